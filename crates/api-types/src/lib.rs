@@ -1,0 +1,1 @@
+//! Fleetwright's resource types and their admission rules.

@@ -1,0 +1,1 @@
+//! The reconciler of Fleets: observe, plan, act.

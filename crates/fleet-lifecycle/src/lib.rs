@@ -1,0 +1,1 @@
+//! Render, roll and scale a Fleet.

@@ -1,0 +1,1 @@
+//! The snapshot of a fleet that planners read, and the plans they return.

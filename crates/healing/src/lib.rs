@@ -1,0 +1,1 @@
+//! Judge the members of a Fleet and plan their repair.

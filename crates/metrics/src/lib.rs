@@ -1,0 +1,1 @@
+//! Fleetwright's Prometheus metrics and health routes.

@@ -1,0 +1,1 @@
+//! Writes to Kubernetes that keep what is not ours.

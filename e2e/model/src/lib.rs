@@ -1,0 +1,1 @@
+//! A model of a cluster, for checking the real planners.
