@@ -1,1 +1,25 @@
 //! Fleetwright's resource types and their admission rules.
+//!
+//! Invariants:
+//! - No I/O, and no clock: callers pass the time in.
+//! - A spec holds what the user wrote. Defaults are applied by accessors and never stored, except
+//!   `replicas`, which the scale subresource must find.
+//! - Install the CRDs from [`crds`]. Those that kube derives lack the admission rules.
+//! - [`FleetSpec::validate`] trusts no schema, since a stored Fleet may predate the current one.
+
+mod admission;
+mod decimal;
+mod duration;
+mod fleet;
+pub mod keys;
+mod quantity;
+pub mod rbac;
+mod reservation;
+mod status;
+
+pub use admission::crds;
+pub use duration::{Duration, DurationError};
+pub use fleet::*;
+pub use quantity::{Quantity, QuantityError};
+pub use reservation::{BucketReservation, BucketReservationSpec, FleetRef};
+pub use status::*;

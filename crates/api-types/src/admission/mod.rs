@@ -1,0 +1,52 @@
+//! The CRDs as they are installed: derived schemas plus the rules that the API server enforces.
+//!
+//! Rules are CEL wherever CEL can see the value, because only CEL's messages can give the fix.
+//! The lengths and counts are there to keep CEL within the API server's cost budget.
+
+mod fleet;
+mod schema;
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+
+use self::schema::Node;
+use crate::{BucketReservation, Fleet};
+
+/// Every CRD of this version of Fleetwright.
+pub fn crds() -> Vec<CustomResourceDefinition> {
+    vec![crd::<BucketReservation>(reservation_rules), crd::<Fleet>(fleet::rules)]
+}
+
+fn crd<K: CustomResourceExt>(add_rules: fn(&mut Node)) -> CustomResourceDefinition {
+    let mut crd = K::crd();
+    for version in &mut crd.spec.versions {
+        let schema = version.schema.as_mut().and_then(|it| it.open_api_v3_schema.as_mut());
+        if let Some(schema) = schema {
+            let mut root = Node::root(schema);
+            root.tidy();
+            add_rules(&mut root);
+        }
+    }
+    crd
+}
+
+fn reservation_rules(root: &mut Node) {
+    root.at("spec").rule(
+        "self == oldSelf",
+        "a reservation cannot change; delete it once no Fleet uses its prefix",
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Client-side apply copies the whole object into an annotation, and those end at 256 KiB.
+    #[test]
+    fn each_crd_leaves_room_in_client_side_apply() {
+        for crd in crds() {
+            let size = serde_json::to_string(&crd).unwrap().len();
+            assert!(size < 128 * 1024, "{:?} takes {size} bytes", crd.metadata.name);
+        }
+    }
+}

@@ -1,0 +1,239 @@
+//! The Fleet resource.
+//!
+//! Fields hold what the user wrote, and their doc comments are what `kubectl explain` prints.
+//! A method of the same name gives the value with its default applied.
+
+mod bucket;
+mod disk;
+mod gate;
+mod maintenance;
+mod network;
+mod policy;
+mod template;
+mod validate;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use self::{
+    bucket::{Bucket, BucketLocation},
+    disk::{AccessMode, Disk},
+    gate::Gate,
+    maintenance::{Day, Maintenance, Window, WindowState},
+    network::{Isolation, Port},
+    policy::{
+        DeletionPolicy, Healing, HealingMode, Placement, PlacementMode, Rollout, RolloutStrategy,
+    },
+    template::PodTemplate,
+    validate::Invalid,
+};
+use crate::{Duration, FleetStatus};
+
+/// The service to run, and how it may be changed and repaired.
+#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "fleetwright.dev",
+    version = "v1alpha1",
+    kind = "Fleet",
+    doc = "A Fleet runs a replicated stateful service. It restarts and removes members one at a \
+           time, and repairs a member that is stranded on a dead node or has lost its disk.",
+    namespaced,
+    status = "FleetStatus",
+    derive = "PartialEq",
+    scale(
+        spec_replicas_path = ".spec.replicas",
+        status_replicas_path = ".status.replicas",
+        label_selector_path = ".status.selector"
+    ),
+    printcolumn(name = "Ready", type_ = "integer", json_path = ".status.readyReplicas"),
+    printcolumn(name = "Desired", type_ = "integer", json_path = ".spec.replicas"),
+    printcolumn(
+        name = "Reason",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].reason"
+    ),
+    printcolumn(name = "Age", type_ = "date", json_path = ".metadata.creationTimestamp"),
+    printcolumn(
+        name = "Message",
+        type_ = "string",
+        json_path = ".status.conditions[?(@.type==\"Ready\")].message",
+        priority = "1"
+    )
+)]
+#[serde(rename_all = "camelCase")]
+pub struct FleetSpec {
+    /// Where members keep their data: on their own disks (Persistent) or in object storage
+    /// (Bucket). Immutable.
+    pub profile: Profile,
+    /// Your word that every acknowledged write is on more than one member, and that a member
+    /// rebuilds itself on an empty disk. Only if true may a disk be replaced without being asked.
+    /// Required for Persistent, with no default, because a wrong guess loses data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicated: Option<bool>,
+    /// Number of members; 0 is allowed. Scaling in keeps disks, and does not change the service's
+    /// own membership list.
+    #[serde(default = "default_replicas")]
+    pub replicas: i32,
+    /// An ordinary Pod template; `kubectl explain pod.spec` describes its fields. A change rolls
+    /// the fleet.
+    pub template: PodTemplate,
+    /// The ports that members listen on, for clients and for each other.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub ports: Vec<Port>,
+    /// The disks that each member gets. Persistent only, which needs at least one. Only `size`
+    /// and `mountPath` can change later.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disks: Vec<Disk>,
+    /// Bucket only: interchangeable members (Deployment, the default) or a StatefulSet with stable
+    /// names (Ordered). Immutable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layout: Option<Layout>,
+    /// The fleet's place in object storage, which no other Fleet may overlap. Required for Bucket.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bucket: Option<Bucket>,
+    /// How members spread over hosts and zones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placement: Option<Placement>,
+    /// If present, even as `{}`, a NetworkPolicy admits only members to the peer ports and only
+    /// `clients` and members to the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub isolation: Option<Isolation>,
+    /// How a new template or restart token reaches the members.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<Rollout>,
+    /// An HTTP check that every other member must pass before one is restarted, scaled in, or
+    /// replaced after the delay. Not for the Deployment layout.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gate: Option<Gate>,
+    /// Whether and when the operator repairs members.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub healing: Option<Healing>,
+    /// Pausing, restarting, and the times at which a rollout may start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub maintenance: Option<Maintenance>,
+    /// What becomes of the disks when the Fleet is deleted: they stay (Retain, the default) or go
+    /// with it (Delete).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_policy: Option<DeletionPolicy>,
+    /// Take over an existing workload of the Fleet's name. Defaults to false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub adopt: bool,
+    /// The selector that an adopted workload had. Leave it out otherwise. Immutable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub selector: Option<LabelSelector>,
+    /// Name of the headless Service that gives members their DNS names. Defaults to `NAME-peers`.
+    /// Immutable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peer_service_name: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Profile {
+    Persistent,
+    Bucket,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum Layout {
+    #[default]
+    Deployment,
+    Ordered,
+}
+
+fn default_replicas() -> i32 {
+    3
+}
+
+/// The manual shows `""` for unset texts, so users write it.
+fn non_empty(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}
+
+impl Fleet {
+    pub fn peer_service_name(&self) -> String {
+        let name = self.metadata.name.as_deref().unwrap_or_default();
+        non_empty(&self.spec.peer_service_name).map_or_else(|| format!("{name}-peers"), Into::into)
+    }
+}
+
+impl FleetSpec {
+    pub fn replicated(&self) -> bool {
+        self.replicated == Some(true)
+    }
+
+    /// `Ordered`, that is a StatefulSet, for every Persistent fleet.
+    pub fn layout(&self) -> Layout {
+        match self.profile {
+            Profile::Persistent => Layout::Ordered,
+            Profile::Bucket => self.layout.unwrap_or_default(),
+        }
+    }
+
+    pub fn client_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.iter().filter(|port| !port.peer)
+    }
+
+    pub fn peer_ports(&self) -> impl Iterator<Item = &Port> {
+        self.ports.iter().filter(|port| port.peer)
+    }
+
+    /// Empty when any zone will do.
+    pub fn zones(&self) -> &[String] {
+        self.placement.as_ref().map_or(&[], |placement| &placement.zones)
+    }
+
+    pub fn placement_mode(&self) -> PlacementMode {
+        self.placement.as_ref().and_then(|placement| placement.mode).unwrap_or_default()
+    }
+
+    pub fn strategy(&self) -> RolloutStrategy {
+        self.rollout.as_ref().and_then(|rollout| rollout.strategy).unwrap_or_default()
+    }
+
+    pub fn min_ready(&self) -> Duration {
+        self.rollout.as_ref().and_then(|rollout| rollout.min_ready).unwrap_or_default()
+    }
+
+    pub fn progress_deadline(&self) -> Duration {
+        let deadline = self.rollout.as_ref().and_then(|rollout| rollout.progress_deadline);
+        deadline.unwrap_or(Duration::from_secs(600))
+    }
+
+    pub fn healing_mode(&self) -> HealingMode {
+        self.healing.as_ref().and_then(|healing| healing.mode).unwrap_or_default()
+    }
+
+    /// `None` leaves the delay to the operator's flag.
+    pub fn replacement_delay(&self) -> Option<Duration> {
+        self.healing.as_ref()?.replacement_delay
+    }
+
+    /// The field alone. An annotation can pause a fleet too.
+    pub fn paused(&self) -> bool {
+        self.maintenance.as_ref().is_some_and(|maintenance| maintenance.paused)
+    }
+
+    /// The field alone. An annotation can ask for a restart too.
+    pub fn restart_token(&self) -> Option<&str> {
+        non_empty(&self.maintenance.as_ref()?.restart_token)
+    }
+
+    /// Whether a rollout may start at `now`. Without windows it always may.
+    pub fn window_at(&self, now: jiff::Timestamp) -> Result<WindowState, Invalid> {
+        self.maintenance.as_ref().map_or(Ok(WindowState::Open), |it| it.window_at(now))
+    }
+
+    pub fn deletion_policy(&self) -> DeletionPolicy {
+        self.deletion_policy.unwrap_or_default()
+    }
+
+    /// `None` also for `{}`, which would otherwise select every Pod in the namespace.
+    pub fn selector(&self) -> Option<&LabelSelector> {
+        self.selector.as_ref().filter(|selector| {
+            selector.match_labels.iter().flatten().next().is_some()
+                || selector.match_expressions.iter().flatten().next().is_some()
+        })
+    }
+}

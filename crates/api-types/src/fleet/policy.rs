@@ -1,0 +1,73 @@
+//! The user's choices on placing, rolling, healing and deleting.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::Duration;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Placement {
+    /// Values of the node label `topology.kubernetes.io/zone` to run in. Defaults to any zone.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub zones: Vec<String>,
+    /// Whether spreading over hosts and zones is a preference (Relaxed, the default) or a
+    /// requirement (Strict).
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<PlacementMode>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum PlacementMode {
+    #[default]
+    Relaxed,
+    Strict,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollout {
+    /// OneAtATime (the default), or FullStop for versions that cannot run mixed: no new Pod
+    /// starts before every old one is gone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub strategy: Option<RolloutStrategy>,
+    /// How long a restarted member must stay Ready before the next one goes. Defaults to `0s`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_ready: Option<Duration>,
+    /// How long a restarted member may take to turn Ready before the rollout stops with
+    /// RolloutFailed. Defaults to `10m`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress_deadline: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum RolloutStrategy {
+    #[default]
+    OneAtATime,
+    FullStop,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Healing {
+    /// Auto (the default) repairs members. Observe reports what would be done, and does nothing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<HealingMode>,
+    /// How long one member may stay down, with all others Ready, before its disks are replaced.
+    /// Defaults to the operator's `--member-replacement-delay`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replacement_delay: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum HealingMode {
+    #[default]
+    Auto,
+    Observe,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum DeletionPolicy {
+    #[default]
+    Retain,
+    Delete,
+}

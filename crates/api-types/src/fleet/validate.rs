@@ -1,0 +1,269 @@
+//! What the API server cannot check, and what a laxer schema may have let through.
+
+use std::{collections::HashSet, hash::Hash};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{FleetSpec, Gate, Layout, Profile};
+use crate::{Duration, Quantity};
+
+/// A field of a Fleet that cannot be acted on, and what to do about it.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{field}: {fix}")]
+pub struct Invalid {
+    field: String,
+    fix: String,
+}
+
+impl Invalid {
+    pub fn new(field: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { field: field.into(), fix: fix.into() }
+    }
+}
+
+type Checked = Result<(), Invalid>;
+
+fn require(holds: bool, field: &str, fix: &str) -> Checked {
+    if holds { Ok(()) } else { Err(Invalid::new(field, fix)) }
+}
+
+fn unique<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> bool {
+    let mut seen = HashSet::new();
+    items.into_iter().all(|item| seen.insert(item))
+}
+
+fn is_dns_label(name: &str) -> bool {
+    (1..=63).contains(&name.len())
+        && name.trim_matches('-') == name
+        && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
+}
+
+impl FleetSpec {
+    /// The first reason why this spec cannot be acted on.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        require(self.replicas >= 0, "spec.replicas", "write 0 or more")?;
+        self.check_profile()?;
+        self.check_ports()?;
+        self.check_disks()?;
+        self.check_template()?;
+        self.check_selector()?;
+        self.check_delays()?;
+        self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
+        self.bucket.iter().try_for_each(|bucket| bucket.location().map(drop))?;
+        self.window_at(Timestamp::UNIX_EPOCH).map(drop)
+    }
+
+    fn check_profile(&self) -> Checked {
+        if self.profile == Profile::Bucket {
+            require(self.disks.is_empty(), "spec.disks", "remove them from a Bucket fleet")?;
+            return require(self.bucket.is_some(), "spec.bucket", "set it for a Bucket fleet");
+        }
+        require(self.replicated.is_some(), "spec.replicated", "set it to true or false")?;
+        require(self.layout.is_none(), "spec.layout", "remove it from a Persistent fleet")?;
+        require(!self.disks.is_empty(), "spec.disks", "give a Persistent fleet at least one")
+    }
+
+    fn check_ports(&self) -> Checked {
+        let ports = || self.ports.iter();
+        let check = |holds, fix| require(holds, "spec.ports", fix);
+        check(ports().all(|port| is_dns_label(&port.name)), "make each name a DNS label")?;
+        check(ports().all(|port| port.port > 0), "use numbers from 1 to 65535")?;
+        check(unique(ports().map(|port| &port.name)), "give each port its own name")?;
+        check(unique(ports().map(|port| port.port)), "give each port its own number")
+    }
+
+    fn check_disks(&self) -> Checked {
+        let disks = || self.disks.iter();
+        let check = |holds, fix| require(holds, "spec.disks", fix);
+        check(disks().all(|disk| is_dns_label(&disk.name)), "make each name a DNS label")?;
+        check(disks().all(|disk| disk.size.bytes() > 0), "make each size more than 0")?;
+        check(disks().all(|disk| disk.mount_path.starts_with('/')), "start each mountPath with /")?;
+        check(unique(disks().map(|disk| &disk.name)), "give each disk its own name")?;
+        check(unique(disks().map(|disk| &disk.mount_path)), "give each disk its own mountPath")
+    }
+
+    fn check_template(&self) -> Checked {
+        let template = &self.template;
+        let has_container = !template.list("containers").is_empty();
+        require(has_container, "spec.template.spec.containers", "add at least one")?;
+        let policy = template.0["spec"]["restartPolicy"].as_str();
+        let restarts = policy.is_none_or(|policy| policy == "Always");
+        require(restarts, "spec.template.spec.restartPolicy", "remove it, or write Always")?;
+        for list in ["initContainers", "containers"] {
+            for (index, container) in template.list(list).iter().enumerate() {
+                self.check_container(container, &format!("spec.template.spec.{list}[{index}]"))?;
+            }
+        }
+        let has_volume = |name: &str| template.list("volumes").iter().any(|it| it["name"] == name);
+        self.disks.iter().try_for_each(|disk| {
+            let fix = format!("{:?} is the name of a disk; remove or rename the volume", disk.name);
+            require(!has_volume(&disk.name), "spec.template.spec.volumes", &fix)
+        })
+    }
+
+    fn check_container(&self, container: &Value, field: &str) -> Checked {
+        for side in ["requests", "limits"] {
+            for (name, amount) in container["resources"][side].as_object().into_iter().flatten() {
+                Quantity::try_from(amount.clone()).map_err(|error| {
+                    Invalid::new(format!("{field}.resources.{side}.{name}"), error.to_string())
+                })?;
+            }
+        }
+        // Another volume at a disk's path would take the data while the disk stays empty.
+        let mounts = || container["volumeMounts"].as_array().into_iter().flatten();
+        self.disks.iter().try_for_each(|disk| {
+            let hides = |it: &Value| it["mountPath"] == disk.mount_path && it["name"] != disk.name;
+            let fix = format!("another volume is at the path of disk {:?}; move it", disk.name);
+            require(!mounts().any(hides), &format!("{field}.volumeMounts"), &fix)
+        })
+    }
+
+    fn check_selector(&self) -> Checked {
+        let labels = &self.template.0["metadata"]["labels"];
+        let wanted = self.selector().and_then(|selector| selector.match_labels.as_ref());
+        wanted.into_iter().flatten().try_for_each(|(key, value)| {
+            let fix = format!("spec.selector needs {key} to be {value:?}; write that or remove it");
+            let agrees = labels.get(key).is_none_or(|label| label == value);
+            require(agrees, "spec.template.metadata.labels", &fix)
+        })
+    }
+
+    fn check_delays(&self) -> Checked {
+        let windows = self.maintenance.iter().flat_map(|maintenance| &maintenance.windows);
+        let delays = [
+            ("spec.rollout.progressDeadline", Some(self.progress_deadline())),
+            ("spec.healing.replacementDelay", self.replacement_delay()),
+            ("spec.gate.proceedAfter", self.gate.as_ref().and_then(|gate| gate.proceed_after)),
+            ("spec.maintenance.windows[].duration", windows.map(|window| window.duration).min()),
+        ];
+        for (field, delay) in delays {
+            let long_enough = delay.is_none_or(|delay| delay >= Duration::from_secs(1));
+            require(long_enough, field, "write 1s or more")?;
+        }
+        let fix = "make it shorter than spec.rollout.progressDeadline";
+        let fits = self.layout() == Layout::Ordered || self.min_ready() < self.progress_deadline();
+        require(fits, "spec.rollout.minReady", fix)
+    }
+
+    fn check_gate(&self, gate: &Gate) -> Checked {
+        let check = |holds, fix| require(holds, "spec.gate", fix);
+        let plain_path = gate.path.chars().all(|c| c.is_ascii_graphic());
+        let scalar = gate.equals.as_ref().is_none_or(|it| !it.is_object() && !it.is_array());
+        check(self.layout() == Layout::Ordered, "a Deployment cannot have one; remove it")?;
+        check(gate.port > 0, "use a port from 1 to 65535")?;
+        check(gate.path.starts_with('/') && plain_path, "write a path such as /state")?;
+        check(
+            gate.field().is_some() == gate.equals.is_some(),
+            "set both field and equals, or neither",
+        )?;
+        check(scalar, "make equals a string, a number or a boolean")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// A valid Persistent spec with the given top-level fields replaced.
+    fn spec(changes: &Value) -> FleetSpec {
+        let mut spec = json!({
+            "profile": "Persistent",
+            "replicated": true,
+            "template": pod(json!({"name": "main"})),
+            "disks": [disk("data", "/data", "1Gi")],
+        });
+        spec.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        serde_json::from_value(spec).unwrap()
+    }
+
+    fn pod(container: Value) -> Value {
+        json!({"metadata": {"labels": {"app": "a"}}, "spec": {"containers": [container]}})
+    }
+
+    fn disk(name: &str, path: &str, size: &str) -> Value {
+        json!({"name": name, "mountPath": path, "size": size})
+    }
+
+    fn mounting(name: &str) -> Value {
+        pod(json!({"volumeMounts": [{"name": name, "mountPath": "/data"}]}))
+    }
+
+    #[test]
+    fn sound_specs_pass() {
+        for changes in [
+            json!({}),
+            json!({"replicated": false, "replicas": 0}),
+            json!({"profile": "Bucket", "disks": [], "bucket": {"url": "s3://b"}}),
+            json!({"template": pod(json!({"resources": {"limits": {"cpu": 0.5}}}))}),
+            json!({"template": mounting("data")}),
+            json!({"gate": {"port": 1, "path": "/", "field": "a.b", "equals": false}}),
+            json!({"selector": {"matchLabels": {"app": "a", "more": "b"}}}),
+            json!({"rollout": {"minReady": "1h"}}),
+        ] {
+            assert_eq!(spec(&changes).validate(), Ok(()), "{changes}");
+        }
+    }
+
+    #[test]
+    fn unsound_specs_name_the_field() {
+        let bucket = |more: &str, value: Value| json!({"profile": "Bucket", "disks": [], "bucket": {"url": "s3://b"}, more: value});
+        let port = |name, port| json!({"name": name, "port": port});
+        let window = |zone, duration| json!({"windows": [{"start": "02:00", "duration": duration, "timeZone": zone}]});
+        for (changes, field) in [
+            (json!({"replicas": -1}), "replicas"),
+            (json!({"replicated": null}), "replicated"),
+            (json!({"layout": "Ordered"}), "layout"),
+            (json!({"profile": "Bucket"}), "disks"),
+            (json!({"profile": "Bucket", "disks": []}), "bucket"),
+            (json!({"bucket": {"url": "b"}}), "bucket.url"),
+            (json!({"ports": [port("a", 1), port("a", 2)]}), "ports"),
+            (json!({"ports": [port("a", 1), port("b", 1)]}), "ports"),
+            (json!({"ports": [port("A", 1)]}), "ports"),
+            (json!({"ports": [port("a", 0)]}), "ports"),
+            (json!({"disks": []}), "disks"),
+            (json!({"disks": [disk("a", "/a", "0")]}), "disks"),
+            (json!({"disks": [disk("a", "a", "1")]}), "disks"),
+            (json!({"disks": [disk("-a", "/a", "1")]}), "disks"),
+            (json!({"disks": [disk("a", "/a", "1"), disk("a", "/b", "1")]}), "disks"),
+            (json!({"disks": [disk("a", "/a", "1"), disk("b", "/a", "1")]}), "disks"),
+            (json!({"template": 7}), "template.spec.containers"),
+            (json!({"template": mounting("scratch")}), "template.spec.containers[0].volumeMounts"),
+            (
+                json!({"template": pod(json!({"resources": {"limits": {"cpu": true}}}))}),
+                "template.spec.containers[0].resources.limits.cpu",
+            ),
+            (
+                json!({"template": {"spec": {"containers": [{}], "volumes": [{"name": "data"}]}}}),
+                "template.spec.volumes",
+            ),
+            (
+                json!({"template": {"spec": {"containers": [{}], "restartPolicy": "Never"}}}),
+                "template.spec.restartPolicy",
+            ),
+            (json!({"selector": {"matchLabels": {"app": "b"}}}), "template.metadata.labels"),
+            (json!({"healing": {"replacementDelay": "0s"}}), "healing.replacementDelay"),
+            (bucket("rollout", json!({"minReady": "10m"})), "rollout.minReady"),
+            (bucket("gate", json!({"port": 1, "path": "/"})), "gate"),
+            (json!({"gate": {"port": 0, "path": "/"}}), "gate"),
+            (json!({"gate": {"port": 1, "path": "/a b"}}), "gate"),
+            (json!({"gate": {"port": 1, "path": "/", "field": "a"}}), "gate"),
+            (json!({"gate": {"port": 1, "path": "/", "field": "a", "equals": []}}), "gate"),
+            (json!({"maintenance": window("Nowhere", "1h")}), "maintenance.windows[0].timeZone"),
+            (json!({"maintenance": window("UTC", "0s")}), "maintenance.windows[].duration"),
+        ] {
+            let refused = spec(&changes).validate().err().map(|invalid| invalid.field);
+            assert_eq!(refused, Some(format!("spec.{field}")), "{changes}");
+        }
+    }
+
+    #[test]
+    fn empty_values_keep_their_meaning() {
+        let spec =
+            spec(&json!({"isolation": {}, "selector": {}, "maintenance": {"restartToken": ""}}));
+        assert_eq!(json!(spec)["isolation"], json!({}));
+        assert_eq!((spec.selector(), spec.restart_token()), (None, None));
+    }
+}

@@ -1,0 +1,57 @@
+//! What the operator may do: the one source of its Roles, in the chart and in tests.
+//!
+//! It needs no access to Nodes, VolumeAttachments or Secrets, and cannot create a claim.
+
+use k8s_openapi::api::rbac::v1::PolicyRule;
+use kube::CustomResourceExt;
+
+use crate::{BucketReservation, Fleet};
+
+const OURS: &str = "fleetwright.dev";
+const MANAGE: &str = "get list watch create update patch delete";
+
+/// Needed in every namespace that holds Fleets.
+pub fn namespaced_rules() -> Vec<PolicyRule> {
+    vec![
+        rule(OURS, "fleets", "get list watch"),
+        rule(OURS, "fleets/status", "patch update"),
+        // OwnerReferencesPermissionEnforcement asks for this before `blockOwnerDeletion`.
+        rule(OURS, "fleets/finalizers", "update"),
+        rule("apps", "statefulsets deployments", MANAGE),
+        rule("apps", "controllerrevisions", "get list create delete"),
+        rule("", "services", MANAGE),
+        rule("policy", "poddisruptionbudgets", MANAGE),
+        rule("networking.k8s.io", "networkpolicies", MANAGE),
+        rule("", "pods", "get list watch patch delete"),
+        rule("", "pods/eviction", "create"),
+        rule("", "persistentvolumeclaims", "get list watch patch update delete"),
+        rule("events.k8s.io", "events", "create"),
+    ]
+}
+
+/// Needed across the cluster, and only on Fleetwright's own kinds and CRDs.
+pub fn cluster_rules() -> Vec<PolicyRule> {
+    let own_crds = [Fleet::crd_name(), BucketReservation::crd_name()];
+    vec![
+        rule(OURS, "bucketreservations", "get list watch create delete"),
+        PolicyRule {
+            resource_names: Some(own_crds.map(String::from).into()),
+            ..rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch")
+        },
+    ]
+}
+
+/// Needed across the cluster, only with `--retain-replaced-volumes`.
+pub fn volume_rules() -> Vec<PolicyRule> {
+    vec![rule("", "persistentvolumes", "get patch")]
+}
+
+fn rule(group: &str, resources: &str, verbs: &str) -> PolicyRule {
+    let words = |text: &str| text.split(' ').map(String::from).collect();
+    PolicyRule {
+        api_groups: Some(vec![group.into()]),
+        resources: Some(words(resources)),
+        verbs: words(verbs),
+        ..PolicyRule::default()
+    }
+}
