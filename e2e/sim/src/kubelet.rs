@@ -1,0 +1,189 @@
+//! Decides the state of each Pod on a simulated node, and reports it.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
+use kube::runtime::reflector::{ObjectRef, Store};
+use kube::{Api, Client, ResourceExt};
+use serde_json::json;
+use tokio::time::Instant;
+
+use crate::Fault;
+use crate::engine::Chore;
+use crate::pod_status::{PodState, status};
+use crate::world::{Key, Power, World};
+
+/// Long enough that a controller which does not wait for Ready is caught at it.
+const START_TIME: Duration = Duration::from_millis(300);
+const STOP_TIME: Duration = Duration::from_millis(100);
+
+/// What a kubelet remembers of one Pod.
+#[derive(Default)]
+struct Sandbox {
+    mounted: Option<Mounted>,
+    stopping_since: Option<Instant>,
+}
+
+struct Mounted {
+    at: Instant,
+    volumes: Vec<String>,
+}
+
+pub(crate) struct Kubelet {
+    client: Client,
+    pods: Store<Pod>,
+    claims: Store<PersistentVolumeClaim>,
+    sandboxes: HashMap<String, Sandbox>,
+    /// When a Pod will next finish starting or stopping.
+    pub(crate) alarm: Option<Instant>,
+}
+
+impl Kubelet {
+    pub(crate) fn new(
+        client: Client,
+        pods: Store<Pod>,
+        claims: Store<PersistentVolumeClaim>,
+    ) -> Self {
+        Self { client, pods, claims, sandboxes: HashMap::new(), alarm: None }
+    }
+
+    pub(crate) fn chores(&mut self, world: &mut World) -> Vec<Chore> {
+        let pods = self.pods.state();
+        let uids: HashSet<_> = pods.iter().map(|pod| uid(pod)).collect();
+        self.sandboxes.retain(|uid, _| uids.contains(uid));
+        self.alarm = None;
+
+        let mut chores = Vec::new();
+        let mut states = Vec::new();
+        for pod in pods {
+            match power(&pod, world) {
+                None => {}
+                Some(Power::Removed) => chores.push(self.remove(pod)),
+                Some(Power::Off) => states.push((pod, PodState::Stranded)),
+                Some(Power::On) if self.has_stopped(&pod, world) => chores.push(self.remove(pod)),
+                Some(Power::On) => states.push((pod.clone(), self.state_of(&pod, world))),
+            }
+        }
+        require_quorums(&mut states, world);
+        chores.extend(states.into_iter().map(|(pod, state)| self.report(pod, state, world)));
+        chores
+    }
+
+    fn has_stopped(&mut self, pod: &Pod, world: &World) -> bool {
+        if pod.metadata.deletion_timestamp.is_none() {
+            return false;
+        }
+        let sandbox = self.sandboxes.entry(uid(pod)).or_default();
+        let since = *sandbox.stopping_since.get_or_insert_with(Instant::now);
+        self.has_passed(since + *world.stop_times.get(&key_of(pod)).unwrap_or(&STOP_TIME))
+    }
+
+    fn state_of(&mut self, pod: &Pod, world: &World) -> PodState {
+        let sandbox = self.sandboxes.entry(uid(pod)).or_default();
+        if sandbox.mounted.is_none() {
+            sandbox.mounted = mount(pod, &self.claims);
+        }
+        let Some(mounted) = &sandbox.mounted else { return PodState::Creating };
+        let on_bad_disk = mounted.volumes.iter().any(|volume| world.bad_volumes.contains(volume));
+        let ready_at = mounted.at + START_TIME;
+        let fault = (world.faults.get(&key_of(pod)).copied())
+            .or_else(|| image_fault(pod))
+            .or(on_bad_disk.then_some(Fault::CrashLoop));
+        match fault {
+            Some(fault) => PodState::Faulty(fault),
+            None if self.has_passed(ready_at) => PodState::Ready,
+            None => PodState::Faulty(Fault::Unready),
+        }
+    }
+
+    /// Sets the alarm for a moment that is still to come.
+    fn has_passed(&mut self, moment: Instant) -> bool {
+        let passed = moment <= Instant::now();
+        if !passed {
+            self.alarm = Some(self.alarm.map_or(moment, |alarm| alarm.min(moment)));
+        }
+        passed
+    }
+
+    fn report(&self, pod: Arc<Pod>, state: PodState, world: &mut World) -> Chore {
+        let address = world.address_of(key_of(&pod));
+        let api = self.api(&pod);
+        Chore::new(uid(&pod), format!("{state:?}"), async move {
+            // Transition times come from the cached Pod, so the write must fail if that is stale.
+            let patch = json!({
+                "metadata": {"resourceVersion": pod.resource_version()},
+                "status": status(&pod, state, address),
+            });
+            let patch = Patch::Strategic(patch);
+            api.patch_status(&pod.name_any(), &PatchParams::default(), &patch).await?;
+            Ok(())
+        })
+    }
+
+    fn remove(&self, pod: Arc<Pod>) -> Chore {
+        let api = self.api(&pod);
+        Chore::new(uid(&pod), "removed", async move {
+            let only_this = Preconditions { uid: pod.uid(), resource_version: None };
+            let now = DeleteParams::default().grace_period(0).preconditions(only_this);
+            api.delete_opt(&pod.name_any(), &now).await?;
+            Ok(())
+        })
+    }
+
+    fn api(&self, pod: &Pod) -> Api<Pod> {
+        Api::namespaced(self.client.clone(), &key_of(pod).0)
+    }
+}
+
+/// Like a real kubelet, refuses a claim that is unbound or being deleted, but keeps a mount it has.
+fn mount(pod: &Pod, claims: &Store<PersistentVolumeClaim>) -> Option<Mounted> {
+    let namespace = pod.namespace()?;
+    let sources = pod.spec.as_ref()?.volumes.iter().flatten();
+    let volumes =
+        sources.filter_map(|source| source.persistent_volume_claim.as_ref()).map(|used| {
+            let claim = claims.get(&ObjectRef::new(&used.claim_name).within(&namespace))?;
+            let bound = claim.status.as_ref()?.phase.as_deref() == Some("Bound");
+            let usable = bound && claim.metadata.deletion_timestamp.is_none();
+            claim.spec.as_ref()?.volume_name.clone().filter(|_| usable)
+        });
+    Some(Mounted { at: Instant::now(), volumes: volumes.collect::<Option<_>>()? })
+}
+
+fn require_quorums(states: &mut [(Arc<Pod>, PodState)], world: &World) {
+    for (namespace, quorum) in &world.quorums {
+        let inside = |pod: &Pod| pod.metadata.namespace.as_ref() == Some(namespace);
+        let running = states.iter().filter(|(pod, state)| inside(pod) && has_process(*state));
+        if running.count() >= *quorum {
+            continue;
+        }
+        for (pod, state) in &mut *states {
+            if inside(pod) && *state == PodState::Ready {
+                *state = PodState::Faulty(Fault::Unready);
+            }
+        }
+    }
+}
+
+fn has_process(state: PodState) -> bool {
+    matches!(state, PodState::Ready | PodState::Faulty(Fault::Unready))
+}
+
+fn image_fault(pod: &Pod) -> Option<Fault> {
+    let containers = &pod.spec.as_ref()?.containers;
+    containers.iter().find_map(|container| Fault::of_image(container.image.as_ref()?))
+}
+
+fn power(pod: &Pod, world: &World) -> Option<Power> {
+    world.nodes.get(pod.spec.as_ref()?.node_name.as_ref()?).copied()
+}
+
+fn key_of(pod: &Pod) -> Key {
+    (pod.namespace().unwrap_or_default(), pod.name_any())
+}
+
+fn uid(pod: &Pod) -> String {
+    pod.uid().unwrap_or_default()
+}

@@ -1,0 +1,90 @@
+//! The status that a kubelet reports for a Pod in each state.
+
+use std::net::Ipv4Addr;
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Container, Pod};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::{Value, json};
+
+use crate::Fault;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PodState {
+    /// Waiting for its volumes.
+    Creating,
+    Faulty(Fault),
+    Ready,
+    /// On a dead node: only the `Ready` condition changes.
+    Stranded,
+}
+
+/// A strategic merge patch, which keeps the conditions that others have set.
+pub(crate) fn status(pod: &Pod, state: PodState, address: Ipv4Addr) -> Value {
+    if state == PodState::Stranded {
+        return json!({"conditions": [condition(pod, "Ready", false, None)]});
+    }
+    let ready = state == PodState::Ready;
+    let reason = (!ready).then_some("ContainersNotReady");
+    let spec = pod.spec.clone().unwrap_or_default();
+    let started = pod.status.as_ref().and_then(|status| status.start_time.clone());
+    let started = started.unwrap_or_else(now);
+    let mut status = json!({
+        "phase": phase(state),
+        "startTime": started,
+        "conditions": [
+            condition(pod, "Initialized", true, None),
+            condition(pod, "ContainersReady", ready, reason),
+            condition(pod, "Ready", ready, reason),
+        ],
+        "containerStatuses":
+            Vec::from_iter(spec.containers.iter().map(|each| container(each, state, &started))),
+    });
+    if state != PodState::Creating {
+        status["podIP"] = json!(address);
+        status["podIPs"] = json!([{"ip": address}]);
+    }
+    status
+}
+
+fn phase(state: PodState) -> &'static str {
+    match state {
+        PodState::Creating | PodState::Faulty(Fault::ImageError | Fault::ConfigError) => "Pending",
+        _ => "Running",
+    }
+}
+
+fn container(container: &Container, state: PodState, started: &Time) -> Value {
+    let waiting = |reason: &str| json!({"waiting": {"reason": reason}});
+    let current = match state {
+        PodState::Creating => waiting("ContainerCreating"),
+        PodState::Faulty(Fault::CrashLoop) => waiting("CrashLoopBackOff"),
+        PodState::Faulty(Fault::ImageError) => waiting("ImagePullBackOff"),
+        PodState::Faulty(Fault::ConfigError) => waiting("CreateContainerConfigError"),
+        _ => json!({"running": {"startedAt": started}}),
+    };
+    let crashed = state == PodState::Faulty(Fault::CrashLoop);
+    let exit = json!({"exitCode": 1, "reason": "Error", "startedAt": started, "finishedAt": now()});
+    json!({
+        "name": container.name,
+        "image": container.image,
+        "imageID": "",
+        "ready": state == PodState::Ready,
+        "started": current.get("running").is_some(),
+        "restartCount": if crashed { 5 } else { 0 },
+        "state": current,
+        "lastState": if crashed { json!({"terminated": exit}) } else { json!({}) },
+    })
+}
+
+fn condition(pod: &Pod, kind: &str, holds: bool, reason: Option<&str>) -> Value {
+    let status = if holds { "True" } else { "False" };
+    let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+    let unchanged = conditions.find(|old| old.type_ == kind && old.status == status);
+    let since = unchanged.and_then(|old| old.last_transition_time.clone()).unwrap_or_else(now);
+    json!({"type": kind, "status": status, "reason": reason, "lastTransitionTime": since})
+}
+
+fn now() -> Time {
+    Time(Timestamp::now())
+}
