@@ -1,0 +1,98 @@
+//! Has each destructive write judged against the true state of the cluster.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use fleetwright_api_types::keys::FLEET_LABEL;
+use fleetwright_invariants::{Act, check};
+use fleetwright_proxy::{Call, Inspector};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::api::ObjectMeta;
+use kube::{Api, Client};
+use serde_json::Value;
+use tokio::sync::{Mutex, watch};
+
+use crate::history::Change;
+use crate::truth::Truth;
+
+struct Judge {
+    client: Client,
+    changes: watch::Receiver<Vec<Change>>,
+    /// The UIDs of the claims that the operator has asked to delete.
+    condemned: Mutex<HashSet<String>>,
+}
+
+pub(crate) fn inspector(client: Client, changes: watch::Receiver<Vec<Change>>) -> Inspector {
+    let judge = Arc::new(Judge { client, changes, condemned: Mutex::default() });
+    Box::new(move |call| {
+        let judge = judge.clone();
+        Box::pin(async move { judge.judge(&call).await.err().map(|error| format!("{error:#}")) })
+    })
+}
+
+impl Judge {
+    async fn judge(&self, call: &Call) -> Result<()> {
+        match call.body["spec"]["replicas"].as_u64() {
+            _ if call.is_destructive() => self.judge_removal(call).await,
+            Some(replicas) if call.resource.starts_with("statefulsets") => {
+                self.judge_scaling(call, replicas.try_into()?).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn judge_scaling(&self, call: &Call, replicas: usize) -> Result<()> {
+        let truth = Truth::read(&self.client, &call.namespace, &call.name).await?;
+        if truth.workload_replicas.is_some_and(|now| replicas < now) {
+            self.check(&truth, Act::ScaleTo(replicas)).await?;
+        }
+        Ok(())
+    }
+
+    async fn judge_removal(&self, call: &Call) -> Result<()> {
+        let options = call.body.get("deleteOptions").unwrap_or(&call.body);
+        ensure!(options["preconditions"]["uid"].is_string(), "it has no UID precondition");
+        let Some(target) = self.target(call).await? else { return Ok(()) };
+        let fleet = target.labels.as_ref().and_then(|labels| labels.get(FLEET_LABEL));
+        let fleet = fleet.context("the object belongs to no fleet")?;
+        let truth = Truth::read(&self.client, &call.namespace, fleet).await?;
+        let act = act(call, options, &target)?;
+        let verdict = self.check(&truth, act).await;
+        if matches!(act, Act::DeleteClaim(_)) {
+            self.condemned.lock().await.extend(target.uid);
+        }
+        verdict
+    }
+
+    async fn target(&self, call: &Call) -> Result<Option<ObjectMeta>> {
+        let (client, namespace) = (self.client.clone(), &call.namespace);
+        Ok(if call.resource == "persistentvolumeclaims" {
+            let claims = Api::<PersistentVolumeClaim>::namespaced(client, namespace);
+            claims.get_opt(&call.name).await?.map(|claim| claim.metadata)
+        } else {
+            let pods = Api::<Pod>::namespaced(client, namespace);
+            pods.get_opt(&call.name).await?.map(|pod| pod.metadata)
+        })
+    }
+
+    async fn check(&self, truth: &Truth, act: Act) -> Result<()> {
+        let condemned = self.condemned.lock().await;
+        let world = truth.world(&condemned, &self.changes.borrow());
+        check(&world, act).with_context(|| format!("{act:?} in {world:?}"))
+    }
+}
+
+fn act(call: &Call, options: &Value, target: &ObjectMeta) -> Result<Act> {
+    let ordinal = call.name.rsplit('-').next().and_then(|ordinal| ordinal.parse().ok());
+    let ordinal = ordinal.context("the object is not a member of a StatefulSet")?;
+    let grace_ends = target.deletion_timestamp.as_ref();
+    Ok(if call.resource == "persistentvolumeclaims" {
+        Act::DeleteClaim(ordinal)
+    } else if options["gracePeriodSeconds"] == 0 {
+        Act::ForceDelete { overdue: grace_ends.is_some_and(|end| end.0 <= Timestamp::now()) }
+    } else {
+        Act::StopPod(ordinal)
+    })
+}

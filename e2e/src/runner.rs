@@ -1,0 +1,115 @@
+//! Runs tests side by side, under the command line of Rust's own test runner.
+
+use std::panic::AssertUnwindSafe;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use futures::FutureExt;
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use tokio::runtime::Runtime;
+use tokio::sync::RwLock;
+
+use crate::Scene;
+use crate::report::report;
+use crate::shared::LazyCluster;
+use crate::suite::{Body, Skipped, Test, Tests};
+
+/// Tests mostly wait, so there can be more of them than cores. `--test-threads` overrides this.
+const SIDE_BY_SIDE: usize = 6;
+
+struct Runner {
+    cluster: LazyCluster,
+    /// Written by a test that runs alone, and read by all others.
+    stage: RwLock<()>,
+    runtime: Runtime,
+}
+
+/// The `main` of the test binary.
+pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads.get_or_insert(SIDE_BY_SIDE);
+    let runtime = Runtime::new()?;
+    let runner = Arc::new(Runner { cluster: Default::default(), stage: RwLock::new(()), runtime });
+
+    let mut tests: Vec<_> = lists.into_iter().flat_map(|list| list.0).collect();
+    tests.sort_by_key(|test| (test.alone, matches!(test.body, Body::Standalone(_))));
+    let trials = tests.into_iter().map(|test| {
+        let runner = runner.clone();
+        Trial::ignorable_test(test.name.clone(), move || {
+            conclude(runner.runtime.block_on(runner.run(test)))
+        })
+    });
+    let conclusion = libtest_mimic::run(&arguments, trials.collect());
+    runner.runtime.block_on(runner.cluster.stop());
+    Ok(conclusion.exit_code())
+}
+
+impl Runner {
+    async fn run(&self, test: Test) -> Result<()> {
+        let _turn = match test.alone {
+            true => (None, Some(self.stage.write().await)),
+            false => (Some(self.stage.read().await), None),
+        };
+        match test.body {
+            Body::Standalone(story) => {
+                self.cluster.stop().await;
+                story().await
+            }
+            Body::InScene(story) => {
+                let scene = Scene::open(self.cluster.get().await?, &test.name).await?;
+                perform(scene, test.operator, async |scene| story(scene).await).await
+            }
+        }
+    }
+}
+
+impl Scene {
+    /// Lends a second namespace with an operator of its own.
+    pub async fn with_neighbour(
+        &self,
+        story: impl AsyncFnOnce(&Scene) -> Result<()>,
+    ) -> Result<()> {
+        let neighbour = Scene::open(self.cluster.clone(), "neighbour").await?;
+        perform(neighbour, true, story).await
+    }
+}
+
+async fn perform(
+    scene: Scene,
+    operator: bool,
+    story: impl AsyncFnOnce(&Scene) -> Result<()>,
+) -> Result<()> {
+    let outcome = play(&scene, operator, story(&scene)).await;
+    explain(&scene, outcome).await.and(scene.close().await)
+}
+
+async fn play(
+    scene: &Scene,
+    operator: bool,
+    story: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    if operator {
+        scene.operator.start().await?;
+    }
+    AssertUnwindSafe(story).catch_unwind().await.map_err(|panic| {
+        let text = panic.downcast_ref::<String>().map(String::as_str);
+        anyhow!("{}", text.or(panic.downcast_ref::<&str>().copied()).unwrap_or("the test panicked"))
+    })??;
+    scene.check_conduct()
+}
+
+async fn explain(scene: &Scene, outcome: Result<()>) -> Result<()> {
+    match outcome {
+        Err(error) if !error.is::<Skipped>() => Err(anyhow!("{error:#}\n{}", report(scene).await)),
+        outcome => outcome,
+    }
+}
+
+fn conclude(outcome: Result<()>) -> Result<Completion, Failed> {
+    match outcome {
+        Ok(()) => Ok(Completion::Completed),
+        Err(error) if error.is::<Skipped>() => Ok(Completion::ignored_with(error)),
+        Err(error) => Err(format!("{error:#}").into()),
+    }
+}

@@ -1,0 +1,76 @@
+//! The one cluster that all tests share.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Result, anyhow};
+use fleetwright_cluster::{ControlPlane, ControlPlaneOptions, Tools, repository_root};
+use fleetwright_sim::Simulator;
+use tokio::sync::Mutex;
+
+/// A control plane with the CRDs installed and simulated nodes. It stops when dropped.
+pub struct SimulatedCluster {
+    pub sim: Simulator,
+    pub control_plane: ControlPlane,
+    scenes: AtomicUsize,
+}
+
+impl SimulatedCluster {
+    pub async fn start() -> Result<Self> {
+        let flags = [
+            // Simulated Pods have loopback addresses, which these would try to publish forever.
+            "--controllers=*,-endpoints-controller,-endpointslice-controller",
+            // The simulator declares a death itself, so that a busy machine never causes one.
+            "--node-monitor-grace-period=1h",
+            "--horizontal-pod-autoscaler-sync-period=2s",
+        ];
+        let options = ControlPlaneOptions {
+            controller_manager_flags: flags.map(String::from).into(),
+            api_server_flags: mutating_policy_flags(Tools::new()?.kubernetes_version()),
+            ..Default::default()
+        };
+        let control_plane = ControlPlane::start(options).await?;
+        control_plane.install_crds(&repository_root().join("crds")).await?;
+        let sim = Simulator::start(control_plane.client()).await?;
+        Ok(Self { sim, control_plane, scenes: AtomicUsize::new(1) })
+    }
+
+    /// A namespace name that no other test has, and that tells whose it is.
+    pub(crate) fn name_namespace(&self, test: &str) -> String {
+        let words = test.rsplit("::").next().unwrap_or(test).to_ascii_lowercase();
+        let words = words.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let number = self.scenes.fetch_add(1, Ordering::Relaxed);
+        format!("t{number}-{words:.32}").trim_end_matches('-').to_owned()
+    }
+}
+
+/// Mutating admission policies let a test rewrite objects without serving a webhook.
+fn mutating_policy_flags(kubernetes: &str) -> Vec<String> {
+    let flags = [
+        "--feature-gates=MutatingAdmissionPolicy=true",
+        "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
+    ];
+    if kubernetes >= "1.34" { flags.map(String::from).into() } else { Vec::new() }
+}
+
+/// Starts the cluster when the first test needs it. If that fails, it fails once for all.
+#[derive(Default)]
+pub(crate) struct LazyCluster(Mutex<Option<Result<Arc<SimulatedCluster>>>>);
+
+impl LazyCluster {
+    pub(crate) async fn get(&self) -> Result<Arc<SimulatedCluster>> {
+        let mut slot = self.0.lock().await;
+        let outcome = match slot.take() {
+            Some(outcome) => outcome,
+            None => SimulatedCluster::start().await.map(Arc::new),
+        };
+        match slot.insert(outcome) {
+            Ok(cluster) => Ok(cluster.clone()),
+            Err(error) => Err(anyhow!("the cluster did not start: {error:#}")),
+        }
+    }
+
+    pub(crate) async fn stop(&self) {
+        self.0.lock().await.take();
+    }
+}

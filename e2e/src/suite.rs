@@ -1,0 +1,105 @@
+//! Lists of tests, and how each is to be run.
+
+use std::fmt;
+
+use anyhow::Result;
+use futures::FutureExt;
+use futures::future::LocalBoxFuture;
+
+use crate::Scene;
+
+/// Lists tests of the form `async fn name(t: &Scene) -> Result<()>`.
+#[macro_export]
+macro_rules! tests {
+    ($($test:ident),* $(,)?) => {
+        $crate::Tests::default()$(.with(concat!(module_path!(), "::", stringify!($test)), $test))*
+    };
+}
+
+/// Lists tests of the form `async fn name() -> Result<()>`, which bring their own cluster. They run
+/// last, one at a time, with the shared cluster stopped.
+#[macro_export]
+macro_rules! standalone {
+    ($($test:ident),* $(,)?) => {
+        $crate::Tests::default()
+            $(.with_standalone(concat!(module_path!(), "::", stringify!($test)), $test))*
+    };
+}
+
+type Story = Box<dyn FnOnce(&Scene) -> LocalBoxFuture<'_, Result<()>> + Send>;
+
+pub(crate) enum Body {
+    InScene(Story),
+    Standalone(Box<dyn FnOnce() -> LocalBoxFuture<'static, Result<()>> + Send>),
+}
+
+pub(crate) struct Test {
+    pub(crate) name: String,
+    pub(crate) body: Body,
+    pub(crate) alone: bool,
+    pub(crate) operator: bool,
+}
+
+/// A list of tests, usually made with [`tests!`].
+#[derive(Default)]
+pub struct Tests(pub(crate) Vec<Test>);
+
+impl Tests {
+    /// Adds a test by its full path. This is the way to make one test for each of many cases.
+    pub fn with(
+        self,
+        path: &str,
+        test: impl AsyncFnOnce(&Scene) -> Result<()> + Send + 'static,
+    ) -> Self {
+        let story: Story = Box::new(|scene| async move { test(scene).await }.boxed_local());
+        self.push(path, Body::InScene(story))
+    }
+
+    /// Adds a test that brings its own cluster.
+    pub fn with_standalone(
+        self,
+        path: &str,
+        test: impl AsyncFnOnce() -> Result<()> + Send + 'static,
+    ) -> Self {
+        self.push(path, Body::Standalone(Box::new(|| async move { test().await }.boxed_local())))
+    }
+
+    /// Runs each of these tests while no other runs.
+    pub fn alone(mut self) -> Self {
+        self.0.iter_mut().for_each(|test| test.alone = true);
+        self
+    }
+
+    /// Leaves it to each of these tests to start its operator, if it wants one.
+    pub fn without_operator(mut self) -> Self {
+        self.0.iter_mut().for_each(|test| test.operator = false);
+        self
+    }
+
+    /// Joins two lists.
+    pub fn and(mut self, more: Self) -> Self {
+        self.0.extend(more.0);
+        self
+    }
+
+    fn push(mut self, path: &str, body: Body) -> Self {
+        let name = path.strip_prefix("e2e::").unwrap_or(path).to_owned();
+        let alone = matches!(body, Body::Standalone(_));
+        self.0.push(Test { name, body, alone, operator: true });
+        self
+    }
+}
+
+/// Return this from a test to have it reported as skipped.
+pub fn skip<T>(reason: impl fmt::Display) -> Result<T> {
+    Err(anyhow::Error::msg(Skipped(reason.to_string())))
+}
+
+#[derive(Debug)]
+pub(crate) struct Skipped(String);
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0)
+    }
+}

@@ -1,0 +1,70 @@
+//! What a Fleet tells people and tools.
+
+use fleetwright_e2e::prelude::*;
+
+pub(super) fn tests() -> Tests {
+    tests![
+        kubectl_wait_returns_only_when_a_change_is_complete,
+        a_down_member_shows_in_kubectl_get_and_in_the_status,
+        conditions_follow_kstatus_through_a_failure_and_its_fix,
+    ]
+}
+
+async fn kubectl_wait_returns_only_when_a_change_is_complete(t: &Scene) -> Result<()> {
+    let wait = ["wait", "--for=condition=Ready", "fleet/queue", "--timeout=120s"];
+    let queue = t.persistent("queue").create().await?;
+    t.kubectl(&wait).await?;
+
+    for (image, replicas) in [(V2, 3), (V2, 4), (V3, 2)] {
+        let containers = json!([{"name": "service", "image": image}]);
+        queue
+            .patch(json!({"replicas": replicas, "template": {"spec": {"containers": containers}}}))
+            .await?;
+        t.kubectl(&wait).await?;
+
+        assert!(queue.pods().await?.iter().all(Pod::is_available));
+        assert_eq!(queue.images().await?, vec![image; replicas]);
+    }
+    Ok(())
+}
+
+async fn a_down_member_shows_in_kubectl_get_and_in_the_status(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+
+    queue.fail(1, Fault::Unready).await?;
+
+    let status = queue.counts_ready(2).await?;
+    assert!(!status.is("Ready"));
+    assert!(status.message_of("Ready").contains("queue-1"), "it {status}");
+    let (up, down) = (status.member("queue-0"), status.member("queue-1"));
+    assert_eq!(down["node"], queue.pod(1).await?.node());
+    assert!(down["revision"].is_string() && down["revision"] == up["revision"]);
+    assert_ne!(down["state"], up["state"]);
+
+    let table = t.kubectl(&["get", "fleets"]).await?;
+    let rows: Vec<Vec<_>> = table.lines().map(|row| row.split_whitespace().collect()).collect();
+    assert_eq!(rows[1][..4], ["queue", "2", "3", status.reason_of("Ready")], "{table}");
+    Ok(())
+}
+
+async fn conditions_follow_kstatus_through_a_failure_and_its_fix(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").create().await?;
+    queue.ready().await?;
+    queue.set_image(Fault::CrashLoop.image()).await?;
+    queue.stalled("RolloutFailed").await?;
+    queue.set_image(V2).await?;
+    queue.ready().await?;
+
+    let mut seen = Vec::new();
+    for status in t.history().await?.statuses().iter().filter(|status| status.is_current()) {
+        let holding: Vec<_> =
+            ["Ready", "Reconciling", "Stalled"].into_iter().filter(|it| status.is(it)).collect();
+        let [kind] = holding[..] else { bail!("{holding:?} hold at once: {}", status.json) };
+        assert_eq!(status.condition(kind)["observedGeneration"], status.json["observedGeneration"]);
+        assert!(!status.reason_of("Ready").is_empty() && !status.message_of("Ready").is_empty());
+        seen.push(kind);
+    }
+    seen.dedup();
+    assert_eq!(seen, ["Reconciling", "Ready", "Reconciling", "Stalled", "Reconciling", "Ready"]);
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! The harness itself: a fault that did nothing would let other tests pass for the wrong reason.
+
+mod nodes;
+mod proxy;
+
+use fleetwright_e2e::Tests;
+
+pub(crate) fn tests() -> Tests {
+    nodes::tests().and(proxy::tests()).without_operator()
+}
