@@ -7,6 +7,8 @@
 //! - Install the CRDs from [`crds`]. Those that kube derives lack the admission rules.
 //! - [`FleetSpec::validate`] trusts no schema, since a stored Fleet may predate the current one.
 
+#![expect(clippy::duplicated_attributes, reason = "printer columns share types")]
+
 mod admission;
 mod decimal;
 mod duration;

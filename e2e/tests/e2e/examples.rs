@@ -1,0 +1,92 @@
+//! The manual's examples, applied as they stand.
+
+use std::{fs, path::Path};
+
+use fleetwright_api_types::FleetSpec;
+use fleetwright_cluster::repository_root;
+use fleetwright_e2e::prelude::*;
+
+pub(crate) fn tests() -> Tests {
+    tests![celld_with_disks_renders_and_starts, celld_with_a_bucket_only_renders_and_starts]
+        .and(tests![every_example_is_admitted, the_fleet_page_is_admitted].without_operator())
+}
+
+async fn every_example_is_admitted(t: &Scene) -> Result<()> {
+    let mut fleets = 0;
+    for file in fs::read_dir(repository_root().join("docs/examples"))? {
+        let path = file?.path();
+        let admitted = admit(t, &fs::read_to_string(&path)?).await;
+        fleets += admitted.with_context(|| path.display().to_string())?;
+    }
+    ensure!(fleets >= 2, "only {fleets} Fleets were found");
+    Ok(())
+}
+
+/// The page's first YAML block is a Fleet, and each later one adds to its spec.
+async fn the_fleet_page_is_admitted(t: &Scene) -> Result<()> {
+    let page = fs::read_to_string(repository_root().join("docs/fleet.md"))?;
+    let mut blocks = page.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
+    let first: Value = serde_saphyr::from_str(blocks.next().context("the page has no example")?)?;
+    for block in ["{}"].into_iter().chain(blocks) {
+        let mut fleet = first.clone();
+        json_patch::merge(&mut fleet, &serde_saphyr::from_str(block)?);
+        assert_eq!(admit(t, &fleet.to_string()).await.context(block.to_owned())?, 1);
+    }
+    Ok(())
+}
+
+/// Returns how many Fleets the manifest holds.
+async fn admit(t: &Scene, manifest: &str) -> Result<usize> {
+    let output =
+        t.run(t.kubectl_path(), &["apply", "--dry-run=server", "-ojson", "-f-"], manifest).await?;
+    ensure!(output.code == 0 && output.stderr.is_empty(), "{}", output.stderr);
+    let printed: Value = serde_json::from_str(&output.stdout)?;
+    let objects = printed["items"].as_array().cloned().unwrap_or_else(|| vec![printed]);
+    let fleets: Vec<_> = objects.iter().filter(|object| object["kind"] == "Fleet").collect();
+    for fleet in &fleets {
+        serde_json::from_value::<FleetSpec>(fleet["spec"].clone())?.validate()?;
+    }
+    Ok(fleets.len())
+}
+
+async fn celld_with_disks_renders_and_starts(t: &Scene) -> Result<()> {
+    start(t, "celld-disks.yaml", "cells").await?;
+    let container = check_celld(t, "cells", &t.json::<StatefulSet>("cells").await?).await?;
+    assert_eq!(container["volumeMounts"], json!([{"name": "data", "mountPath": "/var/lib/celld"}]));
+    assert_eq!(
+        t.names::<PersistentVolumeClaim>().await?,
+        ["data-cells-0", "data-cells-1", "data-cells-2"]
+    );
+    Ok(())
+}
+
+async fn celld_with_a_bucket_only_renders_and_starts(t: &Scene) -> Result<()> {
+    start(t, "celld-bucket.yaml", "edge-cells").await?;
+    check_celld(t, "edge-cells", &t.json::<Deployment>("edge-cells").await?).await?;
+    assert!(t.names::<PersistentVolumeClaim>().await?.is_empty());
+    Ok(())
+}
+
+async fn start(t: &Scene, file: impl AsRef<Path>, name: &str) -> Result<()> {
+    t.kubectl(&["create", "secret", "generic", "celld-bucket"]).await?;
+    let path = repository_root().join("docs/examples").join(file);
+    t.kubectl(&["apply", "-f", &path.display().to_string()]).await?;
+    t.fleet(name).ready().await.map(drop)
+}
+
+/// Checks what both examples share, and returns the container.
+async fn check_celld(t: &Scene, name: &str, workload: &Value) -> Result<Value> {
+    let container = &workload["spec"]["template"]["spec"]["containers"][0];
+    assert_eq!(container["resources"]["requests"]["cpu"], "500m");
+    assert_eq!(container["envFrom"], json!([{"secretRef": {"name": "celld-bucket"}}]));
+    let variables = container["env"].as_array().context("there are no variables")?;
+    for (index, variable) in variables.iter().enumerate() {
+        let references = variable["value"].as_str().unwrap_or_default().split("$(").skip(1);
+        for used in references.filter_map(|rest| rest.split(')').next()) {
+            let defined = variables[..index].iter().any(|earlier| earlier["name"] == used);
+            ensure!(defined, "{variable} uses {used}, which is not defined before it");
+        }
+    }
+    ensure!(t.exists::<NetworkPolicy>(name).await?, "the shutdown route is open to all");
+    Ok(container.clone())
+}
