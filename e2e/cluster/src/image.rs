@@ -1,0 +1,116 @@
+//! Container images made of local binaries, as OCI archives.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tar::{Builder, EntryType, Header};
+
+/// ldd leaves this out for Go's position-independent binaries.
+const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
+
+/// Busybox and some binaries, all in `/bin`, with the libraries that they need.
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub name: String,
+    pub entrypoint: Vec<String>,
+    pub binaries: Vec<PathBuf>,
+}
+
+impl Image {
+    pub(crate) fn write(&self, busybox: &Path, archive: &Path) -> Result<()> {
+        let mut archive = Builder::new(File::create(archive)?);
+        let layer = add_blob(&mut archive, "layer.v1.tar", &self.layer(busybox)?)?;
+        let config = json!({
+            "architecture": "amd64",
+            "os": "linux",
+            "config": {"Env": ["PATH=/bin"], "Entrypoint": self.entrypoint},
+            "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
+        });
+        let config = add_blob(&mut archive, "config.v1+json", config.to_string().as_bytes())?;
+        let manifest = json!({"schemaVersion": 2, "config": config, "layers": [layer]});
+        let mut manifest =
+            add_blob(&mut archive, "manifest.v1+json", manifest.to_string().as_bytes())?;
+        manifest["annotations"] = json!({"io.containerd.image.name": self.name});
+        let index = json!({"schemaVersion": 2, "manifests": [manifest]});
+        add_file(&mut archive, Path::new("index.json"), index.to_string().as_bytes())?;
+        add_file(&mut archive, Path::new("oci-layout"), br#"{"imageLayoutVersion":"1.0.0"}"#)?;
+        Ok(archive.finish()?)
+    }
+
+    fn layer(&self, busybox: &Path) -> Result<Vec<u8>> {
+        let mut layer = Builder::new(Vec::new());
+        layer.append_data(&mut header(EntryType::Directory, 0o1777, 0), "tmp", io::empty())?;
+        for applet in printed(Command::new(busybox).arg("--list"))?
+            .lines()
+            .filter(|applet| *applet != "busybox")
+        {
+            layer.append_link(
+                &mut header(EntryType::Symlink, 0o777, 0),
+                format!("bin/{applet}"),
+                "busybox",
+            )?;
+        }
+        for binary in self.binaries.iter().map(PathBuf::as_path).chain([busybox]) {
+            let name = binary
+                .file_name()
+                .with_context(|| format!("{} is not a file", binary.display()))?;
+            add_file(&mut layer, &Path::new("bin").join(name), &read(binary)?)?;
+        }
+        for library in self.libraries()? {
+            add_file(&mut layer, library.strip_prefix("/")?, &read(&library)?)?;
+        }
+        Ok(layer.into_inner()?)
+    }
+
+    fn libraries(&self) -> Result<BTreeSet<PathBuf>> {
+        let mut libraries = BTreeSet::new();
+        for binary in &self.binaries {
+            let listing = printed(Command::new("ldd").arg(binary))?;
+            libraries.extend(
+                listing.split_whitespace().filter(|word| word.starts_with('/')).map(PathBuf::from),
+            );
+            libraries.insert(LOADER.into());
+        }
+        Ok(libraries)
+    }
+}
+
+/// Stores content under its hash and returns its descriptor.
+fn add_blob(archive: &mut Builder<File>, media_type: &str, content: &[u8]) -> Result<Value> {
+    let hash = hex::encode(Sha256::digest(content));
+    add_file(archive, &Path::new("blobs/sha256").join(&hash), content)?;
+    let media_type = format!("application/vnd.oci.image.{media_type}");
+    Ok(json!({"mediaType": media_type, "digest": format!("sha256:{hash}"), "size": content.len()}))
+}
+
+fn add_file(archive: &mut Builder<impl Write>, path: &Path, content: &[u8]) -> io::Result<()> {
+    archive.append_data(&mut header(EntryType::Regular, 0o755, content.len()), path, content)
+}
+
+fn header(kind: EntryType, mode: u32, size: usize) -> Header {
+    let mut header = Header::new_gnu();
+    header.set_entry_type(kind);
+    header.set_mode(mode);
+    header.set_size(size as u64);
+    header.set_uid(0);
+    header.set_gid(0);
+    header
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The exit status is ignored, because ldd fails on a static binary.
+fn printed(command: &mut Command) -> Result<String> {
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}

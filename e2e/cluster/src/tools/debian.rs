@@ -1,0 +1,141 @@
+//! Packages from the Debian archive that this machine is set up for. Nothing is installed, and
+//! apt works in folders of its own, so no root is needed.
+//!
+//! Debian withdraws a build when it publishes a fix. The pinned build is taken while it is there;
+//! after that, a later build of the same upstream release, checked against Debian's signed index.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::pins::Package;
+use super::run;
+
+pub(super) struct Archive {
+    dir: PathBuf,
+    has_index: bool,
+}
+
+#[derive(Debug, PartialEq)]
+struct Build<'a> {
+    version: &'a str,
+    sha256: &'a str,
+}
+
+impl Archive {
+    pub(super) fn new(dir: PathBuf) -> Self {
+        Self { dir, has_index: false }
+    }
+
+    pub(super) fn unpack(&mut self, package: &Package, into: &Path) -> Result<()> {
+        self.update_index()?;
+        let records = run(self.apt("apt-cache").args(["show", package.name]))?;
+        let build = choose(package, &records)?;
+        if build.version != package.version {
+            eprintln!(
+                "Debian has replaced that build with {}; taking it, checked against the signed index",
+                build.version
+            );
+        }
+        let downloads = self.dir.join(package.name);
+        fs::create_dir(&downloads)?;
+        run(self
+            .apt("apt-get")
+            .arg("download")
+            .arg(format!("{}={}", package.name, build.version))
+            .current_dir(&downloads))?;
+        let file = fs::read_dir(&downloads)?.next().context("apt-get downloaded nothing")??.path();
+        verify(&fs::read(&file)?, build.sha256)?;
+        run(Command::new("dpkg-deb").arg("--extract").arg(file).arg(into)).map(drop)
+    }
+
+    fn update_index(&mut self) -> Result<()> {
+        if !self.has_index {
+            fs::create_dir_all(self.dir.join("lists/partial"))?;
+            run(self.apt("apt-get").arg("update"))?;
+            self.has_index = true;
+        }
+        Ok(())
+    }
+
+    fn apt(&self, program: &str) -> Command {
+        let dir = self.dir.display();
+        let mut command = Command::new(program);
+        command.args([
+            "-q",
+            "-oAcquire::Retries=3",
+            "-oAcquire::Languages=none",
+            "-oAPT::Sandbox::User=root",
+        ]);
+        command.arg(format!("-oDir::State::Lists={dir}/lists")).arg(format!("-oDir::Cache={dir}"));
+        command
+    }
+}
+
+/// `records` is what `apt-cache show` prints, the newest build first.
+fn choose<'a>(package: &'a Package, records: &'a str) -> Result<Build<'a>> {
+    let field = |record: &'a str, name| record.lines().find_map(|line| line.strip_prefix(name));
+    let offered: Vec<_> = (records.split("\n\n"))
+        .filter_map(|record| {
+            Some(Build { version: field(record, "Version: ")?, sha256: field(record, "SHA256: ")? })
+        })
+        .collect();
+    if offered.iter().any(|build| build.version == package.version) {
+        return Ok(Build { version: package.version, sha256: package.sha256 });
+    }
+    let versions = offered.iter().map(|build| build.version).collect::<Vec<_>>().join(", ");
+    (offered.into_iter().find(|build| upstream(build.version) == upstream(package.version)))
+        .with_context(|| {
+            format!(
+                "the pins are for Debian 12, and this machine's archive offers only [{versions}]"
+            )
+        })
+}
+
+fn upstream(version: &str) -> &str {
+    version.rsplit_once('-').map_or(version, |(upstream, _revision)| upstream)
+}
+
+fn verify(bytes: &[u8], expected: &str) -> Result<()> {
+    let actual = hex::encode(Sha256::digest(bytes));
+    ensure!(actual == expected, "its SHA-256 is {actual}, not {expected}; it was not used");
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::pins::Source;
+    use super::*;
+
+    const PIN: Package =
+        Package { name: "runc", version: "1.1.5-1", source: Source::Debian, sha256: "pinned" };
+
+    fn chosen(offered: &[&str]) -> Result<String> {
+        let records: String = offered
+            .iter()
+            .map(|version| format!("Version: {version}\nSHA256: indexed\n\n"))
+            .collect();
+        choose(&PIN, &records).map(|build| format!("{} {}", build.version, build.sha256))
+    }
+
+    #[test]
+    fn the_pinned_build_is_held_to_the_pinned_hash() {
+        assert_eq!(chosen(&["1.1.5-2", "1.1.5-1"]).unwrap(), "1.1.5-1 pinned");
+    }
+
+    #[test]
+    fn a_withdrawn_build_gives_way_to_the_same_release_only() {
+        assert_eq!(chosen(&["1.2.0-1", "1.1.5-2"]).unwrap(), "1.1.5-2 indexed");
+        assert!(chosen(&["1.2.0-1"]).unwrap_err().to_string().contains("offers only [1.2.0-1]"));
+    }
+
+    #[test]
+    fn a_changed_file_is_refused() {
+        let hash = hex::encode(Sha256::digest(b"package"));
+        assert!(verify(b"package", &hash).is_ok());
+        assert!(verify(b"pockage", &hash).is_err());
+    }
+}
