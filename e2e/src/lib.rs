@@ -9,6 +9,7 @@
 
 mod account;
 mod binaries;
+pub mod drills;
 mod fleet;
 mod history;
 mod inspector;

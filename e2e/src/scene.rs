@@ -144,7 +144,7 @@ fn patience() -> Duration {
     Duration::from_secs(chosen.unwrap_or(PATIENCE))
 }
 
-fn anonymous(server: &str) -> Result<Kubeconfig> {
+pub(crate) fn anonymous(server: &str) -> Result<Kubeconfig> {
     Ok(serde_json::from_value(json!({
         "current-context": "proxy",
         "clusters": [{"name": "proxy", "cluster": {"server": server}}],
@@ -153,7 +153,7 @@ fn anonymous(server: &str) -> Result<Kubeconfig> {
     }))?)
 }
 
-fn save(mut config: Kubeconfig, namespace: &str, path: &Path) -> Result<()> {
+pub(crate) fn save(mut config: Kubeconfig, namespace: &str, path: &Path) -> Result<()> {
     for context in config.contexts.iter_mut().filter_map(|named| named.context.as_mut()) {
         context.namespace = Some(namespace.to_owned());
     }

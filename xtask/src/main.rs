@@ -7,25 +7,37 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
-mod shell;
 mod checks;
+mod cluster;
+mod drills;
 mod generate;
+mod shell;
 
 /// Tasks for working on Fleetwright.
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Run a fleet on a local cluster, break it, and watch it heal.
+    Demo(drills::DemoOptions),
     /// Run every check and test.
     Test(checks::Options),
     /// Write the CRDs and the reference pages from the Rust types.
     GenCrds(generate::Options),
+    /// Start or stop a local cluster to work in.
+    #[command(subcommand)]
+    Cluster(cluster::Action),
+    /// Put NATS through many faults on real nodes, and count what is lost.
+    Soak(drills::SoakOptions),
 }
 
 impl Task {
     fn run(self) -> Result<()> {
         match self {
+            Task::Demo(options) => drills::demo(&options),
             Task::Test(options) => checks::run(&options),
             Task::GenCrds(options) => generate::run(&options),
+            Task::Cluster(action) => cluster::run(&action),
+            Task::Soak(options) => drills::soak(&options),
         }
     }
 }

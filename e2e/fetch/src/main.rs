@@ -56,3 +56,17 @@ fn unpack(file: &str, package: &[u8], sha256: &str, folder: &Path) -> Result<()>
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_package_with_another_hash_is_refused_before_it_is_opened() {
+        let hash = hex::encode(Sha256::digest(b"package"));
+        let complaint =
+            |bytes| unpack("a.conda", bytes, &hash, Path::new("unused")).unwrap_err().to_string();
+        assert!(complaint(b"pockage").ends_with("it was not used"));
+        assert!(complaint(b"package").contains("Zip"));
+    }
+}

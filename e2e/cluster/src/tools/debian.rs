@@ -14,9 +14,12 @@ use sha2::{Digest, Sha256};
 use super::pins::Package;
 use super::run;
 
+/// The machine's hooks would act on its own caches, not on ours.
+const NO_HOOKS: &str = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n";
+
 pub(super) struct Archive {
     dir: PathBuf,
-    has_index: bool,
+    update: Option<Result<String>>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -27,12 +30,11 @@ struct Build<'a> {
 
 impl Archive {
     pub(super) fn new(dir: PathBuf) -> Self {
-        Self { dir, has_index: false }
+        Self { dir, update: None }
     }
 
     pub(super) fn unpack(&mut self, package: &Package, into: &Path) -> Result<()> {
-        self.update_index()?;
-        let records = run(self.apt("apt-cache").args(["show", package.name]))?;
+        let records = self.records(package.name)?;
         let build = choose(package, &records)?;
         if build.version != package.version {
             eprintln!(
@@ -52,13 +54,20 @@ impl Archive {
         run(Command::new("dpkg-deb").arg("--extract").arg(file).arg(into)).map(drop)
     }
 
-    fn update_index(&mut self) -> Result<()> {
-        if !self.has_index {
+    /// An unrelated source that cannot be reached fails the update, and matters only if it turns
+    /// out that the package is missing.
+    fn records(&mut self, package: &str) -> Result<String> {
+        if self.update.is_none() {
             fs::create_dir_all(self.dir.join("lists/partial"))?;
-            run(self.apt("apt-get").arg("update"))?;
-            self.has_index = true;
+            let settings = self.dir.join("no-hooks.conf");
+            fs::write(&settings, NO_HOOKS)?;
+            self.update = Some(run(self.apt("apt-get").arg("-c").arg(settings).arg("update")));
         }
-        Ok(())
+        let records = run(self.apt("apt-cache").args(["show", package]));
+        match &self.update {
+            Some(Err(cause)) => records.with_context(|| format!("{cause:#}")),
+            _ => records,
+        }
     }
 
     fn apt(&self, program: &str) -> Command {

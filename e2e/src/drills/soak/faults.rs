@@ -1,0 +1,117 @@
+//! Causing each fault, and waiting until the fleet is Ready again.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use fleetwright_cluster::RealCluster;
+use k8s_openapi::api::core::v1::Pod;
+use serde_json::{Value, json};
+
+use super::plan::{Fault, Outage, Step};
+use crate::PodExt;
+use crate::drills::{Site, nats};
+
+pub(super) struct Saboteur<'a> {
+    pub(super) cluster: &'a RealCluster,
+    pub(super) site: &'a Site,
+    /// The Fleet's spec as it should be.
+    pub(super) spec: Value,
+}
+
+impl Saboteur<'_> {
+    /// Returns the time from the fault until the fleet was Ready again, and leaves the nodes whole.
+    pub(super) async fn inflict(&self, step: Step) -> Result<Duration> {
+        let pod = self.site.api::<Pod>().get(step.member).await?;
+        let started = Instant::now();
+        match step.fault {
+            Fault::Brief(outage) => self.brief(outage, step.member, &pod).await?,
+            Fault::Lasting(outage) => self.lasting(outage, step.member, pod.node()).await?,
+            Fault::LostVolume => self.lose_volume(step.member).await?,
+            Fault::BadRollout => self.bad_rollout().await?,
+            Fault::OperatorKilledInRollout => self.kill_operator(step, self.site.restart()).await?,
+            Fault::OperatorKilledInReplacement => {
+                self.kill_operator(step, self.lose_volume(step.member)).await?
+            }
+        }
+        self.site.ready().await?;
+        let time_to_heal = started.elapsed();
+        self.cluster.restore(pod.node()).await?;
+        self.cluster.wait_until_ready().await?;
+        Ok(time_to_heal)
+    }
+
+    async fn begin(&self, outage: Outage, node: &str) -> Result<()> {
+        match outage {
+            Outage::PowerOff => self.cluster.power_off(node).await,
+            Outage::CutLink => self.cluster.cut(node).await,
+            Outage::KubeletKill => self.cluster.kill_kubelet(node).await,
+            Outage::Drain => self.cluster.drain(node).await,
+        }
+    }
+
+    async fn brief(&self, outage: Outage, member: &str, before: &Pod) -> Result<()> {
+        self.begin(outage, before.node()).await?;
+        let is_down = async || {
+            let pod = self.site.api::<Pod>().get_opt(member).await?;
+            ensure!(!pod.is_some_and(|pod| pod.is_available()), "it is Ready");
+            Ok(())
+        };
+        self.site.eventually(&format!("{member} to be down"), is_down).await?;
+        self.cluster.restore(before.node()).await?;
+        self.cluster.wait_until_ready().await
+    }
+
+    async fn lasting(&self, outage: Outage, member: &str, node: &str) -> Result<()> {
+        let disk = self.site.claim_of(member).await?;
+        self.begin(outage, node).await?;
+        self.site.replaced(member, &disk).await
+    }
+
+    /// A member that runs on a `Lost` claim is left running, so its Pod is taken away too.
+    async fn lose_volume(&self, member: &str) -> Result<()> {
+        let disk = self.site.claim_of(member).await?;
+        let volume = disk.spec.as_ref().and_then(|spec| spec.volume_name.as_deref());
+        self.cluster.lose_volume(volume.context("the claim has no volume")?).await?;
+        self.site.api::<Pod>().delete(member, &Default::default()).await?;
+        self.site.replaced(member, &disk).await
+    }
+
+    async fn bad_rollout(&self) -> Result<()> {
+        let mut template = self.spec["template"].clone();
+        template["spec"]["containers"][0]["args"] = json!(["--config=/no/such/file"]);
+        self.site.patch(json!({"template": template})).await?;
+        let has_failed = async || {
+            let status = self.site.status().await?;
+            ensure!(
+                status.is("Stalled") && status.reason_of("Stalled") == "RolloutFailed",
+                "it {status}"
+            );
+            Ok(())
+        };
+        self.site.eventually("the rollout to fail", has_failed).await?;
+        // The length of the fault: long enough for a wrong replacement to come due.
+        tokio::time::sleep(nats::REPLACEMENT_DELAY + Duration::from_secs(2)).await;
+        self.site.patch(json!({"template": self.spec["template"]})).await
+    }
+
+    async fn kill_operator(
+        &self,
+        step: Step,
+        during: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let (proxy, operator) = (&self.site.proxy, &self.site.operator);
+        let last_write = proxy.cut_off_after_write(step.last_write);
+        let kill = async {
+            last_write.caught(1).await?;
+            let is_stored = async || {
+                ensure!(proxy.writes().iter().all(|write| write.code.is_some()), "it is under way");
+                Ok(())
+            };
+            self.site.eventually("the operator's last write", is_stored).await?;
+            operator.kill();
+            proxy.reconnect();
+            operator.start().await
+        };
+        tokio::try_join!(during, kill).map(drop)
+    }
+}

@@ -1,0 +1,148 @@
+//! Real services on real nodes. These tests share one cluster, and run one at a time.
+
+use std::env;
+use std::sync::{Mutex, PoisonError};
+
+use fleetwright_cluster::{Network, Program, RealCluster, Tools};
+use fleetwright_e2e::SimulatedCluster;
+use fleetwright_e2e::drills::{self, Fault, Outage};
+use fleetwright_e2e::prelude::*;
+use k8s_openapi::api::core::v1::Namespace;
+use kube::Api;
+use kube::api::ListParams;
+
+mod bucket;
+
+pub(crate) fn tests() -> Tests {
+    standalone![
+        the_demo_plays_on_simulated_nodes,
+        the_demo_loses_nothing,
+        a_bucket_fleet_keeps_its_data_in_s3,
+        a_short_soak_loses_nothing,
+        the_network_has_no_route_out,
+    ]
+}
+
+async fn the_demo_plays_on_simulated_nodes() -> Result<()> {
+    let outcome = drills::simulated_demo(&SimulatedCluster::start().await?, &|_| {}).await?;
+    ensure!(outcome.to_string().contains("no real service ran"), "{outcome}");
+    Ok(())
+}
+
+async fn the_demo_loses_nothing() -> Result<()> {
+    on_real_nodes(async |cluster| {
+        let outcome = drills::demo(cluster, &|_| {}).await?;
+        ensure!(outcome.writes.as_ref().is_some_and(|writes| writes.acknowledged > 0), "{outcome}");
+        outcome.verdict()
+    })
+    .await
+}
+
+async fn a_bucket_fleet_keeps_its_data_in_s3() -> Result<()> {
+    on_real_nodes(bucket::story).await
+}
+
+async fn a_short_soak_loses_nothing() -> Result<()> {
+    let steps = drills::plan(302, 4);
+    let faults: Vec<_> = steps.iter().map(|step| step.fault).collect();
+    let wanted = [
+        Fault::OperatorKilledInReplacement,
+        Fault::Lasting(Outage::CutLink),
+        Fault::Brief(Outage::PowerOff),
+        Fault::BadRollout,
+    ];
+    assert_eq!(faults, wanted, "choose a seed that gives faults that the demo lacks");
+    on_real_nodes(async |cluster| {
+        let report = drills::soak(cluster, &steps, &|_| {}).await?;
+        ensure!(report.writes.acknowledged > 0 && report.disks_deleted() >= 2, "{report}");
+        report.verdict()
+    })
+    .await
+}
+
+async fn the_network_has_no_route_out() -> Result<()> {
+    on_real_nodes(async |_| {
+        let routes = std::fs::read_to_string("/proc/thread-self/net/route")?;
+        let routes: Vec<Vec<_>> =
+            routes.lines().skip(1).map(|line| line.split('\t').collect()).collect();
+        ensure!(!routes.is_empty(), "the nodes have no routes");
+        // Addresses are in hexadecimal with the first byte last.
+        ensure!(
+            routes.iter().all(|route| route[0] == "hub" && route[1].ends_with("0A")),
+            "{routes:?}"
+        );
+        Ok(())
+    })
+    .await
+}
+
+/// Fields drop in order, and the cluster needs its network to the end.
+struct Lab {
+    cluster: RealCluster,
+    network: Network,
+}
+
+/// The cluster as the last test left it. A test that fails takes it along.
+static LAB: Mutex<Option<Lab>> = Mutex::new(None);
+
+/// Stops the shared cluster, if there is one.
+pub(crate) fn stop() {
+    drop(take());
+}
+
+fn take() -> Option<Lab> {
+    LAB.lock().unwrap_or_else(PoisonError::into_inner).take()
+}
+
+async fn on_real_nodes(story: impl AsyncFnOnce(&RealCluster) -> Result<()> + Send) -> Result<()> {
+    let lab = match take() {
+        Some(lab) => lab,
+        None => start().await?,
+    };
+    let plane = lab.cluster.control_plane();
+    let outcome = lab.network.block_on(async || {
+        reset(&lab.cluster).await?;
+        story(&lab.cluster).await
+    });
+    outcome
+        .inspect_err(|_| plane.keep_logs())
+        .with_context(|| format!("the logs are in {}", plane.dir().display()))?;
+    *LAB.lock().unwrap_or_else(PoisonError::into_inner) = Some(lab);
+    Ok(())
+}
+
+async fn start() -> Result<Lab> {
+    let network = match RealCluster::prepare(
+        &Tools::new()?,
+        &[Program::NatsServer, Program::SeaweedFs],
+    )
+    .await
+    {
+        Ok(network) => network,
+        Err(reason) if env::var("CI").is_ok_and(|value| value == "true") => {
+            bail!("{reason:#}; in CI they must")
+        }
+        Err(reason) => return skip(format!("{reason:#}")),
+    };
+    let cluster = network.block_on(async || drills::start_cluster(&network).await)?;
+    Ok(Lab { cluster, network })
+}
+
+/// Undoes what the test before left: its faults, and its Pods.
+async fn reset(cluster: &RealCluster) -> Result<()> {
+    let namespaces = Api::<Namespace>::all(cluster.control_plane().client());
+    let of_tests =
+        ListParams::default().labels("kubernetes.io/metadata.name in (demo, soak, bucket)");
+    for namespace in namespaces
+        .list(&of_tests)
+        .await?
+        .iter()
+        .filter(|it| it.metadata.deletion_timestamp.is_none())
+    {
+        namespaces.delete(&namespace.name_any(), &Default::default()).await?;
+    }
+    for node in cluster.node_names() {
+        cluster.restore(&node).await?;
+    }
+    cluster.wait_until_ready().await
+}

@@ -1,0 +1,63 @@
+//! What tasks share: running other programs, and being interrupted.
+
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use fleetwright_cluster::{Network, Program, RealCluster, Tools, cargo};
+use tokio::signal::unix::{SignalKind, signal};
+
+/// This program, to be given another task.
+pub(crate) fn xtask() -> Result<Command> {
+    Ok(Command::new(std::env::current_exe().context("cannot find the xtask binary")?))
+}
+
+/// Runs a command on this terminal.
+pub(crate) fn run(command: &mut Command) -> Result<()> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let status = command.status().with_context(|| format!("cannot run `{line}`"))?;
+    ensure!(status.success(), "`{line}` failed ({status})");
+    Ok(())
+}
+
+/// Builds the operator and the command line beside this program. A copy of this program that
+/// cargo did not start uses the binaries that were copied with it.
+pub(crate) fn build_binaries() -> Result<()> {
+    if std::env::var_os("CARGO").is_none() {
+        return Ok(());
+    }
+    run(cargo().args(["build", "--workspace", "--bin=fleetwright-operator", "--bin=fleetwright"]))
+}
+
+pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Runtime::new()?.block_on(work)
+}
+
+/// On Ctrl-C, SIGTERM or a closed terminal, drops `work` and so stops all that it started.
+pub(crate) async fn until_interrupted<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    tokio::select! {
+        // Ctrl-C also kills the short commands that `work` runs, which must not count as a failure.
+        biased;
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+        _ = hangup.recv() => {}
+        outcome = work => return outcome,
+    }
+    bail!("interrupted; the cluster is stopped and removed")
+}
+
+/// A network for real nodes, unless simulated ones are asked for or have to do, which it explains.
+pub(crate) fn network_unless(
+    simulated: bool,
+    tools: &Tools,
+    programs: &[Program],
+) -> Option<Network> {
+    if simulated {
+        return None;
+    }
+    let network = block_on(RealCluster::prepare(tools, programs));
+    network.inspect_err(|reason| println!("Using simulated nodes, because {reason:#}.")).ok()
+}
