@@ -18,7 +18,7 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         // OwnerReferencesPermissionEnforcement asks for this before `blockOwnerDeletion`.
         rule(OURS, "fleets/finalizers", "update"),
         rule("apps", "statefulsets deployments", MANAGE),
-        rule("apps", "controllerrevisions", "get list create delete"),
+        rule("apps", "controllerrevisions", "get list watch create delete"),
         rule("", "services", MANAGE),
         rule("policy", "poddisruptionbudgets", MANAGE),
         rule("networking.k8s.io", "networkpolicies", MANAGE),

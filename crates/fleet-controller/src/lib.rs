@@ -1,1 +1,69 @@
-//! The reconciler of Fleets: observe, plan, act.
+//! The reconciler of Fleets: [`observe`], [`decide`], [`act`], and again until nothing is left.
+//!
+//! Invariants:
+//! - One task owns a Fleet, so healing and rolling never act at once.
+//! - The cache only says whether there is work. Every write but status follows an uncached read,
+//!   and no other request comes between that read and a planner's step.
+//! - Nothing that a decision rests on lives only in this process.
+//! - A settled fleet causes no request.
+
+mod act;
+mod brake;
+mod config;
+mod decide;
+mod observe;
+mod request;
+mod turn;
+mod worker;
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+pub use config::Config;
+pub use decide::plan::{Plan, plan};
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::Writer;
+pub use request::{ReplaceError, ReplaceRequest};
+
+use crate::{brake::Brake, observe::Cache, worker::Slots};
+
+/// A Fleet's namespace and name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Key {
+    namespace: String,
+    name: String,
+}
+
+/// What all fleets share.
+struct Context {
+    config: Config,
+    writer: Writer,
+    cache: Cache,
+    brake: Brake,
+    slots: Slots,
+    metrics: Arc<Metrics>,
+}
+
+/// Reconciles Fleets until it is dropped, which stops every write at once.
+pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
+    let (cache, wakes) = Cache::new();
+    let context = Arc::new(Context {
+        writer: Writer::new(client.clone()),
+        brake: Brake::new(config.max_concurrent_replacements),
+        slots: Slots::new(),
+        config,
+        cache,
+        metrics,
+    });
+    tokio::join!(observe::watch_all(&client, &context), worker::supervise(&context, wakes));
+}
+
+/// Every state behind a lock here is whole between statements, so a panic elsewhere leaves it usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A short name that stays the same for the same text, in every release.
+fn digest(text: &str) -> String {
+    use sha2::Digest;
+    hex::encode(&sha2::Sha256::digest(text)[..10])
+}

@@ -1,1 +1,89 @@
-//! Render, roll and scale a Fleet.
+//! Renders a Fleet's objects, and plans how its workload rolls, scales and grows its disks.
+//!
+//! Invariants:
+//! - No I/O.
+//! - No healthy member is stopped while another is down, unless the whole fleet is to stop.
+//! - A StatefulSet's partition never leaves a healthy member to Kubernetes to restart.
+//! - Nothing here deletes a claim.
+
+pub mod deployment;
+pub mod disks;
+mod full_stop;
+pub mod render;
+mod rolling;
+mod rollout;
+mod scale;
+mod voluntary;
+
+use fleetwright_fleet_state::{Clock, Freeze, GateAnswer, Next, Snapshot, Step, Wait};
+use jiff::Timestamp;
+pub use scale::first_replicas;
+
+use crate::rollout::Rollout;
+
+/// What a StatefulSet's lifecycle asks for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    /// The next step, or why there is none.
+    pub next: Next,
+    /// Why the rollout has failed, if it has.
+    pub failure: Option<Wait>,
+    /// Since when a closed gate has held back the next restart.
+    pub gate_closed_since: Option<Timestamp>,
+}
+
+/// Plans the next step towards the Fleet's spec.
+pub fn plan(fleet: &Snapshot, clock: &Clock) -> Progress {
+    let rollout = Rollout::of(fleet, clock);
+    let next = next(&rollout);
+    let current = fleet.workload.applied && fleet.workload.observed && !fleet.policy.paused;
+    Progress {
+        next,
+        failure: rollout.failure().filter(|_| current),
+        gate_closed_since: rollout.gate_closed_since.get(),
+    }
+}
+
+fn next(rollout: &Rollout) -> Next {
+    let Snapshot { policy, workload, .. } = rollout.fleet;
+    let held = match policy.freeze {
+        _ if policy.paused => Some(Wait::Paused),
+        Freeze::Workload | Freeze::Disks => Some(Wait::Frozen),
+        Freeze::Nothing | Freeze::Growth => None,
+    };
+    match held {
+        None if !workload.applied => Next::Step(Step::ApplyWorkload),
+        _ if !workload.observed => Next::Wait(Wait::Workload),
+        Some(wait) if policy.freeze == Freeze::Disks => Next::Wait(wait),
+        Some(wait) => rollout.settle().or_else(|| match rollout.is_at_rest() {
+            true => Next::Rest,
+            false => Next::Wait(wait),
+        }),
+        None => converge(rollout),
+    }
+}
+
+fn converge(rollout: &Rollout) -> Next {
+    let fleet = rollout.fleet;
+    if fleet.policy.replicas == 0 && fleet.replicas() > 0 {
+        return Next::Step(Step::Scale(0));
+    }
+    let roll = match fleet.policy.full_stop {
+        true => rollout.settle().or_else(|| full_stop::next(rollout)),
+        false => rolling::move_down_member(rollout)
+            .or_else(|| rollout.settle())
+            .or_else(|| scale::shrink(rollout))
+            .or_else(|| rolling::restart_next(rollout)),
+    };
+    // Growth goes on beside a rollout that waits, once it is known that the rollout does wait.
+    if matches!(
+        roll,
+        Next::Step(_) | Next::Wait(Wait::Restarting(_) | Wait::Gate(_, GateAnswer::NotAsked))
+    ) {
+        return roll;
+    }
+    match scale::grow(rollout) {
+        grow @ Next::Step(_) => grow,
+        grow => roll.or_else(|| grow).or_else(|| rollout.await_members()),
+    }
+}

@@ -1,1 +1,82 @@
-//! Judge the members of a Fleet and plan their repair.
+//! Judges the members of a fleet, and plans their repair.
+//!
+//! Three rules: force-delete a stranded Pod, replace a disk that is `Lost`, and replace the disk
+//! of the one member that stays down. `docs/healing.md` lists the promises that bound them.
+//!
+//! Invariants:
+//! - No I/O.
+//! - Only [`replace`] deletes a claim, and only one that the recorded replacement names.
+//! - Every write of a replacement is judged anew, so a kill between any two is routine.
+
+mod diagnose;
+mod last_copy;
+mod replace;
+mod request;
+mod stranded;
+
+use fleetwright_fleet_state::{Clock, Freeze, Member, Snapshot, Step, Wait};
+use jiff::Timestamp;
+pub use request::check_request;
+
+/// What is to be done about one member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It needs no healing.
+    Fine,
+    /// Take this step.
+    Act(Step),
+    /// It is watched, or left alone.
+    Wait(Note),
+}
+
+/// What a member waits for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Note {
+    /// The reason.
+    pub wait: Wait,
+    /// It should have been healed by now, and a person is needed.
+    pub blocked: bool,
+    /// When its disks are, or were, due for replacement.
+    pub replace_at: Option<Timestamp>,
+}
+
+impl Verdict {
+    fn wait(wait: Wait, blocked: bool) -> Self {
+        Self::Wait(Note { wait, blocked, replace_at: None })
+    }
+
+    fn or_else(self, other: impl FnOnce() -> Self) -> Self {
+        if self == Self::Fine { other() } else { self }
+    }
+}
+
+/// The verdict on each member, in the order of `fleet.members` and then `fleet.leaving`.
+pub fn judge_all(fleet: &Snapshot, clock: &Clock) -> Vec<Verdict> {
+    let members = fleet.members.iter().map(|member| judge(member, fleet, clock));
+    let leaving = fleet.leaving.iter().map(|member| stranded::judge(member, fleet, clock));
+    members.chain(leaving).collect()
+}
+
+/// Calls off a replacement whose member was scaled in before any claim was deleted.
+pub fn tidy(fleet: &Snapshot) -> Option<Step> {
+    let mut replacements = fleet.memory.replacements.iter();
+    let moot = replacements.find(|it| !it.committed && it.ordinal >= fleet.replicas())?;
+    Some(Step::EndReplacement(moot.clone()))
+}
+
+fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+    if fleet.policy.freeze >= Freeze::Disks {
+        return stranded::judge(member, fleet, clock);
+    }
+    let replacing = replace::advance(member, fleet, clock);
+    if matches!(replacing, Verdict::Act(_)) {
+        return replacing;
+    }
+    match stranded::judge(member, fleet, clock) {
+        force_delete @ Verdict::Act(_) => force_delete,
+        stranded if replacing != Verdict::Fine => stranded.or_else(|| replacing),
+        stranded => request::judge(member, fleet, clock)
+            .or_else(|| stranded)
+            .or_else(|| diagnose::judge(member, fleet, clock)),
+    }
+}

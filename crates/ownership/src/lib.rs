@@ -1,1 +1,28 @@
-//! Writes to Kubernetes that keep what is not ours.
+//! Every write that Fleetwright makes to a cluster.
+//!
+//! Invariants:
+//! - Other controllers' finalizers, owner references, labels, annotations and fields survive a
+//!   write. Nothing here replaces a whole object, and a retry starts from a new read.
+//! - A delete names the UID that the caller judged.
+//! - An object that has our name and is not ours is never written.
+//! - Every call has a deadline.
+
+mod apply;
+mod delete;
+mod error;
+mod fields;
+mod manifest;
+mod patch;
+mod recreate;
+mod target;
+mod writer;
+
+pub use delete::Removal;
+pub use error::{Error, Failure};
+pub use manifest::{Footprint, Manifest, Owner, Standing};
+pub use recreate::STASH_LABEL;
+pub use target::{Guard, Target};
+pub use writer::Writer;
+
+/// The field manager of all our writes.
+pub const MANAGER: &str = "fleetwright";

@@ -142,6 +142,9 @@ pub enum Layout {
     Ordered,
 }
 
+/// The most members that a Fleet can have. Its status lists each of them.
+pub const MAX_REPLICAS: i32 = 1000;
+
 fn default_replicas() -> i32 {
     3
 }

@@ -39,10 +39,22 @@ fn is_dns_label(name: &str) -> bool {
         && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-'))
 }
 
+fn check_resources(container: &Value, field: &str) -> Checked {
+    for side in ["requests", "limits"] {
+        for (name, amount) in container["resources"][side].as_object().into_iter().flatten() {
+            Quantity::try_from(amount.clone()).map_err(|error| {
+                Invalid::new(format!("{field}.resources.{side}.{name}"), error.to_string())
+            })?;
+        }
+    }
+    Ok(())
+}
+
 impl FleetSpec {
     /// The first reason why this spec cannot be acted on.
     pub fn validate(&self) -> Result<(), Invalid> {
-        require(self.replicas >= 0, "spec.replicas", "write 0 or more")?;
+        let fix = format!("write 0 or more, up to {}", super::MAX_REPLICAS);
+        require((0..=super::MAX_REPLICAS).contains(&self.replicas), "spec.replicas", &fix)?;
         self.check_profile()?;
         self.check_ports()?;
         self.check_disks()?;
@@ -90,10 +102,13 @@ impl FleetSpec {
         let policy = template.0["spec"]["restartPolicy"].as_str();
         let restarts = policy.is_none_or(|policy| policy == "Always");
         require(restarts, "spec.template.spec.restartPolicy", "remove it, or write Always")?;
-        for list in ["initContainers", "containers"] {
-            for (index, container) in template.list(list).iter().enumerate() {
-                self.check_container(container, &format!("spec.template.spec.{list}[{index}]"))?;
-            }
+        for (index, container) in template.list("initContainers").iter().enumerate() {
+            check_resources(container, &format!("spec.template.spec.initContainers[{index}]"))?;
+        }
+        for (index, container) in template.list("containers").iter().enumerate() {
+            let field = format!("spec.template.spec.containers[{index}]");
+            check_resources(container, &field)?;
+            self.check_mounts(container, &field)?;
         }
         let has_volume = |name: &str| template.list("volumes").iter().any(|it| it["name"] == name);
         self.disks.iter().try_for_each(|disk| {
@@ -102,20 +117,14 @@ impl FleetSpec {
         })
     }
 
-    fn check_container(&self, container: &Value, field: &str) -> Checked {
-        for side in ["requests", "limits"] {
-            for (name, amount) in container["resources"][side].as_object().into_iter().flatten() {
-                Quantity::try_from(amount.clone()).map_err(|error| {
-                    Invalid::new(format!("{field}.resources.{side}.{name}"), error.to_string())
-                })?;
-            }
-        }
-        // Another volume at a disk's path would take the data while the disk stays empty.
+    /// A container that does not mount a disk itself gets it at `mountPath`, which must be free.
+    fn check_mounts(&self, container: &Value, field: &str) -> Checked {
         let mounts = || container["volumeMounts"].as_array().into_iter().flatten();
-        self.disks.iter().try_for_each(|disk| {
-            let hides = |it: &Value| it["mountPath"] == disk.mount_path && it["name"] != disk.name;
+        let mut added = self.disks.iter().filter(|disk| mounts().all(|it| it["name"] != disk.name));
+        added.try_for_each(|disk| {
+            let free = mounts().all(|mount| mount["mountPath"] != disk.mount_path);
             let fix = format!("another volume is at the path of disk {:?}; move it", disk.name);
-            require(!mounts().any(hides), &format!("{field}.volumeMounts"), &fix)
+            require(free, &format!("{field}.volumeMounts"), &fix)
         })
     }
 

@@ -1,0 +1,25 @@
+//! The labels and annotations that Fleetwright reads and writes.
+
+/// Label on everything that belongs to a Fleet. The value is the Fleet's name.
+pub const FLEET_LABEL: &str = "fleetwright.dev/fleet";
+
+/// Annotation on a Fleet. `"true"` pauses it, as `spec.maintenance.paused` does.
+pub const PAUSED: &str = "fleetwright.dev/paused";
+
+/// Annotation on a Fleet, copied to its Pod template. A new value restarts the members.
+pub const RESTARTED_AT: &str = "fleetwright.dev/restarted-at";
+
+/// Annotation on a Pod template: the last `spec.maintenance.restartToken` that was set.
+pub const RESTART_TOKEN: &str = "fleetwright.dev/restart-token";
+
+/// Annotation on a claim: the operator is about to delete it.
+pub const REPLACING: &str = "fleetwright.dev/replacing";
+
+/// Annotation on a claim: a person asked for its member's disks to be replaced.
+pub const REPLACE_REQUESTED: &str = "fleetwright.dev/replace-requested";
+
+/// Annotation on a retained PersistentVolume: the `NAMESPACE/NAME` of the claim it was bound to.
+pub const RETAINED_FROM: &str = "fleetwright.dev/retained-from";
+
+/// Label and value on the operator's own Pods, by which a NetworkPolicy admits them to a gate.
+pub const OPERATOR_LABEL: (&str, &str) = ("app.kubernetes.io/name", "fleetwright");

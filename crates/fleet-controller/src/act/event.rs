@@ -1,0 +1,58 @@
+//! Events on a Fleet. Each is logged too, and none holds up the work if it cannot be written.
+
+use fleetwright_ownership::Failure;
+use jiff::Timestamp;
+use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime};
+use serde_json::json;
+
+use super::Actor;
+use crate::{digest, observe::Holder};
+
+/// The API server's limit.
+const LONGEST_NOTE: usize = 1024;
+
+impl Actor<'_> {
+    /// An Event with the same reason and `occasion` is written only once, also across a restart.
+    pub(super) async fn warn(&self, reason: &str, note: &str, occasion: &str) {
+        self.emit("Warning", reason, note, occasion).await;
+    }
+
+    pub(super) async fn inform(&self, reason: &str, note: &str, occasion: &str) {
+        self.emit("Normal", reason, note, occasion).await;
+    }
+
+    pub(super) async fn warn_of_lost_disks(&self) {
+        let ours =
+            self.observed.claims.values().filter(|it| it.holder(&self.fleet.owner) == Holder::Ours);
+        for claim in
+            ours.map(|view| &view.claim).filter(|claim| claim.lost && claim.intent.is_none())
+        {
+            let volume = claim.volume.as_deref().unwrap_or("unknown");
+            let note = format!("Claim {} is Lost: its volume {volume} is gone.", claim.object.name);
+            self.warn("MemberDiskLost", &note, &claim.object.uid).await;
+        }
+    }
+
+    async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) {
+        let mut regarding = self.fleet.owner.reference();
+        regarding["namespace"] = json!(self.fleet.key.namespace);
+        let id = digest(&format!("{}/{reason}/{occasion}", self.fleet.owner.uid));
+        let target = self.fleet.child::<Event>(&format!("{}.{id}", self.fleet.key.name));
+        let event = json!({
+            "type": type_,
+            "reason": reason,
+            "action": reason,
+            "note": note[..note.floor_char_boundary(LONGEST_NOTE)],
+            "regarding": regarding,
+            "eventTime": MicroTime(Timestamp::now()),
+            "reportingController": "fleetwright.dev/operator",
+            "reportingInstance": "fleetwright",
+        });
+        match self.writer.create(&target, event).await {
+            Err(error) if error.failure == Failure::Stale => {}
+            Err(error) => tracing::warn!(reason, "{note} ({error})"),
+            Ok(_) if type_ == "Warning" => tracing::warn!(reason, "{note}"),
+            Ok(_) => tracing::info!(reason, "{note}"),
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Does the work that was decided, and makes no choice of its own.
+
+mod bucket;
+mod event;
+mod step;
+
+use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
+use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
+use fleetwright_fleet_state::{Freeze, Object};
+use fleetwright_ownership::{Error, Failure, Footprint, Guard, Writer};
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use serde_json::{Value, json};
+
+use crate::{
+    Context,
+    decide::{self, Chore, Problem, Work},
+    observe::{FleetView, Observed},
+};
+
+/// Why a piece of work was not done.
+#[derive(Debug)]
+pub(crate) enum Undone {
+    Request(Error),
+    Problem(Problem),
+}
+
+impl From<Error> for Undone {
+    fn from(error: Error) -> Self {
+        Self::Request(error)
+    }
+}
+
+impl Undone {
+    /// Whether a new read is all that it takes.
+    pub(crate) fn is_stale(&self) -> bool {
+        matches!(self, Self::Request(Error { failure: Failure::Stale | Failure::Missing, .. }))
+    }
+
+    pub(crate) fn problem(self, chore: Chore, persistent: bool) -> Problem {
+        let problem = match self {
+            Self::Request(error) => Problem::of(&error, persistent),
+            Self::Problem(problem) => problem,
+        };
+        match chore {
+            Chore::Reserve | Chore::Companions | Chore::Workload => {
+                problem.freezing(Freeze::Workload)
+            }
+            _ => problem,
+        }
+    }
+}
+
+/// Acts on one observation of a fleet.
+pub(crate) struct Actor<'a> {
+    context: &'a Context,
+    writer: &'a Writer,
+    observed: &'a Observed,
+    fleet: &'a FleetView,
+}
+
+impl<'a> Actor<'a> {
+    pub(crate) fn new(context: &'a Context, observed: &'a Observed) -> Self {
+        Self { context, writer: &context.writer, observed, fleet: &observed.fleet }
+    }
+
+    /// A step that changes only the memory is taken by writing the status afterwards.
+    pub(crate) async fn perform(&self, work: &Work, past_gate: bool) -> Result<(), Undone> {
+        match work {
+            Work::SetDeletionPolicy(claims) => self.set_deletion_policy(claims).await?,
+            Work::FinishRecreation => {
+                self.writer.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
+            }
+            Work::Reserve(location) => self.reserve(location).await?,
+            Work::Companions(writes) => self.write_companions(writes).await?,
+            Work::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
+            Work::Resize(claims) => self.resize(claims).await?,
+            Work::BeginRecreation => self.begin_recreation().await?,
+            Work::Step(step) => self.take(step, past_gate).await?,
+            Work::AskGate => {}
+        }
+        Ok(())
+    }
+
+    /// Warns first: a kill in between then repeats a warning, and never loses one.
+    pub(crate) async fn write_status(&self, status: &FleetStatus) -> Result<Value, Error> {
+        self.warn_of_lost_disks().await;
+        for (reason, note) in decide::announcements(&self.fleet.status, status) {
+            self.warn(&reason, &note, &format!("{}{note}", self.fleet.version)).await;
+        }
+        self.writer.apply_status(&self.fleet.owner.target, self.fleet.guard(), json!(status)).await
+    }
+
+    async fn set_deletion_policy(&self, claims: &[Object]) -> Result<(), Error> {
+        let delete = self.fleet.deletion_policy == DeletionPolicy::Delete;
+        for Object { name, uid, .. } in claims {
+            let claim = self.fleet.child::<PersistentVolumeClaim>(name);
+            self.writer.set_owned(&claim, uid, &self.fleet.owner, delete).await?;
+        }
+        Ok(())
+    }
+
+    /// One that is blocked does not keep the others from being repaired.
+    async fn write_companions(
+        &self,
+        writes: &[(Companion, Option<Footprint>)],
+    ) -> Result<(), Error> {
+        let mut outcome = Ok(());
+        for (companion, seen) in writes {
+            let written = match companion {
+                Companion::Wanted(manifest) => self.writer.ensure(manifest, seen.as_ref()).await,
+                Companion::Unwanted(target) => self.writer.retire(target, &self.fleet.owner).await,
+            };
+            outcome = outcome.and(written);
+        }
+        outcome
+    }
+
+    async fn apply_workload(&self, replicas: i32) -> Result<(), Error> {
+        let Ok(fleet) = &self.fleet.valid else { return Ok(()) };
+        let (renderer, live) = (Renderer::new(fleet), self.observed.workload.as_deref());
+        let manifest = renderer
+            .workload(live.map_or(&RestartMarks::default(), |live| &live.marks))
+            .with_unwatched(renderer.steered(replicas, self.observed.workload_json.as_ref()));
+        self.writer.apply(&manifest, live.map(|live| &live.footprint)).await?;
+        tracing::info!("applied {}", manifest.target());
+        Ok(())
+    }
+
+    async fn resize(&self, claims: &[(Object, Quantity)]) -> Result<(), Undone> {
+        for (Object { name, uid, .. }, size) in claims {
+            let claim = self.fleet.child::<PersistentVolumeClaim>(name);
+            let patch = json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
+            match self.writer.patch(&claim, Guard::same_object(uid), patch).await {
+                Ok(_) => tracing::info!("asked for {size} on {claim}"),
+                Err(Error { failure: Failure::Refused(why) | Failure::Invalid(why), .. }) => {
+                    let message = format!(
+                        "Claim {name} cannot be resized to {size}: {why}. Allow expansion in its \
+                         StorageClass, or take the size back. Nothing else is held up."
+                    );
+                    return Err(Undone::Problem(Problem::stall("InfrastructureBlocked", message)));
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        Ok(())
+    }
+
+    async fn begin_recreation(&self) -> Result<(), Error> {
+        let Some(mut changed) = self.observed.workload_json.clone() else { return Ok(()) };
+        let templates =
+            changed.pointer_mut("/spec/volumeClaimTemplates").and_then(Value::as_array_mut);
+        for template in templates.into_iter().flatten() {
+            let disk = self.fleet.disks().iter().find(|it| template["metadata"]["name"] == it.name);
+            if let (Some(disk), Some(size)) =
+                (disk, template.pointer_mut("/spec/resources/requests/storage"))
+            {
+                *size = json!(disk.size.to_string());
+            }
+        }
+        tracing::info!("re-creating the StatefulSet with new claim sizes; its Pods keep running");
+        self.writer.begin_recreation(&self.fleet.workload(), &self.fleet.owner, &changed).await
+    }
+}

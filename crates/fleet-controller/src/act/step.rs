@@ -1,0 +1,191 @@
+//! Takes one of the planners' steps.
+
+use fleetwright_api_types::keys::{REPLACE_REQUESTED, REPLACING, RETAINED_FROM};
+use fleetwright_fleet_lifecycle::render::update_strategy;
+use fleetwright_fleet_state::{Cause, Claim, Object, Pace, Replacement, Step};
+use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
+use serde_json::{Value, json};
+
+use super::Actor;
+use crate::observe::intent_text;
+
+impl Actor<'_> {
+    /// `past_gate`: the gate is closed, and `proceedAfter` has run out.
+    pub(super) async fn take(&self, step: &Step, past_gate: bool) -> Result<(), Error> {
+        match step {
+            Step::ApplyWorkload => {
+                let replicas = self.observed.workload.as_ref().map_or(0, |live| live.replicas);
+                self.apply_workload(replicas).await
+            }
+            Step::SetPace(pace) => self.set_pace(*pace).await,
+            Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
+            Step::Scale(replicas) => self.scale(*replicas, past_gate).await,
+            Step::Restart { pod, evict, then } => self.restart(pod, *evict, *then, past_gate).await,
+            Step::ForceDelete(pod) => self.force_delete(pod).await,
+            Step::MarkClaim { claim, retain_volume } => self.mark(claim, *retain_volume).await,
+            Step::UnmarkClaim(claim) => self.annotate_claim(claim, REPLACING, None).await,
+            Step::RefuseRequest(claim, why) => {
+                self.warn("ReplacementRefused", &why.message(&self.fleet.key.name), &claim.version)
+                    .await;
+                self.annotate_claim(claim, REPLACE_REQUESTED, None).await
+            }
+            Step::RemovePod { pod, evict } => self.stop(pod, *evict).await,
+            Step::DeleteClaim(claim) => {
+                self.delete::<PersistentVolumeClaim>(claim, Removal::Graceful).await
+            }
+            Step::BeginReplacement(replacement) => self.pass_brake(replacement),
+            Step::CommitReplacement(replacement) => {
+                self.announce(replacement).await;
+                Ok(())
+            }
+            Step::BeginRollout(_) | Step::EndRollout | Step::EndReplacement(_) => Ok(()),
+        }
+    }
+
+    async fn set_pace(&self, pace: Pace) -> Result<(), Error> {
+        self.steer("updateStrategy", update_strategy(pace)).await
+    }
+
+    /// Sets one field of the workload, unless its spec has changed since it was read.
+    async fn steer(&self, field: &str, value: Value) -> Result<(), Error> {
+        let Some(live) = &self.observed.workload else { return Ok(()) };
+        let (target, uid) = (self.fleet.workload(), &live.footprint.uid);
+        self.writer.set_spec_field(&target, uid, live.generation, field, &value).await?;
+        tracing::info!("set {field} of {target} to {value}");
+        Ok(())
+    }
+
+    async fn scale(&self, replicas: i32, past_gate: bool) -> Result<(), Error> {
+        self.steer("replicas", json!(replicas)).await?;
+        self.warn_past_gate(past_gate, "every member", &self.fleet.version).await;
+        Ok(())
+    }
+
+    /// The pace follows at once: a Pod that is re-created before it comes back on the old revision.
+    async fn restart(
+        &self,
+        pod: &Object,
+        evict: bool,
+        then: Option<Pace>,
+        past_gate: bool,
+    ) -> Result<(), Error> {
+        self.stop(pod, evict).await?;
+        if let Some(pace) = then {
+            self.set_pace(pace).await?;
+        }
+        let note = format!("Restarted {} on the new revision, on its own disk.", pod.name);
+        self.inform("MemberRestarted", &note, &pod.uid).await;
+        self.warn_past_gate(past_gate, &pod.name, &pod.uid).await;
+        Ok(())
+    }
+
+    async fn warn_past_gate(&self, past_gate: bool, stopped: &str, occasion: &str) {
+        if past_gate {
+            let note = format!("Stopped {stopped} with the gate closed: proceedAfter has passed.");
+            self.warn("GateBypassed", &note, occasion).await;
+        }
+    }
+
+    async fn stop(&self, pod: &Object, evict: bool) -> Result<(), Error> {
+        if !evict {
+            return self.delete::<Pod>(pod, Removal::Graceful).await;
+        }
+        self.writer.evict(&self.fleet.child::<Pod>(&pod.name), &pod.uid).await?;
+        tracing::info!("evicted Pod {}", pod.name);
+        Ok(())
+    }
+
+    async fn force_delete(&self, pod: &Object) -> Result<(), Error> {
+        self.delete::<Pod>(pod, Removal::Forced).await?;
+        let note = format!(
+            "Force-deleted {}, whose node did not confirm that it stopped. Its disk is kept. If \
+             the node is only cut off, the old process may still be running.",
+            pod.name
+        );
+        self.warn("MemberForceDeleted", &note, &pod.uid).await;
+        Ok(())
+    }
+
+    async fn delete<K>(&self, object: &Object, removal: Removal) -> Result<(), Error>
+    where
+        K: kube::Resource<DynamicType = ()>,
+    {
+        let target = self.fleet.child::<K>(&object.name);
+        self.writer
+            .delete(&target, Guard::unchanged(&object.uid, &object.version), removal)
+            .await?;
+        tracing::info!(uid = object.uid, "deleted {target}");
+        Ok(())
+    }
+
+    /// Another fleet may have taken the last place since this one was planned.
+    fn pass_brake(&self, replacement: &Replacement) -> Result<(), Error> {
+        let has_place =
+            self.fleet.status.replacements.iter().any(|it| it.ordinal == replacement.ordinal);
+        match has_place || self.context.brake.admit(&self.fleet.key) {
+            true => Ok(()),
+            false => {
+                Err(Error { verb: "replace", object: "a disk".into(), failure: Failure::Stale })
+            }
+        }
+    }
+
+    async fn mark(&self, claim: &Claim, retain_volume: bool) -> Result<(), Error> {
+        if let Some(volume) = claim.volume.as_ref().filter(|_| retain_volume) {
+            self.retain(volume, &claim.object).await?;
+        }
+        let intent = intent_text(&claim.object.uid, Timestamp::now(), retain_volume);
+        self.annotate_claim(&claim.object, REPLACING, Some(intent)).await
+    }
+
+    async fn retain(&self, volume: &str, claim: &Object) -> Result<(), Error> {
+        let origin = format!("{}/{}", self.fleet.key.namespace, claim.name);
+        let patch = json!({
+            "metadata": {"annotations": {RETAINED_FROM: origin}},
+            "spec": {"persistentVolumeReclaimPolicy": "Retain"},
+        });
+        // A Lost claim can name a volume that is now another claim's.
+        let if_ours =
+            |live: &Value| (live["spec"]["claimRef"]["uid"] == claim.uid).then(|| patch.clone());
+        self.writer.update(&Target::global::<PersistentVolume>(volume), if_ours).await
+    }
+
+    async fn annotate_claim(
+        &self,
+        claim: &Object,
+        key: &str,
+        value: Option<String>,
+    ) -> Result<(), Error> {
+        let target = self.fleet.child::<PersistentVolumeClaim>(&claim.name);
+        let patch = json!({"metadata": {"annotations": {key: value}}});
+        self.writer
+            .patch(&target, Guard::unchanged(&claim.uid, &claim.version), patch)
+            .await
+            .map(drop)
+    }
+
+    async fn announce(&self, replacement: &Replacement) {
+        let why = match replacement.cause {
+            Cause::Down => "it stayed down for the replacement delay",
+            Cause::Lost => "its claim was Lost",
+            Cause::Requested | Cause::Forced => "a person asked for it",
+        };
+        let kept = match self.context.config.retain_replaced_volumes {
+            true => "Any that still exists is retained",
+            false => "Each follows its reclaim policy",
+        };
+        let disks = replacement.disks.iter().map(|disk| {
+            format!("{} of claim {}", disk.volume.as_deref().unwrap_or("(none)"), disk.claim)
+        });
+        let note = format!(
+            "Replacing the disk of {}-{}, because {why}. Old volume: {}. {kept}.",
+            self.fleet.key.name,
+            replacement.ordinal,
+            disks.collect::<Vec<_>>().join(", "),
+        );
+        let occasion: String = replacement.disks.iter().map(|disk| &*disk.uid).collect();
+        self.warn("MemberReplaced", &note, &occasion).await;
+    }
+}

@@ -1,0 +1,59 @@
+//! The limit on unfinished replacements across all fleets.
+//!
+//! The count is in the Fleets' status, so it outlives the process. This only adds it up, and
+//! keeps two fleets from taking the last place at once.
+
+use std::{collections::HashMap, sync::Mutex};
+
+use crate::{Key, lock};
+
+pub(crate) struct Brake {
+    limit: usize,
+    unfinished: Mutex<HashMap<Key, usize>>,
+}
+
+impl Brake {
+    pub(crate) fn new(limit: usize) -> Self {
+        Self { limit, unfinished: Mutex::default() }
+    }
+
+    pub(crate) fn is_on(&self) -> bool {
+        lock(&self.unfinished).values().sum::<usize>() >= self.limit
+    }
+
+    /// Notes how many unfinished replacements a Fleet's status holds.
+    pub(crate) fn note(&self, key: &Key, count: usize) {
+        match count {
+            0 => lock(&self.unfinished).remove(key),
+            _ => lock(&self.unfinished).insert(key.clone(), count),
+        };
+    }
+
+    /// Takes a place for a replacement that is about to be recorded, if one is free.
+    pub(crate) fn admit(&self, key: &Key) -> bool {
+        let mut unfinished = lock(&self.unfinished);
+        let free = unfinished.values().sum::<usize>() < self.limit;
+        if free {
+            *unfinished.entry(key.clone()).or_default() += 1;
+        }
+        free
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_last_place_goes_to_one_fleet_and_is_freed_by_its_status() {
+        let key = |name: &str| Key { namespace: "shop".into(), name: name.into() };
+        let brake = Brake::new(2);
+        brake.note(&key("old"), 1);
+        assert_eq!(
+            [brake.admit(&key("a")), brake.admit(&key("b")), brake.is_on()],
+            [true, false, true]
+        );
+        brake.note(&key("a"), 0);
+        assert!(brake.admit(&key("b")));
+    }
+}

@@ -1,0 +1,23 @@
+//! The settings that apply to every fleet.
+
+use jiff::SignedDuration;
+
+/// The reconciler's settings. The default has no delays and allows no replacement.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Config {
+    /// The namespaces to serve. All, if empty.
+    pub namespaces: Vec<String>,
+    /// Where the operator's own Pods run.
+    pub operator_namespace: String,
+    /// `--member-replacement-delay`.
+    pub replacement_delay: SignedDuration,
+    /// `--peer-stability-window`.
+    pub peer_stability_window: SignedDuration,
+    /// `--force-delete-delay`.
+    pub force_delete_delay: SignedDuration,
+    /// `--max-concurrent-replacements`.
+    pub max_concurrent_replacements: usize,
+    /// `--retain-replaced-volumes`.
+    pub retain_replaced_volumes: bool,
+}

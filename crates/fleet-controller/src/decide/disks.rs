@@ -1,0 +1,112 @@
+//! A fleet's claims as a whole: whose they are, whether they go with the Fleet, and their size.
+
+use fleetwright_api_types::{DeletionPolicy, Quantity};
+use fleetwright_fleet_lifecycle::disks::{Fit, fit};
+use fleetwright_fleet_state::{Freeze, Object};
+
+use super::Problem;
+use crate::observe::{ClaimView, Holder, Observed, WorkloadKind, ordinal_in};
+
+/// A claim at the name of a member, present or to come, that is not this Fleet's.
+pub(super) fn conflict(observed: &Observed) -> Option<Problem> {
+    let fleet = &observed.fleet;
+    let members = fleet.replicas.max(replicas(observed));
+    let mut names = (0..members).flat_map(|ordinal| fleet.claim_names(ordinal));
+    let problem = names.find_map(|name| match observed.claims.get(&name)?.holder(&fleet.owner) {
+        Holder::Ours => None,
+        Holder::Predecessor => Some(Problem::passing(
+            "WaitingForDeletion",
+            format!("Claim {name} is going with an earlier Fleet of this name."),
+        )),
+        Holder::Other(whose) => Some(Problem::stall(
+            "StorageIdentityConflict",
+            format!(
+                "Claim {name} has a member's name, but it {whose}. Give the Fleet another name \
+                 or, if the data is this Fleet's, make the claim its own."
+            ),
+        )),
+    });
+    problem.map(|problem| problem.freezing(Freeze::Growth))
+}
+
+/// The claims, scaled-in ones too, that do not yet follow `deletionPolicy`.
+pub(super) fn off_policy(observed: &Observed) -> Vec<Object> {
+    let fleet = &observed.fleet;
+    let is_disk = |name: &str| {
+        let prefix = |disk: &str| format!("{disk}-{}", fleet.key.name);
+        fleet.disks().iter().any(|disk| ordinal_in(name, &prefix(&disk.name)).is_some())
+    };
+    let off = |view: &ClaimView| match fleet.deletion_policy {
+        DeletionPolicy::Retain => view.goes_with(&fleet.owner),
+        DeletionPolicy::Delete => {
+            !view.goes_with(&fleet.owner)
+                && !view.claim.terminating
+                && view.holder(&fleet.owner) == Holder::Ours
+                && is_disk(&view.claim.object.name)
+        }
+    };
+    observed
+        .claims
+        .values()
+        .filter(|view| off(view))
+        .map(|view| view.claim.object.clone())
+        .collect()
+}
+
+/// `Delete` from the first claim that would go with the Fleet, until the last one would not.
+pub(super) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
+    if observed.claims.values().any(|view| view.goes_with(&observed.fleet.owner)) {
+        DeletionPolicy::Delete
+    } else if observed.fleet.valid.is_ok() && off_policy(observed).is_empty() {
+        observed.fleet.deletion_policy
+    } else {
+        DeletionPolicy::Retain
+    }
+}
+
+/// How the members' claims stand against the sizes in the spec.
+#[derive(Default)]
+pub(super) struct Sizing {
+    pub(super) resize: Vec<(Object, Quantity)>,
+    pub(super) too_small: Option<Problem>,
+    /// Every claim has taken its size, and the StatefulSet still makes new ones at another.
+    pub(super) templates_lag: bool,
+}
+
+pub(super) fn sizing(observed: &Observed) -> Sizing {
+    let fleet = &observed.fleet;
+    let mut sizing = Sizing::default();
+    let mut all_fit = true;
+    for (ordinal, disk) in
+        (0..replicas(observed)).flat_map(|n| fleet.disks().iter().map(move |it| (n, it)))
+    {
+        let name = fleet.claim_name(disk, ordinal);
+        let Some(view) = observed.claims.get(&name) else { continue };
+        let ours = view.holder(&fleet.owner) == Holder::Ours && !view.claim.terminating;
+        let fit = if ours { fit(&view.sizes, &disk.size) } else { Fit::Fits };
+        all_fit &= fit == Fit::Fits;
+        match fit {
+            Fit::Fits | Fit::Unbound => {}
+            Fit::Resize => sizing.resize.push((view.claim.object.clone(), disk.size.clone())),
+            Fit::TooLarge(live) => {
+                let message = format!(
+                    "The size of disk {} is {}, but claim {name} has {live} and cannot shrink. \
+                     Set it to {live} or more. Nothing else is held up.",
+                    disk.name, disk.size
+                );
+                sizing.too_small.get_or_insert(Problem::stall("InvalidConfiguration", message));
+            }
+        }
+    }
+    if let Some(WorkloadKind::StatefulSet { disk_sizes, .. }) =
+        observed.workload.as_ref().map(|it| &it.kind)
+    {
+        let lags = |name, size| disk_sizes.get(name).is_some_and(|live| live != size);
+        sizing.templates_lag = all_fit && fleet.disks().iter().any(|it| lags(&it.name, &it.size));
+    }
+    sizing
+}
+
+fn replicas(observed: &Observed) -> i32 {
+    observed.workload.as_ref().map_or(0, |workload| workload.replicas)
+}

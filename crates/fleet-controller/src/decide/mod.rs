@@ -1,0 +1,16 @@
+//! From what was observed to the next piece of work, or to the status that says why there is none.
+//! Nothing in here does I/O.
+
+mod agenda;
+pub(crate) mod bucket;
+mod disks;
+mod memory;
+pub(crate) mod plan;
+mod problem;
+mod snapshot;
+mod status;
+
+pub(crate) use agenda::{Agenda, Chore, Facts, Work};
+pub(crate) use problem::Problem;
+pub(crate) use snapshot::{policy, snapshot};
+pub(crate) use status::{announcements, status};

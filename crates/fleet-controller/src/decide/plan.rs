@@ -1,0 +1,89 @@
+//! Puts healing and the lifecycle in order, for a fleet that runs as a StatefulSet.
+
+use std::collections::BTreeMap;
+
+use fleetwright_fleet_lifecycle::Progress;
+use fleetwright_fleet_state::{
+    Clock, GateAnswer, Member, MemberMemory, Memory, Next, Ordinal, Snapshot, Step, Wait,
+};
+use fleetwright_healing::{Note, Verdict};
+
+/// What to do about a fleet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    /// The one step to take, or what rolling and scaling wait for.
+    pub next: Next,
+    /// Why the rollout has failed, if it has.
+    pub failure: Option<Wait>,
+    /// What healing waits for, by member.
+    pub notes: BTreeMap<Ordinal, Note>,
+    /// What to store for the next plan. It includes a step that changes only the memory.
+    pub memory: Memory,
+}
+
+impl Plan {
+    /// The plan of a Deployment, which has no healing and nothing to remember.
+    pub(crate) fn without_healing(Progress { next, failure, .. }: Progress) -> Self {
+        Self { next, failure, notes: BTreeMap::new(), memory: Memory::default() }
+    }
+
+    /// What rolling, scaling and each member's healing wait for.
+    pub fn waits(&self) -> impl Iterator<Item = &Wait> {
+        let own = if let Next::Wait(wait) = &self.next { Some(wait) } else { None };
+        own.into_iter().chain(self.notes.values().map(|note| &note.wait))
+    }
+
+    /// Whether to ask the members at the gate, and plan again.
+    pub fn asks_gate(&self) -> bool {
+        self.waits().any(|wait| matches!(wait, Wait::Gate(_, GateAnswer::NotAsked)))
+    }
+}
+
+/// Healing goes before rolling and scaling, and a force delete before all.
+pub fn plan(fleet: &Snapshot, clock: &Clock) -> Plan {
+    let progress = fleetwright_fleet_lifecycle::plan(fleet, clock);
+    let mut steps = Vec::new();
+    let mut notes = BTreeMap::new();
+    let mut memory = fleet.memory.clone();
+    let verdicts = fleetwright_healing::judge_all(fleet, clock);
+    for (member, verdict) in fleet.members.iter().chain(&fleet.leaving).zip(verdicts) {
+        let past = memory.members.entry(member.ordinal).or_default();
+        match verdict {
+            Verdict::Fine => past.replace_at = None,
+            Verdict::Act(step) => steps.push(step),
+            Verdict::Wait(note) => {
+                past.replace_at = note.replace_at;
+                notes.insert(member.ordinal, note);
+            }
+        }
+    }
+    let healing = steps.into_iter().min_by_key(|step| !matches!(step, Step::ForceDelete(_)));
+    let next =
+        healing.or_else(|| fleetwright_healing::tidy(fleet)).map_or(progress.next, Next::Step);
+    if let Next::Step(step) = &next {
+        memory.record(step);
+    }
+    memory.gate_closed_since = progress.gate_closed_since;
+    remember(&mut memory, fleet, clock);
+    Plan { next, failure: progress.failure, notes, memory }
+}
+
+/// Notes what later plans cannot read from Pods and claims.
+fn remember(memory: &mut Memory, fleet: &Snapshot, clock: &Clock) {
+    memory.members.retain(|ordinal, _| *ordinal < fleet.replicas());
+    for member in &fleet.members {
+        let on_old_disks = memory.replacement(member.ordinal).is_some();
+        let past = memory.members.entry(member.ordinal).or_default();
+        remember_member(past, member, on_old_disks, clock);
+        if let Some(rollout) = memory.rollout.as_mut().filter(|_| member.is_ready()) {
+            rollout.already_down.retain(|ordinal| *ordinal != member.ordinal);
+        }
+    }
+}
+
+fn remember_member(past: &mut MemberMemory, member: &Member, on_old_disks: bool, clock: &Clock) {
+    past.missing_since = member.pod.is_none().then(|| past.missing_since.unwrap_or(clock.stamp()));
+    if member.is_ready() && !on_old_disks {
+        past.last_ready_on = Some(member.claim_uids());
+    }
+}

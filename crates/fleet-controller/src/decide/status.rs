@@ -1,0 +1,223 @@
+//! The Fleet's status: counts, members and the kstatus conditions.
+
+use fleetwright_api_types::{FleetStatus, MemberStatus, keys::FLEET_LABEL};
+use fleetwright_fleet_state::{Member, Next, Ordinal, Phase, Pod, Snapshot, Wait};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use kube::core::Selector;
+
+use super::{Agenda, disks, memory, plan::Plan};
+use crate::observe::{Observed, WorkloadKind};
+
+const CONDITIONS: [&str; 3] = ["Ready", "Reconciling", "Stalled"];
+
+/// Longer than any message of ours; one from the API server can be of any length.
+const LONGEST_MESSAGE: usize = 1000;
+
+/// The status to write, unless the Fleet already has it. It holds no condition of anyone else's.
+pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Option<FleetStatus> {
+    let fleet = &observed.fleet;
+    let mut old = fleet.status.clone();
+    old.conditions.retain(|condition| CONDITIONS.contains(&&*condition.type_));
+    old.conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
+    let members = members(observed, agenda);
+    let count =
+        |counts: fn(&MemberStatus) -> bool| members.iter().filter(|it| counts(it)).map(|_| 1).sum();
+    let mut new = FleetStatus {
+        observed_generation: Some(fleet.generation),
+        replicas: count(|member| member.revision.is_some()),
+        ready_replicas: count(|member| member.state == "Ready"),
+        updated_replicas: count(|member| member.updated),
+        selector: Some(selector(observed)),
+        deletion_policy: Some(disks::policy_in_force(observed)),
+        conditions: conditions(summary(observed, agenda), &old, fleet.generation, now),
+        members,
+        ..FleetStatus::default()
+    };
+    // With no plan, as while the spec is invalid, nothing is learned and nothing is forgotten.
+    let recalled = || memory::recall(&old, &fleet.key.name);
+    let memory = agenda.plan.as_ref().map_or_else(recalled, |plan| plan.memory.clone());
+    memory::store(&memory, &mut new, &fleet.key.name);
+    (new != old).then_some(new)
+}
+
+fn selector(observed: &Observed) -> String {
+    let adopted = observed.fleet.valid.as_ref().ok().and_then(|fleet| fleet.spec.selector());
+    match adopted.and_then(|selector| Selector::try_from(selector.clone()).ok()) {
+        Some(selector) => selector.to_string(),
+        None => format!("{FLEET_LABEL}={}", observed.fleet.key.name),
+    }
+}
+
+fn members(observed: &Observed, agenda: &Agenda) -> Vec<MemberStatus> {
+    let name = &observed.fleet.key.name;
+    if let (Some(fleet), Some(plan)) = (&agenda.snapshot, &agenda.plan) {
+        let all = fleet.members.iter().chain(&fleet.leaving);
+        return all.map(|member| ordered_member(member, fleet, plan, name)).collect();
+    }
+    let newest = newest_revision(observed);
+    let ours = |view: &&std::sync::Arc<crate::observe::PodView>| {
+        view.ordinal(name).is_some() || view.is_replica_of(name)
+    };
+    let pods = observed.pods.iter().filter(ours).map(|view| &view.pod);
+    let mut members: Vec<_> = pods.map(|pod| pod_status(pod, newest)).collect();
+    members.sort_by(|a, b| a.name.cmp(&b.name));
+    members
+}
+
+/// A Deployment does not name its newest revision, but that made its youngest Pod if it has any.
+fn newest_revision(observed: &Observed) -> Option<&str> {
+    match &observed.workload.as_ref()?.kind {
+        WorkloadKind::StatefulSet { workload, .. } => Some(&workload.update_revision),
+        WorkloadKind::Deployment(workload) if workload.updated == 0 => None,
+        WorkloadKind::Deployment(_) => {
+            let youngest = observed.members().max_by_key(|it| (it.pod.created, &it.pod.object.uid));
+            youngest.map(|view| &*view.pod.revision)
+        }
+    }
+}
+
+fn pod_status(pod: &Pod, newest: Option<&str>) -> MemberStatus {
+    let state = match pod.phase {
+        _ if pod.termination.is_some() => "Terminating",
+        Phase::Ready => "Ready",
+        _ if pod.node.is_none() => "Pending",
+        _ => "Down",
+    };
+    MemberStatus {
+        name: pod.object.name.clone(),
+        node: pod.node.clone(),
+        revision: Some(pod.revision.clone()),
+        updated: newest == Some(&pod.revision),
+        state: state.into(),
+        since: Some(Time(pod.since)),
+        ..MemberStatus::default()
+    }
+}
+
+fn ordered_member(member: &Member, fleet: &Snapshot, plan: &Plan, name: &str) -> MemberStatus {
+    let current = fleet.workload.applied && fleet.workload.observed;
+    let newest = current.then_some(&*fleet.workload.update_revision);
+    let mut status = match &member.pod {
+        Some(pod) => pod_status(pod, newest),
+        None => {
+            let name = format!("{name}-{}", member.ordinal);
+            MemberStatus { name, state: "Missing".into(), ..MemberStatus::default() }
+        }
+    };
+    if !member.is_ready() && plan.memory.replacement(member.ordinal).is_some() {
+        status.state = "Replacing".into();
+    }
+    if let Some(wait) = wait_of(member.ordinal, status.updated, plan) {
+        status.reason = Some(wait.reason().into());
+        status.message = Some(wait.message(name));
+        status.act_at = wait.until().map(Time);
+    }
+    status
+}
+
+/// What healing says of a member, or else what its restart waits for.
+fn wait_of(ordinal: Ordinal, updated: bool, plan: &Plan) -> Option<&Wait> {
+    let note = plan.notes.get(&ordinal).map(|note| &note.wait);
+    let failed = plan
+        .failure
+        .as_ref()
+        .filter(|it| matches!(it, Wait::RolloutFailed(Some(n), _) if *n == ordinal));
+    let restart = match &plan.next {
+        Next::Wait(Wait::Workload) => None,
+        Next::Wait(wait) if !updated => Some(wait),
+        _ => None,
+    };
+    note.filter(|wait| wait.until().is_some()).or(failed).or(note).or(restart)
+}
+
+/// Which one of the three conditions is true, and why.
+struct Summary {
+    holds: &'static str,
+    reason: &'static str,
+    message: String,
+}
+
+fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
+    let fleet = &observed.fleet;
+    let waiting = |holds, wait: &Wait| Summary {
+        holds,
+        reason: wait.reason(),
+        message: wait.message(&fleet.key.name),
+    };
+    let problem = |stalls: bool, holds| {
+        let problem = agenda.problems.iter().find(|problem| problem.stalls == stalls)?;
+        Some(Summary { holds, reason: problem.reason, message: problem.message.clone() })
+    };
+    let plan = agenda.plan.as_ref();
+    let notes = || plan.into_iter().flat_map(|plan| plan.notes.values());
+    let failed = plan.and_then(|plan| plan.failure.as_ref()).map(|wait| waiting("Stalled", wait));
+    let blocked = notes().find(|note| note.blocked && !fleet.paused);
+    let blocked =
+        blocked.map(|it| Summary { reason: "HealingBlocked", ..waiting("Stalled", &it.wait) });
+    // A problem that holds nothing up must not hide one that does.
+    let grave = agenda.problems.iter().any(|it| it.stalls && it.freeze > Default::default());
+    let stalled = match grave {
+        true => problem(true, "Stalled"),
+        false => failed.or(blocked).or_else(|| problem(true, "Stalled")),
+    };
+    stalled.or_else(|| problem(false, "Reconciling")).unwrap_or_else(|| {
+        match plan.map(|it| &it.next) {
+            Some(Next::Rest) if fleet.paused => waiting("Ready", &Wait::Paused),
+            _ if fleet.paused => waiting("Reconciling", &Wait::Paused),
+            Some(Next::Rest) if notes().next().is_none() => {
+                let message = format!("{0} of {0} members are updated and Ready.", fleet.replicas);
+                Summary { holds: "Ready", reason: "Ready", message }
+            }
+            next => {
+                let healing = notes()
+                    .map(|note| &note.wait)
+                    .find(|it| it.until().is_some() || matches!(it, Wait::Replacing(_)));
+                let own = if let Some(Next::Wait(wait)) = next { Some(wait) } else { None };
+                let any = notes().map(|note| &note.wait).next();
+                waiting("Reconciling", healing.or(own).or(any).unwrap_or(&Wait::Workload))
+            }
+        }
+    })
+}
+
+fn conditions(
+    summary: Summary,
+    old: &FleetStatus,
+    generation: i64,
+    now: Timestamp,
+) -> Vec<Condition> {
+    let message: String = summary.message.chars().take(LONGEST_MESSAGE).collect();
+    let condition = |type_: &str| {
+        let status = if type_ == summary.holds { "True" } else { "False" };
+        let unchanged = old.condition(type_).filter(|old| old.status == status);
+        let explains = type_ == summary.holds || type_ == "Ready";
+        Condition {
+            type_: type_.into(),
+            status: status.into(),
+            reason: if explains { summary.reason.into() } else { format!("Not{type_}") },
+            message: if explains { message.clone() } else { String::new() },
+            observed_generation: Some(generation),
+            last_transition_time: unchanged.map_or(Time(now), |it| it.last_transition_time.clone()),
+        }
+    };
+    CONDITIONS.map(condition).into()
+}
+
+/// The warnings, by reason and text, that a change of status calls for.
+pub(crate) fn announcements(old: &FleetStatus, new: &FleetStatus) -> Vec<(String, String)> {
+    let stall = |status: &FleetStatus| {
+        let stalled = status.condition("Stalled").filter(|it| it.status == "True")?;
+        Some((stalled.reason.clone(), stalled.message.clone()))
+    };
+    let warning = |member: &MemberStatus| {
+        let reason = member.reason.clone()?;
+        let coming = ["ReplacementScheduled", "ObserveOnly"].contains(&&*reason);
+        coming.then_some((reason, member.message.clone()?))
+    };
+    let all = |status: &FleetStatus| -> Vec<_> {
+        stall(status).into_iter().chain(status.members.iter().filter_map(warning)).collect()
+    };
+    let known = all(old);
+    all(new).into_iter().filter(|warning| !known.contains(warning)).collect()
+}

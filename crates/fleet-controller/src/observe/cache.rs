@@ -1,0 +1,199 @@
+//! The views that the watches keep, filed by fleet.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::{Arc, Mutex},
+};
+
+use fleetwright_ownership::{Error, Footprint};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use super::{ClaimView, Companions, FleetView, Observed, PodView, Reservation, WorkloadView};
+use crate::{Key, lock};
+
+/// The view of one watched object.
+pub(super) enum View {
+    Fleet(Arc<FleetView>),
+    Workload(Arc<WorkloadView>),
+    Companion(Arc<Footprint>),
+    Stash,
+    Pod(Arc<PodView>),
+    Claim(Arc<ClaimView>),
+}
+
+/// One watch: a kind in one namespace, or in all.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Source {
+    pub(super) kind: &'static str,
+    pub(super) namespace: Option<String>,
+}
+
+/// How far the cache can be believed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Coverage {
+    /// A first list is still under way.
+    Pending,
+    Complete,
+    /// A watch is refused.
+    Refused(Error),
+}
+
+pub(crate) struct Cache {
+    state: Mutex<State>,
+    wakes: UnboundedSender<Key>,
+}
+
+#[derive(Default)]
+struct State {
+    fleets: HashMap<Key, BTreeMap<(&'static str, String), View>>,
+    /// The fleet that each object, by kind, namespace and name, is filed under.
+    filed: HashMap<(&'static str, Key), String>,
+    reservations: BTreeMap<String, Reservation>,
+    sources: HashMap<Source, Coverage>,
+}
+
+pub(super) const RESERVATIONS: Source = Source { kind: "BucketReservation", namespace: None };
+
+impl Source {
+    fn covers(&self, namespace: &str) -> bool {
+        self.namespace.as_deref().is_none_or(|own| own == namespace)
+    }
+}
+
+impl Cache {
+    /// The receiver gets the key of each fleet that something changed for.
+    pub(crate) fn new() -> (Self, UnboundedReceiver<Key>) {
+        let (wakes, woken) = unbounded_channel();
+        (Self { state: Mutex::default(), wakes }, woken)
+    }
+
+    pub(crate) fn has_fleet(&self, key: &Key) -> bool {
+        lock(&self.state).fleet(key).is_some()
+    }
+
+    pub(crate) fn observe(&self, key: &Key) -> Option<Observed> {
+        let state = lock(&self.state);
+        let fleet = state.fleet(key)?.clone();
+        let workload_kind = fleet.workload().resource.kind;
+        let mut observed = Observed::of(fleet);
+        for ((kind, name), view) in state.fleets.get(key)? {
+            match view {
+                View::Workload(it) if *kind == workload_kind && *name == key.name => {
+                    observed.workload = Some(it.clone());
+                }
+                View::Stash => observed.stashed = true,
+                View::Pod(pod) => observed.pods.push(pod.clone()),
+                View::Claim(claim) => drop(observed.claims.insert(name.clone(), claim.clone())),
+                _ => {}
+            }
+        }
+        Some(observed)
+    }
+
+    pub(crate) fn companions(&self, key: &Key) -> Companions {
+        let state = lock(&self.state);
+        let views = state.fleets.get(key).into_iter().flatten();
+        let companion = |(id, view): (&(_, String), &View)| match view {
+            View::Companion(footprint) => Some((id.clone(), footprint.clone())),
+            _ => None,
+        };
+        views.filter_map(companion).collect()
+    }
+
+    pub(crate) fn find_fleet(&self, wanted: impl Fn(&FleetView) -> bool) -> Option<Key> {
+        let state = lock(&self.state);
+        state.fleets.keys().find(|key| state.fleet(key).is_some_and(|it| wanted(it))).cloned()
+    }
+
+    pub(crate) fn reservations(&self, wanted: impl Fn(&Reservation) -> bool) -> Vec<Reservation> {
+        lock(&self.state).reservations.values().filter(|it| wanted(it)).cloned().collect()
+    }
+
+    /// The coverage of a namespace. Only a fleet with a bucket needs the reservations.
+    pub(crate) fn coverage(&self, namespace: &str) -> Coverage {
+        let state = lock(&self.state);
+        let mut sources: Vec<_> =
+            state.sources.iter().filter(|(it, _)| it.covers(namespace)).collect();
+        sources.sort_by_key(|(source, coverage)| (**coverage != Coverage::Pending, source.kind));
+        let gap = sources.into_iter().find(|(source, coverage)| match coverage {
+            Coverage::Pending => true,
+            Coverage::Complete => false,
+            Coverage::Refused(_) => **source != RESERVATIONS,
+        });
+        gap.map_or(Coverage::Complete, |(_, coverage)| coverage.clone())
+    }
+
+    /// Whether every namespace's Fleets have been listed, or cannot be.
+    pub(crate) fn knows_all_fleets(&self) -> bool {
+        let state = lock(&self.state);
+        !state
+            .sources
+            .iter()
+            .any(|(it, coverage)| it.kind == "Fleet" && *coverage == Coverage::Pending)
+    }
+
+    pub(super) fn set_coverage(&self, source: &Source, coverage: Coverage) {
+        let mut state = lock(&self.state);
+        if state.sources.insert(source.clone(), coverage.clone()) != Some(coverage) {
+            state
+                .fleets
+                .keys()
+                .filter(|key| source.covers(&key.namespace))
+                .for_each(|it| self.wake(it));
+        }
+    }
+
+    /// Files the object `id` under `fleet`, or takes it out.
+    pub(super) fn file(&self, kind: &'static str, id: Key, entry: Option<(String, View)>) {
+        let mut state = lock(&self.state);
+        let key = |name| Key { namespace: id.namespace.clone(), name };
+        if let Some(key) = state.filed.remove(&(kind, id.clone())).map(key) {
+            let views = state.fleets.entry(key.clone()).or_default();
+            views.remove(&(kind, id.name.clone()));
+            if views.is_empty() {
+                state.fleets.remove(&key);
+            }
+            self.wake(&key);
+        }
+        if let Some((fleet, view)) = entry {
+            let key = key(fleet.clone());
+            self.wake(&key);
+            state.fleets.entry(key).or_default().insert((kind, id.name.clone()), view);
+            state.filed.insert((kind, id), fleet);
+        }
+    }
+
+    pub(super) fn file_reservation(&self, name: String, reservation: Option<Reservation>) {
+        match reservation {
+            Some(reservation) => lock(&self.state).reservations.insert(name, reservation),
+            None => lock(&self.state).reservations.remove(&name),
+        };
+    }
+
+    /// What the cache has from `source` and a new list does not.
+    pub(super) fn missing_from(&self, source: &Source, listed: &HashSet<Key>) -> Vec<Key> {
+        let state = lock(&self.state);
+        let held: Vec<_> = if *source == RESERVATIONS {
+            let key = |name: &String| Key { namespace: String::new(), name: name.clone() };
+            state.reservations.keys().map(key).collect()
+        } else {
+            let own = state.filed.keys().filter(|(kind, _)| *kind == source.kind);
+            own.map(|(_, id)| id.clone()).filter(|id| source.covers(&id.namespace)).collect()
+        };
+        held.into_iter().filter(|id| !listed.contains(id)).collect()
+    }
+
+    fn wake(&self, key: &Key) {
+        // The receiver goes only when the whole reconciler does.
+        let _ = self.wakes.send(key.clone());
+    }
+}
+
+impl State {
+    fn fleet(&self, key: &Key) -> Option<&Arc<FleetView>> {
+        match self.fleets.get(key)?.get(&("Fleet", key.name.clone()))? {
+            View::Fleet(fleet) => Some(fleet),
+            _ => None,
+        }
+    }
+}

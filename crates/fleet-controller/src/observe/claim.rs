@@ -1,0 +1,120 @@
+//! What is kept of a claim, and the two annotations that speak of its replacement.
+
+use fleetwright_api_types::{
+    Quantity,
+    keys::{FLEET_LABEL, REPLACE_REQUESTED, REPLACING},
+};
+use fleetwright_fleet_lifecycle::disks::Sizes;
+use fleetwright_fleet_state::{Claim, Intent, Request};
+use fleetwright_ownership::Owner;
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::core::v1::PersistentVolumeClaim,
+    apimachinery::pkg::{api::resource, apis::meta::v1::OwnerReference},
+};
+use serde::{Deserialize, Serialize};
+
+use super::{instant, object};
+
+#[derive(Debug)]
+pub(crate) struct ClaimView {
+    pub(crate) claim: Claim,
+    pub(crate) sizes: Sizes,
+    fleet: Option<String>,
+    owners: Vec<OwnerReference>,
+}
+
+/// Whose a claim is, to one Fleet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Holder {
+    Ours,
+    /// An earlier Fleet of this name, which is taking its disks along.
+    Predecessor,
+    /// The text completes "it".
+    Other(String),
+}
+
+/// Each annotation names the claim's UID, so that a copy restored from a backup means nothing.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct Note {
+    uid: String,
+    at: Timestamp,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    volume_retained: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    accept_data_loss: bool,
+}
+
+pub(crate) fn intent_text(uid: &str, at: Timestamp, volume_retained: bool) -> String {
+    serde_json::json!(Note { uid: uid.into(), at, volume_retained, ..Note::default() }).to_string()
+}
+
+pub(crate) fn request_text(uid: &str, at: Timestamp, accept_data_loss: bool) -> String {
+    serde_json::json!(Note { uid: uid.into(), at, accept_data_loss, ..Note::default() }).to_string()
+}
+
+impl ClaimView {
+    pub(crate) fn of(claim: PersistentVolumeClaim) -> Self {
+        let (meta, spec, status) =
+            (claim.metadata, claim.spec.unwrap_or_default(), claim.status.unwrap_or_default());
+        let object = object(&meta);
+        // One that is unreadable or another claim's still counts, as the weakest and oldest there
+        // can be, so that it is cleared.
+        let note = |key| {
+            let note = serde_json::from_str::<Note>(meta.annotations.as_ref()?.get(key)?);
+            Some(note.ok().filter(|note| note.uid == object.uid).unwrap_or_default())
+        };
+        let intent = note(REPLACING).map(|it| Intent { volume_retained: it.volume_retained });
+        let request = note(REPLACE_REQUESTED)
+            .map(|it| Request { at: it.at, accept_data_loss: it.accept_data_loss });
+        let bound = status.phase.as_deref() == Some("Bound");
+        Self {
+            sizes: Sizes {
+                request: storage(spec.resources.and_then(|resources| resources.requests)),
+                capacity: storage(status.capacity).filter(|_| bound),
+            },
+            claim: Claim {
+                object,
+                created: instant(&meta.creation_timestamp).unwrap_or_default(),
+                volume: spec.volume_name,
+                lost: status.phase.as_deref() == Some("Lost"),
+                terminating: meta.deletion_timestamp.is_some(),
+                foreign: false,
+                intent,
+                request,
+            },
+            fleet: meta.labels.and_then(|mut labels| labels.remove(FLEET_LABEL)),
+            owners: meta.owner_references.unwrap_or_default(),
+        }
+    }
+
+    pub(crate) fn holder(&self, fleet: &Owner) -> Holder {
+        let name = &fleet.target.name;
+        // Kubernetes makes the workload or a member an owner if someone sets a retention policy.
+        let is_workload = |it: &OwnerReference| {
+            (it.kind == "StatefulSet" && it.name == *name)
+                || (it.kind == "Pod" && super::ordinal_in(&it.name, name).is_some())
+        };
+        let mut controllers = self.owners.iter().filter(|it| it.controller == Some(true));
+        let controller = controllers.find(|it| it.uid != fleet.uid && !is_workload(it));
+        match (&self.fleet, controller) {
+            (_, Some(other)) => Holder::Other(format!("belongs to {} {}", other.kind, other.name)),
+            (None, _) => Holder::Other(format!("lacks the label {FLEET_LABEL}={name}")),
+            (Some(other), _) if other != name => Holder::Other(format!("belongs to Fleet {other}")),
+            _ if self.owners.iter().any(|owner| fleet.succeeds(owner)) => Holder::Predecessor,
+            _ => Holder::Ours,
+        }
+    }
+
+    /// Whether the garbage collector would take it with the Fleet.
+    pub(crate) fn goes_with(&self, fleet: &Owner) -> bool {
+        self.owners.iter().any(|owner| owner.uid == fleet.uid)
+    }
+}
+
+pub(super) fn storage(
+    amounts: Option<std::collections::BTreeMap<String, resource::Quantity>>,
+) -> Option<Quantity> {
+    amounts?.get("storage")?.0.parse().ok()
+}

@@ -1,0 +1,123 @@
+//! What the cluster holds of one fleet, as compact views: from the cache, or read just now.
+
+mod cache;
+mod claim;
+mod fleet;
+pub(crate) mod gate;
+mod pod;
+mod read;
+mod reservation;
+mod watch;
+mod workload;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+pub(crate) use cache::{Cache, Coverage};
+pub(crate) use claim::{ClaimView, Holder, intent_text, request_text};
+pub(crate) use fleet::FleetView;
+use fleetwright_api_types::Layout;
+use fleetwright_fleet_state::{Object, Ordinal};
+use fleetwright_ownership::Footprint;
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+pub(crate) use pod::PodView;
+pub(crate) use read::read;
+pub(crate) use reservation::Reservation;
+use serde_json::Value;
+pub(crate) use watch::watch_all;
+pub(crate) use workload::{WorkloadKind, WorkloadView};
+
+/// One fleet at one moment.
+#[derive(Clone, Debug)]
+pub(crate) struct Observed {
+    pub(crate) fleet: Arc<FleetView>,
+    pub(crate) workload: Option<Arc<WorkloadView>>,
+    /// The whole workload. Only an uncached read has it.
+    pub(crate) workload_json: Option<Value>,
+    /// The workload is being re-created.
+    pub(crate) stashed: bool,
+    /// The Pods that carry the fleet's label.
+    pub(crate) pods: Vec<Arc<PodView>>,
+    /// The claims that carry the fleet's label and, after an uncached read, any other that has a
+    /// member's name.
+    pub(crate) claims: BTreeMap<String, Arc<ClaimView>>,
+}
+
+/// Services, budget and NetworkPolicy by kind and name. They always come from the cache, since a
+/// write to one is judged anew on a conflict.
+pub(crate) type Companions = BTreeMap<(&'static str, String), Arc<Footprint>>;
+
+/// The UID and version of each object that a read saw.
+#[derive(Debug, Default)]
+pub(crate) struct Versions(BTreeMap<String, u64>);
+
+impl Observed {
+    fn of(fleet: Arc<FleetView>) -> Self {
+        let (pods, claims) = (Vec::new(), BTreeMap::new());
+        Self { fleet, workload: None, workload_json: None, stashed: false, pods, claims }
+    }
+
+    /// The Pods that are the workload's, which a label alone does not make them.
+    pub(crate) fn members(&self) -> impl Iterator<Item = &Arc<PodView>> {
+        let (name, layout) = (&self.fleet.key.name, self.fleet.layout());
+        self.pods.iter().filter(move |pod| match layout {
+            Layout::Ordered => pod.ordinal(name).is_some(),
+            Layout::Deployment => pod.is_replica_of(name),
+        })
+    }
+
+    pub(crate) fn versions(&self) -> Versions {
+        let mut versions = Versions::default();
+        let pods = self.pods.iter().map(|view| &view.pod.object);
+        let claims = self.claims.values().map(|view| &view.claim.object);
+        for Object { uid, version, .. } in pods.chain(claims) {
+            versions.note(uid, version);
+        }
+        if let Some(workload) = &self.workload {
+            versions.note(&workload.footprint.uid, &workload.footprint.version);
+        }
+        versions.note(&self.fleet.owner.uid, &self.fleet.version);
+        versions
+    }
+}
+
+impl Versions {
+    pub(crate) fn note(&mut self, uid: &str, version: &str) {
+        self.0.insert(uid.into(), version.parse().unwrap_or(0));
+    }
+
+    /// Whether this has every object of `earlier`, and none at an older version.
+    pub(crate) fn has_caught_up_with(&self, earlier: &Self) -> bool {
+        earlier.0.iter().all(|(uid, version)| self.0.get(uid) >= Some(version))
+    }
+}
+
+/// The ordinal in `PREFIX-ORDINAL`, spelled as a StatefulSet spells it.
+pub(crate) fn ordinal_in(name: &str, prefix: &str) -> Option<Ordinal> {
+    let digits = name.strip_prefix(prefix)?.strip_prefix('-')?;
+    digits.parse().ok().filter(|ordinal: &Ordinal| *ordinal >= 0 && ordinal.to_string() == digits)
+}
+
+fn object(meta: &ObjectMeta) -> Object {
+    Object {
+        name: meta.name.clone().unwrap_or_default(),
+        uid: meta.uid.clone().unwrap_or_default(),
+        version: meta.resource_version.clone().unwrap_or_default(),
+    }
+}
+
+fn instant(time: &Option<Time>) -> Option<Timestamp> {
+    time.as_ref().map(|time| time.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_members_own_spelling_has_an_ordinal() {
+        let names = ["q-0", "q-12", "q-01", "q--1", "q-+1", "q-a-1", "q1", "q-99999999999"];
+        let ordinals: Vec<_> = names.into_iter().filter_map(|name| ordinal_in(name, "q")).collect();
+        assert_eq!(ordinals, [0, 12]);
+    }
+}

@@ -1,0 +1,101 @@
+//! What is kept of a StatefulSet or Deployment.
+
+use std::collections::BTreeMap;
+
+use fleetwright_api_types::{MAX_REPLICAS, Quantity};
+use fleetwright_fleet_lifecycle::{deployment, render::RestartMarks};
+use fleetwright_fleet_state::{Pace, Workload};
+use fleetwright_ownership::Footprint;
+use k8s_openapi::api::{
+    apps::v1::{Deployment, StatefulSet, StatefulSetUpdateStrategy},
+    core::v1::{PersistentVolumeClaim, PodTemplateSpec},
+};
+use kube::api::ObjectMeta;
+
+use super::claim::storage;
+
+#[derive(Debug)]
+pub(crate) struct WorkloadView {
+    pub(crate) footprint: Footprint,
+    pub(crate) generation: i64,
+    pub(crate) replicas: i32,
+    pub(crate) marks: RestartMarks,
+    pub(crate) has_finalizers: bool,
+    pub(crate) kind: WorkloadKind,
+}
+
+/// `applied` is false in both: only the Fleet's manifest can say.
+#[derive(Debug)]
+pub(crate) enum WorkloadKind {
+    StatefulSet { workload: Workload, disk_sizes: BTreeMap<String, Quantity> },
+    Deployment(deployment::Deployment),
+}
+
+impl WorkloadView {
+    pub(crate) fn of_stateful_set(set: StatefulSet) -> Self {
+        let (spec, status) = (set.spec, set.status.unwrap_or_default());
+        let workload = Workload {
+            applied: false,
+            observed: status.observed_generation >= set.metadata.generation,
+            pace: pace(spec.update_strategy.unwrap_or_default()),
+            current_revision: status.current_revision.unwrap_or_default(),
+            update_revision: status.update_revision.unwrap_or_default(),
+        };
+        let size = |template: PersistentVolumeClaim| {
+            Some((template.metadata.name?, storage(template.spec?.resources?.requests)?))
+        };
+        let disk_sizes =
+            spec.volume_claim_templates.into_iter().flatten().filter_map(size).collect();
+        let kind = WorkloadKind::StatefulSet { workload, disk_sizes };
+        Self::new(&set.metadata, spec.replicas, spec.template, kind)
+    }
+
+    pub(crate) fn of_deployment(deployment: Deployment) -> Self {
+        let meta = deployment.metadata;
+        let (spec, status) = (deployment.spec, deployment.status.unwrap_or_default());
+        let progress = status
+            .conditions
+            .into_iter()
+            .flatten()
+            .find(|it| it.type_.as_deref() == Some("Progressing"));
+        let reason = progress.and_then(|condition| condition.reason).unwrap_or_default();
+        let kind = WorkloadKind::Deployment(deployment::Deployment {
+            applied: false,
+            observed: status.observed_generation >= meta.generation,
+            replicas: spec.replicas.unwrap_or(1),
+            suspended: spec.paused == Some(true),
+            updated: status.updated_replicas.unwrap_or(0),
+            // Scaling and pausing rewrite the reason too, so the counts must agree.
+            rolling: reason != "NewReplicaSetAvailable"
+                && (status.updated_replicas < status.replicas
+                    || status.available_replicas < status.replicas),
+            past_deadline: reason == "ProgressDeadlineExceeded",
+        });
+        Self::new(&meta, spec.replicas, spec.template, kind)
+    }
+
+    fn new(
+        meta: &ObjectMeta,
+        replicas: Option<i32>,
+        pod: PodTemplateSpec,
+        kind: WorkloadKind,
+    ) -> Self {
+        let annotations = pod.metadata.and_then(|meta| meta.annotations).unwrap_or_default();
+        Self {
+            footprint: Footprint::of(meta),
+            generation: meta.generation.unwrap_or_default(),
+            // Anyone who may scale the workload could otherwise size our snapshot.
+            replicas: replicas.unwrap_or(1).min(MAX_REPLICAS + 1),
+            marks: RestartMarks::of(&annotations),
+            has_finalizers: meta.finalizers.iter().flatten().next().is_some(),
+            kind,
+        }
+    }
+}
+
+fn pace(strategy: StatefulSetUpdateStrategy) -> Pace {
+    match strategy.type_.as_deref() {
+        Some("OnDelete") => Pace::OnDelete,
+        _ => Pace::Partition(strategy.rolling_update.and_then(|it| it.partition).unwrap_or(0)),
+    }
+}

@@ -1,0 +1,271 @@
+//! One turn of one fleet: observe, decide and act until there is nothing to do, then say why.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use fleetwright_api_types::FleetStatus;
+use fleetwright_fleet_state::{Clock, Obstacle, Step, Wait};
+use fleetwright_metrics::FleetFigures;
+use fleetwright_ownership::{Error, Failure};
+use jiff::Timestamp;
+use tokio::{sync::SemaphorePermit, time::Instant};
+
+use crate::{
+    Context, Key,
+    act::Actor,
+    decide::{self, Agenda, Chore, Facts, Problem, Work},
+    observe::{self, Coverage, Observed, Versions, gate},
+};
+
+/// Bounds a turn, so that a fleet that fights another writer gives way and backs off.
+const MOST_ROUNDS: usize = 40;
+/// A read that took longer than this says too little about now to stop or delete anything.
+const SLOWEST_READ: Duration = Duration::from_secs(10);
+/// How long answers at the gate hold.
+const GATE_FRESH: Duration = Duration::from_secs(10);
+/// How often to look at what no watch reports: a closed gate, and the brake.
+const POLL: Duration = Duration::from_secs(2);
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+const SLOWEST_RETRY: Duration = Duration::from_secs(15);
+/// After this many turns with a problem, about a minute, it is no longer expected to pass.
+const PERSISTENT_AFTER: u32 = 9;
+
+/// What a fleet's task keeps between turns. Losing it costs a read, and nothing else.
+#[derive(Default)]
+pub(crate) struct Session {
+    /// What the cache must have caught up with before it is believed again.
+    seen: Versions,
+    /// Turns in a row that ended with a problem, and when the next such turn counts.
+    troubled: u32,
+    retry_at: Option<Instant>,
+    /// A write may have happened without our knowing.
+    in_doubt: bool,
+}
+
+/// How recently the fleet was read.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Cached,
+    /// Read in this turn, with other requests since.
+    Read,
+    /// Read just now.
+    Fresh,
+}
+
+struct Turn<'a> {
+    context: &'a Context,
+    key: &'a Key,
+    session: &'a mut Session,
+    slot: Option<SemaphorePermit<'a>>,
+    observed: Observed,
+    evidence: Evidence,
+    problems: Vec<Problem>,
+    tried: BTreeMap<Chore, Option<Problem>>,
+    answers: gate::Answers,
+    asked_at: Instant,
+}
+
+/// Returns how long until the next turn, if no watch calls for one sooner.
+pub(crate) async fn take(
+    context: &Context,
+    key: &Key,
+    session: &mut Session,
+    alarm: Option<Instant>,
+) -> Option<Duration> {
+    let slot = context.slots.acquire(alarm).await;
+    let started = Instant::now();
+    let problems = match context.cache.coverage(&key.namespace) {
+        Coverage::Pending => return None,
+        Coverage::Complete => Vec::new(),
+        Coverage::Refused(error) => vec![Problem::of(&error, true)],
+    };
+    let mut turn = Turn {
+        observed: context.cache.observe(key)?,
+        evidence: Evidence::Cached,
+        tried: BTreeMap::new(),
+        answers: gate::Answers::new(),
+        asked_at: started,
+        context,
+        key,
+        session,
+        slot,
+        problems,
+    };
+    let outcome = turn.run().await;
+    let failed = outcome.is_err() || turn.tried.values().any(Option::is_some);
+    context.metrics.reconciled("Fleet", started.elapsed(), failed);
+    drop(turn);
+    session.in_doubt = outcome.is_err();
+    match outcome {
+        Ok(Ending { alarm, troubled: false }) => {
+            (session.troubled, session.retry_at) = (0, None);
+            alarm
+        }
+        Ok(Ending { alarm, .. }) => Some(session.back_off().min(alarm.unwrap_or(Duration::MAX))),
+        Err(error) => {
+            tracing::warn!("{error}; trying again");
+            Some(session.back_off())
+        }
+    }
+}
+
+impl Session {
+    /// Turns that a watch brings forward do not count, so a busy fleet does not escalate sooner.
+    fn back_off(&mut self) -> Duration {
+        let now = Instant::now();
+        let retry_at = self.retry_at.filter(|at| *at > now).unwrap_or_else(|| {
+            self.troubled += 1;
+            now + FIRST_RETRY.saturating_mul(1 << (self.troubled - 1).min(16)).min(SLOWEST_RETRY)
+        });
+        self.retry_at = Some(retry_at);
+        retry_at - now
+    }
+}
+
+#[derive(Default)]
+struct Ending {
+    alarm: Option<Duration>,
+    troubled: bool,
+}
+
+impl Turn<'_> {
+    async fn run(&mut self) -> Result<Ending, Error> {
+        let caught_up = self.observed.versions().has_caught_up_with(&self.session.seen);
+        let mut must_read = !caught_up || self.session.in_doubt || !self.problems.is_empty();
+        self.session.seen = Versions::default();
+        for _ in 0..MOST_ROUNDS {
+            if (must_read && !self.read().await?) || self.observed.fleet.deleting {
+                return Ok(Ending::default());
+            }
+            self.context.brake.note(self.key, self.observed.fleet.unfinished_replacements());
+            let agenda = self.decide();
+            must_read = match &agenda.work {
+                Some(Work::AskGate) => self.ask_gate().await,
+                Some(work) if self.evidence < evidence_for(work) => true,
+                Some(work) => self.perform(work, &agenda).await,
+                None => match self.report(&agenda).await {
+                    Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => true,
+                    reported => return reported.map(|()| ending(&agenda)),
+                },
+            };
+        }
+        Err(Error { verb: "settle", object: "the fleet".into(), failure: Failure::Stale })
+    }
+
+    /// Returns whether the Fleet still exists. If it may not be read, that is reported.
+    async fn read(&mut self) -> Result<bool, Error> {
+        let started = Instant::now();
+        let read = observe::read(&self.context.writer, self.key).await;
+        let observed = match read {
+            Err(error) if matches!(error.failure, Failure::Denied(_)) => {
+                let agenda =
+                    Agenda { problems: vec![Problem::of(&error, true)], ..Agenda::default() };
+                self.report(&agenda).await?;
+                return Err(error);
+            }
+            read => read?,
+        };
+        let Some(observed) = observed else { return Ok(false) };
+        self.session.seen = observed.versions();
+        self.observed = observed;
+        self.evidence =
+            if started.elapsed() < SLOWEST_READ { Evidence::Fresh } else { Evidence::Read };
+        Ok(true)
+    }
+
+    fn decide(&mut self) -> Agenda {
+        if self.asked_at.elapsed() > GATE_FRESH {
+            self.answers.clear();
+        }
+        let Context { cache, brake, config, .. } = self.context;
+        let reservations = self.observed.fleet.bucket().map(|location| {
+            cache.reservations(|reservation| reservation.location.overlaps(&location))
+        });
+        Agenda::of(&Facts {
+            observed: &self.observed,
+            companions: cache.companions(self.key),
+            reservations: reservations.unwrap_or_default(),
+            answers: &self.answers,
+            brake_on: brake.is_on() || !cache.knows_all_fleets(),
+            problems: self.problems.clone(),
+            tried: &self.tried,
+            config,
+            clock: &Clock::at(Timestamp::now()),
+        })
+    }
+
+    /// Gives up its slot meanwhile, so that a slow gate delays no other fleet. Needs no new read.
+    async fn ask_gate(&mut self) -> bool {
+        let fleet = self.observed.fleet.clone();
+        if let Some(gate) = fleet.valid.as_ref().ok().and_then(|fleet| fleet.spec.gate.as_ref()) {
+            self.slot = None;
+            self.answers = gate::ask_all(gate, self.observed.members().cloned().collect()).await;
+            self.asked_at = Instant::now();
+            self.slot = self.context.slots.acquire(Some(self.asked_at)).await;
+        }
+        self.evidence = self.evidence.min(Evidence::Read);
+        false
+    }
+
+    /// Returns whether the fleet must be read again.
+    async fn perform(&mut self, work: &Work, agenda: &Agenda) -> bool {
+        self.evidence = Evidence::Read;
+        let past_gate =
+            agenda.plan.as_ref().is_some_and(|it| it.memory.gate_closed_since.is_some());
+        let mut done = Actor::new(self.context, &self.observed).perform(work, past_gate).await;
+        match work {
+            Work::Step(step) if step.is_memory() && done.is_ok() => {
+                done = self.report(agenda).await.map_err(Into::into);
+            }
+            Work::Step(Step::Restart { .. } | Step::Scale(_)) => self.answers.clear(),
+            _ => {}
+        }
+        let chore = work.chore();
+        match done {
+            Err(undone) if undone.is_stale() => return true,
+            Err(undone) => {
+                let problem = undone.problem(chore, self.session.troubled >= PERSISTENT_AFTER);
+                self.tried.insert(chore, Some(problem));
+            }
+            Ok(()) if chore == Chore::Step => {}
+            Ok(()) => drop(self.tried.insert(chore, None)),
+        }
+        // Neither changes anything that a read returns.
+        !matches!(chore, Chore::Reserve | Chore::Companions)
+    }
+
+    async fn report(&mut self, agenda: &Agenda) -> Result<(), Error> {
+        let changed = decide::status(&self.observed, agenda, Timestamp::now());
+        if let Some(status) = &changed {
+            let stored = Actor::new(self.context, &self.observed).write_status(status).await?;
+            let version = stored["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+            self.session.seen.note(&self.observed.fleet.owner.uid, version);
+        }
+        self.export(changed.as_ref().unwrap_or(&self.observed.fleet.status));
+        Ok(())
+    }
+
+    fn export(&self, status: &FleetStatus) {
+        let figures = FleetFigures {
+            desired: self.observed.fleet.replicas,
+            ready: status.ready_replicas,
+            updated: status.updated_replicas,
+        };
+        self.context.metrics.set_fleet(&self.key.namespace, &self.key.name, Some(figures));
+    }
+}
+
+fn evidence_for(work: &Work) -> Evidence {
+    match work {
+        Work::Step(_) | Work::BeginRecreation | Work::SetDeletionPolicy(_) => Evidence::Fresh,
+        _ => Evidence::Read,
+    }
+}
+
+fn ending(agenda: &Agenda) -> Ending {
+    let unwatched =
+        |wait: &Wait| matches!(wait, Wait::Gate(..) | Wait::Unhealed(_, Obstacle::Brake));
+    let poll = agenda.plan.as_ref().is_some_and(|plan| plan.waits().any(unwatched)).then_some(POLL);
+    let until = |at: Timestamp| at.duration_since(Timestamp::now()).try_into().unwrap_or_default();
+    let alarm = agenda.alarm.map(until).into_iter().chain(poll).min();
+    Ending { alarm, troubled: !agenda.problems.is_empty() }
+}

@@ -1,0 +1,93 @@
+//! One task for each Fleet, woken by its watches and its own timers.
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use tokio::{
+    sync::{Notify, Semaphore, SemaphorePermit, mpsc::UnboundedReceiver},
+    task::JoinSet,
+    time::{Instant, sleep_until},
+};
+use tracing::Instrument;
+
+use crate::{
+    Context, Key,
+    turn::{self, Session},
+};
+
+/// How many fleets are reconciled at once, on each of two lanes.
+const CONCURRENCY: usize = 16;
+
+/// A timer is re-armed at least this often, in case the wall clock jumps.
+const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+
+/// Bounds the work in flight. Deadlines have a lane of their own, so routine work cannot starve
+/// healing.
+pub(crate) struct Slots {
+    routine: Semaphore,
+    deadline: Semaphore,
+}
+
+impl Slots {
+    pub(crate) fn new() -> Self {
+        Self { routine: Semaphore::new(CONCURRENCY), deadline: Semaphore::new(CONCURRENCY) }
+    }
+
+    /// A place on the routine lane, or on the other once `alarm` has come.
+    pub(crate) async fn acquire(&self, alarm: Option<Instant>) -> Option<SemaphorePermit<'_>> {
+        tokio::select! {
+            permit = self.routine.acquire() => permit.ok(),
+            permit = async { until(alarm).await; self.deadline.acquire().await } => permit.ok(),
+        }
+    }
+}
+
+/// Starts a task when a Fleet is first named, and wakes it each later time.
+pub(crate) async fn supervise(context: &Arc<Context>, mut wakes: UnboundedReceiver<Key>) {
+    let mut bells = HashMap::<Key, Arc<Notify>>::new();
+    let mut owners = HashMap::new();
+    let mut tasks = JoinSet::new();
+    loop {
+        let key = tokio::select! {
+            Some(key) = wakes.recv() => key,
+            Some(ended) = tasks.join_next_with_id() => {
+                let id = ended.map_or_else(|error| error.id(), |(id, ())| id);
+                let Some(key) = owners.remove(&id) else { continue };
+                // A Fleet of that name may have come while the task was ending.
+                bells.remove(&key);
+                key
+            }
+            else => return,
+        };
+        if let Some(bell) = bells.get(&key) {
+            bell.notify_one();
+        } else if context.cache.has_fleet(&key) {
+            let bell = bells.entry(key.clone()).or_default().clone();
+            owners.insert(tasks.spawn(work(context.clone(), key.clone(), bell)).id(), key);
+        }
+    }
+}
+
+async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
+    let mut session = Session::default();
+    let mut alarm = None;
+    while context.cache.has_fleet(&key) {
+        let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
+        // Boxed, so that an idle fleet does not hold the memory of a turn.
+        let turn = Box::pin(turn::take(&context, &key, &mut session, alarm).instrument(span));
+        alarm = turn.await.map(|pause| Instant::now() + pause.min(LONGEST_SLEEP));
+        tokio::select! {
+            () = bell.notified() => {}
+            () = until(alarm) => {}
+        }
+    }
+    context.brake.note(&key, 0);
+    context.metrics.set_fleet(&key.namespace, &key.name, None);
+}
+
+/// Sleeps until `alarm`, or for good.
+pub(crate) async fn until(alarm: Option<Instant>) {
+    match alarm {
+        Some(alarm) => sleep_until(alarm).await,
+        None => std::future::pending().await,
+    }
+}

@@ -1,0 +1,97 @@
+//! A Deployment rolls by itself, one member at a time. What is left is when, and scaling in.
+
+use fleetwright_api_types::WindowState;
+use fleetwright_fleet_state::{Clock, Freeze, Next, Phase, Pod, Policy, Step, Wait};
+
+use crate::Progress;
+
+/// What the planner needs of a Deployment.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Deployment {
+    /// It matches the Fleet's spec, replicas and suspension aside.
+    pub applied: bool,
+    /// Its controller has seen its spec.
+    pub observed: bool,
+    /// `spec.replicas`.
+    pub replicas: i32,
+    /// `spec.paused`.
+    pub suspended: bool,
+    /// How many Pods its controller counts on the newest template.
+    pub updated: i32,
+    /// Its newest template has not yet been available on every member.
+    pub rolling: bool,
+    /// Its controller reports that the progress deadline has passed.
+    pub past_deadline: bool,
+}
+
+/// Plans the next step towards the Fleet's spec.
+pub fn plan(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> Progress {
+    let crashes = pods.iter().any(|pod| pod.phase == Phase::CrashLooping);
+    let current = workload.applied && workload.observed && !policy.paused;
+    let failed = current && workload.rolling && (crashes || workload.past_deadline);
+    Progress {
+        next: next(workload, pods, policy, clock),
+        failure: failed.then_some(Wait::RolloutFailed(None, crashes)),
+        gate_closed_since: None,
+    }
+}
+
+fn next(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> Next {
+    if policy.freeze < Freeze::Disks && workload.suspended != policy.paused {
+        return Next::Step(Step::Suspend(policy.paused));
+    }
+    let members = await_members(workload, pods);
+    if policy.paused || policy.freeze >= Freeze::Workload {
+        let at_rest = workload.applied && workload.replicas == policy.replicas;
+        return match members {
+            Next::Rest if at_rest => Next::Rest,
+            _ => Next::Wait(if policy.paused { Wait::Paused } else { Wait::Frozen }),
+        };
+    }
+    let window = match policy.window {
+        _ if workload.applied => Next::Rest,
+        WindowState::OpensAt(at) if !needs_fix(workload, pods) && !clock.reached(at) => {
+            Next::Wait(Wait::Window(at))
+        }
+        _ => return Next::Step(Step::ApplyWorkload),
+    };
+    scale(workload, pods, policy.replicas).map_or(window.or_else(|| members), Next::Step)
+}
+
+/// An unfinished rollout, or a fleet that serves nothing, does not wait for a window.
+fn needs_fix(workload: &Deployment, pods: &[Pod]) -> bool {
+    workload.rolling || (ready(pods) == 0 && pods.iter().any(|pod| pod.phase.is_failing()))
+}
+
+/// A ReplicaSet removes members that are down first, so one of those may always go while the
+/// members that are to stay are Ready.
+fn scale(workload: &Deployment, pods: &[Pod], desired: i32) -> Option<Step> {
+    if workload.replicas == desired {
+        return None;
+    }
+    if workload.replicas < desired || desired == 0 {
+        return Some(Step::Scale(desired));
+    }
+    // The last member to go must be gone, unless it is stranded and so serves nothing.
+    let present = pods.iter().filter(|pod| pod.termination.is_none() || pod.phase == Phase::Ready);
+    let steady = workload.observed && count(present) <= workload.replicas;
+    (steady && ready(pods) >= desired).then_some(Step::Scale(workload.replicas - 1))
+}
+
+fn await_members(workload: &Deployment, pods: &[Pod]) -> Next {
+    let done = ready(pods).min(workload.updated);
+    let live = count(pods.iter().filter(|pod| pod.termination.is_none()));
+    match done == workload.replicas && done == live {
+        _ if !workload.observed => Next::Wait(Wait::Workload),
+        true => Next::Rest,
+        false => Next::Wait(Wait::Deployment(done, workload.replicas)),
+    }
+}
+
+fn ready(pods: &[Pod]) -> i32 {
+    count(pods.iter().filter(|pod| pod.phase == Phase::Ready && pod.termination.is_none()))
+}
+
+fn count<'a>(pods: impl Iterator<Item = &'a Pod>) -> i32 {
+    i32::try_from(pods.count()).unwrap_or(i32::MAX)
+}

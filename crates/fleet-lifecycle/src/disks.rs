@@ -1,0 +1,61 @@
+//! Brings claims to the size in the spec. A claim never shrinks.
+
+use fleetwright_api_types::Quantity;
+
+/// The sizes of one claim.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Sizes {
+    /// What it asks for.
+    pub request: Option<Quantity>,
+    /// What its volume gives, once it is bound.
+    pub capacity: Option<Quantity>,
+}
+
+/// How a claim stands against the size in the spec.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// It asks for that size, or its volume is that large anyway.
+    Fits,
+    /// Only a bound claim can be resized.
+    Unbound,
+    /// Ask for that size.
+    Resize,
+    /// It has this size, which is larger and cannot be given back.
+    TooLarge(Quantity),
+}
+
+/// Judges one claim.
+pub fn fit(claim: &Sizes, size: &Quantity) -> Fit {
+    let Some(request) = claim.request.as_ref().filter(|request| *request != size) else {
+        return Fit::Fits;
+    };
+    match &claim.capacity {
+        None => Fit::Unbound,
+        // Also takes back a growth that was asked for and has not happened.
+        Some(capacity) if size > capacity => Fit::Resize,
+        Some(_) if size > request => Fit::Fits,
+        Some(_) => Fit::TooLarge(request.clone()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn claims_grow_and_never_shrink() {
+        let size = |text: &str| text.parse::<Quantity>().ok();
+        for (request, capacity, wanted, expected) in [
+            ("1Gi", "1Gi", "1024Mi", Fit::Fits),
+            ("1Gi", "1Gi", "2Gi", Fit::Resize),
+            ("1Gi", "", "2Gi", Fit::Unbound),
+            ("1Gi", "5Gi", "2Gi", Fit::Fits),
+            ("2Gi", "1Gi", "2Gi", Fit::Fits),
+            ("9Ti", "1Gi", "2Gi", Fit::Resize),
+            ("2Gi", "2Gi", "1Gi", Fit::TooLarge("2Gi".parse().unwrap())),
+        ] {
+            let claim = Sizes { request: size(request), capacity: size(capacity) };
+            assert_eq!(fit(&claim, &size(wanted).unwrap()), expected, "{claim:?} to {wanted}");
+        }
+    }
+}

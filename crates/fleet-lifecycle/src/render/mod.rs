@@ -1,0 +1,149 @@
+//! The objects that a Fleet owns.
+//!
+//! Any change to the rendered Pod template restarts every fleet when the operator is upgraded.
+//! A golden test pins it.
+
+mod network;
+mod placement;
+mod pod;
+mod workload;
+
+use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
+use fleetwright_ownership::{Manifest, Owner, Target};
+use k8s_openapi::api::{
+    core::v1::Service, networking::v1::NetworkPolicy, policy::v1::PodDisruptionBudget,
+};
+use kube::{Resource, ResourceExt};
+pub use pod::RestartMarks;
+use serde_json::{Value, json};
+pub use workload::update_strategy;
+
+/// Renders the objects of one Fleet, whose spec has passed `validate`.
+pub struct Renderer<'a> {
+    fleet: &'a Fleet,
+    name: &'a str,
+    namespace: &'a str,
+    owner: Owner,
+}
+
+/// An object beside the workload.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Companion {
+    /// It should exist.
+    Wanted(Box<Manifest>),
+    /// It should not exist, if it is ours.
+    Unwanted(Box<Target>),
+}
+
+impl Companion {
+    /// The object.
+    pub fn target(&self) -> &Target {
+        match self {
+            Self::Wanted(manifest) => manifest.target(),
+            Self::Unwanted(target) => target,
+        }
+    }
+}
+
+impl<'a> Renderer<'a> {
+    /// A renderer for `fleet`.
+    pub fn new(fleet: &'a Fleet) -> Self {
+        let name = fleet.metadata.name.as_deref().unwrap_or_default();
+        let namespace = fleet.metadata.namespace.as_deref().unwrap_or_default();
+        let target = Target::of::<Fleet>(namespace, name);
+        Self {
+            fleet,
+            name,
+            namespace,
+            owner: Owner { target, uid: fleet.uid().unwrap_or_default() },
+        }
+    }
+
+    /// The Services, budget and NetworkPolicy, which must be in place before the workload.
+    /// A gate admits the operator's Pods in `operator_namespace`.
+    pub fn companions(&self, operator_namespace: &str) -> Vec<Companion> {
+        let budget = json!({
+            "selector": self.selector(),
+            "maxUnavailable": 1,
+            "unhealthyPodEvictionPolicy": "AlwaysAllow",
+        });
+        vec![
+            self.companion::<NetworkPolicy>(self.name, self.network_policy(operator_namespace)),
+            self.companion::<Service>(&self.fleet.peer_service_name(), Some(self.peer_service())),
+            self.companion::<Service>(self.name, self.client_service()),
+            self.companion::<PodDisruptionBudget>(self.name, Some(budget)),
+        ]
+    }
+
+    /// The label selector of the members.
+    pub fn selector(&self) -> Value {
+        match self.fleet.spec.selector() {
+            Some(adopted) => json!(adopted),
+            None => json!({"matchLabels": {FLEET_LABEL: self.name}}),
+        }
+    }
+
+    /// The labels that every member has had, from before an adoption too.
+    fn member_labels(&self) -> Value {
+        match self.selector()["matchLabels"].take() {
+            Value::Object(labels) if !labels.is_empty() => labels.into(),
+            _ => json!({FLEET_LABEL: self.name}),
+        }
+    }
+
+    fn companion<K: Resource<DynamicType = ()>>(
+        &self,
+        name: &str,
+        spec: Option<Value>,
+    ) -> Companion {
+        match spec {
+            Some(spec) => Companion::Wanted(self.manifest::<K>(name, spec).into()),
+            None => Companion::Unwanted(Target::of::<K>(self.namespace, name).into()),
+        }
+    }
+
+    fn manifest<K: Resource<DynamicType = ()>>(&self, name: &str, spec: Value) -> Manifest {
+        let body = json!({"metadata": {"labels": {FLEET_LABEL: self.name}}, "spec": spec});
+        Manifest::new(Target::of::<K>(self.namespace, name), &self.owner, without_nulls(body))
+    }
+}
+
+fn without_nulls(value: Value) -> Value {
+    match value {
+        Value::Object(fields) => {
+            let set = fields.into_iter().filter(|(_, value)| !value.is_null());
+            set.map(|(name, value)| (name, without_nulls(value))).collect()
+        }
+        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
+        scalar => scalar,
+    }
+}
+
+/// The object at `key`, made if `parent` has none. `parent` too is made an object if it is not.
+fn object<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    let child = field(parent, key);
+    if !child.is_object() {
+        *child = json!({});
+    }
+    child
+}
+
+/// Takes the list at `key`, lets `edit` change it, and puts it back unless it is empty.
+fn edit_list(parent: &mut Value, key: &str, edit: impl FnOnce(&mut Vec<Value>)) {
+    let slot = field(parent, key);
+    let mut items = if let Value::Array(items) = slot.take() { items } else { Vec::new() };
+    edit(&mut items);
+    if !items.is_empty() {
+        *slot = items.into();
+    }
+}
+
+fn field<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
+    if !parent.is_object() {
+        *parent = json!({});
+    }
+    &mut parent[key]
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,116 @@
+use serde_json::json;
+
+use super::*;
+
+fn fleet(change: Value) -> Fleet {
+    let mut spec = json!({
+        "profile": "Persistent",
+        "replicated": true,
+        "template": {"spec": {"containers": [{"name": "main", "image": "queue:1"}]}},
+        "ports": [{"name": "client", "port": 4222}, {"name": "cluster", "port": 6222, "peer": true}],
+        "disks": [{"name": "data", "mountPath": "/data", "size": "10Gi"}],
+    });
+    for (key, value) in change.as_object().unwrap() {
+        spec[key] = value.clone();
+    }
+    let metadata = json!({"name": "queue", "namespace": "shop", "uid": "1"});
+    serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap()
+}
+
+fn template(change: Value, live: &RestartMarks) -> Value {
+    Renderer::new(&fleet(change)).workload(live).body()["spec"]["template"].take()
+}
+
+fn plain(change: Value) -> Value {
+    template(change, &RestartMarks::default())
+}
+
+fn policy_rules(change: Value) -> Option<Value> {
+    match Renderer::new(&fleet(change)).companions("operators").remove(0) {
+        Companion::Wanted(policy) => Some(policy.body()["spec"]["ingress"].take()),
+        Companion::Unwanted(_) => None,
+    }
+}
+
+/// If this fails, the change would restart every fleet when the operator is upgraded. Make it
+/// something that a Fleet must ask for; do not update the snapshots.
+#[test]
+fn the_pod_template_is_the_same_in_every_release() {
+    insta::assert_json_snapshot!("plain", plain(json!({})));
+    let everything = json!({
+        "bucket": {"url": "s3://b/p", "endpoint": "http://s3", "region": "r", "credentialsSecret": "keys"},
+        "placement": {"zones": ["a", "b"], "mode": "Strict"},
+        "maintenance": {"restartToken": "t"},
+        "selector": {"matchLabels": {"app": "queue"}},
+        "peerServiceName": "headless",
+        "template": {
+            "metadata": {"labels": {"team": "x"}, "annotations": {"note": "y"}},
+            "spec": {
+                "initContainers": [{"name": "init", "image": "init:1"}],
+                "containers": [{"name": "main", "image": "queue:1", "env": [{"name": "A", "value": "1"}]}],
+            },
+        },
+    });
+    insta::assert_json_snapshot!("everything", plain(everything));
+}
+
+#[test]
+fn neither_the_replica_count_nor_a_disks_size_or_place_in_the_list_reaches_the_template() {
+    let disk = |name: &str, size: &str| json!({"name": name, "mountPath": format!("/{name}"), "size": size});
+    assert_eq!(
+        plain(json!({"replicas": 3, "disks": [disk("a", "1Gi"), disk("b", "1Gi")]})),
+        plain(json!({"replicas": 5, "disks": [disk("b", "2Gi"), disk("a", "1Gi")]})),
+    );
+}
+
+#[test]
+fn clearing_a_restart_token_changes_nothing() {
+    let with_token = plain(json!({"maintenance": {"restartToken": "one"}}));
+    let annotations = serde_json::from_value(with_token["metadata"]["annotations"].clone());
+    let live = RestartMarks::of(&annotations.unwrap());
+    assert_eq!(template(json!({}), &live), with_token);
+    assert_ne!(template(json!({"maintenance": {"restartToken": "two"}}), &live), with_token);
+}
+
+#[test]
+fn a_users_text_is_not_expanded() {
+    let pod = plain(json!({"bucket": {"url": "s3://b/$(SECRET_KEY)"}}));
+    assert_eq!(pod["spec"]["containers"][0]["env"][3]["value"], "s3://b/$$(SECRET_KEY)");
+}
+
+#[test]
+fn zones_narrow_each_of_the_templates_own_alternatives() {
+    let term =
+        |pool| json!({"matchExpressions": [{"key": "pool", "operator": "In", "values": [pool]}]});
+    let required = "requiredDuringSchedulingIgnoredDuringExecution";
+    let affinity =
+        json!({"nodeAffinity": {required: {"nodeSelectorTerms": [term("x"), term("y")]}}});
+    let pod =
+        plain(json!({"placement": {"zones": ["a"]}, "template": {"spec": {"affinity": affinity}}}));
+    let terms = &pod["spec"]["affinity"]["nodeAffinity"][required]["nodeSelectorTerms"];
+    for (index, pool) in ["x", "y"].into_iter().enumerate() {
+        assert_eq!(terms[index]["matchExpressions"][0]["values"], json!([pool]));
+        assert_eq!(terms[index]["matchExpressions"][1]["values"], json!(["a"]));
+    }
+}
+
+#[test]
+fn isolation_never_has_a_rule_that_admits_everyone() {
+    assert_eq!(policy_rules(json!({})), None);
+    let rules = policy_rules(json!({"isolation": {"clients": []}})).unwrap();
+    let members = json!([{"podSelector": {"matchLabels": {FLEET_LABEL: "queue"}}}]);
+    assert_eq!((rules.as_array().unwrap().len(), &rules[0]["from"]), (1, &members));
+    let clients = json!({"clients": [{"podSelector": {}}]});
+    assert_eq!(policy_rules(json!({"isolation": clients, "ports": []})), Some(Value::Null));
+}
+
+#[test]
+fn a_template_of_any_shape_renders() {
+    for junk in
+        [json!(null), json!(7), json!("x"), json!([1]), json!({"affinity": 1, "containers": [2]})]
+    {
+        let own = json!({"metadata": {"labels": junk, "annotations": junk}, "spec": junk});
+        let pod = plain(json!({"template": own, "placement": {"zones": ["a"]}}));
+        assert_eq!(pod["metadata"]["labels"][FLEET_LABEL], "queue");
+    }
+}

@@ -1,0 +1,77 @@
+//! `OneAtATime`: members that are down go first, then the healthy ones from the top.
+
+use fleetwright_fleet_state::{Member, Next, Pace, Step, Wait};
+use jiff::SignedDuration;
+
+use crate::{rollout::Rollout, voluntary};
+
+/// A Pod still there this long after its grace period is not about to be re-created.
+const STRANDED_AFTER: SignedDuration = SignedDuration::from_secs(30);
+
+/// Brings the next outdated member that is down to the newest revision, without waiting for Ready:
+/// a quorum service cannot be Ready alone.
+pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
+    let fleet = rollout.fleet;
+    let movable = fleet.members.iter().filter(|member| may_move(member, rollout));
+    let Some(member) = movable.max_by_key(|member| (member.live_pod().is_none(), member.ordinal))
+    else {
+        return Next::Rest;
+    };
+    let pace = pace_for(member, rollout);
+    let change = (pace != fleet.workload.pace).then_some(pace);
+    let step = match (member.live_pod(), change) {
+        (Some(_), Some(Pace::OnDelete)) => Step::SetPace(Pace::OnDelete),
+        (Some(pod), then) => Step::Restart { pod: pod.object.clone(), evict: false, then },
+        (None, Some(pace)) => Step::SetPace(pace),
+        (None, None) => return Next::Wait(Wait::Restarting(member.ordinal)),
+    };
+    Next::Step(rollout.recorded(step))
+}
+
+fn may_move(member: &Member, rollout: &Rollout) -> bool {
+    let fleet = rollout.fleet;
+    if member.is_ready() || !fleet.is_outdated(member) || rollout.window().is_err() {
+        return false;
+    }
+    // Removing its Pod would let a deleted claim go. That is for healing to judge.
+    if member.claims.iter().any(|claim| claim.terminating) || is_stranded(member, rollout) {
+        return false;
+    }
+    let revision_in_doubt = fleet.members.iter().any(|it| rollout.has_moved(it) && !it.is_ready());
+    let already_down = rollout.record().is_none_or(|it| it.already_down.contains(&member.ordinal));
+    let would_spread = rollout.failure().is_some() && rollout.old_revision_serves();
+    rollout.is_released(member) || !revision_in_doubt || (already_down && !would_spread)
+}
+
+fn is_stranded(member: &Member, rollout: &Rollout) -> bool {
+    let termination = member.pod.as_ref().and_then(|pod| pod.termination);
+    termination.is_some_and(|it| rollout.clock.elapsed(it.deadline, STRANDED_AFTER))
+}
+
+/// The pace under which this member comes back on the newest revision and nothing else restarts.
+fn pace_for(member: &Member, rollout: &Rollout) -> Pace {
+    let mut above = rollout.fleet.members.iter().filter(|other| other.ordinal > member.ordinal);
+    match rollout.resting_pace() {
+        rest if rollout.has_one_revision() => rest,
+        Pace::Partition(at) if at <= member.ordinal => Pace::Partition(at),
+        _ if above.all(|other| rollout.has_moved(other)) => Pace::Partition(member.ordinal),
+        _ => Pace::OnDelete,
+    }
+}
+
+/// Evicts the highest outdated member, once every other member is steady.
+pub(crate) fn restart_next(rollout: &Rollout) -> Next {
+    let fleet = rollout.fleet;
+    let mut outdated = fleet.members.iter().rev().filter(|member| fleet.is_outdated(member));
+    let Some(member) = outdated.next() else { return Next::Rest };
+    let restart = || {
+        rollout.window()?;
+        let pod = member.live_pod().filter(|_| member.is_ready());
+        let pod = pod.ok_or_else(|| Wait::Down(vec![member.ordinal]))?;
+        voluntary::may_stop(member, fleet.peers_of(member), rollout)?;
+        voluntary::pass_gate(fleet.peers_of(member), rollout)?;
+        let then = Some(pace_for(member, rollout)).filter(|pace| *pace != fleet.workload.pace);
+        Ok(rollout.recorded(Step::Restart { pod: pod.object.clone(), evict: true, then }))
+    };
+    restart().into()
+}

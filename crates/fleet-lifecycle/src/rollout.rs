@@ -1,0 +1,134 @@
+//! Where a StatefulSet stands between two revisions, and the pace that keeps it there.
+
+use std::cell::Cell;
+
+use fleetwright_api_types::{RolloutStatus, WindowState};
+use fleetwright_fleet_state::{Clock, Member, Next, Pace, Phase, Snapshot, Step, Wait};
+use jiff::Timestamp;
+
+pub(crate) struct Rollout<'a> {
+    pub(crate) fleet: &'a Snapshot,
+    pub(crate) clock: &'a Clock,
+    /// Set when a restart meets a closed gate.
+    pub(crate) gate_closed_since: Cell<Option<Timestamp>>,
+}
+
+impl<'a> Rollout<'a> {
+    pub(crate) fn of(fleet: &'a Snapshot, clock: &'a Clock) -> Self {
+        Self { fleet, clock, gate_closed_since: Cell::new(None) }
+    }
+
+    /// The record of the newest revision's rollout, once that has begun.
+    pub(crate) fn record(&self) -> Option<&RolloutStatus> {
+        let record = self.fleet.memory.rollout.as_ref();
+        record.filter(|record| record.revision == self.fleet.workload.update_revision)
+    }
+
+    pub(crate) fn is_updated(&self, member: &Member) -> bool {
+        member.runs(&self.fleet.workload.update_revision)
+    }
+
+    /// The member is down, and the partition already lets it come back on the newest revision.
+    pub(crate) fn is_released(&self, member: &Member) -> bool {
+        let reached =
+            matches!(self.fleet.workload.pace, Pace::Partition(at) if at <= member.ordinal);
+        reached && !member.is_ready() && self.record().is_some()
+    }
+
+    pub(crate) fn has_moved(&self, member: &Member) -> bool {
+        self.is_updated(member) || self.is_released(member)
+    }
+
+    /// Whether any re-created member gets the newest revision, whatever the pace.
+    pub(crate) fn has_one_revision(&self) -> bool {
+        self.fleet.workload.current_revision == self.fleet.workload.update_revision
+    }
+
+    /// Lets through the members at the top that have moved, and no other.
+    pub(crate) fn resting_pace(&self) -> Pace {
+        if self.has_one_revision() || self.record().is_none() {
+            return Pace::HOLD;
+        }
+        let moved = self.fleet.members.iter().rev().take_while(|member| self.has_moved(member));
+        moved.last().map_or(Pace::HOLD, |lowest| Pace::Partition(lowest.ordinal))
+    }
+
+    /// Brings the pace to rest, and closes the record of a rollout that is over.
+    pub(crate) fn settle(&self) -> Next {
+        let pace = self.resting_pace();
+        if self.fleet.workload.pace != pace {
+            return Next::Step(Step::SetPace(pace));
+        }
+        let stopped_midway = self.fleet.members.is_empty() && self.fleet.policy.replicas > 0;
+        match self.fleet.memory.rollout {
+            Some(_) if self.is_complete() && !stopped_midway => Next::Step(Step::EndRollout),
+            _ => Next::Rest,
+        }
+    }
+
+    fn is_complete(&self) -> bool {
+        let done = |member: &Member| member.is_ready() && self.is_updated(member);
+        self.has_one_revision() && self.fleet.members.iter().all(done)
+    }
+
+    /// The workload is as the Fleet asks, and every member is Ready.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.fleet.workload.applied
+            && self.fleet.replicas() == self.fleet.policy.replicas
+            && self.await_members() == Next::Rest
+    }
+
+    pub(crate) fn await_members(&self) -> Next {
+        let down = self.fleet.members.iter().filter(|member| !member.is_ready());
+        let down: Vec<_> = down.map(|member| member.ordinal).collect();
+        match self.fleet.leaving.first() {
+            _ if !down.is_empty() => Next::Wait(Wait::Down(down)),
+            Some(member) => Next::Wait(Wait::Stopping(member.ordinal)),
+            None if self.is_complete() => Next::Rest,
+            None => Next::Wait(Wait::Workload),
+        }
+    }
+
+    pub(crate) fn window(&self) -> Result<(), Wait> {
+        match self.fleet.policy.window {
+            WindowState::OpensAt(at) if !self.fleet.may_roll() && !self.clock.reached(at) => {
+                Err(Wait::Window(at))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// `step`, once the rollout that it belongs to is on record.
+    pub(crate) fn recorded(&self, step: Step) -> Step {
+        if self.record().is_some() {
+            return step;
+        }
+        let down = self.fleet.members.iter().filter(|member| !member.is_ready());
+        Step::BeginRollout(RolloutStatus {
+            revision: self.fleet.workload.update_revision.clone(),
+            already_down: down.map(|member| member.ordinal).collect(),
+        })
+    }
+
+    /// A member on the newest revision crash-loops, or is not Ready by the deadline.
+    pub(crate) fn failure(&self) -> Option<Wait> {
+        if self.record().is_none() && !self.fleet.has_never_served() {
+            return None;
+        }
+        let awaited = |member: &&Member| match member.pod {
+            Some(_) => self.is_updated(member) && !member.is_ready(),
+            None => true,
+        };
+        self.fleet.members.iter().rev().filter(awaited).find_map(|member| {
+            let crashes = member.live_pod().is_some_and(|pod| pod.phase == Phase::CrashLooping);
+            let since = self.fleet.down_since(member, self.clock);
+            let failed = crashes || self.clock.elapsed(since, self.fleet.policy.progress_deadline);
+            failed.then_some(Wait::RolloutFailed(Some(member.ordinal), crashes))
+        })
+    }
+
+    /// Whether a member is serving on an older revision, which a bad new one must not reach.
+    pub(crate) fn old_revision_serves(&self) -> bool {
+        self.fleet.members.iter().any(|member| member.is_ready() && !self.is_updated(member))
+    }
+}

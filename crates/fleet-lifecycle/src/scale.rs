@@ -1,0 +1,64 @@
+//! Scaling: in by one member at a time, out onto kept disks first.
+
+use fleetwright_fleet_state::{Freeze, Member, Next, Step, Wait};
+
+use crate::{full_stop, rollout::Rollout, voluntary};
+
+/// Removes the top member, and keeps its disk.
+pub(crate) fn shrink(rollout: &Rollout) -> Next {
+    let fleet = rollout.fleet;
+    let Some(top) = fleet.members.last().filter(|top| top.ordinal >= fleet.policy.replicas) else {
+        return Next::Rest;
+    };
+    // A member that is down does not wait for others that are to go too: a count that was set too
+    // high can leave several that will never start.
+    let counts = |peer: &&Member| top.is_ready() || peer.ordinal < fleet.policy.replicas;
+    let rest = fleet.peers_of(top).filter(counts);
+    let remove = || {
+        voluntary::may_stop(top, rest.clone(), rollout)?;
+        fleet.gate(rest)?;
+        Ok(Step::Scale(top.ordinal))
+    };
+    remove().into()
+}
+
+pub(crate) fn grow(rollout: &Rollout) -> Next {
+    let fleet = rollout.fleet;
+    if fleet.replicas() >= fleet.policy.replicas {
+        return Next::Rest;
+    }
+    let add = || {
+        if fleet.policy.freeze >= Freeze::Growth {
+            return Err(Wait::Frozen);
+        }
+        if let Some(old) = full_stop::old_pod(rollout) {
+            return Err(Wait::Stopping(old.ordinal));
+        }
+        revision_is_proven(rollout)?;
+        fleet.scheduler(fleet.members.iter())?;
+        Ok(Step::Scale(next_count(fleet.replicas(), fleet.kept_disks_ahead, fleet.policy.replicas)))
+    };
+    add().into()
+}
+
+/// New members get the revision that is rolling out, so they wait until a member is Ready on it.
+fn revision_is_proven(rollout: &Rollout) -> Result<(), Wait> {
+    let moved = rollout.fleet.members.iter().filter(|member| rollout.has_moved(member));
+    let down: Vec<_> = moved.clone().filter(|it| !it.is_ready()).map(|it| it.ordinal).collect();
+    let proven = moved.clone().any(Member::is_ready) && rollout.failure().is_none();
+    match down.is_empty() || proven || !rollout.old_revision_serves() {
+        true => Ok(()),
+        false => Err(Wait::Down(down)),
+    }
+}
+
+/// Members with kept disks are placed first, since each can run only where its disk is.
+fn next_count(replicas: i32, kept_disks_ahead: i32, desired: i32) -> i32 {
+    if kept_disks_ahead > 0 { desired.min(replicas + kept_disks_ahead) } else { desired }
+}
+
+/// The replica count of a new StatefulSet. It covers the Pods that an earlier one left running,
+/// so that they are scaled in one at a time.
+pub fn first_replicas(desired: i32, kept_disks: i32, running: i32) -> i32 {
+    if running > 0 { running } else { next_count(0, kept_disks, desired) }
+}

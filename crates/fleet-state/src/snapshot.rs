@@ -1,0 +1,179 @@
+//! A fleet at one instant.
+
+use fleetwright_api_types::WindowState;
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{Clock, GateAnswer, Member, Memory, Ordinal, Wait};
+
+/// All that the planners know of a fleet that runs as a StatefulSet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    /// What its owner asks for.
+    pub policy: Policy,
+    /// Its StatefulSet.
+    pub workload: Workload,
+    /// One member for each of the StatefulSet's replicas, by ordinal.
+    pub members: Vec<Member>,
+    /// Members above the replica count whose Pod still exists.
+    pub leaving: Vec<Member>,
+    /// How many ordinals in a row, from the replica count up, have disks waiting for them.
+    pub kept_disks_ahead: i32,
+    /// What earlier plans left.
+    pub memory: Memory,
+    /// The operator's limit on unfinished replacements is reached.
+    pub brake_on: bool,
+}
+
+/// The Fleet's spec and the operator's flags, with defaults applied.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Policy {
+    /// The desired number of members.
+    pub replicas: i32,
+    /// How many disks each member has.
+    pub disks: usize,
+    /// `spec.replicated`.
+    pub replicated: bool,
+    /// Paused by field or annotation.
+    pub paused: bool,
+    /// What a problem outside the planners' sight forbids.
+    pub freeze: Freeze,
+    /// `rollout.strategy: FullStop`.
+    pub full_stop: bool,
+    /// `rollout.minReady`.
+    pub min_ready: SignedDuration,
+    /// `rollout.progressDeadline`.
+    pub progress_deadline: SignedDuration,
+    /// Whether a rollout may start now.
+    pub window: WindowState,
+    /// `spec.gate`.
+    pub gate: Option<GatePolicy>,
+    /// `healing.mode: Observe`.
+    pub observe_only: bool,
+    /// `healing.replacementDelay`, or the operator's default.
+    pub replacement_delay: SignedDuration,
+    /// `--peer-stability-window`.
+    pub peer_stability_window: SignedDuration,
+    /// `--force-delete-delay`.
+    pub force_delete_delay: SignedDuration,
+    /// `--retain-replaced-volumes`.
+    pub retain_volumes: bool,
+}
+
+/// How much is forbidden. Each level includes those before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Freeze {
+    /// Nothing is forbidden.
+    #[default]
+    Nothing,
+    /// No member is added.
+    Growth,
+    /// The workload is not changed, rolled or scaled. Healing goes on.
+    Workload,
+    /// No disk is touched either. Stranded Pods are still force-deleted.
+    Disks,
+}
+
+/// What the planners need of `spec.gate`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct GatePolicy {
+    /// How long a rollout waits at a closed gate, if not for good.
+    pub proceed_after: Option<SignedDuration>,
+}
+
+/// What the planners need of a StatefulSet.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Workload {
+    /// It matches the Fleet's spec, replicas and pace aside.
+    pub applied: bool,
+    /// Its controller has seen its spec, so the revisions are current.
+    pub observed: bool,
+    /// Its update strategy.
+    pub pace: Pace,
+    /// The revision that a member below the partition comes back on.
+    pub current_revision: String,
+    /// The revision of its template.
+    pub update_revision: String,
+}
+
+/// A StatefulSet's update strategy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pace {
+    /// `RollingUpdate`: Kubernetes brings members from this ordinal up to the newest revision.
+    Partition(Ordinal),
+    /// Kubernetes stops nothing, and any re-created member gets the newest revision.
+    OnDelete,
+}
+
+impl Pace {
+    /// A partition above all members: nothing restarts, and a re-created member keeps its revision.
+    pub const HOLD: Self = Self::Partition(i32::MAX);
+}
+
+impl Snapshot {
+    /// The StatefulSet's replica count.
+    pub fn replicas(&self) -> i32 {
+        self.members.last().map_or(0, |member| member.ordinal + 1)
+    }
+
+    /// Every member but this one.
+    pub fn peers_of(&self, member: &Member) -> impl Iterator<Item = &Member> + Clone {
+        let ordinal = member.ordinal;
+        self.members.iter().filter(move |peer| peer.ordinal != ordinal)
+    }
+
+    /// Whether a member runs an older revision or, having no Pod, could come back on one.
+    pub fn is_outdated(&self, member: &Member) -> bool {
+        let Workload { current_revision, update_revision, .. } = &self.workload;
+        member.pod.as_ref().map_or(current_revision, |pod| &pod.revision) != update_revision
+    }
+
+    /// Whether no maintenance window holds back the newest revision.
+    ///
+    /// A window delays only the start of a rollout: not one that follows on an unfinished one, and
+    /// not the fix of a fleet that serves nothing.
+    pub fn may_roll(&self) -> bool {
+        let moved =
+            |member: &Member| member.pod.is_some() && !member.runs(&self.workload.current_revision);
+        self.policy.window == WindowState::Open
+            || self.memory.rollout.is_some()
+            || self.members.iter().any(moved)
+            || self.has_never_served()
+            || self.is_broken()
+    }
+
+    /// No member is Ready, or has been seen Ready.
+    pub fn has_never_served(&self) -> bool {
+        !self.members.iter().any(Member::is_ready)
+            && self.memory.members.values().all(|past| past.last_ready_on.is_none())
+    }
+
+    fn is_broken(&self) -> bool {
+        let mut pods = self.members.iter().filter_map(Member::live_pod);
+        !self.members.iter().any(Member::is_ready) && pods.any(|pod| pod.phase.is_failing())
+    }
+
+    /// Since when a member that is not Ready has been so.
+    pub fn down_since(&self, member: &Member, clock: &Clock) -> Timestamp {
+        let missing_since = self.memory.of(member.ordinal).missing_since.unwrap_or(clock.now());
+        member.pod.as_ref().map_or(missing_since, |pod| pod.since)
+    }
+
+    /// Waits for the first of `members` that has not answered as the gate requires.
+    pub fn gate<'a>(&self, mut members: impl Iterator<Item = &'a Member>) -> Result<(), Wait> {
+        let closed = members.find(|member| member.gate != GateAnswer::Open);
+        match closed.filter(|_| self.policy.gate.is_some()) {
+            Some(member) => Err(Wait::Gate(member.ordinal, member.gate)),
+            None => Ok(()),
+        }
+    }
+
+    /// Waits until the scheduler has decided `members`, so that a new disk cannot take the zone
+    /// or host that one of them needs.
+    pub fn scheduler<'a>(&self, mut members: impl Iterator<Item = &'a Member>) -> Result<(), Wait> {
+        let decided = |member: &Member| member.live_pod().is_some_and(|it| it.phase.is_decided());
+        match members.find(|member| !decided(member)) {
+            Some(member) if self.policy.disks > 0 => Err(Wait::Scheduler(member.ordinal)),
+            _ => Ok(()),
+        }
+    }
+}

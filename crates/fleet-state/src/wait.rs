@@ -1,0 +1,190 @@
+//! Why the operator is not acting, in the words that people read.
+
+use fleetwright_api_types::keys::FLEET_LABEL;
+use jiff::Timestamp;
+
+use crate::{GateAnswer, Obstacle, Ordinal};
+
+/// A reason to wait.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Wait {
+    /// The fleet is paused.
+    Paused,
+    /// A problem that the planners do not see forbids the next step.
+    Frozen,
+    /// The workload's controller has not caught up.
+    Workload,
+    /// A Deployment has this many of that many members updated and Ready.
+    Deployment(i32, i32),
+    /// The next maintenance window opens at this time.
+    Window(Timestamp),
+    /// These members are not Ready.
+    Down(Vec<Ordinal>),
+    /// This member has been Ready for `minReady` at this time.
+    MinReady(Ordinal, Timestamp),
+    /// This member has not answered as the gate requires.
+    Gate(Ordinal, GateAnswer),
+    /// The scheduler has not decided this member's Pod.
+    Scheduler(Ordinal),
+    /// This member is on its way to the newest revision.
+    Restarting(Ordinal),
+    /// This member's Pod is terminating.
+    Stopping(Ordinal),
+    /// This member is Ready on this claim, which it could not mount again.
+    DiskAtRisk(Ordinal, String),
+    /// This member, or one of a Deployment's, fails on the newest revision: by crash loop if
+    /// `true`, or else by the deadline.
+    RolloutFailed(Option<Ordinal>, bool),
+    /// This member's Pod will be force-deleted at this time.
+    ForceDeleteAt(Ordinal, Timestamp),
+    /// This member's disks will be replaced at this time.
+    ReplaceAt(Ordinal, Timestamp),
+    /// In `Observe` mode: this member's Pod would be force-deleted at this time.
+    WouldForceDelete(Ordinal, Timestamp),
+    /// In `Observe` mode: this member's disks would be replaced at this time.
+    WouldReplace(Ordinal, Timestamp),
+    /// This member's disks are being replaced, and it is not yet Ready on the new ones.
+    Replacing(Ordinal),
+    /// This member is not being healed.
+    Unhealed(Ordinal, Obstacle),
+}
+
+impl Wait {
+    /// One word for it, for conditions and metric labels.
+    pub fn reason(&self) -> &'static str {
+        match self {
+            Self::Paused => "Paused",
+            Self::Frozen => "Blocked",
+            Self::Workload | Self::Deployment(..) => "Progressing",
+            Self::Window(_) => "WaitingForWindow",
+            Self::Down(_) => "WaitingForMembers",
+            Self::MinReady(..) => "WaitingForMinReady",
+            Self::Gate(..) => "WaitingForGate",
+            Self::Scheduler(_) => "WaitingForScheduler",
+            Self::Restarting(_) => "Restarting",
+            Self::Stopping(_) => "Stopping",
+            Self::DiskAtRisk(..) => "DiskAtRisk",
+            Self::RolloutFailed(..) => "RolloutFailed",
+            Self::ForceDeleteAt(..) => "ForceDeleteScheduled",
+            Self::ReplaceAt(..) => "ReplacementScheduled",
+            Self::WouldForceDelete(..) | Self::WouldReplace(..) => "ObserveOnly",
+            Self::Replacing(_) => "Replacing",
+            Self::Unhealed(_, obstacle) => obstacle.reason(),
+        }
+    }
+
+    /// When the operator will act, if nothing changes.
+    pub fn until(&self) -> Option<Timestamp> {
+        match self {
+            Self::Window(at)
+            | Self::MinReady(_, at)
+            | Self::ForceDeleteAt(_, at)
+            | Self::ReplaceAt(_, at) => Some(*at),
+            _ => None,
+        }
+    }
+
+    /// The cause and the next step. It changes only when the wait does, so status stays quiet.
+    pub fn message(&self, fleet: &str) -> String {
+        let name = |ordinal: &Ordinal| format!("{fleet}-{ordinal}");
+        let pause = format!("`fleetwright pause {fleet}` prevents that");
+        let observe = "but spec.healing.mode is Observe";
+        match self {
+            Self::Paused => format!(
+                "Nothing rolls, scales or heals while {fleet} is paused. Clear \
+                 spec.maintenance.paused or run `fleetwright resume {fleet}` to go on."
+            ),
+            Self::Frozen => format!("Held until the cause in {fleet}'s status is mended."),
+            Self::Workload => "Kubernetes has not yet acted on the workload's last change.".into(),
+            Self::Deployment(done, all) => {
+                format!("{done} of {all} members are updated and Ready.")
+            }
+            Self::Window(at) => {
+                format!("The rollout starts in the next maintenance window, at {}.", utc(at))
+            }
+            Self::Down(down) => format!("Waiting for {} to be Ready.", names(fleet, down)),
+            Self::MinReady(member, at) => {
+                format!("{} will have been Ready for minReady at {}.", name(member), utc(at))
+            }
+            Self::Gate(member, answer) => format!(
+                "The gate is closed: {} {}. Wait for it to catch up, or correct spec.gate.",
+                name(member),
+                gate_fault(*answer)
+            ),
+            Self::Scheduler(member) => format!(
+                "Waiting for the scheduler to decide {}, so that a new disk cannot take its place.",
+                name(member)
+            ),
+            Self::Restarting(member) => {
+                format!("{} is restarting on the new revision.", name(member))
+            }
+            Self::Stopping(member) => format!("Waiting for {} to stop.", name(member)),
+            Self::DiskAtRisk(member, claim) => format!(
+                "{member} is Ready, but its claim {claim} is Lost or being deleted, so it is left \
+                 running. Restore the volume, or run `fleetwright replace {fleet} {member}`.",
+                member = name(member)
+            ),
+            Self::RolloutFailed(member, crashes) => format!(
+                "The rollout has stopped: {} {}. See `kubectl describe pod {}`, then fix or revert \
+                 the Fleet's spec.",
+                member.as_ref().map_or("a new member".into(), name),
+                if *crashes { "is crash-looping" } else { "was not Ready by progressDeadline" },
+                member.as_ref().map_or(format!("-l {FLEET_LABEL}={fleet}"), name),
+            ),
+            Self::ForceDeleteAt(member, at) => format!(
+                "{} is terminating. If it is still there at {} it will be force-deleted, and keep \
+                 its disk; {pause}.",
+                name(member),
+                utc(at)
+            ),
+            Self::ReplaceAt(member, at) => format!(
+                "{} is down. Its disk will be replaced at {}; {pause}.",
+                name(member),
+                utc(at)
+            ),
+            Self::WouldForceDelete(member, at) => format!(
+                "{} would be force-deleted at {}, {observe}. Set it to Auto, or delete the Pod.",
+                name(member),
+                utc(at)
+            ),
+            Self::WouldReplace(member, at) => format!(
+                "The disk of {member} would be replaced at {}, {observe}. Set it to Auto, or run \
+                 `fleetwright replace {fleet} {member}`.",
+                utc(at),
+                member = name(member)
+            ),
+            Self::Replacing(member) => {
+                format!("Waiting for {} to be Ready on a new disk.", name(member))
+            }
+            Self::Unhealed(member, obstacle) => obstacle.message(fleet, &name(member)),
+        }
+    }
+}
+
+fn gate_fault(answer: GateAnswer) -> String {
+    match answer {
+        GateAnswer::NotAsked | GateAnswer::Open => "has not been asked".into(),
+        GateAnswer::NoAddress => "has no Pod address of its own".into(),
+        GateAnswer::Silent => "does not answer".into(),
+        GateAnswer::Status(code) => format!("answers with status {code}"),
+        GateAnswer::TooLarge => "answers with too large a body".into(),
+        GateAnswer::Mismatch => "does not report the value in spec.gate.equals".into(),
+    }
+}
+
+/// "queue-0, queue-1 and queue-2", cut short for a large fleet.
+pub(crate) fn names(fleet: &str, ordinals: &[Ordinal]) -> String {
+    const SHOWN: usize = 5;
+    let mut names: Vec<_> = ordinals.iter().take(SHOWN).map(|n| format!("{fleet}-{n}")).collect();
+    if ordinals.len() > SHOWN {
+        names.push(format!("{} more", ordinals.len() - SHOWN));
+    }
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+fn utc(time: &Timestamp) -> String {
+    time.strftime("%F %T UTC").to_string()
+}

@@ -1,0 +1,166 @@
+//! Decides whether, and when, a member that is down gets new disks.
+
+use fleetwright_fleet_state::{Cause, Clock, Freeze, Member, Obstacle, Phase, Pod, Snapshot, Wait};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::{
+    Note, Verdict,
+    last_copy::{self, Quorum},
+    replace,
+};
+
+/// The least warning of a timed replacement, even if the delay ran out while nobody was looking.
+const NOTICE: SignedDuration = SignedDuration::from_mins(1);
+
+/// A StatefulSet creates a member's claims and then its Pod, at most this much later.
+const CLAIM_TO_POD: SignedDuration = SignedDuration::from_secs(3);
+
+pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+    if member.is_ready() {
+        return member.claim_at_risk().map_or(Verdict::Fine, |claim| {
+            Verdict::wait(Wait::DiskAtRisk(member.ordinal, claim.object.name.clone()), true)
+        });
+    }
+    if fleet.policy.disks == 0 {
+        return Verdict::Fine;
+    }
+    if fleet.policy.paused {
+        return Verdict::wait(Wait::Paused, false);
+    }
+    let cause = if member.lost_claim().is_some() { Cause::Lost } else { Cause::Down };
+    match eligible(member, fleet, cause) {
+        Ok(pod) => schedule(member, pod, fleet, cause, clock),
+        Err(obstacle) => left_alone(member, fleet, obstacle, clock),
+    }
+}
+
+/// The member's Pod, if its disks may be given up and new ones could help.
+fn eligible<'a>(member: &'a Member, fleet: &Snapshot, cause: Cause) -> Result<&'a Pod, Obstacle> {
+    let pod = member.live_pod().ok_or(Obstacle::NoPod)?;
+    still_warranted(member, fleet, cause)?;
+    match pod.phase {
+        Phase::Gated => Err(Obstacle::SchedulingGate),
+        _ if cause == Cause::Lost => Ok(pod),
+        Phase::Undecided | Phase::Unschedulable => Err(Obstacle::NoNode),
+        Phase::Mounting => Err(Obstacle::Mounting),
+        Phase::Pulling => Err(Obstacle::Image),
+        _ if on_untried_disk(member, pod, fleet) => Err(Obstacle::NewDisk),
+        _ => Ok(pod),
+    }
+}
+
+/// What must hold from the decision until the first claim is deleted, whichever Pod the member has.
+pub(crate) fn still_warranted(
+    member: &Member,
+    fleet: &Snapshot,
+    cause: Cause,
+) -> Result<(), Obstacle> {
+    match member.pod.as_ref().map(|pod| pod.phase) {
+        Some(Phase::WaitingOnImage) => return Err(Obstacle::Image),
+        Some(Phase::WaitingOnConfig) => return Err(Obstacle::Configuration),
+        _ => {}
+    }
+    last_copy::check(member, fleet, Quorum::for_member(member))?;
+    replace::owns_all_claims(member, fleet)?;
+    if member.ordinal + 1 == fleet.replicas() && member.ordinal >= fleet.policy.replicas {
+        return Err(Obstacle::Leaving);
+    }
+    if cause == Cause::Down && awaits_restart(member, fleet) {
+        return Err(Obstacle::RestartFirst);
+    }
+    match &member.pod {
+        Some(pod) if revision_may_be_at_fault(member, pod, fleet) => {
+            Err(Obstacle::UnprovenRevision)
+        }
+        _ => Ok(()),
+    }
+}
+
+/// A newer revision may be the cure, so it is tried on the old disk first.
+fn awaits_restart(member: &Member, fleet: &Snapshot) -> bool {
+    let revision_unknown = !fleet.workload.applied || !fleet.workload.observed;
+    fleet.policy.freeze < Freeze::Workload
+        && (revision_unknown || (fleet.is_outdated(member) && fleet.may_roll()))
+}
+
+/// No Ready member vouches for its revision, and its volume does not explain why it is down.
+fn revision_may_be_at_fault(member: &Member, pod: &Pod, fleet: &Snapshot) -> bool {
+    let proven = fleet.peers_of(member).any(|peer| peer.is_ready() && peer.runs(&pod.revision));
+    let unscheduled_on_lost_claim = pod.node.is_none() && member.lost_claim().is_some();
+    !proven && pod.phase != Phase::PinnedByVolume && !unscheduled_on_lost_claim
+}
+
+/// Its disk was made for this Pod, which has not been Ready on it: another would fare no better.
+fn on_untried_disk(member: &Member, pod: &Pod, fleet: &Snapshot) -> bool {
+    let served = fleet.memory.of(member.ordinal).last_ready_on == Some(member.claim_uids());
+    let mut made = member.claims.iter().map(|claim| Clock::after(claim.created, CLAIM_TO_POD));
+    !served && made.any(|made| made >= pod.created)
+}
+
+fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clock) -> Verdict {
+    let lost = member.lost_claim().is_some() && member.pod.is_some();
+    let overdue = clock.elapsed(fleet.down_since(member, clock), fleet.policy.replacement_delay);
+    let passing = matches!(obstacle, Obstacle::RestartFirst | Obstacle::Leaving);
+    let blocked = (lost || overdue) && !passing;
+    let rebuilding = fleet.memory.replacement(member.ordinal).is_some();
+    let wait = match obstacle {
+        _ if rebuilding && !blocked => Wait::Replacing(member.ordinal),
+        // Every start and restart looks like one of these for a while.
+        Obstacle::NoPod
+        | Obstacle::Claims
+        | Obstacle::NoNode
+        | Obstacle::Mounting
+        | Obstacle::NewDisk
+        | Obstacle::UnprovenRevision
+            if !blocked =>
+        {
+            Wait::Down(vec![member.ordinal])
+        }
+        obstacle => Wait::Unhealed(member.ordinal, obstacle),
+    };
+    Verdict::wait(wait, blocked)
+}
+
+fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Verdict {
+    let earliest = match cause {
+        Cause::Down => end_of_delay(member, pod, fleet),
+        _ => pod.since,
+    };
+    if fleet.policy.observe_only {
+        return Verdict::wait(
+            Wait::WouldReplace(member.ordinal, earliest),
+            clock.reached(earliest),
+        );
+    }
+    let replace_at = (cause == Cause::Down).then(|| earliest.max(announced(member, fleet, clock)));
+    let (wait, blocked) = match replace_at.filter(|due| !clock.reached(*due)) {
+        Some(due) => (Wait::ReplaceAt(member.ordinal, due), false),
+        None => match replace::begin(member, fleet, cause, clock) {
+            Ok(step) => return Verdict::Act(step),
+            Err(wait @ Wait::Scheduler(_)) => {
+                (wait, clock.elapsed(earliest, fleet.policy.replacement_delay))
+            }
+            Err(wait) => (wait, true),
+        },
+    };
+    Verdict::Wait(Note { wait, blocked, replace_at })
+}
+
+/// The delay runs only while every other member is Ready, and anew for a re-created Pod.
+fn end_of_delay(member: &Member, pod: &Pod, fleet: &Snapshot) -> Timestamp {
+    let peers_ready = peers_ready_since(member, fleet);
+    let delay_ends = Clock::after(pod.since.max(peers_ready), fleet.policy.replacement_delay);
+    delay_ends.max(Clock::after(peers_ready, fleet.policy.peer_stability_window))
+}
+
+/// When the last of the other members changed its readiness.
+pub(crate) fn peers_ready_since(member: &Member, fleet: &Snapshot) -> Timestamp {
+    let changes = fleet.peers_of(member).filter_map(|peer| Some(peer.pod.as_ref()?.since));
+    changes.max().unwrap_or(Timestamp::MIN)
+}
+
+/// The soonest time that people have been, or can now be, warned of.
+fn announced(member: &Member, fleet: &Snapshot, clock: &Clock) -> Timestamp {
+    let from_now = Clock::after(clock.now(), NOTICE.min(fleet.policy.replacement_delay));
+    fleet.memory.of(member.ordinal).replace_at.map_or(from_now, |at| at.min(from_now))
+}

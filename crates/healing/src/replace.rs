@@ -1,0 +1,215 @@
+//! Carries a replacement from the decision to a Ready member, one write at a time.
+//!
+//! Record it, mark the claims, remove the Pod, delete the claims, and see the member onto new
+//! ones. Until the first claim is deleted it can be called off; after that it only goes forward.
+
+use fleetwright_fleet_state::{
+    Cause, Claim, Clock, Member, Obstacle, Pod, Replacement, Snapshot, Step, Wait,
+};
+use jiff::SignedDuration;
+
+use crate::{
+    Verdict, diagnose,
+    last_copy::{self, Quorum},
+    request,
+};
+
+/// A decision that has deleted nothing after this long is made anew.
+const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
+
+/// A kubelet reports a Pod's start and its first unreadiness together, to within this.
+const FIRST_REPORT: SignedDuration = SignedDuration::from_secs(1);
+
+/// Records the decision, unless something says to wait.
+pub(crate) fn begin(
+    member: &Member,
+    fleet: &Snapshot,
+    cause: Cause,
+    clock: &Clock,
+) -> Result<Step, Wait> {
+    if fleet.brake_on && fleet.memory.replacement(member.ordinal).is_none() {
+        return Err(Wait::Unhealed(member.ordinal, Obstacle::Brake));
+    }
+    clear_to_go(member, fleet, cause)?;
+    Ok(Step::BeginReplacement(Replacement {
+        ordinal: member.ordinal,
+        cause,
+        started_at: clock.now(),
+        pod_uid: member.pod.as_ref().map(|pod| pod.object.uid.clone()),
+        disks: member.claims.iter().map(Claim::as_disk).collect(),
+        committed: false,
+    }))
+}
+
+pub(crate) fn owns_all_claims(member: &Member, fleet: &Snapshot) -> Result<(), Obstacle> {
+    let own = member.claims.iter().filter(|claim| !claim.foreign).count();
+    if own == fleet.policy.disks && own > 0 { Ok(()) } else { Err(Obstacle::Claims) }
+}
+
+fn clear_to_go(member: &Member, fleet: &Snapshot, cause: Cause) -> Result<(), Wait> {
+    if cause == Cause::Forced {
+        return Ok(());
+    }
+    fleet.scheduler(fleet.peers_of(member))?;
+    match Quorum::for_member(member) {
+        Quorum::Everyone => fleet.gate(fleet.peers_of(member)),
+        Quorum::Majority => Ok(()),
+    }
+}
+
+/// The next write of the member's replacement. `Fine` once only its start on new disks is left.
+pub(crate) fn advance(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+    let replacement = fleet.memory.replacement(member.ordinal);
+    let is_judged = |claim: &Claim| replacement.is_some_and(|it| it.judged(claim));
+    if let Some(stale) = member.claims.iter().find(|it| it.intent.is_some() && !is_judged(it)) {
+        return Verdict::Act(Step::UnmarkClaim(stale.object.clone()));
+    }
+    let Some(replacement) = replacement else { return Verdict::Fine };
+    let old = member.claims.iter().filter(|claim| is_judged(claim)).collect();
+    let work = Work { replacement, member, fleet, clock, old };
+    let next = match replacement.committed {
+        true if work.old.is_empty() => return work.see_onto_new_disks(),
+        true => work.finish_deleting(),
+        false if work.has_deleted() => Ok(Step::CommitReplacement(replacement.clone())),
+        false if !work.still_stands() => Ok(work.call_off()),
+        false => work.start_deleting(),
+    };
+    next.map_or_else(|wait| work.wait(wait), Verdict::Act)
+}
+
+struct Work<'a> {
+    replacement: &'a Replacement,
+    member: &'a Member,
+    fleet: &'a Snapshot,
+    clock: &'a Clock,
+    /// The judged claims that still exist.
+    old: Vec<&'a Claim>,
+}
+
+impl Work<'_> {
+    fn has_deleted(&self) -> bool {
+        let gone = self.old.len() < self.replacement.disks.len();
+        self.old.iter().all(|claim| claim.intent.is_some())
+            && (gone || self.old.iter().any(|claim| claim.terminating))
+    }
+
+    fn still_stands(&self) -> bool {
+        let Self { replacement, member, fleet, .. } = *self;
+        if fleet.policy.paused
+            || self.old.len() < replacement.disks.len()
+            || self.clock.elapsed(replacement.started_at, STALE_AFTER)
+        {
+            return false;
+        }
+        let cause_holds = match replacement.cause {
+            Cause::Down => diagnose::peers_ready_since(member, fleet) <= replacement.started_at,
+            Cause::Lost => member.lost_claim().is_some(),
+            cause => return request::check_request(member, fleet, cause == Cause::Forced).is_ok(),
+        };
+        cause_holds
+            && !fleet.policy.observe_only
+            && !self.has_recovered()
+            && diagnose::still_warranted(member, fleet, replacement.cause).is_ok()
+    }
+
+    /// The member is Ready, or has been since the decision.
+    fn has_recovered(&self) -> bool {
+        let relapsed = |pod: &Pod| {
+            pod.since > self.replacement.started_at
+                && pod.started.is_some_and(|at| pod.since > Clock::after(at, FIRST_REPORT))
+        };
+        self.member.is_ready() || self.member.pod.as_ref().is_some_and(relapsed)
+    }
+
+    /// The marks go first: that changes the claims' versions, which stops a delete still in flight.
+    fn call_off(&self) -> Step {
+        match self.old.iter().find(|claim| claim.intent.is_some()) {
+            Some(claim) => Step::UnmarkClaim(claim.object.clone()),
+            None => Step::EndReplacement(self.replacement.clone()),
+        }
+    }
+
+    fn start_deleting(&self) -> Result<Step, Wait> {
+        clear_to_go(self.member, self.fleet, self.replacement.cause)?;
+        let judged = |pod: &&Pod| self.replacement.pod_uid.as_ref() == Some(&pod.object.uid);
+        match (self.mark(), self.member.live_pod().filter(judged)) {
+            (Some(mark), _) => Ok(mark),
+            (None, Some(pod)) => Ok(self.remove(pod)),
+            (None, None) => self.delete().ok_or(Wait::Replacing(self.member.ordinal)),
+        }
+    }
+
+    fn finish_deleting(&self) -> Result<Step, Wait> {
+        self.may_act()?;
+        let ordinal = self.member.ordinal;
+        if self.replacement.cause != Cause::Forced {
+            // A member that came back on its old disk is healthy until it is stopped.
+            let quorum = if self.member.is_ready() { Quorum::Everyone } else { Quorum::Majority };
+            last_copy::check(self.member, self.fleet, quorum)
+                .map_err(|obstacle| Wait::Unhealed(ordinal, obstacle))?;
+        }
+        // A claim stays for as long as a Pod that uses it is on a node.
+        let holder = self.member.live_pod().filter(|pod| pod.node.is_some());
+        let step = self.mark().or_else(|| self.delete());
+        step.or_else(|| holder.map(|pod| self.remove(pod))).ok_or_else(|| match self.old.first() {
+            Some(claim) if self.is_overdue() => {
+                Wait::Unhealed(ordinal, Obstacle::ClaimFinalizer(claim.object.name.clone()))
+            }
+            _ => Wait::Replacing(ordinal),
+        })
+    }
+
+    fn see_onto_new_disks(&self) -> Verdict {
+        let has_claims = self.member.claims.len() == self.fleet.policy.disks;
+        match self.member.live_pod() {
+            // The StatefulSet controller makes a missing claim only when it next looks at the Pod.
+            Some(pod) if !has_claims && !self.member.is_ready() => match self.may_act() {
+                Ok(()) => Verdict::Act(self.remove(pod)),
+                Err(wait) => self.wait(wait),
+            },
+            Some(_) if has_claims && self.member.is_ready() => {
+                Verdict::Act(Step::EndReplacement(self.replacement.clone()))
+            }
+            _ => Verdict::Fine,
+        }
+    }
+
+    fn may_act(&self) -> Result<(), Wait> {
+        let Self { replacement, member, fleet, .. } = *self;
+        match replacement.cause {
+            _ if fleet.policy.paused => Err(Wait::Paused),
+            Cause::Forced => Ok(()),
+            cause if cause.is_automatic() && fleet.policy.observe_only => {
+                Err(Wait::WouldReplace(member.ordinal, replacement.started_at))
+            }
+            _ => fleet.scheduler(fleet.peers_of(member)),
+        }
+    }
+
+    fn mark(&self) -> Option<Step> {
+        let retain_volume = self.fleet.policy.retain_volumes;
+        let marked = |claim: &Claim| {
+            claim.intent.is_some_and(|intent| intent.volume_retained || !retain_volume)
+        };
+        let claim = self.old.iter().find(|claim| !marked(claim))?;
+        Some(Step::MarkClaim { claim: (*claim).clone(), retain_volume })
+    }
+
+    fn delete(&self) -> Option<Step> {
+        let claim = self.old.iter().find(|claim| !claim.terminating && !claim.foreign)?;
+        Some(Step::DeleteClaim(claim.object.clone()))
+    }
+
+    fn remove(&self, pod: &Pod) -> Step {
+        let evict = self.member.is_ready() && self.replacement.cause != Cause::Forced;
+        Step::RemovePod { pod: pod.object.clone(), evict }
+    }
+
+    fn is_overdue(&self) -> bool {
+        self.clock.elapsed(self.replacement.started_at, self.fleet.policy.replacement_delay)
+    }
+
+    fn wait(&self, wait: Wait) -> Verdict {
+        Verdict::wait(wait, self.is_overdue())
+    }
+}

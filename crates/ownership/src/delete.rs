@@ -1,0 +1,66 @@
+//! Deletes and evictions, each bound to the UID that was judged.
+
+use kube::{
+    api::{DeleteParams, Preconditions, PropagationPolicy},
+    core::PartialObjectMeta,
+};
+use serde_json::{Value, json};
+
+use crate::{Error, Footprint, Guard, Owner, Target, Writer};
+
+/// How an object is deleted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Removal {
+    /// With its grace period, and with its dependents.
+    Graceful,
+    /// With no grace period: the object goes whether or not its process has ended.
+    Forced,
+    /// Leaving its dependents in place.
+    Orphan,
+}
+
+impl Writer {
+    /// Deletes an object. [`Failure::Missing`](crate::Failure::Missing) if it is already gone.
+    pub async fn delete(
+        &self,
+        target: &Target,
+        guard: Guard<'_>,
+        removal: Removal,
+    ) -> Result<(), Error> {
+        let params = DeleteParams {
+            dry_run: self.dry_run,
+            grace_period_seconds: (removal == Removal::Forced).then_some(0),
+            propagation_policy: (removal == Removal::Orphan).then_some(PropagationPolicy::Orphan),
+            preconditions: Some(Preconditions {
+                uid: Some(guard.uid.into()),
+                resource_version: guard.version.map(Into::into),
+            }),
+        };
+        let request = target.requests().delete(&target.name, &params);
+        self.send::<Value>("delete", target, request).await.map(drop)
+    }
+
+    /// Deletes an object that we no longer want, if `owner` controls it.
+    pub async fn retire(&self, target: &Target, owner: &Owner) -> Result<(), Error> {
+        let live: Option<PartialObjectMeta> = self.get(target).await?;
+        match live.map(|live| Footprint::of(&live.metadata)) {
+            Some(live) if live.is_controlled_by(owner) => {
+                self.delete(target, live.guard(), Removal::Graceful).await
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes a Pod if its disruption budget allows that now.
+    pub async fn evict(&self, pod: &Target, uid: &str) -> Result<(), Error> {
+        let eviction = json!({
+            "apiVersion": "policy/v1",
+            "kind": "Eviction",
+            "metadata": {"name": pod.name, "namespace": pod.namespace},
+            "deleteOptions": {"preconditions": Guard::same_object(uid).preconditions()},
+        });
+        let (params, body) = (self.post_params(), eviction.to_string().into_bytes());
+        let request = pod.requests().create_subresource("eviction", &pod.name, &params, body);
+        self.send::<Value>("evict", pod, request).await.map(drop)
+    }
+}

@@ -1,0 +1,106 @@
+//! The client that all requests go through, and the reads that writes rest on.
+
+use std::time::Duration;
+
+use kube::{
+    Client,
+    api::{GetParams, ListParams, Patch, PatchParams, PostParams},
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{Error, Failure, MANAGER, Target};
+
+const DEADLINE: Duration = Duration::from_secs(15);
+
+type Request = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
+
+/// Makes guarded writes, and uncached reads to base them on.
+#[derive(Clone)]
+pub struct Writer {
+    client: Client,
+    pub(crate) dry_run: bool,
+}
+
+impl Writer {
+    /// Turn `default_retry` off in the client: a write that is repeated later rests on old reads.
+    pub fn new(client: Client) -> Self {
+        Self { client, dry_run: false }
+    }
+
+    /// A writer whose writes pass admission and validation, and are not stored.
+    pub fn dry_run(&self) -> Self {
+        Self { dry_run: true, ..self.clone() }
+    }
+
+    /// Reads an object, if it exists.
+    pub async fn get<T: DeserializeOwned>(&self, target: &Target) -> Result<Option<T>, Error> {
+        let request = target.requests().get(&target.name, &GetParams::default());
+        match self.send("get", target, request).await {
+            Err(Error { failure: Failure::Missing, .. }) => Ok(None),
+            found => found.map(Some),
+        }
+    }
+
+    /// Lists the objects of `sibling`'s kind and namespace that match a label selector.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        sibling: &Target,
+        labels: &str,
+    ) -> Result<Vec<T>, Error> {
+        #[derive(Deserialize)]
+        struct List<T> {
+            items: Vec<T>,
+        }
+        let request = sibling.requests().list(&ListParams::default().labels(labels));
+        let list: List<T> = self.send("list", &sibling.resource.plural, request).await?;
+        Ok(list.items)
+    }
+
+    /// Creates an object. Fails with [`Failure::Stale`] if the name is taken.
+    pub async fn create(&self, target: &Target, body: Value) -> Result<Value, Error> {
+        let body = target.identify(body).to_string().into_bytes();
+        self.send("create", target, target.requests().create(&self.post_params(), body)).await
+    }
+
+    pub(crate) fn post_params(&self) -> PostParams {
+        PostParams { dry_run: self.dry_run, field_manager: Some(MANAGER.into()) }
+    }
+
+    pub(crate) fn patch_request(
+        &self,
+        target: &Target,
+        subresource: Option<&str>,
+        patch: &Patch<Value>,
+    ) -> Request {
+        let params = PatchParams {
+            dry_run: self.dry_run,
+            force: matches!(patch, Patch::Apply(_)),
+            field_manager: Some(MANAGER.into()),
+            field_validation: None,
+        };
+        match subresource {
+            Some(name) => target.requests().patch_subresource(name, &target.name, &params, patch),
+            None => target.requests().patch(&target.name, &params, patch),
+        }
+    }
+
+    pub(crate) async fn send<T: DeserializeOwned>(
+        &self,
+        verb: &'static str,
+        object: &(impl ToString + Sync),
+        request: Request,
+    ) -> Result<T, Error> {
+        let fail = |failure| Error { verb, object: object.to_string(), failure };
+        let request = request.map_err(|error| fail(Failure::Invalid(error.to_string())))?;
+        let text = tokio::time::timeout(DEADLINE, self.client.request_text(request))
+            .await
+            .map_err(|_| fail(Failure::Unavailable("the API server did not answer".into())))?
+            .map_err(|error| Error::from_kube(verb, object.to_string(), &error))?;
+        // Parsed here because kube logs the whole of a body that it cannot parse.
+        serde_json::from_str(&text).map_err(|error| {
+            let at = error.column();
+            fail(Failure::Unavailable(format!("the answer is unreadable at column {at}")))
+        })
+    }
+}
