@@ -549,14 +549,12 @@ spec:
               replicas:
                 default: 3
                 description: >-
-                  Number of members; 0 is allowed. Scaling in keeps disks, and does not change
-                  the service's own membership list.
+                  Number of members, 0 to 1000. Scaling in keeps disks, and does not change the
+                  service's own membership list.
                 format: int32
+                maximum: 1000.0
                 minimum: 0.0
                 type: integer
-                x-kubernetes-validations:
-                - message: write 0 or more
-                  rule: self >= 0
               replicated:
                 description: >-
                   Your word that every acknowledged write is on more than one member, and that a

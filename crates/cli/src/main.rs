@@ -1,1 +1,5 @@
-fn main() {}
+//! The `fleetwright` binary.
+
+fn main() -> std::process::ExitCode {
+    fleetwright::main()
+}

@@ -17,7 +17,8 @@ onPersistent:
   - {create: {replicated: false, replicas: 0}}
   - {create: {replicated: null}, field: spec.replicated, says: otherwise write false}
   - {create: {profile: Memory}, field: spec.profile, says: 'supported values: "Persistent", "Bucket"'}
-  - {create: {replicas: -1}, field: spec.replicas, says: write 0 or more}
+  - {create: {replicas: -1}, field: spec.replicas, says: greater than or equal to 0}
+  - {create: {replicas: 1001}, field: spec.replicas, says: less than or equal to 1000}
   - {create: {layout: Ordered}, field: spec.layout, says: remove it}
   - {change: {profile: Bucket}, field: spec.profile, says: immutable}
 

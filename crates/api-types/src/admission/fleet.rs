@@ -3,6 +3,7 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 
 use super::schema::Node;
+use crate::MAX_REPLICAS;
 
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const LABEL_FIX: &str = "use lower-case letters, digits and inner hyphens";
@@ -20,7 +21,7 @@ pub(super) fn rules(root: &mut Node) {
     names(root);
     root.at("status.conditions").keyed_by("type");
     let spec = &mut root.at("spec");
-    spec.at("replicas").rule("self >= 0", "write 0 or more").schema.minimum = Some(0.0);
+    spec.at("replicas").range(0, MAX_REPLICAS);
     profile(spec);
     selector(spec);
     template(&mut spec.at("template"));
@@ -129,11 +130,7 @@ fn ports(ports: &mut Node) {
         "(([-.a-z0-9]+/)?[A-Za-z0-9]([-_.A-Za-z0-9]*[A-Za-z0-9])?)?",
         "write a protocol name such as tcp, http or kubernetes.io/h2c",
     );
-    port_number(&mut ports.at("[].port"));
-}
-
-fn port_number(port: &mut Node) {
-    (port.schema.minimum, port.schema.maximum) = (Some(1.0), Some(65535.0));
+    ports.at("[].port").range(1, 65535);
 }
 
 fn disks(disks: &mut Node) {
@@ -217,7 +214,7 @@ fn rollout(spec: &mut Node) {
 }
 
 fn gate(gate: &mut Node) {
-    port_number(&mut gate.at("port"));
+    gate.at("port").range(1, 65535);
     gate.at("path").matches(1024, "/[!-~]*", "write a path such as /state");
     gate.at("field").matches(253, r"[^.]+(\.[^.]+)*", "write a key such as restoring, or raft.lag");
     delay(&mut gate.at("proceedAfter"));

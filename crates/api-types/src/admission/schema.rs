@@ -58,6 +58,10 @@ impl<'a> Node<'a> {
         self.max_length(max_length).rule(&format!("self.matches(r'^({pattern})$')"), fix)
     }
 
+    pub(super) fn range(&mut self, least: i32, most: i32) {
+        (self.schema.minimum, self.schema.maximum) = (Some(least.into()), Some(most.into()));
+    }
+
     pub(super) fn max_length(&mut self, length: i64) -> &mut Self {
         self.schema.max_length = Some(length);
         self

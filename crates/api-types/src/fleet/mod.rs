@@ -72,7 +72,7 @@ pub struct FleetSpec {
     /// Required for Persistent, with no default, because a wrong guess loses data.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicated: Option<bool>,
-    /// Number of members; 0 is allowed. Scaling in keeps disks, and does not change the service's
+    /// Number of members, 0 to 1000. Scaling in keeps disks, and does not change the service's
     /// own membership list.
     #[serde(default = "default_replicas")]
     pub replicas: i32,

@@ -1,0 +1,72 @@
+//! `fleetwright status`.
+
+mod report;
+mod text;
+mod watch;
+
+use anyhow::{Result, ensure};
+use jiff::Timestamp;
+use kube::api::{DynamicObject, ListParams, ObjectList};
+
+use self::report::Report;
+use crate::{
+    cluster::{Cluster, Connection, object_name},
+    fleets,
+    output::{self, Format},
+};
+
+/// Show members, what each waits for, and when the operator will act
+///
+/// Exits 0 whatever state the fleets are in. To wait for one in a script, use
+/// `kubectl wait --for=condition=Ready`.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fleetwright status queue
+  fleetwright status queue --watch
+  fleetwright status -A -o json")]
+pub(crate) struct Args {
+    /// The fleet to show [default: all in the namespace]
+    #[arg(value_parser = object_name)]
+    fleet: Option<String>,
+    /// Print again whenever something changes
+    #[arg(short, long)]
+    watch: bool,
+    /// The report's format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+impl Args {
+    pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
+        let cluster = connection.connect().await?;
+        let list = self.list(&cluster).await?;
+        if let Some(name) = &self.fleet {
+            ensure!(!list.items.is_empty(), fleets::not_found(&cluster, name));
+        }
+        if self.watch {
+            return watch::follow(&self, &cluster, list).await;
+        }
+        let now = Timestamp::now();
+        output::print(self.render(&cluster, &Report::of(&list.items, now), now)?)
+    }
+
+    fn field_selector(&self) -> Option<String> {
+        self.fleet.as_ref().map(|name| format!("metadata.name={name}"))
+    }
+
+    async fn list(&self, cluster: &Cluster) -> Result<ObjectList<DynamicObject>> {
+        let params = ListParams { field_selector: self.field_selector(), ..Default::default() };
+        cluster.call("list fleets", fleets::api(cluster).list(&params)).await
+    }
+
+    fn render(&self, cluster: &Cluster, report: &Report, now: Timestamp) -> Result<String> {
+        Ok(match (self.output, &self.fleet) {
+            (Format::Json, _) if self.watch => serde_json::to_string(report)?,
+            (Format::Json, _) => serde_json::to_string_pretty(report)?,
+            (Format::Text, _) if !report.fleets.is_empty() => text::render(report, now),
+            (Format::Text, Some(name)) => format!("{name} has been deleted."),
+            (Format::Text, None) => format!("There is no fleet in {}.", cluster.scope()),
+        })
+    }
+}

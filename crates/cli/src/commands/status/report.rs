@@ -1,0 +1,113 @@
+//! What `status` knows. This is also its JSON.
+
+use fleetwright_api_types::{DeletionPolicy, FleetStatus, MemberStatus};
+use jiff::{SignedDuration, Timestamp};
+use kube::{ResourceExt, api::DynamicObject};
+use serde::{Deserialize, Serialize};
+
+use crate::fleets::Pause;
+
+/// Allows for a busy operator, and for this machine's clock.
+const OVERDUE: SignedDuration = SignedDuration::from_mins(2);
+
+#[derive(PartialEq, Serialize)]
+pub(super) struct Report {
+    pub(super) fleets: Vec<FleetReport>,
+}
+
+#[derive(PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FleetReport {
+    pub(super) namespace: String,
+    pub(super) name: String,
+    pub(super) state: State,
+    pub(super) reason: String,
+    pub(super) message: String,
+    /// Why the rest may be out of date.
+    pub(super) stale: Option<String>,
+    pub(super) paused_by: Pause,
+    pub(super) desired: i64,
+    pub(super) ready: i32,
+    pub(super) updated: i32,
+    pub(super) deletion_policy: Option<DeletionPolicy>,
+    pub(super) members: Vec<MemberStatus>,
+}
+
+/// The condition that is true.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub(super) enum State {
+    Stalled,
+    Ready,
+    Reconciling,
+    Unknown,
+}
+
+impl Report {
+    pub(super) fn of(fleets: &[DynamicObject], now: Timestamp) -> Self {
+        let mut fleets: Vec<_> = fleets.iter().map(|fleet| FleetReport::of(fleet, now)).collect();
+        fleets.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
+        Self { fleets }
+    }
+}
+
+impl FleetReport {
+    fn of(fleet: &DynamicObject, now: Timestamp) -> Self {
+        let (status, stale) = match Option::<FleetStatus>::deserialize(&fleet.data["status"]) {
+            Ok(status) => {
+                let status = status.unwrap_or_default();
+                let stale = staleness(fleet, &status, now);
+                (status, stale.map(|why| format!("{why}; if this lasts, check that it is running")))
+            }
+            Err(error) => {
+                let why = format!(
+                    "the status cannot be read ({error}); use the operator's version of this tool"
+                );
+                (FleetStatus::default(), Some(why))
+            }
+        };
+        let (state, reason, message) = summary(&status);
+        Self {
+            namespace: fleet.namespace().unwrap_or_default(),
+            name: fleet.name_any(),
+            state,
+            reason,
+            message,
+            stale,
+            paused_by: Pause::of(fleet),
+            desired: fleet.data["spec"]["replicas"].as_i64().unwrap_or_default(),
+            ready: status.ready_replicas,
+            updated: status.updated_replicas,
+            deletion_policy: status.deletion_policy,
+            members: status.members,
+        }
+    }
+}
+
+fn summary(status: &FleetStatus) -> (State, String, String) {
+    let mut states = [State::Stalled, State::Ready, State::Reconciling].into_iter();
+    let found = states.find_map(|state| {
+        let condition = status.condition(&format!("{state:?}")).filter(|it| it.status == "True")?;
+        Some((state, condition.reason.clone(), condition.message.clone()))
+    });
+    found.unwrap_or((State::Unknown, String::new(), String::new()))
+}
+
+/// A settled fleet's status is never rewritten, so its age says nothing. These signs do.
+fn staleness(fleet: &DynamicObject, status: &FleetStatus, now: Timestamp) -> Option<&'static str> {
+    let (state, reason, _) = summary(status);
+    let pause = Pause::of(fleet);
+    // A fault takes the place of `Paused` as the reason.
+    let shows_pause = state != State::Stalled && reason != "Retrying";
+    let mut due = status.members.iter().filter_map(|member| member.act_at.as_ref());
+    if status.observed_generation.is_none() {
+        Some("the operator has not reported on this fleet")
+    } else if status.observed_generation != fleet.metadata.generation {
+        Some("the operator has not seen the latest change to the spec")
+    } else if shows_pause && (pause.annotation || pause.field) != (reason == "Paused") {
+        Some("the operator has not seen the latest pause or resume")
+    } else if due.any(|time| now.duration_since(time.0) > OVERDUE) {
+        Some("the operator is late for a step that it announced")
+    } else {
+        None
+    }
+}

@@ -1,0 +1,157 @@
+//! The report for a person: a headline, a table of members, then whole sentences.
+
+use comfy_table::{Table, presets};
+use fleetwright_api_types::{DeletionPolicy, MemberStatus};
+use jiff::{SignedDuration, Timestamp};
+
+use super::report::{FleetReport, Report};
+use crate::output;
+
+pub(super) fn render(report: &Report, now: Timestamp) -> String {
+    report.fleets.iter().map(|fleet| paragraphs(fleet, now)).collect::<Vec<_>>().join("\n\n")
+}
+
+fn paragraphs(fleet: &FleetReport, now: Timestamp) -> String {
+    let table = (!fleet.members.is_empty()).then(|| members(fleet, now));
+    let notes = fleet.members.iter().filter_map(|member| {
+        let message =
+            member.message.as_ref().filter(|message| !fleet.message.contains(*message))?;
+        let named = message.starts_with(&member.name);
+        Some(if named { message.clone() } else { format!("{}: {message}", member.name) })
+    });
+    let notes = Some(notes.collect::<Vec<_>>().join("\n")).filter(|notes| !notes.is_empty());
+    let body = table.into_iter().chain(notes).map(|text| indent(&text));
+    [headline(fleet)].into_iter().chain(body).collect::<Vec<_>>().join("\n\n")
+}
+
+fn headline(fleet: &FleetReport) -> String {
+    let FleetReport { namespace, name, state, reason, desired, ready, updated, .. } = fleet;
+    let mut state = format!("{state:?}");
+    if !reason.is_empty() && *reason != state {
+        state = format!("{state} ({reason})");
+    }
+    let deletes = fleet.deletion_policy == Some(DeletionPolicy::Delete);
+    let lines = [
+        fleet.stale.as_ref().map(|why| format!("STALE: {why}.")),
+        Some(fleet.message.clone()).filter(|message| !message.is_empty()),
+        fleet
+            .paused_by
+            .remedy(name, namespace)
+            .map(|remedy| format!("To end the pause, {remedy}.")),
+        deletes.then(|| "Deleting this Fleet deletes its disks.".into()),
+    ];
+    let first =
+        format!("{namespace}/{name}: {state}, {ready} of {desired} ready, {updated} updated");
+    lines.into_iter().flatten().fold(first, |text, line| format!("{text}\n{}", indent(&line)))
+}
+
+fn members(fleet: &FleetReport, now: Timestamp) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING);
+    table.set_header(["MEMBER", "STATE", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"]);
+    table.add_rows(fleet.members.iter().map(|member| row(&fleet.name, member, now)));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
+    table.trim_fmt()
+}
+
+fn row(fleet: &str, member: &MemberStatus, now: Timestamp) -> [String; 7] {
+    let revision = member.revision.as_ref().map(|revision| {
+        let hash = revision.strip_prefix(&format!("{fleet}-")).unwrap_or(revision);
+        if member.updated { hash.into() } else { format!("{hash} (old)") }
+    });
+    let acts = member.act_at.as_ref().map(|time| match time.0.duration_since(now) {
+        left if left.is_positive() => format!("in {}, {}", span(left), output::time(time.0, now)),
+        _ => format!("due since {}", output::time(time.0, now)),
+    });
+    [
+        Some(member.name.clone()),
+        Some(member.state.clone()),
+        member.since.as_ref().map(|since| span(now.duration_since(since.0))),
+        member.node.clone(),
+        revision,
+        member.reason.clone(),
+        acts,
+    ]
+    .map(|cell| cell.unwrap_or_else(|| "-".into()))
+}
+
+/// Rounded down to its largest unit of which there are at least two.
+fn span(span: SignedDuration) -> String {
+    let seconds = span.as_secs().max(0);
+    let units = [(86_400, 'd'), (3_600, 'h'), (60, 'm')];
+    let (size, unit) = units.into_iter().find(|(size, _)| seconds >= 2 * size).unwrap_or((1, 's'));
+    format!("{}{unit}", seconds / size)
+}
+
+fn indent(text: &str) -> String {
+    text.lines().map(|line| format!("  {line}")).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    const NOW: &str = "2026-01-05T14:26:10Z";
+
+    fn fleet() -> Value {
+        let ready = |name, node| json!({"name": name, "state": "Ready", "node": node, "revision": "queue-7d4b9", "updated": true, "since": "2026-01-02T09:00:00Z"});
+        json!({
+            "metadata": {"namespace": "shop", "name": "queue", "generation": 4},
+            "spec": {"replicas": 3},
+            "status": {
+                "observedGeneration": 4, "readyReplicas": 2, "updatedReplicas": 2,
+                "conditions": [{
+                    "type": "Reconciling", "status": "True", "reason": "MemberDown",
+                    "message": "queue-2 is down.", "lastTransitionTime": NOW,
+                }],
+                "members": [ready("queue-0", "node-a"), ready("queue-1", "node-b"), {
+                    "name": "queue-2", "state": "Down", "revision": "queue-5c8f6",
+                    "since": "2026-01-05T14:22:10Z", "actAt": "2026-01-05T14:32:10Z",
+                    "reason": "ReplacementDue", "message": "Its disk will be replaced.",
+                }],
+            },
+        })
+    }
+
+    fn show(fleet: Value) -> String {
+        let now = NOW.parse().unwrap();
+        render(&Report::of(&[serde_json::from_value(fleet).unwrap()], now), now)
+    }
+
+    #[test]
+    fn a_down_member_shows_what_it_waits_for_and_until_when() {
+        let expected = "\
+shop/queue: Reconciling (MemberDown), 2 of 3 ready, 2 updated
+  queue-2 is down.
+
+  MEMBER   STATE  FOR  NODE    REVISION     WAITS FOR       OPERATOR ACTS
+  queue-0  Ready  3d   node-a  7d4b9        -               -
+  queue-1  Ready  3d   node-b  7d4b9        -               -
+  queue-2  Down   4m   -       5c8f6 (old)  ReplacementDue  in 6m, 14:32:10 UTC
+
+  queue-2: Its disk will be replaced.";
+        assert_eq!(show(fleet()), expected);
+    }
+
+    #[test]
+    fn a_stale_status_says_so_at_the_top() {
+        let paused = json!({"name": "queue", "generation": 4, "annotations": {"fleetwright.dev/paused": "true"}});
+        for (pointer, value, why) in [
+            ("/status", json!(null), "has not reported"),
+            ("/metadata/generation", json!(5), "has not seen the latest change"),
+            ("/metadata", paused, "has not seen the latest pause"),
+            ("/status/members/2/actAt", json!("2026-01-05T14:00:00Z"), "is late"),
+            ("/status/members", json!(7), "cannot be read"),
+        ] {
+            let mut fleet = fleet();
+            *fleet.pointer_mut(pointer).unwrap() = value;
+            let text = show(fleet);
+            let second = text.lines().nth(1).unwrap();
+            assert!(second.starts_with("  STALE: ") && second.contains(why), "{text}");
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! `status --watch`: prints the report again when it changes, and outlasts an API server's outage.
+
+use std::{pin::pin, time::Duration};
+
+use anyhow::Result;
+use futures::TryStreamExt;
+use jiff::Timestamp;
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ObjectList, WatchEvent, WatchParams},
+};
+
+use super::{Args, report::Report};
+use crate::{
+    cluster::Cluster,
+    fleets,
+    output::{self, Format},
+};
+
+/// A watch can stall in silence, so none is trusted for longer than this without an event.
+const QUIET: Duration = Duration::from_secs(30);
+const RETRY: Duration = Duration::from_secs(2);
+
+/// Reports are appended, not redrawn, so that the scrollback is a record of what happened.
+struct Screen<'a> {
+    args: &'a Args,
+    cluster: &'a Cluster,
+    shown: Option<Report>,
+}
+
+pub(super) async fn follow(
+    args: &Args,
+    cluster: &Cluster,
+    mut list: ObjectList<DynamicObject>,
+) -> Result<()> {
+    let mut screen = Screen { args, cluster, shown: None };
+    loop {
+        screen.show(&list.items)?;
+        screen.track(list).await?;
+        list = screen.list_again().await;
+    }
+}
+
+impl Screen<'_> {
+    fn show(&mut self, fleets: &[DynamicObject]) -> Result<()> {
+        let now = Timestamp::now();
+        let report = Report::of(fleets, now);
+        if self.shown.as_ref() == Some(&report) {
+            return Ok(());
+        }
+        let text = self.args.render(self.cluster, &report, now)?;
+        self.shown = Some(report);
+        match self.args.output {
+            Format::Json => output::print(text),
+            Format::Text => output::print(format_args!("--- {}\n{text}\n", output::time(now, now))),
+        }
+    }
+
+    /// Shows changes until the watch ends or goes quiet.
+    async fn track(&mut self, list: ObjectList<DynamicObject>) -> Result<()> {
+        let (mut fleets, version) =
+            (list.items, list.metadata.resource_version.unwrap_or_default());
+        let params =
+            WatchParams { field_selector: self.args.field_selector(), ..Default::default() };
+        let api = fleets::api(self.cluster);
+        let watch = self.cluster.call("watch fleets", api.watch(&params, &version)).await;
+        // The next list reports an outage, and stands in for a watch that is not permitted.
+        let Ok(events) = watch else { return Ok(()) };
+        let mut events = pin!(events);
+        while let Ok(Ok(Some(event))) = tokio::time::timeout(QUIET, events.try_next()).await {
+            match event {
+                WatchEvent::Added(fleet) | WatchEvent::Modified(fleet) => {
+                    fleets.retain(|known| known.uid() != fleet.uid());
+                    fleets.push(fleet);
+                }
+                WatchEvent::Deleted(fleet) => fleets.retain(|known| known.uid() != fleet.uid()),
+                WatchEvent::Bookmark(_) => {}
+                WatchEvent::Error(_) => break,
+            }
+            self.show(&fleets)?;
+        }
+        Ok(())
+    }
+
+    async fn list_again(&mut self) -> ObjectList<DynamicObject> {
+        loop {
+            tokio::time::sleep(RETRY).await;
+            match self.args.list(self.cluster).await {
+                Ok(list) => return list,
+                // Forgetting the report warns once an outage, and prints it again afterwards.
+                Err(error) if self.shown.take().is_some() => {
+                    output::note(format_args!(
+                        "warning: the report above is out of date: {error:#}. Trying again."
+                    ));
+                }
+                Err(_) => {}
+            }
+        }
+    }
+}

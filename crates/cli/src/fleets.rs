@@ -1,0 +1,76 @@
+//! Reading and annotating Fleets.
+//!
+//! They are read untyped: a Fleet whose spec cannot be read is the one that a person most needs
+//! to see and to pause.
+
+use anyhow::{Context, Result};
+use fleetwright_api_types::{Fleet, keys};
+use fleetwright_ownership::{Target, Writer};
+use kube::{
+    Api, ResourceExt,
+    api::{ApiResource, DynamicObject},
+};
+
+use crate::cluster::Cluster;
+
+pub(crate) fn api(cluster: &Cluster) -> Api<DynamicObject> {
+    let (client, resource) = (cluster.client.clone(), ApiResource::erase::<Fleet>(&()));
+    match &cluster.namespace {
+        Some(namespace) => Api::namespaced_with(client, namespace, &resource),
+        None => Api::all_with(client, &resource),
+    }
+}
+
+pub(crate) async fn get(cluster: &Cluster, name: &str) -> Result<DynamicObject> {
+    cluster.one_namespace()?;
+    let fleet = cluster.call(&format!("read fleet {name}"), api(cluster).get_opt(name)).await?;
+    fleet.with_context(|| not_found(cluster, name))
+}
+
+pub(crate) fn not_found(cluster: &Cluster, name: &str) -> String {
+    format!(
+        "there is no fleet {name} in {}; `fleetwright status -A` lists all fleets",
+        cluster.scope()
+    )
+}
+
+/// Sets an annotation, or with `None` removes it.
+pub(crate) async fn annotate(
+    cluster: &Cluster,
+    name: &str,
+    key: &str,
+    value: Option<&str>,
+) -> Result<()> {
+    let target = Target::of::<Fleet>(cluster.one_namespace()?, name);
+    let writer = Writer::new(cluster.client.clone());
+    cluster.call(&format!("annotate fleet {name}"), writer.annotate(&target, key, value)).await?;
+    Ok(())
+}
+
+/// What holds a fleet still. Either is enough.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub(crate) struct Pause {
+    pub(crate) annotation: bool,
+    pub(crate) field: bool,
+}
+
+impl Pause {
+    pub(crate) fn of(fleet: &DynamicObject) -> Self {
+        Self {
+            annotation: fleet.annotations().get(keys::PAUSED).is_some_and(|value| value == "true"),
+            field: fleet.data["spec"]["maintenance"]["paused"] == true,
+        }
+    }
+
+    /// How to end the pause, if there is one.
+    pub(crate) fn remedy(self, name: &str, namespace: &str) -> Option<String> {
+        let resume = format!("run `fleetwright resume {name} -n {namespace}`");
+        let edit = "set spec.maintenance.paused to false";
+        match (self.annotation, self.field) {
+            (false, false) => None,
+            (true, false) => Some(resume),
+            (false, true) => Some(edit.into()),
+            (true, true) => Some(format!("{resume} and {edit}")),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+//! The `fleetwright` command line, which also works linked as `kubectl-fleetwright`.
+//!
+//! Invariants:
+//! - Results go to standard output; questions, warnings and errors to standard error.
+//! - Exit 0 means done or safe, 1 findings or refused, 2 bad usage or unreadable input.
+//! - Every call to the cluster has a deadline, and every write goes through the `ownership` crate.
+//! - Nothing here judges a fleet. It shows the operator's reasons, and asks the operator's own rules.
+
+mod cluster;
+mod commands;
+mod exit;
+mod fleets;
+mod output;
+
+use std::{ffi::OsStr, path::Path, process::ExitCode};
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser};
+
+use crate::{cluster::Connection, commands::Command};
+
+/// Change stateful services on Kubernetes without losing them.
+#[derive(Parser)]
+#[command(
+    name = "fleetwright",
+    version,
+    after_help = "\
+Examples:
+  fleetwright status -A          Every fleet, and what its members wait for
+  fleetwright restart queue      Restart the members one at a time
+  fleetwright pause queue        Before planned work; `resume` afterwards
+
+Exit codes: 0 done or safe; 1 findings, or refused; 2 bad usage or unreadable input."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let matches = Cli::command().bin_name(invoked_as()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    exit::conclude(run(cli))
+}
+
+fn run(cli: Cli) -> Result<()> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(cli.command.run(&cli.connection));
+    // Dropping the runtime would wait for a name lookup that has outlived its deadline.
+    runtime.shutdown_background();
+    result
+}
+
+fn invoked_as() -> &'static str {
+    let program = std::env::args_os().next().unwrap_or_default();
+    match Path::new(&program).file_stem().and_then(OsStr::to_str) {
+        Some("kubectl-fleetwright") => "kubectl fleetwright",
+        _ => "fleetwright",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_formed_and_shows_examples() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            let (name, help) = (command.get_name(), command.get_after_help());
+            let example = format!("fleetwright {name}");
+            assert!(help.is_some_and(|help| help.to_string().contains(&example)), "{name}");
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Writing to the terminal. `println!` would panic on a closed pipe.
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use anyhow::{Context, Result};
+use jiff::Timestamp;
+
+/// The `-o` flag of a report.
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Text,
+    Json,
+}
+
+/// Standard output was closed, as `head` does once it has enough.
+#[derive(Debug, thiserror::Error)]
+#[error("standard output is closed")]
+pub(crate) struct ReaderGone;
+
+/// Writes a result, and a line break, to standard output.
+pub(crate) fn print(text: impl Display) -> Result<()> {
+    match writeln!(io::stdout(), "{}", printable(text)) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+        written => written.context("cannot write to standard output"),
+    }
+}
+
+/// Writes a line to standard error.
+pub(crate) fn note(text: impl Display) {
+    // There is nowhere left to report a failure.
+    let _ = writeln!(io::stderr(), "{}", printable(text));
+}
+
+/// Asks on standard error. The end of input gives an empty answer.
+pub(crate) fn ask(question: impl Display) -> Result<String> {
+    write!(io::stderr(), "{} ", printable(question)).context("cannot ask for confirmation")?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).context("cannot read the answer")?;
+    Ok(answer.trim().into())
+}
+
+/// A time in UTC, with its date unless that is today's.
+pub(crate) fn time(time: Timestamp, now: Timestamp) -> String {
+    let date = |time: Timestamp| time.strftime("%F").to_string();
+    time.strftime(if date(time) == date(now) { "%T UTC" } else { "%F %T UTC" }).to_string()
+}
+
+/// Text from the cluster must not steer the terminal.
+fn printable(text: impl Display) -> String {
+    text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_sequences_are_defused() {
+        assert_eq!(printable("a\x1b[2J\r\nb"), "a\u{fffd}[2J\u{fffd}\nb");
+    }
+}
