@@ -134,6 +134,8 @@ impl ControlPlane {
     ) -> Result<()> {
         let mut command = Command::new(self.tools.path(program).await?);
         command.args(flags).args(extra).current_dir(self.dir());
+        // Trades memory for the CPU that small machines lack.
+        command.env("GOGC", "400");
         self.processes
             .push(Process::spawn(&command, self.dir().join(format!("{}.log", program.name())))?);
         Ok(())
