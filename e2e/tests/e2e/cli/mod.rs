@@ -1,0 +1,49 @@
+//! The `fleetwright` binary, as a person and a script use it.
+
+mod maintenance;
+mod status;
+mod usage;
+
+use std::process::Stdio;
+
+use fleetwright_e2e::{Output, binary, prelude::*};
+use tokio::process::{Child, Command};
+
+pub(crate) fn tests() -> Tests {
+    status::tests().and(maintenance::tests()).and(usage::tests())
+}
+
+async fn run(t: &Scene, line: &str, stdin: &str) -> Result<Output> {
+    t.run(binary("fleetwright")?, &line.split(' ').collect::<Vec<_>>(), stdin).await
+}
+
+async fn succeeds(t: &Scene, line: &str) -> Result<String> {
+    let output = run(t, line, "").await?;
+    ensure!(output.code == 0, "{line}: {output:?}");
+    Ok(output.stdout)
+}
+
+async fn fails(t: &Scene, line: &str, code: i32, says: &str) -> Result<()> {
+    let output = run(t, line, "").await?;
+    let as_expected = output.code == code && output.stderr.contains(says);
+    ensure!(as_expected && output.stdout.is_empty(), "{line}: {output:?}");
+    Ok(())
+}
+
+fn spawn(t: &Scene, line: &str) -> Result<Child> {
+    let mut command = Command::new(binary("fleetwright")?);
+    command.env("KUBECONFIG", t.kubeconfig()).args(line.split(' ')).kill_on_drop(true);
+    Ok(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?)
+}
+
+/// A kubeconfig whose current context leads nowhere, so that `--context` must be obeyed.
+fn kubeconfig_for(t: &Scene, server: &str) -> Result<String> {
+    let path = t.folder().join(format!("{}-other.kubeconfig", t.namespace));
+    let config = json!({
+        "current-context": "absent",
+        "clusters": [{"name": "other", "cluster": {"server": server}}],
+        "contexts": [{"name": "other", "context": {"cluster": "other", "namespace": t.namespace}}],
+    });
+    std::fs::write(&path, config.to_string())?;
+    Ok(format!("--kubeconfig {} --context other", path.display()))
+}
