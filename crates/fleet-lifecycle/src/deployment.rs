@@ -40,11 +40,10 @@ fn next(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> 
     if policy.freeze < Freeze::Disks && workload.suspended != policy.paused {
         return Next::Step(Step::Suspend(policy.paused));
     }
-    let members = await_members(workload, pods);
+    let members = await_members(workload, pods, policy.replicas);
     if policy.paused || policy.freeze >= Freeze::Workload {
-        let at_rest = workload.applied && workload.replicas == policy.replicas;
         return match members {
-            Next::Rest if at_rest => Next::Rest,
+            Next::Rest if workload.applied => Next::Rest,
             _ => Next::Wait(if policy.paused { Wait::Paused } else { Wait::Frozen }),
         };
     }
@@ -78,11 +77,12 @@ fn scale(workload: &Deployment, pods: &[Pod], desired: i32) -> Option<Step> {
     (steady && ready(pods) >= desired).then_some(Step::Scale(workload.replicas - 1))
 }
 
-fn await_members(workload: &Deployment, pods: &[Pod]) -> Next {
+fn await_members(workload: &Deployment, pods: &[Pod], desired: i32) -> Next {
     let done = ready(pods).min(workload.updated);
     let live = count(pods.iter().filter(|pod| pod.termination.is_none()));
     match done == workload.replicas && done == live {
         _ if !workload.observed => Next::Wait(Wait::Workload),
+        true if workload.replicas != desired => Next::Wait(Wait::Workload),
         true => Next::Rest,
         false => Next::Wait(Wait::Deployment(done, workload.replicas)),
     }
