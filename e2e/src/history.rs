@@ -38,6 +38,10 @@ impl Change {
         self.metadata().name.clone().unwrap_or_default()
     }
 
+    fn revision(&self) -> Option<&String> {
+        self.metadata().labels.as_ref()?.get("controller-revision-hash")
+    }
+
     fn is_pod(&self) -> bool {
         matches!(self.object, Object::Pod(_))
     }
@@ -76,6 +80,15 @@ impl History {
     /// The Pods that were asked to stop, in order. A name repeats for each of its Pods.
     pub fn stopped(&self) -> Vec<String> {
         self.firsts(|change| change.is_pod() && change.is_deleted())
+    }
+
+    /// Like [`Self::stopped`], but stops of one member on one revision count once if nothing is
+    /// between them. A Pod that stops faster than a busy operator lowers the partition returns on
+    /// its old revision, and is stopped again.
+    pub fn restarted(&self) -> Vec<String> {
+        let mut stops = self.first_changes(|change| change.is_pod() && change.is_deleted());
+        stops.dedup_by_key(|stop| (stop.name(), stop.revision().cloned()));
+        stops.into_iter().map(Change::name).collect()
     }
 
     /// The Pods that were created, in order.
@@ -156,9 +169,13 @@ impl History {
 
     /// The names of the objects that first met a condition after the mark.
     fn firsts(&self, condition: impl Fn(&Change) -> bool) -> Vec<String> {
+        self.first_changes(condition).into_iter().map(Change::name).collect()
+    }
+
+    fn first_changes(&self, condition: impl Fn(&Change) -> bool) -> Vec<&Change> {
         let mut seen = HashSet::new();
         let firsts = self.changes.iter().filter(|it| condition(it) && seen.insert(&it.uid));
-        firsts.filter(|change| change.version > self.mark).map(Change::name).collect()
+        firsts.filter(|change| change.version > self.mark).collect()
     }
 }
 

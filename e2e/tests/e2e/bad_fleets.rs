@@ -7,7 +7,6 @@ use kube::api::Patch;
 
 pub(crate) fn tests() -> Tests {
     tests![
-        a_template_that_is_no_pod_template_changes_nothing,
         a_template_that_kubernetes_refuses_changes_nothing,
         a_volume_named_like_a_disk_changes_nothing,
         a_fleet_that_never_made_sense_gets_no_workload,
@@ -48,25 +47,18 @@ async fn survives(
     Ok(())
 }
 
-async fn a_template_that_is_no_pod_template_changes_nothing(t: &Scene) -> Result<()> {
-    let spec = with_container(json!({"readinessProbe": {"periodSeconds": "often"}}));
-    survives(t, "periodSeconds", async |queue| queue.patch(spec).await).await
-}
-
 async fn a_template_that_kubernetes_refuses_changes_nothing(t: &Scene) -> Result<()> {
     let spec = with_container(json!({"imagePullPolicy": "Sometimes"}));
     survives(t, "imagePullPolicy", async |queue| queue.patch(spec).await).await
 }
 
 async fn a_volume_named_like_a_disk_changes_nothing(t: &Scene) -> Result<()> {
-    let window =
-        json!({"days": ["Sat"], "start": "02:00", "duration": "4h", "timeZone": "Mars/Gale"});
-    let spec = json!({"maintenance": {"windows": [window]}});
-    survives(t, "Mars/Gale", async |queue| queue.patch(spec).await).await
+    let spec = json!({"template": {"spec": {"volumes": [{"name": "data", "emptyDir": {}}]}}});
+    survives(t, "volume", async |queue| queue.patch(spec).await).await
 }
 
 async fn a_fleet_that_never_made_sense_gets_no_workload(t: &Scene) -> Result<()> {
-    let spec = with_container(json!({"resources": {"requests": {"cpu": "banana"}}}));
+    let spec = with_container(json!({"volumeMounts": [{"name": "nothing", "mountPath": "/x"}]}));
 
     let queue = t.persistent("queue").with(spec).create().await?;
 

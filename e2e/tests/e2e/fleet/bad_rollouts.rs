@@ -21,7 +21,7 @@ async fn a_crashing_revision_stops_at_one_member_until_it_is_fixed(t: &Scene) ->
     queue.set_image(bad).await?;
     let message = queue.stalled("RolloutFailed").await?;
     assert!(message.contains("queue-2"), "{message}");
-    assert_eq!(queue.history().await?.stopped(), ["queue-2"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2"]);
 
     for ordinal in [0, 1] {
         assert_eq!(queue.recreate(ordinal).await?.image(), V1);
@@ -47,7 +47,7 @@ async fn going_back_restarts_only_the_broken_member(t: &Scene) -> Result<()> {
     queue.set_image(V1).await?;
 
     queue.ready().await?;
-    assert_eq!(queue.history().await?.stopped(), ["queue-2", "queue-2"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2", "queue-2"]);
     Ok(())
 }
 
@@ -63,7 +63,7 @@ async fn a_revision_that_is_never_ready_fails_at_the_deadline(t: &Scene) -> Resu
 
     let message = queue.stalled("RolloutFailed").await?;
     assert!(message.contains("queue-2"), "{message}");
-    assert_eq!(queue.history().await?.stopped(), ["queue-2"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2"]);
     Ok(())
 }
 
@@ -79,7 +79,7 @@ async fn a_missing_image_fails_at_the_deadline_and_can_be_fixed(t: &Scene) -> Re
     queue.set_image(V2).await?;
 
     queue.ready().await?;
-    assert_eq!(queue.history().await?.stopped(), ["queue-2", "queue-2", "queue-1", "queue-0"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2", "queue-2", "queue-1", "queue-0"]);
     Ok(())
 }
 
@@ -112,7 +112,7 @@ async fn a_bad_revision_does_not_spread_while_the_operator_is_away(t: &Scene) ->
     queue.runs(1, V1).await?;
     queue.reconciled().await?;
     queue.stalled("RolloutFailed").await?;
-    assert_eq!(queue.history().await?.stopped(), ["queue-2", "queue-1"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2", "queue-1"]);
     Ok(())
 }
 

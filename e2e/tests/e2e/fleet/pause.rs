@@ -22,7 +22,7 @@ async fn a_pause_holds_back_a_deployment(t: &Scene) -> Result<()> {
 
 async fn change_while_paused(t: &Scene, fleet: Fleet<'_>) -> Result<()> {
     fleet.set_paused(true).await?;
-    assert!(fleet.reconciled().await?.is("Ready"), "a paused fleet that is whole is Ready");
+    assert_eq!(fleet.ready().await?.reason_of("Ready"), "Paused");
 
     fleet.set_image(V2).await?;
     for replicas in [2, 4] {

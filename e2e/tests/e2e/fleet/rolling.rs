@@ -24,7 +24,7 @@ const HIGHEST_FIRST: [&str; 3] = ["queue-2", "queue-1", "queue-0"];
 async fn rolled(fleet: &Fleet<'_>, order: &[&str]) -> Result<()> {
     fleet.ready().await?;
     let history = fleet.history().await?;
-    assert_eq!(history.stopped(), order);
+    assert_eq!(history.restarted(), order);
     assert_eq!(history.fewest_available(), 2);
     assert!(history.deleted_claims().is_empty());
     Ok(())
@@ -33,10 +33,17 @@ async fn rolled(fleet: &Fleet<'_>, order: &[&str]) -> Result<()> {
 async fn a_new_template_restarts_one_member_at_a_time_on_its_own_disk(t: &Scene) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disks = queue.disks().await?;
+    (0..3).for_each(|ordinal| queue.hang_on_stop(ordinal));
 
     queue.set_image(V2).await?;
+    for ordinal in [2, 1, 0] {
+        queue.pod_that(ordinal, "is stopping", Pod::is_terminating).await?;
+        queue.reconciled().await?;
+        queue.let_stop(ordinal);
+    }
 
     rolled(&queue, &HIGHEST_FIRST).await?;
+    assert_eq!(queue.history().await?.stopped(), HIGHEST_FIRST, "each restarts only once");
     assert_eq!(queue.images().await?, [V2; 3]);
     assert_eq!(queue.disks().await?, disks);
     assert_eq!(queue.history().await?.stalls(), [""; 0]);
@@ -92,7 +99,7 @@ async fn a_down_member_goes_first_and_the_rest_wait_for_it(t: &Scene) -> Result<
     queue.set_image(V2).await?;
     queue.pod_that(0, "is updated", |pod| pod.image() == V2).await?;
     queue.reconciled().await?;
-    assert_eq!(queue.history().await?.stopped(), ["queue-0"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-0"]);
 
     queue.cure(0);
     rolled(&queue, &["queue-0", "queue-2", "queue-1"]).await
@@ -110,11 +117,11 @@ async fn a_rollout_halts_while_an_updated_member_is_down(t: &Scene) -> Result<()
     queue.counts_ready(2).await?;
     let status = queue.reconciled().await?;
     assert!(status.message_of("Ready").contains("queue-2"), "it {status}");
-    assert_eq!(queue.history().await?.stopped(), ["queue-2", "queue-1"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2", "queue-1"]);
 
     queue.cure(2);
     queue.ready().await?;
-    assert_eq!(queue.history().await?.stopped(), HIGHEST_FIRST);
+    assert_eq!(queue.history().await?.restarted(), HIGHEST_FIRST);
     Ok(())
 }
 
@@ -148,7 +155,7 @@ async fn down_members_do_not_wait_for_a_quorum_that_they_lack(t: &Scene) -> Resu
 
     queue.ready().await?;
     let history = queue.history().await?;
-    assert_eq!(history.stopped(), HIGHEST_FIRST);
+    assert_eq!(history.restarted(), HIGHEST_FIRST);
     assert_eq!(history.most(Pod::is_terminating), 1, "one after another");
     Ok(())
 }
@@ -161,7 +168,7 @@ async fn kubectl_rollout_restart_is_paced(t: &Scene) -> Result<()> {
     t.kubectl(&["rollout", "restart", "statefulset/queue"]).await?;
     queue.pod_that(0, "is new", |pod| pod.uid() != old).await?;
     queue.reconciled().await?;
-    assert_eq!(queue.history().await?.stopped(), ["queue-0"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-0"]);
 
     queue.cure(0);
     rolled(&queue, &["queue-0", "queue-2", "queue-1"]).await

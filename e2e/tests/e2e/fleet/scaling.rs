@@ -1,5 +1,6 @@
 //! Adding and removing members.
 
+use fleetwright_e2e::Status;
 use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
@@ -91,6 +92,10 @@ async fn a_deployment_scales_in_one_member_at_a_time(t: &Scene) -> Result<()> {
 
     web.ready().await?;
     let history = web.history().await?;
+    let claims_ready = |status: &Status| status.is_current() && status.is("Ready");
+    for status in history.statuses().into_iter().filter(claims_ready) {
+        assert_eq!(status.json["readyReplicas"], 1, "it is not Ready between two steps");
+    }
     assert_eq!(history.stopped().len(), 3);
     assert_eq!(history.most(Pod::is_terminating), 1);
     Ok(())

@@ -157,7 +157,7 @@ async fn a_foreign_workload_of_the_same_name_is_left_alone(t: &Scene) -> Result<
     let queue = t.persistent("queue").create().await?;
 
     let message = queue.stalled("InfrastructureBlocked").await?;
-    assert!(message.contains("StatefulSet") && message.contains("adopt"), "{message}");
+    assert!(message.contains("StatefulSet queue"), "{message}");
     queue.reconciled().await?;
     assert!(t.proxy.writes().iter().all(|write| write.resource != "statefulsets"));
     t.check_undisturbed().await

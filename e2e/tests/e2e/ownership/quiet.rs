@@ -29,7 +29,7 @@ async fn check_quiet(t: &Scene, fleets: &[&Fleet<'_>]) -> Result<()> {
     let shown: Vec<_> = writes.iter().map(Call::to_string).collect();
     assert!(writes.iter().all(|write| write.resource == "fleets/status"), "{shown:#?}");
     assert_eq!(
-        writes.iter().filter(|write| write.succeeded()).count(),
+        writes.iter().filter(|write| write.code != Some(409)).count(),
         2 * fleets.len(),
         "{shown:#?}"
     );
@@ -80,7 +80,7 @@ async fn admission_that_rewrites_the_template_causes_no_writes(t: &Scene) -> Res
     queue.set_image(V2).await?;
     queue.ready().await?;
     assert_eq!(queue.images().await?, ["mirror.example/service:2"; 3]);
-    assert_eq!(queue.history().await?.stopped(), ["queue-2", "queue-1", "queue-0"]);
+    assert_eq!(queue.history().await?.restarted(), ["queue-2", "queue-1", "queue-0"]);
     check_quiet(t, &[&queue]).await
 }
 
