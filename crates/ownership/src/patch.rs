@@ -41,19 +41,28 @@ impl Writer {
             {"op": "test", "path": "/metadata/generation", "value": generation},
             {"op": "add", "path": format!("/spec/{field}"), "value": value},
         ]);
-        let mut request = self.patch_request(target, None, &Patch::Merge(operations));
+        self.json_patch(target, None, operations).await.map(drop)
+    }
+
+    /// A failed `test` among the operations is [`Failure::Stale`].
+    pub(crate) async fn json_patch(
+        &self,
+        target: &Target,
+        subresource: Option<&str>,
+        operations: Value,
+    ) -> Result<Value, Error> {
+        let mut request = self.patch_request(target, subresource, &Patch::Merge(operations));
         if let Ok(request) = &mut request {
             let json_patch = HeaderValue::from_static("application/json-patch+json");
             request.headers_mut().insert(CONTENT_TYPE, json_patch);
         }
-        match self.send::<Value>("patch", target, request).await {
-            // A failed test is answered as an invalid request that names no field.
-            Err(mut error) if is_failed_test(&error.failure) => {
-                error.failure = Failure::Stale;
-                Err(error)
+        self.send("patch", target, request).await.map_err(|error| match error.failure {
+            // It is answered as an invalid request that names no field.
+            Failure::Invalid(message) if !message.contains(" is invalid") => {
+                Error { failure: Failure::Stale, ..error }
             }
-            done => done.map(drop),
-        }
+            _ => error,
+        })
     }
 
     /// Reads the object, and sends the merge patch that `edit` makes of it, if any. After a
@@ -99,8 +108,4 @@ impl Writer {
     async fn merge(&self, target: &Target, patch: Value) -> Result<Value, Error> {
         self.send("patch", target, self.patch_request(target, None, &Patch::Merge(patch))).await
     }
-}
-
-fn is_failed_test(failure: &Failure) -> bool {
-    matches!(failure, Failure::Invalid(message) if !message.contains(" is invalid"))
 }

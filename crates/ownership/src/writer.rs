@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use kube::{
     Client,
-    api::{GetParams, ListParams, Patch, PatchParams, PostParams},
+    api::{GetParams, ListParams, Patch, PatchParams, PostParams, ValidationDirective},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -77,7 +77,7 @@ impl Writer {
             dry_run: self.dry_run,
             force: matches!(patch, Patch::Apply(_)),
             field_manager: Some(MANAGER.into()),
-            field_validation: None,
+            field_validation: Some(ValidationDirective::Strict),
         };
         match subresource {
             Some(name) => target.requests().patch_subresource(name, &target.name, &params, patch),

@@ -1,0 +1,42 @@
+//! Why an upgrade or a restore stopped.
+
+use std::path::PathBuf;
+
+/// A failure. Nothing is lost by one.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// Going on could lose a value. One line for each cause, with its next step.
+    #[error("{}", lines(.0))]
+    Refused(Vec<String>),
+    /// The input cannot be used.
+    #[error("{0}")]
+    Input(String),
+    /// A request failed.
+    #[error(transparent)]
+    Request(#[from] fleetwright_ownership::Error),
+    /// The backup cannot be read or written.
+    #[error("cannot use the backup at {}: {cause}", .path.display())]
+    Backup {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+}
+
+impl Error {
+    pub(crate) fn refused(why: String) -> Self {
+        Self::Refused(vec![why])
+    }
+
+    pub(crate) fn unless_empty(causes: Vec<String>) -> Result<(), Self> {
+        if causes.is_empty() { Ok(()) } else { Err(Self::Refused(causes)) }
+    }
+}
+
+fn lines(causes: &[String]) -> String {
+    const SHOWN: usize = 50;
+    let more = (causes.len() > SHOWN).then(|| format!("and {} more", causes.len() - SHOWN));
+    causes.iter().take(SHOWN).cloned().chain(more).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,149 @@
+//! What an upgrade did to one object, and how to take it back. No I/O.
+
+use std::collections::BTreeMap;
+
+use fleetwright_schema_check::Version;
+use serde_json::Value;
+
+use crate::{
+    backup::Rewrite,
+    rules::path::{Path, Segment},
+};
+
+/// The sum of an object's rewrites.
+#[derive(Debug, Default)]
+pub(super) struct Undo {
+    /// What each changed field held before and after.
+    changes: BTreeMap<Path, (Option<Value>, Option<Value>)>,
+    /// The object as the upgrade left it.
+    left: Value,
+}
+
+/// An object with as much taken back as it allows.
+pub(super) struct Undone {
+    pub(super) object: Value,
+    /// Its content was edited after the upgrade.
+    pub(super) edited: bool,
+}
+
+pub(super) fn in_status(path: &Path) -> bool {
+    path.key(0) == Some("status")
+}
+
+impl Undo {
+    pub(super) fn add(&mut self, Rewrite { before, after }: Rewrite) {
+        for path in differences(&before, &after) {
+            let (was, now) = (path.get(&before).cloned(), path.get(&after).cloned());
+            // A value that the last rewrite put there is not the user's; one that replaced it is.
+            let original = self.changes.remove(&path).filter(|(_, last)| *last == was);
+            self.changes.insert(path, (original.map_or(was, |(original, _)| original), now));
+        }
+        self.left = after;
+    }
+
+    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.changes.keys()
+    }
+
+    /// Takes back each change that still stands as the upgrade left it. `new` gives the defaults
+    /// that may have been filled in since, which are no edit.
+    pub(super) fn apply(&self, live: &Value, new: &Version) -> Undone {
+        let with_defaults = |object: &Value| {
+            let mut object = object.clone();
+            new.apply_defaults(&mut object);
+            object
+        };
+        let (now, left) = (with_defaults(live), with_defaults(&self.left));
+        let mut object = live.clone();
+        let mut pending = false;
+        for (path, (before, _)) in &self.changes {
+            pending |= !in_status(path) && path.get(live) != before.as_ref();
+            match before {
+                _ if path.get(&now) != path.get(&left) => {}
+                // If the parent is no object any more, that is an edit, and is reported as one.
+                Some(before) => drop(path.set(&mut object, before.clone())),
+                None => drop(path.remove(&mut object)),
+            }
+        }
+        let is_content =
+            |path: &Path| !matches!(path.key(0), Some("apiVersion" | "metadata" | "status"));
+        Undone { object, edited: pending && differences(&left, &now).iter().any(is_content) }
+    }
+}
+
+/// The topmost fields that differ. A list differs as a whole.
+pub(super) fn differences(before: &Value, after: &Value) -> Vec<Path> {
+    fn walk(before: Option<&Value>, after: Option<&Value>, at: Path, found: &mut Vec<Path>) {
+        match (before, after) {
+            (Some(Value::Object(a)), Some(Value::Object(b))) => {
+                for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
+                    walk(a.get(key), b.get(key), at.with(Segment::Key(key.clone())), found);
+                }
+            }
+            _ if before != after => found.push(at),
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    walk(Some(before), Some(after), Path::default(), &mut found);
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_schema_check::Crd;
+    use serde_json::json;
+
+    use super::*;
+
+    /// The spec after undoing `rewrites`, under a schema that defaults `spec.mode`.
+    fn undo(rewrites: &[(Value, Value)], live: Value) -> (Value, bool) {
+        let mode = json!({"type": "string", "default": "fast"});
+        let spec = json!({"type": "object", "properties": {"mode": mode}});
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+        let crd = Crd::parse(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": "as.example.com"},
+            "spec": {
+                "group": "example.com",
+                "scope": "Namespaced",
+                "names": {"kind": "A", "plural": "as"},
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+            },
+        }));
+        let mut undo = Undo::default();
+        for (before, after) in rewrites {
+            undo.add(Rewrite { before: json!({"spec": before}), after: json!({"spec": after}) });
+        }
+        let mut undone = undo.apply(&json!({"spec": live}), crd.unwrap().storage_version());
+        (undone.object["spec"].take(), undone.edited)
+    }
+
+    #[test]
+    fn a_change_is_taken_back_unless_its_field_was_edited() {
+        let moved = [(json!({"old": 1, "size": 1}), json!({"new": 1, "size": 1}))];
+        for (live, restored, edited) in [
+            (json!({"new": 1, "size": 1}), json!({"old": 1, "size": 1}), false),
+            (
+                json!({"new": 1, "size": 1, "mode": "fast"}),
+                json!({"old": 1, "size": 1, "mode": "fast"}),
+                false,
+            ),
+            (json!({"old": 1, "size": 5}), json!({"old": 1, "size": 5}), false),
+            (json!({"new": 1, "size": 2}), json!({"old": 1, "size": 2}), true),
+            (json!({"new": 2, "size": 1}), json!({"old": 1, "new": 2, "size": 1}), true),
+        ] {
+            assert_eq!(undo(&moved, live.clone()), (restored, edited), "{live}");
+        }
+    }
+
+    #[test]
+    fn a_value_written_in_the_old_shape_during_the_upgrade_is_the_one_that_comes_back() {
+        let rewrites = [
+            (json!({"old": 1, "gone": 1}), json!({"new": 1})),
+            (json!({"old": 2, "new": 1}), json!({"new": 2})),
+        ];
+        assert_eq!(undo(&rewrites, json!({"new": 2})), (json!({"old": 2, "gone": 1}), false));
+    }
+}

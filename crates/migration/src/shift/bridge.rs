@@ -1,0 +1,225 @@
+//! A CRD with room for the fields of two others. No I/O.
+//!
+//! What is the same in both, and out of the rules' reach, keeps its validation and defaults.
+//! The rest keeps only its structure: a default there would bring a moved field back.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value, json};
+
+use crate::rules::path::{Path, Segment};
+
+/// The name of a printer column whose description tells which bridge the API server is serving.
+const PROBE: &str = "Upgrade";
+const SCHEMA: &str = "/schema/openAPIV3Schema";
+const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+
+/// Which writes a bridge takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Those in either shape.
+    Open,
+    /// Only those that the final CRD would not prune. Stored values can all still be read.
+    Sealed,
+}
+
+/// The `spec` of the bridge from the CRD spec `from` to `to`. `touched` are the rules' paths.
+pub(crate) fn spec(from: &Value, to: &Value, touched: &[Path], stage: Stage, probe: &str) -> Value {
+    let only_in_from = versions(from).filter(|it| named(to, &it["name"]).is_none());
+    let bridge = |own: &Value| {
+        let (before, after) = (named(from, &own["name"]), named(to, &own["name"]));
+        let mut schema =
+            unite(&schemas([before, storage(from), after, storage(to)]), &Path::default(), touched);
+        if stage == Stage::Sealed {
+            seal(&mut schema, &unite(&schemas([after, storage(to)]), &Path::default(), &[]));
+        }
+        let mut version = own.clone();
+        version["schema"] = json!({"openAPIV3Schema": schema});
+        version["served"] = json!([before, after].iter().flatten().any(|it| it["served"] == true));
+        version["storage"] = json!(after.is_some_and(|it| it["storage"] == true));
+        version["additionalPrinterColumns"] = columns(own, probe);
+        version
+    };
+    let mut spec = to.clone();
+    spec["versions"] = versions(to).chain(only_in_from).map(bridge).collect();
+    spec
+}
+
+fn versions(spec: &Value) -> impl Iterator<Item = &Value> {
+    spec["versions"].as_array().into_iter().flatten()
+}
+
+fn named<'a>(spec: &'a Value, name: &Value) -> Option<&'a Value> {
+    versions(spec).find(|version| version["name"] == *name)
+}
+
+fn storage(spec: &Value) -> Option<&Value> {
+    versions(spec).find(|version| version["storage"] == true)
+}
+
+fn schemas<const N: usize>(versions: [Option<&Value>; N]) -> Vec<Option<&Value>> {
+    versions.into_iter().flatten().map(|version| version.pointer(SCHEMA)).collect()
+}
+
+fn columns(version: &Value, probe: &str) -> Value {
+    let own = version["additionalPrinterColumns"].as_array().into_iter().flatten();
+    let column = json!(
+        {"name": PROBE, "type": "string", "priority": 1, "jsonPath": ".none", "description": probe}
+    );
+    own.filter(|it| it["name"] != PROBE || it["jsonPath"] != ".none")
+        .cloned()
+        .chain([column])
+        .collect()
+}
+
+/// A schema for whatever fits any of `nodes`. `None` is a schema that lacks this field.
+fn unite(nodes: &[Option<&Value>], path: &Path, touched: &[Path]) -> Value {
+    let present: Vec<_> = nodes.iter().copied().flatten().collect();
+    let Some(&last) = present.last() else { return json!({PRESERVE: true}) };
+    let in_reach = touched.iter().any(|it| it.overlaps(path));
+    if !in_reach && nodes.iter().all(|node| *node == Some(last)) {
+        return last.clone();
+    }
+    let shared = |key: &str| present.iter().all(|node| node[key] == last[key]);
+    let mut schema = Map::new();
+    for key in ["nullable", PRESERVE, "x-kubernetes-embedded-resource"] {
+        if present.iter().any(|node| node[key] == true) {
+            schema.insert(key.into(), true.into());
+        }
+    }
+    if !shared("type") || last["type"].is_null() {
+        schema.remove("x-kubernetes-embedded-resource");
+        schema.insert(PRESERVE.into(), true.into());
+        return schema.into();
+    }
+    schema.insert("type".into(), last["type"].clone());
+    if last["type"] == "array" {
+        let items: Vec<_> = nodes.iter().map(|node| node.and_then(|it| it.get("items"))).collect();
+        schema.insert("items".into(), unite(&items, &path.with(Segment::Items), touched));
+    } else if last["type"] == "object" {
+        unite_fields(&mut schema, nodes, path, touched);
+    }
+    schema.into()
+}
+
+fn unite_fields(
+    schema: &mut Map<String, Value>,
+    nodes: &[Option<&Value>],
+    path: &Path,
+    touched: &[Path],
+) {
+    let present = || nodes.iter().copied().flatten();
+    let names: BTreeSet<_> =
+        present().filter_map(|it| it["properties"].as_object()).flat_map(Map::keys).collect();
+    let values: Vec<_> =
+        nodes.iter().map(|node| node.and_then(|it| it.get("additionalProperties"))).collect();
+    let is_map = values.iter().flatten().next().is_some();
+    if is_map
+        && (!names.is_empty()
+            || schema.contains_key(PRESERVE)
+            || values.iter().flatten().any(|it| !it.is_object()))
+    {
+        schema.insert(PRESERVE.into(), true.into());
+    } else if is_map {
+        schema.insert(
+            "additionalProperties".into(),
+            unite(&values, &path.with(Segment::Values), touched),
+        );
+    } else {
+        // Naming a field would prune inside it what one side keeps whole.
+        let kept_whole = |name: &String| {
+            present().any(|it| it[PRESERVE] == true && it["properties"].get(name).is_none())
+        };
+        let field = |name: &String| {
+            let nodes: Vec<_> =
+                nodes.iter().map(|node| node.and_then(|it| it["properties"].get(name))).collect();
+            (name.clone(), unite(&nodes, &path.with(Segment::Key(name.clone())), touched))
+        };
+        let fields: Map<_, _> =
+            names.into_iter().filter(|name| !kept_whole(name)).map(field).collect();
+        schema.insert("properties".into(), fields.into());
+    }
+}
+
+/// Makes `bridge` refuse a write of anything that `last` would prune.
+fn seal(bridge: &mut Value, last: &Value) {
+    if bridge == last {
+        return;
+    }
+    if bridge["type"].is_null() {
+        // Each of these binds only a value of its own type.
+        match last["type"].as_str() {
+            Some("object") => bridge["maxItems"] = json!(0),
+            Some("array") => bridge["maxProperties"] = json!(0),
+            Some(_) => (bridge["maxItems"], bridge["maxProperties"]) = (json!(0), json!(0)),
+            None => {}
+        }
+    }
+    for key in ["items", "additionalProperties"] {
+        if let (Some(bridge), Some(last)) =
+            (bridge.get_mut(key).filter(|it| it.is_object()), last.get(key))
+        {
+            seal(bridge, last);
+        }
+    }
+    let fields = bridge.get_mut("properties").and_then(Value::as_object_mut);
+    for (name, field) in fields.into_iter().flatten() {
+        match last["properties"].get(name) {
+            Some(last) => seal(field, last),
+            None if last[PRESERVE] == true
+                || ["apiVersion", "kind", "metadata"].contains(&&**name) => {}
+            None => field["not"] = json!({}),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn object(properties: Value) -> Value {
+        json!({"type": "object", "properties": properties})
+    }
+
+    /// The bridge's schema of the field `a`, which is `null` where a side lacks it.
+    fn bridged(old: &Value, new: &Value, touched: &[&str], stage: Stage) -> Value {
+        let crd = |field: &Value| {
+            let root = object(if field.is_null() { json!({}) } else { json!({"a": field}) });
+            json!({"versions": [{"name": "v1", "storage": true, "schema": {"openAPIV3Schema": root}}]})
+        };
+        let touched: Vec<_> = touched.iter().map(|it| Path::parse(it).unwrap()).collect();
+        let mut spec = spec(&crd(old), &crd(new), &touched, stage, "probe");
+        spec["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["a"].take()
+    }
+
+    #[test]
+    fn only_what_is_unchanged_and_out_of_reach_keeps_its_default_and_validation() {
+        let strict = json!({"type": "string", "default": "x", "enum": ["x"]});
+        let bare = json!({"type": "string"});
+        assert_eq!(bridged(&strict, &strict, &["b"], Stage::Open), strict);
+        assert_eq!(bridged(&strict, &strict, &["a"], Stage::Open), bare);
+        assert_eq!(bridged(&strict, &Value::Null, &[], Stage::Open), bare);
+        assert_eq!(bridged(&Value::Null, &strict, &[], Stage::Open), bare);
+    }
+
+    #[test]
+    fn shapes_that_do_not_fit_together_are_kept_whole() {
+        let fields = object(json!({"b": object(json!({}))}));
+        let list = json!({"type": "array", "items": fields});
+        let map = json!({"type": "object", "additionalProperties": {"type": "string"}});
+        let free = json!({"type": "object", PRESERVE: true});
+        assert_eq!(bridged(&fields, &list, &[], Stage::Open), json!({PRESERVE: true}));
+        assert_eq!(bridged(&fields, &map, &[], Stage::Open), free);
+        assert_eq!(bridged(&free, &fields, &[], Stage::Open)["properties"], json!({}));
+    }
+
+    #[test]
+    fn a_sealed_bridge_refuses_what_the_new_schema_would_prune() {
+        let text = json!({"type": "string"});
+        let (old, new) = (object(json!({"gone": text})), object(json!({"come": text})));
+        let sealed = object(json!({"gone": {"type": "string", "not": {}}, "come": text}));
+        assert_eq!(bridged(&old, &new, &[], Stage::Sealed), sealed);
+        let list = json!({"type": "array", "items": old});
+        assert_eq!(bridged(&old, &list, &[], Stage::Sealed)["maxProperties"], 0);
+    }
+}

@@ -1,0 +1,51 @@
+//! The Secrets that `toSecret` rules refer to.
+
+use fleetwright_ownership::{Guard, Target, Writer};
+use k8s_openapi::api::core::v1::Secret;
+use serde_json::{Value, json};
+
+use crate::{Credential, Error};
+
+/// Annotation on a Secret that we made: the Kind and name of the object that its value came from.
+const ORIGIN: &str = "fleetwright.dev/credential-of";
+
+/// Makes sure that the Secret has the credential. One that we did not make for this object is
+/// only read.
+pub(crate) async fn provide(
+    writer: &Writer,
+    object: &Value,
+    credential: &Credential,
+) -> Result<(), Error> {
+    let Credential { path, secret, key, value, create } = credential;
+    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+    let target = Target::of::<Secret>(text("/metadata/namespace"), secret);
+    let group = text("/apiVersion").split('/').next().unwrap_or_default();
+    let origin = format!("{}.{group}/{}", text("/kind"), text("/metadata/name"));
+    let refuse = |why: &str| {
+        Err(Error::refused(format!("{}: {path} refers to {target}, {why}", super::label(object))))
+    };
+    let content = json!({"stringData": {key: value}});
+    let Some(live) = writer.get::<Secret>(&target).await? else {
+        if !create {
+            return refuse("which does not exist. Create it, or correct the reference");
+        }
+        let mut body = content;
+        body["metadata"] = json!({"annotations": {ORIGIN: origin}});
+        return Ok(writer.create(&target, body).await.map(drop)?);
+    };
+    let ours = live.metadata.annotations.as_ref().and_then(|all| all.get(ORIGIN)) == Some(&origin);
+    let held = live.data.as_ref().and_then(|data| data.get(key)).map(|bytes| &bytes.0[..]);
+    match (held, value) {
+        (Some(held), Some(value)) if held == value.as_bytes() => Ok(()),
+        (Some(_), None) => Ok(()),
+        _ if *create && ours => {
+            let uid = live.metadata.uid.unwrap_or_default();
+            Ok(writer.patch(&target, Guard::same_object(&uid), content).await.map(drop)?)
+        }
+        _ if *create => refuse("which is someone else's. Rename or remove that Secret"),
+        (None, _) => refuse(&format!("which has no key {key}. Add it, or correct the reference")),
+        (Some(_), Some(_)) => {
+            refuse("which holds another value than the inline field. Remove the one that is wrong")
+        }
+    }
+}
