@@ -55,6 +55,7 @@ impl Truth {
                 || self.fleet["metadata"]["annotations"][PAUSED] == "true",
             observe_only: spec["healing"]["mode"] == "Observe",
             members: ordinals.map(|ordinal| self.member(ordinal, condemned, changes)).collect(),
+            ..World::default()
         }
     }
 
@@ -78,9 +79,21 @@ impl Truth {
         Member {
             ready,
             disk_lost: claims().any(is_lost),
-            being_replaced: claims().any(is_going) || unproven,
+            being_replaced: claims().any(|it| is_going(it) || self.is_left_over(it, condemned))
+                || unproven,
             requested: self.requested(ordinal),
+            ..Member::default()
         }
+    }
+
+    /// Whether a claim was judged together with one that the operator has since deleted.
+    fn is_left_over(&self, claim: &PersistentVolumeClaim, condemned: &HashSet<String>) -> bool {
+        self.fleet["status"]["replacements"].as_array().into_iter().flatten().any(|replacement| {
+            let disks = replacement["disks"].as_array().into_iter().flatten();
+            let mut uids = disks.filter_map(|disk| disk["uid"].as_str());
+            uids.clone().any(|uid| condemned.contains(uid))
+                && uids.any(|uid| claim.metadata.uid.as_deref() == Some(uid))
+        })
     }
 
     fn requested(&self, ordinal: usize) -> Option<Request> {

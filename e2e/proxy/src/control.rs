@@ -33,6 +33,7 @@ pub(crate) struct State {
     pub(crate) calls: Vec<Call>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) violations: Vec<String>,
+    pub(crate) refusable: Vec<String>,
     pub(crate) cut_off: bool,
     /// Each token ends or silences what is open now, and is then replaced by a fresh one.
     pub(crate) close_connections: CancellationToken,
@@ -87,6 +88,11 @@ impl Proxy {
         std::mem::take(&mut self.shared.state().violations)
     }
 
+    /// From now on, a 403 on this resource is no violation.
+    pub fn expect_refusals(&self, resource: &str) {
+        self.shared.state().refusable.push(resource.to_owned());
+    }
+
     /// Troubles the next `times` requests that match.
     pub fn inject(
         &self,
@@ -107,9 +113,18 @@ impl Proxy {
     /// Carries out the `nth` write from now, counted from 1, and lets nothing through after it, not
     /// even its answer. To the cluster, the caller died at that instant.
     pub fn cut_off_after_write(&self, nth: usize) -> Injection {
+        self.cut_off_after(nth, Call::is_write)
+    }
+
+    /// Like [`Self::cut_off_after_write`], counting only the requests that match.
+    pub fn cut_off_after(
+        &self,
+        nth: usize,
+        matches: impl Fn(&Call) -> bool + Send + 'static,
+    ) -> Injection {
         let mut seen = 0;
         self.add(Effect::LastWrite, 1, move |call| {
-            seen += usize::from(call.is_write());
+            seen += usize::from(matches(call));
             seen == nth
         })
     }

@@ -97,7 +97,7 @@ async fn forward(
 fn record(shared: &Shared, index: usize, call: &Call, objection: Option<String>) {
     let mut state = shared.state();
     state.calls[index].code = call.code;
-    if call.code == Some(403) {
+    if call.code == Some(403) && !state.refusable.contains(&call.resource) {
         state.violations.push(format!("{call}: the account is not allowed to do this"));
     }
     // A write that its own preconditions stopped has done no harm.

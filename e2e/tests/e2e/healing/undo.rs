@@ -1,0 +1,120 @@
+//! Promise 7: a mistake can be undone.
+
+use std::path::Path;
+
+use fleetwright_api_types::keys::RETAINED_FROM;
+use fleetwright_e2e::binary;
+use fleetwright_e2e::prelude::*;
+use k8s_openapi::api::core::v1::PersistentVolume;
+use kube::Api;
+
+use super::deletes_a_claim;
+
+pub(super) fn tests() -> Tests {
+    tests![
+        a_retained_volume_is_got_back_by_the_commands_in_the_manual,
+        without_the_permission_to_retain_a_volume_its_claim_is_kept,
+        a_volume_that_is_gone_or_is_another_claims_is_not_retained,
+    ]
+    .without_operator()
+}
+
+const MANUAL: &str = include_str!("../../../../docs/recover-a-volume.md");
+const RETAIN: &str = "--retain-replaced-volumes";
+
+async fn volume(t: &Scene, name: &str) -> Result<Value> {
+    Ok(json!(Api::<PersistentVolume>::all(t.client.clone()).get(name).await?))
+}
+
+/// The shell blocks under one heading of the manual.
+fn commands(heading: &str) -> Result<String> {
+    let section = MANUAL.split("\n## ").find(|section| section.starts_with(heading));
+    let blocks = section.with_context(|| format!("no section {heading}"))?.split("```sh\n");
+    let script: String = blocks.skip(1).filter_map(|block| block.split("```").next()).collect();
+    ensure!(!script.is_empty(), "the section {heading} has no commands");
+    Ok(script)
+}
+
+/// Runs a section of the manual, in a shell that has found the volume, and returns its output.
+async fn follow(t: &Scene, heading: &str) -> Result<String> {
+    let cli = binary("fleetwright")?;
+    let tools = [t.kubectl_path(), &cli].into_iter().filter_map(Path::parent).map(Path::to_owned);
+    let system = std::env::var_os("PATH").unwrap_or_default();
+    let path = std::env::join_paths(tools.chain(std::env::split_paths(&system)))?;
+    let script = commands("Find the volume")? + &commands(heading)?;
+    let path = format!("PATH={}", path.display());
+    let output = t.run("env", &[&path, "sh", "-euc", &script], "").await?;
+    ensure!(output.code == 0, "{heading}: {}{}", output.stdout, output.stderr);
+    Ok(output.stdout)
+}
+
+async fn a_retained_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) -> Result<()> {
+    t.account.allow_volumes().await?;
+    t.operator.start_with(&[RETAIN]).await?;
+    let queue = t.persistent("queue").running().await?;
+    let deletion = t.proxy.hold(deletes_a_claim);
+    let old = queue.spoil_disk(1).await?;
+    queue.hasten().await?;
+    deletion.arrived().await?;
+    assert_eq!(volume(t, &old.volume).await?["spec"]["persistentVolumeReclaimPolicy"], "Retain");
+    queue.relax().await?;
+    deletion.release();
+    queue.replaced(1).await?;
+    assert!(queue.announced(&old).await?.contains("retained"));
+    let interim = queue.disk(1).await?;
+    t.sim.mend_volume(&old.volume);
+
+    assert!(follow(t, "Read the data").await?.contains(&old.volume));
+    let copy = t.json::<PersistentVolumeClaim>("recovered").await?;
+    assert_eq!(copy["spec"]["volumeName"], old.volume);
+    assert!(t.get::<Pod>("recovered").await?.is_available());
+    follow(t, "Let go of it").await?;
+
+    follow(t, "Give it back").await?;
+    queue.runs(1, V1).await?;
+    assert_eq!(queue.reason("Ready").await?, "3 of 3 members are updated and Ready.");
+    assert_eq!(queue.disk(1).await?.volume, old.volume);
+    let kept = volume(t, &interim.volume).await?;
+    assert_eq!(kept["spec"]["persistentVolumeReclaimPolicy"], "Retain");
+    Ok(())
+}
+
+async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) -> Result<()> {
+    t.proxy.expect_refusals("persistentvolumes");
+    t.operator.start_with(&[RETAIN]).await?;
+    let queue = t.persistent("queue").running().await?;
+
+    let old = queue.spoil_disk(1).await?;
+    queue.hasten().await?;
+
+    let message = queue.stalled("InfrastructureBlocked").await?;
+    assert!(message.contains("persistentvolumes") && message.contains("ClusterRole"), "{message}");
+    t.check_undisturbed().await?;
+
+    t.account.allow_volumes().await?;
+    queue.replaced(1).await?;
+    let origin = volume(t, &old.volume).await?["metadata"]["annotations"][RETAINED_FROM].take();
+    assert_eq!(origin, format!("{}/data-queue-1", t.namespace));
+    Ok(())
+}
+
+async fn a_volume_that_is_gone_or_is_another_claims_is_not_retained(t: &Scene) -> Result<()> {
+    t.account.allow_volumes().await?;
+    t.operator.start_with(&[RETAIN]).await?;
+    let queue = t.persistent("queue").running().await?;
+    queue.lose_volume(0).await?;
+    queue.replaced(0).await?;
+    t.mark().await?;
+
+    let taken = queue.disk(1).await?;
+    let mut namesake = volume(t, &taken.volume).await?;
+    queue.remove_volume(1).await?;
+    namesake["metadata"] = json!({"name": taken.volume});
+    namesake["spec"]["claimRef"] = json!({"namespace": t.namespace, "name": "another"});
+    t.create(namesake).await?;
+    queue.fail(1, Fault::CrashLoop).await?;
+
+    queue.gets_new_claims(1).await?;
+    assert!(!t.proxy.writes().iter().any(|call| call.resource == "persistentvolumes"));
+    Ok(())
+}
