@@ -40,7 +40,7 @@ fn next(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> 
     if policy.freeze < Freeze::Disks && workload.suspended != policy.paused {
         return Next::Step(Step::Suspend(policy.paused));
     }
-    let members = await_members(workload, pods, policy.replicas);
+    let members = await_members(workload, pods, policy);
     if policy.paused || policy.freeze >= Freeze::Workload {
         return match members {
             Next::Rest if workload.applied => Next::Rest,
@@ -54,7 +54,7 @@ fn next(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> 
         }
         _ => return Next::Step(Step::ApplyWorkload),
     };
-    scale(workload, pods, policy.replicas).map_or(window.or_else(|| members), Next::Step)
+    scale(workload, pods, policy.replicas, clock).map_or(window.or_else(|| members), Next::Step)
 }
 
 /// An unfinished rollout, or a fleet that serves nothing, does not wait for a window.
@@ -64,25 +64,27 @@ fn needs_fix(workload: &Deployment, pods: &[Pod]) -> bool {
 
 /// A ReplicaSet removes members that are down first, so one of those may always go while the
 /// members that are to stay are Ready.
-fn scale(workload: &Deployment, pods: &[Pod], desired: i32) -> Option<Step> {
+fn scale(workload: &Deployment, pods: &[Pod], desired: i32, clock: &Clock) -> Option<Step> {
     if workload.replicas == desired {
         return None;
     }
     if workload.replicas < desired || desired == 0 {
         return Some(Step::Scale(desired));
     }
-    // The last member to go must be gone, unless it is stranded and so serves nothing.
-    let present = pods.iter().filter(|pod| pod.termination.is_none() || pod.phase == Phase::Ready);
+    // The last member to go must be gone, unless it is stranded past its grace period.
+    let present =
+        pods.iter().filter(|pod| pod.termination.is_none_or(|it| !clock.reached(it.deadline)));
     let steady = workload.observed && count(present) <= workload.replicas;
     (steady && ready(pods) >= desired).then_some(Step::Scale(workload.replicas - 1))
 }
 
-fn await_members(workload: &Deployment, pods: &[Pod], desired: i32) -> Next {
+fn await_members(workload: &Deployment, pods: &[Pod], policy: &Policy) -> Next {
     let done = ready(pods).min(workload.updated);
     let live = count(pods.iter().filter(|pod| pod.termination.is_none()));
     match done == workload.replicas && done == live {
-        _ if !workload.observed => Next::Wait(Wait::Workload),
-        true if workload.replicas != desired => Next::Wait(Wait::Workload),
+        // Suspending it is itself a change, and one that leaves its counts true.
+        _ if !workload.observed && !policy.paused => Next::Wait(Wait::Workload),
+        true if workload.replicas != policy.replicas => Next::Wait(Wait::Workload),
         true => Next::Rest,
         false => Next::Wait(Wait::Deployment(done, workload.replicas)),
     }

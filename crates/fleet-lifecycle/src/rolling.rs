@@ -38,7 +38,7 @@ fn may_move(member: &Member, rollout: &Rollout) -> bool {
         return false;
     }
     let revision_in_doubt = fleet.members.iter().any(|it| rollout.has_moved(it) && !it.is_ready());
-    let already_down = rollout.record().is_none_or(|it| it.already_down.contains(&member.ordinal));
+    let already_down = fleet.rollout().is_none_or(|it| it.already_down.contains(&member.ordinal));
     let would_spread = rollout.failure().is_some() && rollout.old_revision_serves();
     rollout.is_released(member) || !revision_in_doubt || (already_down && !would_spread)
 }

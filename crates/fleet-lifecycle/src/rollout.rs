@@ -18,21 +18,15 @@ impl<'a> Rollout<'a> {
         Self { fleet, clock, gate_closed_since: Cell::new(None) }
     }
 
-    /// The record of the newest revision's rollout, once that has begun.
-    pub(crate) fn record(&self) -> Option<&RolloutStatus> {
-        let record = self.fleet.memory.rollout.as_ref();
-        record.filter(|record| record.revision == self.fleet.workload.update_revision)
-    }
-
     pub(crate) fn is_updated(&self, member: &Member) -> bool {
         member.runs(&self.fleet.workload.update_revision)
     }
 
-    /// The member is down, and the partition already lets it come back on the newest revision.
+    /// Its Pod is going or gone, and the partition lets it come back on the newest revision.
     pub(crate) fn is_released(&self, member: &Member) -> bool {
         let reached =
             matches!(self.fleet.workload.pace, Pace::Partition(at) if at <= member.ordinal);
-        reached && !member.is_ready() && self.record().is_some()
+        reached && member.live_pod().is_none()
     }
 
     pub(crate) fn has_moved(&self, member: &Member) -> bool {
@@ -46,7 +40,7 @@ impl<'a> Rollout<'a> {
 
     /// Lets through the members at the top that have moved, and no other.
     pub(crate) fn resting_pace(&self) -> Pace {
-        if self.has_one_revision() || self.record().is_none() {
+        if self.has_one_revision() || self.fleet.rollout().is_none() {
             return Pace::HOLD;
         }
         let moved = self.fleet.members.iter().rev().take_while(|member| self.has_moved(member));
@@ -100,7 +94,7 @@ impl<'a> Rollout<'a> {
 
     /// `step`, once the rollout that it belongs to is on record.
     pub(crate) fn recorded(&self, step: Step) -> Step {
-        if self.record().is_some() {
+        if self.fleet.rollout().is_some() {
             return step;
         }
         let down = self.fleet.members.iter().filter(|member| !member.is_ready());
@@ -112,7 +106,7 @@ impl<'a> Rollout<'a> {
 
     /// A member on the newest revision crash-loops, or is not Ready by the deadline.
     pub(crate) fn failure(&self) -> Option<Wait> {
-        if self.record().is_none() && !self.fleet.has_never_served() {
+        if self.fleet.rollout().is_none() && !self.fleet.has_never_served() {
             return None;
         }
         let awaited = |member: &&Member| match member.pod {

@@ -1,6 +1,6 @@
 //! A fleet at one instant.
 
-use fleetwright_api_types::WindowState;
+use fleetwright_api_types::{RolloutStatus, WindowState};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{Clock, GateAnswer, Member, Memory, Ordinal, Wait};
@@ -125,6 +125,12 @@ impl Snapshot {
     pub fn is_outdated(&self, member: &Member) -> bool {
         let Workload { current_revision, update_revision, .. } = &self.workload;
         member.pod.as_ref().map_or(current_revision, |pod| &pod.revision) != update_revision
+    }
+
+    /// The record of the newest revision's rollout, once that has begun.
+    pub fn rollout(&self) -> Option<&RolloutStatus> {
+        let record = self.memory.rollout.as_ref();
+        record.filter(|record| record.revision == self.workload.update_revision)
     }
 
     /// Whether no maintenance window holds back the newest revision.

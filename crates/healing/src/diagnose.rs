@@ -29,6 +29,9 @@ pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict
     }
     let cause = if member.lost_claim().is_some() { Cause::Lost } else { Cause::Down };
     match eligible(member, fleet, cause) {
+        Ok(pod) if cause == Cause::Down && is_restarting(member, pod, fleet, clock) => {
+            Verdict::wait(Wait::Restarting(member.ordinal), false)
+        }
         Ok(pod) => schedule(member, pod, fleet, cause, clock),
         Err(obstacle) => left_alone(member, fleet, obstacle, clock),
     }
@@ -55,7 +58,8 @@ pub(crate) fn still_warranted(
     fleet: &Snapshot,
     cause: Cause,
 ) -> Result<(), Obstacle> {
-    match member.pod.as_ref().map(|pod| pod.phase) {
+    let pod = member.pod.as_ref().filter(|_| !has_fallen_back(member, fleet));
+    match pod.map(|pod| pod.phase) {
         Some(Phase::WaitingOnImage) => return Err(Obstacle::Image),
         Some(Phase::WaitingOnConfig) => return Err(Obstacle::Configuration),
         _ => {}
@@ -68,7 +72,7 @@ pub(crate) fn still_warranted(
     if cause == Cause::Down && awaits_restart(member, fleet) {
         return Err(Obstacle::RestartFirst);
     }
-    match &member.pod {
+    match pod {
         Some(pod) if revision_may_be_at_fault(member, pod, fleet) => {
             Err(Obstacle::UnprovenRevision)
         }
@@ -76,18 +80,27 @@ pub(crate) fn still_warranted(
     }
 }
 
+/// The Pod that a replacement removes during a rollout can come back on the old revision. What
+/// was judged is the member on the new one, so that must not start the round again.
+fn has_fallen_back(member: &Member, fleet: &Snapshot) -> bool {
+    let uid = member.pod.as_ref().map(|pod| &pod.object.uid);
+    let decision = fleet.memory.replacement(member.ordinal).filter(|it| !it.committed);
+    decision.is_some_and(|it| it.pod_uid.as_ref() != uid)
+        && fleet.rollout().is_some()
+        && fleet.is_outdated(member)
+}
+
 /// A newer revision may be the cure, so it is tried on the old disk first.
 fn awaits_restart(member: &Member, fleet: &Snapshot) -> bool {
     let revision_unknown = !fleet.workload.applied || !fleet.workload.observed;
-    fleet.policy.freeze < Freeze::Workload
-        && (revision_unknown || (fleet.is_outdated(member) && fleet.may_roll()))
+    let untried = fleet.is_outdated(member) && !has_fallen_back(member, fleet);
+    fleet.policy.freeze < Freeze::Workload && (revision_unknown || (untried && fleet.may_roll()))
 }
 
-/// No Ready member vouches for its revision, and its volume does not explain why it is down.
+/// It has been given a node to run on, and no Ready member vouches for its revision.
 fn revision_may_be_at_fault(member: &Member, pod: &Pod, fleet: &Snapshot) -> bool {
     let proven = fleet.peers_of(member).any(|peer| peer.is_ready() && peer.runs(&pod.revision));
-    let unscheduled_on_lost_claim = pod.node.is_none() && member.lost_claim().is_some();
-    !proven && pod.phase != Phase::PinnedByVolume && !unscheduled_on_lost_claim
+    pod.node.is_some() && !proven
 }
 
 /// Its disk was made for this Pod, which has not been Ready on it: another would fare no better.
@@ -95,6 +108,14 @@ fn on_untried_disk(member: &Member, pod: &Pod, fleet: &Snapshot) -> bool {
     let served = fleet.memory.of(member.ordinal).last_ready_on == Some(member.claim_uids());
     let mut made = member.claims.iter().map(|claim| Clock::after(claim.created, CLAIM_TO_POD));
     !served && made.any(|made| made >= pod.created)
+}
+
+/// Every rollout takes members down for a while, and that must alarm nobody.
+fn is_restarting(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> bool {
+    fleet.rollout().is_some()
+        && !fleet.is_outdated(member)
+        && pod.phase == Phase::NotReady
+        && !clock.elapsed(pod.since, fleet.policy.replacement_delay / 2)
 }
 
 fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clock) -> Verdict {
@@ -161,6 +182,6 @@ pub(crate) fn peers_ready_since(member: &Member, fleet: &Snapshot) -> Timestamp 
 
 /// The soonest time that people have been, or can now be, warned of.
 fn announced(member: &Member, fleet: &Snapshot, clock: &Clock) -> Timestamp {
-    let from_now = Clock::after(clock.now(), NOTICE.min(fleet.policy.replacement_delay));
+    let from_now = Clock::after(clock.now(), NOTICE.min(fleet.policy.replacement_delay / 2));
     fleet.memory.of(member.ordinal).replace_at.map_or(from_now, |at| at.min(from_now))
 }

@@ -20,6 +20,9 @@ const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 /// A kubelet reports a Pod's start and its first unreadiness together, to within this.
 const FIRST_REPORT: SignedDuration = SignedDuration::from_secs(1);
 
+/// Claims are read before Pods, so a Pod that has just started can seem to be ahead of its claims.
+const CLAIMS_READ_EARLIER: SignedDuration = SignedDuration::from_secs(10);
+
 /// Records the decision, unless something says to wait.
 pub(crate) fn begin(
     member: &Member,
@@ -89,8 +92,7 @@ struct Work<'a> {
 impl Work<'_> {
     fn has_deleted(&self) -> bool {
         let gone = self.old.len() < self.replacement.disks.len();
-        self.old.iter().all(|claim| claim.intent.is_some())
-            && (gone || self.old.iter().any(|claim| claim.terminating))
+        self.is_marked() && (gone || self.old.iter().any(|claim| claim.terminating))
     }
 
     fn still_stands(&self) -> bool {
@@ -102,7 +104,7 @@ impl Work<'_> {
             return false;
         }
         let cause_holds = match replacement.cause {
-            Cause::Down => diagnose::peers_ready_since(member, fleet) <= replacement.started_at,
+            Cause::Down => self.delay_still_counts(),
             Cause::Lost => member.lost_claim().is_some(),
             cause => return request::check_request(member, fleet, cause == Cause::Forced).is_ok(),
         };
@@ -110,6 +112,22 @@ impl Work<'_> {
             && !fleet.policy.observe_only
             && !self.has_recovered()
             && diagnose::still_warranted(member, fleet, replacement.cause).is_ok()
+    }
+
+    /// No other member has been down since the decision, and nobody else has removed the Pod: a
+    /// replacement does that only once every claim is marked.
+    fn delay_still_counts(&self) -> bool {
+        diagnose::peers_ready_since(self.member, self.fleet) <= self.replacement.started_at
+            && (self.judged_pod().is_some() || self.is_marked())
+    }
+
+    fn judged_pod(&self) -> Option<&Pod> {
+        let judged = self.replacement.pod_uid.as_ref();
+        self.member.live_pod().filter(|pod| Some(&pod.object.uid) == judged)
+    }
+
+    fn is_marked(&self) -> bool {
+        self.old.iter().all(|claim| claim.intent.is_some())
     }
 
     /// The member is Ready, or has been since the decision.
@@ -131,8 +149,7 @@ impl Work<'_> {
 
     fn start_deleting(&self) -> Result<Step, Wait> {
         clear_to_go(self.member, self.fleet, self.replacement.cause)?;
-        let judged = |pod: &&Pod| self.replacement.pod_uid.as_ref() == Some(&pod.object.uid);
-        match (self.mark(), self.member.live_pod().filter(judged)) {
+        match (self.mark(), self.judged_pod()) {
             (Some(mark), _) => Ok(mark),
             (None, Some(pod)) => Ok(self.remove(pod)),
             (None, None) => self.delete().ok_or(Wait::Replacing(self.member.ordinal)),
@@ -162,16 +179,23 @@ impl Work<'_> {
     fn see_onto_new_disks(&self) -> Verdict {
         let has_claims = self.member.claims.len() == self.fleet.policy.disks;
         match self.member.live_pod() {
+            Some(_) if self.member.is_ready() && has_claims => {
+                Verdict::Act(Step::EndReplacement(self.replacement.clone()))
+            }
+            Some(_) if self.member.is_ready() => Verdict::Fine,
             // The StatefulSet controller makes a missing claim only when it next looks at the Pod.
-            Some(pod) if !has_claims && !self.member.is_ready() => match self.may_act() {
+            Some(pod) if !has_claims || self.passed_its_claim(pod) => match self.may_act() {
                 Ok(()) => Verdict::Act(self.remove(pod)),
                 Err(wait) => self.wait(wait),
             },
-            Some(_) if has_claims && self.member.is_ready() => {
-                Verdict::Act(Step::EndReplacement(self.replacement.clone()))
-            }
             _ => Verdict::Fine,
         }
+    }
+
+    /// The Pod was bound to its node for the old claim. Only scheduling gets the new one a volume.
+    fn passed_its_claim(&self, pod: &Pod) -> bool {
+        self.member.claims.iter().any(|claim| claim.volume.is_none())
+            && pod.started.is_some_and(|at| self.clock.elapsed(at, CLAIMS_READ_EARLIER))
     }
 
     fn may_act(&self) -> Result<(), Wait> {
