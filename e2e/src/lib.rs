@@ -9,7 +9,9 @@
 
 mod account;
 mod binaries;
+mod chart;
 pub mod drills;
+mod detour;
 mod fleet;
 mod history;
 mod inspector;
@@ -18,6 +20,8 @@ mod member;
 mod operator;
 mod pod;
 mod recorder;
+mod repair;
+mod replica;
 mod report;
 mod runner;
 mod scene;
@@ -28,6 +32,7 @@ mod user;
 
 pub use account::Account;
 pub use binaries::binary;
+pub use chart::{Helm, chart};
 pub use fleet::{Fleet, Status};
 pub use history::History;
 pub use manifest::{Manifest, V1, V2, V3};

@@ -1,10 +1,12 @@
 //! One turn of one fleet: observe, decide and act until there is nothing to do, then say why.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-use fleetwright_api_types::FleetStatus;
 use fleetwright_fleet_state::{Clock, Obstacle, Step, Wait};
-use fleetwright_metrics::FleetFigures;
+use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
 use tokio::{sync::SemaphorePermit, time::Instant};
@@ -13,6 +15,7 @@ use crate::{
     Context, Key,
     act::Actor,
     decide::{self, Agenda, Chore, Facts, Problem, Work},
+    export,
     observe::{self, Coverage, Observed, Versions, gate},
 };
 
@@ -39,6 +42,8 @@ pub(crate) struct Session {
     retry_at: Option<Instant>,
     /// A write may have happened without our knowing.
     in_doubt: bool,
+    /// The UIDs of the Lost claims that have had their warning.
+    warned: BTreeSet<String>,
 }
 
 /// How recently the fleet was read.
@@ -62,6 +67,7 @@ struct Turn<'a> {
     tried: BTreeMap<Chore, Option<Problem>>,
     answers: gate::Answers,
     asked_at: Instant,
+    activity: Activity<'a>,
 }
 
 /// Returns how long until the next turn, if no watch calls for one sooner.
@@ -84,6 +90,7 @@ pub(crate) async fn take(
         tried: BTreeMap::new(),
         answers: gate::Answers::new(),
         asked_at: started,
+        activity: context.metrics.begin(format!("Fleet {}/{}", key.namespace, key.name)),
         context,
         key,
         session,
@@ -131,8 +138,10 @@ impl Turn<'_> {
     async fn run(&mut self) -> Result<Ending, Error> {
         let caught_up = self.observed.versions().has_caught_up_with(&self.session.seen);
         let mut must_read = !caught_up || self.session.in_doubt || !self.problems.is_empty();
+        must_read |= self.observed.may_hide_strays();
         self.session.seen = Versions::default();
         for _ in 0..MOST_ROUNDS {
+            self.activity.advance();
             if (must_read && !self.read().await?) || self.observed.fleet.deleting {
                 return Ok(Ending::default());
             }
@@ -186,7 +195,10 @@ impl Turn<'_> {
             reservations: reservations.unwrap_or_default(),
             answers: &self.answers,
             brake_on: brake.is_on() || !cache.knows_all_fleets(),
-            problems: self.problems.clone(),
+            problems: observe::crd_problem(cache)
+                .into_iter()
+                .chain(self.problems.clone())
+                .collect(),
             tried: &self.tried,
             config,
             clock: &Clock::at(Timestamp::now()),
@@ -219,6 +231,9 @@ impl Turn<'_> {
             Work::Step(Step::Restart { .. } | Step::Scale(_)) => self.answers.clear(),
             _ => {}
         }
+        if let Some(healing) = export::healing(work).filter(|_| done.is_ok()) {
+            self.context.metrics.count_healing(&self.key.namespace, &self.key.name, healing);
+        }
         let chore = work.chore();
         match done {
             Err(undone) if undone.is_stale() => return true,
@@ -226,7 +241,7 @@ impl Turn<'_> {
                 let problem = undone.problem(chore, self.session.troubled >= PERSISTENT_AFTER);
                 self.tried.insert(chore, Some(problem));
             }
-            Ok(()) if chore == Chore::Step => {}
+            Ok(()) if matches!(chore, Chore::Step | Chore::Label) => {}
             Ok(()) => drop(self.tried.insert(chore, None)),
         }
         // Neither changes anything that a read returns.
@@ -235,22 +250,20 @@ impl Turn<'_> {
 
     async fn report(&mut self, agenda: &Agenda) -> Result<(), Error> {
         let changed = decide::status(&self.observed, agenda, Timestamp::now());
+        let Context { cache, metrics, .. } = self.context;
+        let fleet = &self.observed.fleet;
+        // First, so that an alert can fire although the status cannot be written.
+        let figures = export::figures(fleet, changed.as_ref().unwrap_or(&fleet.status), agenda);
+        metrics.set_fleet(&self.key.namespace, &self.key.name, Some(figures));
+        let changed = changed.filter(|new| !cache.gaps().hide_difference(&fleet.status, new));
+        let actor = Actor::new(self.context, &self.observed);
+        actor.warn_of_lost_disks(&mut self.session.warned).await;
         if let Some(status) = &changed {
-            let stored = Actor::new(self.context, &self.observed).write_status(status).await?;
+            let stored = actor.write_status(status).await?;
             let version = stored["metadata"]["resourceVersion"].as_str().unwrap_or_default();
             self.session.seen.note(&self.observed.fleet.owner.uid, version);
         }
-        self.export(changed.as_ref().unwrap_or(&self.observed.fleet.status));
         Ok(())
-    }
-
-    fn export(&self, status: &FleetStatus) {
-        let figures = FleetFigures {
-            desired: self.observed.fleet.replicas,
-            ready: status.ready_replicas,
-            updated: status.updated_replicas,
-        };
-        self.context.metrics.set_fleet(&self.key.namespace, &self.key.name, Some(figures));
     }
 }
 

@@ -2,26 +2,44 @@
 //! `cargo build` has made the binaries.
 
 mod admission;
+mod adopt;
+mod chart;
+mod check;
 mod cli;
+mod crashes;
 mod examples;
 mod bad_fleets;
 mod fleet;
 mod harness;
+mod healing;
+mod maintenance;
+mod operating;
 mod ownership;
+mod plan;
 mod process;
 mod real_nodes;
+mod upgrade;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
     #[rustfmt::skip] // One line for each module.
     let lists = [
         admission::tests(),
+        chart::tests(),
+        check::tests(),
         cli::tests(),
         examples::tests(),
         harness::tests(),
         process::tests(),
+        operating::tests(),
         ownership::tests(),
         bad_fleets::tests(),
         fleet::tests(),
+        crashes::tests(),
+        maintenance::tests(),
+        healing::tests(),
+        adopt::tests(),
+        plan::tests(),
+        upgrade::tests(),
         real_nodes::tests(),
     ];
     let code = fleetwright_e2e::run(lists);

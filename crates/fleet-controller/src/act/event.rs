@@ -1,6 +1,8 @@
 //! Events on a Fleet. Each is logged too, and none holds up the work if it cannot be written.
 
-use fleetwright_ownership::Failure;
+use std::{collections::BTreeSet, time::Duration};
+
+use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
 use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime};
 use serde_json::json;
@@ -10,6 +12,8 @@ use crate::{digest, observe::Holder};
 
 /// The API server's limit.
 const LONGEST_NOTE: usize = 1024;
+const ATTEMPTS: usize = 3;
+const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
 
 impl Actor<'_> {
     /// An Event with the same reason and `occasion` is written only once, also across a restart.
@@ -21,19 +25,34 @@ impl Actor<'_> {
         self.emit("Normal", reason, note, occasion).await;
     }
 
-    pub(super) async fn warn_of_lost_disks(&self) {
-        let ours =
-            self.observed.claims.values().filter(|it| it.holder(&self.fleet.owner) == Holder::Ours);
-        for claim in
-            ours.map(|view| &view.claim).filter(|claim| claim.lost && claim.intent.is_none())
-        {
-            let volume = claim.volume.as_deref().unwrap_or("unknown");
-            let note = format!("Claim {} is Lost: its volume {volume} is gone.", claim.object.name);
-            self.warn("MemberDiskLost", &note, &claim.object.uid).await;
+    /// Like [`Self::warn`], and tries again while the API server is in passing trouble.
+    pub(super) async fn insist(&self, reason: &str, note: &str, occasion: &str) {
+        for _ in 0..ATTEMPTS {
+            if self.emit("Warning", reason, note, occasion).await {
+                return;
+            }
+            tokio::time::sleep(BETWEEN_ATTEMPTS).await;
         }
     }
 
-    async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) {
+    /// `warned` holds the UIDs of the Lost claims that need no warning any more.
+    pub(crate) async fn warn_of_lost_disks(&self, warned: &mut BTreeSet<String>) {
+        let ours =
+            self.observed.claims.values().filter(|it| it.holder(&self.fleet.owner) == Holder::Ours);
+        let earlier = std::mem::take(warned);
+        for claim in
+            ours.map(|view| &view.claim).filter(|claim| claim.lost && claim.intent.is_none())
+        {
+            let (volume, uid) = (claim.volume.as_deref().unwrap_or("unknown"), &claim.object.uid);
+            let note = format!("Claim {} is Lost: its volume {volume} is gone.", claim.object.name);
+            if earlier.contains(uid) || self.emit("Warning", "MemberDiskLost", &note, uid).await {
+                warned.insert(uid.clone());
+            }
+        }
+    }
+
+    /// Returns `false` if another attempt may fare better.
+    async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) -> bool {
         let mut regarding = self.fleet.owner.reference();
         regarding["namespace"] = json!(self.fleet.key.namespace);
         let id = digest(&format!("{}/{reason}/{occasion}", self.fleet.owner.uid));
@@ -48,11 +67,13 @@ impl Actor<'_> {
             "reportingController": "fleetwright.dev/operator",
             "reportingInstance": "fleetwright",
         });
-        match self.writer.create(&target, event).await {
+        let written = self.writer.create(&target, event).await;
+        match &written {
             Err(error) if error.failure == Failure::Stale => {}
             Err(error) => tracing::warn!(reason, "{note} ({error})"),
             Ok(_) if type_ == "Warning" => tracing::warn!(reason, "{note}"),
             Ok(_) => tracing::info!(reason, "{note}"),
         }
+        !matches!(written, Err(Error { failure: Failure::Unavailable(_), .. }))
     }
 }

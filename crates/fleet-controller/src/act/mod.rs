@@ -1,5 +1,6 @@
 //! Does the work that was decided, and makes no choice of its own.
 
+mod adopt;
 mod bucket;
 mod event;
 mod step;
@@ -70,7 +71,9 @@ impl<'a> Actor<'a> {
             Work::FinishRecreation => {
                 self.writer.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
             }
+            Work::Label(strays) => self.label_strays(strays).await?,
             Work::Reserve(location) => self.reserve(location).await?,
+            Work::Adopt => self.adopt().await?,
             Work::Companions(writes) => self.write_companions(writes).await?,
             Work::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
             Work::Resize(claims) => self.resize(claims).await?,
@@ -83,11 +86,11 @@ impl<'a> Actor<'a> {
 
     /// Warns first: a kill in between then repeats a warning, and never loses one.
     pub(crate) async fn write_status(&self, status: &FleetStatus) -> Result<Value, Error> {
-        self.warn_of_lost_disks().await;
         for (reason, note) in decide::announcements(&self.fleet.status, status) {
             self.warn(&reason, &note, &format!("{}{note}", self.fleet.version)).await;
         }
-        self.writer.apply_status(&self.fleet.owner.target, self.fleet.guard(), json!(status)).await
+        let status = self.context.cache.gaps().fit(status);
+        self.writer.apply_status(&self.fleet.owner.target, self.fleet.guard(), status).await
     }
 
     async fn set_deletion_policy(&self, claims: &[Object]) -> Result<(), Error> {
@@ -118,6 +121,9 @@ impl<'a> Actor<'a> {
     async fn apply_workload(&self, replicas: i32) -> Result<(), Error> {
         let Ok(fleet) = &self.fleet.valid else { return Ok(()) };
         let (renderer, live) = (Renderer::new(fleet), self.observed.workload.as_deref());
+        if fleet.spec.adopt && live.is_some_and(|live| !live.footprint.was_applied()) {
+            self.announce_adoption(fleet).await;
+        }
         let manifest = renderer
             .workload(live.map_or(&RestartMarks::default(), |live| &live.marks))
             .with_unwatched(renderer.steered(replicas, self.observed.workload_json.as_ref()));

@@ -186,6 +186,6 @@ impl Actor<'_> {
             disks.collect::<Vec<_>>().join(", "),
         );
         let occasion: String = replacement.disks.iter().map(|disk| &*disk.uid).collect();
-        self.warn("MemberReplaced", &note, &occasion).await;
+        self.insist("MemberReplaced", &note, &occasion).await;
     }
 }

@@ -12,13 +12,16 @@ use fleetwright_ownership::{Error, Failure, Footprint, Standing};
 use jiff::Timestamp;
 
 use super::{
-    Problem, bucket, disks,
+    Problem,
+    adoption::{self, Hurdle},
+    bucket, disks,
     plan::{Plan, plan},
+    schema::CRD_OUTDATED,
     snapshot,
 };
 use crate::{
     Config,
-    observe::{Companions, Observed, Reservation, WorkloadKind, WorkloadView, gate::Answers},
+    observe::{Companions, Observed, Reservation, Stray, WorkloadKind, WorkloadView, gate::Answers},
 };
 
 /// One piece of work.
@@ -27,7 +30,11 @@ pub(crate) enum Work {
     /// Makes these claims follow `deletionPolicy`.
     SetDeletionPolicy(Vec<Object>),
     FinishRecreation,
+    /// Gives the fleet's label to these Pods and claims.
+    Label(Vec<Stray>),
     Reserve(BucketLocation),
+    /// Judges the foreign workload of the Fleet's name, and takes it over.
+    Adopt,
     /// Each with what the cache has of it.
     Companions(Vec<(Companion, Option<Footprint>)>),
     /// Creates the workload with this many replicas.
@@ -44,7 +51,9 @@ pub(crate) enum Work {
 pub(crate) enum Chore {
     DeletionPolicy,
     FinishRecreation,
+    Label,
     Reserve,
+    Adopt,
     Companions,
     Workload,
     Resize,
@@ -57,7 +66,9 @@ impl Work {
         match self {
             Self::SetDeletionPolicy(_) => Chore::DeletionPolicy,
             Self::FinishRecreation => Chore::FinishRecreation,
+            Self::Label(_) => Chore::Label,
             Self::Reserve(_) => Chore::Reserve,
+            Self::Adopt => Chore::Adopt,
             Self::Companions(_) => Chore::Companions,
             Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => Chore::Workload,
             Self::Resize(_) => Chore::Resize,
@@ -100,6 +111,8 @@ impl Agenda {
         let problems = facts.problems.iter().chain(failures).cloned().collect();
         let mut builder = Builder { facts, agenda: Self { problems, ..Self::default() } };
         builder.build();
+        // An outdated CRD can be the cause of any other problem.
+        builder.agenda.problems.sort_by_key(|problem| problem.reason != CRD_OUTDATED);
         Self { alarm: facts.clock.alarm(), ..builder.agenda }
     }
 }
@@ -120,16 +133,28 @@ impl Builder<'_> {
         if observed.stashed {
             self.offer(Work::FinishRecreation);
         }
+        if !observed.strays.is_empty() && self.freeze() < Freeze::Disks {
+            self.offer(Work::Label(observed.strays.clone()));
+        }
         match &observed.fleet.valid {
             Err(cause) => self.agenda.problems.insert(0, Problem::invalid(cause)),
             Ok(_) if observed.stashed => {}
             Ok(fleet) => {
                 self.bucket();
-                self.companions(fleet);
-                self.agenda.problems.extend(disks::conflict(observed));
-                self.workload(fleet);
+                match adoption::hurdle(observed, fleet) {
+                    None => self.manage(fleet),
+                    Some(Hurdle::Problem(problem)) => self.agenda.problems.insert(0, problem),
+                    Some(_) if observed.fleet.paused || self.freeze() > Freeze::Nothing => {}
+                    Some(Hurdle::TakeOver) => self.offer(Work::Adopt),
+                }
             }
         }
+    }
+
+    fn manage(&mut self, fleet: &Fleet) {
+        self.companions(fleet);
+        self.agenda.problems.extend(disks::conflict(self.facts.observed));
+        self.workload(fleet);
     }
 
     fn offer(&mut self, work: Work) {
@@ -154,6 +179,7 @@ impl Builder<'_> {
             bucket::Standing::Taken { by, own: None } => {
                 self.agenda.problems.push(bucket::conflict(&location, by));
             }
+            _ if self.freeze() >= Freeze::Disks => {}
             _ => self.offer(Work::Reserve(location)),
         }
     }
@@ -225,7 +251,10 @@ impl Builder<'_> {
                     brake_on,
                     ..snapshot::snapshot(observed, policy, workload, answers)
                 };
-                let plan = plan(&fleet, clock);
+                let mut plan = plan(&fleet, clock);
+                if self.facts.tried.contains_key(&Chore::Step) {
+                    plan.withhold_step(&fleet.memory);
+                }
                 self.size_disks(live, &fleet, &plan);
                 self.agenda.snapshot = Some(fleet);
                 plan

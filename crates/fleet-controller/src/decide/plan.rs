@@ -27,6 +27,15 @@ impl Plan {
         Self { next, failure, notes: BTreeMap::new(), memory: Memory::default() }
     }
 
+    /// Keeps a step that cannot be taken now out of the memory. Stored with the status, it would
+    /// count as taken, without the brake's leave and without its Event.
+    pub(crate) fn withhold_step(&mut self, before: &Memory) {
+        if matches!(&self.next, Next::Step(step) if step.is_memory()) {
+            self.memory.rollout.clone_from(&before.rollout);
+            self.memory.replacements.clone_from(&before.replacements);
+        }
+    }
+
     /// What rolling, scaling and each member's healing wait for.
     pub fn waits(&self) -> impl Iterator<Item = &Wait> {
         let own = if let Next::Wait(wait) = &self.next { Some(wait) } else { None };

@@ -18,7 +18,9 @@ const LONGEST_MESSAGE: usize = 1000;
 pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Option<FleetStatus> {
     let fleet = &observed.fleet;
     let mut old = fleet.status.clone();
-    old.conditions.retain(|condition| CONDITIONS.contains(&&*condition.type_));
+    // One that we wrote and no longer use makes a difference, and the apply clears it.
+    let is_ours = |it: &String| CONDITIONS.contains(&&**it) || fleet.own_conditions.contains(it);
+    old.conditions.retain(|condition| is_ours(&condition.type_));
     old.conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
     let members = members(observed, agenda);
     let count =
@@ -175,7 +177,9 @@ fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
                     .find(|it| it.until().is_some() || matches!(it, Wait::Replacing(_)));
                 let own = if let Some(Next::Wait(wait)) = next { Some(wait) } else { None };
                 let any = notes().map(|note| &note.wait).next();
-                waiting("Reconciling", healing.or(own).or(any).unwrap_or(&Wait::Workload))
+                let replacement = plan.and_then(|plan| plan.memory.replacements.last());
+                let at_work = replacement.map_or(Wait::Workload, |it| Wait::Replacing(it.ordinal));
+                waiting("Reconciling", healing.or(own).or(any).unwrap_or(&at_work))
             }
         }
     })
