@@ -2,6 +2,8 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    fleetwright.dev/version: "0.1.0"
   name: bucketreservations.fleetwright.dev
 spec:
   group: fleetwright.dev

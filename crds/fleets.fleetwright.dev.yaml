@@ -2,6 +2,8 @@
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
+  annotations:
+    fleetwright.dev/version: "0.1.0"
   name: fleets.fleetwright.dev
 spec:
   group: fleetwright.dev
@@ -458,7 +460,8 @@ spec:
               peerServiceName:
                 description: >-
                   Name of the headless Service that gives members their DNS names. Defaults to
-                  `NAME-peers`. Immutable.
+                  `NAME-peers`. With the Fleet's own name it has all ports, and there is no client
+                  Service. Immutable.
                 maxLength: 63
                 type: string
                 x-kubernetes-validations:
@@ -4472,10 +4475,6 @@ spec:
           message: immutable, because members find each other by it; put the old value back
           reason: FieldValueForbidden
           rule: "(has(self.spec.peerServiceName) && self.spec.peerServiceName != '' ? self.spec.peerServiceName : self.metadata.name + '-peers') == (has(oldSelf.spec.peerServiceName) && oldSelf.spec.peerServiceName != '' ? oldSelf.spec.peerServiceName : self.metadata.name + '-peers')"
-        - fieldPath: .spec.peerServiceName
-          message: the client Service has the Fleet's name; choose another
-          reason: FieldValueForbidden
-          rule: "(has(self.spec.peerServiceName) && self.spec.peerServiceName != '' ? self.spec.peerServiceName : self.metadata.name + '-peers') != self.metadata.name"
     served: true
     storage: true
     subresources:

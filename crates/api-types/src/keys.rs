@@ -9,6 +9,9 @@ pub const PAUSED: &str = "fleetwright.dev/paused";
 /// Annotation on a Fleet, copied to its Pod template. A new value restarts the members.
 pub const RESTARTED_AT: &str = "fleetwright.dev/restarted-at";
 
+/// Annotation on a Fleet, by `fleetwright adopt`: the operation that celld-operator left unfinished.
+pub const SUPERSEDED_OPERATION: &str = "fleetwright.dev/superseded-operation";
+
 /// Annotation on a Pod template: the last `spec.maintenance.restartToken` that was set.
 pub const RESTART_TOKEN: &str = "fleetwright.dev/restart-token";
 
@@ -20,6 +23,15 @@ pub const REPLACE_REQUESTED: &str = "fleetwright.dev/replace-requested";
 
 /// Annotation on a retained PersistentVolume: the `NAMESPACE/NAME` of the claim it was bound to.
 pub const RETAINED_FROM: &str = "fleetwright.dev/retained-from";
+
+/// Annotation on a claim: `"true"` lets a person delete it past the chart's `claimProtection`.
+pub const ALLOW_DELETE: &str = "fleetwright.dev/allow-delete";
+
+/// Annotation on our CRDs: the version of Fleetwright that they are from.
+pub const VERSION: &str = "fleetwright.dev/version";
+
+/// Annotation on our CRDs: what upgrades them, where that is not the chart's hook.
+pub const CRDS_MANAGED_BY: &str = "fleetwright.dev/managed-by";
 
 /// Label and value on the operator's own Pods, by which a NetworkPolicy admits them to a gate.
 pub const OPERATOR_LABEL: (&str, &str) = ("app.kubernetes.io/name", "fleetwright");

@@ -12,6 +12,7 @@
 mod admission;
 mod decimal;
 mod duration;
+mod field_rule;
 mod fleet;
 pub mod keys;
 mod quantity;
@@ -21,6 +22,7 @@ mod status;
 
 pub use admission::crds;
 pub use duration::{Duration, DurationError};
+pub use field_rule::FieldRule;
 pub use fleet::*;
 pub use quantity::{Quantity, QuantityError};
 pub use reservation::{BucketReservation, BucketReservationSpec, FleetRef};

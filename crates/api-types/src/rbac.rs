@@ -7,6 +7,9 @@ use kube::CustomResourceExt;
 
 use crate::{BucketReservation, Fleet};
 
+/// The name of the Lease that the leader holds.
+pub const LEASE: &str = "fleetwright";
+
 const OURS: &str = "fleetwright.dev";
 const MANAGE: &str = "get list watch create update patch delete";
 
@@ -44,6 +47,29 @@ pub fn cluster_rules() -> Vec<PolicyRule> {
 /// Needed across the cluster, only with `--retain-replaced-volumes`.
 pub fn volume_rules() -> Vec<PolicyRule> {
     vec![rule("", "persistentvolumes", "get patch")]
+}
+
+/// Needed in the operator's own namespace, for leader election.
+pub fn lease_rules() -> Vec<PolicyRule> {
+    let leases = |verbs| rule("coordination.k8s.io", "leases", verbs);
+    // RBAC cannot limit a create to one name.
+    vec![
+        leases("create"),
+        PolicyRule { resource_names: Some(vec![LEASE.into()]), ..leases("get update") },
+    ]
+}
+
+/// Needed across the cluster by `fleetwright crds --apply`, and never by the operator.
+pub fn crd_upgrade_rules() -> Vec<PolicyRule> {
+    let crds = crate::crds();
+    // A server-side apply names its object, so here even `create` can be limited to our own.
+    let mut rules = vec![PolicyRule {
+        resource_names: crds.iter().map(|crd| crd.metadata.name.clone()).collect(),
+        ..rule("apiextensions.k8s.io", "customresourcedefinitions", "get create patch")
+    }];
+    // A CRD changes for every namespace at once, so the objects of all are checked against it.
+    rules.extend(crds.iter().map(|crd| rule(&crd.spec.group, &crd.spec.names.plural, "list")));
+    rules
 }
 
 fn rule(group: &str, resources: &str, verbs: &str) -> PolicyRule {

@@ -56,11 +56,6 @@ fn names(root: &mut Node) {
         "spec.peerServiceName",
         &format!("{} == {}", peer_service("self"), peer_service("oldSelf")),
         "immutable, because members find each other by it; put the old value back",
-    )
-    .rule_on(
-        "spec.peerServiceName",
-        &format!("{} != self.metadata.name", peer_service("self")),
-        "the client Service has the Fleet's name; choose another",
     );
 }
 

@@ -10,7 +10,7 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 
 use self::schema::Node;
-use crate::{BucketReservation, Fleet};
+use crate::{BucketReservation, Fleet, keys};
 
 /// Every CRD of this version of Fleetwright.
 pub fn crds() -> Vec<CustomResourceDefinition> {
@@ -19,6 +19,8 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
 
 fn crd<K: CustomResourceExt>(add_rules: fn(&mut Node)) -> CustomResourceDefinition {
     let mut crd = K::crd();
+    let annotations = crd.metadata.annotations.get_or_insert_default();
+    annotations.insert(keys::VERSION.into(), env!("CARGO_PKG_VERSION").into());
     for version in &mut crd.spec.versions {
         let schema = version.schema.as_mut().and_then(|it| it.open_api_v3_schema.as_mut());
         if let Some(schema) = schema {

@@ -124,7 +124,7 @@ pub struct FleetSpec {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<LabelSelector>,
     /// Name of the headless Service that gives members their DNS names. Defaults to `NAME-peers`.
-    /// Immutable.
+    /// With the Fleet's own name it has all ports, and there is no client Service. Immutable.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub peer_service_name: Option<String>,
 }

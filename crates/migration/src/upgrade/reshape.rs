@@ -1,6 +1,6 @@
 //! What the field rules make of one object, and whether that loses anything. No I/O.
 
-use fleetwright_schema_check::{Version, Violation};
+use fleetwright_schema_check::{Path, Version, Violation};
 use serde_json::Value;
 
 use crate::{
@@ -24,7 +24,8 @@ pub(super) fn reshape(
     };
     let mut object = live.clone();
     let applied = apply(&mut object)?;
-    let pruned = new.pruned(&object).into_iter().map(|path| {
+    let has_value = |path: &Path| path.find(&object).is_some_and(|value| !value.is_null());
+    let pruned = new.pruned(&object).into_iter().filter(has_value).map(|path| {
         format!("{path} would be lost. Add a `move` rule for it, or a `drop` rule to give it up")
     });
     let overwritten = applied.overwritten.iter().filter(|_| !old_wins).map(|path| {

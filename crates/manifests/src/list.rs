@@ -1,0 +1,220 @@
+//! The top level of a document: one object, or a List whose items are passed on one by one.
+
+use std::{cell::Cell, fmt};
+
+use serde::{
+    Deserialize,
+    de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor},
+};
+use serde_json::{Map, Value, json};
+use serde_saphyr::Spanned;
+
+use crate::{
+    Document, Origin, Sink,
+    error::Problem,
+    limits::OBJECT_BYTES,
+    node::{Meter, Node},
+};
+
+/// How far the parser has read, shared with its reader.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub(crate) line_breaks: Cell<u64>,
+    pub(crate) bytes: Cell<usize>,
+    /// `bytes` when the last object was passed on.
+    pub(crate) passed_on: Cell<usize>,
+}
+
+/// Reads a document and passes on its objects.
+pub(crate) struct TopLevel<'a> {
+    /// The line on which the parser's input begins.
+    pub(crate) start: &'a Origin,
+    /// YAML's parser reads ahead and reports lines. JSON's does neither.
+    pub(crate) yaml: bool,
+    /// The line of the document's first key.
+    pub(crate) line: u64,
+    pub(crate) progress: &'a Progress,
+    pub(crate) meter: &'a Meter,
+    pub(crate) expanded_bytes: usize,
+    pub(crate) sink: Sink<'a>,
+}
+
+/// An item, with a meter of its own. `Spanned` takes no seed, so it cannot be given one.
+struct Item(Value, usize);
+
+impl<'de> Deserialize<'de> for Item {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let meter = Meter::default();
+        Ok(Self(Node::root(&meter).deserialize(input)?, meter.bytes.get()))
+    }
+}
+
+impl TopLevel<'_> {
+    fn line_reached(&self) -> u64 {
+        self.start.line + self.progress.line_breaks.get()
+    }
+
+    fn pass_on<E: serde::de::Error>(&mut self, value: Value, line: u64) -> Result<(), E> {
+        self.progress.passed_on.set(self.progress.bytes.get());
+        if !value.is_object() {
+            self.line = line;
+            return Err(self.meter.refuse(Problem::NotAnObject));
+        }
+        if value["kind"] == "List" && value["items"].is_array() {
+            let items = value["items"].as_array().into_iter().flatten();
+            return items.cloned().try_for_each(|item| self.pass_on(item, line));
+        }
+        let taken = (self.sink)(Document { value, origin: self.start.at(line) });
+        taken.continue_value().ok_or_else(|| self.meter.refuse(Problem::Stopped))
+    }
+
+    fn next_item<'de, A: SeqAccess<'de>>(
+        &mut self,
+        items: &mut A,
+    ) -> Result<Option<(Value, u64)>, A::Error> {
+        let Some((Item(value, bytes), line)) = items.next_element_seed(Located(self))? else {
+            return Ok(None);
+        };
+        self.expanded_bytes += bytes;
+        if self.expanded_bytes > 2 * self.progress.bytes.get() + OBJECT_BYTES {
+            return Err(self.meter.refuse(Problem::Aliases));
+        }
+        Ok(Some((value, line)))
+    }
+}
+
+fn is_list(fields: &Map<String, Value>) -> bool {
+    fields.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("List"))
+}
+
+/// Reads an item and its line.
+struct Located<'a, 'b>(&'a TopLevel<'b>);
+
+impl<'de> DeserializeSeed<'de> for Located<'_, '_> {
+    type Value = (Item, u64);
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        if self.0.yaml {
+            let item = Spanned::<Item>::deserialize(input)?;
+            return Ok((item.value, self.0.start.line + item.referenced.line().saturating_sub(1)));
+        }
+        let line = self.0.line_reached();
+        Ok((Item::deserialize(input)?, line))
+    }
+}
+
+impl<'de> Visitor<'de> for &mut TopLevel<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a Kubernetes object")
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_none<E>(self) -> Result<(), E> {
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        while let Some((item, line)) = self.next_item(&mut items)? {
+            self.pass_on(item, line)?;
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<(), A::Error> {
+        let (child, mut fields) = (Node::root(self.meter).child()?, Map::new());
+        let line = if self.yaml { self.line } else { self.line_reached() };
+        let mut streamed = false;
+        while let Some(key) = child.key(&mut input)? {
+            let identity = ["apiVersion", "kind", "metadata"].into_iter().find(|it| *it == key);
+            if let Some(repeated) = identity.filter(|_| fields.contains_key(&key)) {
+                return Err(self.meter.refuse(Problem::Repeated(repeated)));
+            }
+            // kubectl prints `items` before `kind`.
+            let may_be_list = !fields.contains_key("kind") || is_list(&fields);
+            let value = match key == "items" && may_be_list {
+                true => input.next_value_seed(Items { top: self, list: &fields })?,
+                false => Some(input.next_value_seed(child)?),
+            };
+            streamed |= value.is_none();
+            fields.extend(value.map(|value| (key, value)));
+        }
+        let empty = fields.get("items").is_some_and(|it| it.is_null() || *it == json!([]));
+        match (streamed, is_list(&fields)) {
+            (true, false) => Err(self.meter.refuse(Problem::UnfinishedList)),
+            (true, true) => Ok(()),
+            (false, true) if empty => Ok(()),
+            (false, _) => self.pass_on(fields.into(), line),
+        }
+    }
+}
+
+/// Reads `items`. Objects are passed on. Anything else is a field of that name, and is returned.
+struct Items<'a, 'b> {
+    top: &'a mut TopLevel<'b>,
+    list: &'a Map<String, Value>,
+}
+
+impl Items<'_, '_> {
+    /// The API server leaves the type out of the items of a list of built-in objects.
+    fn add_type(&self, item: &mut Value) {
+        let kind = self.list.get("kind").and_then(|kind| kind.as_str()?.strip_suffix("List"));
+        if let (Some(item), Some(kind), Some(api_version)) =
+            (item.as_object_mut(), kind.filter(|it| !it.is_empty()), self.list.get("apiVersion"))
+        {
+            item.entry("kind").or_insert_with(|| kind.into());
+            item.entry("apiVersion").or_insert_with(|| api_version.clone());
+        }
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Items<'_, '_> {
+    type Value = Option<Value>;
+
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        input.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Items<'_, '_> {
+    type Value = Option<Value>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a list of objects")
+    }
+
+    fn visit_unit<E>(self) -> Result<Self::Value, E> {
+        Ok(Some(Value::Null))
+    }
+
+    fn visit_none<E>(self) -> Result<Self::Value, E> {
+        Ok(Some(Value::Null))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, input: A) -> Result<Self::Value, A::Error> {
+        Node::root(self.top.meter).visit_map(input).map(Some)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut next = self.top.next_item(&mut items)?;
+        let is_object = |item: &Value| item["metadata"].is_object() || item["kind"].is_string();
+        if let Some((first, _)) = next.take_if(|(first, _)| !is_object(first)) {
+            let rest = Node::root(self.top.meter).visit_seq(items)?;
+            let rest = rest.as_array().into_iter().flatten().cloned();
+            return Ok(Some(std::iter::once(first).chain(rest).collect()));
+        }
+        if next.is_none() {
+            return Ok(Some(Value::Array(Vec::new())));
+        }
+        while let Some((mut item, line)) = next {
+            self.add_type(&mut item);
+            self.top.pass_on(item, line)?;
+            next = self.top.next_item(&mut items)?;
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,186 @@
+//! Walking two schemas side by side, to find the fields that come and go.
+
+use std::collections::BTreeSet;
+
+use super::{
+    Difference, constraints,
+    renames::{self, Field},
+};
+use crate::{
+    Rule,
+    Severity::{self, Breaking, Notice},
+    path::join,
+    schema::{RESOURCE_FIELDS, Schema, Type},
+};
+
+pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Difference> {
+    let mut walk = Walk::default();
+    walk.node(old, new, "", (false, false));
+    for (index, removed) in &walk.removed {
+        if let Some(successor) = renames::suggest(removed, &walk.added) {
+            walk.differences[*index].message += &format!(" Perhaps it is now `{successor}`.");
+        }
+    }
+    walk.differences
+}
+
+/// The properties of `old` whose values `new` would prune.
+pub(super) fn pruned(old: &Schema, new: &Schema) -> BTreeSet<String> {
+    let lost = |it: &Difference| it.rule == Rule::FieldRemoved && it.severity == Breaking;
+    compare(old, new).into_iter().filter(lost).map(|it| it.path).collect()
+}
+
+#[derive(Default)]
+struct Walk<'a> {
+    differences: Vec<Difference>,
+    /// The topmost pruned fields, each with the index of its difference.
+    removed: Vec<(usize, Field<'a>)>,
+    added: Vec<Field<'a>>,
+}
+
+/// Whether the old and the new schema keep unknown fields unasked: as metadata, or as the items
+/// of a list that preserves them.
+type Inherited = (bool, bool);
+
+impl<'a> Walk<'a> {
+    fn note(&mut self, rule: Rule, severity: Severity, path: &str, message: impl Into<String>) {
+        let (path, message) = (path.into(), message.into());
+        self.differences.push(Difference { rule, severity, path, message });
+    }
+
+    fn node(&mut self, old: &'a Schema, new: &'a Schema, path: &str, inherited: Inherited) {
+        for (rule, severity, message) in constraints::compare(old, new) {
+            self.note(rule, severity, path, message);
+        }
+        let preserved =
+            (inherited.0 || old.preserves_unknown, inherited.1 || new.preserves_unknown);
+        self.unknown_fields(old, new, path, preserved);
+        self.required(old, new, path);
+        self.old_properties(old, new, path, preserved.1);
+        self.new_properties(old, new, path, preserved.0);
+        match (old.items.as_deref(), new.items.as_deref()) {
+            (Some(old), Some(new)) => self.node(old, new, &format!("{path}[]"), preserved),
+            (Some(old), None) => self.gone_below(old, &format!("{path}[]"), preserved.1),
+            _ => {}
+        }
+        match (old.map_values(), new.map_values()) {
+            (Some(old), Some(new)) => self.node(old, new, &format!("{path}{{}}"), (false, false)),
+            (Some(old), None) => self.gone_below(old, &format!("{path}{{}}"), preserved.1),
+            _ => {}
+        }
+    }
+
+    fn unknown_fields(&mut self, old: &Schema, new: &Schema, path: &str, preserved: Inherited) {
+        let has_fields = matches!(old.value_type(), Type::Any | Type::Object);
+        if !has_fields || !matches!(new.value_type(), Type::Any | Type::Object) {
+            if preserved == (true, false) && new.items.is_some() && old.items.is_none() {
+                self.note(
+                    Rule::UnknownFieldsPruned,
+                    Breaking,
+                    path,
+                    "Its items now have a schema.",
+                );
+            }
+            return;
+        }
+        let (was_open, is_open) = (preserved.0 || old.is_open(), preserved.1 || new.is_open());
+        let kept_anything = preserved.0 && old.additional_properties.is_none();
+        let now_typed = new.map_values().is_some() && old.map_values().is_none();
+        if was_open && !is_open {
+            let message = "Fields that the schema does not name are no longer kept.";
+            self.note(Rule::UnknownFieldsPruned, Breaking, path, message);
+        } else if was_open && now_typed || kept_anything && new.additional_properties.is_some() {
+            let message = "It becomes a map, whose values are pruned and validated.";
+            self.note(Rule::UnknownFieldsPruned, Breaking, path, message);
+        } else if old.map_values().is_some() && new.map_values().is_none() && !preserved.1 {
+            let message = "The map's values lose their schema, so the fields in them are pruned.";
+            self.note(Rule::UnknownFieldsPruned, Breaking, path, message);
+        } else if is_open && !was_open {
+            self.note(
+                Rule::Loosened,
+                Notice,
+                path,
+                "Fields that the schema does not name are kept.",
+            );
+        }
+    }
+
+    fn required(&mut self, old: &Schema, new: &Schema, path: &str) {
+        for name in new.required.iter().filter(|name| !old.required.contains(name)) {
+            let has_default = new.field(name).is_some_and(|field| field.default.is_some());
+            let always_there = path.is_empty() && RESOURCE_FIELDS.contains(&name.as_str());
+            let (severity, message) = match has_default || always_there {
+                true => (Notice, "It is now required, and is filled in when left out."),
+                false => (Breaking, "It is now required, and has no default."),
+            };
+            self.note(Rule::RequiredAdded, severity, &join(path, name), message);
+        }
+        let optional = |name: &&String| !new.required.contains(name) && new.field(name).is_some();
+        for name in old.required.iter().filter(optional) {
+            self.note(Rule::Loosened, Notice, &join(path, name), "It is no longer required.");
+        }
+    }
+
+    fn old_properties(&mut self, old: &'a Schema, new: &'a Schema, parent: &str, preserved: bool) {
+        for (name, property) in &old.properties {
+            let path = join(parent, name);
+            if let Some(successor) = new.properties.get(name) {
+                let always_kept = (old.is_resource_field(name), new.is_resource_field(name));
+                self.node(property, successor, &path, always_kept);
+            } else if let Some(values) = new.map_values() {
+                let message = "It leaves the schema, and becomes an entry of a map.";
+                self.note(Rule::FieldRemoved, Notice, &path, message);
+                self.node(property, values, &path, (false, false));
+            } else if preserved || new.is_resource_field(name) {
+                self.gone(property, &path, true);
+            } else {
+                let field = Field { parent: parent.into(), name, schema: property };
+                self.removed.push((self.differences.len(), field));
+                self.gone(property, &path, false);
+            }
+        }
+    }
+
+    fn gone(&mut self, old: &Schema, path: &str, kept: bool) {
+        let (severity, message) = match kept {
+            true => (Notice, "It leaves the schema, but its values are kept."),
+            false => (Breaking, "It leaves the schema, so its values are pruned."),
+        };
+        self.note(Rule::FieldRemoved, severity, path, message);
+        self.gone_below(old, path, kept);
+    }
+
+    fn gone_below(&mut self, old: &Schema, path: &str, kept: bool) {
+        for (name, property) in &old.properties {
+            self.gone(property, &join(path, name), kept);
+        }
+        for (child, mark) in [(old.items.as_deref(), "[]"), (old.map_values(), "{}")] {
+            if let Some(child) = child {
+                self.gone_below(child, &format!("{path}{mark}"), kept);
+            }
+        }
+    }
+
+    fn new_properties(&mut self, old: &'a Schema, new: &'a Schema, parent: &str, preserved: bool) {
+        let added = new.properties.iter().filter(|(name, _)| !old.properties.contains_key(*name));
+        for (name, property) in added {
+            let path = join(parent, name);
+            let admits_all = property.preserves_unknown && property.value_type() == Type::Any;
+            if let Some(values) = old.map_values() {
+                self.node(values, property, &path, (false, false));
+            } else if preserved && !admits_all && !old.is_resource_field(name) {
+                let message = "It could hold anything, and is now pruned and validated.";
+                self.note(Rule::FieldAdded, Breaking, &path, message);
+            } else {
+                let default =
+                    property.default.as_ref().map(|it| format!(", with the default {it}"));
+                let message = format!("It is new{}.", default.unwrap_or_default());
+                self.note(Rule::FieldAdded, Notice, &path, message);
+            }
+            renames::collect(
+                Field { parent: parent.into(), name, schema: property },
+                &mut self.added,
+            );
+        }
+    }
+}

@@ -1,0 +1,243 @@
+//! A CustomResourceDefinition, and what each of its versions does to an object.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    Path, Violation,
+    schema::Schema,
+    server::{self, Before},
+};
+
+const API_VERSION: &str = "apiextensions.k8s.io/v1";
+
+/// A parsed CRD. Clones share it.
+#[derive(Debug, Clone)]
+pub struct Crd(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    manifest: Value,
+    spec: Spec,
+    storage: usize,
+    stored_versions: Vec<String>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Spec {
+    group: String,
+    names: Names,
+    scope: Scope,
+    versions: Vec<Version>,
+}
+
+#[derive(Debug, Deserialize)]
+struct Names {
+    kind: String,
+    plural: String,
+}
+
+#[derive(Debug, PartialEq, Deserialize)]
+enum Scope {
+    Namespaced,
+    Cluster,
+}
+
+/// One version of a CRD.
+#[derive(Debug, Deserialize)]
+pub struct Version {
+    name: String,
+    #[serde(default)]
+    served: bool,
+    #[serde(default)]
+    storage: bool,
+    schema: Validation,
+    #[serde(default)]
+    subresources: Value,
+}
+
+#[derive(Debug, Deserialize)]
+struct Validation {
+    #[serde(rename = "openAPIV3Schema")]
+    root: Schema,
+}
+
+/// A CRD that the API server would refuse.
+#[derive(Debug, thiserror::Error)]
+#[error("the CRD {name} is invalid: {reason}")]
+pub struct InvalidCrd {
+    name: String,
+    reason: String,
+}
+
+impl Crd {
+    /// Whether a manifest claims to be a CRD.
+    pub fn is_crd(manifest: &Value) -> bool {
+        manifest["kind"] == "CustomResourceDefinition"
+    }
+
+    pub fn parse(manifest: &Value) -> Result<Self, InvalidCrd> {
+        let name = manifest["metadata"]["name"].as_str().unwrap_or("without a name");
+        let parts = Parts::parse(manifest, name);
+        Ok(Self(Arc::new(parts.map_err(|reason| InvalidCrd { name: name.into(), reason })?)))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.manifest["metadata"]["name"].as_str().unwrap_or_default()
+    }
+
+    pub fn group(&self) -> &str {
+        &self.0.spec.group
+    }
+
+    pub fn kind(&self) -> &str {
+        &self.0.spec.names.kind
+    }
+
+    pub fn plural(&self) -> &str {
+        &self.0.spec.names.plural
+    }
+
+    pub fn is_namespaced(&self) -> bool {
+        self.0.spec.scope == Scope::Namespaced
+    }
+
+    pub fn versions(&self) -> &[Version] {
+        &self.0.spec.versions
+    }
+
+    pub fn version(&self, name: &str) -> Option<&Version> {
+        self.versions().iter().find(|version| version.name == name)
+    }
+
+    pub fn storage_version(&self) -> &Version {
+        &self.versions()[self.0.storage]
+    }
+
+    /// The version to read objects in: the storage version if that is served, else any that is.
+    pub fn readable_version(&self) -> Option<&Version> {
+        std::iter::once(self.storage_version()).chain(self.versions()).find(|it| it.served)
+    }
+
+    /// `status.storedVersions`. It always has the storage version, also for a CRD from a file.
+    pub fn stored_versions(&self) -> &[String] {
+        &self.0.stored_versions
+    }
+
+    pub fn converts_by_webhook(&self) -> bool {
+        self.0.manifest["spec"]["conversion"]["strategy"] == "Webhook"
+    }
+
+    pub fn manifest(&self) -> &Value {
+        &self.0.manifest
+    }
+
+    /// The version in `typed.apiVersion`, if that object or reference is of this CRD's Kind.
+    pub fn version_named_by<'a>(&self, typed: &'a Value) -> Option<&'a str> {
+        let (group, version) = typed["apiVersion"].as_str()?.split_once('/')?;
+        (group == self.group() && typed["kind"] == self.kind()).then_some(version)
+    }
+
+    pub(crate) fn serves(&self, version: &str) -> bool {
+        self.version(version).is_some_and(Version::is_served)
+    }
+}
+
+impl Parts {
+    fn parse(manifest: &Value, name: &str) -> Result<Self, String> {
+        if manifest["apiVersion"] != API_VERSION {
+            return Err(format!("its apiVersion must be {API_VERSION}; convert it"));
+        }
+        let mut spec: Spec = serde_path_to_error::deserialize(&manifest["spec"]).map_err(|it| {
+            format!("spec.{}: {}", it.path(), it.inner()).replace("spec..:", "spec:")
+        })?;
+        let storage = spec.check(name)?;
+        for version in &mut spec.versions {
+            version.schema.root.is_resource = true;
+        }
+        let stored = manifest["status"]["storedVersions"].as_array().into_iter().flatten();
+        let mut stored_versions: Vec<String> =
+            stored.filter_map(Value::as_str).map(String::from).collect();
+        if !stored_versions.contains(&spec.versions[storage].name) {
+            stored_versions.push(spec.versions[storage].name.clone());
+        }
+        Ok(Self { manifest: manifest.clone(), spec, storage, stored_versions })
+    }
+}
+
+impl Spec {
+    /// Returns the index of the storage version.
+    fn check(&self, name: &str) -> Result<usize, String> {
+        let expected = format!("{}.{}", self.names.plural, self.group);
+        // These go into URLs.
+        let is_plain = |name: &str| {
+            name.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
+        };
+        if name != expected {
+            return Err(format!("its name must be its plural and its group, {expected}"));
+        }
+        let versions = self.versions.iter().map(Version::name);
+        if !versions.chain([name, &self.group]).all(is_plain) {
+            return Err("names have only lower-case letters, digits, hyphens and dots".into());
+        }
+        let mut storage = self.versions.iter().enumerate().filter(|(_, version)| version.storage);
+        match (storage.next(), storage.next()) {
+            (Some((index, _)), None) => Ok(index),
+            _ => Err("exactly one version must have `storage: true`".into()),
+        }
+    }
+}
+
+impl Version {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    pub fn is_served(&self) -> bool {
+        self.served
+    }
+
+    pub fn has_status_subresource(&self) -> bool {
+        self.has_subresource("status")
+    }
+
+    /// Removes unknown fields, and nulls that may not be null. Returns the topmost of them.
+    pub fn prune(&self, object: &mut Value) -> Vec<Path> {
+        let pruned = self.pruned(object);
+        for path in &pruned {
+            path.remove(object);
+        }
+        pruned
+    }
+
+    /// What [`Self::prune`] would remove.
+    pub fn pruned(&self, object: &Value) -> Vec<Path> {
+        server::pruned(self.schema(), object)
+    }
+
+    pub fn apply_defaults(&self, object: &mut Value) {
+        server::apply_defaults(self.schema(), object);
+    }
+
+    /// Why a create would be refused. The object must be pruned and have its defaults.
+    pub fn validate(&self, object: &Value) -> Vec<Violation> {
+        server::validate(self.schema(), object, Before::Nothing)
+    }
+
+    /// Why an update would be refused. Ratcheting forgives most faults in values that stay as they
+    /// are. Both objects must be pruned and have their defaults.
+    pub fn validate_update(&self, object: &Value, old: &Value) -> Vec<Violation> {
+        server::validate(self.schema(), object, Before::Value(old))
+    }
+
+    pub(crate) fn has_subresource(&self, name: &str) -> bool {
+        self.subresources[name].is_object()
+    }
+
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.schema.root
+    }
+}

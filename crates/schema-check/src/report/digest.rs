@@ -1,0 +1,101 @@
+//! Findings folded for a person to read.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use super::{Report, counted};
+use crate::{Finding, Rule, Severity, path::is_below};
+
+/// How many objects, or folded fields, are named in one item.
+const NAMED: usize = 20;
+
+/// The findings of one version of a CRD, the worst first.
+pub(super) struct Section {
+    pub(super) title: String,
+    pub(super) items: Vec<Item>,
+}
+
+/// Findings that differ only in their object, or a removed field with the fields below it.
+pub(super) struct Item {
+    pub(super) severity: Severity,
+    pub(super) rule: Rule,
+    pub(super) path: String,
+    pub(super) message: String,
+    /// The first objects, or fields below.
+    pub(super) details: Vec<String>,
+    unnamed: usize,
+}
+
+impl Item {
+    fn add(&mut self, detail: impl FnOnce() -> String) {
+        match self.details.len() < NAMED {
+            true => self.details.push(detail()),
+            false => self.unnamed += 1,
+        }
+    }
+
+    pub(super) fn remainder(&self) -> Option<String> {
+        (self.unnamed > 0).then(|| format!("and {} more; `-o json` lists all", self.unnamed))
+    }
+
+    fn folds(&self, other: &Item) -> bool {
+        matches!(self.rule, Rule::FieldRemoved | Rule::FieldNotStored)
+            && (self.rule, self.severity) == (other.rule, other.severity)
+            && is_below(&other.path, &self.path)
+    }
+}
+
+/// The path is split so that `a.b` sorts right after `a`, and before `aB`.
+type Key = (Reverse<Severity>, Rule, Vec<String>, String);
+
+pub(super) fn sections(report: &Report) -> Vec<Section> {
+    let mut sections: BTreeMap<String, BTreeMap<Key, Item>> = BTreeMap::new();
+    for Finding { crd, version, rule, severity, path, object, message, value } in report.findings()
+    {
+        let title = version.map_or(crd.clone(), |version| format!("{crd} {version}"));
+        let path = path.filter(|_| rule != Rule::DescriptionChanged).unwrap_or_default();
+        let shape = if object.is_some() { without_indices(&path) } else { path.clone() };
+        let steps = shape.split(['.', '[', '{']).map(String::from).collect();
+        let key = (Reverse(severity), rule, steps, message.clone());
+        let blank =
+            || Item { severity, rule, path: shape.clone(), message, details: vec![], unnamed: 0 };
+        let item = sections.entry(title).or_default().entry(key).or_insert_with(blank);
+        if let Some(object) = object {
+            item.add(|| {
+                let place = if shape == path { String::new() } else { format!(" at {path}") };
+                let value = value.map(|value| format!(" = {value}")).unwrap_or_default();
+                format!("{object}{place}{value}")
+            });
+        } else if rule == Rule::DescriptionChanged {
+            item.unnamed += 1;
+        }
+    }
+    let section =
+        |(title, items): (_, BTreeMap<_, _>)| Section { title, items: fold(items.into_values()) };
+    sections.into_iter().map(section).collect()
+}
+
+fn fold(sorted: impl Iterator<Item = Item>) -> Vec<Item> {
+    let mut items: Vec<Item> = Vec::new();
+    for mut item in sorted {
+        if item.rule == Rule::DescriptionChanged {
+            let count = std::mem::take(&mut item.unnamed);
+            item.message = counted(count, "description changes.", "descriptions change.");
+        }
+        match items.last_mut().filter(|parent| parent.folds(&item)) {
+            Some(parent) => {
+                let below = item.path.split_off(parent.path.len());
+                parent.add(|| below);
+            }
+            None => items.push(item),
+        }
+    }
+    items
+}
+
+fn without_indices(path: &str) -> String {
+    let parts = path.split('[').enumerate().map(|(index, part)| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
+        if index > 0 && rest.starts_with(']') { rest } else { part }
+    });
+    parts.collect::<Vec<_>>().join("[")
+}

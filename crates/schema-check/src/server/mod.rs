@@ -1,0 +1,21 @@
+//! What the API server does to a custom resource: it prunes, then defaults, then validates.
+//!
+//! The end-to-end test `check::oracle` holds this module to a real server.
+
+mod cel;
+mod cel_value;
+mod default;
+mod format;
+mod pattern;
+mod prune;
+mod ratchet;
+mod scalar;
+mod validate;
+
+pub(crate) use cel::CelRule;
+pub(crate) use default::apply_defaults;
+pub(crate) use pattern::Pattern;
+pub(crate) use prune::pruned;
+pub(crate) use ratchet::Before;
+pub use validate::Violation;
+pub(crate) use validate::validate;
