@@ -11,6 +11,7 @@ mod act;
 mod brake;
 mod config;
 mod decide;
+mod export;
 mod observe;
 mod request;
 mod turn;
@@ -22,6 +23,7 @@ pub use config::Config;
 pub use decide::plan::{Plan, plan};
 use fleetwright_metrics::Metrics;
 use fleetwright_ownership::Writer;
+pub use observe::survey;
 pub use request::{ReplaceError, ReplaceRequest};
 
 use crate::{brake::Brake, observe::Cache, worker::Slots};

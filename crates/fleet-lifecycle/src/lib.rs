@@ -1,4 +1,4 @@
-//! Renders a Fleet's objects, and plans how its workload rolls, scales and grows its disks.
+//! Renders a Fleet's objects, and plans how its workload is taken over, rolls, scales and grows.
 //!
 //! Invariants:
 //! - No I/O.
@@ -6,6 +6,7 @@
 //! - A StatefulSet's partition never leaves a healthy member to Kubernetes to restart.
 //! - Nothing here deletes a claim.
 
+pub mod adopt;
 pub mod deployment;
 pub mod disks;
 mod full_stop;

@@ -1,6 +1,6 @@
 //! What must hold before a member is stopped by choice.
 
-use fleetwright_fleet_state::{Clock, GateAnswer, Member, Wait};
+use fleetwright_fleet_state::{GateAnswer, Member, Wait};
 
 use crate::rollout::Rollout;
 
@@ -24,11 +24,7 @@ pub(crate) fn may_stop<'a>(
         if fleet.memory.replacement(other.ordinal).is_some() {
             return Err(Wait::Replacing(other.ordinal));
         }
-        let since = other.pod.as_ref().map_or(rollout.clock.now(), |pod| pod.since);
-        let steady_at = Clock::after(since, fleet.policy.min_ready);
-        if fleet.policy.min_ready.is_positive() && !rollout.clock.reached(steady_at) {
-            return Err(Wait::MinReady(other.ordinal, steady_at));
-        }
+        fleet.steady(other, rollout.clock)?;
     }
     Ok(())
 }

@@ -164,6 +164,16 @@ impl Snapshot {
         member.pod.as_ref().map_or(missing_since, |pod| pod.since)
     }
 
+    /// Waits until a member that is Ready has been so for `minReady`.
+    pub fn steady(&self, member: &Member, clock: &Clock) -> Result<(), Wait> {
+        let since = member.pod.as_ref().map_or(clock.now(), |pod| pod.since);
+        let steady_at = Clock::after(since, self.policy.min_ready);
+        if self.policy.min_ready.is_positive() && !clock.reached(steady_at) {
+            return Err(Wait::MinReady(member.ordinal, steady_at));
+        }
+        Ok(())
+    }
+
     /// Waits for the first of `members` that has not answered as the gate requires.
     pub fn gate<'a>(&self, mut members: impl Iterator<Item = &'a Member>) -> Result<(), Wait> {
         let closed = members.find(|member| member.gate != GateAnswer::Open);

@@ -179,9 +179,7 @@ impl Work<'_> {
     fn see_onto_new_disks(&self) -> Verdict {
         let has_claims = self.member.claims.len() == self.fleet.policy.disks;
         match self.member.live_pod() {
-            Some(_) if self.member.is_ready() && has_claims => {
-                Verdict::Act(Step::EndReplacement(self.replacement.clone()))
-            }
+            Some(_) if self.member.is_ready() && has_claims => self.finish(),
             Some(_) if self.member.is_ready() => Verdict::Fine,
             // The StatefulSet controller makes a missing claim only when it next looks at the Pod.
             Some(pod) if !has_claims || self.passed_its_claim(pod) => match self.may_act() {
@@ -189,6 +187,14 @@ impl Work<'_> {
                 Err(wait) => self.wait(wait),
             },
             _ => Verdict::Fine,
+        }
+    }
+
+    /// A service can be Ready for a moment on an empty disk, before it finds that it is behind.
+    fn finish(&self) -> Verdict {
+        match self.fleet.steady(self.member, self.clock) {
+            Ok(()) => Verdict::Act(Step::EndReplacement(self.replacement.clone())),
+            Err(wait) => Verdict::wait(wait, false),
         }
     }
 

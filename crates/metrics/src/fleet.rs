@@ -1,15 +1,14 @@
 //! The series of each Fleet, made at each scrape so that a deleted Fleet leaves none behind.
 
 use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, PoisonError},
+    collections::{BTreeMap, BTreeSet},
+    sync::Mutex,
+    time::SystemTime,
 };
 
-use prometheus::{
-    GaugeVec, Opts,
-    core::{Collector, Desc},
-    proto::MetricFamily,
-};
+use prometheus::{GaugeVec, IntCounterVec, core::Collector, proto::MetricFamily};
+
+use crate::{Metric, catalog, lock};
 
 /// What is exported of one Fleet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -20,56 +19,131 @@ pub struct FleetFigures {
     pub ready: i32,
     /// Members on the newest revision.
     pub updated: i32,
+    /// By the field or by the annotation.
+    pub paused: bool,
+    /// The reason of `Stalled`, while that is true.
+    pub stalled: Option<String>,
+    /// When the next disk will be replaced.
+    pub replacement_at: Option<SystemTime>,
+    /// The members whose repair is due and held back, by ordinal and reason.
+    pub held_back: BTreeSet<(i32, &'static str)>,
 }
 
-type Figure = fn(&FleetFigures) -> i32;
-
-const GAUGES: [(&str, &str, Figure); 3] = [
-    ("fleetwright_fleet_desired_members", "Members that the spec asks for.", |it| it.desired),
-    ("fleetwright_fleet_ready_members", "Members that are Ready.", |it| it.ready),
-    ("fleetwright_fleet_updated_members", "Members on the newest revision.", |it| it.updated),
-];
-
-#[derive(Clone)]
-pub(crate) struct Fleets {
-    gauges: Vec<(GaugeVec, Figure)>,
-    figures: Arc<Mutex<BTreeMap<(String, String), FleetFigures>>>,
+/// Something that healing has done, or declined to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Healing {
+    /// A stranded Pod was force-deleted.
+    ForceDeleted,
+    /// A member's disks were replaced, for this cause.
+    Replaced(&'static str),
+    /// A repair was refused, for this reason.
+    Refused(&'static str),
 }
+
+type Action = [&'static str; 2];
+
+const FORCE_DELETE: Action = ["ForceDelete", "Stranded"];
+const REPLACE: &str = "Replace";
+
+struct Record {
+    figures: FleetFigures,
+    actions: BTreeMap<Action, u64>,
+    refusals: BTreeMap<&'static str, u64>,
+}
+
+impl Record {
+    /// Actions start at 0, because `increase()` cannot see the first of a series that starts at 1.
+    fn new() -> Self {
+        let replacements = ["Down", "Lost", "Requested", "Forced"].map(|cause| [REPLACE, cause]);
+        let actions = replacements.into_iter().chain([FORCE_DELETE]).map(|it| (it, 0)).collect();
+        Self { figures: FleetFigures::default(), actions, refusals: BTreeMap::new() }
+    }
+
+    fn count(&mut self, healing: Healing) {
+        *match healing {
+            Healing::ForceDeleted => self.actions.entry(FORCE_DELETE).or_default(),
+            Healing::Replaced(cause) => self.actions.entry([REPLACE, cause]).or_default(),
+            Healing::Refused(reason) => self.refusals.entry(reason).or_default(),
+        } += 1;
+    }
+}
+
+/// By namespace and name.
+type Records = BTreeMap<[String; 2], Record>;
+
+#[derive(Default)]
+pub(crate) struct Fleets(Mutex<Records>);
 
 impl Fleets {
-    pub(crate) fn new() -> prometheus::Result<Self> {
-        let gauge = |(name, help, figure)| {
-            Ok((GaugeVec::new(Opts::new(name, help), &["namespace", "fleet"])?, figure))
-        };
-        let gauges = GAUGES.into_iter().map(gauge).collect::<prometheus::Result<_>>()?;
-        Ok(Self { gauges, figures: Arc::default() })
+    pub(crate) fn set(&self, namespace: &str, name: &str, figures: Option<FleetFigures>) {
+        let (mut records, key) = (lock(&self.0), [namespace.into(), name.into()]);
+        let Some(figures) = figures else { return drop(records.remove(&key)) };
+        let record = records.entry(key).or_insert_with(Record::new);
+        for (_, reason) in &figures.held_back - &record.figures.held_back {
+            record.count(Healing::Refused(reason));
+        }
+        record.figures = figures;
     }
 
-    pub(crate) fn set(&self, namespace: &str, name: &str, figures: Option<FleetFigures>) {
-        let mut all = self.figures.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (namespace.to_owned(), name.to_owned());
-        match figures {
-            Some(figures) => all.insert(key, figures),
-            None => all.remove(&key),
-        };
+    pub(crate) fn count(&self, namespace: &str, name: &str, healing: Healing) {
+        let key = [namespace.into(), name.into()];
+        lock(&self.0).entry(key).or_insert_with(Record::new).count(healing);
+    }
+
+    pub(crate) fn clear(&self) {
+        lock(&self.0).clear();
+    }
+
+    pub(crate) fn gather(&self, now: SystemTime) -> prometheus::Result<Vec<MetricFamily>> {
+        let all = lock(&self.0);
+        let plain = |value: i32| Some((None, value.into()));
+        let until = |at: SystemTime| at.duration_since(now).unwrap_or_default().as_secs_f64();
+        let families = [
+            gauge(&all, catalog::DESIRED, |it| plain(it.desired))?,
+            gauge(&all, catalog::READY, |it| plain(it.ready))?,
+            gauge(&all, catalog::UPDATED, |it| plain(it.updated))?,
+            gauge(&all, catalog::PAUSED, |it| plain(it.paused.into()))?,
+            gauge(&all, catalog::STALLED, |it| {
+                Some((it.stalled.as_deref().or(Some("")), it.stalled.is_some().into()))
+            })?,
+            gauge(&all, catalog::REPLACEMENT_DUE, |it| Some((None, until(it.replacement_at?))))?,
+            counter(&all, catalog::HEALING_ACTIONS, |it| &it.actions, |labels| labels)?,
+            counter(&all, catalog::HEALING_REFUSALS, |it| &it.refusals, std::slice::from_ref)?,
+        ];
+        Ok(families.into_iter().flatten().filter(|it| !it.get_metric().is_empty()).collect())
     }
 }
 
-impl Collector for Fleets {
-    fn desc(&self) -> Vec<&Desc> {
-        self.gauges.iter().flat_map(|(gauge, _)| gauge.desc()).collect()
+/// `sample` gives a fleet's value, if it has one, and the third label of a metric that has three.
+fn gauge(
+    records: &Records,
+    metric: Metric,
+    sample: impl Fn(&FleetFigures) -> Option<(Option<&str>, f64)>,
+) -> prometheus::Result<Vec<MetricFamily>> {
+    let gauge = GaugeVec::new(metric.options(), metric.labels)?;
+    for (key, record) in records {
+        if let Some((label, value)) = sample(&record.figures) {
+            gauge.get_metric_with_label_values(&labels(key, label.as_slice()))?.set(value);
+        }
     }
+    Ok(gauge.collect())
+}
 
-    fn collect(&self) -> Vec<MetricFamily> {
-        let all = self.figures.lock().unwrap_or_else(PoisonError::into_inner);
-        let family = |(gauge, figure): &(GaugeVec, Figure)| {
-            for ((namespace, name), figures) in all.iter() {
-                gauge.with_label_values(&[namespace, name]).set(figure(figures).into());
-            }
-            let family = gauge.collect();
-            gauge.reset();
-            family
-        };
-        self.gauges.iter().flat_map(family).collect()
+fn counter<K>(
+    records: &Records,
+    metric: Metric,
+    counts: fn(&Record) -> &BTreeMap<K, u64>,
+    labels_of: fn(&K) -> &[&'static str],
+) -> prometheus::Result<Vec<MetricFamily>> {
+    let counter = IntCounterVec::new(metric.options(), metric.labels)?;
+    for (key, record) in records {
+        for (what, count) in counts(record) {
+            counter.get_metric_with_label_values(&labels(key, labels_of(what)))?.inc_by(*count);
+        }
     }
+    Ok(counter.collect())
+}
+
+fn labels<'a>([namespace, name]: &'a [String; 2], more: &[&'a str]) -> Vec<&'a str> {
+    [&[namespace.as_str(), name], more].concat()
 }

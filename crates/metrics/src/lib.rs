@@ -1,23 +1,37 @@
 //! Fleetwright's Prometheus metrics, and the routes `/metrics`, `/healthz` and `/readyz`.
 //!
 //! Invariants:
-//! - Every metric of ours starts with `fleetwright_`. A Fleet's series carry `namespace` and
-//!   `fleet`, and go when the Fleet does.
+//! - Every metric of ours is in [`CATALOG`], and starts with `fleetwright_`.
+//! - A Fleet's series carry `namespace` and `fleet`. They go when the Fleet does, and only the
+//!   leader has any.
 //! - Label values are names and fixed words, never messages.
 
+mod catalog;
 mod fleet;
+mod progress;
 mod server;
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
-    time::Duration,
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, SystemTime},
 };
 
-pub use fleet::FleetFigures;
-use prometheus::{HistogramOpts, HistogramVec, IntCounterVec, Opts, Registry, TextEncoder};
+pub use catalog::{CATALOG, Kind, Metric};
+pub use fleet::{FleetFigures, Healing};
+pub use progress::Activity;
+use prometheus::{
+    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder, core::Collector,
+};
 pub use server::serve;
 
-use crate::fleet::Fleets;
+use crate::{
+    catalog::{API_REQUESTS, BUILD, LEADER, RECONCILE_ERRORS, RECONCILE_SECONDS, REFUSED_WATCHES},
+    fleet::Fleets,
+    progress::Progress,
+};
 
 /// The operator's metrics and health.
 pub struct Metrics {
@@ -25,29 +39,41 @@ pub struct Metrics {
     fleets: Fleets,
     reconcile_seconds: HistogramVec,
     reconcile_errors: IntCounterVec,
+    api_requests: IntCounterVec,
+    refused_watches: IntGauge,
+    leader: IntGauge,
+    progress: Progress,
     ready: AtomicBool,
 }
 
 impl Metrics {
-    /// Registers every metric.
-    pub fn new() -> prometheus::Result<Self> {
+    /// `/healthz` fails while an [`Activity`] has stood still for longer than `stall_timeout`.
+    pub fn new(stall_timeout: Duration) -> prometheus::Result<Self> {
         let registry = Registry::new();
-        let reconcile_seconds = HistogramVec::new(
-            HistogramOpts::new("fleetwright_reconcile_duration_seconds", "Time of one reconcile."),
-            &["kind"],
-        )?;
-        let reconcile_errors = IntCounterVec::new(
-            Opts::new(
-                "fleetwright_reconcile_errors_total",
-                "Reconciles in which a request failed.",
-            ),
-            &["kind"],
-        )?;
-        let fleets = Fleets::new()?;
-        registry.register(Box::new(reconcile_seconds.clone()))?;
-        registry.register(Box::new(reconcile_errors.clone()))?;
-        registry.register(Box::new(fleets.clone()))?;
-        Ok(Self { registry, fleets, reconcile_seconds, reconcile_errors, ready: false.into() })
+        #[cfg(target_os = "linux")]
+        registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
+        let build = add(&registry, IntGaugeVec::new(BUILD.options(), BUILD.labels))?;
+        build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
+        let counter = |it: Metric| add(&registry, IntCounterVec::new(it.options(), it.labels));
+        let gauge = |it: Metric| add(&registry, IntGauge::with_opts(it.options()));
+        let histogram =
+            |it: Metric| add(&registry, HistogramVec::new(it.options().into(), it.labels));
+        Ok(Self {
+            reconcile_seconds: histogram(RECONCILE_SECONDS)?,
+            reconcile_errors: counter(RECONCILE_ERRORS)?,
+            api_requests: counter(API_REQUESTS)?,
+            refused_watches: gauge(REFUSED_WATCHES)?,
+            leader: gauge(LEADER)?,
+            fleets: Fleets::default(),
+            progress: Progress::new(stall_timeout),
+            ready: false.into(),
+            registry,
+        })
+    }
+
+    /// Begins work that `/healthz` keeps an eye on. `what` completes "no progress in".
+    pub fn begin(&self, what: String) -> Activity<'_> {
+        self.progress.begin(what)
     }
 
     /// Counts one reconcile of an object of this kind.
@@ -56,9 +82,32 @@ impl Metrics {
         self.reconcile_errors.with_label_values(&[kind]).inc_by(failed.into());
     }
 
+    /// Counts one request to the API server, with the status of its answer if one came.
+    pub fn requested(&self, method: &str, code: Option<u16>) {
+        let code = code.map_or("none".into(), |code| code.to_string());
+        self.api_requests.with_label_values(&[method, &code]).inc();
+    }
+
     /// Sets a Fleet's series, or removes them.
     pub fn set_fleet(&self, namespace: &str, name: &str, figures: Option<FleetFigures>) {
         self.fleets.set(namespace, name, figures);
+    }
+
+    /// Counts what healing has done to a Fleet, or declined to do.
+    pub fn count_healing(&self, namespace: &str, name: &str, healing: Healing) {
+        self.fleets.count(namespace, name, healing);
+    }
+
+    /// Sets how many watches cannot run.
+    pub fn set_refused_watches(&self, count: usize) {
+        self.refused_watches.set(count.try_into().unwrap_or(i64::MAX));
+    }
+
+    /// Says whether this replica reconciles. What it knew of the cluster goes either way.
+    pub fn set_leader(&self, leads: bool) {
+        self.leader.set(leads.into());
+        self.refused_watches.set(0);
+        self.fleets.clear();
     }
 
     /// Makes `/readyz` pass.
@@ -66,7 +115,26 @@ impl Metrics {
         self.ready.store(true, Ordering::Relaxed);
     }
 
-    fn text(&self) -> prometheus::Result<String> {
-        TextEncoder::new().encode_to_string(&self.registry.gather())
+    fn text(&self, now: SystemTime) -> prometheus::Result<String> {
+        let mut families = self.fleets.gather(now)?;
+        families.extend(self.registry.gather());
+        TextEncoder::new().encode_to_string(&families)
     }
 }
+
+fn add<C>(registry: &Registry, collector: prometheus::Result<C>) -> prometheus::Result<C>
+where
+    C: Collector + Clone + 'static,
+{
+    let collector = collector?;
+    registry.register(Box::new(collector.clone()))?;
+    Ok(collector)
+}
+
+/// Every state behind a lock here is whole between statements, so a panic elsewhere leaves it usable.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[cfg(test)]
+mod tests;

@@ -46,11 +46,19 @@ pub struct Flags {
     /// Act only while holding the lease, so that several replicas can run.
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
-    leader_election: bool,
+    pub(crate) leader_election: bool,
+
+    /// How long work that has begun may stand still before /healthz fails. Keep it above 2m, or
+    /// an API server that does not answer will count.
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = Duration::parse_delay)]
+    pub(crate) stall_timeout: Duration,
 
     /// How log lines are written.
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub(crate) log_format: LogFormat,
+
+    #[command(flatten)]
+    pub(crate) retired: crate::retired::RetiredFlags,
 }
 
 impl Flags {

@@ -1,47 +1,62 @@
-//! The operator: flags, and the wiring of reconcilers, routes and signals.
+//! The operator: flags, leader election, and the wiring of reconcilers, routes and signals.
 //!
-//! Invariant: it may be stopped between any two writes, so stopping is dropping the reconcilers.
+//! Invariants:
+//! - It may be stopped between any two writes, so stopping is dropping the reconcilers.
+//! - Reconcilers and their caches exist only during a term, and their client writes only then.
 
+mod client;
+mod election;
 mod flags;
 mod logging;
+mod retired;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 pub use flags::Flags;
+use fleetwright_fleet_controller as fleets;
 use fleetwright_metrics::Metrics;
+pub use retired::{RETIRED, Retired};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
 };
 
+use crate::election::Elector;
+
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(flags: Flags) -> Result<()> {
     logging::init(flags.log_format);
+    flags.retired.warn();
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let client = connect().await?;
-    let metrics = Arc::new(Metrics::new()?);
+    let metrics = Arc::new(Metrics::new(flags.stall_timeout.unsigned())?);
+    let client = client::connect(metrics.clone()).await?;
     let listener = TcpListener::bind(flags.listen).await.with_context(|| {
         format!("cannot listen on {}; choose another address with --listen", flags.listen)
     })?;
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    let config = flags.fleet_config(client.default_namespace());
+    let elector = Elector::new(client.clone(), metrics.clone());
+    let work = async {
+        if flags.leader_election {
+            return elector.run(async |client| reconcile(client, &flags, &metrics).await).await;
+        }
+        metrics.set_leader(true);
+        reconcile(client, &flags, &metrics).await;
+    };
     tokio::select! {
         failure = fleetwright_metrics::serve(listener, metrics.clone()) => failure?,
-        () = fleetwright_fleet_controller::run(client, config, metrics) => {}
+        () = work => {}
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
+    elector.resign().await;
     tracing::info!("stopped");
     Ok(())
 }
 
-async fn connect() -> Result<kube::Client> {
-    let mut config = kube::Config::infer()
-        .await
-        .context("cannot find a cluster; set KUBECONFIG, or run the operator in a Pod")?;
-    // A write that the client repeats minutes later would rest on an old read.
-    config.default_retry = false;
-    config.try_into().context("cannot make a client from the kubeconfig")
+/// Joins every reconciler. Each stays off by itself while its CRDs or permissions are absent.
+async fn reconcile(client: kube::Client, flags: &Flags, metrics: &Arc<Metrics>) {
+    let home = client.default_namespace();
+    tokio::join!(fleets::run(client.clone(), flags.fleet_config(home), metrics.clone()));
 }

@@ -16,13 +16,25 @@ impl Writer {
     ) -> Result<Value, Error> {
         let target = manifest.target();
         let refuse = |failure| Err(Error { verb: "apply", object: target.to_string(), failure });
-        let mut body = manifest.body();
-        match (manifest.standing(seen), seen) {
-            (Standing::Foreign(whose), _) => return refuse(Failure::NotOurs(whose)),
-            (Standing::Leaving, _) => return refuse(Failure::Leaving),
-            (_, Some(seen)) => body = seen.guard().stamp(body),
+        match manifest.standing(seen) {
+            Standing::Foreign(whose) => refuse(Failure::NotOurs(whose)),
+            Standing::Leaving => refuse(Failure::Leaving),
+            _ => self.apply_unowned(target, seen.map(Footprint::guard), manifest.body()).await,
+        }
+    }
+
+    /// Like [`Self::apply`], for an object whose owner is not in question, such as our own CRD.
+    pub async fn apply_unowned(
+        &self,
+        target: &Target,
+        seen: Option<Guard<'_>>,
+        body: Value,
+    ) -> Result<Value, Error> {
+        let mut body = target.identify(body);
+        match seen {
+            Some(guard) => body = guard.stamp(body),
             // A version is ignored on creation, and no object has this one: create, or conflict.
-            (_, None) => body["metadata"]["resourceVersion"] = json!("1"),
+            None => body["metadata"]["resourceVersion"] = json!("1"),
         }
         self.send("patch", target, self.patch_request(target, None, &Patch::Apply(body))).await
     }

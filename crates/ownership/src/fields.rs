@@ -41,7 +41,7 @@ fn covers_item(owned: &Map<String, Value>, item: &Value) -> bool {
 }
 
 /// A part of the key that the item leaves out was defaulted, as a port's protocol is.
-fn has_key(item: &Value, key: &str) -> bool {
+pub(crate) fn has_key(item: &Value, key: &str) -> bool {
     serde_json::from_str::<Map<String, Value>>(key).is_ok_and(|key| {
         key.iter().all(|(name, value)| item.get(name).is_none_or(|own| own == value))
     })

@@ -4,21 +4,25 @@
 //! - Other controllers' finalizers, owner references, labels, annotations and fields survive a
 //!   write. Nothing here replaces a whole object, and a retry starts from a new read.
 //! - A delete names the UID that the caller judged.
-//! - An object that has our name and is not ours is never written.
+//! - An object that has our name and is not ours is never applied to; it must be taken over first.
 //! - Every call has a deadline.
 
 mod apply;
+mod bulk;
 mod delete;
 mod error;
 mod fields;
+mod handover;
 mod manifest;
 mod patch;
 mod recreate;
+mod served;
 mod target;
 mod writer;
 
 pub use delete::Removal;
 pub use error::{Error, Failure};
+pub use handover::{Handover, Reach};
 pub use manifest::{Footprint, Manifest, Owner, Standing};
 pub use recreate::STASH_LABEL;
 pub use target::{Guard, Target};

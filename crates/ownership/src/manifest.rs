@@ -150,6 +150,11 @@ impl Footprint {
         !self.terminating && self.controller.as_ref().is_some_and(|it| it.uid == owner.uid)
     }
 
+    /// Whether we have ever applied it. One that was just taken over has not been.
+    pub fn was_applied(&self) -> bool {
+        self.digest.is_some()
+    }
+
     /// Why `owner` may not write the object. One that we applied and that was orphaned is ours.
     fn barrier(&self, owner: &Owner) -> Option<Standing> {
         match &self.controller {

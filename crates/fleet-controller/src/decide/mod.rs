@@ -1,12 +1,14 @@
 //! From what was observed to the next piece of work, or to the status that says why there is none.
 //! Nothing in here does I/O.
 
+pub(crate) mod adoption;
 mod agenda;
 pub(crate) mod bucket;
 mod disks;
 mod memory;
 pub(crate) mod plan;
 mod problem;
+pub(crate) mod schema;
 mod snapshot;
 mod status;
 

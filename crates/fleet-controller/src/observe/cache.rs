@@ -9,7 +9,7 @@ use fleetwright_ownership::{Error, Footprint};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::{ClaimView, Companions, FleetView, Observed, PodView, Reservation, WorkloadView};
-use crate::{Key, lock};
+use crate::{Key, decide::schema::Gaps, lock};
 
 /// The view of one watched object.
 pub(super) enum View {
@@ -50,6 +50,7 @@ struct State {
     filed: HashMap<(&'static str, Key), String>,
     reservations: BTreeMap<String, Reservation>,
     sources: HashMap<Source, Coverage>,
+    gaps: Gaps,
 }
 
 pub(super) const RESERVATIONS: Source = Source { kind: "BucketReservation", namespace: None };
@@ -130,6 +131,29 @@ impl Cache {
             .sources
             .iter()
             .any(|(it, coverage)| it.kind == "Fleet" && *coverage == Coverage::Pending)
+    }
+
+    pub(super) fn refusal_of(&self, source: &Source) -> Option<Error> {
+        match lock(&self.state).sources.get(source)? {
+            Coverage::Refused(error) => Some(error.clone()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn refused_watches(&self) -> usize {
+        lock(&self.state).sources.values().filter(|it| matches!(it, Coverage::Refused(_))).count()
+    }
+
+    pub(crate) fn gaps(&self) -> Gaps {
+        lock(&self.state).gaps.clone()
+    }
+
+    /// Returns whether they have changed.
+    pub(super) fn set_gaps(&self, gaps: Gaps) -> bool {
+        let mut state = lock(&self.state);
+        let changed = std::mem::replace(&mut state.gaps, gaps) != state.gaps;
+        state.fleets.keys().filter(|_| changed).for_each(|it| self.wake(it));
+        changed
     }
 
     pub(super) fn set_coverage(&self, source: &Source, coverage: Coverage) {

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use fleetwright_api_types::{
     BucketLocation, DeletionPolicy, Disk, Fleet, FleetSpec, FleetStatus, Layout,
-    keys::{PAUSED, RESTARTED_AT},
+    keys::{PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
 };
 use fleetwright_fleet_state::Ordinal;
-use fleetwright_ownership::{Guard, Owner, Target};
+use fleetwright_ownership::{Guard, MANAGER, Owner, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
 use kube::{
     Resource,
     api::{DynamicObject, ObjectMeta},
@@ -30,6 +31,8 @@ pub(crate) struct FleetView {
     /// The Fleet without its status, or why it cannot be acted on.
     pub(crate) valid: Result<Fleet, String>,
     pub(crate) status: FleetStatus,
+    /// The types of the conditions that we wrote, in this release or another.
+    pub(crate) own_conditions: Vec<String>,
     /// These three are read even from a spec that is otherwise unusable.
     pub(crate) replicas: i32,
     pub(crate) deletion_policy: DeletionPolicy,
@@ -56,6 +59,7 @@ impl FleetView {
             created: instant(&meta.creation_timestamp).unwrap_or_default(),
             deleting: meta.deletion_timestamp.is_some(),
             status: serde_json::from_value(status).unwrap_or_default(),
+            own_conditions: own_conditions(&meta),
             replicas: serde_json::from_value(spec["replicas"].clone()).unwrap_or_default(),
             deletion_policy: serde_json::from_value(spec["deletionPolicy"].clone())
                 .unwrap_or_default(),
@@ -120,9 +124,25 @@ fn parse(spec: Value) -> Result<FleetSpec, String> {
     Ok(spec)
 }
 
+/// One that another manager shares would outlive our apply, so it is theirs.
+fn own_conditions(meta: &ObjectMeta) -> Vec<String> {
+    let types = |entry: &ManagedFieldsEntry| {
+        let fields = entry.fields_v1.as_ref().and_then(|it| it.0.pointer("/f:status/f:conditions"));
+        let keys = fields.and_then(Value::as_object).into_iter().flat_map(|all| all.keys());
+        let keys = keys.filter_map(|key| key.strip_prefix(r#"k:{"type":""#)?.strip_suffix(r#""}"#));
+        keys.map(String::from).collect::<Vec<_>>()
+    };
+    let (ours, theirs): (Vec<_>, Vec<_>) = meta.managed_fields.iter().flatten().partition(|it| {
+        it.manager.as_deref() == Some(MANAGER) && it.operation.as_deref() == Some("Apply")
+    });
+    let theirs: Vec<_> = theirs.into_iter().flat_map(types).collect();
+    ours.into_iter().flat_map(types).filter(|type_| !theirs.contains(type_)).collect()
+}
+
 fn slim(meta: ObjectMeta) -> ObjectMeta {
     let mut annotations = meta.annotations;
-    annotations.iter_mut().for_each(|all| all.retain(|key, _| key == RESTARTED_AT));
+    let is_read = |key: &str| [RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
+    annotations.iter_mut().for_each(|all| all.retain(|key, _| is_read(key)));
     let ObjectMeta { name, namespace, uid, .. } = meta;
     ObjectMeta { name, namespace, uid, annotations, ..ObjectMeta::default() }
 }

@@ -2,11 +2,14 @@
 
 mod cache;
 mod claim;
+mod crds;
 mod fleet;
 pub(crate) mod gate;
 mod pod;
 mod read;
 mod reservation;
+mod strays;
+mod survey;
 mod watch;
 mod workload;
 
@@ -14,6 +17,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use cache::{Cache, Coverage};
 pub(crate) use claim::{ClaimView, Holder, intent_text, request_text};
+pub(crate) use crds::crd_problem;
 pub(crate) use fleet::FleetView;
 use fleetwright_api_types::Layout;
 use fleetwright_fleet_state::{Object, Ordinal};
@@ -24,6 +28,8 @@ pub(crate) use pod::PodView;
 pub(crate) use read::read;
 pub(crate) use reservation::Reservation;
 use serde_json::Value;
+pub(crate) use strays::Stray;
+pub use survey::survey;
 pub(crate) use watch::watch_all;
 pub(crate) use workload::{WorkloadKind, WorkloadView};
 
@@ -41,6 +47,8 @@ pub(crate) struct Observed {
     /// The claims that carry the fleet's label and, after an uncached read, any other that has a
     /// member's name.
     pub(crate) claims: BTreeMap<String, Arc<ClaimView>>,
+    /// What an adopted workload has made without that label. Only an uncached read has them.
+    pub(crate) strays: Vec<Stray>,
 }
 
 /// Services, budget and NetworkPolicy by kind and name. They always come from the cache, since a
@@ -53,8 +61,8 @@ pub(crate) struct Versions(BTreeMap<String, u64>);
 
 impl Observed {
     fn of(fleet: Arc<FleetView>) -> Self {
-        let (pods, claims) = (Vec::new(), BTreeMap::new());
-        Self { fleet, workload: None, workload_json: None, stashed: false, pods, claims }
+        let (pods, claims, strays) = Default::default();
+        Self { fleet, workload: None, workload_json: None, stashed: false, pods, claims, strays }
     }
 
     /// The Pods that are the workload's, which a label alone does not make them.

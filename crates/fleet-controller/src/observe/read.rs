@@ -27,6 +27,7 @@ pub(crate) async fn read(writer: &Writer, key: &Key) -> Result<Option<Observed>,
     let labels = format!("{FLEET_LABEL}={name}");
     read_workload(writer, &mut observed).await?;
     read_claims(writer, &mut observed, &labels).await?;
+    observed.strays = super::strays::read(writer, &observed).await?;
     let pods: Vec<Pod> = writer.list(&Target::of::<Pod>(namespace, name), &labels).await?;
     observed.pods = pods.into_iter().map(|pod| PodView::of(pod).into()).collect();
     Ok(Some(observed))

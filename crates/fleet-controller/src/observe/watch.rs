@@ -3,6 +3,7 @@
 use std::{collections::HashSet, fmt::Debug, pin::pin, sync::Arc, time::Duration};
 
 use fleetwright_api_types::{BucketReservation, Fleet, keys::FLEET_LABEL};
+use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure, Footprint, STASH_LABEL};
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use k8s_openapi::{
@@ -26,7 +27,10 @@ use super::{
     ClaimView, Coverage, FleetView, PodView, Reservation, WorkloadView,
     cache::{RESERVATIONS, Source, View},
 };
-use crate::{Context, Key};
+use crate::{
+    Context, Key,
+    decide::{Problem, schema::INSTALL_CRDS},
+};
 
 /// A watch that has silently stalled is noticed when this has passed, plus five seconds.
 const WATCH_SECONDS: u32 = 55;
@@ -35,7 +39,10 @@ const RETRY_REFUSED: Duration = Duration::from_secs(5);
 /// After a refusal, a watch must last this long to show that it is now allowed as well as the list.
 const PROBATION: Duration = Duration::from_secs(1);
 
-trait Watched: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static {}
+pub(super) trait Watched:
+    Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static
+{
+}
 impl<K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static> Watched for K {}
 
 pub(crate) async fn watch_all(client: &Client, context: &Context) {
@@ -44,10 +51,11 @@ pub(crate) async fn watch_all(client: &Client, context: &Context) {
     let scopes = namespaces.into_iter().map(|namespace| Scope { client, context, namespace });
     let mut watches: Vec<_> = scopes.flat_map(Scope::watches).collect();
     let api = Api::<DeserializeGuard<BucketReservation>>::all(client.clone());
-    watches.push(follow(context, RESERVATIONS, api, "", |id, stored| {
+    watches.push(follow(context, RESERVATIONS, api, Default::default(), |id, stored| {
         let reservation = stored.and_then(|stored| stored.0.ok()).map(Reservation::of);
         context.cache.file_reservation(id.name, reservation);
     }));
+    watches.extend(super::crds::watches(client, context));
     futures::future::join_all(watches).await;
 }
 
@@ -89,7 +97,7 @@ impl<'a> Scope<'a> {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
             None => Api::all_with(client, &resource),
         };
-        follow(context, self.source("Fleet"), api, "", move |id, stored| {
+        follow(context, self.source("Fleet"), api, Default::default(), move |id, stored| {
             let fleet = stored.map(|stored| Arc::new(FleetView::of(stored)));
             // From then on the fleet's own task keeps the count, which it knows sooner.
             if let Some(fleet) = fleet.as_ref().filter(|_| !context.cache.has_fleet(&id)) {
@@ -115,7 +123,8 @@ impl<'a> Scope<'a> {
             Some(namespace) => Api::<K>::namespaced(client, namespace),
             None => Api::all(client),
         };
-        follow(context, self.source(kind), api, label, move |id, object| {
+        let labelled = watcher::Config::default().labels(label);
+        follow(context, self.source(kind), api, labelled, move |id, object| {
             let entry = object.and_then(|it| Some((it.labels().get(label)?.clone(), view(it))));
             context.cache.file(kind, id, entry);
         })
@@ -127,25 +136,23 @@ impl<'a> Scope<'a> {
 }
 
 /// Passes each change to `file`, for good. The source counts as pending from this call on.
-fn follow<'a, K: Watched>(
+pub(super) fn follow<'a, K: Watched>(
     context: &'a Context,
     source: Source,
     api: Api<K>,
-    labels: &str,
+    selection: watcher::Config,
     file: impl Fn(Key, Option<K>) + Send + Sync + 'a,
 ) -> BoxFuture<'a, ()> {
     context.cache.set_coverage(&source, Coverage::Pending);
-    let config = watcher::Config::default().timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
-    let config = if labels.is_empty() { config } else { config.labels(labels) };
+    let config = selection.timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
     let run = async move {
-        let mut refusal = None;
         loop {
-            let probation = if refusal.is_some() { PROBATION } else { Duration::ZERO };
+            let refused = context.cache.refusal_of(&source).is_some();
+            let probation = if refused { PROBATION } else { Duration::ZERO };
             let error = until_refused(context, &source, &api, &config, probation, &file).await;
-            if refusal.as_ref() != Some(&error) {
-                tracing::warn!(namespace = source.namespace, "{error}; {}", advice(&error));
+            if context.cache.refusal_of(&source).as_ref() != Some(&error) {
+                tracing::warn!(namespace = source.namespace, "{}", explain(&error));
             }
-            refusal = Some(error.clone());
             set_coverage(context, &source, Coverage::Refused(error));
             tokio::time::sleep(RETRY_REFUSED).await;
         }
@@ -165,6 +172,7 @@ async fn until_refused<K: Watched>(
     let mut events = pin!(watcher(api.clone(), config.clone()).default_backoff());
     let mut listed = HashSet::new();
     let mut proven_at = None;
+    let mut listing = None;
     loop {
         let event = tokio::select! {
             Some(event) = events.next() => event,
@@ -174,6 +182,10 @@ async fn until_refused<K: Watched>(
                 continue;
             }
         };
+        let goes_on = matches!(event, Ok(Event::Init | Event::InitApply(_)));
+        let begin = || context.metrics.begin(format!("the list of {}", source.kind));
+        listing = goes_on.then(|| listing.take().unwrap_or_else(begin));
+        listing.iter().for_each(Activity::advance);
         match event {
             Ok(Event::Init) => listed.clear(),
             Ok(Event::InitApply(object)) => {
@@ -196,7 +208,11 @@ async fn until_refused<K: Watched>(
 }
 
 fn set_coverage(context: &Context, source: &Source, coverage: Coverage) {
+    if coverage == Coverage::Complete && context.cache.refusal_of(source).is_some() {
+        tracing::info!(namespace = source.namespace, "can watch {} now", source.kind);
+    }
     context.cache.set_coverage(source, coverage);
+    context.metrics.set_refused_watches(context.cache.refused_watches());
     if context.cache.knows_all_fleets() {
         context.metrics.set_ready();
     }
@@ -217,11 +233,11 @@ fn refusal(source: &Source, error: &watcher::Error) -> Option<Error> {
     matches!(error.failure, Failure::Denied(_) | Failure::Missing).then_some(error)
 }
 
-fn advice(error: &Error) -> &'static str {
-    match error.failure {
+fn explain(refusal: &Error) -> String {
+    match refusal.failure {
         Failure::Missing => {
-            "this stays off until the CRDs are installed: `fleetwright crds | kubectl apply -f -`"
+            format!("{refusal}. This stays off until its CRD is installed: {INSTALL_CRDS}.")
         }
-        _ => "this stays off until the permission is granted",
+        _ => Problem::of(refusal, true).message,
     }
 }

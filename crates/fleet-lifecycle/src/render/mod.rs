@@ -67,12 +67,25 @@ impl<'a> Renderer<'a> {
             "maxUnavailable": 1,
             "unhealthyPodEvictionPolicy": "AlwaysAllow",
         });
-        vec![
+        let mut all = vec![
             self.companion::<NetworkPolicy>(self.name, self.network_policy(operator_namespace)),
             self.companion::<Service>(&self.fleet.peer_service_name(), Some(self.peer_service())),
-            self.companion::<Service>(self.name, self.client_service()),
-            self.companion::<PodDisruptionBudget>(self.name, Some(budget)),
-        ]
+        ];
+        if !self.has_one_service() {
+            all.push(self.companion::<Service>(self.name, self.client_service()));
+        }
+        all.push(self.companion::<PodDisruptionBudget>(self.name, Some(budget)));
+        all
+    }
+
+    /// The Fleet, as the owner of all that is rendered.
+    pub fn owner(&self) -> &Owner {
+        &self.owner
+    }
+
+    /// Many a StatefulSet has given its own name to its headless Service.
+    fn has_one_service(&self) -> bool {
+        self.fleet.peer_service_name() == self.name
     }
 
     /// The label selector of the members.
@@ -108,7 +121,7 @@ impl<'a> Renderer<'a> {
     }
 }
 
-fn without_nulls(value: Value) -> Value {
+pub(crate) fn without_nulls(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
             let set = fields.into_iter().filter(|(_, value)| !value.is_null());

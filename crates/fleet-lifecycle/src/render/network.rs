@@ -8,11 +8,12 @@ use super::Renderer;
 impl Renderer<'_> {
     /// Members must find each other before they can be Ready.
     pub(super) fn peer_service(&self) -> Value {
+        let ports = self.fleet.spec.ports.iter().filter(|port| port.peer || self.has_one_service());
         json!({
             "clusterIP": "None",
             "publishNotReadyAddresses": true,
             "selector": self.member_labels(),
-            "ports": service_ports(self.fleet.spec.peer_ports()),
+            "ports": service_ports(ports),
         })
     }
 

@@ -1,0 +1,168 @@
+//! The fields of this build that an installed CRD lacks, and how to report in spite of them.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use fleetwright_api_types::FleetStatus;
+use fleetwright_fleet_state::Freeze;
+use serde_json::{Value, json};
+
+use super::Problem;
+
+pub(crate) const CRD_OUTDATED: &str = "CrdOutdated";
+pub(crate) const INSTALL_CRDS: &str = "`fleetwright crds --apply`";
+
+const ITEMS: &str = "[]";
+const VALUES: &str = "{}";
+
+type Path = Vec<String>;
+
+/// The topmost lacking fields, by the name of the CRD. It is all that is kept of the schemas.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Gaps(BTreeMap<&'static str, Arc<[Path]>>);
+
+impl Gaps {
+    /// Compares the `spec` of two CRDs. One that is not installed lacks nothing: its kind is off.
+    pub(crate) fn note(&mut self, crd: &'static str, ours: &Value, installed: Option<&Value>) {
+        let mut lacking = Vec::new();
+        for (version, installed) in versions(ours).zip(installed.into_iter().cycle()) {
+            let served = |it: &&Value| it["name"] == version["name"] && it["served"] == true;
+            let theirs = versions(installed).find(served).unwrap_or(&Value::Null);
+            let [our_schema, their_schema] =
+                [version, theirs].map(|it| &it["schema"]["openAPIV3Schema"]);
+            compare(our_schema, their_schema, &[], &mut lacking);
+            if has_status(version)
+                && !has_status(theirs)
+                && !lacking.iter().any(|it| it == &["status"])
+            {
+                lacking.push(vec!["status".into()]);
+            }
+        }
+        match lacking.is_empty() {
+            true => self.0.remove(crd),
+            false => self.0.insert(crd, lacking.into()),
+        };
+    }
+
+    pub(crate) fn problem(&self) -> Option<Problem> {
+        let lacks = self.0.iter().map(|(crd, paths)| format!("{crd} lacks {}", listed(paths)));
+        let message = format!(
+            "The installed CRD {}. No workload or disk is changed until you run {INSTALL_CRDS} with \
+             version {} of the CLI. Then apply again any Fleet that sets such a field, because \
+             the API server has dropped its value.",
+            lacks.reduce(|all, one| format!("{all}; {one}"))?,
+            env!("CARGO_PKG_VERSION"),
+        );
+        Some(Problem::stall(CRD_OUTDATED, message).freezing(Freeze::Disks))
+    }
+
+    /// What the installed schema can hold of a status. Server-side apply refuses any more.
+    pub(crate) fn fit(&self, status: &FleetStatus) -> Value {
+        let mut fleet = json!({"status": status});
+        self.0.values().flat_map(|paths| paths.iter()).for_each(|path| remove(&mut fleet, path));
+        fleet["status"].take()
+    }
+
+    /// Whether `new` differs from `stored` only in what cannot be stored.
+    pub(crate) fn hide_difference(&self, stored: &FleetStatus, new: &FleetStatus) -> bool {
+        let ours = new.conditions.iter().filter_map(|it| stored.condition(&it.type_).cloned());
+        !self.0.is_empty()
+            && self.fit(&FleetStatus { conditions: ours.collect(), ..stored.clone() })
+                == self.fit(new)
+    }
+}
+
+fn versions(crd_spec: &Value) -> impl Iterator<Item = &Value> {
+    crd_spec["versions"].as_array().into_iter().flatten()
+}
+
+fn has_status(version: &Value) -> bool {
+    version["subresources"]["status"].is_object()
+}
+
+fn compare(ours: &Value, theirs: &Value, at: &[String], lacking: &mut Vec<Path>) {
+    let properties = ours["properties"].as_object().into_iter().flatten();
+    let named = properties.map(|(name, field)| (name.as_str(), field, &theirs["properties"][name]));
+    let unnamed = [(ITEMS, "items"), (VALUES, "additionalProperties")]
+        .map(|(step, keyword)| (step, &ours[keyword], &theirs[keyword]));
+    let keeps_all = theirs["x-kubernetes-preserve-unknown-fields"] == true;
+    for (step, field, installed) in named.chain(unnamed).filter(|(_, field, _)| field.is_object()) {
+        let path = [at, &[step.into()]].concat();
+        match installed {
+            Value::Null if keeps_all => {}
+            Value::Null => lacking.push(path),
+            _ => compare(field, installed, &path, lacking),
+        }
+    }
+}
+
+fn remove(value: &mut Value, path: &[String]) {
+    match (value, path) {
+        (Value::Object(fields), [last]) => drop(fields.remove(last)),
+        (Value::Object(fields), [step, rest @ ..]) => {
+            let chosen = fields.iter_mut().filter(|(name, _)| *name == step || step == VALUES);
+            chosen.for_each(|(_, field)| remove(field, rest));
+        }
+        (Value::Array(items), [_, rest @ ..]) => items.iter_mut().for_each(|it| remove(it, rest)),
+        _ => {}
+    }
+}
+
+fn listed(paths: &[Path]) -> String {
+    const SHOWN: usize = 4;
+    let shown = paths.iter().take(SHOWN).map(|path| path.join(".").replace(".[]", ITEMS));
+    let shown = shown.collect::<Vec<_>>().join(", ");
+    match paths.len().saturating_sub(SHOWN) {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_api_types::MemberStatus;
+
+    use super::*;
+
+    /// The gaps of a Fleet CRD in which the place that `pointer` names in its version is `value`.
+    fn gaps(pointer: &str, value: Value) -> Gaps {
+        let mut crds = fleetwright_api_types::crds().into_iter();
+        let ours = json!(crds.find(|crd| crd.spec.names.kind == "Fleet").unwrap().spec);
+        let mut installed = ours.clone();
+        let pointer = pointer.replace('$', "/schema/openAPIV3Schema").replace('.', "/properties/");
+        *installed["versions"][0].pointer_mut(&pointer).unwrap() = value;
+        let mut gaps = Gaps::default();
+        gaps.note("fleets", &ours, Some(&installed));
+        gaps
+    }
+
+    #[test]
+    fn only_a_field_that_cannot_be_stored_is_lacking() {
+        let anything = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        for (pointer, value, lacking) in [
+            ("$.spec/description", json!("other words"), ""),
+            ("$.spec/x-kubernetes-validations", Value::Null, ""),
+            ("$.spec.template", anything, ""),
+            ("$.spec.healing", Value::Null, "spec.healing"),
+            ("$.spec.disks/items.size", Value::Null, "spec.disks[].size"),
+            ("$.status", Value::Null, "status"),
+            ("/subresources", Value::Null, "status"),
+            ("/served", json!(false), "spec, status"),
+        ] {
+            let found = gaps(pointer, value).0.get("fleets").map(|paths| listed(paths));
+            assert_eq!(found.unwrap_or_default(), lacking, "{pointer}");
+        }
+    }
+
+    #[test]
+    fn a_status_is_written_again_only_for_what_can_be_stored() {
+        let gaps = gaps("$.status.members/items.updated", Value::Null);
+        let status = |replicas, updated| FleetStatus {
+            replicas,
+            members: vec![MemberStatus { updated, ..Default::default() }],
+            ..Default::default()
+        };
+        assert_eq!(gaps.fit(&status(1, true))["members"], json!([{"name": "", "state": ""}]));
+        assert!(gaps.hide_difference(&status(1, false), &status(1, true)));
+        assert!(!gaps.hide_difference(&status(1, false), &status(2, true)));
+    }
+}

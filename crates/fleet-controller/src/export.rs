@@ -1,0 +1,39 @@
+//! What the metrics are told of a fleet.
+
+use fleetwright_api_types::FleetStatus;
+use fleetwright_fleet_state::{Step, Wait};
+use fleetwright_metrics::{FleetFigures, Healing};
+
+use crate::{
+    decide::{Agenda, Work},
+    observe::FleetView,
+};
+
+pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, agenda: &Agenda) -> FleetFigures {
+    let notes = || agenda.plan.iter().flat_map(|plan| &plan.notes);
+    let scheduled = notes().filter_map(|(_, note)| match note.wait {
+        Wait::ReplaceAt(_, at) => Some(at),
+        _ => None,
+    });
+    let held_back = notes().filter(|(_, note)| note.blocked && !fleet.paused);
+    let stalled = status.condition("Stalled").filter(|it| it.status == "True");
+    FleetFigures {
+        desired: fleet.replicas,
+        ready: status.ready_replicas,
+        updated: status.updated_replicas,
+        paused: fleet.paused,
+        stalled: stalled.map(|it| it.reason.clone()),
+        replacement_at: scheduled.min().map(Into::into),
+        held_back: held_back.map(|(ordinal, note)| (*ordinal, note.wait.reason())).collect(),
+    }
+}
+
+/// What a piece of work that is done counts as.
+pub(crate) fn healing(work: &Work) -> Option<Healing> {
+    match work {
+        Work::Step(Step::ForceDelete(_)) => Some(Healing::ForceDeleted),
+        Work::Step(Step::CommitReplacement(it)) => Some(Healing::Replaced(it.cause.word())),
+        Work::Step(Step::RefuseRequest(_, why)) => Some(Healing::Refused(why.reason())),
+        _ => None,
+    }
+}

@@ -1,0 +1,124 @@
+//! What to do first and what will change, for any workload.
+
+use serde_json::Value;
+
+use super::Drafter;
+use crate::adopt::found::{items, keys, labels, name, text};
+
+impl Drafter<'_> {
+    pub(super) fn explain(&mut self) {
+        self.stop_old_managers();
+        let mut changes = vec![self.restart()];
+        changes.extend(self.workload_changes());
+        changes.extend(self.companion_changes());
+        self.draft.changes.splice(..0, changes);
+        if self.found.policies.iter().any(|policy| name(policy) == self.found.name()) {
+            self.note(format!("NetworkPolicy {} stays as it is.", self.found.name()));
+        }
+    }
+
+    fn stop_old_managers(&mut self) {
+        let workload = &self.found.workload;
+        let annotations = &workload["metadata"]["annotations"];
+        let mut marks = keys(labels(workload)).chain(keys(annotations));
+        if marks.any(|key| key.contains("fluxcd.io/") || key.starts_with("argocd.argoproj.io/")) {
+            self.draft.first.push(
+                "Suspend the Flux or Argo CD object that delivers this workload, and turn its \
+                 pruning off, before anything leaves Git."
+                    .into(),
+            );
+        }
+        if let Some(release) = annotations["meta.helm.sh/release-name"].as_str() {
+            let home = annotations["meta.helm.sh/release-namespace"].as_str();
+            self.draft.first.push(helm_step(home.unwrap_or(self.namespace()), release));
+        }
+        if !self.found.is_cellds() {
+            self.draft.first.push(format!(
+                "Stop any controller or pipeline that writes {} {}, and point any autoscaler at \
+                 the Fleet.",
+                self.found.kind(),
+                self.found.name()
+            ));
+        }
+    }
+
+    fn restart(&self) -> String {
+        let disks =
+            if self.found.claim_templates().is_empty() { "" } else { ", on its own claims" };
+        let alone =
+            if self.found.replicas() == 1 { " The only member is down meanwhile." } else { "" };
+        format!(
+            "Each member restarts once, one at a time{disks}. It gains the fleet's label, the \
+             FLEET_ variables and a preference for spreading over hosts and zones.{alone}"
+        )
+    }
+
+    fn workload_changes(&self) -> Vec<String> {
+        let (spec, status) = (self.found.spec(), &self.found.workload["status"]);
+        let retention = &spec["persistentVolumeClaimRetentionPolicy"];
+        let on_delete = spec["updateStrategy"]["type"] == "OnDelete";
+        let facts = [
+            (on_delete, "OnDelete becomes RollingUpdate, paced by the operator."),
+            (
+                status["currentRevision"] != status["updateRevision"],
+                "Members that still run an earlier template get the newest one.",
+            ),
+            (
+                spec["strategy"]["type"] == "Recreate",
+                "Recreate becomes one member at a time, so old and new run side by side. If they \
+                 must not, set rollout.strategy to FullStop.",
+            ),
+            (
+                keys(retention).any(|when| retention[when] == "Delete"),
+                "Claims are no longer deleted with the StatefulSet, or by scaling in.",
+            ),
+        ];
+        let recreation = self.found.why_recreate().map(|why| {
+            format!("The StatefulSet is re-created around its running Pods, because {why}.")
+        });
+        let facts = facts.into_iter().filter(|(holds, _)| *holds).map(|(_, fact)| fact.into());
+        recreation.into_iter().chain(facts).collect()
+    }
+
+    fn companion_changes(&self) -> Vec<String> {
+        let (own, peers) = (self.found.name(), self.peer_service_name());
+        let mut changes = vec![format!(
+            "PodDisruptionBudget {own} allows one member to be down (maxUnavailable: 1)."
+        )];
+        let surplus = self.found.surplus_budgets().map(name);
+        changes.extend(
+            surplus.map(|it| format!("PodDisruptionBudget {it} is deleted in its favour.")),
+        );
+        changes.push(match self.found.service(&peers) {
+            Some(_) => format!(
+                "Service {peers} becomes the Fleet's. A peer port without an appProtocol gets tcp."
+            ),
+            None => format!("The headless Service {peers} is created."),
+        });
+        let is_client = |port: &Value| port["peer"] != true;
+        if items(&self.draft.fleet["spec"]["ports"]).iter().any(is_client) {
+            changes.push(format!(
+                "Service {own} becomes the Fleet's, and keeps its type and address."
+            ));
+        }
+        changes.push(format!(
+            "Deleting the Fleet then deletes the {}, the budget and those Services, but no claim.",
+            text(&self.found.workload["kind"])
+        ));
+        changes
+    }
+}
+
+/// `helm.sh/resource-policy: keep` on a live object does not stop an uninstall.
+fn helm_step(namespace: &str, release: &str) -> String {
+    let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+    // Anyone who may annotate the workload could otherwise put words in a command to be pasted.
+    let plain_or = |word, stand_in| if is_plain(word) { word } else { stand_in };
+    let (namespace, release) = (plain_or(namespace, "NAMESPACE"), plain_or(release, "RELEASE"));
+    format!(
+        "Do not uninstall the Helm release {release}: that deletes the workload and the \
+         ConfigMaps, Secrets, accounts and Services that it uses. Remove only Helm's record of it, \
+         which leaves them all in place: \
+         `kubectl -n {namespace} delete secret -l owner=helm,name={release}`."
+    )
+}

@@ -1,0 +1,149 @@
+//! A workload and what stands around it, as the API server sent them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::{Selector, SelectorExt};
+use serde_json::Value;
+
+/// A workload, and all objects in its namespace of the kinds that a take-over touches.
+#[derive(Clone, Debug, Default)]
+pub struct Found {
+    /// The StatefulSet or Deployment.
+    pub workload: Value,
+    pub pods: Vec<Value>,
+    pub claims: Vec<Value>,
+    pub services: Vec<Value>,
+    pub budgets: Vec<Value>,
+    pub policies: Vec<Value>,
+    /// Those of [`Self::owner_kinds`] that the cluster no longer serves.
+    pub gone_kinds: BTreeSet<(String, String)>,
+}
+
+impl Found {
+    /// The group and kind of every owner that could stand in the way.
+    pub fn owner_kinds(&self) -> BTreeSet<(String, String)> {
+        let around = [&self.claims, &self.services, &self.budgets, &self.policies];
+        let all = around.into_iter().flatten().chain([&self.workload]);
+        all.flat_map(owners).map(kind_of).collect()
+    }
+
+    /// An owner of a served kind counts as live: had it gone, its dependents would have too.
+    pub(super) fn is_gone(&self, owner: &Value) -> bool {
+        self.gone_kinds.contains(&kind_of(owner))
+    }
+
+    pub(super) fn name(&self) -> &str {
+        name(&self.workload)
+    }
+
+    pub(super) fn kind(&self) -> &str {
+        text(&self.workload["kind"])
+    }
+
+    pub(super) fn is_stateful_set(&self) -> bool {
+        self.kind() == "StatefulSet"
+    }
+
+    pub(super) fn spec(&self) -> &Value {
+        &self.workload["spec"]
+    }
+
+    pub(super) fn replicas(&self) -> i64 {
+        self.spec()["replicas"].as_i64().unwrap_or(1)
+    }
+
+    pub(super) fn template_labels(&self) -> &Value {
+        labels(&self.spec()["template"])
+    }
+
+    pub(super) fn claim_templates(&self) -> &[Value] {
+        items(&self.spec()["volumeClaimTemplates"])
+    }
+
+    pub(super) fn service(&self, wanted: &str) -> Option<&Value> {
+        self.services.iter().find(|service| name(service) == wanted)
+    }
+
+    /// The workload's own Pods.
+    pub fn members(&self) -> impl Iterator<Item = &Value> {
+        self.pods.iter().filter(|pod| self.is_member(pod))
+    }
+
+    /// A running Pod that `selector` matches and that is not a member.
+    pub(super) fn stranger(&self, selector: &Value) -> Option<&str> {
+        let finished =
+            |pod: &Value| matches!(text(&pod["status"]["phase"]), "Failed" | "Succeeded");
+        let mut others = self.pods.iter().filter(|pod| !self.is_member(pod) && !finished(pod));
+        others.find(|pod| selects(selector, labels(pod))).map(name)
+    }
+
+    /// The claims of one claim template: each member's, and those that scaling in left behind.
+    pub(super) fn claims_of(&self, disk: &str) -> impl Iterator<Item = &Value> {
+        let prefix = format!("{disk}-{}", self.name());
+        self.claims.iter().filter(move |claim| {
+            ordinal_in(name(claim), &prefix).is_some_and(|ordinal| {
+                ordinal < self.replicas() || selects(&self.spec()["selector"], labels(claim))
+            })
+        })
+    }
+
+    fn is_member(&self, pod: &Value) -> bool {
+        let owner = controller(pod);
+        let made_here = match self.is_stateful_set() {
+            true => {
+                ordinal_in(name(pod), self.name()).is_some()
+                    && owner.is_none_or(|owner| owner["name"] == self.name())
+            }
+            false => owner.filter(|owner| owner["kind"] == "ReplicaSet").is_some_and(|owner| {
+                text(&owner["name"]).rsplit_once('-').is_some_and(|(it, _)| it == self.name())
+            }),
+        };
+        made_here && selects(&self.spec()["selector"], labels(pod))
+    }
+}
+
+/// Whether a label selector matches. An absent one matches nothing, and an empty one everything.
+pub(super) fn selects(selector: &Value, labels: &Value) -> bool {
+    let selector = serde_json::from_value::<LabelSelector>(selector.clone()).ok();
+    let selector = selector.and_then(|selector| Selector::try_from(selector).ok());
+    let labels: BTreeMap<_, _> = serde_json::from_value(labels.clone()).unwrap_or_default();
+    selector.is_some_and(|selector| selector.matches(&labels))
+}
+
+fn ordinal_in(name: &str, prefix: &str) -> Option<i64> {
+    name.strip_prefix(prefix)?.strip_prefix('-')?.parse::<u32>().ok().map(i64::from)
+}
+
+fn kind_of(owner: &Value) -> (String, String) {
+    let group = text(&owner["apiVersion"]).rsplit_once('/').map_or("", |(group, _)| group);
+    (group.into(), text(&owner["kind"]).into())
+}
+
+pub(super) fn owners(object: &Value) -> &[Value] {
+    items(&object["metadata"]["ownerReferences"])
+}
+
+pub(super) fn controller(object: &Value) -> Option<&Value> {
+    owners(object).iter().find(|owner| owner["controller"] == true)
+}
+
+pub(super) fn name(object: &Value) -> &str {
+    text(&object["metadata"]["name"])
+}
+
+pub(super) fn labels(object: &Value) -> &Value {
+    &object["metadata"]["labels"]
+}
+
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub(super) fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub(super) fn keys(value: &Value) -> impl Iterator<Item = &str> {
+    value.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str))
+}

@@ -1,0 +1,79 @@
+//! Every metric, once. The registry and the reference page are both made from this table.
+
+/// A metric's type, in Prometheus's terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// It goes up and down.
+    Gauge,
+    /// It only goes up, and starts again with the process.
+    Counter,
+    /// It is exported as `_bucket`, `_sum` and `_count`.
+    Histogram,
+}
+
+/// What a metric is called, and what it means.
+#[derive(Clone, Copy, Debug)]
+pub struct Metric {
+    /// Its name.
+    pub name: &'static str,
+    /// Its type.
+    pub kind: Kind,
+    /// The names of its labels.
+    pub labels: &'static [&'static str],
+    /// Its meaning.
+    pub help: &'static str,
+}
+
+macro_rules! catalog {
+    ($($id:ident: $kind:ident $name:literal [$($label:ident),*] $help:literal;)*) => {
+        $(pub(crate) const $id: Metric = Metric {
+            name: concat!("fleetwright_", $name),
+            kind: Kind::$kind,
+            labels: &[$(stringify!($label)),*],
+            help: $help,
+        };)*
+
+        /// Fleetwright's own metrics. The standard `process_` ones are exported beside them.
+        pub const CATALOG: &[Metric] = &[$($id),*];
+    };
+}
+
+catalog! {
+    DESIRED: Gauge "fleet_desired_members" [namespace, fleet]
+        "Members that the spec asks for.";
+    READY: Gauge "fleet_ready_members" [namespace, fleet]
+        "Members that are Ready.";
+    UPDATED: Gauge "fleet_updated_members" [namespace, fleet]
+        "Members on the newest revision.";
+    PAUSED: Gauge "fleet_paused" [namespace, fleet]
+        "1 while the fleet is paused, and otherwise 0.";
+    STALLED: Gauge "fleet_stalled" [namespace, fleet, reason]
+        "1 while the fleet needs a person, with the reason of its Stalled condition. Otherwise 0, \
+         with no reason.";
+    REPLACEMENT_DUE: Gauge "fleet_replacement_due_seconds" [namespace, fleet]
+        "Seconds until a member's disk is replaced. Absent unless a replacement is scheduled.";
+    HEALING_ACTIONS: Counter "fleet_healing_actions_total" [namespace, fleet, action, reason]
+        "Repairs made. The action ForceDelete has the reason Stranded, and Replace has Down, Lost, \
+         Requested or Forced.";
+    HEALING_REFUSALS: Counter "fleet_healing_refusals_total" [namespace, fleet, reason]
+        "Repairs that were due or requested and were held back, by the reason in the member's \
+         status. One that stays held back counts once. Absent until the first.";
+    RECONCILE_SECONDS: Histogram "reconcile_duration_seconds" [kind]
+        "Time of one reconcile.";
+    RECONCILE_ERRORS: Counter "reconcile_errors_total" [kind]
+        "Reconciles in which a request failed.";
+    API_REQUESTS: Counter "api_requests_total" [method, code]
+        "Requests to the API server, by HTTP method and status. The code is none if no answer came.";
+    REFUSED_WATCHES: Gauge "refused_watches" []
+        "Watches that cannot run, because a permission or a CRD is missing.";
+    LEADER: Gauge "leader" []
+        "1 on the replica that reconciles, and 0 on a standby.";
+    BUILD: Gauge "build_info" [version]
+        "Always 1, with the operator's version.";
+}
+
+impl Metric {
+    pub(crate) fn options(&self) -> prometheus::Opts {
+        prometheus::Opts::new(self.name, self.help)
+    }
+}

@@ -1,0 +1,143 @@
+//! Leader election on one Lease.
+//!
+//! A term is counted from before a renewal was sent, and others count from after they saw it. So
+//! a leader stops before its lease can pass on, whatever the network and the wall clocks do.
+
+mod lease;
+mod rules;
+mod term;
+
+use std::sync::Arc;
+
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::{Error, Failure};
+use k8s_openapi::api::coordination::v1::Lease;
+use kube::Client;
+pub(crate) use term::Term;
+use tokio::time::{Instant, sleep_until};
+
+use self::{
+    lease::Leases,
+    rules::{Candidate, Move, PERIOD, TERM},
+};
+use crate::client::fenced;
+
+pub(crate) struct Elector {
+    client: Client,
+    leases: Leases,
+    term: Term,
+    metrics: Arc<Metrics>,
+}
+
+/// What the campaign keeps between two looks at the Lease.
+#[derive(Default)]
+struct Campaign {
+    candidate: Candidate,
+    /// The Lease as we last wrote it, which saves a leader the read.
+    written: Option<Lease>,
+    /// The last line logged, so that a lasting state is logged once.
+    said: Option<String>,
+}
+
+impl Elector {
+    pub(crate) fn new(client: Client, metrics: Arc<Metrics>) -> Self {
+        Self { leases: Leases::new(client.clone()), term: Term::default(), client, metrics }
+    }
+
+    /// Starts `lead` afresh for each term, with a client that can write only during it.
+    pub(crate) async fn run(&self, lead: impl AsyncFn(Client)) {
+        tokio::join!(self.serve_terms(lead), self.campaign());
+    }
+
+    /// Lets a standby take over at once. Call it after the future of [`Self::run`] is dropped.
+    pub(crate) async fn resign(&self) {
+        if !self.term.is_running() {
+            return;
+        }
+        self.term.set_end(None);
+        let released = match self.leases.release().await {
+            // A renewal that was under way has landed since the read.
+            Err(Error { failure: Failure::Stale, .. }) => self.leases.release().await,
+            released => released,
+        };
+        match released {
+            Ok(true) => tracing::info!("released the lease"),
+            Ok(false) => {}
+            Err(error) => tracing::warn!("{error}; a standby takes over when the lease expires"),
+        }
+    }
+
+    async fn serve_terms(&self, lead: impl AsyncFn(Client)) {
+        loop {
+            self.term.begun().await;
+            tracing::info!(identity = self.leases.identity, "leading");
+            self.metrics.set_leader(true);
+            tokio::select! {
+                biased;
+                () = self.term.ended() => {}
+                () = lead(fenced(self.client.clone(), self.term.clone())) => {}
+            }
+            self.metrics.set_leader(false);
+            tracing::warn!("lost the lease; all reconciling has stopped");
+        }
+    }
+
+    async fn campaign(&self) {
+        let mut campaign = Campaign::default();
+        loop {
+            let next = Instant::now() + PERIOD;
+            let next = match self.contend(&mut campaign).await {
+                Ok(Move::WaitUntil(free)) => next.min(free),
+                Ok(Move::Claim) | Err(Error { failure: Failure::Stale, .. }) => next,
+                Err(error) => {
+                    if let Some(line) = campaign.news(self.explain(&error)) {
+                        tracing::warn!("{line}");
+                    }
+                    next
+                }
+            };
+            sleep_until(next).await;
+        }
+    }
+
+    async fn contend(&self, campaign: &mut Campaign) -> Result<Move, Error> {
+        let lease = match campaign.written.take() {
+            None => self.leases.read().await?,
+            written => written,
+        };
+        let now = Instant::now();
+        let chosen = campaign.candidate.see(lease.as_ref().map(|it| self.leases.record(it)), now);
+        if chosen == Move::Claim {
+            campaign.written = Some(self.leases.claim(lease).await?);
+            campaign.said = None;
+            self.term.set_end(Some(now + TERM));
+        } else {
+            self.term.set_end(None);
+            self.metrics.set_ready();
+            let leader = lease.as_ref().and_then(lease::holder);
+            if let Some(line) = leader.and_then(|it| campaign.news(format!("standing by for {it}")))
+            {
+                tracing::info!("{line}");
+            }
+        }
+        Ok(chosen)
+    }
+
+    fn explain(&self, error: &Error) -> String {
+        match error.failure {
+            Failure::Denied(_) => format!(
+                "{error}. Nothing is reconciled without the lease. Grant get, create and update on \
+                 leases.coordination.k8s.io in the namespace {}, or run a single replica with \
+                 --leader-election=false",
+                self.leases.namespace
+            ),
+            _ => format!("{error}; trying again"),
+        }
+    }
+}
+
+impl Campaign {
+    fn news(&mut self, line: String) -> Option<String> {
+        (self.said.replace(line.clone()).as_ref() != Some(&line)).then_some(line)
+    }
+}
