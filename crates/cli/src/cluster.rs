@@ -69,6 +69,11 @@ impl Connection {
         })
     }
 
+    /// The namespace of `-n`, for a command that otherwise looks at all of them.
+    pub(crate) fn named_namespace(&self) -> Option<&str> {
+        self.namespace.as_deref().filter(|_| !self.all_namespaces)
+    }
+
     async fn config(&self) -> Result<Config> {
         let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let named = self.context.is_some()

@@ -11,6 +11,7 @@ mod commands;
 mod exit;
 mod fleets;
 mod output;
+mod shift;
 
 use std::{ffi::OsStr, path::Path, process::ExitCode};
 

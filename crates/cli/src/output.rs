@@ -34,12 +34,17 @@ pub(crate) fn note(text: impl Display) {
     let _ = writeln!(io::stderr(), "{}", printable(text));
 }
 
-/// Asks on standard error. The end of input gives an empty answer.
-pub(crate) fn ask(question: impl Display) -> Result<String> {
-    write!(io::stderr(), "{} ", printable(question)).context("cannot ask for confirmation")?;
+/// Asks on standard error, and refuses unless the answer is yes.
+pub(crate) fn confirm(question: impl Display) -> Result<()> {
+    write!(io::stderr(), "{} [y/N] ", printable(question))
+        .context("cannot ask for confirmation")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer).context("cannot read the answer")?;
-    Ok(answer.trim().into())
+    let refusal = "not confirmed, so nothing was changed; in a script, pass --yes";
+    match answer.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => Err(crate::exit::Refused(refusal.into()).into()),
+    }
 }
 
 /// A time in UTC, with its date unless that is today's.

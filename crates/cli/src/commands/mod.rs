@@ -1,13 +1,18 @@
 //! One module for each command. Each has an `Args` with `async fn run(self, &Connection)`, whose
 //! doc comment is the command's help.
 
+mod adopt;
+mod check;
 mod completions;
 mod crds;
 mod pause;
+mod plan;
 mod replace;
 mod restart;
+mod restore;
 mod resume;
 mod status;
+mod upgrade;
 
 use anyhow::Result;
 
@@ -37,6 +42,11 @@ commands! {
     Pause => pause,
     Resume => resume,
     Replace => replace,
+    Plan => plan,
+    Adopt => adopt,
     Crds => crds,
+    Check => check,
+    Upgrade => upgrade,
+    Restore => restore,
     Completions => completions,
 }

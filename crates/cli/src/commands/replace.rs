@@ -1,6 +1,6 @@
 //! `fleetwright replace`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use fleetwright_fleet_controller::{ReplaceError, ReplaceRequest};
 
 use crate::{
@@ -51,7 +51,7 @@ impl Args {
         let member = request.member().to_owned();
         self.describe(&request, namespace);
         if !self.yes {
-            confirm(&member)?;
+            output::confirm(format_args!("Replace the disks of {member}?"))?;
         }
         cluster.call(&action, async { request.submit().await.map_err(classify) }).await?;
         output::print(format_args!(
@@ -78,16 +78,6 @@ impl Args {
             );
         }
     }
-}
-
-fn confirm(member: &str) -> Result<()> {
-    let answer = output::ask(format_args!("Replace the disks of {member}? [y/N]"))?;
-    let agreed = matches!(answer.to_lowercase().as_str(), "y" | "yes");
-    ensure!(
-        agreed,
-        Refused("not confirmed, so nothing was changed; in a script, pass --yes".into())
-    );
-    Ok(())
 }
 
 fn classify(error: ReplaceError) -> anyhow::Error {

@@ -1,0 +1,99 @@
+//! The CRDs on one side of an upgrade.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use fleetwright_manifests::{ChartPart, Document, Origin};
+use fleetwright_schema_check::Crd;
+use serde_json::Value;
+
+/// How many of the other Kinds an error names.
+const KINDS_NAMED: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Bundle {
+    /// A CRD from the cluster has no origin.
+    members: Vec<(Crd, Option<Origin>)>,
+    paths: Vec<PathBuf>,
+    other_kinds: BTreeSet<String>,
+    /// The first document without a `kind`, which might have been meant as a CRD.
+    pub(super) untyped: Option<Origin>,
+}
+
+impl Bundle {
+    pub(super) fn read(paths: &[PathBuf]) -> Result<Self> {
+        let mut bundle = Self { paths: paths.into(), ..Self::default() };
+        fleetwright_manifests::read(paths, |document| bundle.take(document))?;
+        Ok(bundle)
+    }
+
+    fn take(&mut self, document: Document) -> Result<()> {
+        let Document { value, origin } = &document;
+        if document.kind().is_empty() {
+            self.untyped.get_or_insert_with(|| origin.clone());
+        } else if !Crd::is_crd(value) {
+            self.other_kinds.insert(document.kind().into());
+        } else {
+            ensure!(
+                !is_template(value),
+                "{origin}: this is an unrendered Helm template; pass the output of \
+                 `helm template CHART --include-crds` instead"
+            );
+            let crd = Crd::parse(value).with_context(|| origin.to_string())?;
+            match self.members.iter().find(|(known, _)| known.name() == crd.name()) {
+                Some((known, Some(first))) if known.manifest()["spec"] != value["spec"] => {
+                    bail!("{origin}: {} differs from its copy at {first}; pass one", crd.name())
+                }
+                Some(_) => {}
+                None => self.members.push((crd, Some(document.origin))),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_installed(&mut self, crd: Crd) {
+        self.members.push((crd, None));
+    }
+
+    pub(super) fn expect_crds(&self) -> Result<()> {
+        let paths: Vec<_> = self.paths.iter().map(|path| path.to_string_lossy()).collect();
+        let paths = paths.iter().map(|path| if path == "-" { "standard input" } else { path });
+        let kinds: Vec<_> = self.other_kinds.iter().take(KINDS_NAMED).map(String::as_str).collect();
+        let found = match &self.untyped {
+            _ if !kinds.is_empty() => format!(", only {}", kinds.join(", ")),
+            Some(origin) => format!(", and {origin} has no `kind`"),
+            None => String::new(),
+        };
+        ensure!(
+            !self.members.is_empty(),
+            "there is no CRD (CustomResourceDefinition) in {}{found}; for a chart, pass the output \
+             of `helm template CHART --include-crds`, with any values that turn its CRDs on",
+            paths.collect::<Vec<_>>().join(", ")
+        );
+        Ok(())
+    }
+
+    pub(super) fn crds(&self) -> impl Iterator<Item = &Crd> {
+        self.members.iter().map(|(crd, _)| crd)
+    }
+
+    pub(super) fn get(&self, name: &str) -> Option<&Crd> {
+        self.crds().find(|crd| crd.name() == name)
+    }
+
+    pub(super) fn chart_part(&self, crd: &Crd) -> Option<ChartPart> {
+        self.members.iter().find(|(it, _)| it.name() == crd.name())?.1.as_ref()?.chart_part
+    }
+
+    pub(super) fn has_unrendered_chart(&self) -> bool {
+        self.members.iter().filter_map(|(_, origin)| origin.as_ref()).any(|it| it.unrendered_chart)
+    }
+}
+
+/// An action in quotes is valid YAML. The schema is left out, because descriptions quote actions.
+fn is_template(crd: &Value) -> bool {
+    let spec = &crd["spec"];
+    let parts = [&crd["metadata"]["name"], &spec["group"], &spec["names"], &spec["scope"]];
+    let mut parts = parts.into_iter().chain([&crd["metadata"]["labels"], &spec["conversion"]]);
+    parts.any(|part| part.to_string().contains("{{"))
+}

@@ -1,0 +1,159 @@
+//! `fleetwright check`.
+
+mod input;
+mod inquiry;
+mod live;
+mod release;
+mod rules;
+
+pub(crate) use rules::read_rules;
+
+use std::{
+    io::{self, BufWriter, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, ensure};
+use fleetwright_schema_check::{Report, Requirement};
+
+use self::{input::Bundle, inquiry::Inquiry};
+use crate::{
+    cluster::{Cluster, Connection, object_name},
+    exit::Refused,
+    output::{self, ReaderGone},
+};
+
+/// Report what a CRD upgrade would break or lose
+///
+/// Compares new CRDs with those in the cluster, and tries the objects of all namespaces, or of -n,
+/// against them. It writes nothing.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  helm template books ./chart --include-crds | fleetwright check -f -
+  fleetwright check -f crds/ --fail-on loss
+  fleetwright check -f new.yaml --from old.yaml --objects manifests/ -o markdown
+  fleetwright check --require clusters.books.example.com:spec.superuser")]
+pub(crate) struct Args {
+    /// The new CRDs: a file, a folder, a chart's folder or archive, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "NEW", required_unless_present = "require")]
+    new: Vec<PathBuf>,
+    /// Read the old CRDs from here, and use no cluster
+    #[arg(long, value_name = "OLD")]
+    from: Vec<PathBuf>,
+    /// Read the objects from here
+    #[arg(long, value_name = "FILE", requires = "new")]
+    objects: Vec<PathBuf>,
+    /// Report what remains after the field rules of these Migrations
+    #[arg(long, value_name = "FILE", requires = "new")]
+    migration: Vec<PathBuf>,
+    /// Fail unless this field will be served
+    #[arg(long, value_name = "CRD:PATH")]
+    require: Vec<Requirement>,
+    /// The Helm release that NEW replaces [default: the one that owns its CRDs]
+    #[arg(long, value_name = "NAME", value_parser = object_name, requires = "new")]
+    release: Option<String>,
+    /// NEW is only part of a release: a CRD that it lacks is not being removed
+    #[arg(long, conflicts_with = "release")]
+    partial: bool,
+    /// What makes the exit code 1
+    #[arg(long, value_name = "LEVEL", default_value = "breaking")]
+    fail_on: FailOn,
+    /// Print the affected values, which can be secrets
+    #[arg(long)]
+    show_values: bool,
+    /// The report's format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FailOn {
+    /// Anything but notices
+    Breaking,
+    /// Harm to an actual object, an unknown, or an unmet --require
+    Loss,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+impl Args {
+    pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
+        let report = self.report(connection).await?;
+        // `| head` must not turn the verdict into success.
+        if let Err(error) = print(&report, self.output)
+            && !error.is::<ReaderGone>()
+        {
+            return Err(error);
+        }
+        let refusal = match self.fail_on {
+            FailOn::Breaking if !report.is_safe() => "the check has findings",
+            FailOn::Loss if report.harms_objects() => "the check has findings at --fail-on loss",
+            _ => return Ok(()),
+        };
+        Err(Refused(refusal.into()).into())
+    }
+
+    async fn report(&self, connection: &Connection) -> Result<Report> {
+        let paths = [&self.new, &self.from, &self.objects, &self.migration].into_iter().flatten();
+        let pipes = paths.filter(|path| *path == Path::new("-")).count();
+        ensure!(pipes <= 1, "standard input can be read only once; put the others in files");
+        let new = Bundle::read(&self.new)?;
+        if !self.new.is_empty() && self.release.is_none() {
+            new.expect_crds()?;
+        }
+        let rules = read_rules(&self.migration)?;
+        let cluster = match self.from.is_empty() {
+            true => Some(connection.connect().await?),
+            false => None,
+        };
+        let old = self.old(cluster.as_ref(), &new).await?;
+        let mut inquiry = Inquiry::new(self, &old, &new, rules, connection.named_namespace())?;
+        match &cluster {
+            _ if self.new.is_empty() => {}
+            Some(cluster) if self.objects.is_empty() => inquiry.examine_cluster(cluster).await,
+            _ => inquiry.examine_files(&self.objects)?,
+        }
+        Ok(inquiry.finish())
+    }
+
+    async fn old(&self, cluster: Option<&Cluster>, new: &Bundle) -> Result<Bundle> {
+        let Some(cluster) = cluster else {
+            let old = Bundle::read(&self.from)?;
+            return old.expect_crds().map(|()| old);
+        };
+        let mut old = Bundle::default();
+        let required = self.require.iter().map(Requirement::crd);
+        live::add_crds(cluster, new.crds().map(|crd| crd.name()).chain(required), &mut old).await?;
+        let releases = release::Releases::of(self, &old, new);
+        if !releases.is_empty() {
+            let names = live::crds_of(cluster, &releases).await?;
+            live::add_crds(cluster, names.iter().map(String::as_str), &mut old).await?;
+        }
+        Ok(old)
+    }
+}
+
+fn print(report: &Report, format: Format) -> Result<()> {
+    match format {
+        Format::Text => output::print(report.text()),
+        Format::Markdown => output::print(report.markdown()),
+        Format::Json => match write_json(report) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+            written => written.context("cannot write to standard output"),
+        },
+    }
+}
+
+/// Finding by finding: the whole text can be larger than everything else in memory.
+fn write_json(report: &Report) -> io::Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    serde_json::to_writer_pretty(&mut out, report)?;
+    writeln!(out)?;
+    out.flush()
+}

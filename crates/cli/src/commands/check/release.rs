@@ -1,0 +1,110 @@
+//! Which old CRD becomes which new one, and which are left behind.
+
+use std::collections::BTreeSet;
+
+use fleetwright_manifests::ChartPart;
+use fleetwright_schema_check::{
+    Change, Crd, Finding, Rule,
+    Severity::{Breaking, Notice},
+};
+use serde_json::Value;
+
+use super::{Args, input::Bundle};
+
+/// The Helm releases that the new CRDs replace.
+pub(super) struct Releases {
+    /// By name and namespace.
+    found: BTreeSet<(String, String)>,
+    named: Option<String>,
+}
+
+fn release_of(manifest: &Value) -> Option<(String, String)> {
+    let annotation = |name: &str| manifest["metadata"]["annotations"][name].as_str();
+    let namespace = annotation("meta.helm.sh/release-namespace").unwrap_or_default();
+    Some((annotation("meta.helm.sh/release-name")?.into(), namespace.into()))
+}
+
+impl Releases {
+    pub(super) fn of(args: &Args, old: &Bundle, new: &Bundle) -> Self {
+        let infers = !args.partial && args.release.is_none();
+        let upgraded = old.crds().filter(|crd| infers && new.get(crd.name()).is_some());
+        let found = upgraded.filter_map(|crd| release_of(crd.manifest())).collect();
+        Self { found, named: args.release.clone() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.found.is_empty() && self.named.is_none()
+    }
+
+    pub(super) fn own(&self, manifest: &Value) -> bool {
+        release_of(manifest)
+            .is_some_and(|it| self.found.contains(&it) || self.named.as_ref() == Some(&it.0))
+    }
+}
+
+/// Pairs by name. What is left pairs by Kind, or, in files, because each side has just one CRD.
+pub(super) fn changes(args: &Args, old: &Bundle, new: &Bundle) -> Vec<Change> {
+    let one_each = !args.from.is_empty() && old.crds().count() == 1 && new.crds().count() == 1;
+    let releases = Releases::of(args, old, new);
+    let successor = |crd: &Crd| {
+        let replaces = |it: &&Crd| it.kind() == crd.kind() && is_replaced(args, &releases, crd);
+        let mut unmatched = new.crds().filter(|it| old.get(it.name()).is_none());
+        new.get(crd.name()).or_else(|| unmatched.find(|it| one_each || replaces(it)))
+    };
+    let change = |crd: &Crd| Some(Change::new(crd.clone(), successor(crd)?.clone()));
+    old.crds().filter_map(change).map(|it| it.showing_values(args.show_values)).collect()
+}
+
+/// Whether the new input stands for all that this CRD came with. A cluster, or a dump of one, also
+/// has other projects' CRDs.
+fn is_replaced(args: &Args, releases: &Releases, crd: &Crd) -> bool {
+    let is_installed = crd.manifest()["metadata"]["uid"].is_string();
+    !args.new.is_empty() && !args.partial && (!is_installed || releases.own(crd.manifest()))
+}
+
+/// An old CRD that the new release does not carry on.
+pub(super) struct Departure {
+    pub(super) crd: Crd,
+    pub(super) finding: Finding,
+}
+
+impl Departure {
+    pub(super) fn deletes(&self) -> bool {
+        self.finding.severity > Notice
+    }
+}
+
+pub(super) fn departures(args: &Args, old: &Bundle, new: &Bundle) -> Vec<Departure> {
+    let releases = Releases::of(args, old, new);
+    let departure = |crd: &Crd| {
+        let release =
+            release_of(crd.manifest()).map(|(name, _)| format!("the Helm release {name}"));
+        let templated = old.chart_part(crd) == Some(ChartPart::Templates);
+        let release = release.or_else(|| templated.then(|| "the Helm release".into()));
+        let cause = match (new.get(crd.name()), release) {
+            (Some(_), Some(release)) if new.chart_part(crd) == Some(ChartPart::Crds) => {
+                format!("It moves to the chart's crds/ folder, and so leaves {release}")
+            }
+            (Some(_), _) => return None,
+            (None, _) if !is_replaced(args, &releases, crd) => return None,
+            (None, Some(release)) => format!("It leaves {release}"),
+            (None, None) => "It is not among the new CRDs".into(),
+        };
+        let finding = verdict(crd, &cause, old.chart_part(crd), new.get(crd.name()).is_none());
+        Some(Departure { crd: crd.clone(), finding })
+    };
+    old.crds().filter_map(departure).collect()
+}
+
+fn verdict(crd: &Crd, cause: &str, part: Option<ChartPart>, is_absent: bool) -> Finding {
+    let policy = &crd.manifest()["metadata"]["annotations"]["helm.sh/resource-policy"];
+    let (severity, message) = if policy == "keep" || part == Some(ChartPart::Crds) {
+        (Notice, format!("{cause}. `helm upgrade` leaves it in place."))
+    } else {
+        let doubt =
+            if is_absent { " If -f is only part of the release, add --partial." } else { "" };
+        let advice = "With Helm, annotate it with `helm.sh/resource-policy=keep` first.";
+        (Breaking, format!("{cause}, so it would be deleted with its objects. {advice}{doubt}"))
+    };
+    Finding::new(crd.name(), Rule::CrdRemoved, severity, message)
+}

@@ -1,0 +1,96 @@
+//! Which members a Pod template would restart, and in what order.
+
+use std::{cmp::Reverse, collections::HashMap};
+
+use fleetwright_fleet_lifecycle::adopt::Found;
+use fleetwright_ownership::{Error, Target, Writer};
+use k8s_openapi::api::{
+    apps::v1::{ControllerRevision, ReplicaSet},
+    core::v1::Pod,
+};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use kube::core::Selector;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+/// The members of `workload` that do not run `template`, and are not above `replicas`.
+pub(super) async fn restarted(
+    writer: &Writer,
+    workload: &Value,
+    template: &Value,
+    replicas: i32,
+) -> Result<Vec<String>, Error> {
+    let namespace = text(&workload["metadata"]["namespace"]);
+    let selector = LabelSelector::deserialize(&workload["spec"]["selector"]).unwrap_or_default();
+    let selector = Selector::try_from(selector).unwrap_or_default();
+    let pods = writer.list(&Target::of::<Pod>(namespace, ""), &selector.to_string()).await?;
+    let found = Found { workload: workload.clone(), pods, ..Found::default() };
+    let mut is_current = HashMap::new();
+    let mut outdated = Vec::new();
+    for pod in found.members().filter(|pod| replicas > ordinal(pod).unwrap_or(0)) {
+        let source = source_of(pod, namespace);
+        if !is_current.contains_key(&source.name) {
+            is_current
+                .insert(source.name.clone(), holds(writer, &source, workload, template).await?);
+        }
+        outdated.extend((!is_current[&source.name]).then_some(pod));
+    }
+    // As the operator goes: members that are down first, then from the top.
+    outdated.sort_by_key(|pod| (is_ready(pod), Reverse(ordinal(pod))));
+    Ok(outdated.into_iter().map(|pod| text(&pod["metadata"]["name"]).into()).collect())
+}
+
+/// The object that holds the template that a Pod was made from.
+fn source_of(pod: &Value, namespace: &str) -> Target {
+    match pod["metadata"]["labels"]["controller-revision-hash"].as_str() {
+        Some(revision) => Target::of::<ControllerRevision>(namespace, revision),
+        None => {
+            let mut owners = items(&pod["metadata"]["ownerReferences"]);
+            let owner = owners.find(|owner| owner["controller"] == true);
+            Target::of::<ReplicaSet>(namespace, owner.map_or("", |owner| text(&owner["name"])))
+        }
+    }
+}
+
+/// A manifest that goes back to an earlier template leaves the members that still run it.
+async fn holds(
+    writer: &Writer,
+    source: &Target,
+    workload: &Value,
+    template: &Value,
+) -> Result<bool, Error> {
+    let status = &workload["status"];
+    // A revision keeps the defaults of the Kubernetes that stored it, so ask the workload if we can.
+    if status["updateRevision"] == *source.name
+        && status["observedGeneration"] == workload["metadata"]["generation"]
+    {
+        return Ok(workload["spec"]["template"] == *template);
+    }
+    let stored: Value = writer.get(source).await?.unwrap_or_default();
+    let stored = &stored.get("data").unwrap_or(&stored)["spec"]["template"];
+    Ok(essence(stored) == essence(template))
+}
+
+fn essence(template: &Value) -> Value {
+    let metadata = &template["metadata"];
+    let mut labels = metadata["labels"].as_object().cloned().unwrap_or_default();
+    labels.remove("pod-template-hash");
+    json!([labels, metadata["annotations"], template["spec"]])
+}
+
+fn ordinal(pod: &Value) -> Option<i32> {
+    let name = pod["metadata"]["labels"]["statefulset.kubernetes.io/pod-name"].as_str()?;
+    name.rsplit('-').next()?.parse().ok()
+}
+
+fn is_ready(pod: &Value) -> bool {
+    items(&pod["status"]["conditions"]).any(|it| it["type"] == "Ready" && it["status"] == "True")
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}

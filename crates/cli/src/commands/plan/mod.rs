@@ -1,0 +1,114 @@
+//! `fleetwright plan`.
+
+mod diff;
+mod members;
+mod preview;
+mod report;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use fleetwright_api_types::Fleet;
+use fleetwright_manifests::Document;
+use fleetwright_ownership::Writer;
+use kube::{
+    Resource,
+    api::{DynamicObject, ListParams},
+};
+
+use self::{preview::Previewer, report::Report};
+use crate::{
+    cluster::{Cluster, Connection, object_name},
+    exit::Refused,
+    fleets,
+    output::{self, Format},
+};
+
+/// Show what a manifest, or this version of the operator, would change and restart
+///
+/// Everything is a server-side dry run. Without -f, it renders the cluster's Fleets as this
+/// version's operator would.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fleetwright plan -f queue.yaml
+  fleetwright plan -A --fail-on-restart    Before upgrading the operator")]
+pub(crate) struct Args {
+    /// A file, a folder or - with the Fleets to plan. Other kinds are skipped
+    #[arg(short, long = "filename", value_name = "FILE")]
+    filenames: Vec<PathBuf>,
+    /// Exit 1 if any member would restart
+    #[arg(long)]
+    fail_on_restart: bool,
+    /// Where the operator runs, which a NetworkPolicy with a gate names
+    #[arg(long, value_name = "NAME", default_value = "fleetwright-system")]
+    operator_namespace: String,
+    /// The report's format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+impl Args {
+    pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
+        let manifests = self.read()?;
+        let cluster = connection.connect().await?;
+        let report = self.plan(&cluster, manifests).await?;
+        output::print(match self.output {
+            Format::Json => serde_json::to_string_pretty(&report)?,
+            Format::Text if report.fleets.is_empty() => {
+                format!("There is no fleet in {}.", cluster.scope())
+            }
+            Format::Text => report.text(),
+        })?;
+        let refused = report.fleets.iter().any(|fleet| fleet.refused.is_some());
+        ensure!(!refused, Refused("a Fleet would be refused; the report says why".into()));
+        let restarts = report.fleets.iter().any(|fleet| !fleet.restarts.is_empty());
+        ensure!(!(restarts && self.fail_on_restart), Refused("members would restart".into()));
+        Ok(())
+    }
+
+    fn read(&self) -> Result<Vec<DynamicObject>> {
+        let mut documents = fleetwright_manifests::read_all(&self.filenames)?;
+        documents.retain(|it| {
+            it.kind() == Fleet::kind(&()) && it.api_version() == Fleet::api_version(&())
+        });
+        let fix = "check its kind and apiVersion, or leave out -f to plan the cluster's Fleets";
+        ensure!(
+            self.filenames.is_empty() || !documents.is_empty(),
+            "the input holds no Fleet; {fix}"
+        );
+        documents.into_iter().map(manifest).collect()
+    }
+
+    async fn plan(&self, cluster: &Cluster, manifests: Vec<DynamicObject>) -> Result<Report> {
+        let writer = Writer::new(cluster.client.clone()).dry_run();
+        let previewer = Previewer { writer, operator_namespace: &self.operator_namespace };
+        let mut report = Report::default();
+        if manifests.is_empty() {
+            let (api, all) = (fleets::api(cluster), ListParams::default());
+            for stored in cluster.call("list fleets", api.list(&all)).await? {
+                report.fleets.push(cluster.call("plan a fleet", previewer.stored(stored)).await?);
+            }
+        }
+        for mut manifest in manifests {
+            if manifest.metadata.namespace.is_none() {
+                manifest.metadata.namespace = Some(cluster.one_namespace()?.into());
+            }
+            report.fleets.push(cluster.call("plan a fleet", previewer.manifest(manifest)).await?);
+        }
+        Ok(report)
+    }
+}
+
+/// Checked here because the API server repeats all of a patch whose metadata it cannot read.
+fn manifest(document: Document) -> Result<DynamicObject> {
+    let origin = &document.origin;
+    for name in [document.name()].into_iter().chain(document.namespace()) {
+        object_name(name)
+            .with_context(|| format!("{origin}: the Fleet needs a valid name and namespace"))?;
+    }
+    let object = serde_json::from_value(document.value).ok();
+    object.with_context(|| {
+        format!("{origin}: the metadata is malformed; put labels and annotations in quotes")
+    })
+}

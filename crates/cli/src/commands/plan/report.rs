@@ -1,0 +1,96 @@
+//! What `plan` prints.
+
+use fleetwright_api_types::RolloutStrategy;
+use fleetwright_ownership::Target;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use crate::output;
+
+#[derive(Default, Serialize)]
+pub(super) struct Report {
+    pub(super) fleets: Vec<FleetPlan>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct FleetPlan {
+    pub(super) namespace: String,
+    pub(super) name: String,
+    pub(super) refused: Option<String>,
+    pub(super) changes: Vec<Change>,
+    pub(super) replicas: Option<Replicas>,
+    pub(super) restarts: Vec<String>,
+    pub(super) strategy: RolloutStrategy,
+    pub(super) paused: bool,
+    pub(super) window_opens: Option<Timestamp>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Change {
+    action: &'static str,
+    kind: String,
+    name: String,
+    paths: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Replicas {
+    pub(super) from: i64,
+    pub(super) to: i64,
+}
+
+impl Report {
+    pub(super) fn text(&self) -> String {
+        self.fleets.iter().map(FleetPlan::text).collect::<Vec<_>>().join("\n\n")
+    }
+}
+
+impl FleetPlan {
+    pub(super) fn add(&mut self, action: &'static str, target: &Target, paths: Vec<String>) {
+        let (kind, name) = (target.resource.kind.clone(), target.name.clone());
+        self.changes.push(Change { action, kind, name, paths });
+    }
+
+    fn text(&self) -> String {
+        let Self { namespace, name, .. } = self;
+        if let Some(why) = &self.refused {
+            return format!("{namespace}/{name}: refused\n  {why}");
+        }
+        let mut lines = vec![format!("{namespace}/{name}: {}", self.headline())];
+        for Change { action, kind, name, paths } in &self.changes {
+            lines.push(format!("  {action} {kind} {name}"));
+            lines.extend(paths.iter().map(|path| format!("    {path}")));
+        }
+        let scaling =
+            self.replicas.iter().map(|it| format!("  scale from {} to {}", it.from, it.to));
+        lines.extend(scaling.chain(self.restart_line()).chain(self.hold_line()));
+        lines.join("\n")
+    }
+
+    fn headline(&self) -> String {
+        match self.restarts.len() {
+            0 if self.changes.is_empty() && self.replicas.is_none() => "no change".into(),
+            0 => "no member restarts".into(),
+            1 => "1 member restarts".into(),
+            count => format!("{count} members restart"),
+        }
+    }
+
+    fn restart_line(&self) -> Option<String> {
+        let how = match self.strategy {
+            RolloutStrategy::OneAtATime => "one at a time",
+            RolloutStrategy::FullStop => "all at once",
+        };
+        (!self.restarts.is_empty())
+            .then(|| format!("  restart {how}: {}", self.restarts.join(", ")))
+    }
+
+    fn hold_line(&self) -> Option<String> {
+        if self.paused {
+            return Some("  The fleet is paused: its members wait until it is resumed.".into());
+        }
+        let opens = output::time(self.window_opens?, Timestamp::now());
+        Some(format!("  The restarts wait for the maintenance window at {opens}."))
+    }
+}

@@ -1,0 +1,60 @@
+//! What `upgrade` and `restore` share: flags, progress and the sorting of failures.
+
+use fleetwright_api_types::Duration;
+use fleetwright_migration::{Error, Progress, Settings};
+use fleetwright_ownership::Failure;
+use indicatif::ProgressBar;
+
+use crate::{
+    exit::Refused,
+    output::{self, Format},
+};
+
+#[derive(clap::Args)]
+pub(crate) struct Pace {
+    /// Say what would be done, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+    /// How long other API servers get to take up each change to a CRD, once one has
+    #[arg(long, value_name = "DURATION", default_value = "1s")]
+    settle: Duration,
+    /// The format of the report
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    pub(crate) output: Format,
+}
+
+impl Pace {
+    /// Runs `work` with a line for each stage and, on a terminal, a bar for its objects.
+    pub(crate) async fn follow<T>(&self, work: impl AsyncFnOnce(Settings<'_>) -> T) -> T {
+        let bar = ProgressBar::new(0);
+        let progress = |Progress { crd, stage, objects: (done, all), .. }: Progress| {
+            bar.set_length(all as u64);
+            bar.set_position(done as u64);
+            if all == 0 {
+                bar.suspend(|| output::note(format_args!("{crd}: {stage}")));
+            }
+        };
+        let result = work(Settings { settle: self.settle.unsigned(), progress: &progress }).await;
+        bar.finish_and_clear();
+        result
+    }
+}
+
+/// Adds how things stand now, and tells a refusal (exit 1) from a failure (exit 2).
+pub(crate) fn explain(error: Error, standing: &str) -> anyhow::Error {
+    let refused = match &error {
+        Error::Request(it) => !matches!(it.failure, Failure::Unavailable(_) | Failure::Missing),
+        other => matches!(other, Error::Refused(_)),
+    };
+    let message = format!("{error}\n{standing}");
+    if refused { Refused(message).into() } else { anyhow::anyhow!(message) }
+}
+
+/// The first lines of a list that can be long, and how many are left out.
+pub(crate) fn some_of(
+    lines: impl ExactSizeIterator<Item = String>,
+) -> impl Iterator<Item = String> {
+    const SHOWN: usize = 20;
+    let more = (lines.len() > SHOWN).then(|| format!("and {} more", lines.len() - SHOWN));
+    lines.take(SHOWN).chain(more)
+}
