@@ -16,6 +16,7 @@ pub(crate) struct Options {
 pub(crate) fn run(options: &Options) -> Result<()> {
     if options.filter.is_none() {
         step("format", check_format)?;
+        step("packaging", crate::packaging::check)?;
         step("clippy", lint)?;
         step("generated files", || shell::run(shell::xtask()?.args(["gen-crds", "--check"])))?;
     }

@@ -7,10 +7,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Parser;
 
+mod bench;
 mod checks;
 mod cluster;
 mod drills;
 mod generate;
+mod image;
+mod packaging;
 mod shell;
 
 /// Tasks for working on Fleetwright.
@@ -21,11 +24,15 @@ enum Task {
     Demo(drills::DemoOptions),
     /// Run every check and test.
     Test(checks::Options),
-    /// Write the CRDs and the reference pages from the Rust types.
+    /// Write the CRDs, the charts and the reference pages from the Rust types.
     GenCrds(generate::Options),
+    /// Build the operator's image as an OCI archive, without Docker.
+    Image(image::Options),
     /// Start or stop a local cluster to work in.
     #[command(subcommand)]
     Cluster(cluster::Action),
+    /// Measure a release build against its targets.
+    Bench(bench::Options),
     /// Put NATS through many faults on real nodes, and count what is lost.
     Soak(drills::SoakOptions),
 }
@@ -36,7 +43,9 @@ impl Task {
             Task::Demo(options) => drills::demo(&options),
             Task::Test(options) => checks::run(&options),
             Task::GenCrds(options) => generate::run(&options),
+            Task::Image(options) => image::run(options),
             Task::Cluster(action) => cluster::run(&action),
+            Task::Bench(options) => bench::run(&options),
             Task::Soak(options) => drills::soak(&options),
         }
     }

@@ -62,7 +62,7 @@ fn rows(page: &mut String, parent: &str, schema: &Value) -> Result<()> {
     Ok(())
 }
 
-fn type_of(schema: &Value) -> String {
+pub(super) fn type_of(schema: &Value) -> String {
     if let Some(choices) = schema["enum"].as_array() {
         let choices = choices.iter().filter_map(Value::as_str).map(|choice| format!("`{choice}`"));
         return choices.collect::<Vec<_>>().join(" \\| ");

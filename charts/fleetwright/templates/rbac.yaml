@@ -1,0 +1,394 @@
+{{- /* Written by `cargo xtask gen-crds` from the Rust types. Do not edit. */ -}}
+{{- $values := include "fleetwright.values" . | fromJson }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fleetwright
+  namespace: {{ toJson .Release.Namespace }}
+  labels: {{- include "fleetwright.labels" . | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "fleetwright-lease-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $.Release.Namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resources:
+  - leases
+  verbs:
+  - create
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - fleetwright
+  resources:
+  - leases
+  verbs:
+  - get
+  - update
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "fleetwright-lease-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $.Release.Namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ print "fleetwright-lease-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ print "fleetwright-cluster-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - bucketreservations
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - apiextensions.k8s.io
+  resourceNames:
+  - fleets.fleetwright.dev
+  - bucketreservations.fleetwright.dev
+  resources:
+  - customresourcedefinitions
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print "fleetwright-cluster-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ print "fleetwright-cluster-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- if $values.retainReplacedVolumes }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ print "fleetwright-volumes-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumes
+  verbs:
+  - get
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print "fleetwright-volumes-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ print "fleetwright-volumes-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}
+{{- if not $values.rbac.createFleetRoles }}
+{{- else if $values.fleetNamespaces }}
+{{- range $namespace := uniq $values.fleetNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "fleetwright-fleets-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - update
+  - delete
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "fleetwright-fleets-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ print "fleetwright-fleets-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}
+{{- else }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ print "fleetwright-fleets-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - update
+  - delete
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print "fleetwright-fleets-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ print "fleetwright-fleets-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}

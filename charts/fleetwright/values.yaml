@@ -1,0 +1,103 @@
+# Written by `cargo xtask gen-crds` from the Rust types. Do not edit.
+
+# The namespaces whose Fleets the operator runs. They must exist. If none is given, it runs all Fleets and has its rights in every namespace.
+fleetNamespaces: []
+
+# How long one member must stay down, with all others Ready, before its disk is replaced. A Fleet can set its own.
+memberReplacementDelay: "10m"
+
+# How long all other members must have been Ready before a timed replacement.
+peerStabilityWindow: "5m"
+
+# How long a member's Pod may outlast its grace period before it is force-deleted.
+forceDeleteDelay: "2m"
+
+# How many disk replacements may be unfinished at once, across all Fleets.
+maxConcurrentReplacements: 5
+
+# Set a volume to Retain before its claim is deleted, so that its data can be got back. Recommended. Needs get and patch on PersistentVolumes.
+retainReplacedVolumes: false
+
+# How log lines are written.
+logFormat: "json"
+
+# Further flags for the operator.
+extraArgs: []
+
+rbac:
+  # Grant the operator its rights where the Fleets are. If off, apply rbac/fleet-namespace.yaml in each of fleetNamespaces yourself.
+  createFleetRoles: true
+
+crdUpgrade:
+  # Upgrade the CRDs in a Job before each `helm upgrade`, which Helm itself never does.
+  enabled: true
+  # Annotations for that Job's Pod alone, such as one that keeps a mesh's sidecar out.
+  podAnnotations: {}
+
+claimProtection:
+  # Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.
+  enabled: false
+
+metrics:
+  # The port of /metrics, /healthz and /readyz.
+  port: 8080
+  serviceMonitor:
+    # Create a ServiceMonitor.
+    enabled: false
+    # The time between scrapes.
+    interval: "30s"
+    # Labels that Prometheus selects it by.
+    labels: {}
+  prometheusRule:
+    # Create a PrometheusRule of the alerts.
+    enabled: false
+    # Labels that Prometheus selects it by.
+    labels: {}
+  dashboard:
+    # Create a ConfigMap of the Grafana dashboard.
+    enabled: false
+    # Labels that Grafana selects it by.
+    labels: {"grafana_dashboard":"1"}
+
+image:
+  # Where you pushed the image. The default is the name that `cargo xtask image` gives it.
+  repository: "localhost/fleetwright"
+  # If empty, the chart's own version.
+  tag: ""
+  # Pins the image, as sha256:HEX. The tag is then ignored.
+  digest: ""
+  # When nodes pull the image.
+  pullPolicy: "IfNotPresent"
+
+# Secrets for the registry, each as {name: NAME}.
+imagePullSecrets: []
+
+# The operator's Pods. One leads, and the others stand by.
+replicaCount: 2
+
+# Requests and limits. This and the values below also apply to the CRD upgrade's Job.
+resources: {"requests":{"cpu":"50m","memory":"64Mi"}}
+
+# The default meets Pod Security `restricted`.
+podSecurityContext: {"runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532,"seccompProfile":{"type":"RuntimeDefault"}}
+
+# Further labels. They cannot replace the chart's own.
+podLabels: {}
+
+# Annotations on the Pods.
+podAnnotations: {}
+
+# Variables, such as {name: RUST_LOG, value: debug}.
+extraEnv: []
+
+# As in a Pod.
+nodeSelector: {}
+
+# As in a Pod.
+tolerations: []
+
+# As in a Pod.
+affinity: {}
+
+# As in a Pod.
+priorityClassName: ""

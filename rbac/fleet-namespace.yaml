@@ -1,0 +1,137 @@
+# Written by `cargo xtask gen-crds` from the Rust types. Do not edit.
+#
+# What the operator needs in a namespace that holds Fleets:
+#   kubectl apply -n NAMESPACE -f rbac/fleet-namespace.yaml
+# The last line names the operator's own namespace. Change it if yours is another.
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: fleetwright-fleets
+rules:
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets/status
+  verbs:
+  - patch
+  - update
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - fleets/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - apps
+  resources:
+  - statefulsets
+  - deployments
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - apps
+  resources:
+  - controllerrevisions
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - services
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - networking.k8s.io
+  resources:
+  - networkpolicies
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods/eviction
+  verbs:
+  - create
+- apiGroups:
+  - ""
+  resources:
+  - persistentvolumeclaims
+  verbs:
+  - get
+  - list
+  - watch
+  - patch
+  - update
+  - delete
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: fleetwright-fleets
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: fleetwright-fleets
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: fleetwright-system

@@ -1,0 +1,37 @@
+//! The time and memory that one run of a program takes.
+
+use std::{
+    fs::{self, File},
+    path::Path,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+
+pub(super) struct Cost {
+    pub(super) elapsed: Duration,
+    /// The peak of resident memory.
+    pub(super) mebibytes: f64,
+}
+
+/// Runs to the end, with standard output going to a file.
+///
+/// The kernel keeps the peak, but only while the process lives, so it is read every millisecond.
+pub(super) fn measure(command: &mut Command, output: &Path) -> Result<Cost> {
+    command.stdout(File::create(output)?).stderr(Stdio::null());
+    let start = Instant::now();
+    let mut child = command.spawn().with_context(|| format!("cannot run {command:?}"))?;
+    let mut kibibytes = 0.0;
+    while child.try_wait()?.is_none() {
+        kibibytes = peak(child.id()).unwrap_or(kibibytes);
+        std::thread::sleep(Duration::from_millis(1));
+    }
+    Ok(Cost { elapsed: start.elapsed(), mebibytes: kibibytes / 1024.0 })
+}
+
+fn peak(pid: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    line.split_whitespace().next()?.parse().ok()
+}

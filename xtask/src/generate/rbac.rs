@@ -1,0 +1,95 @@
+//! Roles and their bindings, for the chart and for people who apply them themselves.
+
+use anyhow::Result;
+use fleetwright_api_types::rbac;
+use k8s_openapi::api::rbac::v1::PolicyRule;
+
+use super::NOTICE;
+
+const RELEASE_NAMESPACE: &str = "{{ toJson $.Release.Namespace }}";
+const LABELS: &str = "\n  labels: {{- include \"fleetwright.labels\" $ | nindent 4 }}";
+const HOOK: &str = "\n  annotations: {{- include \"fleetwright.hook\" $ | nindent 4 }}";
+
+/// A role, bound to one account. Each text is YAML, and may hold Helm's actions.
+struct Grant {
+    kind: &'static str,
+    name: String,
+    /// The lines of `metadata` that follow the name.
+    metadata: String,
+    account: &'static str,
+    account_namespace: &'static str,
+}
+
+impl Grant {
+    /// The name ends in the release's namespace, so that two installs do not collide.
+    fn across_cluster(purpose: &str) -> Self {
+        Self {
+            kind: "ClusterRole",
+            name: format!(
+                "{{{{ print \"fleetwright-{purpose}-\" $.Release.Namespace | toJson }}}}"
+            ),
+            metadata: LABELS.into(),
+            account: "fleetwright",
+            account_namespace: RELEASE_NAMESPACE,
+        }
+    }
+
+    fn within(namespace: &str, purpose: &str) -> Self {
+        let metadata = format!("\n  namespace: {namespace}{LABELS}");
+        Self { kind: "Role", metadata, ..Self::across_cluster(purpose) }
+    }
+
+    fn of(&self, rules: &[PolicyRule]) -> Result<String> {
+        let Self { kind, name, metadata, account, account_namespace } = self;
+        let head = |kind: &str| {
+            format!(
+                "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: {kind}\n\
+                 metadata:\n  name: {name}{metadata}"
+            )
+        };
+        let (role, binding) = (head(kind), head(&format!("{kind}Binding")));
+        let rules = serde_saphyr::to_string(&rules)?;
+        Ok(format!(
+            "{role}\nrules:\n{rules}{binding}\n\
+             roleRef:\n  apiGroup: rbac.authorization.k8s.io\n  kind: {kind}\n  name: {name}\n\
+             subjects:\n- kind: ServiceAccount\n  name: {account}\n  namespace: {account_namespace}"
+        ))
+    }
+}
+
+/// The chart's grants, by the placeholder that each fills.
+pub(super) fn grants() -> Result<Vec<(&'static str, String)>> {
+    let fleets = rbac::namespaced_rules();
+    let in_namespace = Grant::within("{{ toJson $namespace }}", "fleets");
+    let hook = Grant {
+        account: "fleetwright-crd-upgrade",
+        metadata: format!("{LABELS}{HOOK}"),
+        ..Grant::across_cluster("crds")
+    };
+    Ok(vec![
+        ("LEASE_GRANT", Grant::within(RELEASE_NAMESPACE, "lease").of(&rbac::lease_rules())?),
+        ("CLUSTER_GRANT", Grant::across_cluster("cluster").of(&rbac::cluster_rules())?),
+        ("VOLUMES_GRANT", Grant::across_cluster("volumes").of(&rbac::volume_rules())?),
+        ("NAMESPACE_GRANT", in_namespace.of(&fleets)?),
+        ("ALL_NAMESPACES_GRANT", Grant::across_cluster("fleets").of(&fleets)?),
+        ("HOOK_GRANT", hook.of(&rbac::crd_upgrade_rules())?),
+    ])
+}
+
+/// `rbac/fleet-namespace.yaml`.
+pub(super) fn namespace_file() -> Result<String> {
+    let grant = Grant {
+        kind: "Role",
+        name: "fleetwright-fleets".into(),
+        metadata: String::new(),
+        account: "fleetwright",
+        account_namespace: "fleetwright-system",
+    };
+    Ok(format!(
+        "# {NOTICE}\n#\n\
+         # What the operator needs in a namespace that holds Fleets:\n\
+         #   kubectl apply -n NAMESPACE -f rbac/fleet-namespace.yaml\n\
+         # The last line names the operator's own namespace. Change it if yours is another.\n{}\n",
+        grant.of(&rbac::namespaced_rules())?
+    ))
+}

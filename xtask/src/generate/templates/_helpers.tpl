@@ -1,0 +1,83 @@
+{{/*
+The values as JSON, with a default for each that is absent. `helm upgrade --reuse-values` replaces
+this chart's values.yaml with the old release's, so no template may read .Values itself.
+*/}}
+{{- define "fleetwright.values" -}}
+{{- $values := deepCopy .Values -}}
+{{- range $path, $default := include "fleetwright.defaults" . | fromYaml -}}
+  {{- $keys := splitList "." $path -}}
+  {{- $parent := $values -}}
+  {{- range initial $keys -}}
+    {{- if not (hasKey $parent .) }}{{ $_ := set $parent . dict }}{{ end -}}
+    {{- $parent = get $parent . -}}
+  {{- end -}}
+  {{- if not (hasKey $parent (last $keys)) }}{{ $_ := set $parent (last $keys) $default }}{{ end -}}
+{{- end -}}
+{{- toJson $values -}}
+{{- end }}
+
+{{- define "fleetwright.defaults" -}}
+@DEFAULTS@
+{{- end }}
+
+{{/* Takes a value's name and its text. Fails here, where the operator would fail to start. */}}
+{{- define "fleetwright.delay" -}}
+{{- $start := toDate "2006" "2000" -}}
+{{- if eq (dateModify (last .) $start | unixEpoch) (unixEpoch $start) -}}
+  {{- fail (printf "%s is %q; write a duration of 1s or more, such as 90s or 10m" (first .) (last .)) -}}
+{{- end -}}
+{{- last . -}}
+{{- end }}
+
+{{- define "fleetwright.selector" -}}
+@OPERATOR_LABEL@
+app.kubernetes.io/instance: {{ toJson .Release.Name }}
+{{- end }}
+
+{{- define "fleetwright.labels" -}}
+{{ include "fleetwright.selector" . }}
+app.kubernetes.io/version: {{ .Chart.AppVersion | replace "+" "_" | toJson }}
+app.kubernetes.io/managed-by: {{ toJson .Release.Service }}
+{{- end }}
+
+{{/* Takes the chart's context and a user's labels. Ours win, since selectors rest on them. */}}
+{{- define "fleetwright.labelsWith" -}}
+{{- merge (include "fleetwright.labels" (first .) | fromYaml) (last .) | toYaml -}}
+{{- end }}
+
+{{/* The hook's account exists only while the hook runs. */}}
+{{- define "fleetwright.hook" -}}
+helm.sh/hook: pre-upgrade
+helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+{{- end }}
+
+{{/* What the Pods of the operator and of the hook have in common. Takes the values. */}}
+{{- define "fleetwright.pod" -}}
+enableServiceLinks: false
+securityContext: {{- toYaml .podSecurityContext | nindent 2 }}
+{{- range $field := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- with get $ $field }}
+{{ dict $field . | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* What their containers have in common. Takes the chart's context. */}}
+{{- define "fleetwright.container" -}}
+{{- $values := include "fleetwright.values" . | fromJson -}}
+{{- with $values.image -}}
+{{- $tag := .tag | default ($.Chart.AppVersion | replace "+" "_") -}}
+image: {{ empty .digest | ternary (print ":" $tag) (print "@" .digest) | print .repository | toJson }}
+imagePullPolicy: {{ toJson .pullPolicy }}
+{{- end }}
+{{- with $values.extraEnv }}
+env: {{- toYaml . | nindent 2 }}
+{{- end }}
+resources: {{- toYaml $values.resources | nindent 2 }}
+terminationMessagePolicy: FallbackToLogsOnError
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+{{- end }}

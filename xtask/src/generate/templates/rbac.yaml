@@ -1,0 +1,20 @@
+{{- $values := include "fleetwright.values" . | fromJson }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: fleetwright
+  namespace: {{ toJson .Release.Namespace }}
+  labels: {{- include "fleetwright.labels" . | nindent 4 }}
+@LEASE_GRANT@
+@CLUSTER_GRANT@
+{{- if $values.retainReplacedVolumes }}
+@VOLUMES_GRANT@
+{{- end }}
+{{- if not $values.rbac.createFleetRoles }}
+{{- else if $values.fleetNamespaces }}
+{{- range $namespace := uniq $values.fleetNamespaces }}
+@NAMESPACE_GRANT@
+{{- end }}
+{{- else }}
+@ALL_NAMESPACES_GRANT@
+{{- end }}
