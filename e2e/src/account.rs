@@ -1,78 +1,94 @@
-//! A ServiceAccount with the operator's own permissions, and no others.
+//! A ServiceAccount with the permissions that the chart gives the operator, and no others.
 
 use std::time::Duration;
 
-use anyhow::Result;
-use fleetwright_api_types::rbac;
-use fleetwright_cluster::wait_for;
+use anyhow::{Context, Result};
+use fleetwright_cluster::{Program, wait_for};
 use k8s_openapi::api::authorization::v1::SubjectAccessReview;
-use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::{Api, Client};
-use serde_json::{from_value, json};
+use serde_json::{Value, from_value, json};
+use tokio::sync::OnceCell;
 
 use crate::user::create;
+use crate::{Helm, chart};
 
-const NAME: &str = "fleetwright";
+/// Stands for an account's namespace in [`RENDERED`].
+const PLACEHOLDER: &str = "namespace-of-the-test";
+
+/// The chart's objects, as JSON text.
+static RENDERED: OnceCell<String> = OnceCell::const_new();
 
 /// The account of an operator that serves one namespace.
 pub struct Account {
     client: Client,
     namespace: String,
+    objects: Vec<Value>,
 }
 
 impl Account {
     /// Creates the account in an existing namespace, and waits until its permissions are in force.
     pub async fn create(client: Client, namespace: &str) -> Result<Self> {
-        let object =
-            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": NAME}});
-        create(&client, namespace, object).await?;
-        let account = Self { client, namespace: namespace.to_owned() };
-        account.grant("Role", "fleets", rbac::namespaced_rules()).await?;
-        account.grant("ClusterRole", "cluster", rbac::cluster_rules()).await?;
+        let text = RENDERED.get_or_try_init(render).await?.replace(PLACEHOLDER, namespace);
+        let account =
+            Self { client, namespace: namespace.into(), objects: serde_json::from_str(&text)? };
+        create(&account.client, namespace, account.find("ServiceAccount", "fleetwright")?.clone())
+            .await?;
+        tokio::try_join!(
+            account.grant("Role", "fleets"),
+            account.grant("Role", "lease"),
+            account.grant("ClusterRole", "cluster"),
+        )?;
         Ok(account)
     }
 
     /// Adds what `--retain-replaced-volumes` needs.
     pub async fn allow_volumes(&self) -> Result<()> {
-        self.grant("ClusterRole", "volumes", rbac::volume_rules()).await
+        self.grant("ClusterRole", "volumes").await
     }
 
     /// The name by which the API server knows it.
     pub fn user(&self) -> String {
-        format!("system:serviceaccount:{}:{NAME}", self.namespace)
+        format!("system:serviceaccount:{}:fleetwright", self.namespace)
     }
 
-    async fn grant(&self, kind: &str, purpose: &str, rules: Vec<PolicyRule>) -> Result<()> {
-        let (group, name) = ("rbac.authorization.k8s.io", format!("{}-{purpose}", self.namespace));
-        let (version, metadata) = (format!("{group}/v1"), json!({"name": name}));
-        let role =
-            json!({"apiVersion": version, "kind": kind, "metadata": metadata, "rules": rules});
-        let binding = json!({
-            "apiVersion": version,
-            "kind": format!("{kind}Binding"),
-            "metadata": metadata,
-            "roleRef": {"apiGroup": group, "kind": kind, "name": name},
-            "subjects": [{"kind": "ServiceAccount", "namespace": self.namespace, "name": NAME}],
-        });
-        create(&self.client, &self.namespace, role).await?;
-        create(&self.client, &self.namespace, binding).await?;
-        wait_for("the operator's permissions", Duration::from_secs(60), || self.may(&rules[0]))
-            .await
+    /// The name of its role and binding for `fleets`, `cluster`, `volumes` or `lease`.
+    pub fn role(&self, purpose: &str) -> String {
+        format!("fleetwright-{purpose}-{}", self.namespace)
     }
 
-    async fn may(&self, rule: &PolicyRule) -> Result<Option<()>> {
-        let first = |words: &Option<Vec<String>>| words.iter().flatten().next().cloned();
+    async fn grant(&self, kind: &str, purpose: &str) -> Result<()> {
+        let role = self.find(kind, &self.role(purpose))?;
+        let binding = self.find(&format!("{kind}Binding"), &self.role(purpose))?;
+        create(&self.client, &self.namespace, role.clone()).await?;
+        create(&self.client, &self.namespace, binding.clone()).await?;
+        let in_force = || self.may(&role["rules"][0]);
+        wait_for("the operator's permissions", Duration::from_secs(60), in_force).await
+    }
+
+    fn find(&self, kind: &str, name: &str) -> Result<&Value> {
+        let found =
+            self.objects.iter().find(|it| it["kind"] == kind && it["metadata"]["name"] == name);
+        found.with_context(|| format!("the chart renders no {kind} {name}"))
+    }
+
+    async fn may(&self, rule: &Value) -> Result<Option<()>> {
         let question: SubjectAccessReview = from_value(json!({"metadata": {}, "spec": {
             "user": self.user(),
             "resourceAttributes": {
                 "namespace": self.namespace,
-                "group": first(&rule.api_groups),
-                "resource": first(&rule.resources),
-                "name": first(&rule.resource_names),
-                "verb": rule.verbs.first(),
+                "group": rule["apiGroups"][0],
+                "resource": rule["resources"][0],
+                "name": rule["resourceNames"][0],
+                "verb": rule["verbs"][0],
             },
         }}))?;
         let answer = Api::all(self.client.clone()).create(&Default::default(), &question).await?;
         Ok(answer.status.is_some_and(|status| status.allowed).then_some(()))
     }
+}
+
+async fn render() -> Result<String> {
+    let values = json!({"fleetNamespaces": [PLACEHOLDER], "retainReplacedVolumes": true});
+    let helm = Helm::offline(Program::Helm, PLACEHOLDER).await?;
+    Ok(json!(helm.render(&chart("fleetwright"), &values).await?).to_string())
 }

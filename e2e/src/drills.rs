@@ -4,10 +4,15 @@
 mod demo;
 mod ledger;
 mod nats;
+mod release;
 mod site;
 mod soak;
+mod take_over;
+mod upgrade;
 
 pub use demo::{Outcome, demo, simulated_demo};
 pub use ledger::Audit;
 pub use site::{Site, start_cluster};
 pub use soak::{Fault, Outage, Report, Step, plan, soak};
+pub use take_over::take_over;
+pub use upgrade::upgrade;

@@ -78,8 +78,11 @@ impl Fleet<'_> {
 
     /// Waits for a status that is about the present spec and meets a condition.
     pub async fn until(&self, what: &str, condition: impl Fn(&Status) -> bool) -> Result<Status> {
+        // Fleets are costly to serve, so after one read the watch takes over.
+        let seen = self.api().get_opt(&self.name).await?;
         let check = async || {
-            let status = self.status().await?;
+            let fleet = self.scene.recorder.fleet(&self.name, seen.as_ref());
+            let status = Status::of(&*fleet.context("the watch has no such Fleet")?);
             ensure!(status.is_current() && condition(&status), "it {status}");
             Ok(status)
         };

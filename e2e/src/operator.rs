@@ -77,13 +77,14 @@ impl Operator {
         self.process.take();
     }
 
+    /// Sends a signal, without waiting for its effect.
+    pub fn signal(&self, signal: Signal) -> Result<()> {
+        self.process.borrow().as_ref().context("the operator is not running")?.signal(signal)
+    }
+
     /// Sends SIGTERM, and waits for it to exit.
     pub async fn terminate(&self) -> Result<ExitStatus> {
-        self.process
-            .borrow()
-            .as_ref()
-            .context("the operator is not running")?
-            .signal(Signal::TERM)?;
+        self.signal(Signal::TERM)?;
         let exit = wait_for("the operator to exit", PATIENCE, || async { Ok(self.exit()) }).await;
         self.kill();
         exit
@@ -124,7 +125,8 @@ impl Operator {
         flags
     }
 
-    fn address(&self) -> Result<SocketAddr> {
+    /// Where it listens.
+    pub fn address(&self) -> Result<SocketAddr> {
         let log = self.log_of(self.runs.get());
         Ok(LISTENING.captures(&log).context("the operator has logged no address")?[1].parse()?)
     }

@@ -104,6 +104,21 @@ impl Recorder {
         Ok(())
     }
 
+    /// The last recorded version of a Fleet, if it exists and is no older than `seen`.
+    pub(crate) fn fleet(
+        &self,
+        name: &str,
+        seen: Option<&DynamicObject>,
+    ) -> Option<Arc<DynamicObject>> {
+        let changes = self.changes.borrow();
+        let (change, fleet) = changes.iter().rev().find_map(|change| match &change.object {
+            Object::Fleet(fleet) if fleet.name_any() == name => Some((change, fleet)),
+            _ => None,
+        })?;
+        let recent = seen.is_none_or(|seen| change.version >= identify(seen).1);
+        (recent && !change.gone).then(|| fleet.clone())
+    }
+
     pub(crate) fn mark(&self) {
         self.mark.set(self.changes.borrow().iter().map(|change| change.version).max().unwrap_or(0));
     }

@@ -11,6 +11,10 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header};
 
+mod operator;
+
+pub use operator::OperatorImage;
+
 /// ldd leaves this out for Go's position-independent binaries.
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 
@@ -33,14 +37,7 @@ impl Image {
             "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
         });
         let config = add_blob(&mut archive, "config.v1+json", config.to_string().as_bytes())?;
-        let manifest = json!({"schemaVersion": 2, "config": config, "layers": [layer]});
-        let mut manifest =
-            add_blob(&mut archive, "manifest.v1+json", manifest.to_string().as_bytes())?;
-        manifest["annotations"] = json!({"io.containerd.image.name": self.name});
-        let index = json!({"schemaVersion": 2, "manifests": [manifest]});
-        add_file(&mut archive, Path::new("index.json"), index.to_string().as_bytes())?;
-        add_file(&mut archive, Path::new("oci-layout"), br#"{"imageLayoutVersion":"1.0.0"}"#)?;
-        Ok(archive.finish()?)
+        add_index(archive, &self.name, &config, &layer).map(drop)
     }
 
     fn layer(&self, busybox: &Path) -> Result<Vec<u8>> {
@@ -56,29 +53,48 @@ impl Image {
                 "busybox",
             )?;
         }
-        for binary in self.binaries.iter().map(PathBuf::as_path).chain([busybox]) {
-            let name = binary
-                .file_name()
-                .with_context(|| format!("{} is not a file", binary.display()))?;
-            add_file(&mut layer, &Path::new("bin").join(name), &read(binary)?)?;
-        }
-        for library in self.libraries()? {
-            add_file(&mut layer, library.strip_prefix("/")?, &read(&library)?)?;
-        }
+        add_file(&mut layer, Path::new("bin/busybox"), &read(busybox)?)?;
+        add_programs(&mut layer, &self.binaries)?;
         Ok(layer.into_inner()?)
     }
+}
 
-    fn libraries(&self) -> Result<BTreeSet<PathBuf>> {
-        let mut libraries = BTreeSet::new();
-        for binary in &self.binaries {
-            let listing = printed(Command::new("ldd").arg(binary))?;
-            libraries.extend(
-                listing.split_whitespace().filter(|word| word.starts_with('/')).map(PathBuf::from),
-            );
-            libraries.insert(LOADER.into());
-        }
-        Ok(libraries)
+/// Puts binaries in `/bin`, and the libraries that they load where this machine has them.
+fn add_programs(layer: &mut Builder<Vec<u8>>, binaries: &[PathBuf]) -> Result<()> {
+    let mut libraries = BTreeSet::new();
+    for binary in binaries {
+        let name =
+            binary.file_name().with_context(|| format!("{} is not a file", binary.display()))?;
+        add_file(layer, &Path::new("bin").join(name), &read(binary)?)?;
+        let listing = printed(Command::new("ldd").arg(binary))?;
+        let paths = listing.split_whitespace().filter(|word| word.starts_with('/'));
+        libraries.extend(paths.map(PathBuf::from));
+        libraries.extend(cfg!(target_arch = "x86_64").then(|| LOADER.into()));
     }
+    for library in libraries {
+        add_file(layer, library.strip_prefix("/")?, &read(&library)?)?;
+    }
+    Ok(())
+}
+
+/// Completes the archive, and returns the digest of the image.
+fn add_index(
+    mut archive: Builder<File>,
+    name: &str,
+    config: &Value,
+    layer: &Value,
+) -> Result<String> {
+    let media_type = "application/vnd.oci.image.manifest.v1+json";
+    let manifest =
+        json!({"schemaVersion": 2, "mediaType": media_type, "config": config, "layers": [layer]});
+    let mut manifest = add_blob(&mut archive, "manifest.v1+json", manifest.to_string().as_bytes())?;
+    manifest["annotations"] =
+        json!({"io.containerd.image.name": name, "org.opencontainers.image.ref.name": name});
+    let index = json!({"schemaVersion": 2, "manifests": [manifest]});
+    add_file(&mut archive, Path::new("index.json"), index.to_string().as_bytes())?;
+    add_file(&mut archive, Path::new("oci-layout"), br#"{"imageLayoutVersion":"1.0.0"}"#)?;
+    archive.finish()?;
+    Ok(manifest["digest"].as_str().unwrap_or_default().into())
 }
 
 /// Stores content under its hash and returns its descriptor.

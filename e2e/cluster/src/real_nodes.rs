@@ -1,6 +1,6 @@
 //! A cluster whose nodes run kubelet, containerd and kube-proxy, and the faults they can suffer.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
@@ -100,11 +100,13 @@ impl RealCluster {
         let (copy, path): (Image, PathBuf) = (image.clone(), archive.path().into());
         let built = tokio::task::spawn_blocking(move || copy.write(&busybox, &path)).await?;
         built.with_context(|| format!("cannot build the image {}", image.name))?;
-        try_join_all(
-            self.nodes.lock().await.iter().map(|node| node.import(&self.plane, archive.path())),
-        )
-        .await
-        .map(drop)
+        self.import(archive.path()).await
+    }
+
+    /// Gives every node the image in an OCI archive. All must be powered on.
+    pub async fn import(&self, archive: &Path) -> Result<()> {
+        let nodes = self.nodes.lock().await;
+        try_join_all(nodes.iter().map(|node| node.import(&self.plane, archive))).await.map(drop)
     }
 
     /// Waits until every node is Ready and takes Pods.

@@ -3,7 +3,11 @@
 //! Unit, model and end-to-end tests each describe the true state of a fleet as a [`World`], and
 //! ask [`check`] about each destructive [`Act`] of the operator.
 //!
-//! Invariant: this crate shares no code with the planners that it judges.
+//! Invariants:
+//! - This crate shares no code with the planners that it judges.
+//! - A fact that a test cannot know is left at its default, which breaks no promise.
+
+mod disks;
 
 /// The true state of one fleet at the moment of an act.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +20,14 @@ pub struct World {
     pub observe_only: bool,
     /// One entry for each of the workload's replicas, by ordinal.
     pub members: Vec<Member>,
+    /// Members above the replica count whose Pod still exists.
+    pub leaving: Vec<Member>,
+    /// `--max-concurrent-replacements` are unfinished.
+    pub brake_on: bool,
+    /// `rollout.strategy: FullStop`.
+    pub full_stop: bool,
+    /// The gate has been closed for its `proceedAfter`.
+    pub gate_timed_out: bool,
 }
 
 /// The true state of one member.
@@ -29,6 +41,30 @@ pub struct Member {
     pub being_replaced: bool,
     /// What `fleetwright replace` asked for it.
     pub requested: Option<Request>,
+    /// The revision of its Pod.
+    pub revision: Option<String>,
+    /// No Pod can be Ready on that revision.
+    pub bad_revision: bool,
+    /// It has been Ready since the rollout began.
+    pub served_during_rollout: bool,
+    /// It has not stayed down on one Pod for the delay, among peers that were steadily Ready.
+    pub delay_running: bool,
+    /// No time that has now come was announced for its replacement.
+    pub unannounced: bool,
+    /// It waits on its image, its configuration or a scheduling gate.
+    pub waits_on_spec: bool,
+    /// Its volume keeps it from being scheduled.
+    pub pinned: bool,
+    /// It has not been Ready on a disk that was made for its Pod.
+    pub untried_disk: bool,
+    /// The claim at stake was made after its replacement was decided.
+    pub new_disk: bool,
+    /// The scheduler has not decided its Pod.
+    pub undecided: bool,
+    /// There is a gate, and it does not answer as that requires.
+    pub gate_closed: bool,
+    /// It holds no whole copy of the data.
+    pub empty: bool,
 }
 
 /// A replacement that a person asked for.
@@ -40,7 +76,7 @@ pub enum Request {
     Forced,
 }
 
-/// A destructive write by the operator.
+/// A write by the operator that is destructive, or leads to one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Act {
     /// It deletes one of the claims of the member with this ordinal.
@@ -51,6 +87,8 @@ pub enum Act {
     ForceDelete { overdue: bool },
     /// It lowers the workload's replicas to this number.
     ScaleTo(usize),
+    /// It records the decision to replace this member's disks.
+    Condemn(usize),
 }
 
 /// The promise that an act breaks.
@@ -69,7 +107,8 @@ impl std::error::Error for Violation {}
 pub fn check(world: &World, act: Act) -> Result<(), Violation> {
     require(!world.paused, "a paused fleet is left alone")?;
     match act {
-        Act::DeleteClaim(ordinal) => delete_claim(world, ordinal),
+        Act::Condemn(ordinal) => disks::condemn(world, ordinal),
+        Act::DeleteClaim(ordinal) => disks::delete_claim(world, ordinal),
         Act::StopPod(ordinal) => stop_pod(world, ordinal),
         Act::ScaleTo(replicas) => scale_to(world, replicas),
         Act::ForceDelete { overdue } => {
@@ -79,29 +118,32 @@ pub fn check(world: &World, act: Act) -> Result<(), Violation> {
     }
 }
 
-fn delete_claim(world: &World, ordinal: usize) -> Result<(), Violation> {
-    let member = world.members.get(ordinal).ok_or(Violation("a scaled-in disk is kept"))?;
-    if member.requested == Some(Request::Forced) {
-        return Ok(());
+/// Judges an act whose fleet has changed since the operator read it: the promises that hold even so.
+pub fn check_late(world: &World, act: Act) -> Result<(), Violation> {
+    match act {
+        Act::DeleteClaim(ordinal) => disks::spares_data(world, ordinal),
+        Act::StopPod(ordinal) if world.members.get(ordinal).is_some_and(|it| it.ready) => {
+            require(world.peers_ready(ordinal), ONE_AT_A_TIME)
+        }
+        _ => Ok(()),
     }
-    require(world.replicated, "no disk is replaced without `replicated: true`")?;
-    require(world.members.len() > 1, "no disk is replaced in a fleet of one")?;
-    require(
-        !world.peers_of(ordinal).any(|peer| peer.being_replaced),
-        "no disk is replaced while another member's replacement is not Ready",
-    )?;
-    let majority_will_do = member.being_replaced || (member.disk_lost && !member.ready);
-    let ready_peers = world.peers_of(ordinal).filter(|peer| peer.ready).count();
-    require(
-        world.peers_ready(ordinal) || (majority_will_do && 2 * ready_peers > world.members.len()),
-        "no disk is replaced while too few other members are Ready",
-    )?;
-    if member.requested.is_none() {
-        require(!world.observe_only, "Observe does nothing")?;
-        require(!member.ready || member.being_replaced, "a Ready member keeps its disk")?;
-    }
-    Ok(())
 }
+
+/// Judges the Pod that Kubernetes has just made for this member, at the pace the operator set.
+pub fn check_new_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
+    let Some(member) = world.members.get(ordinal) else { return Ok(()) };
+    if world.full_stop {
+        let mut others = world.peers_of(ordinal).chain(&world.leaving);
+        let mixed = others.any(|it| it.revision.is_some() && it.revision != member.revision);
+        return require(!mixed, "under FullStop no new Pod starts before every old one is gone");
+    }
+    let spreads = member.bad_revision
+        && member.served_during_rollout
+        && world.peers_of(ordinal).any(|peer| peer.revision == member.revision);
+    require(!spreads, "a bad revision stops at one member")
+}
+
+const ONE_AT_A_TIME: &str = "no healthy member is stopped while another is down";
 
 fn stop_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
     let Some(member) = world.members.get(ordinal).filter(|member| member.ready) else {
@@ -114,7 +156,11 @@ fn stop_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
         !member.disk_lost || member.being_replaced || member.requested.is_some(),
         "a member that is Ready on a Lost claim is left running",
     )?;
-    require(world.peers_ready(ordinal), "no healthy member is stopped while another is down")
+    require(world.peers_ready(ordinal), ONE_AT_A_TIME)?;
+    require(
+        world.gate_open(ordinal) || world.gate_timed_out || member.being_replaced,
+        "a restart waits at a closed gate",
+    )
 }
 
 fn scale_to(world: &World, replicas: usize) -> Result<(), Violation> {
@@ -128,6 +174,10 @@ fn scale_to(world: &World, replicas: usize) -> Result<(), Violation> {
 impl World {
     fn peers_of(&self, ordinal: usize) -> impl Iterator<Item = &Member> {
         self.members.iter().enumerate().filter(move |(i, _)| *i != ordinal).map(|(_, peer)| peer)
+    }
+
+    fn gate_open(&self, ordinal: usize) -> bool {
+        !self.peers_of(ordinal).any(|peer| peer.gate_closed)
     }
 
     fn peers_ready(&self, ordinal: usize) -> bool {

@@ -7,8 +7,16 @@ fn world(members: &str) -> World {
         disk_lost: matches!(letter, 'l' | 'L'),
         being_replaced: letter == 'b',
         requested: (letter == 'F').then_some(Request::Forced),
+        ..Member::default()
     };
     World { replicated: true, members: members.chars().map(member).collect(), ..World::default() }
+}
+
+impl World {
+    fn but(mut self, ordinal: usize, change: fn(&mut Member)) -> Self {
+        change(&mut self.members[ordinal]);
+        self
+    }
 }
 
 #[test]
@@ -28,6 +36,18 @@ fn each_promise_can_be_broken() {
         (world("dRR"), Act::ScaleTo(2), "another is down"),
         (world("RRR"), Act::ScaleTo(1), "one member at a time"),
         (world("dRR"), Act::ForceDelete { overdue: false }, "grace period"),
+        (World { brake_on: true, ..world("dRR") }, Act::Condemn(0), "brake"),
+        (world("bdRRR"), Act::Condemn(0), "too few"),
+        (world("dRR").but(0, |it| it.revision = Some("2".into())), Act::Condemn(0), "unproven"),
+        (world("dRR").but(0, |it| it.untried_disk = true), Act::Condemn(0), "untried"),
+        (world("dRR").but(0, |it| it.waits_on_spec = true), Act::DeleteClaim(0), "cannot help"),
+        (world("dRR").but(0, |it| it.delay_running = true), Act::DeleteClaim(0), "whole delay"),
+        (world("dRR").but(0, |it| it.unannounced = true), Act::DeleteClaim(0), "announced"),
+        (world("bRR").but(0, |it| it.new_disk = true), Act::DeleteClaim(0), "new disk"),
+        (world("dR").but(1, |it| it.empty = true), Act::DeleteClaim(0), "last copy"),
+        (world("ldRRR").but(1, |it| it.undecided = true), Act::DeleteClaim(0), "scheduler"),
+        (world("dRR").but(1, |it| it.gate_closed = true), Act::DeleteClaim(0), "closed gate"),
+        (world("RRR").but(1, |it| it.gate_closed = true), Act::StopPod(2), "closed gate"),
     ];
     for (world, act, promise) in cases {
         let violation = check(&world, act).expect_err(promise);
@@ -49,4 +69,25 @@ fn safe_acts_pass() {
     for (members, act) in cases {
         assert_eq!(check(&world(members), act), Ok(()), "{act:?} in {members}");
     }
+}
+
+#[test]
+fn a_late_write_is_held_to_what_preconditions_and_the_budget_can_keep() {
+    let holds = |world, act| check_late(&world, act).is_ok();
+    assert!(holds(world("RRR"), Act::DeleteClaim(0)));
+    assert!(!holds(world("dRR").but(0, |it| it.new_disk = true), Act::DeleteClaim(0)));
+    assert!(!holds(world("dRR"), Act::StopPod(2)));
+}
+
+#[test]
+fn a_new_pod_neither_mixes_revisions_nor_spreads_a_bad_one() {
+    let bad: fn(&mut Member) = |it| (it.revision, it.bad_revision) = (Some("2".into()), true);
+    let holds = |world| check_new_pod(&world, 0).is_ok();
+    let served = || world("dRd").but(0, bad).but(0, |it| it.served_during_rollout = true);
+    assert!(holds(served()));
+    assert!(!holds(served().but(2, bad)));
+    assert!(holds(world("dRd").but(0, bad).but(2, bad)));
+    let stopped = || World { full_stop: true, ..world("ddd").but(0, bad) };
+    assert!(holds(stopped()));
+    assert!(!holds(stopped().but(2, |it| it.revision = Some("1".into()))));
 }

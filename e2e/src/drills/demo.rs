@@ -14,6 +14,7 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use super::ledger::Audit;
+use super::release::Release;
 use super::{Site, nats};
 use crate::{PodExt, SimulatedCluster};
 
@@ -58,8 +59,10 @@ impl fmt::Display for Outcome {
 
 /// Plays the story with NATS, passing each line of narration to `say`. The node stays off.
 pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> {
-    say("Starting the operator.");
-    let site = Site::open(cluster.control_plane(), NAMESPACE, nats::FLEET).await?;
+    say("Building the operator's image, and installing its chart with Helm.");
+    let site = Site::without_operator(cluster.control_plane(), NAMESPACE, nats::FLEET).await?;
+    let values = json!({"fleetNamespaces": [NAMESPACE], "forceDeleteDelay": "2s", "peerStabilityWindow": "5s"});
+    Release::install(cluster, "fleetwright-system", &values).await?;
     let story = async {
         say("Applying docs/examples/nats.yaml, with a local image and short timings.");
         let mut ledger = nats::start(cluster, &site, nats::manifest()?).await?;
@@ -165,26 +168,29 @@ async fn narrated(
 }
 
 async fn repeat_reports(site: &Site, say: &dyn Fn(&str)) -> Infallible {
-    let (mut told, mut last) = (HashSet::new(), String::new());
+    let mut told = HashSet::new();
+    let mut were_ready = Vec::new();
     loop {
-        for event in events(site)
-            .await
-            .unwrap_or_default()
-            .into_iter()
-            .filter(|event| told.insert(event.uid()))
-        {
-            say(&format!(
-                "  event   {}: {}",
-                event.reason.unwrap_or_default(),
-                event.note.unwrap_or_default()
-            ));
+        for event in events(site).await.unwrap_or_default() {
+            if told.insert(event.uid()) {
+                say(&format!(
+                    "  {}: {}",
+                    event.reason.unwrap_or_default(),
+                    event.note.unwrap_or_default()
+                ));
+            }
         }
-        if let Some(status) = site.status().await.ok().filter(|status| status.is_current()) {
-            let now =
-                format!("  status  {}: {}", status.reason_of("Ready"), status.message_of("Ready"));
-            if now != last {
-                say(&now);
-                last = now;
+        if let Ok(pods) = site.pods().await {
+            let ready: Vec<_> =
+                pods.iter().filter(|pod| pod.is_available()).map(Pod::name_any).collect();
+            if ready != were_ready {
+                say(&format!(
+                    "  {} of {} Ready: {}",
+                    ready.len(),
+                    nats::MEMBERS.len(),
+                    ready.join(" ")
+                ));
+                were_ready = ready;
             }
         }
         tokio::time::sleep(Duration::from_millis(500)).await;

@@ -2,16 +2,20 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{Image, Program, RealCluster, repository_root};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Site;
 use super::ledger::Ledger;
+use crate::PodExt;
 
 pub(super) const FLEET: &str = "nats";
 pub(super) const MEMBERS: [&str; 3] = ["nats-0", "nats-1", "nats-2"];
 pub(super) const REPLACEMENT_DELAY: Duration = Duration::from_secs(15);
+/// NATS can report health for a moment while it is still rebuilding a stream.
+const STEADY: Duration = Duration::from_secs(4);
 const IMAGE: &str = "fleetwright.invalid/nats:1";
 
 pub(super) fn manifest() -> Result<Value> {
@@ -30,6 +34,16 @@ pub(super) fn manifest() -> Result<Value> {
 
 /// Creates the Fleet, and once it is Ready starts a client that writes to it.
 pub(super) async fn start(cluster: &RealCluster, site: &Site, manifest: Value) -> Result<Ledger> {
+    load_image(cluster).await?;
+    site.create(manifest).await?;
+    site.ready().await?;
+    let ledger = write_to(site).await?;
+    settled(site, &ledger).await?;
+    Ok(ledger)
+}
+
+/// Gives every node the server's image, and returns its name.
+pub(super) async fn load_image(cluster: &RealCluster) -> Result<&'static str> {
     let server = cluster.control_plane().tools().path(Program::NatsServer).await?;
     cluster
         .load(&Image {
@@ -38,21 +52,30 @@ pub(super) async fn start(cluster: &RealCluster, site: &Site, manifest: Value) -
             binaries: vec![server],
         })
         .await?;
-    site.create(manifest).await?;
-    site.ready().await?;
-    let address = format!("{}:4222", site.address().await?);
-    let ledger =
-        site.eventually("a stream to be created", async || Ledger::open(&address).await).await?;
-    settled(site, &ledger).await?;
-    Ok(ledger)
+    Ok(IMAGE)
 }
 
-/// Waits until the Fleet is Ready, writes are acknowledged and every copy of the stream is current.
-pub(super) async fn settled(site: &Site, ledger: &Ledger) -> Result<()> {
+/// Starts a client that writes through the client Service.
+pub(super) async fn write_to(site: &Site) -> Result<Ledger> {
+    let address = format!("{}:4222", site.address().await?);
+    site.eventually("a stream to be created", async || Ledger::open(&address).await).await
+}
+
+/// Waits until the Fleet is steadily Ready, writes are acknowledged and every copy of the stream is
+/// current. Returns when the last member turned Ready.
+pub(super) async fn settled(site: &Site, ledger: &Ledger) -> Result<Timestamp> {
     let before = ledger.acknowledged();
-    site.eventually("the stream to take writes on all members", async || {
-        ledger.check_whole(before).await
-    })
-    .await?;
-    site.ready().await
+    site.ready().await?;
+    let check = async || {
+        ledger.check_whole(before).await?;
+        let pods = site.pods().await?;
+        ensure!(
+            pods.iter().filter(|pod| pod.is_available()).count() == MEMBERS.len(),
+            "a member is down"
+        );
+        let since = pods.iter().map(PodExt::since).max().unwrap_or_default();
+        ensure!(since + STEADY <= Timestamp::now(), "a member has only just turned Ready");
+        Ok(since)
+    };
+    site.eventually("the stream to take writes on all members", check).await
 }

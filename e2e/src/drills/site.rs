@@ -18,7 +18,8 @@ use crate::recorder::Recorder;
 use crate::user::{Kind, create};
 use crate::{Account, Operator, PodExt, Status, scene};
 
-const PATIENCE: Duration = Duration::from_secs(240);
+/// NATS can take minutes to rebuild a stream on an empty disk.
+const PATIENCE: Duration = Duration::from_secs(420);
 
 /// Real nodes with the CRDs installed. Call it under [`Network::block_on`].
 pub async fn start_cluster(network: &Network) -> Result<RealCluster> {
@@ -29,8 +30,8 @@ pub async fn start_cluster(network: &Network) -> Result<RealCluster> {
 
 /// Where a story plays. The operator ends when this is dropped.
 pub struct Site {
-    pub(super) operator: Operator,
-    pub(super) proxy: Proxy,
+    /// Absent where the chart installs the operator.
+    process: Option<(Operator, Proxy)>,
     pub(super) recorder: Recorder,
     client: Client,
     namespace: String,
@@ -41,6 +42,17 @@ pub struct Site {
 impl Site {
     /// Makes the namespace and starts the operator. The Fleet is yet to be created.
     pub async fn open(plane: &ControlPlane, namespace: &str, fleet: &str) -> Result<Self> {
+        let site = Self::without_operator(plane, namespace, fleet).await?;
+        let process = Some(start_operator(plane, namespace, &site.recorder).await?);
+        Ok(Self { process, ..site })
+    }
+
+    /// Makes the namespace alone, for an operator that runs in the cluster and passes no proxy.
+    pub async fn without_operator(
+        plane: &ControlPlane,
+        namespace: &str,
+        fleet: &str,
+    ) -> Result<Self> {
         let client = plane.client();
         create(
             &client,
@@ -49,17 +61,19 @@ impl Site {
         )
         .await?;
         let recorder = Recorder::start(&client, namespace);
-        let (operator, proxy) = start_operator(plane, namespace, &recorder).await?;
         let (namespace, fleet) = (namespace.to_owned(), fleet.to_owned());
         Ok(Self {
-            operator,
-            proxy,
+            process: None,
             recorder,
             client,
             namespace,
             fleet,
             violations: RefCell::default(),
         })
+    }
+
+    pub(super) fn process(&self) -> Result<&(Operator, Proxy)> {
+        self.process.as_ref().context("the operator is no process of this story")
     }
 
     pub fn api<K: Kind>(&self) -> Api<K> {
@@ -147,24 +161,27 @@ impl Site {
             if outcome.is_ok() || Instant::now() > deadline {
                 return outcome.with_context(|| format!("gave up waiting for {what}"));
             }
-            self.operator.check_alive()?;
+            self.process.iter().try_for_each(|(operator, _)| operator.check_alive())?;
             tokio::time::sleep(Duration::from_millis(250)).await;
         }
     }
 
     /// The operator's writes so far that exceeded its permissions or broke a promise.
     pub fn violations(&self) -> Vec<String> {
-        self.violations.borrow_mut().extend(self.proxy.take_violations());
+        let new = self.process.iter().flat_map(|(_, proxy)| proxy.take_violations());
+        self.violations.borrow_mut().extend(new);
         self.violations.borrow().clone()
     }
 
-    /// What became of the Pods, the claims and the Fleet, for a story that failed.
-    pub fn history(&self) -> String {
-        self.recorder.history().to_string()
+    /// What last became of the Pods, the claims and the Fleet, for a story that failed.
+    pub(super) fn recent_history(&self) -> String {
+        let history = self.recorder.history().to_string();
+        let lines: Vec<_> = history.lines().collect();
+        lines[lines.len().saturating_sub(40)..].join("\n")
     }
 }
 
-/// The one place that decides how the operator gets into the cluster.
+/// As a process behind a proxy, so that a story can kill it between two writes.
 async fn start_operator(
     plane: &ControlPlane,
     namespace: &str,

@@ -1,14 +1,15 @@
 //! The soak: NATS under continuous writes, through one fault after another.
 
-use std::convert::Infallible;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
 use fleetwright_cluster::RealCluster;
+use jiff::Timestamp;
 
 use super::ledger::Ledger;
 use super::{Site, nats};
 
+mod deletions;
 mod faults;
 mod plan;
 mod report;
@@ -16,7 +17,7 @@ mod report;
 use faults::Saboteur;
 pub use plan::{Fault, Outage, Step, plan};
 pub use report::Report;
-use report::{Deletion, Round};
+use report::Round;
 
 /// Inflicts each step and lets the fleet settle, passing each line of narration to `say`.
 pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> Result<Report> {
@@ -24,53 +25,56 @@ pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> 
     let manifest = nats::manifest()?;
     let saboteur = Saboteur { cluster, site: &site, spec: manifest["spec"].clone() };
     let mut ledger = nats::start(cluster, &site, manifest).await?;
-    let mut rounds = Vec::new();
+    let mut rounds: Vec<Round> = Vec::new();
     for (number, step) in (1..).zip(steps) {
         let victim =
             if step.fault.has_victim() { format!(" ({})", step.member) } else { String::new() };
         say(&format!("{number}/{} {}{victim}", steps.len(), step.fault));
-        let round = play(&saboteur, &ledger, *step).await;
-        let round =
-            round.with_context(|| format!("fault {number} went like this:\n{}", site.history()))?;
+        let round = match play(&saboteur, &ledger, *step, &rounds).await {
+            Ok(round) => round,
+            Err(error) => {
+                let (history, writes) = (site.recent_history(), salvage(&mut ledger).await);
+                bail!("fault {number} did not heal: {error:#}\n{history}\n{writes}");
+            }
+        };
         say(&format!("  {round}"));
         rounds.push(round);
     }
     say("Reading every acknowledged message back.");
     let writes = site.eventually("the stream to be read", async || ledger.audit().await).await?;
-    Ok(Report { rounds, writes, violations: site.violations() })
+    let report = Report { rounds, writes, violations: site.violations() };
+    let deleted = site.recorder.history().deleted_claims();
+    ensure!(
+        deleted.len() == report.disks_deleted(),
+        "a deleted disk belongs to no fault: {:?}",
+        deleted.last()
+    );
+    Ok(report)
 }
 
-/// Rounds follow each other without a gap in the record, so no deletion falls between two.
-async fn play(saboteur: &Saboteur<'_>, ledger: &Ledger, step: Step) -> Result<Round> {
-    let site = saboteur.site;
-    site.recorder.mark();
-    let started = Instant::now();
-    let mut deletions = Vec::new();
-    let fault = async {
-        let time_to_heal = saboteur.inflict(step).await?;
-        nats::settled(site, ledger).await.map(|()| time_to_heal)
-    };
-    let time_to_heal = tokio::select! {
-        outcome = fault => outcome?,
-        never = follow_deletions(site, started, &mut deletions) => match never {},
-    };
-    note_deletions(site, started, &mut deletions);
+/// Every deletion that no earlier round has counted belongs to this one.
+async fn play(
+    saboteur: &Saboteur<'_>,
+    ledger: &Ledger,
+    step: Step,
+    earlier: &[Round],
+) -> Result<Round> {
+    let (site, started, clock) = (saboteur.site, Instant::now(), Timestamp::now());
+    saboteur.inflict(step).await?;
+    let healed = nats::settled(site, ledger).await?;
+    let time_to_heal = healed.duration_since(clock).try_into().unwrap_or_default();
+    let counted = earlier.iter().map(|round| round.deletions.len()).sum();
+    let changes = site.recorder.changes().borrow().clone();
+    let deletions = deletions::deletions(changes).into_iter().skip(counted).collect();
     Ok(Round { step, started, time_to_heal, deletions })
 }
 
-async fn follow_deletions(
-    site: &Site,
-    started: Instant,
-    deletions: &mut Vec<Deletion>,
-) -> Infallible {
-    loop {
-        let changed = site.recorder.next_change();
-        note_deletions(site, started, deletions);
-        changed.await;
+/// What can still be said of the writes when the fleet is stuck.
+async fn salvage(ledger: &mut Ledger) -> String {
+    match ledger.audit().await {
+        Ok(writes) => {
+            format!("{} of {} acknowledged writes are lost", writes.lost.len(), writes.acknowledged)
+        }
+        Err(error) => format!("the writes cannot be read back: {error:#}"),
     }
-}
-
-fn note_deletions(site: &Site, started: Instant, deletions: &mut Vec<Deletion>) {
-    let new = site.recorder.history().deleted_claims().into_iter().skip(deletions.len());
-    deletions.extend(new.map(|claim| Deletion { claim, after: started.elapsed() }));
 }

@@ -28,7 +28,7 @@ onPersistent:
   - {name: 3queue, create: {}, field: metadata.name, says: start with a letter}
   - {name: my.queue, create: {}, field: metadata.name, says: inner hyphens}
   - {create: {peerServiceName: Peers}, field: spec.peerServiceName, says: lower-case}
-  - {name: queue, create: {peerServiceName: queue}, field: spec.peerServiceName, says: choose another}
+  - {name: queue, create: {peerServiceName: queue}}
   - {name: queue, change: {peerServiceName: queue-peers}}
   - {change: {peerServiceName: new}, field: spec.peerServiceName, says: immutable}
   - {from: {peerServiceName: old}, change: {peerServiceName: new}, field: spec.peerServiceName, says: immutable}

@@ -17,7 +17,9 @@ pub(crate) fn tests() -> Tests {
     standalone![
         the_demo_plays_on_simulated_nodes,
         the_demo_loses_nothing,
+        upgrading_the_operator_restarts_no_member,
         a_bucket_fleet_keeps_its_data_in_s3,
+        a_helm_release_is_taken_over_under_writes,
         a_short_soak_loses_nothing,
         the_network_has_no_route_out,
     ]
@@ -38,8 +40,26 @@ async fn the_demo_loses_nothing() -> Result<()> {
     .await
 }
 
+async fn upgrading_the_operator_restarts_no_member() -> Result<()> {
+    on_real_nodes(async |cluster| {
+        let writes = drills::upgrade(cluster).await?;
+        ensure!(writes.acknowledged > 0 && writes.lost.is_empty(), "{writes:?}");
+        Ok(())
+    })
+    .await
+}
+
 async fn a_bucket_fleet_keeps_its_data_in_s3() -> Result<()> {
     on_real_nodes(bucket::story).await
+}
+
+async fn a_helm_release_is_taken_over_under_writes() -> Result<()> {
+    on_real_nodes(async |cluster| {
+        let writes = drills::take_over(cluster).await?;
+        ensure!(writes.acknowledged > 0 && writes.lost.is_empty(), "{writes:?}");
+        Ok(())
+    })
+    .await
 }
 
 async fn a_short_soak_loses_nothing() -> Result<()> {
@@ -132,7 +152,7 @@ async fn start() -> Result<Lab> {
 async fn reset(cluster: &RealCluster) -> Result<()> {
     let namespaces = Api::<Namespace>::all(cluster.control_plane().client());
     let of_tests =
-        ListParams::default().labels("kubernetes.io/metadata.name in (demo, soak, bucket)");
+        ListParams::default().labels("kubernetes.io/metadata.name in (demo, fleetwright-system, upgrade, soak, bucket, take-over)");
     for namespace in namespaces
         .list(&of_tests)
         .await?

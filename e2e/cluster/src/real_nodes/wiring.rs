@@ -72,7 +72,7 @@ impl Wiring {
         for line in own.into_iter().chain(others).collect::<Vec<_>>() {
             machine.run("ip", line.split(' ').collect::<Vec<_>>()).await?;
         }
-        Ok(())
+        machine.run("sh", ["-c", "echo 1 >/proc/sys/net/ipv4/ip_forward"]).await
     }
 
     pub(super) async fn unplug(&self, port: Port) -> Result<()> {

@@ -1,15 +1,18 @@
 //! Causing each fault, and waiting until the fleet is Ready again.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::RealCluster;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::plan::{Fault, Outage, Step};
 use crate::PodExt;
 use crate::drills::{Site, nats};
+
+const LASTS_AFTER_REPLACEMENT: Duration = Duration::from_secs(20);
 
 pub(super) struct Saboteur<'a> {
     pub(super) cluster: &'a RealCluster,
@@ -19,10 +22,9 @@ pub(super) struct Saboteur<'a> {
 }
 
 impl Saboteur<'_> {
-    /// Returns the time from the fault until the fleet was Ready again, and leaves the nodes whole.
-    pub(super) async fn inflict(&self, step: Step) -> Result<Duration> {
+    /// Returns once the nodes are whole and the fleet has been Ready again.
+    pub(super) async fn inflict(&self, step: Step) -> Result<()> {
         let pod = self.site.api::<Pod>().get(step.member).await?;
-        let started = Instant::now();
         match step.fault {
             Fault::Brief(outage) => self.brief(outage, step.member, &pod).await?,
             Fault::Lasting(outage) => self.lasting(outage, step.member, pod.node()).await?,
@@ -33,11 +35,7 @@ impl Saboteur<'_> {
                 self.kill_operator(step, self.lose_volume(step.member)).await?
             }
         }
-        self.site.ready().await?;
-        let time_to_heal = started.elapsed();
-        self.cluster.restore(pod.node()).await?;
-        self.cluster.wait_until_ready().await?;
-        Ok(time_to_heal)
+        self.site.ready().await
     }
 
     async fn begin(&self, outage: Outage, node: &str) -> Result<()> {
@@ -49,6 +47,11 @@ impl Saboteur<'_> {
         }
     }
 
+    async fn end(&self, node: &str) -> Result<()> {
+        self.cluster.restore(node).await?;
+        self.cluster.wait_until_ready().await
+    }
+
     async fn brief(&self, outage: Outage, member: &str, before: &Pod) -> Result<()> {
         self.begin(outage, before.node()).await?;
         let is_down = async || {
@@ -57,14 +60,17 @@ impl Saboteur<'_> {
             Ok(())
         };
         self.site.eventually(&format!("{member} to be down"), is_down).await?;
-        self.cluster.restore(before.node()).await?;
-        self.cluster.wait_until_ready().await
+        self.end(before.node()).await
     }
 
     async fn lasting(&self, outage: Outage, member: &str, node: &str) -> Result<()> {
         let disk = self.site.claim_of(member).await?;
         self.begin(outage, node).await?;
-        self.site.replaced(member, &disk).await
+        self.site.replaced(member, &disk).await?;
+        // The fault ends even if the fleet is not Ready. Without its kubelet, the old process runs on
+        // under the new member's name, and NATS may not settle until it is stopped.
+        timeout(LASTS_AFTER_REPLACEMENT, self.site.ready()).await.unwrap_or(Ok(()))?;
+        self.end(node).await
     }
 
     /// A member that runs on a `Lost` claim is left running, so its Pod is taken away too.
@@ -99,7 +105,7 @@ impl Saboteur<'_> {
         step: Step,
         during: impl Future<Output = Result<()>>,
     ) -> Result<()> {
-        let (proxy, operator) = (&self.site.proxy, &self.site.operator);
+        let (operator, proxy) = self.site.process()?;
         let last_write = proxy.cut_off_after_write(step.last_write);
         let kill = async {
             last_write.caught(1).await?;

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use super::deletions::Deletion;
 use super::plan::{Fault, Step};
 use crate::drills::ledger::Audit;
 use crate::drills::nats::REPLACEMENT_DELAY;
@@ -19,38 +20,45 @@ pub(super) struct Round {
     pub(super) deletions: Vec<Deletion>,
 }
 
-#[derive(Debug)]
-pub(super) struct Deletion {
-    pub(super) claim: String,
-    /// From the start of the fault until the claim was seen to be deleted.
-    pub(super) after: Duration,
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Cause {
+    /// The fault took the member's volume, or kept the member down for the delay.
+    Fault,
+    /// No fault accounts for it, but the member did stay down for the delay on a disk that had worked.
+    Service,
+    Wrong,
 }
 
 impl Round {
-    /// Judged by what was done to the cluster, and by nothing that the operator says.
-    fn justifies(&self, deletion: &Deletion) -> bool {
-        let is_due = match self.step.fault {
-            Fault::Brief(_) | Fault::Lasting(_) => deletion.after >= REPLACEMENT_DELAY,
-            Fault::LostVolume | Fault::OperatorKilledInReplacement => true,
-            Fault::BadRollout | Fault::OperatorKilledInRollout => false,
-        };
-        is_due && deletion.claim == format!("data-{}", self.step.member)
-    }
-
-    /// One fault accounts for one disk at most.
-    fn wrongly_deleted(&self) -> usize {
-        self.deletions.len()
-            - usize::from(self.deletions.iter().any(|deletion| self.justifies(deletion)))
+    /// Judged by what was done to the cluster and seen in it, and by nothing that the operator says.
+    fn causes(&self) -> impl Iterator<Item = Cause> {
+        let victims =
+            self.deletions.iter().position(|deletion| deletion.member == self.step.member);
+        self.deletions.iter().enumerate().map(move |(index, deletion)| {
+            let is_due = deletion.was_ready_on_it && deletion.down_for >= REPLACEMENT_DELAY;
+            match (self.step.fault, victims == Some(index)) {
+                (Fault::BadRollout, _) => Cause::Wrong,
+                (Fault::LostVolume | Fault::OperatorKilledInReplacement, true) => Cause::Fault,
+                _ if !is_due => Cause::Wrong,
+                (Fault::Brief(_) | Fault::Lasting(_), true) => Cause::Fault,
+                _ => Cause::Service,
+            }
+        })
     }
 }
 
 impl fmt::Display for Round {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "Ready after {}s", self.time_to_heal.as_secs())?;
-        for deletion in &self.deletions {
-            write!(out, "; {} was deleted after {}s", deletion.claim, deletion.after.as_secs())?;
+        write!(out, "healed in {}s", self.time_to_heal.as_secs())?;
+        for (Deletion { member, down_for, .. }, cause) in self.deletions.iter().zip(self.causes()) {
+            let remark = match cause {
+                Cause::Fault => "",
+                Cause::Service => ", though no fault kept it down",
+                Cause::Wrong => ", WRONGLY",
+            };
+            write!(out, "; {member} got a new disk after {}s down{remark}", down_for.as_secs())?;
         }
-        if self.wrongly_deleted() > 0 { write!(out, ", WRONGLY") } else { Ok(()) }
+        Ok(())
     }
 }
 
@@ -68,8 +76,8 @@ impl Report {
         self.rounds.iter().map(|round| round.deletions.len()).sum()
     }
 
-    fn wrongly_deleted(&self) -> usize {
-        self.rounds.iter().map(Round::wrongly_deleted).sum()
+    fn deleted_for(&self, cause: Cause) -> usize {
+        self.rounds.iter().flat_map(Round::causes).filter(|it| *it == cause).count()
     }
 
     /// Fails if a write was lost, a disk wrongly deleted or a promise broken.
@@ -80,9 +88,9 @@ impl Report {
             self.losses().join("\n")
         );
         ensure!(
-            self.wrongly_deleted() == 0,
+            self.deleted_for(Cause::Wrong) == 0,
             "{} disks were wrongly deleted",
-            self.wrongly_deleted()
+            self.deleted_for(Cause::Wrong)
         );
         ensure!(
             self.violations.is_empty(),
@@ -135,7 +143,8 @@ impl fmt::Display for Report {
         writeln!(out, "writes lost              {}", self.writes.lost.len())?;
         writeln!(out, "longest pause in writes  {}s", self.writes.longest_pause.as_secs())?;
         writeln!(out, "disks replaced           {}", self.disks_deleted())?;
-        writeln!(out, "disks wrongly deleted    {}", self.wrongly_deleted())?;
+        writeln!(out, "  with no fault to blame {}", self.deleted_for(Cause::Service))?;
+        writeln!(out, "disks wrongly deleted    {}", self.deleted_for(Cause::Wrong))?;
         write!(out, "promises broken          {}", self.violations.len())
     }
 }
@@ -145,30 +154,36 @@ mod tests {
     use super::super::plan::Outage::PowerOff;
     use super::*;
 
-    fn wrong(fault: Fault, deletions: &[(&str, u64)]) -> usize {
-        let deletion = |&(claim, seconds): &(&str, u64)| Deletion {
-            claim: claim.into(),
-            after: Duration::from_secs(seconds),
+    /// The fault hits nats-1. Each deletion is a member, its seconds down, and whether the disk had worked.
+    fn check(fault: Fault, deletions: &[(&str, u64, bool)], expected: &[Cause]) {
+        let deletion = |&(member, seconds, was_ready_on_it): &(&str, u64, bool)| Deletion {
+            member: member.into(),
+            down_for: Duration::from_secs(seconds),
+            was_ready_on_it,
         };
-        let (step, deletions) = (
-            Step { fault, member: "nats-1", last_write: 1 },
-            deletions.iter().map(deletion).collect(),
-        );
-        Round { step, started: Instant::now(), time_to_heal: Duration::ZERO, deletions }
-            .wrongly_deleted()
+        let step = Step { fault, member: "nats-1", last_write: 1 };
+        let deletions = deletions.iter().map(deletion).collect();
+        let round =
+            Round { step, started: Instant::now(), time_to_heal: Duration::ZERO, deletions };
+        assert_eq!(round.causes().collect::<Vec<_>>(), expected, "{round:?}");
     }
 
     #[test]
-    fn only_the_victims_old_disk_may_go_and_only_when_due() {
-        assert_eq!(wrong(Fault::Lasting(PowerOff), &[("data-nats-1", 30)]), 0);
-        assert_eq!(wrong(Fault::LostVolume, &[("data-nats-1", 1)]), 0);
-        assert_eq!(wrong(Fault::Lasting(PowerOff), &[("data-nats-1", 14)]), 1, "too early");
-        assert_eq!(wrong(Fault::Lasting(PowerOff), &[("data-nats-0", 30)]), 1, "another member's");
-        assert_eq!(
-            wrong(Fault::LostVolume, &[("data-nats-1", 1), ("data-nats-1", 30)]),
-            1,
-            "the new disk too"
+    fn a_disk_may_go_when_lost_or_after_the_whole_delay() {
+        check(Fault::LostVolume, &[("nats-1", 0, true)], &[Cause::Fault]);
+        check(Fault::Lasting(PowerOff), &[("nats-1", 15, true)], &[Cause::Fault]);
+        check(Fault::Lasting(PowerOff), &[("nats-0", 15, true)], &[Cause::Service]);
+    }
+
+    #[test]
+    fn any_other_deletion_is_wrong() {
+        check(Fault::Lasting(PowerOff), &[("nats-1", 14, true)], &[Cause::Wrong]);
+        check(Fault::LostVolume, &[("nats-0", 0, true)], &[Cause::Wrong]);
+        check(
+            Fault::LostVolume,
+            &[("nats-1", 0, true), ("nats-1", 60, false)],
+            &[Cause::Fault, Cause::Wrong],
         );
-        assert_eq!(wrong(Fault::BadRollout, &[("data-nats-1", 30)]), 1, "no disk was at fault");
+        check(Fault::BadRollout, &[("nats-1", 60, true)], &[Cause::Wrong]);
     }
 }

@@ -1,0 +1,105 @@
+//! What goes wrong, and what people do.
+
+use fleetwright_fleet_state::{Pace, Phase};
+
+use crate::{Cluster, Image, Member, time::Age};
+
+/// What can befall a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fault {
+    /// It stops being Ready for a cause that is not its disk, until it recovers.
+    Sickness,
+    /// Its node dies, perhaps for good.
+    DeadNode,
+    /// Its disk loses its data and makes it crash.
+    BadDisk,
+    /// Its PersistentVolume is removed.
+    LostVolume,
+    /// A drain evicts its Pod, if the budget allows.
+    Drain,
+    /// Someone deletes its Pod.
+    Deletion,
+}
+
+/// What a person can do to the fleet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// Changes the template.
+    Template(Image),
+    /// Changes the replica count.
+    Replicas(usize),
+    /// Pauses it, until some later move resumes it.
+    Pause,
+    /// Closes its maintenance window, until some later move opens it.
+    CloseWindow,
+    /// Runs `kubectl rollout restart` on the StatefulSet.
+    RolloutRestart,
+    /// Runs `fleetwright replace` for this member.
+    Replace(usize),
+}
+
+impl Cluster {
+    pub(crate) fn suffer(&mut self, fault: Fault, ordinal: usize) {
+        let member = &mut self.members[ordinal];
+        match (fault, member.disks[0].as_mut().filter(|disk| !disk.unbound)) {
+            (Fault::Sickness, _) => member.sick = true,
+            (Fault::DeadNode, _) => return self.kill_node(ordinal),
+            (Fault::BadDisk, Some(disk)) => (disk.spoiled, disk.filled) = (true, false),
+            (Fault::LostVolume, Some(disk)) => {
+                disk.lost = true;
+                disk.filled &= member.pod.is_some_and(|pod| pod.is_scheduled());
+                return;
+            }
+            (Fault::BadDisk | Fault::LostVolume, None) => return,
+            (Fault::Drain | Fault::Deletion, _) => {
+                if fault == Fault::Deletion || self.may_evict(ordinal) {
+                    self.delete_pod(ordinal);
+                }
+                return;
+            }
+        }
+        self.probe(ordinal);
+    }
+
+    /// A Pod on a dead node stops being Ready, and otherwise looks as it did.
+    fn kill_node(&mut self, ordinal: usize) {
+        let local = !self.setup.network_disks;
+        let member = &mut self.members[ordinal];
+        let Some(pod) = member.pod.as_mut().filter(|pod| pod.is_scheduled()) else { return };
+        pod.stranded = true;
+        if pod.phase == Phase::Ready {
+            pod.enter(Phase::NotReady);
+        }
+        member.disks_mut().for_each(|disk| disk.on_dead_node = local && !disk.unbound);
+    }
+
+    pub(crate) fn change(&mut self, change: Change) {
+        match change {
+            Change::Template(image) => self.spec.image = image,
+            Change::Replicas(replicas) => {
+                self.spec.replicas = replicas;
+                self.members.resize(replicas.max(self.members.len()), Member::default());
+            }
+            Change::Pause => self.spec.paused = true,
+            Change::CloseWindow => self.spec.window_closed = true,
+            Change::RolloutRestart if self.set.template.restarted => {}
+            Change::RolloutRestart => {
+                (self.set.template.restarted, self.set.observed) = (true, false);
+                self.unpaced |= self.set.pace != Pace::HOLD;
+            }
+            Change::Replace(ordinal) => {
+                let member = self.members[..self.set.replicas].get_mut(ordinal);
+                if let Some(disk) = member.and_then(|member| member.disks[0].as_mut()) {
+                    disk.requested = Some(Age::Now);
+                }
+            }
+        }
+    }
+}
+
+impl Member {
+    pub(crate) fn revive_node(&mut self) {
+        self.pod.iter_mut().for_each(|pod| pod.stranded = false);
+        self.disks_mut().for_each(|disk| disk.on_dead_node = false);
+    }
+}

@@ -1,0 +1,4 @@
+//! The real planners against the model of a cluster.
+
+mod exhaustive;
+mod random;

@@ -1,0 +1,32 @@
+//! The real planners, one decision at a time. Each step also goes before the invariant checker.
+
+mod deployment;
+mod fleet;
+mod healing;
+mod maintenance;
+mod replacing;
+mod requests;
+mod rolling;
+mod scaling;
+mod stories;
+
+use fleetwright_fleet_controller::{Plan, plan};
+use fleetwright_fleet_state::{Clock, Next, Snapshot};
+use fleetwright_model::{NOW, describe, judge};
+
+use crate::fleet::Fleet;
+
+/// Also checks that a step keeps the promises, and that planning again after a wait changes nothing.
+#[track_caller]
+fn check(Fleet(fleet): Fleet, expected: &str) -> Plan {
+    let made = plan(&fleet, &Clock::at(NOW));
+    assert_eq!(describe(&made), expected);
+    match &made.next {
+        Next::Step(step) => assert_eq!(judge(&fleet, step), Ok(())),
+        _ => {
+            let stored = Snapshot { memory: made.memory.clone(), ..fleet };
+            assert_eq!(plan(&stored, &Clock::at(NOW)), made, "planning again");
+        }
+    }
+    made
+}

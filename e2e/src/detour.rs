@@ -1,0 +1,21 @@
+//! An administrator's way to the cluster through a proxy, for disturbing the command line.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fleetwright_proxy::Proxy;
+use futures::FutureExt;
+
+use crate::Scene;
+use crate::scene::{anonymous, save};
+
+impl Scene {
+    /// A proxy of the test's own that forwards as an administrator, and a kubeconfig for it.
+    pub async fn detour(&self) -> Result<(Proxy, PathBuf)> {
+        let upstream = self.cluster.control_plane.config();
+        let proxy = Proxy::start(upstream, Box::new(|_| async { None }.boxed())).await?;
+        let kubeconfig = self.folder().join(format!("{}-detour.kubeconfig", self.namespace));
+        save(anonymous(&proxy.url())?, &self.namespace, &kubeconfig)?;
+        Ok((proxy, kubeconfig))
+    }
+}

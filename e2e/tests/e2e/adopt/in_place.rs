@@ -1,0 +1,220 @@
+//! Workloads as Helm, kubectl and other operators leave them.
+
+use fleetwright_e2e::{binary, prelude::*};
+use kube::api::{Patch, PatchParams};
+
+use super::{FROM_THE_TOP, Legacy, adopt, printed, rolled_once, take_over};
+
+pub(super) fn tests() -> Tests {
+    tests![
+        an_ordered_stateful_set_keeps_its_claims_and_restarts_once,
+        members_keep_running_until_the_window_and_are_never_lost_from_sight,
+        a_deployment_that_was_recreated_rolls_by_one_member,
+        a_kill_after_any_write_only_delays_it,
+        only_our_own_retired_conditions_are_cleared,
+    ]
+}
+
+fn gone_owner(controller: bool) -> Value {
+    let (uid, version) = ("00000000-0000-0000-0000-000000000001", "gone.example/v1");
+    json!([{"apiVersion": version, "kind": "Db", "name": "db", "uid": uid, "controller": controller}])
+}
+
+fn ordered() -> Legacy {
+    let retention = json!({"whenDeleted": "Delete", "whenScaled": "Delete"});
+    let spec = json!({"podManagementPolicy": "OrderedReady", "persistentVolumeClaimRetentionPolicy": retention});
+    Legacy::new().with(json!({"spec": spec})).with_budget("old", json!({"minAvailable": 3}))
+}
+
+async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &Scene) -> Result<()> {
+    let annotations = json!({"meta.helm.sh/release-name": "db", "team.example/owner": "a"});
+    let ports = json!([{"name": "sql", "port": 5432, "targetPort": "sql"}, {"name": "old", "port": 80, "targetPort": 5432}]);
+    ordered()
+        .with(
+            json!({"metadata": {"annotations": annotations, "ownerReferences": gone_owner(true)}}),
+        )
+        .with_clients(json!({"type": "NodePort", "ports": ports}))
+        .running(t)
+        .await?;
+    t.patch::<PersistentVolumeClaim>(
+        "data-db-1",
+        json!({"metadata": {"ownerReferences": gone_owner(false)}}),
+    )
+    .await?;
+    let clients = t.json::<Service>("db").await?["spec"].take();
+
+    let (fleet, notes) = take_over(t, "statefulset/db --replicated", json!({})).await?;
+
+    rolled_once(t, &fleet, FROM_THE_TOP).await?;
+    for says in [
+        "ordered start becomes parallel",
+        "PodDisruptionBudget old",
+        "owner=helm,name=db",
+        "Port 80",
+    ] {
+        assert!(notes.contains(says), "{says}: {notes}");
+    }
+    let set = t.get::<StatefulSet>("db").await?;
+    assert_eq!(json!(set.spec)["podManagementPolicy"], "Parallel");
+    assert_eq!(set.owner_references().iter().map(|it| &it.kind).collect::<Vec<_>>(), ["Fleet"]);
+    assert_eq!(
+        Vec::from_iter(set.annotations().keys()),
+        ["fleetwright.dev/applied", "team.example/owner"]
+    );
+    let claims = t.api::<PersistentVolumeClaim>().list(&Default::default()).await?;
+    assert!(claims.iter().all(|claim| claim.owner_references().is_empty()), "{claims:?}");
+    assert_eq!(t.json::<Service>("db-peers").await?["spec"]["ports"][0]["appProtocol"], "tcp");
+    let mut after = t.json::<Service>("db").await?["spec"].take();
+    after["ports"][0]["targetPort"] = json!("sql");
+    assert_eq!(after, clients);
+
+    // The earlier manager has let go of the ports, so one can move.
+    fleet.patch(json!({"ports": [{"name": "sql", "port": 5433}]})).await?;
+    fleet.ready().await?;
+    assert!(
+        !t.json::<Service>("db").await?["spec"]["ports"].to_string().contains(r#""port":5432"#)
+    );
+    Ok(())
+}
+
+/// Also the StatefulSet whose headless Service has its name, and whose field sets were cleared.
+async fn members_keep_running_until_the_window_and_are_never_lost_from_sight(
+    t: &Scene,
+) -> Result<()> {
+    let init = json!({"spec": {"initContainers": [{"name": "unwanted", "image": V1}]}});
+    Legacy::new()
+        .with(json!({"spec": {"serviceName": "db", "template": init}}))
+        .with_peers(json!({"metadata": {"name": "db"}, "spec": {"ports": [{"port": 5432}]}}))
+        .running(t)
+        .await?;
+    let uid =
+        t.patch::<StatefulSet>("db", json!({"metadata": {"managedFields": [{}]}})).await?.uid();
+    let start = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(12)).strftime("%H:%M");
+    let spec = json!({
+        "maintenance": {"windows": [{"start": start.to_string(), "duration": "1h"}]},
+        "template": {"spec": {"initContainers": null}},
+    });
+
+    let (fleet, notes) = take_over(t, "sts/db", spec).await?;
+
+    fleet.until("to wait for its window", |it| it.reason_of("Ready").contains("Window")).await?;
+    t.check_undisturbed().await?;
+    assert!(
+        notes.contains("--replicated") && fleet.get().await?.data["spec"]["replicated"] == false
+    );
+    assert_eq!(
+        (t.get::<StatefulSet>("db").await?.uid(), t.names::<Service>().await?),
+        (uid, vec!["db".into()])
+    );
+    fleet.recreate(0).await?;
+    fleet
+        .pod_that(0, "has the fleet's label", |pod| {
+            pod.labels().contains_key("fleetwright.dev/fleet")
+        })
+        .await?;
+
+    fleet.patch(json!({"maintenance": null, "replicas": 4})).await?;
+    fleet.ready().await?;
+    assert_eq!(fleet.disks().await?.len(), 4);
+    assert_eq!(t.history().await?.stalls(), [""; 0]);
+    assert_eq!(json!(fleet.pod(0).await?.spec)["initContainers"], Value::Null);
+    Ok(())
+}
+
+async fn a_deployment_that_was_recreated_rolls_by_one_member(t: &Scene) -> Result<()> {
+    let variables = json!([{"name": "PASSWORD", "value": "hunter2"}]);
+    let pod = json!({"spec": {"containers": [{"name": "db", "image": V1, "env": variables}]}});
+    let spec = json!({
+        "serviceName": null,
+        "podManagementPolicy": null,
+        "volumeClaimTemplates": null,
+        "strategy": {"type": "Recreate"},
+        "template": pod,
+    });
+    let legacy = Legacy::new().with(json!({"kind": "Deployment", "spec": spec}));
+    let old_manager = PatchParams::apply("old-operator");
+    t.api::<Deployment>().patch("db", &old_manager, &Patch::Apply(&legacy.workload)).await?;
+    super::available(t, 3).await?;
+    t.mark().await?;
+
+    let output = adopt(t, "deployment/db").await?;
+    assert!(
+        output.stderr.contains("placeholder") && !output.stderr.contains("hunter2"),
+        "{output:?}"
+    );
+    assert!(t.names::<Service>().await?.is_empty() && t.fleet("db").get().await.is_err());
+    let plan = t.run(binary("fleetwright")?, &["plan", "-f-"], &output.stdout).await?;
+    assert!(
+        plan.stdout.contains("3 members restart") && plan.stdout.contains("adopt Deployment db"),
+        "{plan:?}"
+    );
+    let applied = t.run(t.kubectl_path(), &["apply", "-f-"], &output.stdout).await?;
+    ensure!(applied.code == 0, "{applied:?}");
+
+    let fleet = t.fleet("db");
+    fleet.ready().await?;
+    let history = t.history().await?;
+    assert_eq!((history.stopped().len(), history.started().len()), (3, 3), "{history}");
+    assert!(history.fewest_available() >= 2, "{history}");
+    // A manager that withdraws takes along the fields that it alone owns.
+    let before = t.get::<Deployment>("db").await?.spec;
+    let nothing =
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "db"}});
+    assert_eq!(
+        t.api::<Deployment>().patch("db", &old_manager, &Patch::Apply(nothing)).await?.spec,
+        before
+    );
+    fleet.patch(json!({"rollout": {"strategy": "FullStop"}})).await?;
+    fleet.ready().await?;
+    assert_eq!(t.json::<Deployment>("db").await?["spec"]["strategy"], json!({"type": "Recreate"}));
+    Ok(())
+}
+
+async fn a_kill_after_any_write_only_delays_it(t: &Scene) -> Result<()> {
+    t.operator.kill();
+    ordered().running(t).await?;
+    t.create(printed(t, "statefulset/db").await?.0).await?;
+    let is_applied = |set: StatefulSet| set.annotations().contains_key("fleetwright.dev/applied");
+    let is_step =
+        |call: &Call| call.is_write() && !["events", "fleets/status"].contains(&&*call.resource);
+
+    let mut kills = 0;
+    while !t.get("db").await.is_ok_and(is_applied) {
+        let death = t.proxy.cut_off_after(1, is_step);
+        t.operator.start().await?;
+        death.caught(1).await?;
+        t.eventually("the write to be answered", async || {
+            t.proxy.writes().pop().and_then(|it| it.code).context("it is not")
+        })
+        .await?;
+        t.operator.kill();
+        t.proxy.reconnect();
+        assert!(t.names::<PodDisruptionBudget>().await?.len() <= 1);
+        kills += 1;
+        ensure!(kills < 40, "it makes no progress");
+    }
+
+    t.check_undisturbed().await?;
+    t.operator.start().await?;
+    assert!(kills >= 15, "only {kills} kills");
+    rolled_once(t, &t.fleet("db"), FROM_THE_TOP).await
+}
+
+async fn only_our_own_retired_conditions_are_cleared(t: &Scene) -> Result<()> {
+    let fleet = t.bucket("web").with(json!({"replicas": 0})).running().await?;
+    let condition = |type_| json!({"type": type_, "status": "True", "reason": "Old", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
+    let mut ours = fleet.status().await?.json;
+    ours["conditions"].as_array_mut().context("no conditions")?.push(condition("Retired"));
+
+    for (manager, status) in
+        [("backups", json!({"conditions": [condition("BackedUp")]})), ("fleetwright", ours)]
+    {
+        let body =
+            json!({"apiVersion": "fleetwright.dev/v1alpha1", "kind": "Fleet", "status": status});
+        fleet.api().patch_status("web", &PatchParams::apply(manager), &Patch::Apply(body)).await?;
+    }
+
+    let status = fleet.until("to drop it", |status| !status.is("Retired")).await?;
+    assert!(status.is("BackedUp") && status.is("Ready"));
+    Ok(())
+}

@@ -1,0 +1,135 @@
+//! Two replicas, of which one acts.
+
+use fleetwright_cluster::Signal;
+use fleetwright_e2e::{Operator, prelude::*};
+use fleetwright_proxy::Proxy;
+use k8s_openapi::api::coordination::v1::Lease;
+
+use super::{exports, logs, permissions::withhold, refused, serves};
+
+const ELECT: &[&str] = &["--leader-election=true"];
+
+pub(super) fn tests() -> Tests {
+    tests![
+        a_standby_only_reads_the_lease_until_the_leader_hands_it_over,
+        a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on,
+        a_frozen_leader_writes_nothing_when_it_wakes,
+        a_missing_lease_permission_is_said_once_and_nothing_is_reconciled,
+    ]
+    .without_operator()
+}
+
+/// Makes the scene's operator the leader of a running fleet, and returns a standby.
+async fn two_replicas(t: &Scene) -> Result<(Fleet<'_>, Operator, Proxy)> {
+    t.operator.start_with(ELECT).await?;
+    let queue = t.persistent("queue").running().await?;
+    let (standby, proxy) = t.second_replica().await?;
+    standby.start_with(ELECT).await?;
+    serves(t, &standby, "/readyz", 200, "ok").await?;
+    Ok((queue, standby, proxy))
+}
+
+fn fleet_writes(proxy: &Proxy) -> Vec<Call> {
+    proxy.writes().into_iter().filter(|call| call.resource != "leases").collect()
+}
+
+async fn check_stands_by(t: &Scene, operator: &Operator) -> Result<()> {
+    logs(t, operator, "standing by").await?;
+    exports(t, operator, "fleetwright_leader 0").await?;
+    assert!(!operator.get("/metrics").await?.1.contains("fleetwright_fleet_"));
+    assert_eq!((operator.get("/healthz").await?.0, operator.get("/readyz").await?.0), (200, 200));
+    Ok(())
+}
+
+async fn a_standby_only_reads_the_lease_until_the_leader_hands_it_over(t: &Scene) -> Result<()> {
+    let (queue, standby, proxy) = two_replicas(t).await?;
+    queue.reconciled().await?;
+    check_stands_by(t, &standby).await?;
+    exports(t, &t.operator, "fleetwright_leader 1").await?;
+    assert!(proxy.calls().iter().all(|call| call.is(Verb::Get, "leases")), "{:#?}", proxy.calls());
+
+    assert_eq!(t.operator.terminate().await?.code(), Some(0));
+    let last = t.proxy.writes().pop().context("it wrote nothing")?;
+    assert!(last.is(Verb::Update, "leases") && last.succeeded(), "{last}");
+    assert_eq!(last.body["spec"]["holderIdentity"], Value::Null);
+    assert_eq!(last.body["spec"]["leaseDurationSeconds"], 1);
+
+    assert!(queue.reconciled().await?.is("Ready"));
+    exports(t, &standby, "fleetwright_leader 1").await?;
+    assert_eq!(t.json::<Lease>("fleetwright").await?["spec"]["leaseTransitions"], 1);
+    assert_eq!(proxy.take_violations(), [""; 0]);
+    t.check_undisturbed().await
+}
+
+/// Only the lease is cut off, so nothing but the leader's own clock can stop its writes.
+async fn a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on(
+    t: &Scene,
+) -> Result<()> {
+    let (queue, standby, proxy) = two_replicas(t).await?;
+    let cut = t.proxy.inject(Trouble::Timeout, usize::MAX, |call| call.resource == "leases");
+    let cut_at = cut.caught(1).await?.at;
+
+    t.eventually("the standby to act", async || {
+        queue.reconciled().await?;
+        ensure!(!fleet_writes(&proxy).is_empty(), "it has not");
+        Ok(())
+    })
+    .await?;
+
+    let passed_on = proxy.writes()[0].at;
+    let last_write = fleet_writes(&t.proxy).pop().context("it wrote nothing")?.at;
+    assert!(cut_at < last_write, "it had no work, so its silence shows nothing");
+    assert!(last_write < passed_on, "it wrote at {last_write}, after {passed_on}");
+    drop(cut);
+    check_stands_by(t, &t.operator).await?;
+
+    // It is a standby like any other, and can lead again.
+    standby.terminate().await?;
+    assert!(queue.reconciled().await?.is("Ready"));
+    Ok(())
+}
+
+async fn a_frozen_leader_writes_nothing_when_it_wakes(t: &Scene) -> Result<()> {
+    let (queue, standby, proxy) = two_replicas(t).await?;
+    // It freezes in the middle of a reconcile that has a write to make.
+    let read = t.proxy.hold(|call| call.is(Verb::List, "pods"));
+    queue.scale(4).await?;
+    read.arrived().await?;
+    t.operator.signal(Signal::STOP)?;
+    let _held_up = proxy.inject(Trouble::Status(503), usize::MAX, |call| {
+        call.is_write() && call.resource != "leases"
+    });
+    exports(t, &standby, "fleetwright_leader 1").await?;
+    let written = fleet_writes(&t.proxy).len();
+
+    read.release();
+    t.operator.signal(Signal::CONT)?;
+
+    check_stands_by(t, &t.operator).await?;
+    assert_eq!(fleet_writes(&t.proxy).len(), written);
+    Ok(())
+}
+
+async fn a_missing_lease_permission_is_said_once_and_nothing_is_reconciled(
+    t: &Scene,
+) -> Result<()> {
+    t.proxy.expect_refusals("leases");
+    let permission = withhold(t, "create", "leases").await?;
+    let queue = t.persistent("queue").create().await?;
+    t.operator.start_with(ELECT).await?;
+
+    refused(t, "leases", 3).await?;
+    let line = logs(t, &t.operator, "cannot create Lease").await?;
+    assert!(line.contains("leases.coordination.k8s.io") && line.contains(&t.namespace), "{line}");
+    let log = t.operator.log();
+    // It is news again after another error, as when a busy server was too slow.
+    assert!(
+        log.matches("is forbidden").count() <= 1 + log.matches("trying again").count(),
+        "{log}"
+    );
+    assert_eq!(t.operator.get("/readyz").await?.0, 503);
+    assert!(t.proxy.calls().iter().all(|call| call.resource == "leases"));
+
+    permission.grant().await?;
+    queue.ready().await.map(drop)
+}

@@ -1,0 +1,106 @@
+//! `fleetwright plan` says what then happens, and changes nothing.
+
+use fleetwright_e2e::{Manifest, Output, binary, prelude::*};
+
+pub(crate) fn tests() -> Tests {
+    tests![the_members_that_it_names_are_those_that_restart, a_deployment_is_planned_too]
+        .and(tests![what_would_be_refused_is_reported].without_operator())
+}
+
+async fn run(t: &Scene, line: &str, stdin: &str) -> Result<Output> {
+    t.run(binary("fleetwright")?, &line.split(' ').collect::<Vec<_>>(), stdin).await
+}
+
+async fn plan(t: &Scene, manifest: &Manifest<'_>) -> Result<Value> {
+    let output = run(t, "plan -f- -ojson", &manifest.json().to_string()).await?;
+    ensure!(output.code == 0, "{output:?}");
+    Ok(serde_json::from_str::<Value>(&output.stdout)?["fleets"][0].take())
+}
+
+fn with_secret(manifest: Manifest<'_>) -> Manifest<'_> {
+    let variables = json!([{"name": "KEY", "value": "hunter2"}]);
+    let container = json!({"name": "service", "image": V2, "args": ["hunter2"], "env": variables});
+    manifest.with_pod(json!({"containers": [container]}))
+}
+
+async fn the_members_that_it_names_are_those_that_restart(t: &Scene) -> Result<()> {
+    let (old, new) = (t.persistent("queue"), with_secret(t.persistent("queue")));
+    let fleet = old.running().await?;
+    let settled = run(t, "plan --fail-on-restart", "").await?;
+    assert_eq!((settled.code, settled.stdout), (0, format!("{}/queue: no change\n", t.namespace)));
+    let scaled = plan(t, &old.clone().with(json!({"replicas": 2, "isolation": {}}))).await?;
+    assert_eq!(
+        (&scaled["restarts"], &scaled["replicas"]),
+        (&json!([]), &json!({"from": 3, "to": 2}))
+    );
+    assert_eq!(
+        scaled["changes"][1],
+        json!({"action": "create", "kind": "NetworkPolicy", "name": "queue", "paths": []})
+    );
+
+    fleet.fail(0, Fault::Unready).await?;
+    let start = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(12)).strftime("%H:%M");
+    let windows = json!([{"start": start.to_string(), "duration": "1h"}]);
+    for (maintenance, says) in
+        [(json!({"paused": true}), "is paused"), (json!({"windows": windows}), "window at")]
+    {
+        let held = new.clone().with(json!({"maintenance": maintenance})).json().to_string();
+        let Output { code, stdout, stderr } = run(t, "plan -f- --fail-on-restart", &held).await?;
+        assert!(code == 1 && stdout.contains(says), "{stdout}{stderr}");
+        assert!(
+            stdout.contains("containers[service].env[KEY]") && !stdout.contains("hunter2"),
+            "{stdout}"
+        );
+    }
+    let planned = plan(t, &new).await?;
+    assert_eq!(fleet.get().await?.metadata.generation, Some(1));
+    t.check_undisturbed().await?;
+
+    fleet.patch(new.json()["spec"].take()).await?;
+    fleet.pod_that(0, "is updated", |pod| pod.image() == V2).await?;
+    assert_eq!(
+        plan(t, &old).await?["restarts"],
+        json!(["queue-0"]),
+        "going back spares the others"
+    );
+    fleet.cure(0);
+    fleet.ready().await?;
+    assert_eq!(planned["restarts"], json!(t.history().await?.restarted()));
+    Ok(())
+}
+
+async fn a_deployment_is_planned_too(t: &Scene) -> Result<()> {
+    let created = plan(t, &t.bucket("web")).await?;
+    assert_eq!(created["changes"].as_array().map(Vec::len), Some(5), "{created}");
+    let fleet = t.bucket("web").with(json!({"replicas": 2})).running().await?;
+
+    let same = plan(t, &t.bucket("web")).await?;
+    let changed = plan(t, &with_secret(t.bucket("web"))).await?;
+
+    assert_eq!((&same["changes"], &same["restarts"]), (&json!([]), &json!([])));
+    let pods: Vec<_> = fleet.pods().await?.iter().map(Pod::name_any).collect();
+    assert_eq!(changed["restarts"], json!(pods));
+    Ok(())
+}
+
+async fn what_would_be_refused_is_reported(t: &Scene) -> Result<()> {
+    t.persistent("queue").create().await?;
+    let queue = |spec| t.persistent("queue").with(spec).json().to_string();
+    for (input, code, says) in [
+        (queue(json!({"peerServiceName": "other"})), 1, "immutable"),
+        (queue(json!({"replcas": 5})), 1, "spec.replcas is unknown"),
+        (queue(json!({"template": {"spec": {"dnsPolicy": "Odd"}}})), 1, "dnsPolicy"),
+        (
+            queue(json!({"template": {"spec": {"volumes": [{"name": "data"}]}}})),
+            1,
+            "name of a disk",
+        ),
+        ("kind: ConfigMap".into(), 2, "holds no Fleet"),
+        ("a: [".into(), 2, "error"),
+    ] {
+        let output = run(t, "plan -f-", &input).await?;
+        assert!(output.code == code && format!("{output:?}").contains(says), "{says}: {output:?}");
+    }
+    assert!(t.names::<StatefulSet>().await?.is_empty() && t.names::<Service>().await?.is_empty());
+    Ok(())
+}

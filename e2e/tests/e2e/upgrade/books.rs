@@ -1,0 +1,170 @@
+//! The worked example, in an API group and a folder of the test's own.
+
+use std::path::PathBuf;
+
+use fleetwright_e2e::{Output, binary, prelude::*};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{
+    Api,
+    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+};
+
+pub(super) const TOKEN: &str = "example-profiler-token";
+pub(super) const TOKEN_SECRET: &str = "main-cluster-profiler-token";
+
+pub(super) struct Books<'a> {
+    t: &'a Scene,
+    group: String,
+    pub(super) folder: PathBuf,
+}
+
+impl<'a> Books<'a> {
+    /// Copies the example's files, and installs nothing.
+    pub(super) fn copy(t: &'a Scene, label: &str) -> Result<Self> {
+        let group = format!("{label}.{}.example.com", t.namespace);
+        let folder = t.folder().join(&group);
+        std::fs::create_dir(&folder)?;
+        let example = fleetwright_cluster::repository_root().join("docs/crd-upgrade-example");
+        for file in ["old-crd.yaml", "new-crd.yaml", "rules.yaml", "objects.yaml"] {
+            let text = std::fs::read_to_string(example.join(file))?;
+            let text = text
+                .replace("host: main.books.", "host: main.")
+                .replace("books.example.com", &group);
+            std::fs::write(folder.join(file), text)?;
+        }
+        Ok(Self { t, group, folder })
+    }
+
+    /// Release 1 with its objects, one of which has a status.
+    pub(super) async fn installed(t: &'a Scene, label: &str) -> Result<Self> {
+        let books = Self::copy(t, label)?;
+        books.install().await?;
+        Ok(books)
+    }
+
+    pub(super) async fn install(&self) -> Result<()> {
+        self.t.create(self.documents("old-crd.yaml")?.remove(0)).await?;
+        for object in self.documents("objects.yaml")? {
+            self.t.eventually("the Kind", async || self.t.create(object.clone()).await).await?;
+        }
+        let status = Patch::Merge(json!({"status": {"phase": "Running", "qualified": true}}));
+        self.api("v1alpha1").patch_status("main", &PatchParams::default(), &status).await?;
+        Ok(())
+    }
+
+    pub(super) fn documents(&self, file: &str) -> Result<Vec<Value>> {
+        Ok(serde_saphyr::from_multiple(&std::fs::read_to_string(self.folder.join(file))?)?)
+    }
+
+    /// Changes a file of the example.
+    pub(super) fn edit(&self, file: &str, from: &str, to: &str) -> Result<()> {
+        let text = std::fs::read_to_string(self.folder.join(file))?;
+        ensure!(text.contains(from), "{file} has no {from:?}");
+        Ok(std::fs::write(self.folder.join(file), text.replace(from, to))?)
+    }
+
+    pub(super) fn path(&self, file: &str) -> String {
+        self.folder.join(file).display().to_string()
+    }
+
+    pub(super) fn api(&self, version: &str) -> Api<DynamicObject> {
+        let kind = ApiResource::from_gvk(&GroupVersionKind::gvk(&self.group, version, "Cluster"));
+        Api::namespaced_with(self.t.client.clone(), &self.t.namespace, &kind)
+    }
+
+    pub(super) async fn get(&self, version: &str, name: &str) -> Result<Value> {
+        Ok(json!(self.api(version).get(name).await?))
+    }
+
+    pub(super) async fn patch(&self, version: &str, name: &str, spec: Value) -> Result<()> {
+        let patch = Patch::Merge(json!({"spec": spec}));
+        self.api(version).patch(name, &PatchParams::default(), &patch).await?;
+        Ok(())
+    }
+
+    pub(super) async fn crd(&self) -> Result<Value> {
+        use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+        let crds = Api::<CustomResourceDefinition>::all(self.t.client.clone());
+        Ok(json!(crds.get(&format!("clusters.{}", self.group)).await?))
+    }
+
+    pub(super) async fn upgrade(&self, more: &[&str]) -> Result<Output> {
+        let (new, rules, backup) =
+            (self.path("new-crd.yaml"), self.path("rules.yaml"), self.path("backup"));
+        self.run(&["upgrade", "-f", &new, "--migration", &rules, "--backup", &backup], more).await
+    }
+
+    pub(super) async fn restore(&self, more: &[&str]) -> Result<Output> {
+        self.run(&["restore", &self.path("backup")], more).await
+    }
+
+    /// Also shows, of every run, that it prints no credential unless asked.
+    async fn run(&self, command: &[&str], more: &[&str]) -> Result<Output> {
+        let arguments = [command, &["--settle=0s"], more].concat();
+        let output = self.t.run(binary("fleetwright")?, &arguments, "").await?;
+        let shown = format!("{output:?}").contains(TOKEN) && !more.contains(&"--show-values");
+        ensure!(!shown, "it printed a credential: {output:?}");
+        Ok(output)
+    }
+
+    pub(super) async fn secret(&self, name: &str, key: &str) -> Result<String> {
+        let mut data = self.t.get::<Secret>(name).await?.data.unwrap_or_default();
+        Ok(String::from_utf8(data.remove(key).context("no such key")?.0)?)
+    }
+
+    /// The CRD is exactly the one in `file`, with nothing of a bridge left.
+    pub(super) async fn check_crd_is(&self, file: &str) -> Result<()> {
+        let (live, wanted) = (self.crd().await?, self.documents(file)?.remove(0));
+        assert_eq!(live["spec"]["versions"], wanted["spec"]["versions"]);
+        assert_eq!(
+            live["status"]["storedVersions"],
+            json!([wanted["spec"]["versions"][0]["name"]])
+        );
+        assert!(live["metadata"]["annotations"]["fleetwright.dev/upgrade-backup"].is_null());
+        Ok(())
+    }
+
+    pub(super) async fn check_upgraded(&self) -> Result<()> {
+        self.check_crd_is("new-crd.yaml").await?;
+        let main = self.get("v1", "main").await?;
+        let expected = json!({
+            "size": 3,
+            "tier": "gold",
+            "superuser": true,
+            "scopes": ["read", "write"],
+            "endpoints": [{"host": "main.example.com", "port": 5432}],
+            "profiler": {"url": "http://profiler", "tokenFrom": {"name": TOKEN_SECRET, "key": "token"}},
+            "backup": {
+                "bucket": "books",
+                "secretKeyFrom": {"name": "main-cluster-backup-secretkey", "key": "secretKey"},
+            },
+        });
+        assert_eq!((&main["spec"], &main["status"]), (&expected, &json!({"phase": "Running"})));
+        assert_eq!(self.secret(TOKEN_SECRET, "token").await?, TOKEN);
+        assert_eq!(
+            self.secret("main-cluster-backup-secretkey", "secretKey").await?,
+            "example-backup-key"
+        );
+        let reports =
+            json!({"size": 1, "tier": "standard", "superuser": false, "scopes": ["everything"]});
+        assert_eq!(self.get("v1", "reports").await?["spec"], reports);
+        Ok(())
+    }
+
+    /// The UID, spec and status of each object.
+    pub(super) async fn contents(&self, version: &str) -> Result<Value> {
+        let all = self.api(version).list(&Default::default()).await?.into_iter();
+        Ok(all.map(|it| json!([it.metadata.uid, it.data])).collect())
+    }
+}
+
+/// Fails unless the command exited with `code` and said each of `words`.
+#[track_caller]
+pub(super) fn expect(output: Output, code: i32, words: &[&str]) {
+    let said = format!("{}{}", output.stdout, output.stderr);
+    assert!(
+        output.code == code && words.iter().all(|it| said.contains(it)),
+        "exit {}:\n{said}",
+        output.code
+    );
+}

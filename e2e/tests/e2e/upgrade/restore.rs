@@ -1,0 +1,83 @@
+//! Going back.
+
+use fleetwright_e2e::prelude::*;
+
+use super::books::{Books, TOKEN, expect};
+
+pub(super) fn tests() -> Tests {
+    tests![
+        it_shows_and_brings_back_schema_and_values,
+        an_edited_object_is_reported_and_not_overwritten,
+        a_value_that_only_the_new_schema_holds_is_not_given_up,
+        a_folder_that_is_no_backup_is_named,
+    ]
+}
+
+async fn upgraded(t: &Scene) -> Result<(Books<'_>, Value)> {
+    let books = Books::installed(t, "a").await?;
+    let before = books.contents("v1alpha1").await?;
+    expect(books.upgrade(&[]).await?, 0, &[]);
+    Ok((books, before))
+}
+
+async fn it_shows_and_brings_back_schema_and_values(t: &Scene) -> Result<()> {
+    let (books, before) = upgraded(t).await?;
+
+    expect(
+        books.restore(&["--dry-run"]).await?,
+        0,
+        &["brings back spec.admin\n", "widen a privilege"],
+    );
+    expect(books.restore(&["--dry-run", "--show-values"]).await?, 0, &["spec.admin: true", TOKEN]);
+    books.check_upgraded().await?;
+    expect(books.restore(&[]).await?, 0, &["removes spec.superuser"]);
+
+    books.check_crd_is("old-crd.yaml").await?;
+    assert_eq!(books.contents("v1alpha1").await?, before);
+    Ok(())
+}
+
+async fn an_edited_object_is_reported_and_not_overwritten(t: &Scene) -> Result<()> {
+    let (books, mut before) = upgraded(t).await?;
+    books.patch("v1", "main", json!({"size": 9})).await?;
+    let edited = books.get("v1", "main").await?["spec"].take();
+
+    expect(books.restore(&[]).await?, 1, &["main: it was edited since", "--merge-edits"]);
+
+    assert_eq!(books.get("v1", "main").await?["spec"], edited);
+    assert_eq!(books.contents("v1alpha1").await?[1], before[1]);
+    expect(books.restore(&["--merge-edits"]).await?, 0, &[]);
+    before[0][1]["spec"]["size"] = json!(9);
+    assert_eq!(books.contents("v1alpha1").await?, before);
+    books.check_crd_is("old-crd.yaml").await
+}
+
+async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &Scene) -> Result<()> {
+    let (books, _) = upgraded(t).await?;
+    books.patch("v1", "main", json!({"superuser": false})).await?;
+    books.patch("v1", "reports", json!({"endpoints": [{"host": "new"}]})).await?;
+
+    let output = books.restore(&["--merge-edits"]).await?;
+
+    expect(
+        output,
+        1,
+        &[
+            "reports: the old schema has no room for spec.endpoints",
+            "main: the old schema has no room for spec.superuser",
+        ],
+    );
+    assert_eq!(books.get("v1", "reports").await?["spec"]["endpoints"][0]["host"], "new");
+    assert!(books.get("v1", "main").await?["spec"]["admin"].is_null(), "a privilege was widened");
+    Ok(())
+}
+
+async fn a_folder_that_is_no_backup_is_named(t: &Scene) -> Result<()> {
+    let books = Books::copy(t, "a")?;
+    expect(books.restore(&[]).await?, 2, &["cannot use the backup at"]);
+    std::fs::create_dir_all(books.folder.join("backup/some.crd"))?;
+    expect(books.restore(&[]).await?, 2, &["holds no backup"]);
+    std::fs::write(books.folder.join("backup/some.crd/backup.json"), r#"{"format": 2}"#)?;
+    expect(books.restore(&[]).await?, 2, &["a later fleetwright wrote it"]);
+    Ok(())
+}

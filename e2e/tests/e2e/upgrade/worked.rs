@@ -1,0 +1,125 @@
+//! The upgrade when nothing is in its way.
+
+use std::os::unix::fs::PermissionsExt;
+
+use fleetwright_e2e::{binary, prelude::*};
+
+use super::books::{Books, TOKEN, expect};
+
+pub(super) fn tests() -> Tests {
+    tests![
+        every_value_reaches_its_new_place,
+        the_commands_in_the_guide_work,
+        a_dry_run_writes_nothing,
+        a_value_that_rests_on_a_dropped_default_stays,
+        a_field_can_become_a_list_in_place,
+    ]
+}
+
+async fn every_value_reaches_its_new_place(t: &Scene) -> Result<()> {
+    let books = Books::installed(t, "a").await?;
+    let uid = books.get("v1alpha1", "main").await?["metadata"]["uid"].take();
+
+    expect(
+        books.upgrade(&[]).await?,
+        0,
+        &["the rules change 2 of 2", "reports: spec.scopes[0]", "reading back"],
+    );
+
+    books.check_upgraded().await?;
+    assert_eq!(books.get("v1", "main").await?["metadata"]["uid"], uid);
+    let saved =
+        std::fs::read_dir(books.folder.join("backup"))?.next().context("no backup")??.path();
+    assert!(std::fs::read_to_string(saved.join("objects.jsonl"))?.contains(TOKEN));
+    for path in std::fs::read_dir(&saved)?.flatten().map(|it| it.path()).chain([saved.clone()]) {
+        assert_eq!(path.metadata()?.permissions().mode() & 0o077, 0, "{}", path.display());
+    }
+    let version = books.crd().await?["metadata"]["resourceVersion"].take();
+    expect(books.upgrade(&[]).await?, 0, &["is up to date"]);
+    assert_eq!(books.crd().await?["metadata"]["resourceVersion"], version);
+    Ok(())
+}
+
+async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
+    let books = Books::copy(t, "a")?;
+    let guide = std::fs::read_to_string(
+        fleetwright_cluster::repository_root().join("docs/upgrade-crds.md"),
+    )?;
+    let commands = guide
+        .split("```sh\n")
+        .nth(1)
+        .and_then(|it| it.split("```").next())
+        .context("no commands")?;
+    let script = format!(
+        "set -e; cd \"$1\"; k=$2 f=$3; kubectl() {{ \"$k\" \"$@\"; }}; fleetwright() {{ \"$f\" \"$@\"; }}\n{commands}"
+    );
+    let (kubectl, cli) =
+        (t.kubectl_path().display().to_string(), binary("fleetwright")?.display().to_string());
+
+    let output = t.run("sh", &["-c", &script, "sh", &books.path(""), &kubectl, &cli], "").await?;
+
+    expect(output, 0, &["brings back spec.admin"]);
+    books.check_crd_is("old-crd.yaml").await?;
+    assert_eq!(
+        books.get("v1alpha1", "main").await?["spec"],
+        books.documents("objects.yaml")?[0]["spec"]
+    );
+    Ok(())
+}
+
+async fn a_dry_run_writes_nothing(t: &Scene) -> Result<()> {
+    let books = Books::installed(t, "a").await?;
+    let (proxy, kubeconfig) = t.detour().await?;
+
+    let output = books
+        .upgrade(&["--dry-run", "-o=json", &format!("--kubeconfig={}", kubeconfig.display())])
+        .await?;
+
+    let report: Value = serde_json::from_str(&output.stdout).context(output.stderr)?;
+    assert_eq!((output.code, &report["crds"][0]["action"]), (0, &json!("upgrade")));
+    assert_eq!(report["crds"][0]["secrets"].as_array().map(Vec::len), Some(2));
+    assert!(proxy.writes().is_empty() && !books.folder.join("backup").exists());
+    Ok(())
+}
+
+async fn a_value_that_rests_on_a_dropped_default_stays(t: &Scene) -> Result<()> {
+    let books = Books::copy(t, "a")?;
+    books.edit(
+        "old-crd.yaml",
+        "tier: {type: string, default: standard}",
+        "tier: {type: string }",
+    )?;
+    books.install().await?;
+    books.edit(
+        "old-crd.yaml",
+        "tier: {type: string }",
+        "tier: {type: string, default: standard}",
+    )?;
+    t.kubectl(&["apply", "-f", &books.path("old-crd.yaml")]).await?;
+    t.eventually("the default", async || {
+        ensure!(
+            books.get("v1alpha1", "reports").await?["spec"]["tier"] == "standard",
+            "not served"
+        );
+        Ok(())
+    })
+    .await?;
+
+    expect(books.upgrade(&[]).await?, 0, &[]);
+
+    books.check_upgraded().await
+}
+
+async fn a_field_can_become_a_list_in_place(t: &Scene) -> Result<()> {
+    let books = Books::installed(t, "a").await?;
+    let before = books.contents("v1alpha1").await?;
+    books.edit("new-crd.yaml", "endpoints:", "endpoint:")?;
+    books.edit("rules.yaml", "spec.endpoints", "spec.endpoint")?;
+
+    expect(books.upgrade(&[]).await?, 0, &[]);
+
+    assert_eq!(books.get("v1", "main").await?["spec"]["endpoint"][0]["port"], 5432);
+    expect(books.restore(&[]).await?, 0, &[]);
+    assert_eq!(books.contents("v1alpha1").await?, before);
+    Ok(())
+}
