@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{Error, Target, Writer};
 
-const PAGE_SIZE: u32 = 500;
+pub(crate) const PAGE_SIZE: u32 = 500;
 
 #[derive(Deserialize)]
 struct Page {

@@ -9,6 +9,7 @@
 
 mod apply;
 mod bulk;
+mod catalog;
 mod delete;
 mod error;
 mod fields;
@@ -16,15 +17,17 @@ mod handover;
 mod manifest;
 mod patch;
 mod recreate;
-mod served;
+mod scan;
 mod target;
 mod writer;
 
+pub use catalog::{Catalog, Kind};
 pub use delete::Removal;
 pub use error::{Error, Failure};
 pub use handover::{Handover, Reach};
 pub use manifest::{Footprint, Manifest, Owner, Standing};
 pub use recreate::STASH_LABEL;
+pub use scan::{Extent, Gap, Meta};
 pub use target::{Guard, Target};
 pub use writer::Writer;
 
