@@ -10,8 +10,8 @@
 mod account;
 mod binaries;
 mod chart;
-pub mod drills;
 mod detour;
+pub mod drills;
 mod fleet;
 mod history;
 mod inspector;

@@ -3,12 +3,12 @@
 
 mod admission;
 mod adopt;
+mod bad_fleets;
 mod chart;
 mod check;
 mod cli;
 mod crashes;
 mod examples;
-mod bad_fleets;
 mod fleet;
 mod harness;
 mod healing;

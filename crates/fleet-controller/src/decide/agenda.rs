@@ -21,7 +21,9 @@ use super::{
 };
 use crate::{
     Config,
-    observe::{Companions, Observed, Reservation, Stray, WorkloadKind, WorkloadView, gate::Answers},
+    observe::{
+        Companions, Observed, Reservation, Stray, WorkloadKind, WorkloadView, gate::Answers,
+    },
 };
 
 /// One piece of work.

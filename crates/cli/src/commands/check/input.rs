@@ -90,6 +90,13 @@ impl Bundle {
     }
 }
 
+/// The CRDs in these paths, of which there must be one.
+pub(crate) fn read_crds(paths: &[PathBuf]) -> Result<Vec<Crd>> {
+    let bundle = Bundle::read(paths)?;
+    bundle.expect_crds()?;
+    Ok(bundle.crds().cloned().collect())
+}
+
 /// An action in quotes is valid YAML. The schema is left out, because descriptions quote actions.
 fn is_template(crd: &Value) -> bool {
     let spec = &crd["spec"];

@@ -6,8 +6,6 @@ mod live;
 mod release;
 mod rules;
 
-pub(crate) use rules::read_rules;
-
 use std::{
     io::{self, BufWriter, Write},
     path::{Path, PathBuf},
@@ -17,6 +15,7 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_schema_check::{Report, Requirement};
 
 use self::{input::Bundle, inquiry::Inquiry};
+pub(crate) use self::{input::read_crds, rules::read_rules};
 use crate::{
     cluster::{Cluster, Connection, object_name},
     exit::Refused,
