@@ -59,7 +59,7 @@ impl Error {
 }
 
 fn classify(status: &Status) -> Failure {
-    let message = status.message.clone();
+    let message = without_patched_object(&status.message);
     let says = |text: &str| status.message.contains(text);
     match status.code {
         404 => Failure::Missing,
@@ -78,9 +78,26 @@ fn classify(status: &Status) -> Failure {
     }
 }
 
+/// The API server quotes the whole object when it cannot decode the result of a patch.
+fn without_patched_object(message: &str) -> String {
+    let quoted = message.split_once("patch: Invalid value: \"{");
+    match quoted.and_then(|(_, rest)| rest.rsplit_once("}\": ")) {
+        Some((_, cause)) => {
+            format!("the patch is invalid: {}", cause.trim_start_matches("strict decoding error: "))
+        }
+        None => message.into(),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_failed_patch_does_not_repeat_the_object() {
+        let message = r#" "" is invalid: patch: Invalid value: "{\"token\":\"x\"}": strict decoding error: unknown field "a""#;
+        assert_eq!(without_patched_object(message), r#"the patch is invalid: unknown field "a""#);
+    }
 
     #[test]
     fn answers_are_sorted_by_what_can_be_done() {

@@ -88,7 +88,7 @@ async fn what_would_be_refused_is_reported(t: &Scene) -> Result<()> {
     let queue = |spec| t.persistent("queue").with(spec).json().to_string();
     for (input, code, says) in [
         (queue(json!({"peerServiceName": "other"})), 1, "immutable"),
-        (queue(json!({"replcas": 5})), 1, "spec.replcas is unknown"),
+        (queue(json!({"replcas": 5})), 1, "invalid: unknown field \\\"spec.replcas"),
         (queue(json!({"template": {"spec": {"dnsPolicy": "Odd"}}})), 1, "dnsPolicy"),
         (
             queue(json!({"template": {"spec": {"volumes": [{"name": "data"}]}}})),

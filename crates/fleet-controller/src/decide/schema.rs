@@ -81,6 +81,8 @@ fn has_status(version: &Value) -> bool {
 
 fn compare(ours: &Value, theirs: &Value, at: &[String], lacking: &mut Vec<Path>) {
     let properties = ours["properties"].as_object().into_iter().flatten();
+    // An object's own metadata is never pruned.
+    let properties = properties.filter(|(name, _)| !at.is_empty() || *name != "metadata");
     let named = properties.map(|(name, field)| (name.as_str(), field, &theirs["properties"][name]));
     let unnamed = [(ITEMS, "items"), (VALUES, "additionalProperties")]
         .map(|(step, keyword)| (step, &ours[keyword], &theirs[keyword]));

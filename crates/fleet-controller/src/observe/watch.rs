@@ -147,8 +147,8 @@ pub(super) fn follow<'a, K: Watched>(
     let config = selection.timeout(WATCH_SECONDS).page_size(PAGE_SIZE);
     let run = async move {
         loop {
-            let refused = context.cache.refusal_of(&source).is_some();
-            let probation = if refused { PROBATION } else { Duration::ZERO };
+            let refusal = context.cache.refusal_of(&source).map(|error| error.failure);
+            let probation = matches!(refusal, Some(Failure::Denied(_))).then_some(PROBATION);
             let error = until_refused(context, &source, &api, &config, probation, &file).await;
             if context.cache.refusal_of(&source).as_ref() != Some(&error) {
                 tracing::warn!(namespace = source.namespace, "{}", explain(&error));
@@ -165,7 +165,7 @@ async fn until_refused<K: Watched>(
     source: &Source,
     api: &Api<K>,
     config: &watcher::Config,
-    probation: Duration,
+    probation: Option<Duration>,
     file: &impl Fn(Key, Option<K>),
 ) -> Error {
     let id = |it: &K| Key { namespace: it.namespace().unwrap_or_default(), name: it.name_any() };
@@ -195,7 +195,10 @@ async fn until_refused<K: Watched>(
             Ok(Event::InitDone) => {
                 let gone = context.cache.missing_from(source, &std::mem::take(&mut listed));
                 gone.into_iter().for_each(|id| file(id, None));
-                proven_at = Some(tokio::time::Instant::now() + probation);
+                match probation {
+                    Some(time) => proven_at = Some(tokio::time::Instant::now() + time),
+                    None => set_coverage(context, source, Coverage::Complete),
+                }
             }
             Ok(Event::Apply(object)) => file(id(&object), Some(object)),
             Ok(Event::Delete(object)) => file(id(&object), None),

@@ -154,15 +154,19 @@ impl Item {
         let new = self.new.storage_version();
         let undone = self.undos.get(shift::uid(live)).map(|(_, undo)| undo.apply(live, new));
         let edited = undone.as_ref().is_some_and(|it| it.edited) && !self.merge_edits;
-        let whole = undone.filter(|_| !edited).map_or_else(|| live.clone(), |it| it.object);
+        let (whole, mut overruled) = undone
+            .filter(|_| !edited)
+            .map_or((live.clone(), Vec::new()), |it| (it.object, it.overruled));
         let mut object = whole.clone();
         self.old.storage_version().prune(&mut object);
         // What the new schema would fill in by itself, and what a controller reports, is no loss.
+        // But a person who set a moved field to its default has taken the old value back.
+        overruled.retain(|path| path.get(&whole).is_some() && path.get(&object).is_none());
         let (mut with, mut without) = (whole, object.clone());
         new.apply_defaults(&mut with);
         new.apply_defaults(&mut without);
-        let in_the_way =
-            differences(&with, &without).into_iter().filter(|it| !in_status(it)).collect();
+        let lost: BTreeSet<_> = differences(&with, &without).into_iter().chain(overruled).collect();
+        let in_the_way = lost.into_iter().filter(|it| !in_status(it)).collect();
         Verdict { object, edited, in_the_way }
     }
 

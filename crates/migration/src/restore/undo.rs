@@ -24,6 +24,8 @@ pub(super) struct Undone {
     pub(super) object: Value,
     /// Its content was edited after the upgrade.
     pub(super) edited: bool,
+    /// The fields that the upgrade wrote, and someone changed since.
+    pub(super) overruled: Vec<Path>,
 }
 
 pub(super) fn in_status(path: &Path) -> bool {
@@ -55,11 +57,11 @@ impl Undo {
         };
         let (now, left) = (with_defaults(live), with_defaults(&self.left));
         let mut object = live.clone();
-        let mut pending = false;
+        let (mut pending, mut overruled) = (false, Vec::new());
         for (path, (before, _)) in &self.changes {
             pending |= !in_status(path) && path.get(live) != before.as_ref();
             match before {
-                _ if path.get(&now) != path.get(&left) => {}
+                _ if path.get(&now) != path.get(&left) => overruled.push(path.clone()),
                 // If the parent is no object any more, that is an edit, and is reported as one.
                 Some(before) => drop(path.set(&mut object, before.clone())),
                 None => drop(path.remove(&mut object)),
@@ -67,7 +69,8 @@ impl Undo {
         }
         let is_content =
             |path: &Path| !matches!(path.key(0), Some("apiVersion" | "metadata" | "status"));
-        Undone { object, edited: pending && differences(&left, &now).iter().any(is_content) }
+        let edited = pending && differences(&left, &now).iter().any(is_content);
+        Undone { object, edited, overruled }
     }
 }
 

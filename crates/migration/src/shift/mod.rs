@@ -212,9 +212,13 @@ impl Shift<'_> {
             secrets::provide(self.writer, live, credential).await?;
         }
         // The status goes last: a value that moves out of it is then never in neither place.
-        let stored = self.writer.rewrite(target, None, live, wanted).await?;
-        if pass.crd.storage_version().has_status_subresource() && wanted["status"] != live["status"]
-        {
+        let status_changes = pass.crd.storage_version().has_status_subresource()
+            && wanted["status"] != live["status"];
+        let stored = match status_changes && differ_only_in_status(live, wanted) {
+            true => live.clone(),
+            false => self.writer.rewrite(target, None, live, wanted).await?,
+        };
+        if status_changes {
             let mut with_status = stored.clone();
             with_status["status"] =
                 wanted.get("status").cloned().unwrap_or_else(|| serde_json::json!({}));
@@ -240,6 +244,11 @@ impl Shift<'_> {
         let read = self.writer.list_all(&crd::objects_of(self.to)).await?;
         Error::unless_empty(read.iter().filter_map(lacks).collect())
     }
+}
+
+fn differ_only_in_status(one: &Value, other: &Value) -> bool {
+    let mut keys = [one, other].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
+    keys.all(|key| key == "status" || one[key] == other[key])
 }
 
 /// A value of `before` that `after` lacks. Defaults may have added others, and filled in nulls.

@@ -82,7 +82,7 @@ async fn the_launcher_and_the_gates_go(t: &Scene) -> Result<()> {
     let set = t.json::<StatefulSet>("db").await?["spec"].take();
     assert_eq!(set["updateStrategy"]["type"], "RollingUpdate");
     for trace in ["launcher", "8083", "schedulingGates"] {
-        assert!(!set.to_string().contains(trace), "{trace}: {set}");
+        assert!(!set.to_string().replace(&t.namespace, "").contains(trace), "{trace}: {set}");
     }
     assert_eq!(fleet.get().await?.data["spec"]["bucket"]["url"], format!("s3://{}", t.namespace));
     assert!(

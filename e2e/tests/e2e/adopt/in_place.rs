@@ -180,7 +180,11 @@ async fn a_kill_after_any_write_only_delays_it(t: &Scene) -> Result<()> {
 
     let mut kills = 0;
     while !t.get("db").await.is_ok_and(is_applied) {
-        let death = t.proxy.cut_off_after(1, is_step);
+        // A re-creation that is killed before its delete is called off, so it gets two writes next.
+        let stashes =
+            t.proxy.writes().into_iter().filter(|it| it.resource == "controllerrevisions");
+        let called_off = stashes.count() == 2;
+        let death = t.proxy.cut_off_after(if called_off { 2 } else { 1 }, is_step);
         t.operator.start().await?;
         death.caught(1).await?;
         t.eventually("the write to be answered", async || {

@@ -102,20 +102,20 @@ async fn an_eviction_does_not_strike_the_next_pod(t: &Scene) -> Result<()> {
 
 async fn a_partition_is_not_lowered_onto_a_template_that_has_changed(t: &Scene) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
-    let lowers = |call: &Call| call.body[2]["value"]["rollingUpdate"]["partition"] == 1;
+    let lowers = |call: &Call| call.body[2]["value"]["rollingUpdate"]["partition"] == 2;
     let lowering = t.proxy.hold(lowers);
-    queue.hang_on_stop(1);
+    queue.hang_on_stop(2);
     queue.set_image(V2).await?;
     lowering.arrived().await?;
 
-    // Member 2 is outdated again, and Kubernetes would stop it as soon as the partition let it.
+    // The step was judged for another revision.
     t.kubectl(&["rollout", "restart", "statefulset/queue"]).await?;
     lowering.release();
 
     let answer = async || t.proxy.writes().into_iter().find(lowers)?.code;
     assert_eq!(t.eventually("the answer", async || answer().await.context("none")).await?, 422);
     queue.reconciled().await?;
-    queue.let_stop(1);
+    queue.let_stop(2);
     queue.ready().await?;
     assert_eq!(queue.history().await?.fewest_available(), 2);
     Ok(())

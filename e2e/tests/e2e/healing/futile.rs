@@ -92,7 +92,8 @@ async fn an_unproven_revision_does_not_save_a_disk_that_keeps_its_member_unsched
 
     queue.hasten().await?;
 
-    queue.replaced(2).await?;
+    queue.gets_new_claims(2).await?;
+    queue.counts_ready(3).await?;
     assert_eq!(queue.images().await?, [V1, V1, V2]);
     Ok(())
 }

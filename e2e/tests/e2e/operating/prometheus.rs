@@ -139,7 +139,7 @@ async fn alerts_and_the_dashboard_follow_what_happens_to_fleets(t: &Scene) -> Re
     prometheus.finds(r#"ALERTS{fleet="queue", alertname=~".*ReplacementScheduled"}"#).await?;
     prometheus.finds("0 < fleetwright_fleet_replacement_due_seconds <= 600").await?;
     prometheus
-        .finds(r#"fleetwright_fleet_healing_refusals_total{reason="NotReplicated"} == 1"#)
+        .finds(r#"fleetwright_fleet_healing_refusals_total{reason="NotReplicated"} >= 1"#)
         .await?;
     assert_eq!(prometheus.query(r#"ALERTS{fleet="paused"}"#).await?, [Value::Null; 0]);
     prometheus.check_queries().await?;

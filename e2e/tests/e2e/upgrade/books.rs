@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use fleetwright_e2e::{Output, binary, prelude::*};
 use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{
     Api,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
@@ -83,7 +84,6 @@ impl<'a> Books<'a> {
     }
 
     pub(super) async fn crd(&self) -> Result<Value> {
-        use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
         let crds = Api::<CustomResourceDefinition>::all(self.t.client.clone());
         Ok(json!(crds.get(&format!("clusters.{}", self.group)).await?))
     }
@@ -114,7 +114,9 @@ impl<'a> Books<'a> {
 
     /// The CRD is exactly the one in `file`, with nothing of a bridge left.
     pub(super) async fn check_crd_is(&self, file: &str) -> Result<()> {
-        let (live, wanted) = (self.crd().await?, self.documents(file)?.remove(0));
+        let wanted: CustomResourceDefinition =
+            serde_json::from_value(self.documents(file)?.remove(0))?;
+        let (live, wanted) = (self.crd().await?, json!(wanted));
         assert_eq!(live["spec"]["versions"], wanted["spec"]["versions"]);
         assert_eq!(
             live["status"]["storedVersions"],

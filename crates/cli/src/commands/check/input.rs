@@ -34,11 +34,7 @@ impl Bundle {
         } else if !Crd::is_crd(value) {
             self.other_kinds.insert(document.kind().into());
         } else {
-            ensure!(
-                !is_template(value),
-                "{origin}: this is an unrendered Helm template; pass the output of \
-                 `helm template CHART --include-crds` instead"
-            );
+            ensure!(!is_template(value), unrendered(origin));
             let crd = Crd::parse(value).with_context(|| origin.to_string())?;
             match self.members.iter().find(|(known, _)| known.name() == crd.name()) {
                 Some((known, Some(first))) if known.manifest()["spec"] != value["spec"] => {
@@ -90,17 +86,31 @@ impl Bundle {
     }
 }
 
-/// The CRDs in these paths, of which there must be one.
+/// The CRDs in these paths, to be applied. Unlike a check, this minds a template action in their
+/// labels or their webhook's address.
 pub(crate) fn read_crds(paths: &[PathBuf]) -> Result<Vec<Crd>> {
     let bundle = Bundle::read(paths)?;
     bundle.expect_crds()?;
+    for (crd, origin) in bundle.members.iter().filter_map(|(crd, at)| Some((crd, at.as_ref()?))) {
+        let (labels, spec) = (&crd.manifest()["metadata"]["labels"], &crd.manifest()["spec"]);
+        ensure!(!format!("{labels}{}", spec["conversion"]).contains("{{"), unrendered(origin));
+    }
     Ok(bundle.crds().cloned().collect())
+}
+
+fn unrendered(origin: &Origin) -> String {
+    format!(
+        "{origin}: this is an unrendered Helm template; pass the output of \
+         `helm template CHART --include-crds` instead"
+    )
 }
 
 /// An action in quotes is valid YAML. The schema is left out, because descriptions quote actions.
 fn is_template(crd: &Value) -> bool {
     let spec = &crd["spec"];
     let parts = [&crd["metadata"]["name"], &spec["group"], &spec["names"], &spec["scope"]];
-    let mut parts = parts.into_iter().chain([&crd["metadata"]["labels"], &spec["conversion"]]);
-    parts.any(|part| part.to_string().contains("{{"))
+    parts
+        .into_iter()
+        .chain([&spec["conversion"]["strategy"]])
+        .any(|part| part.to_string().contains("{{"))
 }
