@@ -3,6 +3,8 @@
 //! While the object is gone, a ControllerRevision (the stash) holds it whole, with other
 //! controllers' fields and field sets. So the process may be killed after any write.
 
+use std::collections::BTreeSet;
+
 use k8s_openapi::api::apps::v1::ControllerRevision;
 use serde_json::{Value, json};
 
@@ -58,10 +60,18 @@ impl Writer {
         if live["metadata"]["uid"] != saved["metadata"]["uid"] {
             // A create gives every field to its author. Hand them back to their managers.
             let fields = json!({"metadata": {"managedFields": saved["metadata"]["managedFields"]}});
-            self.update(target, |_| Some(fields.clone())).await?;
+            self.update(target, |live| (managers(live) != managers(saved)).then(|| fields.clone()))
+                .await?;
         }
         self.delete(&stash_of(target), Guard::as_read(&stash), Removal::Graceful).await
     }
+}
+
+/// Who manages fields of an object, its status aside.
+fn managers(object: &Value) -> BTreeSet<[Option<&str>; 2]> {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let own = entries.filter(|entry| entry["subresource"].is_null());
+    own.map(|entry| ["manager", "operation"].map(|key| entry[key].as_str())).collect()
 }
 
 fn stash_of(target: &Target) -> Target {
