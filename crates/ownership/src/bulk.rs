@@ -18,12 +18,21 @@ struct Page {
 impl Writer {
     /// Lists all objects of `sibling`'s kind in its namespace, or in all, without `managedFields`.
     pub async fn list_all(&self, sibling: &Target) -> Result<Vec<Value>, Error> {
+        self.list_with(sibling, without_managed_fields).await
+    }
+
+    /// Like [`Self::list_all`], keeping of each object only what `view` makes of it.
+    pub async fn list_with<T>(
+        &self,
+        sibling: &Target,
+        view: impl Fn(Value) -> T,
+    ) -> Result<Vec<T>, Error> {
         let mut params = ListParams::default().limit(PAGE_SIZE);
         let mut all = Vec::new();
         loop {
             let request = sibling.requests().list(&params);
             let page: Page = self.send("list", &sibling.resource.plural, request).await?;
-            all.extend(page.items.into_iter().map(without_managed_fields));
+            all.extend(page.items.into_iter().map(&view));
             match page.metadata["continue"].as_str().filter(|token| !token.is_empty()) {
                 Some(token) => params = params.continue_token(token),
                 None => return Ok(all),

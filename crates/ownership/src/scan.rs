@@ -70,8 +70,8 @@ struct Page {
 }
 
 #[derive(Deserialize)]
-struct Item {
-    metadata: Meta,
+pub(crate) struct Item {
+    pub(crate) metadata: Meta,
 }
 
 impl Writer {

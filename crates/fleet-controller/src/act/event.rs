@@ -2,16 +2,12 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use fleetwright_ownership::{Error, Failure};
-use jiff::Timestamp;
-use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime};
-use serde_json::json;
+use fleetwright_api_types::Fleet;
+use fleetwright_ownership::{Error, Failure, Happening};
 
 use super::Actor;
-use crate::{digest, observe::Holder};
+use crate::observe::Holder;
 
-/// The API server's limit.
-const LONGEST_NOTE: usize = 1024;
 const ATTEMPTS: usize = 3;
 const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
 
@@ -53,26 +49,14 @@ impl Actor<'_> {
 
     /// Returns `false` if another attempt may fare better.
     async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) -> bool {
-        let mut regarding = self.fleet.owner.reference();
-        regarding["namespace"] = json!(self.fleet.key.namespace);
-        let id = digest(&format!("{}/{reason}/{occasion}", self.fleet.owner.uid));
-        let target = self.fleet.child::<Event>(&format!("{}.{id}", self.fleet.key.name));
-        let event = json!({
-            "type": type_,
-            "reason": reason,
-            "action": reason,
-            "note": note[..note.floor_char_boundary(LONGEST_NOTE)],
-            "regarding": regarding,
-            "eventTime": MicroTime(Timestamp::now()),
-            "reportingController": "fleetwright.dev/operator",
-            "reportingInstance": "fleetwright",
-        });
-        let written = self.writer.create(&target, event).await;
+        let what = Happening { warning: type_ == "Warning", reason, note, occasion };
+        let fleet = self.fleet.child::<Fleet>(&self.fleet.key.name);
+        let written = self.writer.event(&fleet, &self.fleet.owner.uid, what).await;
         match &written {
-            Err(error) if error.failure == Failure::Stale => {}
+            Ok(false) => {}
             Err(error) => tracing::warn!(reason, "{note} ({error})"),
-            Ok(_) if type_ == "Warning" => tracing::warn!(reason, "{note}"),
-            Ok(_) => tracing::info!(reason, "{note}"),
+            Ok(true) if what.warning => tracing::warn!(reason, "{note}"),
+            Ok(true) => tracing::info!(reason, "{note}"),
         }
         !matches!(written, Err(Error { failure: Failure::Unavailable(_), .. }))
     }

@@ -1,0 +1,59 @@
+//! Events, each written once however often it is reported.
+
+use k8s_openapi::{
+    api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp,
+};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use crate::{Error, Failure, Target, Writer};
+
+/// The API server's limits.
+const LONGEST_NOTE: usize = 1024;
+const LONGEST_STEM: usize = 232;
+
+/// What an Event says.
+#[derive(Clone, Copy, Debug)]
+pub struct Happening<'a> {
+    /// Whether a person should look.
+    pub warning: bool,
+    /// What happened, in one word.
+    pub reason: &'a str,
+    /// What happened, in a sentence.
+    pub note: &'a str,
+    /// Tells this Event from others with the same reason.
+    pub occasion: &'a str,
+}
+
+impl Writer {
+    /// Writes an Event on an object, unless it was written before. Returns whether it is new.
+    pub async fn event(&self, on: &Target, uid: &str, what: Happening<'_>) -> Result<bool, Error> {
+        let Happening { warning, reason, note, occasion } = what;
+        let id = hex::encode(&Sha256::digest(format!("{uid}/{reason}/{occasion}"))[..10]);
+        let stem =
+            on.name[..on.name.floor_char_boundary(LONGEST_STEM)].trim_end_matches(['.', '-']);
+        // Kubernetes keeps the Events of cluster-scoped objects there.
+        let namespace = on.namespace.as_deref().unwrap_or("default");
+        let regarding = json!({
+            "apiVersion": on.resource.api_version,
+            "kind": on.resource.kind,
+            "namespace": on.namespace,
+            "name": on.name,
+            "uid": uid,
+        });
+        let event = json!({
+            "type": if warning { "Warning" } else { "Normal" },
+            "reason": reason,
+            "action": reason,
+            "note": note[..note.floor_char_boundary(LONGEST_NOTE)],
+            "regarding": regarding,
+            "eventTime": MicroTime(Timestamp::now()),
+            "reportingController": "fleetwright.dev/operator",
+            "reportingInstance": "fleetwright",
+        });
+        match self.create(&Target::of::<Event>(namespace, &format!("{stem}.{id}")), event).await {
+            Err(Error { failure: Failure::Stale, .. }) => Ok(false),
+            written => written.map(|_| true),
+        }
+    }
+}
