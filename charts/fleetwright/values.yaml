@@ -38,6 +38,10 @@ claimProtection:
   # Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.
   enabled: false
 
+migration:
+  # The service accounts, in the operator's namespace, that it may act as to run a Migration. If none is given, it runs no Migration.
+  serviceAccounts: []
+
 metrics:
   # The port of /metrics, /healthz and /readyz.
   port: 8080

@@ -46,6 +46,13 @@ impl Account {
         self.grant("ClusterRole", "volumes").await
     }
 
+    /// Adds what Migrations need, that name the account which is called as the namespace is.
+    pub async fn allow_migrations(&self) -> Result<()> {
+        self.grant("ClusterRole", "migrations").await?;
+        self.grant("Role", "migration-events").await?;
+        self.grant("Role", "impersonation").await
+    }
+
     /// The name by which the API server knows it.
     pub fn user(&self) -> String {
         format!("system:serviceaccount:{}:fleetwright", self.namespace)
@@ -59,9 +66,10 @@ impl Account {
     async fn grant(&self, kind: &str, purpose: &str) -> Result<()> {
         let role = self.find(kind, &self.role(purpose))?;
         let binding = self.find(&format!("{kind}Binding"), &self.role(purpose))?;
-        create(&self.client, &self.namespace, role.clone()).await?;
-        create(&self.client, &self.namespace, binding.clone()).await?;
-        let in_force = || self.may(&role["rules"][0]);
+        let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
+        create(&self.client, namespace, role.clone()).await?;
+        create(&self.client, namespace, binding.clone()).await?;
+        let in_force = || self.may(namespace, &role["rules"][0]);
         wait_for("the operator's permissions", Duration::from_secs(60), in_force).await
     }
 
@@ -71,11 +79,11 @@ impl Account {
         found.with_context(|| format!("the chart renders no {kind} {name}"))
     }
 
-    async fn may(&self, rule: &Value) -> Result<Option<()>> {
+    async fn may(&self, namespace: &str, rule: &Value) -> Result<Option<()>> {
         let question: SubjectAccessReview = from_value(json!({"metadata": {}, "spec": {
             "user": self.user(),
             "resourceAttributes": {
-                "namespace": self.namespace,
+                "namespace": namespace,
                 "group": rule["apiGroups"][0],
                 "resource": rule["resources"][0],
                 "name": rule["resourceNames"][0],
@@ -88,7 +96,11 @@ impl Account {
 }
 
 async fn render() -> Result<String> {
-    let values = json!({"fleetNamespaces": [PLACEHOLDER], "retainReplacedVolumes": true});
+    let values = json!({
+        "fleetNamespaces": [PLACEHOLDER],
+        "retainReplacedVolumes": true,
+        "migration": {"serviceAccounts": [PLACEHOLDER]},
+    });
     let helm = Helm::offline(Program::Helm, PLACEHOLDER).await?;
     Ok(json!(helm.render(&chart("fleetwright"), &values).await?).to_string())
 }

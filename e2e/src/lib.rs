@@ -16,6 +16,7 @@ mod fleet;
 mod history;
 mod inspector;
 mod manifest;
+mod manual;
 mod member;
 mod operator;
 mod pod;
@@ -36,6 +37,7 @@ pub use chart::{Helm, chart};
 pub use fleet::{Fleet, Status};
 pub use history::History;
 pub use manifest::{Manifest, V1, V2, V3};
+pub use manual::commands_in;
 pub use member::Disk;
 pub use operator::Operator;
 pub use pod::PodExt;
@@ -57,5 +59,7 @@ pub mod prelude {
     pub use kube::ResourceExt;
     pub use serde_json::{Value, json};
 
-    pub use crate::{Fleet, PodExt, Scene, Tests, V1, V2, V3, skip, standalone, tests};
+    pub use crate::{
+        Fleet, PodExt, Scene, Tests, V1, V2, V3, commands_in, skip, standalone, tests,
+    };
 }

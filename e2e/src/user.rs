@@ -46,6 +46,20 @@ pub struct Output {
     pub stderr: String,
 }
 
+impl Output {
+    /// Panics unless the program exited with `code` and said each of `words`.
+    #[track_caller]
+    pub fn expect(&self, code: i32, words: &[&str]) {
+        let said = format!("{}{}", self.stdout, self.stderr);
+        let is_right = self.code == code && words.iter().all(|it| said.contains(it));
+        assert!(
+            is_right,
+            "expected exit {code} and {words:?}, and got exit {}:\n{said}",
+            self.code
+        );
+    }
+}
+
 impl Scene {
     pub fn api<K: Kind>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.namespace)

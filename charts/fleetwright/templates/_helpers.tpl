@@ -30,6 +30,7 @@ rbac.createFleetRoles: true
 crdUpgrade.enabled: true
 crdUpgrade.podAnnotations: {}
 claimProtection.enabled: false
+migration.serviceAccounts: []
 metrics.port: 8080
 metrics.serviceMonitor.enabled: false
 metrics.serviceMonitor.interval: "30s"

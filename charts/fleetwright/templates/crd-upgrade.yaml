@@ -22,6 +22,7 @@ rules:
   resourceNames:
   - bucketreservations.fleetwright.dev
   - fleets.fleetwright.dev
+  - migrations.fleetwright.dev
   resources:
   - customresourcedefinitions
   verbs:
@@ -38,6 +39,12 @@ rules:
   - fleetwright.dev
   resources:
   - fleets
+  verbs:
+  - list
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - migrations
   verbs:
   - list
 ---

@@ -39,6 +39,11 @@ spec:
             {{- with $values.fleetNamespaces }}
             - {{ uniq . | join "," | print "--namespaces=" | toJson }}
             {{- end }}
+            {{- with $values.migration.serviceAccounts }}
+            - {{ uniq . | join "," | print "--migration-accounts=" | toJson }}
+            {{- else }}
+            - --migrations=false
+            {{- end }}
             - {{ include "fleetwright.delay" (list "memberReplacementDelay" $values.memberReplacementDelay) | print "--member-replacement-delay=" | toJson }}
             - {{ include "fleetwright.delay" (list "peerStabilityWindow" $values.peerStabilityWindow) | print "--peer-stability-window=" | toJson }}
             - {{ include "fleetwright.delay" (list "forceDeleteDelay" $values.forceDeleteDelay) | print "--force-delete-delay=" | toJson }}

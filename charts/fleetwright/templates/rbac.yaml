@@ -116,6 +116,102 @@ subjects:
   name: fleetwright
   namespace: {{ toJson $.Release.Namespace }}
 {{- end }}
+{{- with $values.migration.serviceAccounts }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ print "fleetwright-migrations-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - migrations
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - migrations/status
+  verbs:
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print "fleetwright-migrations-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ print "fleetwright-migrations-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "fleetwright-migration-events-" $.Release.Namespace | toJson }}
+  namespace: default
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - events.k8s.io
+  resources:
+  - events
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "fleetwright-migration-events-" $.Release.Namespace | toJson }}
+  namespace: default
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ print "fleetwright-migration-events-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "fleetwright-impersonation-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $.Release.Namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - ""
+  resourceNames: {{ toJson . }}
+  resources:
+  - serviceaccounts
+  verbs:
+  - impersonate
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "fleetwright-impersonation-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $.Release.Namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ print "fleetwright-impersonation-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}
 {{- if not $values.rbac.createFleetRoles }}
 {{- else if $values.fleetNamespaces }}
 {{- range $namespace := uniq $values.fleetNamespaces }}

@@ -27,6 +27,22 @@ pub const RETAINED_FROM: &str = "fleetwright.dev/retained-from";
 /// Annotation on a claim: `"true"` lets a person delete it past the chart's `claimProtection`.
 pub const ALLOW_DELETE: &str = "fleetwright.dev/allow-delete";
 
+/// Annotation on a source, once a scan has found no child left: its target's `APIVERSION/KIND/NAME`.
+pub const MIGRATED_TO: &str = "fleetwright.dev/migrated-to";
+
+/// Annotation on a source, once its target is whole: that target's Kind and UID, as JSON.
+pub const MIGRATION_TARGET: &str = "fleetwright.dev/migration-target";
+
+/// Annotation on a target: its source, and digests of what was copied, as JSON.
+pub const MIGRATED_FROM: &str = "fleetwright.dev/migrated-from";
+
+/// Annotation on a target: `"true"` lets a migration overwrite or remove it though it was edited.
+pub const DISCARD_EDITS: &str = "fleetwright.dev/discard-edits";
+
+/// Label on a Deployment that a migration keeps at zero. The annotation of this name has its
+/// replica count and its holders, as JSON.
+pub const HELD: &str = "fleetwright.dev/held";
+
 /// Annotation on our CRDs: the version of Fleetwright that they are from.
 pub const VERSION: &str = "fleetwright.dev/version";
 

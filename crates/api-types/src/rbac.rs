@@ -49,6 +49,24 @@ pub fn volume_rules() -> Vec<PolicyRule> {
     vec![rule("", "persistentvolumes", "get patch")]
 }
 
+/// Needed across the cluster, only with `--migrations`.
+pub fn migration_rules() -> Vec<PolicyRule> {
+    vec![rule(OURS, "migrations", "get list watch"), rule(OURS, "migrations/status", "patch")]
+}
+
+/// Needed in the namespace `default`, which holds the Events of cluster-scoped objects.
+pub fn cluster_event_rules() -> Vec<PolicyRule> {
+    vec![rule("events.k8s.io", "events", "create")]
+}
+
+/// Needed in the operator's own namespace, to act as the accounts that Migrations name.
+pub fn impersonation_rules(accounts: Vec<String>) -> Vec<PolicyRule> {
+    vec![PolicyRule {
+        resource_names: Some(accounts),
+        ..rule("", "serviceaccounts", "impersonate")
+    }]
+}
+
 /// Needed in the operator's own namespace, for leader election.
 pub fn lease_rules() -> Vec<PolicyRule> {
     let leases = |verbs| rule("coordination.k8s.io", "leases", verbs);
@@ -72,7 +90,8 @@ pub fn crd_upgrade_rules() -> Vec<PolicyRule> {
     rules
 }
 
-fn rule(group: &str, resources: &str, verbs: &str) -> PolicyRule {
+/// One rule. Resources and verbs are separated by spaces.
+pub fn rule(group: &str, resources: &str, verbs: &str) -> PolicyRule {
     let words = |text: &str| text.split(' ').map(String::from).collect();
     PolicyRule {
         api_groups: Some(vec![group.into()]),

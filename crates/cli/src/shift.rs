@@ -1,4 +1,4 @@
-//! What `upgrade` and `restore` share: flags, progress and the sorting of failures.
+//! What `upgrade`, `restore` and `migrate` share: flags, progress and the sorting of failures.
 
 use fleetwright_api_types::Duration;
 use fleetwright_migration::{Error, Progress, Settings};
@@ -24,27 +24,32 @@ pub(crate) struct Pace {
 }
 
 impl Pace {
-    /// Runs `work` with a line for each stage and, on a terminal, a bar for its objects.
     pub(crate) async fn follow<T>(&self, work: impl AsyncFnOnce(Settings<'_>) -> T) -> T {
-        let bar = ProgressBar::new(0);
-        let progress = |Progress { crd, stage, objects: (done, all), .. }: Progress| {
-            bar.set_length(all as u64);
-            bar.set_position(done as u64);
-            if all == 0 {
-                bar.suspend(|| output::note(format_args!("{crd}: {stage}")));
-            }
-        };
-        let result = work(Settings { settle: self.settle.unsigned(), progress: &progress }).await;
-        bar.finish_and_clear();
-        result
+        follow(async |progress| work(Settings { settle: self.settle.unsigned(), progress }).await)
+            .await
     }
+}
+
+/// Runs `work` with a line for each stage and, on a terminal, a bar for its objects.
+pub(crate) async fn follow<T>(work: impl AsyncFnOnce(&dyn Fn(Progress)) -> T) -> T {
+    let bar = ProgressBar::new(0);
+    let progress = |Progress { crd, stage, objects: (done, all), .. }: Progress| {
+        bar.set_length(all as u64);
+        bar.set_position(done as u64);
+        if all == 0 {
+            bar.suspend(|| output::note(format_args!("{crd}: {stage}")));
+        }
+    };
+    let result = work(&progress).await;
+    bar.finish_and_clear();
+    result
 }
 
 /// Adds how things stand now, and tells a refusal (exit 1) from a failure (exit 2).
 pub(crate) fn explain(error: Error, standing: &str) -> anyhow::Error {
     let refused = match &error {
         Error::Request(it) => !matches!(it.failure, Failure::Unavailable(_) | Failure::Missing),
-        other => matches!(other, Error::Refused(_)),
+        other => matches!(other, Error::Refused(_) | Error::HoldBroken(_) | Error::HoldTimedOut(_)),
     };
     let message = format!("{error}\n{standing}");
     if refused { Refused(message).into() } else { anyhow::anyhow!(message) }

@@ -58,6 +58,16 @@ catalog! {
     HEALING_REFUSALS: Counter "fleet_healing_refusals_total" [namespace, fleet, reason]
         "Repairs that were due or requested and were held back, by the reason in the member's \
          status. One that stays held back counts once. Absent until the first.";
+    MIGRATION_SOURCES: Gauge "migration_sources" [migration]
+        "Sources that the Migration selects.";
+    MIGRATION_MIGRATED: Gauge "migration_migrated_sources" [migration]
+        "Sources that are marked as migrated.";
+    MIGRATION_CHILDREN_LEFT: Gauge "migration_children_left" [migration]
+        "Children that name a source as an owner.";
+    MIGRATION_PROBLEMS: Gauge "migration_problems" [migration]
+        "Problems and warnings of the last pass.";
+    MIGRATION_STALLED: Gauge "migration_stalled" [migration]
+        "1 while the Migration needs a person, and otherwise 0.";
     RECONCILE_SECONDS: Histogram "reconcile_duration_seconds" [kind]
         "Time of one reconcile.";
     RECONCILE_ERRORS: Counter "reconcile_errors_total" [kind]

@@ -8,6 +8,7 @@
 
 mod catalog;
 mod fleet;
+mod migration;
 mod progress;
 mod server;
 
@@ -21,6 +22,7 @@ use std::{
 
 pub use catalog::{CATALOG, Kind, Metric};
 pub use fleet::{FleetFigures, Healing};
+pub use migration::MigrationFigures;
 pub use progress::Activity;
 use prometheus::{
     HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder, core::Collector,
@@ -30,6 +32,7 @@ pub use server::serve;
 use crate::{
     catalog::{API_REQUESTS, BUILD, LEADER, RECONCILE_ERRORS, RECONCILE_SECONDS, REFUSED_WATCHES},
     fleet::Fleets,
+    migration::Migrations,
     progress::Progress,
 };
 
@@ -37,6 +40,7 @@ use crate::{
 pub struct Metrics {
     registry: Registry,
     fleets: Fleets,
+    migrations: Migrations,
     reconcile_seconds: HistogramVec,
     reconcile_errors: IntCounterVec,
     api_requests: IntCounterVec,
@@ -65,6 +69,7 @@ impl Metrics {
             refused_watches: gauge(REFUSED_WATCHES)?,
             leader: gauge(LEADER)?,
             fleets: Fleets::default(),
+            migrations: Migrations::new(&registry)?,
             progress: Progress::new(stall_timeout),
             ready: false.into(),
             registry,
@@ -98,6 +103,11 @@ impl Metrics {
         self.fleets.count(namespace, name, healing);
     }
 
+    /// Sets a Migration's series, or removes them.
+    pub fn set_migration(&self, name: &str, figures: Option<MigrationFigures>) {
+        self.migrations.set(name, figures);
+    }
+
     /// Sets how many watches cannot run.
     pub fn set_refused_watches(&self, count: usize) {
         self.refused_watches.set(count.try_into().unwrap_or(i64::MAX));
@@ -108,6 +118,7 @@ impl Metrics {
         self.leader.set(leads.into());
         self.refused_watches.set(0);
         self.fleets.clear();
+        self.migrations.clear();
     }
 
     /// Makes `/readyz` pass.

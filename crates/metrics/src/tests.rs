@@ -22,6 +22,7 @@ fn the_catalog_is_exactly_what_is_exported() {
     metrics.count_healing("shop", "queue", Healing::Refused("PeersDown"));
     metrics.reconciled("Fleet", Duration::ZERO, false);
     metrics.requested("GET", None);
+    metrics.set_migration("books", Some(MigrationFigures::default()));
 
     let text = metrics.text(UNIX_EPOCH).unwrap();
     let mut exported: Vec<_> = text.lines().filter(|it| it.starts_with("# TYPE fleet")).collect();

@@ -1,4 +1,4 @@
-//! Why an upgrade or a restore stopped.
+//! Why an upgrade, a restore or a migration stopped.
 
 use std::path::PathBuf;
 
@@ -15,6 +15,15 @@ pub enum Error {
     /// A request failed.
     #[error(transparent)]
     Request(#[from] fleetwright_ownership::Error),
+    /// Something scaled a held controller back up.
+    #[error("{0}")]
+    HoldBroken(String),
+    /// Controllers have been held for as long as they may be.
+    #[error("{0}")]
+    HoldTimedOut(String),
+    /// The caller asked to stop.
+    #[error("it was interrupted")]
+    Interrupted,
     /// The backup cannot be read or written.
     #[error("cannot use the backup at {}: {cause}", .path.display())]
     Backup {

@@ -1,21 +1,25 @@
-//! Changes the shape of stored objects without losing a value: field rules, and the upgrade and
-//! restore of CRDs.
+//! Changes the shape of stored objects without losing a value: field rules, the upgrade and
+//! restore of CRDs, and the move of objects to another Kind.
 //!
 //! Invariants:
 //! - A value is given up only where a `drop` or `set` rule names it.
-//! - An object is on disk as it was before it is written as anything else.
+//! - In an upgrade, an object is on disk as it was before it is written as anything else.
 //! - The served schema has room for every stored value at every moment, so a run may be killed
 //!   after any write, and the same command takes it up again.
 //! - No message holds a value of an object.
 
 mod backup;
 mod error;
+mod rename;
 mod restore;
 mod rules;
 mod shift;
 mod upgrade;
 
 pub use error::Error;
+pub use rename::{
+    Caller, Goal, Planned, Rename, Report, Rights, check_circle, release_forsaken, shim,
+};
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};
 pub use shift::{Progress, Settings};

@@ -43,6 +43,16 @@ pub struct Flags {
     #[arg(num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     retain_replaced_volumes: bool,
 
+    /// Reconcile Migrations.
+    #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    pub(crate) migrations: bool,
+
+    /// The service accounts, in the operator's namespace, that a Migration may name, separated by
+    /// commas. If none is given, only RBAC limits them.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub(crate) migration_accounts: Vec<String>,
+
     /// Act only while holding the lease, so that several replicas can run.
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]

@@ -16,6 +16,7 @@ use anyhow::{Context, Result};
 pub use flags::Flags;
 use fleetwright_fleet_controller as fleets;
 use fleetwright_metrics::Metrics;
+use fleetwright_migration_controller as migrations;
 pub use retired::{RETIRED, Retired};
 use tokio::{
     net::TcpListener,
@@ -58,5 +59,14 @@ pub async fn run(flags: Flags) -> Result<()> {
 /// Joins every reconciler. Each stays off by itself while its CRDs or permissions are absent.
 async fn reconcile(client: kube::Client, flags: &Flags, metrics: &Arc<Metrics>) {
     let home = client.default_namespace();
-    tokio::join!(fleets::run(client.clone(), flags.fleet_config(home), metrics.clone()));
+    let migrations = async {
+        if flags.migrations {
+            migrations::run(client.clone(), flags.migration_accounts.clone(), metrics.clone())
+                .await;
+        }
+    };
+    tokio::join!(
+        fleets::run(client.clone(), flags.fleet_config(home), metrics.clone()),
+        migrations
+    );
 }

@@ -13,6 +13,7 @@ mod fleet;
 mod harness;
 mod healing;
 mod maintenance;
+mod migrate;
 mod operating;
 mod ownership;
 mod plan;
@@ -24,6 +25,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     #[rustfmt::skip] // One line for each module.
     let lists = [
         admission::tests(),
+        migrate::tests(),
         chart::tests(),
         check::tests(),
         cli::tests(),

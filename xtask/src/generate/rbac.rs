@@ -66,7 +66,14 @@ pub(super) fn grants() -> Result<Vec<(&'static str, String)>> {
         metadata: format!("{LABELS}{HOOK}"),
         ..Grant::across_cluster("crds")
     };
+    let impersonation = Grant::within(RELEASE_NAMESPACE, "impersonation")
+        .of(&rbac::impersonation_rules(vec!["ACCOUNTS".into()]))?
+        .replace("\n  - ACCOUNTS", " {{ toJson . }}");
+    let events = Grant::within("default", "migration-events");
     Ok(vec![
+        ("MIGRATIONS_GRANT", Grant::across_cluster("migrations").of(&rbac::migration_rules())?),
+        ("MIGRATION_EVENTS_GRANT", events.of(&rbac::cluster_event_rules())?),
+        ("IMPERSONATION_GRANT", impersonation),
         ("LEASE_GRANT", Grant::within(RELEASE_NAMESPACE, "lease").of(&rbac::lease_rules())?),
         ("CLUSTER_GRANT", Grant::across_cluster("cluster").of(&rbac::cluster_rules())?),
         ("VOLUMES_GRANT", Grant::across_cluster("volumes").of(&rbac::volume_rules())?),

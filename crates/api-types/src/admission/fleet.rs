@@ -246,7 +246,7 @@ fn window(window: &mut Node) {
     );
 }
 
-fn delay(field: &mut Node) {
+pub(super) fn delay(field: &mut Node) {
     duration(field, "1s");
 }
 

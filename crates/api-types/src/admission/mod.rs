@@ -4,17 +4,22 @@
 //! The lengths and counts are there to keep CEL within the API server's cost budget.
 
 mod fleet;
+mod migration;
 mod schema;
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
 use self::schema::Node;
-use crate::{BucketReservation, Fleet, keys};
+use crate::{BucketReservation, Fleet, Migration, keys};
 
 /// Every CRD of this version of Fleetwright.
 pub fn crds() -> Vec<CustomResourceDefinition> {
-    vec![crd::<BucketReservation>(reservation_rules), crd::<Fleet>(fleet::rules)]
+    vec![
+        crd::<BucketReservation>(reservation_rules),
+        crd::<Fleet>(fleet::rules),
+        crd::<Migration>(migration::rules),
+    ]
 }
 
 fn crd<K: CustomResourceExt>(add_rules: fn(&mut Node)) -> CustomResourceDefinition {

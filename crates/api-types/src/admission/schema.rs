@@ -1,7 +1,7 @@
 //! Adds constraints to a derived schema, by field path.
 
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::{
-    JSONSchemaProps, JSONSchemaPropsOrArray, ValidationRule,
+    JSONSchemaProps, JSONSchemaPropsOrArray, JSONSchemaPropsOrBool, ValidationRule,
 };
 
 /// A place in a schema.
@@ -117,6 +117,8 @@ fn tidy(schema: &mut JSONSchemaProps) {
     // Without `nullable` the API server drops a null, so that rules see it as absent.
     schema.nullable = None;
     schema.title = None;
+    // Unknown fields are pruned, and a CRD may not say that they are refused.
+    schema.additional_properties.take_if(|it| *it == JSONSchemaPropsOrBool::Bool(false));
     schema.enum_.iter_mut().for_each(|values| values.retain(|value| !value.0.is_null()));
     schema.format.take_if(|format| format.starts_with("uint"));
     schema.description = schema.description.as_deref().map(unwrap_lines);

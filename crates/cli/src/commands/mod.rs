@@ -5,6 +5,7 @@ mod adopt;
 mod check;
 mod completions;
 mod crds;
+mod migrate;
 mod pause;
 mod plan;
 mod replace;
@@ -48,5 +49,6 @@ commands! {
     Check => check,
     Upgrade => upgrade,
     Restore => restore,
+    Migrate => migrate,
     Completions => completions,
 }

@@ -27,7 +27,7 @@ const CONCURRENT_WRITES: usize = 8;
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Progress<'a> {
-    /// The CRD.
+    /// The CRD, or the name of the Migration.
     pub crd: &'a str,
     /// What is being done, in words.
     pub stage: &'static str,

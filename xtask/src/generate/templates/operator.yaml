@@ -38,6 +38,11 @@ spec:
             {{- with $values.fleetNamespaces }}
             - {{ uniq . | join "," | print "--namespaces=" | toJson }}
             {{- end }}
+            {{- with $values.migration.serviceAccounts }}
+            - {{ uniq . | join "," | print "--migration-accounts=" | toJson }}
+            {{- else }}
+            - --migrations=false
+            {{- end }}
 @ARGUMENTS@
             {{- range $values.extraArgs }}
             - {{ toJson . }}

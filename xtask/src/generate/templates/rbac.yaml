@@ -10,6 +10,11 @@ metadata:
 {{- if $values.retainReplacedVolumes }}
 @VOLUMES_GRANT@
 {{- end }}
+{{- with $values.migration.serviceAccounts }}
+@MIGRATIONS_GRANT@
+@MIGRATION_EVENTS_GRANT@
+@IMPERSONATION_GRANT@
+{{- end }}
 {{- if not $values.rbac.createFleetRoles }}
 {{- else if $values.fleetNamespaces }}
 {{- range $namespace := uniq $values.fleetNamespaces }}

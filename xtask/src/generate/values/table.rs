@@ -67,6 +67,16 @@ fn features() -> Result<Vec<Setting>> {
             "Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.",
         ),
         Setting {
+            flag: Some("migration-accounts"),
+            ..Setting::new(
+                "migration.serviceAccounts",
+                json!([]),
+                list_of(json!({"type": "string", "pattern": "^[a-z0-9][-.a-z0-9]*$"})),
+                "The service accounts, in the operator's namespace, that it may act as to run a \
+                 Migration. If none is given, it runs no Migration.",
+            )
+        },
+        Setting {
             flag: Some("listen"),
             ..Setting::new(
                 "metrics.port",

@@ -1,0 +1,82 @@
+//! `fleetwright migrate rbac`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use fleetwright_migration::{Caller, Rename, Rights};
+use fleetwright_ownership::Writer;
+use serde_json::{Value, json};
+
+use super::input::{Input, Named};
+use crate::{
+    cluster::{Connection, object_name},
+    output, shift,
+};
+
+/// Print the service account that a Migration runs as, with its roles
+///
+/// The account can list everything, Secrets too, since any object may be a child. Delete it when
+/// the migration is finished.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fleetwright migrate rbac -f migration.yaml | kubectl apply -f -")]
+pub(super) struct Args {
+    /// The Migrations: a file, a folder, or - for standard input
+    #[arg(short = 'f', long = "filename", value_name = "PATH", required = true)]
+    files: Vec<PathBuf>,
+    /// The operator's namespace, where the account is
+    #[arg(long, value_name = "NAME", default_value = "fleetwright-system", value_parser = object_name)]
+    operator_namespace: String,
+    /// Allow writes only to the kinds that hold a child now, and not to all
+    #[arg(long)]
+    only_found_kinds: bool,
+}
+
+impl Args {
+    pub(super) async fn run(self, connection: &Connection) -> Result<()> {
+        let input = Input::read(&self.files, connection)?;
+        let writer = Writer::new(connection.connect().await?.client);
+        let mut objects = Vec::new();
+        for Named { name, spec } in input.migrations {
+            let account = spec.service_account_name.clone().unwrap_or_else(|| {
+                output::note(format_args!("{name}: add `serviceAccountName: {name}` to its spec."));
+                name.clone()
+            });
+            let rights = async {
+                let rename = Rename::new(writer.clone(), Caller::Command, &name, spec)?;
+                rename.rights(self.only_found_kinds).await
+            };
+            let rights = rights.await.map_err(|it| shift::explain(it, "No role was printed."))?;
+            for object in self.grants(&name, &account, rights) {
+                if !objects.contains(&object) {
+                    objects.push(object);
+                }
+            }
+        }
+        output::print(serde_saphyr::to_string_multiple(&objects)?.trim_end())
+    }
+
+    fn grants(&self, migration: &str, account: &str, rights: Rights) -> Vec<Value> {
+        const RBAC: &str = "rbac.authorization.k8s.io";
+        let identity = json!({"name": account, "namespace": self.operator_namespace});
+        let mut objects =
+            vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": identity})];
+        let name = format!("fleetwright-migration-{migration}");
+        for (namespace, rules) in rights {
+            let (kind, metadata) = match namespace {
+                Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
+                None => ("ClusterRole", json!({"name": name})),
+            };
+            objects.push(json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules}));
+            objects.push(json!({
+                "apiVersion": format!("{RBAC}/v1"),
+                "kind": format!("{kind}Binding"),
+                "metadata": metadata,
+                "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
+                "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self.operator_namespace}],
+            }));
+        }
+        objects
+    }
+}

@@ -1,0 +1,53 @@
+//! Acting as a Migration's service account.
+
+use fleetwright_ownership::{Target, Writer};
+use http::{HeaderValue, Request};
+use kube::{Client, client::Body};
+use tower::{BoxError, service_fn};
+
+use crate::{Context, registry::All};
+
+impl Context {
+    /// The client to run a Migration with, or why it has none.
+    pub(crate) fn client_as(&self, account: Option<&str>) -> Result<Client, String> {
+        let is_listed = self.accounts.iter().any(|it| Some(it.as_str()) == account);
+        if !is_listed && !self.accounts.is_empty() {
+            return Err(format!(
+                "the operator may act only as {}. Put one of those in spec.serviceAccountName, or \
+                 add yours to the chart's migration.serviceAccounts",
+                self.accounts.join(" or ")
+            ));
+        }
+        let (inner, home) = (self.client.clone(), self.client.default_namespace());
+        let Some(account) = account else { return Ok(inner) };
+        let user = HeaderValue::try_from(format!("system:serviceaccount:{home}:{account}"))
+            .map_err(|_| format!("spec.serviceAccountName: {account:?} is not a name"))?;
+        let service = service_fn(move |mut request: Request<Body>| {
+            let inner = inner.clone();
+            request.headers_mut().insert("impersonate-user", user.clone());
+            async move { inner.send(request).await.map_err(BoxError::from) }
+        });
+        Ok(Client::new(service, home))
+    }
+}
+
+/// A Migration has no finalizer, so it can go or change while no operator is there to end its hold.
+pub(crate) async fn release_forsaken(context: &Context, all: &All) {
+    let is_wanted = |name: &str, deployment: &Target| {
+        let spec = all.get(name).and_then(|it| it.spec.as_ref().ok());
+        spec.into_iter().flat_map(|it| it.hold_controllers()).any(|it| {
+            it.name == deployment.name && Some(&it.namespace) == deployment.namespace.as_ref()
+        })
+    };
+    for account in &context.accounts {
+        let Ok(client) = context.client_as(Some(account)) else { continue };
+        if let Err(error) =
+            fleetwright_migration::release_forsaken(&Writer::new(client), is_wanted).await
+        {
+            tracing::warn!(
+                account,
+                "a controller that a deleted Migration held may stay at zero: {error}"
+            );
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Writes a Migration's status, Events and metrics.
+
+use fleetwright_api_types::{Migration, MigrationStatus};
+use fleetwright_metrics::MigrationFigures;
+use fleetwright_migration::Report;
+use fleetwright_ownership::{Error, Happening, Target};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    Context,
+    registry::Stored,
+    status::{self, READY, STALLED, Summary},
+};
+
+/// The status lists the rest.
+const PROBLEM_EVENTS: usize = 10;
+
+pub(crate) struct Publisher<'a> {
+    pub(crate) context: &'a Context,
+    pub(crate) name: &'a str,
+    pub(crate) stored: &'a Stored,
+}
+
+impl Publisher<'_> {
+    pub(crate) async fn read(&self) -> Result<MigrationStatus, Error> {
+        Ok(status_of(&self.context.writer.get(&self.address()).await?.unwrap_or_default()))
+    }
+
+    pub(crate) async fn publish(
+        &self,
+        summary: &Summary,
+        report: Option<&Report>,
+    ) -> Result<(), Error> {
+        let (writer, Stored { uid, generation, .. }) = (&self.context.writer, self.stored);
+        let live: Value = writer.get(&self.address()).await?.unwrap_or_default();
+        if live["metadata"]["uid"] != *uid || live["metadata"]["generation"] != *generation {
+            return Ok(());
+        }
+        let old = status_of(&live);
+        let new = status::updated(&old, *generation, summary, report, Timestamp::now());
+        let figures = MigrationFigures {
+            sources: new.counts.sources,
+            migrated: new.counts.migrated,
+            children_left: new.counts.children_left,
+            problems: new.problem_count,
+            stalled: summary.holds == STALLED,
+        };
+        self.context.metrics.set_migration(self.name, Some(figures));
+        if new == old {
+            return Ok(());
+        }
+        self.announce(summary, &old, &new).await;
+        let mut wanted = live.clone();
+        wanted["status"] = json!(new);
+        writer.rewrite(&self.address(), Some("status"), &live, &wanted).await.map(drop)
+    }
+
+    async fn announce(&self, summary: &Summary, old: &MigrationStatus, new: &MigrationStatus) {
+        let problems = new.problems.iter().filter(|it| !old.problems.contains(it));
+        for problem in problems.take(PROBLEM_EVENTS) {
+            let note = format!("{}: {}", problem.object, problem.message);
+            self.event(true, &problem.reason, &note).await;
+        }
+        if [READY, STALLED].contains(&summary.holds) {
+            self.event(summary.holds == STALLED, &summary.reason, &summary.message).await;
+        }
+    }
+
+    async fn event(&self, warning: bool, reason: &str, note: &str) {
+        let occasion = &format!("{}/{note}", self.stored.generation);
+        let (what, migration) = (Happening { warning, reason, note, occasion }, self.name);
+        match self.context.writer.event(&self.address(), &self.stored.uid, what).await {
+            Ok(false) => {}
+            Ok(true) if warning => tracing::warn!(migration, reason, "{note}"),
+            Ok(true) => tracing::info!(migration, reason, "{note}"),
+            Err(error) => tracing::warn!(migration, reason, "{note} ({error})"),
+        }
+    }
+
+    fn address(&self) -> Target {
+        Target::global::<Migration>(self.name)
+    }
+}
+
+fn status_of(migration: &Value) -> MigrationStatus {
+    MigrationStatus::deserialize(&migration["status"]).unwrap_or_default()
+}

@@ -1,0 +1,95 @@
+//! The spec of every Migration, kept current by a watch.
+
+use std::{collections::BTreeMap, pin::pin, time::Duration};
+
+use fleetwright_api_types::{Migration, MigrationSpec};
+use fleetwright_migration::check_circle;
+use futures::StreamExt;
+use kube::{
+    Api, ResourceExt,
+    api::{ApiResource, DynamicObject},
+    runtime::{WatchStreamExt, watcher, watcher::Event},
+};
+use serde::Deserialize;
+use tokio::sync::watch;
+
+use crate::Context;
+
+/// A watch that has silently stalled is noticed when this has passed.
+pub(crate) const WATCH_SECONDS: u32 = 55;
+const RETRY: Duration = Duration::from_secs(5);
+
+/// `None` until the first list is in.
+pub(crate) type Registry = watch::Receiver<Option<All>>;
+
+/// By name.
+pub(crate) type All = BTreeMap<String, Stored>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Stored {
+    pub(crate) uid: String,
+    pub(crate) generation: i64,
+    /// Or why it cannot be run.
+    pub(crate) spec: Result<MigrationSpec, String>,
+}
+
+impl Stored {
+    fn of(object: &DynamicObject) -> Self {
+        Self {
+            uid: object.uid().unwrap_or_default(),
+            generation: object.metadata.generation.unwrap_or_default(),
+            spec: MigrationSpec::deserialize(&object.data["spec"])
+                .map_err(|error| format!("its spec cannot be read: {error}")),
+        }
+    }
+}
+
+/// A Migration as it may be run beside the others.
+pub(crate) fn assignment(all: &Option<All>, name: &str) -> Option<Stored> {
+    let (all, mut stored) = (all.as_ref()?, all.as_ref()?.get(name)?.clone());
+    let others = all.iter().filter(|(other, _)| *other != name);
+    let others: Vec<_> =
+        others.filter_map(|(name, it)| Some((&**name, it.spec.as_ref().ok()?))).collect();
+    if let Ok(spec) = &stored.spec
+        && let Err(circle) = check_circle(spec, &others)
+    {
+        stored.spec = Err(circle.to_string());
+    }
+    Some(stored)
+}
+
+pub(crate) async fn follow(context: &Context, sender: watch::Sender<Option<All>>) {
+    let resource = ApiResource::erase::<Migration>(&());
+    let api = Api::<DynamicObject>::all_with(context.client.clone(), &resource);
+    let config = watcher::Config::default().timeout(WATCH_SECONDS);
+    let mut events = pin!(watcher(api, config).default_backoff());
+    let (mut all, mut listed, mut complaint) = (All::new(), All::new(), String::new());
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(Event::Init) => listed.clear(),
+            Ok(Event::InitApply(it)) => drop(listed.insert(it.name_any(), Stored::of(&it))),
+            Ok(Event::InitDone) => {
+                all = std::mem::take(&mut listed);
+                sender.send_replace(Some(all.clone()));
+            }
+            Ok(Event::Apply(it)) => drop(all.insert(it.name_any(), Stored::of(&it))),
+            Ok(Event::Delete(it)) => drop(all.remove(&it.name_any())),
+            Err(error) => {
+                if std::mem::replace(&mut complaint, error.to_string()) != complaint {
+                    tracing::warn!(
+                        "Migrations stay off until they can be watched: {error}. Install their CRD \
+                         and set the chart's migration.serviceAccounts, or pass --migrations=false."
+                    );
+                }
+                tokio::time::sleep(RETRY).await;
+            }
+        }
+        sender.send_if_modified(|known| {
+            known
+                .as_mut()
+                .filter(|known| **known != all)
+                .map(|known| *known = all.clone())
+                .is_some()
+        });
+    }
+}

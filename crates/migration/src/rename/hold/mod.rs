@@ -1,0 +1,219 @@
+//! Keeps controllers at zero replicas while their objects are between two Kinds.
+
+mod record;
+
+use std::{
+    cell::{Cell, RefCell},
+    time::Duration,
+};
+
+use fleetwright_api_types::{MigrationSpec, keys};
+use fleetwright_ownership::{Target, Writer};
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::{apps::v1::Deployment, core::v1::Pod},
+    apimachinery::pkg::apis::meta::v1::LabelSelector,
+};
+use kube::{api::ApiResource, core::Selector};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::record::{Holder, Record, releasing, replicas, taking};
+use super::{Goal, object::Object, pass::Pass};
+use crate::Error;
+
+const POLL: Duration = Duration::from_millis(250);
+
+/// Who runs a Migration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caller {
+    /// It goes on with a hold that it took before a restart, to the same deadline.
+    Operator,
+    /// Each run is a new decision of a person, and takes the hold anew.
+    Command,
+}
+
+pub(super) struct Hold {
+    writer: Writer,
+    caller: Caller,
+    name: String,
+    deployments: Vec<Target>,
+    timeout: fleetwright_api_types::Duration,
+    /// Those that are known to carry this hold.
+    held: RefCell<Vec<Target>>,
+    until: Cell<Option<Timestamp>>,
+    /// Whether all are held and their Pods are gone.
+    engaged: Cell<bool>,
+    interrupted: Cell<bool>,
+}
+
+impl Pass<'_> {
+    /// Returns whether controllers may have been running until now.
+    pub(super) async fn engage_hold(&self) -> Result<bool, Error> {
+        let hold = &self.run.hold;
+        if hold.deployments.is_empty() || hold.engaged.get() {
+            return Ok(false);
+        }
+        self.begin("stopping the held controllers");
+        hold.engage().await.map(|()| true)
+    }
+}
+
+impl Hold {
+    pub(super) fn new(writer: Writer, caller: Caller, name: &str, spec: &MigrationSpec) -> Self {
+        let named = spec.hold_controllers().iter();
+        Self {
+            writer,
+            caller,
+            name: name.into(),
+            deployments: named
+                .map(|it| Target::of::<Deployment>(&it.namespace, &it.name))
+                .collect(),
+            timeout: spec.hold_timeout(),
+            held: RefCell::default(),
+            until: Cell::default(),
+            engaged: Cell::default(),
+            interrupted: Cell::default(),
+        }
+    }
+
+    /// Fails if one that `goal` would hold does not exist, since a misspelt name would hold nothing.
+    pub(super) async fn read_all(&self, goal: &Goal) -> Result<(), Error> {
+        for address in self.deployments.iter().filter(|_| !matches!(goal, Goal::Finish { .. })) {
+            if self.writer.get::<Value>(address).await?.is_none() {
+                return Err(Error::Input(format!(
+                    "spec.holdControllers: there is no {}. Correct the name, or take it off the list",
+                    describe(address)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn resume(&self) -> Result<(), Error> {
+        if self.caller == Caller::Operator && self.until.get().is_none() {
+            for address in &self.deployments {
+                let live: Option<Value> = self.writer.get(address).await?;
+                if let Some(holder) =
+                    live.and_then(|it| Record::on(&it)?.holders.remove(&self.name))
+                {
+                    self.until.set(Some(holder.until));
+                    self.held.borrow_mut().push(address.clone());
+                }
+            }
+        }
+        self.check().await
+    }
+
+    async fn engage(&self) -> Result<(), Error> {
+        self.read_all(&Goal::Migrate).await?;
+        let fresh =
+            Timestamp::now().saturating_add(self.timeout.signed()).unwrap_or(Timestamp::MAX);
+        let holder = Holder { caller: self.caller, until: self.until.get().unwrap_or(fresh) };
+        self.until.set(Some(holder.until));
+        for address in &self.deployments {
+            if !self.held.borrow().contains(address) {
+                self.writer.update(address, |live| taking(live, &self.name, holder)).await?;
+                self.held.borrow_mut().push(address.clone());
+            }
+        }
+        for address in &self.deployments {
+            while self.is_running(address).await? {
+                self.check().await?;
+                tokio::time::sleep(POLL).await;
+            }
+        }
+        self.engaged.set(true);
+        Ok(())
+    }
+
+    /// A Deployment's status leaves out Pods that are stopping, and those can still write.
+    async fn is_running(&self, address: &Target) -> Result<bool, Error> {
+        let Some(live) = self.writer.get::<Value>(address).await? else { return Ok(false) };
+        let selector = LabelSelector::deserialize(&live["spec"]["selector"]).unwrap_or_default();
+        let selector = Selector::try_from(selector).unwrap_or_default().to_string();
+        let pods = Target::of::<Pod>(live.namespace().unwrap_or_default(), "");
+        let pods: Vec<Value> = self.writer.list(&pods, &selector).await?;
+        let prefix = format!("{}-", live.name());
+        let is_own = |pod: &&Value| {
+            pod.owners().iter().any(|it| it.kind == "ReplicaSet" && it.name.starts_with(&prefix))
+        };
+        let has_ended =
+            |pod: &Value| matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+        let is_observed = live["status"]["observedGeneration"] == *live.meta("generation");
+        let is_counted = live["status"]["replicas"].as_i64().unwrap_or_default() > 0;
+        Ok(!is_observed || is_counted || !pods.iter().filter(is_own).all(has_ended))
+    }
+
+    /// Fails if no further object may be written.
+    pub(super) async fn check(&self) -> Result<(), Error> {
+        if self.interrupted.get() {
+            return Err(Error::Interrupted);
+        }
+        if self.left() == Some(Duration::ZERO) {
+            return Err(Error::HoldTimedOut(format!(
+                "the controllers have been held for the holdTimeout of {}. Nothing more is \
+                 written. Mend what held the migration up, or raise holdTimeout",
+                self.timeout
+            )));
+        }
+        let held = self.held.borrow().clone();
+        for address in &held {
+            if self.writer.get::<Value>(address).await?.is_some_and(|live| replicas(&live) > 0) {
+                return Err(Error::HoldBroken(format!(
+                    "something scaled {} back up while it was held. Nothing more is written. \
+                     Suspend what manages its replicas, such as a GitOps tool",
+                    describe(address)
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn left(&self) -> Option<Duration> {
+        let left = Timestamp::now().duration_until(self.until.get()?);
+        Some(left.try_into().unwrap_or_default())
+    }
+
+    pub(super) fn interrupt(&self) {
+        self.interrupted.set(true);
+    }
+
+    /// One that cannot be restored does not keep the others down.
+    pub(super) async fn release(&self) -> Result<(), Error> {
+        self.engaged.set(false);
+        self.until.set(None);
+        self.held.take();
+        let mut result = Ok(());
+        for address in &self.deployments {
+            let own = |live: &Value| releasing(live, |name, _| name == self.name);
+            result = result.and(self.writer.update(address, own).await);
+        }
+        Ok(result?)
+    }
+}
+
+/// Ends the holds that nobody will end: those past their time, and those of the operator for which
+/// `is_wanted` is false, given the Migration's name and the Deployment.
+pub async fn release_forsaken(
+    writer: &Writer,
+    is_wanted: impl Fn(&str, &Target) -> bool,
+) -> Result<(), Error> {
+    let resource = ApiResource::erase::<Deployment>(&());
+    let all = Target { resource, namespace: None, name: String::new() };
+    for held in writer.list::<Value>(&all, keys::HELD).await? {
+        let address = Target::of::<Deployment>(held.namespace().unwrap_or_default(), held.name());
+        let is_forsaken = |name: &str, holder: &Holder| match holder.caller {
+            Caller::Operator => !is_wanted(name, &address),
+            Caller::Command => holder.until < Timestamp::now(),
+        };
+        if releasing(&held, is_forsaken).is_some() {
+            writer.update(&address, |live| releasing(live, is_forsaken)).await?;
+        }
+    }
+    Ok(())
+}
+
+fn describe(address: &Target) -> String {
+    format!("Deployment {}/{}", address.namespace.as_deref().unwrap_or_default(), address.name)
+}

@@ -1,0 +1,149 @@
+//! Moves objects to another Kind, and their children with them.
+//!
+//! A pass lists sources and targets, and takes each pair as far as it can go: a target is made,
+//! the source is linked to it, the children move, and after a clean scan the source is marked.
+//! Each step is one write that the next pass can see, so a pass may be killed at any point.
+//!
+//! Invariants:
+//! - A child is only ever given to an owner that was just read alive.
+//! - A source or target is removed only without its dependents, after a scan that saw everything.
+//! - A run moves each child once. One that comes back is reported.
+
+mod census;
+mod copy;
+mod ends;
+mod finish;
+mod hold;
+mod judge;
+mod mark;
+mod migrate;
+mod object;
+mod pass;
+mod problem;
+mod record;
+mod rehearse;
+mod remove;
+mod report;
+mod revert;
+mod rights;
+mod shim;
+mod targets;
+mod validate;
+
+use std::{cell::RefCell, collections::HashSet, time::Duration};
+
+use fleetwright_api_types::MigrationSpec;
+use fleetwright_ownership::{Target, Writer};
+use kube::core::Selector;
+
+use self::{ends::Ends, hold::Hold, pass::Pass};
+pub use self::{
+    hold::{Caller, release_forsaken},
+    report::{Planned, Report},
+    rights::Rights,
+    shim::shim,
+    validate::check_circle,
+};
+use crate::{Error, FieldRules, Progress};
+
+/// How many passes [`Rename::run`] gives to trouble that may go by itself.
+const PASSES: usize = 3;
+const BETWEEN_PASSES: Duration = Duration::from_secs(1);
+
+/// Where a pass takes the objects.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Goal {
+    /// To the new Kind. The sources stay.
+    Migrate,
+    /// Back to the old Kind. The targets that were made go.
+    Revert,
+    /// The migrated sources go.
+    Finish {
+        /// The finalizers that may be taken off them.
+        finalizers: Vec<String>,
+    },
+}
+
+/// One run of a Migration.
+pub struct Rename {
+    name: String,
+    spec: MigrationSpec,
+    rules: FieldRules,
+    selector: Selector,
+    writer: Writer,
+    hold: Hold,
+    /// The UIDs of each child that this run has moved, and of the owner it was taken from.
+    moved: RefCell<HashSet<(String, String)>>,
+}
+
+impl Rename {
+    /// Checks all that can be checked without a cluster.
+    pub fn new(
+        writer: Writer,
+        caller: Caller,
+        name: &str,
+        spec: MigrationSpec,
+    ) -> Result<Self, Error> {
+        let (rules, selector) = validate::parse(&spec)?;
+        let hold = Hold::new(writer.clone(), caller, name, &spec);
+        Ok(Self {
+            name: name.into(),
+            spec,
+            rules,
+            selector,
+            writer,
+            hold,
+            moved: RefCell::default(),
+        })
+    }
+
+    /// What it runs.
+    pub fn spec(&self) -> &MigrationSpec {
+        &self.spec
+    }
+
+    /// Says what a pass would do, and writes nothing.
+    pub async fn plan(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
+        self.hold.read_all(goal).await?;
+        Pass::new(self, Ends::resolve(self).await?, true, progress).toward(goal).await
+    }
+
+    /// Makes one pass. Whatever comes of it, controllers may be held until [`Self::release`].
+    pub async fn pass(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
+        self.hold.resume().await?;
+        Pass::new(self, Ends::resolve(self).await?, false, progress).toward(goal).await
+    }
+
+    /// Makes a pass, and a few more while another might get further.
+    pub async fn run(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
+        let mut report = self.pass(goal, progress).await?;
+        for _ in 1..PASSES {
+            if report.may_get_further() {
+                tokio::time::sleep(BETWEEN_PASSES).await;
+                report = self.pass(goal, progress).await?;
+            }
+        }
+        Ok(report)
+    }
+
+    /// Makes the pass in progress, and any later one, end before its next object.
+    pub fn interrupt(&self) {
+        self.hold.interrupt();
+    }
+
+    /// Gives the held controllers their replica counts back, also those that a killed run held.
+    pub async fn release(&self) -> Result<(), Error> {
+        self.hold.release().await
+    }
+
+    /// How much longer controllers may be held, if any are.
+    pub fn hold_left(&self) -> Option<Duration> {
+        self.hold.left()
+    }
+
+    /// The lists of sources and of targets, in which a change calls for another pass.
+    pub async fn lists(&self) -> Result<Vec<Target>, Error> {
+        let Ends { from, to } = Ends::resolve(self).await?;
+        Ok([from, to].iter().flat_map(|end| end.lists(self.spec.namespaces())).collect())
+    }
+}

@@ -1,0 +1,104 @@
+//! The parts of a custom resource that a migration looks at. No I/O.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+/// The maps in `metadata` that are copied.
+pub(super) const MAPS: [&str; 2] = ["labels", "annotations"];
+
+/// The garbage collector's own finalizers, which no controller's clean-up rests on.
+const OF_THE_COLLECTOR: [&str; 2] = ["orphan", "foregroundDeletion"];
+
+pub(super) trait Object {
+    fn meta(&self, key: &str) -> &Value;
+
+    /// Everything but identity, metadata and status: usually `spec` alone.
+    fn body(&self) -> Map<String, Value>;
+
+    fn name(&self) -> &str {
+        self.meta("name").as_str().unwrap_or_default()
+    }
+
+    fn namespace(&self) -> Option<&str> {
+        self.meta("namespace").as_str()
+    }
+
+    fn uid(&self) -> &str {
+        self.meta("uid").as_str().unwrap_or_default()
+    }
+
+    fn annotation(&self, key: &str) -> Option<&str> {
+        self.meta("annotations")[key].as_str()
+    }
+
+    fn labels(&self) -> BTreeMap<String, String> {
+        BTreeMap::deserialize(self.meta("labels")).unwrap_or_default()
+    }
+
+    fn keys_of(&self, map: &str) -> Vec<String> {
+        self.meta(map).as_object().into_iter().flat_map(Map::keys).cloned().collect()
+    }
+
+    fn owners(&self) -> Vec<OwnerReference> {
+        Vec::deserialize(self.meta("ownerReferences")).unwrap_or_default()
+    }
+
+    /// The finalizers that stand for some controller's clean-up.
+    fn clean_ups(&self) -> Vec<&str> {
+        let all = self.meta("finalizers").as_array().into_iter().flatten();
+        all.filter_map(Value::as_str).filter(|it| !OF_THE_COLLECTOR.contains(it)).collect()
+    }
+
+    fn is_terminating(&self) -> bool {
+        !self.meta("deletionTimestamp").is_null()
+    }
+
+    /// Whether `later` is this object, with at most its status and finalizers changed.
+    fn is_unedited_in(&self, later: &Self) -> bool {
+        let parts = ["uid", "labels", "annotations", "ownerReferences"];
+        parts.iter().all(|key| self.meta(key) == later.meta(key)) && self.body() == later.body()
+    }
+}
+
+impl Object for Value {
+    fn meta(&self, key: &str) -> &Value {
+        &self["metadata"][key]
+    }
+
+    fn body(&self) -> Map<String, Value> {
+        let fields = self.as_object().into_iter().flatten().filter(|(key, _)| is_body(key));
+        fields.map(|(key, value)| (key.clone(), value.clone())).collect()
+    }
+}
+
+pub(super) fn is_body(key: &str) -> bool {
+    !["apiVersion", "kind", "metadata", "status"].contains(&key)
+}
+
+/// Keeps the labels or annotations that `keep` likes, and no empty map.
+pub(super) fn retain(object: &mut Value, map: &str, keep: impl Fn(&str, &Value) -> bool) {
+    let Some(metadata) = object["metadata"].as_object_mut() else { return };
+    let entries = metadata.get_mut(map).and_then(Value::as_object_mut);
+    let is_empty = entries.is_none_or(|entries| {
+        entries.retain(|key, value| keep(key, value));
+        entries.is_empty()
+    });
+    if is_empty {
+        metadata.remove(map);
+    }
+}
+
+/// A reference to `object`, with no flags.
+pub(super) fn reference_to(object: &Value) -> OwnerReference {
+    let text = |key: &str| object[key].as_str().unwrap_or_default().to_owned();
+    OwnerReference {
+        api_version: text("apiVersion"),
+        kind: text("kind"),
+        name: object.name().into(),
+        uid: object.uid().into(),
+        ..Default::default()
+    }
+}

@@ -1,0 +1,98 @@
+//! Deletes an object so that neither the garbage collector nor a controller deletes anything else.
+
+use std::{collections::HashSet, time::Duration};
+
+use fleetwright_ownership::{Error as RequestError, Failure, Guard, Removal, Target};
+use serde_json::{Value, json};
+
+use super::{
+    ends::End,
+    object::Object,
+    pass::{ATTEMPTS, Pass},
+    problem::{Fault, Reason},
+};
+use crate::{Error, shift::label};
+
+/// The garbage collector can take most of a minute to notice a new Kind.
+const POLLS: usize = 400;
+const POLL: Duration = Duration::from_millis(250);
+
+impl Pass<'_> {
+    /// Takes off the finalizers that `may_go`, and deletes the object only while it has no other.
+    /// A controller cannot add one to an object that is being deleted.
+    pub(super) async fn remove(
+        &self,
+        end: &End,
+        object: &mut Value,
+        may_go: impl Fn(&str) -> bool,
+    ) -> Result<(), Fault> {
+        let (address, mut live) = (end.address(object), object.clone());
+        for _ in 0..ATTEMPTS {
+            if !object.is_unedited_in(&live) || !live.clean_ups().into_iter().all(&may_go) {
+                return Err(Fault::changed("object"));
+            }
+            match self.try_removal(&address, live).await {
+                Err(error) if error.failure == Failure::Stale => {}
+                Err(error) if error.failure != Failure::Missing => return Err(error.into()),
+                _ => {
+                    object["metadata"]["deletionTimestamp"] = json!(jiff::Timestamp::now());
+                    object["metadata"]["finalizers"] = json!([]);
+                    return Ok(());
+                }
+            }
+            live = self.read_again(&address, object).await?;
+        }
+        let why =
+            format!("something keeps putting a finalizer back on {address}. Stop its controller");
+        Err(Fault::new(Reason::Finalizers, why))
+    }
+
+    async fn try_removal(&self, address: &Target, mut live: Value) -> Result<(), RequestError> {
+        let (writer, clean_ups) = (&self.run.writer, live.clean_ups());
+        if !clean_ups.is_empty() {
+            let all = live.meta("finalizers").as_array().into_iter().flatten();
+            let kept: Vec<_> = all.filter(|it| !clean_ups.iter().any(|name| it == name)).collect();
+            let patch = json!({"metadata": {"finalizers": kept}});
+            live = writer.patch(address, Guard::as_read(&live), patch).await?;
+        }
+        if live.is_terminating() {
+            return Ok(());
+        }
+        writer.delete(address, Guard::as_read(&live), Removal::Orphan).await
+    }
+
+    /// Waits for those of `objects` that only the garbage collector keeps. Returns the UIDs of the
+    /// ones that went.
+    pub(super) async fn await_removal<'o>(
+        &self,
+        end: &End,
+        objects: impl Iterator<Item = &'o Value>,
+    ) -> Result<HashSet<String>, Error> {
+        let leaving = objects.filter(|it| it.is_terminating() && it.clean_ups().is_empty());
+        let (mut gone, mut polls) = (HashSet::new(), 0);
+        for object in leaving {
+            if gone.is_empty() && polls == 0 {
+                self.begin("waiting for the garbage collector");
+            }
+            loop {
+                let live: Option<Value> = self.run.writer.get(&end.address(object)).await?;
+                if live.is_none_or(|live| live.uid() != object.uid()) {
+                    gone.insert(object.uid().to_owned());
+                    break;
+                }
+                polls += 1;
+                if polls > POLLS {
+                    let why = "it is deleted, and the garbage collector has not let it go yet. \
+                               See the log of kube-controller-manager";
+                    self.faults
+                        .borrow_mut()
+                        .insert(label(object), Fault::new(Reason::Finalizers, why));
+                    break;
+                }
+                self.run.hold.check().await?;
+                tokio::time::sleep(POLL).await;
+            }
+        }
+        Ok(gone)
+    }
+}

@@ -1,0 +1,110 @@
+//! What a pass found, for people and for status.
+
+use fleetwright_api_types::{MigrationCounts, MigrationProblem};
+use fleetwright_ownership::Target;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use super::{
+    census::Census,
+    pass::{Pair, Pass},
+};
+use crate::shift::label;
+
+/// How things stand after a pass. It holds no value of any object.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    #[serde(flatten)]
+    pub counts: MigrationCounts,
+    /// How many sources or targets this pass saw go.
+    pub removed: usize,
+    /// Warnings are last.
+    pub problems: Vec<MigrationProblem>,
+    /// After a dry run, what would be done.
+    pub plan: Vec<Planned>,
+    #[serde(skip)]
+    pub(super) may_get_further: bool,
+}
+
+/// What would be done for one source.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Planned {
+    /// `NAMESPACE/NAME` of the source and its target.
+    pub object: String,
+    /// Its target is to `create`, `update`, `keep` or `remove`; or the source is to `finish`.
+    pub action: &'static str,
+    /// The children that would change owner.
+    #[serde(serialize_with = "addresses")]
+    pub children: Vec<Target>,
+}
+
+impl Report {
+    /// Whether nothing is in the way. There may be warnings.
+    pub fn is_clean(&self) -> bool {
+        self.problems.iter().all(|problem| problem.warning)
+    }
+
+    /// Whether a problem may go with nobody doing anything.
+    pub fn may_get_further(&self) -> bool {
+        self.may_get_further
+    }
+}
+
+impl Pass<'_> {
+    /// `planned` gives a pair's action, and the object whose children would move.
+    pub(super) fn report(
+        &self,
+        pairs: &[Pair],
+        census: &Census,
+        planned: impl for<'p> Fn(&'p Pair) -> Option<(&'static str, Option<&'p Value>)>,
+    ) -> Report {
+        let loose = self.faults.borrow();
+        let of_pairs =
+            pairs.iter().flat_map(|it| it.faults.iter().map(|fault| (label(&it.source), fault)));
+        let faults: Vec<_> =
+            of_pairs.chain(loose.iter().map(|(it, fault)| (it.clone(), fault))).collect();
+        let mut problems: Vec<_> = faults.iter().map(|(object, fault)| fault.of(object)).collect();
+        problems.sort();
+        let plan = pairs.iter().filter_map(|pair| {
+            let (action, giver) = planned(pair)?;
+            let children = giver.into_iter().flat_map(|it| census.children_of(it));
+            let children = children.map(|child| child.address.clone()).collect();
+            Some(Planned { object: label(&pair.source), action, children })
+        });
+        Report {
+            counts: count(pairs, census),
+            removed: 0,
+            problems,
+            plan: plan.collect(),
+            may_get_further: faults.iter().any(|(_, it)| it.reason.may_pass() && !it.warning),
+        }
+    }
+}
+
+fn count(pairs: &[Pair], census: &Census) -> MigrationCounts {
+    let sum = |of: &dyn Fn(&Pair) -> usize| {
+        pairs.iter().map(of).sum::<usize>().try_into().unwrap_or(u32::MAX)
+    };
+    MigrationCounts {
+        sources: sum(&|_| 1),
+        targets: sum(&|pair| pair.linked_target().is_some().into()),
+        migrated: sum(&|pair| pair.is_marked().into()),
+        children_moved: sum(&|pair| {
+            pair.linked_target().map_or(0, |it| census.children_of(it).len())
+        }),
+        children_left: sum(&|pair| census.children_of(&pair.source).len()),
+    }
+}
+
+fn addresses<S: Serializer>(children: &[Target], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(children.iter().map(|Target { resource, namespace, name }| {
+        serde_json::json!({
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "namespace": namespace,
+            "name": name,
+        })
+    }))
+}

@@ -1,0 +1,50 @@
+//! The commands of `docs/migrate.md`, and the shim.
+
+use fleetwright_e2e::{binary, prelude::*};
+
+use super::shop::{GROUP, OLD, Shop, example};
+
+pub(super) fn tests() -> Tests {
+    tests![the_commands_in_the_guide_work, a_shim_needs_no_cluster_or_no_old_crd]
+}
+
+async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
+    let group = format!("{}.guide.test", t.namespace);
+    let folder = t.folder().join(&group);
+    std::fs::create_dir(&folder)?;
+    for file in ["crds.yaml", "migration.yaml", "source.yaml"] {
+        std::fs::write(folder.join(file), example(file, &group)?)?;
+    }
+    let commands = commands_in("migrate.md")?.concat().replace("books.example.com", &group);
+
+    let output = t.script(&folder, &commands).await?;
+
+    let warning = format!("Warning: BookService.{group} is deprecated; use Cluster");
+    output.expect(
+        0,
+        &["-> Cluster (create)", "1 targets were removed", &warning, "1 sources were removed"],
+    );
+    let spec =
+        t.kubectl(&["get", &format!("clusters.{group}"), "main", "-o=jsonpath={.spec}"]).await?;
+    assert_eq!(spec, r#"{"clusterID":"default","size":3,"superuser":true,"tier":"standard"}"#);
+    Ok(())
+}
+
+async fn a_shim_needs_no_cluster_or_no_old_crd(t: &Scene) -> Result<()> {
+    let mut shop = Shop::open(t).await?;
+    let files =
+        format!("{}---\n{}", example("crds.yaml", GROUP)?, example("migration.yaml", GROUP)?);
+    let offline = ["migrate", "shim", "-f-", "--kubeconfig=/dev/null"];
+    let offline = t.run(binary("fleetwright")?, &offline, &files).await?;
+    let online = shop.migrate_nothing(&["shim"]).await?;
+    let [offline, online] = [offline, online].map(|it| serde_saphyr::from_str::<Value>(&it.stdout));
+    assert_eq!(offline?["spec"]["versions"], online?["spec"]["versions"]);
+
+    shop.migration["spec"]["from"] = json!({"apiVersion": "gone.example.com/v1", "kind": OLD});
+    shop.migrate_nothing(&["shim"]).await?.expect(2, &["its CRD is not installed"]);
+    shop.migration["spec"]["fields"] = Value::Null;
+    let shim = shop.migrate_nothing(&["shim"]).await?.stdout;
+    let applied = t.run(t.kubectl_path(), &["create", "--dry-run=server", "-f-"], &shim).await?;
+    applied.expect(0, &["bookservices.gone.example.com"]);
+    Ok(())
+}
