@@ -3,31 +3,43 @@
 //! To add measures, write a module with a function like `check::objects`, and list it in `SUITES`.
 
 mod check;
+mod fleets;
+mod healing;
+mod migrate;
 mod process;
+mod rollout;
+mod stage;
 
-use std::path::PathBuf;
+use std::{num::NonZeroUsize, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::cargo;
+use fleetwright_e2e::binary;
 use serde_json::json;
 
-use crate::shell;
+use crate::shell::{self, block_on, until_interrupted};
 
 type Suite = fn(&Bench) -> Result<Vec<Measure>>;
 
-const SUITES: [(&str, Suite); 2] =
-    [("check-schemas", check::schemas), ("check-objects", check::objects)];
+const SUITES: [(&str, Suite); 6] = [
+    ("check-schemas", check::schemas),
+    ("check-objects", check::objects),
+    ("migrate", |bench| block_on(until_interrupted(migrate::many(bench)))),
+    ("idle", |bench| block_on(until_interrupted(fleets::idle(bench)))),
+    ("rollout", |bench| block_on(until_interrupted(rollout::paced(bench)))),
+    ("fleets", |bench| block_on(until_interrupted(fleets::many(bench)))),
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Run only the suites whose name contains this.
     filter: Option<String>,
+    /// How many fleets, and how many sources to migrate. The targets are meant for 1,000.
+    #[arg(long, value_name = "N", default_value = "1000")]
+    fleets: NonZeroUsize,
     /// The report's format.
     #[arg(short, long, default_value = "text")]
     output: Format,
-    /// Measure this `fleetwright`, and build none.
-    #[arg(long, value_name = "FILE")]
-    binary: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -39,6 +51,8 @@ enum Format {
 /// What a suite works with.
 struct Bench {
     cli: PathBuf,
+    operator: PathBuf,
+    fleets: usize,
     folder: tempfile::TempDir,
 }
 
@@ -51,6 +65,10 @@ struct Measure {
 }
 
 impl Measure {
+    fn new(name: impl Into<String>, value: f64, unit: &'static str, target: Option<f64>) -> Self {
+        Self { name: name.into(), value, unit, target }
+    }
+
     fn is_met(&self) -> bool {
         self.target.is_none_or(|target| self.value <= target)
     }
@@ -60,8 +78,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let filter = options.filter.as_deref().unwrap_or_default();
     let suites: Vec<_> = SUITES.iter().filter(|(name, _)| name.contains(filter)).collect();
     ensure!(!suites.is_empty(), "no such suite; choose from {}", SUITES.map(|it| it.0).join(", "));
-    let cli = options.binary.clone().map_or_else(build, Ok)?;
-    let bench = Bench { cli, folder: tempfile::tempdir()? };
+    if cfg!(debug_assertions) {
+        return run_optimised();
+    }
+    let bench = Bench {
+        cli: binary("fleetwright")?,
+        operator: binary("fleetwright-operator")?,
+        fleets: options.fleets.get(),
+        folder: tempfile::tempdir()?,
+    };
     let mut measures = Vec::new();
     for (name, suite) in suites {
         eprintln!("Measuring {name}");
@@ -72,14 +97,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-fn build() -> Result<PathBuf> {
-    shell::run(cargo().args(["build", "--release", "--package=fleetwright"]))?;
-    let xtask = std::env::current_exe()?;
-    Ok(xtask
-        .ancestors()
-        .nth(2)
-        .context("cannot find the target folder")?
-        .join("release/fleetwright"))
+/// The baselines and the simulated nodes run in this program, and a slow baseline would flatter.
+fn run_optimised() -> Result<()> {
+    shell::run(cargo().args(["build", "--release", "--workspace", "--bins"]))?;
+    let this = std::env::current_exe()?;
+    let target = this.ancestors().nth(2).context("cannot find the target folder")?;
+    shell::run(Command::new(target.join("release/xtask")).args(std::env::args_os().skip(1)))
 }
 
 fn print(measures: &[Measure], format: Format) {
@@ -96,7 +119,7 @@ fn print(measures: &[Measure], format: Format) {
                 let verdict = if measure.is_met() { "met" } else { "MISSED" };
                 let target =
                     target.map(|it| format!("at most {it}: {verdict}")).unwrap_or_default();
-                println!("{name:<52} {value:>8.2} {unit:<5} {target}");
+                println!("{name:<64} {value:>8.2} {unit:<5} {target}");
             }
         }
     }

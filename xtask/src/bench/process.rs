@@ -30,7 +30,17 @@ pub(super) fn measure(command: &mut Command, output: &Path) -> Result<Cost> {
     Ok(Cost { elapsed: start.elapsed(), mebibytes: kibibytes / 1024.0 })
 }
 
-fn peak(pid: u32) -> Option<f64> {
+pub(super) fn cpu_time(pid: u32) -> Option<Duration> {
+    let nanoseconds = |task: fs::DirEntry| {
+        let statistics = fs::read_to_string(task.path().join("schedstat")).ok()?;
+        statistics.split(' ').next()?.parse::<u64>().ok()
+    };
+    let tasks = fs::read_dir(format!("/proc/{pid}/task")).ok()?.flatten();
+    tasks.map(nanoseconds).sum::<Option<u64>>().map(Duration::from_nanos)
+}
+
+/// In KiB.
+pub(super) fn peak(pid: u32) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     line.split_whitespace().next()?.parse().ok()

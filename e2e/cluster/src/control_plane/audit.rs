@@ -5,6 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
 /// One request that the API server answered. A watch is listed once, when it starts.
@@ -15,6 +16,14 @@ pub struct Request {
     pub uri: String,
     pub user_agent: String,
     pub code: u16,
+    pub received: Timestamp,
+}
+
+impl Request {
+    /// Whether it asks to change something that is stored.
+    pub fn is_write(&self) -> bool {
+        !["get", "list", "watch"].contains(&&*self.verb) && !self.uri.contains("dryRun=")
+    }
 }
 
 /// Metadata of every request but those of Kubernetes' own components, which would swamp the log.
@@ -49,10 +58,12 @@ fn parse(line: &str, user: &str) -> Option<Request> {
         .as_u64()
         .and_then(|code| code.try_into().ok())
         .unwrap_or_default();
+    let received = text("requestReceivedTimestamp").parse().ok()?;
     (is_theirs && !ends_a_watch).then(|| Request {
         verb: text("verb"),
         uri: text("requestURI"),
         user_agent: text("userAgent"),
         code,
+        received,
     })
 }
