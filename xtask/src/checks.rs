@@ -1,9 +1,9 @@
 //! `cargo xtask test`: every check and test, the quickest first.
 
-use std::time::Instant;
+use std::{process::Command, time::Instant};
 
 use anyhow::Result;
-use fleetwright_cluster::{cargo, cargo_for_fetcher};
+use fleetwright_cluster::{Tools, cargo, cargo_for_fetcher};
 
 use crate::shell;
 
@@ -11,24 +11,50 @@ use crate::shell;
 pub(crate) struct Options {
     /// Run only the tests whose name contains this, and no other check.
     filter: Option<String>,
+    /// Skip the tests that need real nodes.
+    #[arg(long)]
+    simulated: bool,
+    /// Run only the end-to-end tests on simulated nodes, once on each of these pinned versions.
+    #[arg(long, value_name = "VERSIONS", value_delimiter = ',')]
+    kubernetes: Vec<String>,
 }
 
 pub(crate) fn run(options: &Options) -> Result<()> {
+    if !options.kubernetes.is_empty() {
+        return on_versions(options);
+    }
     if options.filter.is_none() {
         step("format", check_format)?;
         step("packaging", crate::packaging::check)?;
         step("clippy", lint)?;
         step("generated files", || shell::run(shell::xtask()?.args(["gen-crds", "--check"])))?;
     }
-    step("tests", || test(options.filter.as_deref()))
+    step("tests", || test(options))
 }
 
-fn test(filter: Option<&str>) -> Result<()> {
+fn test(options: &Options) -> Result<()> {
     shell::build_binaries()?;
-    if filter.is_none() {
+    if options.filter.is_none() {
         shell::run(cargo_for_fetcher("test").arg("--locked"))?;
     }
-    shell::run(cargo().args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(filter))
+    shell::run(&mut cargo_test(options))
+}
+
+fn on_versions(options: &Options) -> Result<()> {
+    options.kubernetes.iter().try_for_each(|it| Tools::for_kubernetes(Some(it)).map(drop))?;
+    shell::build_binaries()?;
+    options.kubernetes.iter().try_for_each(|version| {
+        let mut command = cargo_test(options);
+        command.arg("--test=e2e").env("FLEETWRIGHT_KUBERNETES", version);
+        step(&format!("Kubernetes {version}"), || shell::run(&mut command))
+    })
+}
+
+fn cargo_test(Options { filter, simulated, kubernetes }: &Options) -> Command {
+    let mut command = cargo();
+    command.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(filter);
+    command.envs((*simulated || !kubernetes.is_empty()).then_some(("FLEETWRIGHT_SIMULATED", "1")));
+    command
 }
 
 fn check_format() -> Result<()> {

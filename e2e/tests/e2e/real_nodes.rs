@@ -132,6 +132,9 @@ async fn on_real_nodes(story: impl AsyncFnOnce(&RealCluster) -> Result<()> + Sen
 }
 
 async fn start() -> Result<Lab> {
+    if env::var_os("FLEETWRIGHT_SIMULATED").is_some() {
+        return skip("only simulated nodes were asked for");
+    }
     let network = match RealCluster::prepare(
         &Tools::new()?,
         &[Program::NatsServer, Program::SeaweedFs],

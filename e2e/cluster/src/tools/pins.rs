@@ -117,10 +117,13 @@ pub(super) struct Kubernetes {
     client: Package,
 }
 
+/// `1.31` stands for its pinned patch release.
 pub(super) fn kubernetes(version: Option<&str>) -> Result<&'static Kubernetes> {
     KUBERNETES
         .iter()
-        .find(|pinned| version.is_none_or(|version| version == pinned.version))
+        .find(|pinned| {
+            version.is_none_or(|it| format!("{}.", pinned.version).starts_with(&format!("{it}.")))
+        })
         .with_context(|| {
             let pinned: Vec<_> = KUBERNETES.iter().map(|pinned| pinned.version).collect();
             format!(
@@ -132,27 +135,50 @@ pub(super) fn kubernetes(version: Option<&str>) -> Result<&'static Kubernetes> {
 }
 
 /// The newest first.
-const KUBERNETES: &[Kubernetes] = &[Kubernetes {
-    version: "1.34.3",
-    server: conda(
-        "kubernetes-server",
-        "1.34.3",
-        "h6950dcc_0.conda",
-        "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
-    ),
-    node: conda(
-        "kubernetes-node",
-        "1.34.3",
-        "h6950dcc_0.conda",
-        "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
-    ),
-    client: conda(
-        "kubernetes-client",
-        "1.34.3",
-        "h6950dcc_0.conda",
-        "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
-    ),
-}];
+const KUBERNETES: &[Kubernetes] = &[
+    Kubernetes {
+        version: "1.34.3",
+        server: conda(
+            "kubernetes-server",
+            "1.34.3",
+            "h6950dcc_0.conda",
+            "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        ),
+        node: conda(
+            "kubernetes-node",
+            "1.34.3",
+            "h6950dcc_0.conda",
+            "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
+        ),
+        client: conda(
+            "kubernetes-client",
+            "1.34.3",
+            "h6950dcc_0.conda",
+            "1d64241b9bc5bd6513094543b98e19ce80918b9df392cee6e001aebaafadcc8e",
+        ),
+    },
+    Kubernetes {
+        version: "1.31.4",
+        server: conda(
+            "kubernetes-server",
+            "1.31.4",
+            "h6d84b8b_0.conda",
+            "ff4ff75dcfa1b8642d89129c31eca5b10898364553d1e4a8815766a5e8a636f8",
+        ),
+        node: conda(
+            "kubernetes-node",
+            "1.31.4",
+            "h6d84b8b_0.conda",
+            "9e274292d2ea18eafc4901e1343a4efd36bb8ed441d2cdd24498a3ec4d421006",
+        ),
+        client: conda(
+            "kubernetes-client",
+            "1.31.4",
+            "h6d84b8b_0.conda",
+            "88cc0f8eec6115f9139d5d30ebad3f3e1c67480bb327ace3e45e1853258b5a56",
+        ),
+    },
+];
 
 const ETCD: Package = conda(
     "etcd",

@@ -1,0 +1,26 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/fleetwright
+            ~/.cargo/registry
+            target
+          key: ${{ runner.os }}-${{ hashFiles('**/Cargo.lock', 'e2e/cluster/src/tools/pins.rs') }}
+      # Hosted runners have cgroup v2 only, so the tests on real nodes are reported as skipped there.
+      # On a Debian 12 runner with root and cgroup v1, leave the option out.
+      - run: .ci/run --simulated
