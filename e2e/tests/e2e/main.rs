@@ -13,6 +13,7 @@ mod fleet;
 mod harness;
 mod healing;
 mod maintenance;
+mod manual;
 mod migrate;
 mod operating;
 mod ownership;
@@ -30,6 +31,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         check::tests(),
         cli::tests(),
         examples::tests(),
+        manual::tests(),
         harness::tests(),
         process::tests(),
         operating::tests(),

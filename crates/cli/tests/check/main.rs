@@ -2,6 +2,7 @@
 
 mod corpus;
 mod files;
+mod released;
 mod releases;
 mod reports;
 

@@ -120,7 +120,8 @@ impl Rename {
         for _ in 1..PASSES {
             if report.may_get_further() {
                 tokio::time::sleep(BETWEEN_PASSES).await;
-                report = self.pass(goal, progress).await?;
+                let later = self.pass(goal, progress).await?;
+                report = Report { removed: report.removed + later.removed, ..later };
             }
         }
         Ok(report)

@@ -17,7 +17,7 @@ use crate::shift::label;
 pub struct Report {
     #[serde(flatten)]
     pub counts: MigrationCounts,
-    /// How many sources or targets this pass saw go.
+    /// How many sources or targets were seen to go.
     pub removed: usize,
     /// Warnings are last.
     pub problems: Vec<MigrationProblem>,

@@ -88,8 +88,8 @@ async fn it_follows_the_sources_while_it_exists(t: &Scene) -> Result<()> {
         Ok(())
     })
     .await?;
-    let metric =
-        format!("fleetwright_migration_migrated_sources{{migration=\"{}\"}} 2", t.namespace);
+    let label = format!("{{migration=\"{}\"}}", t.namespace);
+    let metric = format!("fleetwright_migration_migrated_sources{label} 2");
     assert!(t.operator.get("/metrics").await?.1.contains(&metric));
     for command in [&[][..], &["--revert"]] {
         shop.migrate_nothing(command).await?.expect(1, &["the operator runs it"]);
@@ -107,7 +107,7 @@ async fn it_follows_the_sources_while_it_exists(t: &Scene) -> Result<()> {
 
     live.delete().await?;
     t.eventually("the series to go", async || {
-        ensure!(!t.operator.get("/metrics").await?.1.contains("{migration="), "they are there");
+        ensure!(!t.operator.get("/metrics").await?.1.contains(&label), "they are there");
         Ok(())
     })
     .await?;
@@ -137,7 +137,9 @@ async fn it_plans_migrates_and_reverts_with_the_narrow_role(t: &Scene) -> Result
     live.is_ready("Reverted").await?;
     assert_eq!(shop.owners().await?, "main-data:BookService");
     assert!(shop.get(NEW, "main").await?.is_null() && !t.operator.log().contains("hunter2"));
-    shop.migrate_nothing(&["--finish"]).await?.expect(1, &["in mode Revert"]);
+    let mut from_file = Shop::open(t).await?;
+    from_file.migration["metadata"]["name"] = json!("another");
+    from_file.migrate_nothing(&["--finish"]).await?.expect(1, &["in mode Revert"]);
     controller.check_restored().await.and(live.delete().await)
 }
 
@@ -146,6 +148,8 @@ async fn the_operator_has_no_rights_of_its_own(t: &Scene) -> Result<()> {
     shop.source("main").await?;
     let (account, user) = (t.namespace.clone(), format!("--as={}", t.account.user()));
     shop.migration["spec"]["serviceAccountName"] = json!(format!("{account}-unlisted"));
+    // The listed account has no role, and the operator looks for its holds when it starts.
+    t.proxy.expect_refusals("deployments");
     let live = Live::start(&shop, &[]).await?;
 
     live.says(&["InfrastructureBlocked", "migration.serviceAccounts"]).await?;

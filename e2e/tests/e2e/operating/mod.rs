@@ -2,6 +2,7 @@
 
 mod crds;
 mod health;
+mod installs;
 mod leader;
 mod permissions;
 mod prometheus;
@@ -9,7 +10,8 @@ mod prometheus;
 use fleetwright_e2e::{Operator, prelude::*};
 
 pub(crate) fn tests() -> Tests {
-    leader::tests()
+    installs::tests()
+        .and(leader::tests())
         .and(permissions::tests())
         .and(crds::tests())
         .and(health::tests())

@@ -159,14 +159,3 @@ impl<'a> Books<'a> {
         Ok(all.map(|it| json!([it.metadata.uid, it.data])).collect())
     }
 }
-
-/// Fails unless the command exited with `code` and said each of `words`.
-#[track_caller]
-pub(super) fn expect(output: Output, code: i32, words: &[&str]) {
-    let said = format!("{}{}", output.stdout, output.stderr);
-    assert!(
-        output.code == code && words.iter().all(|it| said.contains(it)),
-        "exit {}:\n{said}",
-        output.code
-    );
-}

@@ -5,7 +5,7 @@ use std::cell::Cell;
 use fleetwright_e2e::prelude::*;
 use fleetwright_proxy::Held;
 
-use super::books::{Books, TOKEN_SECRET, expect};
+use super::books::{Books, TOKEN_SECRET};
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -50,10 +50,10 @@ async fn an_upgrade_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
             return books.check_upgraded().await;
         }
 
-        expect(books.upgrade(&[]).await?, 0, &[]);
+        books.upgrade(&[]).await?.expect(0, &[]);
         t.eventually("the new CRD", async || books.get("v1", "main").await).await?;
         books.check_upgraded().await?;
-        expect(books.restore(&[]).await?, 0, &[]);
+        books.restore(&[]).await?.expect(0, &[]);
         assert_eq!(books.contents("v1alpha1").await?, before, "after a kill at write {nth}");
     }
     bail!("it never ran to its end")
@@ -63,11 +63,11 @@ async fn a_restore_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     for nth in 1..MOST_WRITES {
-        expect(books.upgrade(&[]).await?, 0, &[]);
+        books.upgrade(&[]).await?.expect(0, &[]);
 
         let killed = killed_at(t, nth, async |through| books.restore(&[through]).await).await?;
 
-        expect(books.restore(&[]).await?, 0, &[]);
+        books.restore(&[]).await?.expect(0, &[]);
         books.check_crd_is("old-crd.yaml").await?;
         assert_eq!(books.contents("v1alpha1").await?, before, "after a kill at write {nth}");
         if !killed {
@@ -116,7 +116,7 @@ async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &Scene) -> Resul
 
     let (output, (), ()) = tokio::try_join!(books.upgrade(&through), late, too_late)?;
 
-    expect(output, 0, &[]);
+    output.expect(0, &[]);
     let main = books.get("v1", "main").await?["spec"].take();
     assert_eq!((&main["superuser"], &main["size"]), (&json!(false), &json!(4)));
     assert_eq!(books.secret(TOKEN_SECRET, "token").await?, "rotated");
@@ -136,10 +136,10 @@ async fn a_value_with_no_rule_that_arrives_midway_stops_it(t: &Scene) -> Result<
 
     let (output, ()) = tokio::try_join!(books.upgrade(&through), late)?;
 
-    expect(output, 1, &["reports: spec.tracing would be lost"]);
+    output.expect(1, &["reports: spec.tracing would be lost"]);
     assert_eq!(books.get("v1", "reports").await?["spec"]["tracing"], tracing);
     books.edit("rules.yaml", "spec.unused", "spec.tracing")?;
-    expect(books.upgrade(&[]).await?, 0, &["resume"]);
+    books.upgrade(&[]).await?.expect(0, &["resume"]);
     books.check_upgraded().await
 }
 
@@ -168,7 +168,7 @@ async fn no_write_of_a_busy_neighbour_is_lost(t: &Scene) -> Result<()> {
         failure = neighbour => return failure,
     };
 
-    expect(output, 0, &[]);
+    output.expect(0, &[]);
     assert!(size.get() > 5, "there were too few conflicts");
     assert_eq!(books.get("v1", "main").await?["spec"]["size"], size.get());
     books.patch("v1", "main", json!({"size": 3})).await?;

@@ -2,7 +2,7 @@
 
 use fleetwright_e2e::prelude::*;
 
-use super::books::{Books, TOKEN_SECRET, expect};
+use super::books::{Books, TOKEN_SECRET};
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -15,7 +15,7 @@ pub(super) fn tests() -> Tests {
 
 async fn refuses(books: &Books<'_>, code: i32, words: &[&str]) -> Result<()> {
     let before = (books.crd().await?["spec"].take(), books.contents("v1alpha1").await?);
-    expect(books.upgrade(&[]).await?, code, words);
+    books.upgrade(&[]).await?.expect(code, words);
     assert_eq!((books.crd().await?["spec"].take(), books.contents("v1alpha1").await?), before);
     assert!(!books.folder.join("backup").exists());
     Ok(())
@@ -79,7 +79,7 @@ async fn a_reference_to_a_missing_secret_or_key(t: &Scene) -> Result<()> {
     refuses(&books, 1, &["holds another value than the inline field"]).await?;
 
     books.patch("v1alpha1", "main", json!({"profiler": {"token": "theirs"}})).await?;
-    expect(books.upgrade(&[]).await?, 0, &[]);
+    books.upgrade(&[]).await?.expect(0, &[]);
     assert_eq!(books.get("v1", "main").await?["spec"]["profiler"]["tokenFrom"]["name"], "shared");
     Ok(())
 }
@@ -87,12 +87,12 @@ async fn a_reference_to_a_missing_secret_or_key(t: &Scene) -> Result<()> {
 async fn the_backup_of_another_upgrade(t: &Scene) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
-    expect(books.upgrade(&[]).await?, 0, &[]);
+    books.upgrade(&[]).await?.expect(0, &[]);
     books.edit("new-crd.yaml", "minimum: 1", "minimum: 0")?;
 
-    expect(books.upgrade(&[]).await?, 1, &["holds the backup of another upgrade"]);
+    books.upgrade(&[]).await?.expect(1, &["holds the backup of another upgrade"]);
 
-    expect(books.restore(&[]).await?, 0, &[]);
+    books.restore(&[]).await?.expect(0, &[]);
     assert_eq!(books.contents("v1alpha1").await?, before);
     Ok(())
 }

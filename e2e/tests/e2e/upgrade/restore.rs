@@ -2,7 +2,7 @@
 
 use fleetwright_e2e::prelude::*;
 
-use super::books::{Books, TOKEN, expect};
+use super::books::{Books, TOKEN};
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -16,21 +16,20 @@ pub(super) fn tests() -> Tests {
 async fn upgraded(t: &Scene) -> Result<(Books<'_>, Value)> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
-    expect(books.upgrade(&[]).await?, 0, &[]);
+    books.upgrade(&[]).await?.expect(0, &[]);
     Ok((books, before))
 }
 
 async fn it_shows_and_brings_back_schema_and_values(t: &Scene) -> Result<()> {
     let (books, before) = upgraded(t).await?;
 
-    expect(
-        books.restore(&["--dry-run"]).await?,
-        0,
-        &["brings back spec.admin\n", "widen a privilege"],
-    );
-    expect(books.restore(&["--dry-run", "--show-values"]).await?, 0, &["spec.admin: true", TOKEN]);
+    books
+        .restore(&["--dry-run"])
+        .await?
+        .expect(0, &["brings back spec.admin\n", "widen a privilege"]);
+    books.restore(&["--dry-run", "--show-values"]).await?.expect(0, &["spec.admin: true", TOKEN]);
     books.check_upgraded().await?;
-    expect(books.restore(&[]).await?, 0, &["removes spec.superuser"]);
+    books.restore(&[]).await?.expect(0, &["removes spec.superuser"]);
 
     books.check_crd_is("old-crd.yaml").await?;
     assert_eq!(books.contents("v1alpha1").await?, before);
@@ -42,11 +41,11 @@ async fn an_edited_object_is_reported_and_not_overwritten(t: &Scene) -> Result<(
     books.patch("v1", "main", json!({"size": 9})).await?;
     let edited = books.get("v1", "main").await?["spec"].take();
 
-    expect(books.restore(&[]).await?, 1, &["main: it was edited since", "--merge-edits"]);
+    books.restore(&[]).await?.expect(1, &["main: it was edited since", "--merge-edits"]);
 
     assert_eq!(books.get("v1", "main").await?["spec"], edited);
     assert_eq!(books.contents("v1alpha1").await?[1], before[1]);
-    expect(books.restore(&["--merge-edits"]).await?, 0, &[]);
+    books.restore(&["--merge-edits"]).await?.expect(0, &[]);
     before[0][1]["spec"]["size"] = json!(9);
     assert_eq!(books.contents("v1alpha1").await?, before);
     books.check_crd_is("old-crd.yaml").await
@@ -59,8 +58,7 @@ async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &Scene) -> Re
 
     let output = books.restore(&["--merge-edits"]).await?;
 
-    expect(
-        output,
+    output.expect(
         1,
         &[
             "reports: the old schema has no room for spec.endpoints",
@@ -74,10 +72,10 @@ async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &Scene) -> Re
 
 async fn a_folder_that_is_no_backup_is_named(t: &Scene) -> Result<()> {
     let books = Books::copy(t, "a")?;
-    expect(books.restore(&[]).await?, 2, &["cannot use the backup at"]);
+    books.restore(&[]).await?.expect(2, &["cannot use the backup at"]);
     std::fs::create_dir_all(books.folder.join("backup/some.crd"))?;
-    expect(books.restore(&[]).await?, 2, &["holds no backup"]);
+    books.restore(&[]).await?.expect(2, &["holds no backup"]);
     std::fs::write(books.folder.join("backup/some.crd/backup.json"), r#"{"format": 2}"#)?;
-    expect(books.restore(&[]).await?, 2, &["a later fleetwright wrote it"]);
+    books.restore(&[]).await?.expect(2, &["a later fleetwright wrote it"]);
     Ok(())
 }

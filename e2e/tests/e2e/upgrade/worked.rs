@@ -2,9 +2,9 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use fleetwright_e2e::{binary, prelude::*};
+use fleetwright_e2e::prelude::*;
 
-use super::books::{Books, TOKEN, expect};
+use super::books::{Books, TOKEN};
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -20,11 +20,10 @@ async fn every_value_reaches_its_new_place(t: &Scene) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let uid = books.get("v1alpha1", "main").await?["metadata"]["uid"].take();
 
-    expect(
-        books.upgrade(&[]).await?,
-        0,
-        &["the rules change 2 of 2", "reports: spec.scopes[0]", "reading back"],
-    );
+    books
+        .upgrade(&[])
+        .await?
+        .expect(0, &["the rules change 2 of 2", "reports: spec.scopes[0]", "reading back"]);
 
     books.check_upgraded().await?;
     assert_eq!(books.get("v1", "main").await?["metadata"]["uid"], uid);
@@ -35,30 +34,17 @@ async fn every_value_reaches_its_new_place(t: &Scene) -> Result<()> {
         assert_eq!(path.metadata()?.permissions().mode() & 0o077, 0, "{}", path.display());
     }
     let version = books.crd().await?["metadata"]["resourceVersion"].take();
-    expect(books.upgrade(&[]).await?, 0, &["is up to date"]);
+    books.upgrade(&[]).await?.expect(0, &["is up to date"]);
     assert_eq!(books.crd().await?["metadata"]["resourceVersion"], version);
     Ok(())
 }
 
 async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
     let books = Books::copy(t, "a")?;
-    let guide = std::fs::read_to_string(
-        fleetwright_cluster::repository_root().join("docs/upgrade-crds.md"),
-    )?;
-    let commands = guide
-        .split("```sh\n")
-        .nth(1)
-        .and_then(|it| it.split("```").next())
-        .context("no commands")?;
-    let script = format!(
-        "set -e; cd \"$1\"; k=$2 f=$3; kubectl() {{ \"$k\" \"$@\"; }}; fleetwright() {{ \"$f\" \"$@\"; }}\n{commands}"
-    );
-    let (kubectl, cli) =
-        (t.kubectl_path().display().to_string(), binary("fleetwright")?.display().to_string());
 
-    let output = t.run("sh", &["-c", &script, "sh", &books.path(""), &kubectl, &cli], "").await?;
+    let output = t.script(&books.folder, &commands_in("upgrade-crds.md")?.concat()).await?;
 
-    expect(output, 0, &["brings back spec.admin"]);
+    output.expect(0, &["brings back spec.admin"]);
     books.check_crd_is("old-crd.yaml").await?;
     assert_eq!(
         books.get("v1alpha1", "main").await?["spec"],
@@ -105,7 +91,7 @@ async fn a_value_that_rests_on_a_dropped_default_stays(t: &Scene) -> Result<()> 
     })
     .await?;
 
-    expect(books.upgrade(&[]).await?, 0, &[]);
+    books.upgrade(&[]).await?.expect(0, &[]);
 
     books.check_upgraded().await
 }
@@ -116,10 +102,10 @@ async fn a_field_can_become_a_list_in_place(t: &Scene) -> Result<()> {
     books.edit("new-crd.yaml", "endpoints:", "endpoint:")?;
     books.edit("rules.yaml", "spec.endpoints", "spec.endpoint")?;
 
-    expect(books.upgrade(&[]).await?, 0, &[]);
+    books.upgrade(&[]).await?.expect(0, &[]);
 
     assert_eq!(books.get("v1", "main").await?["spec"]["endpoint"][0]["port"], 5432);
-    expect(books.restore(&[]).await?, 0, &[]);
+    books.restore(&[]).await?.expect(0, &[]);
     assert_eq!(books.contents("v1alpha1").await?, before);
     Ok(())
 }
