@@ -57,7 +57,7 @@ impl ReplaceRequest {
     ) -> Result<Self, ReplaceError> {
         let writer = Writer::new(client.clone());
         let key = Key { namespace: namespace.into(), name: fleet.into() };
-        let observed = observe::read(&writer, &key).await?.ok_or_else(|| {
+        let observed = observe::read(&writer, &key, None).await?.ok_or_else(|| {
             let advice = "`fleetwright status -A` lists them all";
             ReplaceError::Unknown(format!("there is no Fleet {fleet} in {namespace}; {advice}"))
         })?;

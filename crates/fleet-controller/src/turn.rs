@@ -150,6 +150,14 @@ impl Turn<'_> {
             must_read = match &agenda.work {
                 Some(Work::AskGate) => self.ask_gate().await,
                 Some(work) if self.evidence < evidence_for(work) => true,
+                Some(work @ Work::CreateWorkload(_)) if agenda.problems.is_empty() => {
+                    self.perform(work, &agenda).await;
+                    // Its watch brings the next turn, behind the fleets that have no workload yet.
+                    if self.tried.get(&work.chore()) == Some(&None) {
+                        return Ok(Ending::default());
+                    }
+                    true
+                }
                 Some(work) => self.perform(work, &agenda).await,
                 None => match self.report(&agenda).await {
                     Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => true,
@@ -163,7 +171,8 @@ impl Turn<'_> {
     /// Returns whether the Fleet still exists. If it may not be read, that is reported.
     async fn read(&mut self) -> Result<bool, Error> {
         let started = Instant::now();
-        let read = observe::read(&self.context.writer, self.key).await;
+        let watched = self.problems.is_empty().then_some(&self.observed);
+        let read = observe::read(&self.context.writer, self.key, watched).await;
         let observed = match read {
             Err(error) if matches!(error.failure, Failure::Denied(_)) => {
                 let agenda =

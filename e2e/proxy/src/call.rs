@@ -74,6 +74,11 @@ impl Call {
         self.verb == verb && self.resource == resource
     }
 
+    /// Whether it gets or lists this resource.
+    pub fn reads(&self, resource: &str) -> bool {
+        self.is(Verb::Get, resource) || self.is(Verb::List, resource)
+    }
+
     /// Whether it asks to change something that is stored.
     pub fn is_write(&self) -> bool {
         let reads = matches!(self.verb, Verb::Get | Verb::List | Verb::Watch);

@@ -1,6 +1,6 @@
 //! Reads one fleet from the API server, past every cache.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use fleetwright_api_types::{Fleet, Layout, keys::FLEET_LABEL};
 use fleetwright_ownership::{Error, Failure, Target, Writer};
@@ -9,28 +9,53 @@ use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
     core::v1::{PersistentVolumeClaim, Pod},
 };
+use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{ClaimView, FleetView, Observed, PodView, WorkloadView};
 use crate::Key;
 
-const CONCURRENT_READS: usize = 8;
+const CONCURRENT_READS: usize = 4;
+/// A list by label can cost the API server the whole namespace, so up to this many members are
+/// asked for by name.
+const FEW_MEMBERS: i32 = 9;
 
 /// The Pods come last: they change fastest, and a step rests on them most.
-pub(crate) async fn read(writer: &Writer, key: &Key) -> Result<Option<Observed>, Error> {
-    let Key { namespace, name } = key;
-    let Some(stored) = writer.get(&Target::of::<Fleet>(namespace, name)).await? else {
+///
+/// `cached` must come from watches that run. Only names are taken from it: those of scaled-in
+/// members, which the spec no longer gives.
+pub(crate) async fn read(
+    writer: &Writer,
+    key: &Key,
+    cached: Option<&Observed>,
+) -> Result<Option<Observed>, Error> {
+    let Some(stored) = writer.get(&Target::of::<Fleet>(&key.namespace, &key.name)).await? else {
         return Ok(None);
     };
     let mut observed = Observed::of(Arc::new(FleetView::of(stored)));
-    let labels = format!("{FLEET_LABEL}={name}");
     read_workload(writer, &mut observed).await?;
-    read_claims(writer, &mut observed, &labels).await?;
+    let cached = cached.filter(|_| observed.can_go_by_name());
+    read_claims(writer, &mut observed, cached).await?;
     observed.strays = super::strays::read(writer, &observed).await?;
-    let pods: Vec<Pod> = writer.list(&Target::of::<Pod>(namespace, name), &labels).await?;
+    let pods = read_pods(writer, &observed, cached).await?;
     observed.pods = pods.into_iter().map(|pod| PodView::of(pod).into()).collect();
     Ok(Some(observed))
+}
+
+impl Observed {
+    fn most_members(&self) -> i32 {
+        self.fleet.replicas.max(self.workload.as_ref().map_or(0, |it| it.replicas))
+    }
+
+    /// A change of deletion policy must reach every claim, whatever the cache has missed.
+    fn can_go_by_name(&self) -> bool {
+        let fleet = &self.fleet;
+        fleet.valid.is_ok()
+            && fleet.layout() == Layout::Ordered
+            && self.most_members() <= FEW_MEMBERS
+            && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
+    }
 }
 
 async fn read_workload(writer: &Writer, observed: &mut Observed) -> Result<(), Error> {
@@ -54,25 +79,72 @@ fn parse<K: DeserializeOwned>(json: &Value, target: &Target) -> Result<K, Error>
     })
 }
 
-/// Lists the claims with the fleet's label, then asks for each member's that is not among them.
-async fn read_claims(writer: &Writer, observed: &mut Observed, labels: &str) -> Result<(), Error> {
+/// The claims with the fleet's label, and any other that has a member's name.
+async fn read_claims(
+    writer: &Writer,
+    observed: &mut Observed,
+    cached: Option<&Observed>,
+) -> Result<(), Error> {
     let fleet = observed.fleet.clone();
-    let disks = fleet.valid.as_ref().map(|fleet| &fleet.spec.disks[..]);
-    if disks.is_ok_and(<[_]>::is_empty) {
+    if fleet.valid.is_ok() && fleet.disks().is_empty() {
         return Ok(());
     }
-    let target = |name: &str| Target::of::<PersistentVolumeClaim>(&fleet.key.namespace, name);
-    let entry = |claim| {
-        let view = ClaimView::of(claim);
-        (view.claim.object.name.clone(), Arc::new(view))
+    let members = if fleet.valid.is_ok() { observed.most_members() } else { 0 };
+    let mut own: BTreeSet<_> =
+        (0..members).flat_map(|ordinal| fleet.claim_names(ordinal)).collect();
+    let mut claims: Vec<PersistentVolumeClaim> = match cached {
+        Some(cached) => {
+            let others = cached.claims.keys().filter(|name| !own.contains(*name)).cloned();
+            labelled(&fleet, by_name(writer, &fleet, others.collect()).await?)
+        }
+        None => by_label(writer, &fleet).await?,
     };
-    observed.claims = writer.list(&target(""), labels).await?.into_iter().map(entry).collect();
-    let members = fleet.replicas.max(observed.workload.as_ref().map_or(0, |it| it.replicas));
-    let members = if disks.is_ok() { members } else { 0 };
-    let names = (0..members).flat_map(|ordinal| fleet.claim_names(ordinal));
-    let unlisted: Vec<_> = names.filter(|name| !observed.claims.contains_key(name)).collect();
-    let reads = stream::iter(unlisted).map(async |name| writer.get(&target(&name)).await);
-    let found: Vec<_> = reads.buffered(CONCURRENT_READS).try_collect().await?;
-    observed.claims.extend(found.into_iter().flatten().map(entry));
+    claims.iter().for_each(|claim| _ = own.remove(&claim.name_any()));
+    claims.extend(by_name(writer, &fleet, own).await?);
+    let entry = |claim: PersistentVolumeClaim| (claim.name_any(), Arc::new(ClaimView::of(claim)));
+    observed.claims = claims.into_iter().map(entry).collect();
     Ok(())
 }
+
+/// By name it also asks for one member above the top, which may be leaving. If the StatefulSet
+/// counts more Pods than that finds, they are listed after all.
+async fn read_pods(
+    writer: &Writer,
+    observed: &Observed,
+    cached: Option<&Observed>,
+) -> Result<Vec<Pod>, Error> {
+    let fleet = &observed.fleet;
+    if let Some(cached) = cached {
+        let names = (0..=observed.most_members()).map(|it| format!("{}-{it}", fleet.key.name));
+        let names = names.chain(cached.members().map(|view| view.pod.object.name.clone()));
+        let pods = labelled(fleet, by_name(writer, fleet, names.collect()).await?);
+        let counted =
+            observed.workload_json.as_ref().and_then(|it| it["status"]["replicas"].as_u64());
+        if counted.is_none_or(|counted| counted <= pods.len() as u64) {
+            return Ok(pods);
+        }
+    }
+    by_label(writer, fleet).await
+}
+
+async fn by_label<K: Child>(writer: &Writer, fleet: &FleetView) -> Result<Vec<K>, Error> {
+    writer.list(&fleet.child::<K>(""), &format!("{FLEET_LABEL}={}", fleet.key.name)).await
+}
+
+async fn by_name<K: Child>(
+    writer: &Writer,
+    fleet: &FleetView,
+    names: BTreeSet<String>,
+) -> Result<Vec<K>, Error> {
+    let reads = stream::iter(names).map(async |name| writer.get(&fleet.child::<K>(&name)).await);
+    let found: Vec<Option<K>> = reads.buffered(CONCURRENT_READS).try_collect().await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+fn labelled<K: Child>(fleet: &FleetView, mut objects: Vec<K>) -> Vec<K> {
+    objects.retain(|it| it.labels().get(FLEET_LABEL) == Some(&fleet.key.name));
+    objects
+}
+
+trait Child: Resource<DynamicType = ()> + DeserializeOwned {}
+impl<K: Resource<DynamicType = ()> + DeserializeOwned> Child for K {}

@@ -35,7 +35,7 @@ async fn a_cache_that_missed_a_peers_failure_starts_no_replacement(t: &Scene) ->
 
 async fn a_read_that_took_too_long_is_not_acted_on(t: &Scene) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
-    let end_of_read = t.proxy.hold(after(deletes_a_pod, |call| call.is(Verb::List, "pods")));
+    let end_of_read = t.proxy.hold(after(deletes_a_pod, |call| call.reads("pods")));
     queue.spoil_disk(1).await?;
     queue.hasten().await?;
     end_of_read.arrived().await?;

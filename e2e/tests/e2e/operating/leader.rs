@@ -92,7 +92,7 @@ async fn a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on(
 async fn a_frozen_leader_writes_nothing_when_it_wakes(t: &Scene) -> Result<()> {
     let (queue, standby, proxy) = two_replicas(t).await?;
     // It freezes in the middle of a reconcile that has a write to make.
-    let read = t.proxy.hold(|call| call.is(Verb::List, "pods"));
+    let read = t.proxy.hold(|call| call.reads("pods"));
     queue.scale(4).await?;
     read.arrived().await?;
     t.operator.signal(Signal::STOP)?;
