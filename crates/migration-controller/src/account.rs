@@ -5,7 +5,10 @@ use http::{HeaderValue, Request};
 use kube::{Client, client::Body};
 use tower::{BoxError, service_fn};
 
-use crate::{Context, registry::All};
+use crate::{
+    Context,
+    registry::{All, assignment},
+};
 
 impl Context {
     /// The client to run a Migration with, or why it has none.
@@ -31,11 +34,12 @@ impl Context {
     }
 }
 
-/// A Migration has no finalizer, so it can go or change while no operator is there to end its hold.
-pub(crate) async fn release_forsaken(context: &Context, all: &All) {
+/// A Migration has no finalizer, so while no operator is there to end its hold it can go, or change
+/// into one that cannot be run.
+pub(crate) async fn release_forsaken(context: &Context, all: &Option<All>) {
     let is_wanted = |name: &str, deployment: &Target| {
-        let spec = all.get(name).and_then(|it| it.spec.as_ref().ok());
-        spec.into_iter().flat_map(|it| it.hold_controllers()).any(|it| {
+        let spec = assignment(all, name).and_then(|it| it.spec.ok());
+        spec.iter().flat_map(|it| it.hold_controllers()).any(|it| {
             it.name == deployment.name && Some(&it.namespace) == deployment.namespace.as_ref()
         })
     };

@@ -42,7 +42,7 @@ pub async fn run(client: Client, accounts: Vec<String>, metrics: Arc<Metrics>) {
 
 async fn supervise(context: &Context, mut registry: Registry) {
     let first = registry.wait_for(Option::is_some).await.ok().and_then(|all| all.clone());
-    account::release_forsaken(context, &first.unwrap_or_default()).await;
+    account::release_forsaken(context, &first).await;
     let (mut tasks, mut tended) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let names: Vec<_> =

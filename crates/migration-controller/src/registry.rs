@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, pin::pin, time::Duration};
 
 use fleetwright_api_types::{Migration, MigrationSpec};
-use fleetwright_migration::check_circle;
+use fleetwright_migration::check_runnable;
 use futures::StreamExt;
 use kube::{
     Api, ResourceExt,
@@ -51,9 +51,9 @@ pub(crate) fn assignment(all: &Option<All>, name: &str) -> Option<Stored> {
     let others: Vec<_> =
         others.filter_map(|(name, it)| Some((&**name, it.spec.as_ref().ok()?))).collect();
     if let Ok(spec) = &stored.spec
-        && let Err(circle) = check_circle(spec, &others)
+        && let Err(cause) = check_runnable(spec, &others)
     {
-        stored.spec = Err(circle.to_string());
+        stored.spec = Err(cause.to_string());
     }
     Some(stored)
 }

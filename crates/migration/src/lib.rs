@@ -18,7 +18,7 @@ mod upgrade;
 
 pub use error::Error;
 pub use rename::{
-    Caller, Goal, Planned, Rename, Report, Rights, check_circle, release_forsaken, shim,
+    Caller, Goal, Planned, Rename, Report, Rights, check_runnable, release_forsaken, shim,
 };
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};

@@ -119,3 +119,12 @@ fn bad_usage_exits_2() {
     desk.refuses("--from old.yaml --require spec.size", "write CRD:PATH");
     desk.refuses("-f new.yaml", "cannot load the kubeconfig");
 }
+
+#[test]
+fn an_object_of_a_misspelt_kind_is_named_as_unseen() {
+    let desk = Desk::new();
+    desk.write("more.yaml", crate::shop("c", "{}").replace("Shop", "SHOP"));
+    let report =
+        desk.json("-f new.yaml --from old.yaml --objects objects.yaml --objects more.yaml");
+    assert!(report["unseen"].to_string().contains("SHOP.example.com"), "{report}");
+}

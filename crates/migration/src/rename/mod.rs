@@ -42,7 +42,7 @@ pub use self::{
     report::{Planned, Report},
     rights::Rights,
     shim::shim,
-    validate::check_circle,
+    validate::check_runnable,
 };
 use crate::{Error, FieldRules, Progress};
 

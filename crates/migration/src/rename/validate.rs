@@ -35,8 +35,14 @@ fn is_name(text: &str) -> bool {
         && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
 }
 
+/// Refuses a Migration that is malformed, or that makes a circle with the `others`, given by name.
+pub fn check_runnable(own: &MigrationSpec, others: &[(&str, &MigrationSpec)]) -> Result<(), Error> {
+    parse(own)?;
+    check_circle(own, others)
+}
+
 /// Refuses a Migration whose targets the `others` would bring back to its sources' Kind.
-pub fn check_circle(own: &MigrationSpec, others: &[(&str, &MigrationSpec)]) -> Result<(), Error> {
+fn check_circle(own: &MigrationSpec, others: &[(&str, &MigrationSpec)]) -> Result<(), Error> {
     let mut left: Vec<_> =
         others.iter().filter(|(_, it)| it.mode() != MigrationMode::DryRun).collect();
     left.retain(|(_, it)| it.shares_a_namespace_with(own));

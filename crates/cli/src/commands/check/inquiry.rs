@@ -181,11 +181,23 @@ impl<'a> Inquiry<'a> {
                 None => (change.old(), change.object_findings(object)),
             }
         } else {
-            return;
+            return self.note_stranger(object);
         };
         self.seen.insert(crd.name().into());
         self.report.count_object();
         self.report.extend(findings);
+    }
+
+    /// Other resources are mixed in with a CRD's objects all the time. One of its own group may be
+    /// one of them misspelt.
+    fn note_stranger(&mut self, object: &Value) {
+        let [api_version, kind] =
+            ["apiVersion", "kind"].map(|key| object[key].as_str().unwrap_or_default());
+        let group = api_version.split('/').next().unwrap_or_default();
+        if self.changes.iter().any(|change| change.old().group() == group) {
+            self.report
+                .unseen(format!("Objects of {kind}.{group}, which no CRD under check defines."));
+        }
     }
 
     fn examine_owners(&mut self, object: &Value) {

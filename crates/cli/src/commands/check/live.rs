@@ -1,16 +1,14 @@
 //! Reading CRDs and objects from the cluster, a page at a time.
 
-use std::collections::HashSet;
-
 use anyhow::{Context, Result};
+use fleetwright_ownership::{Extent, Meta, Writer};
 use fleetwright_schema_check::Crd;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
 use kube::{
     api::{GetParams, ListParams},
     core::Request,
 };
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{input::Bundle, release::Releases};
 use crate::cluster::Cluster;
@@ -67,56 +65,30 @@ pub(super) async fn objects(
     Listing { url, what: crd.name(), metadata_only: false }.run(cluster, |it| each(it)).await
 }
 
-/// Passes on the Kind and metadata of every object. Returns what could not be read.
+/// Passes on the Kind, name and owners of every object. Returns what could not be read.
 pub(super) async fn all_metadata(
     cluster: &Cluster,
     namespace: Option<&str>,
     mut each: impl FnMut(&Value),
 ) -> Vec<String> {
-    let (resources, mut errors) = discover(cluster).await;
-    for (api, resource) in resources {
-        let url = url(&api, namespace.filter(|_| resource.namespaced), &resource.name);
-        let typed = |object: &mut Value| {
-            object["kind"] = resource.kind.as_str().into();
-            each(object);
-        };
-        let listing = Listing { url, what: &resource.name, metadata_only: true };
-        errors.extend(listing.run(cluster, typed).await.err());
-    }
-    // One missing permission is usually dozens.
-    let more = errors.get(1..).filter(|rest| !rest.is_empty());
-    let more = more.map(|rest| format!("{} more resources cannot be listed", rest.len()));
-    errors.first().map(|first| format!("{first:#}")).into_iter().chain(more).collect()
-}
-
-/// Each resource that can be garbage-collected, once, with its `apiVersion`.
-async fn discover(cluster: &Cluster) -> (Vec<(String, APIResource)>, Vec<anyhow::Error>) {
-    let groups = match cluster.call("list the API groups", cluster.client.list_api_groups()).await {
-        Ok(list) => list.groups,
-        Err(error) => return (Vec::new(), vec![error]),
+    let writer = Writer::new(cluster.client.clone());
+    let catalog = match writer.catalog().await {
+        Ok(catalog) => catalog,
+        Err(error) => return vec![error.to_string()],
     };
-    let versions = groups.into_iter().flat_map(|group| group.versions).map(|it| it.group_version);
-    let (mut resources, mut errors, mut known) = (Vec::new(), Vec::new(), HashSet::new());
-    for api in std::iter::once("v1".to_owned()).chain(versions) {
-        let group = api.split_once('/').map(|(group, _)| group.to_owned());
-        let list = async {
-            match group {
-                Some(_) => cluster.client.list_api_group_resources(&api).await,
-                None => cluster.client.list_core_api_resources(&api).await,
-            }
-        };
-        let list = cluster.call(&format!("discover {api}"), list).await;
-        let found =
-            list.map_err(|error| errors.push(error)).into_iter().flat_map(|it| it.resources);
-        let is_new = |it: &APIResource| known.insert((group.clone(), it.name.clone()));
-        resources.extend(found.filter(is_collected).filter(is_new).map(|it| (api.clone(), it)));
-    }
-    (resources, errors)
-}
-
-fn is_collected(resource: &APIResource) -> bool {
-    let can = |verb: &str| resource.verbs.iter().any(|it| it == verb);
-    can("list") && can("delete") && resource.kind != "Event"
+    let namespaces = Vec::from_iter(namespace.map(String::from));
+    let extent = Extent { namespaces: &namespaces, ..Extent::default() };
+    let gaps = writer.scan(&catalog, extent, |kind, meta| {
+        let Meta { name, namespace, owner_references, .. } = meta;
+        let metadata =
+            json!({"name": name, "namespace": namespace, "ownerReferences": owner_references});
+        each(&json!({"kind": kind.resource.kind, "metadata": metadata}));
+    });
+    let gaps = gaps.await;
+    // One missing permission is usually dozens.
+    let more = gaps.get(1..).filter(|rest| !rest.is_empty());
+    let more = more.map(|rest| format!("{} more resources cannot be listed", rest.len()));
+    gaps.first().map(|first| first.error.to_string()).into_iter().chain(more).collect()
 }
 
 fn url(api: &str, namespace: Option<&str>, plural: &str) -> String {

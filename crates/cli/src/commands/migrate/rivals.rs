@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use fleetwright_api_types::{Migration, MigrationMode};
-use fleetwright_migration::{Goal, check_circle};
+use fleetwright_migration::{Goal, check_runnable};
 use fleetwright_ownership::{Error, Failure, Target, Writer};
 
 use super::input::Named;
@@ -32,7 +32,7 @@ pub(super) fn check(
     let others = in_files.iter().chain(live).filter(|it| it.spec != own.spec);
     let others: Vec<_> = others.map(|it| (&*it.name, &it.spec)).collect();
     if *goal == Goal::Migrate {
-        check_circle(&own.spec, &others).with_context(|| own.name.clone())?;
+        check_runnable(&own.spec, &others).with_context(|| own.name.clone())?;
     }
     match live.iter().find(|rival| !dry_run && fights(own, goal, rival)) {
         Some(Named { name, spec }) => bail!(Refused(format!(
