@@ -18,6 +18,10 @@ maxConcurrentReplacements: 5
 # Set a volume to Retain before its claim is deleted, so that its data can be got back. Recommended. Needs get and patch on PersistentVolumes.
 retainReplacedVolumes: false
 
+applications:
+  # Serve ApplicationDefinitions, and keep each Application as a Flux HelmRelease. Needs the right to write CRDs.
+  enabled: false
+
 # How log lines are written.
 logFormat: "json"
 
@@ -37,6 +41,9 @@ crdUpgrade:
 claimProtection:
   # Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.
   enabled: false
+
+# Writers that may not drop others' finalizers, each as {group, resource, writer}, and optionally ownFinalizers and namespaces.
+finalizerGuards: []
 
 migration:
   # The service accounts, in the operator's namespace, that it may act as to run a Migration. If none is given, it runs no Migration.

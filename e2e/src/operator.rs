@@ -19,8 +19,9 @@ const PATIENCE: Duration = Duration::from_secs(90);
 
 /// Used unless a test gives the same flag. The replacement delay stays long, so that a disk is
 /// replaced only in a test that asks for it.
-const DEFAULT_FLAGS: [&str; 5] = [
+const DEFAULT_FLAGS: [&str; 6] = [
     "--migrations=false",
+    "--applications=false",
     "--leader-election=false",
     "--listen=127.0.0.1:0",
     "--force-delete-delay=2s",

@@ -24,12 +24,14 @@ peerStabilityWindow: "5m"
 forceDeleteDelay: "2m"
 maxConcurrentReplacements: 5
 retainReplacedVolumes: false
+applications.enabled: false
 logFormat: "json"
 extraArgs: []
 rbac.createFleetRoles: true
 crdUpgrade.enabled: true
 crdUpgrade.podAnnotations: {}
 claimProtection.enabled: false
+finalizerGuards: []
 migration.serviceAccounts: []
 metrics.port: 8080
 metrics.serviceMonitor.enabled: false

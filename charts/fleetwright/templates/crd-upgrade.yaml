@@ -20,6 +20,7 @@ rules:
 - apiGroups:
   - apiextensions.k8s.io
   resourceNames:
+  - applicationdefinitions.fleetwright.dev
   - bucketreservations.fleetwright.dev
   - fleets.fleetwright.dev
   - migrations.fleetwright.dev
@@ -29,6 +30,12 @@ rules:
   - get
   - create
   - patch
+- apiGroups:
+  - fleetwright.dev
+  resources:
+  - applicationdefinitions
+  verbs:
+  - list
 - apiGroups:
   - fleetwright.dev
   resources:

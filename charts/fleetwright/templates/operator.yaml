@@ -49,6 +49,7 @@ spec:
             - {{ include "fleetwright.delay" (list "forceDeleteDelay" $values.forceDeleteDelay) | print "--force-delete-delay=" | toJson }}
             - {{ toJson $values.maxConcurrentReplacements | print "--max-concurrent-replacements=" | toJson }}
             - {{ toJson $values.retainReplacedVolumes | print "--retain-replaced-volumes=" | toJson }}
+            - {{ toJson $values.applications.enabled | print "--applications=" | toJson }}
             - {{ $values.logFormat | print "--log-format=" | toJson }}
             {{- range $values.extraArgs }}
             - {{ toJson . }}

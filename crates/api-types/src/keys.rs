@@ -43,6 +43,18 @@ pub const DISCARD_EDITS: &str = "fleetwright.dev/discard-edits";
 /// replica count and its holders, as JSON.
 pub const HELD: &str = "fleetwright.dev/held";
 
+/// Label on the CRD of a kind of Application: the name of its ApplicationDefinition.
+pub const DEFINITION_LABEL: &str = "fleetwright.dev/definition";
+
+/// Annotation on that CRD: the settings that are in force with its schema.
+pub const TERMS: &str = "fleetwright.dev/terms";
+
+/// Annotation on a HelmRelease: the Application that it was made for, and what it was given.
+pub const PROJECTION: &str = "fleetwright.dev/projection";
+
+/// Goes before the key of an Application's label or annotation, on its HelmRelease.
+pub const TENANT_PREFIX: &str = "apps.fleetwright.dev-";
+
 /// Annotation on our CRDs: the version of Fleetwright that they are from.
 pub const VERSION: &str = "fleetwright.dev/version";
 

@@ -10,10 +10,12 @@
 #![expect(clippy::duplicated_attributes, reason = "printer columns share types")]
 
 mod admission;
+mod application;
 mod decimal;
 mod duration;
 mod field_rule;
 mod fleet;
+pub mod flux;
 pub mod keys;
 mod migration;
 mod quantity;
@@ -22,6 +24,7 @@ mod reservation;
 mod status;
 
 pub use admission::crds;
+pub use application::*;
 pub use duration::{Duration, DurationError};
 pub use field_rule::FieldRule;
 pub use fleet::*;

@@ -5,7 +5,7 @@
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::CustomResourceExt;
 
-use crate::{BucketReservation, Fleet};
+use crate::{APPLICATION_GROUP, BucketReservation, Fleet, flux};
 
 /// The name of the Lease that the leader holds.
 pub const LEASE: &str = "fleetwright";
@@ -65,6 +65,30 @@ pub fn impersonation_rules(accounts: Vec<String>) -> Vec<PolicyRule> {
         resource_names: Some(accounts),
         ..rule("", "serviceaccounts", "impersonate")
     }]
+}
+
+/// Needed across the cluster, only with `--applications`.
+pub fn definition_rules() -> Vec<PolicyRule> {
+    vec![
+        rule(OURS, "applicationdefinitions", "get list watch"),
+        rule(OURS, "applicationdefinitions/status", "patch"),
+        // RBAC cannot limit this to one group. The chart's admission policy does.
+        rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch create patch"),
+        // A schema changes for every namespace at once, so the objects of all are checked.
+        rule(APPLICATION_GROUP, "*", "list"),
+    ]
+}
+
+/// Needed in every namespace that holds Applications.
+pub fn application_rules() -> Vec<PolicyRule> {
+    vec![
+        // Nothing deletes one. OwnerReferencesPermissionEnforcement asks for it to add an owner.
+        rule(flux::GROUP, "helmreleases", "get list watch create patch delete"),
+        rule(APPLICATION_GROUP, "*", "get list watch"),
+        rule(APPLICATION_GROUP, "*/status", "patch"),
+        rule(APPLICATION_GROUP, "*/finalizers", "update"),
+        rule("events.k8s.io", "events", "create"),
+    ]
 }
 
 /// Needed in the operator's own namespace, for leader election.

@@ -12,6 +12,7 @@ mod exit;
 mod fleets;
 mod output;
 mod shift;
+mod survey;
 
 use std::{ffi::OsStr, path::Path, process::ExitCode};
 

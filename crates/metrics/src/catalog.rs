@@ -68,6 +68,11 @@ catalog! {
         "Problems and warnings of the last pass.";
     MIGRATION_STALLED: Gauge "migration_stalled" [migration]
         "1 while the Migration needs a person, and otherwise 0.";
+    APPLICATION_READY: Gauge "application_ready" [namespace, kind, application, reason]
+        "1 while an Application is Ready, and otherwise 0, with the reason of that condition.";
+    DEFINITION_READY: Gauge "application_definition_ready" [definition, reason]
+        "1 while an ApplicationDefinition is Ready, and otherwise 0, with the reason of that \
+         condition.";
     RECONCILE_SECONDS: Histogram "reconcile_duration_seconds" [kind]
         "Time of one reconcile.";
     RECONCILE_ERRORS: Counter "reconcile_errors_total" [kind]

@@ -6,6 +6,7 @@
 //!   leader has any.
 //! - Label values are names and fixed words, never messages.
 
+mod application;
 mod catalog;
 mod fleet;
 mod migration;
@@ -13,6 +14,7 @@ mod progress;
 mod server;
 
 use std::{
+    collections::BTreeMap,
     sync::{
         Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -20,6 +22,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+pub use application::Readiness;
 pub use catalog::{CATALOG, Kind, Metric};
 pub use fleet::{FleetFigures, Healing};
 pub use migration::MigrationFigures;
@@ -30,6 +33,7 @@ use prometheus::{
 pub use server::serve;
 
 use crate::{
+    application::Readinesses,
     catalog::{API_REQUESTS, BUILD, LEADER, RECONCILE_ERRORS, RECONCILE_SECONDS, REFUSED_WATCHES},
     fleet::Fleets,
     migration::Migrations,
@@ -41,10 +45,13 @@ pub struct Metrics {
     registry: Registry,
     fleets: Fleets,
     migrations: Migrations,
+    applications: Readinesses,
+    definitions: Readinesses,
     reconcile_seconds: HistogramVec,
     reconcile_errors: IntCounterVec,
     api_requests: IntCounterVec,
     refused_watches: IntGauge,
+    refused_by_reconciler: Mutex<BTreeMap<&'static str, usize>>,
     leader: IntGauge,
     progress: Progress,
     ready: AtomicBool,
@@ -68,8 +75,11 @@ impl Metrics {
             api_requests: counter(API_REQUESTS)?,
             refused_watches: gauge(REFUSED_WATCHES)?,
             leader: gauge(LEADER)?,
+            refused_by_reconciler: Mutex::default(),
             fleets: Fleets::default(),
             migrations: Migrations::new(&registry)?,
+            applications: Readinesses::default(),
+            definitions: Readinesses::default(),
             progress: Progress::new(stall_timeout),
             ready: false.into(),
             registry,
@@ -108,17 +118,32 @@ impl Metrics {
         self.migrations.set(name, figures);
     }
 
-    /// Sets how many watches cannot run.
-    pub fn set_refused_watches(&self, count: usize) {
-        self.refused_watches.set(count.try_into().unwrap_or(i64::MAX));
+    /// Sets an Application's series, or removes it.
+    pub fn set_application(&self, namespace: &str, kind: &str, name: &str, to: Option<Readiness>) {
+        self.applications.set(&[namespace, kind, name], to);
+    }
+
+    /// Sets an ApplicationDefinition's series, or removes it.
+    pub fn set_definition(&self, name: &str, to: Option<Readiness>) {
+        self.definitions.set(&[name], to);
+    }
+
+    /// Sets how many of one reconciler's watches cannot run.
+    pub fn set_refused_watches(&self, reconciler: &'static str, count: usize) {
+        let mut counts = lock(&self.refused_by_reconciler);
+        counts.insert(reconciler, count);
+        self.refused_watches.set(counts.values().sum::<usize>().try_into().unwrap_or(i64::MAX));
     }
 
     /// Says whether this replica reconciles. What it knew of the cluster goes either way.
     pub fn set_leader(&self, leads: bool) {
         self.leader.set(leads.into());
         self.refused_watches.set(0);
+        lock(&self.refused_by_reconciler).clear();
         self.fleets.clear();
         self.migrations.clear();
+        self.applications.clear();
+        self.definitions.clear();
     }
 
     /// Makes `/readyz` pass.
@@ -128,6 +153,8 @@ impl Metrics {
 
     fn text(&self, now: SystemTime) -> prometheus::Result<String> {
         let mut families = self.fleets.gather(now)?;
+        families.extend(self.applications.gather(catalog::APPLICATION_READY)?);
+        families.extend(self.definitions.gather(catalog::DEFINITION_READY)?);
         families.extend(self.registry.gather());
         TextEncoder::new().encode_to_string(&families)
     }

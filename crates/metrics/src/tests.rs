@@ -23,6 +23,9 @@ fn the_catalog_is_exactly_what_is_exported() {
     metrics.reconciled("Fleet", Duration::ZERO, false);
     metrics.requested("GET", None);
     metrics.set_migration("books", Some(MigrationFigures::default()));
+    let ready = Some(Readiness { ready: true, reason: "Served".into() });
+    metrics.set_application("shop", "Postgres", "db", ready.clone());
+    metrics.set_definition("postgres", ready);
 
     let text = metrics.text(UNIX_EPOCH).unwrap();
     let mut exported: Vec<_> = text.lines().filter(|it| it.starts_with("# TYPE fleet")).collect();

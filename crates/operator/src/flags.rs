@@ -16,7 +16,7 @@ pub struct Flags {
     #[arg(long, value_name = "ADDRESS", default_value = "0.0.0.0:8080")]
     pub(crate) listen: SocketAddr,
 
-    /// The namespaces whose Fleets it runs, separated by commas. All, if none is given.
+    /// The namespaces whose Fleets and Applications it runs, separated by commas. All, if none is given.
     #[arg(long, value_delimiter = ',', value_parser = namespace)]
     namespaces: Vec<String>,
 
@@ -52,6 +52,12 @@ pub struct Flags {
     /// commas. If none is given, only RBAC limits them.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     pub(crate) migration_accounts: Vec<String>,
+
+    /// Serve ApplicationDefinitions, and keep each Application as a Flux HelmRelease. Needs the
+    /// right to write CRDs.
+    #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    pub(crate) applications: bool,
 
     /// Act only while holding the lease, so that several replicas can run.
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]

@@ -65,8 +65,15 @@ async fn reconcile(client: kube::Client, flags: &Flags, metrics: &Arc<Metrics>) 
                 .await;
         }
     };
+    let applications = async {
+        if flags.applications {
+            let namespaces = flags.fleet_config(home).namespaces;
+            fleetwright_application::run(client.clone(), &namespaces, metrics).await;
+        }
+    };
     tokio::join!(
         fleets::run(client.clone(), flags.fleet_config(home), metrics.clone()),
-        migrations
+        migrations,
+        applications,
     );
 }

@@ -6,7 +6,7 @@ use http::header::ACCEPT;
 use kube::api::ApiResource;
 use serde::Deserialize;
 
-use crate::{Error, Failure, Target, Writer};
+use crate::{Error, Failure, Gap, Target, Writer};
 
 /// All groups in one answer. Each version says whether its server answered lately.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -80,6 +80,25 @@ impl Catalog {
             let group = if it.resource.group == "events.k8s.io" { "" } else { &it.resource.group };
             seen.insert((group, &it.resource.plural))
         })
+    }
+
+    /// Whether what a scan could not see may hold namespaced objects.
+    pub fn may_be_in_a_namespace(&self, gap: &Gap) -> bool {
+        let kind = gap.kind.as_ref().and_then(|kind| self.preferred(&gap.group, kind));
+        kind.is_none_or(|it| it.namespaced)
+    }
+
+    /// Each kind with its group and whether it is namespaced, in `v1`.
+    #[cfg(test)]
+    pub(crate) fn of(kinds: &[(&str, &str, bool)]) -> Self {
+        let kind = |&(kind, group, namespaced): &(&str, &str, bool)| Kind {
+            resource: ApiResource::from_gvk(&kube::api::GroupVersionKind::gvk(group, "v1", kind)),
+            namespaced,
+            has_status: false,
+            aliases: Vec::new(),
+            stored: true,
+        };
+        Self { kinds: kinds.iter().map(kind).collect(), down: BTreeSet::new() }
     }
 
     fn add(&mut self, group: Group) {

@@ -1,4 +1,4 @@
-//! Every write that Fleetwright makes to a cluster.
+//! Every write that Fleetwright makes to a cluster, and the graph of what owns what.
 //!
 //! Invariants:
 //! - Other controllers' finalizers, owner references, labels, annotations and fields survive a
@@ -14,6 +14,7 @@ mod delete;
 mod error;
 mod event;
 mod fields;
+mod graph;
 mod handover;
 mod manifest;
 mod patch;
@@ -27,6 +28,7 @@ pub use catalog::{Catalog, Kind};
 pub use delete::Removal;
 pub use error::{Error, Failure};
 pub use event::Happening;
+pub use graph::{Branch, Fate, Finding, Graph, Identity, Rule};
 pub use handover::{Handover, Reach};
 pub use manifest::{Footprint, Manifest, Owner, Standing};
 pub use recreate::STASH_LABEL;

@@ -26,7 +26,8 @@ impl Owner {
         json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": self.uid})
     }
 
-    pub(crate) fn controller_reference(&self) -> Value {
+    /// A reference that claims control, and holds up a foreground deletion of the owner.
+    pub fn controller_reference(&self) -> Value {
         let mut reference = self.reference();
         overlay(&mut reference, json!({"controller": true, "blockOwnerDeletion": true}));
         reference

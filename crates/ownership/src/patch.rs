@@ -44,6 +44,26 @@ impl Writer {
         self.json_patch(target, None, operations).await.map(drop)
     }
 
+    /// Sets or removes fields, each named by a JSON pointer, and touches no other. Unlike in a
+    /// merge patch or an apply, a null inside a value is stored as a null.
+    pub async fn set_fields(
+        &self,
+        target: &Target,
+        subresource: Option<&str>,
+        guard: Guard<'_>,
+        fields: &[(&str, Option<Value>)],
+    ) -> Result<Value, Error> {
+        let guards = [("uid", Some(guard.uid)), ("resourceVersion", guard.version)];
+        let guards = guards.into_iter().filter_map(|(key, value)| {
+            Some(json!({"op": "test", "path": format!("/metadata/{key}"), "value": value?}))
+        });
+        let changes = fields.iter().map(|(path, value)| match value {
+            Some(value) => json!({"op": "add", "path": path, "value": value}),
+            None => json!({"op": "remove", "path": path}),
+        });
+        self.json_patch(target, subresource, guards.chain(changes).collect()).await
+    }
+
     /// A failed `test` among the operations is [`Failure::Stale`].
     pub(crate) async fn json_patch(
         &self,

@@ -23,4 +23,4 @@ pub use finding::{Finding, Rule, Severity};
 pub use path::{Path, Step};
 pub use report::Report;
 pub use require::{InvalidRequirement, Requirement};
-pub use server::Violation;
+pub use server::{Violation, is_pattern};

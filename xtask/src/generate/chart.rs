@@ -2,7 +2,7 @@
 //! comes from the Rust types.
 
 use anyhow::Result;
-use fleetwright_api_types::keys;
+use fleetwright_api_types::{APPLICATION_GROUP, keys};
 use fleetwright_operator::RETIRED;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
@@ -15,8 +15,10 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const TEMPLATES: &[(&str, &str)] = &[
     ("NOTES.txt", include_str!("templates/NOTES.txt")),
     ("_helpers.tpl", include_str!("templates/_helpers.tpl")),
+    ("applications.yaml", include_str!("templates/applications.yaml")),
     ("claim-protection.yaml", include_str!("templates/claim-protection.yaml")),
     ("crd-upgrade.yaml", include_str!("templates/crd-upgrade.yaml")),
+    ("finalizer-guards.yaml", include_str!("templates/finalizer-guards.yaml")),
     ("monitoring.yaml", include_str!("templates/monitoring.yaml")),
     ("operator.yaml", include_str!("templates/operator.yaml")),
     ("rbac.yaml", include_str!("templates/rbac.yaml")),
@@ -79,6 +81,7 @@ fn texts(values: &Values) -> Result<Vec<(&'static str, String)>> {
         ("RETIRED", retired_warnings()),
         ("OPERATOR_LABEL", format!("{label}: {operator}")),
         ("FLEET_LABEL", keys::FLEET_LABEL.into()),
+        ("APPLICATION_GROUP", APPLICATION_GROUP.into()),
         ("ALLOW_DELETE", keys::ALLOW_DELETE.into()),
     ]);
     Ok(texts)

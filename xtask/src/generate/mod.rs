@@ -43,8 +43,8 @@ fn generate() -> Result<Files> {
         ("docs/reference/metrics.md".into(), metrics),
         ("docs/reference/values.md".into(), values.page()),
         (outline::PATH.into(), outline::file(&crds)),
-        ("rbac/fleet-namespace.yaml".into(), rbac::namespace_file()?),
     ]);
+    files.extend(rbac::namespace_files()?);
     for crd in &crds {
         files.insert(format!("crds/{}", crd_file(crd)).into(), yaml_file(crd)?);
     }

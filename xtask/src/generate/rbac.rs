@@ -4,7 +4,7 @@ use anyhow::Result;
 use fleetwright_api_types::rbac;
 use k8s_openapi::api::rbac::v1::PolicyRule;
 
-use super::NOTICE;
+use super::{NOTICE, files::Files};
 
 const RELEASE_NAMESPACE: &str = "{{ toJson $.Release.Namespace }}";
 const LABELS: &str = "\n  labels: {{- include \"fleetwright.labels\" $ | nindent 4 }}";
@@ -61,6 +61,8 @@ impl Grant {
 pub(super) fn grants() -> Result<Vec<(&'static str, String)>> {
     let fleets = rbac::namespaced_rules();
     let in_namespace = Grant::within("{{ toJson $namespace }}", "fleets");
+    let applications = rbac::application_rules();
+    let in_tenant = Grant::within("{{ toJson $namespace }}", "applications");
     let hook = Grant {
         account: "fleetwright-crd-upgrade",
         metadata: format!("{LABELS}{HOOK}"),
@@ -79,24 +81,37 @@ pub(super) fn grants() -> Result<Vec<(&'static str, String)>> {
         ("VOLUMES_GRANT", Grant::across_cluster("volumes").of(&rbac::volume_rules())?),
         ("NAMESPACE_GRANT", in_namespace.of(&fleets)?),
         ("ALL_NAMESPACES_GRANT", Grant::across_cluster("fleets").of(&fleets)?),
+        ("DEFINITIONS_GRANT", Grant::across_cluster("definitions").of(&rbac::definition_rules())?),
+        ("TENANT_GRANT", in_tenant.of(&applications)?),
+        ("ALL_TENANTS_GRANT", Grant::across_cluster("applications").of(&applications)?),
         ("HOOK_GRANT", hook.of(&rbac::crd_upgrade_rules())?),
     ])
 }
 
-/// `rbac/fleet-namespace.yaml`.
-pub(super) fn namespace_file() -> Result<String> {
+/// The files in `rbac/`.
+pub(super) fn namespace_files() -> Result<Files> {
+    let kinds = [("Fleet", rbac::namespaced_rules()), ("Application", rbac::application_rules())];
+    let file = |(kind, rules): (&str, Vec<_>)| {
+        let path = format!("rbac/{}-namespace.yaml", kind.to_lowercase());
+        let text = namespace_file(&path, kind, &rules)?;
+        Ok((path.into(), text))
+    };
+    kinds.into_iter().map(file).collect()
+}
+
+fn namespace_file(path: &str, kind: &str, rules: &[PolicyRule]) -> Result<String> {
     let grant = Grant {
         kind: "Role",
-        name: "fleetwright-fleets".into(),
+        name: format!("fleetwright-{}s", kind.to_lowercase()),
         metadata: String::new(),
         account: "fleetwright",
         account_namespace: "fleetwright-system",
     };
     Ok(format!(
         "# {NOTICE}\n#\n\
-         # What the operator needs in a namespace that holds Fleets:\n\
-         #   kubectl apply -n NAMESPACE -f rbac/fleet-namespace.yaml\n\
+         # What the operator needs in a namespace that holds {kind}s:\n\
+         #   kubectl apply -n NAMESPACE -f {path}\n\
          # The last line names the operator's own namespace. Change it if yours is another.\n{}\n",
-        grant.of(&rbac::namespaced_rules())?
+        grant.of(rules)?
     ))
 }

@@ -3,6 +3,7 @@
 //! Rules are CEL wherever CEL can see the value, because only CEL's messages can give the fix.
 //! The lengths and counts are there to keep CEL within the API server's cost budget.
 
+mod application;
 mod fleet;
 mod migration;
 mod schema;
@@ -11,11 +12,12 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::CustomResourceExt;
 
 use self::schema::Node;
-use crate::{BucketReservation, Fleet, Migration, keys};
+use crate::{ApplicationDefinition, BucketReservation, Fleet, Migration, keys};
 
 /// Every CRD of this version of Fleetwright.
 pub fn crds() -> Vec<CustomResourceDefinition> {
     vec![
+        crd::<ApplicationDefinition>(application::rules),
         crd::<BucketReservation>(reservation_rules),
         crd::<Fleet>(fleet::rules),
         crd::<Migration>(migration::rules),

@@ -2,6 +2,7 @@
 //! doc comment is the command's help.
 
 mod adopt;
+mod audit;
 mod check;
 mod completions;
 mod crds;
@@ -13,6 +14,7 @@ mod restart;
 mod restore;
 mod resume;
 mod status;
+mod tree;
 mod upgrade;
 
 use anyhow::Result;
@@ -50,5 +52,7 @@ commands! {
     Upgrade => upgrade,
     Restore => restore,
     Migrate => migrate,
+    Tree => tree,
+    Audit => audit,
     Completions => completions,
 }

@@ -215,7 +215,7 @@ fn set_coverage(context: &Context, source: &Source, coverage: Coverage) {
         tracing::info!(namespace = source.namespace, "can watch {} now", source.kind);
     }
     context.cache.set_coverage(source, coverage);
-    context.metrics.set_refused_watches(context.cache.refused_watches());
+    context.metrics.set_refused_watches("Fleet", context.cache.refused_watches());
     if context.cache.knows_all_fleets() {
         context.metrics.set_ready();
     }

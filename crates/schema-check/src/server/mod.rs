@@ -15,6 +15,7 @@ mod validate;
 pub(crate) use cel::CelRule;
 pub(crate) use default::apply_defaults;
 pub(crate) use pattern::Pattern;
+pub use pattern::is_pattern;
 pub(crate) use prune::pruned;
 pub(crate) use ratchet::Before;
 pub use validate::Violation;

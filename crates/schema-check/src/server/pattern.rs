@@ -21,6 +21,11 @@ impl Pattern {
     }
 }
 
+/// Whether a CRD can have this `pattern`, as far as can be told here.
+pub fn is_pattern(source: &str) -> bool {
+    Pattern::from(source.to_owned()).matches("").is_some()
+}
+
 impl From<String> for Pattern {
     fn from(source: String) -> Self {
         Self { source, compiled: OnceLock::new() }

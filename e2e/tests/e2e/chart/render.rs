@@ -28,6 +28,8 @@ fn everything() -> Value {
         "fleetNamespaces": ["shop", "bank"],
         "retainReplacedVolumes": true,
         "claimProtection": on,
+        "applications": on,
+        "finalizerGuards": [{"group": "", "resource": "services", "writer": "portal"}],
         "metrics": {"serviceMonitor": on, "prometheusRule": on, "dashboard": on},
     })
 }
@@ -67,6 +69,7 @@ async fn the_operator_starts_with_the_flags_that_the_values_give(t: &Scene) -> R
             "--force-delete-delay=2m",
             "--max-concurrent-replacements=1000000",
             "--retain-replaced-volumes=true",
+            "--applications=false",
             "--log-format=json",
             "--launcher-image=example.com/launcher:1",
         ]

@@ -34,6 +34,10 @@ fn operator() -> Result<Vec<Setting>> {
         flagged("maxConcurrentReplacements", "max-concurrent-replacements", integer(0, 1_000_000))?,
         flagged("retainReplacedVolumes", "retain-replaced-volumes", json!({"type": "boolean"}))?,
         Setting {
+            default: json!(false),
+            ..flagged("applications.enabled", "applications", json!({"type": "boolean"}))?
+        },
+        Setting {
             default: json!("json"),
             ..flagged("logFormat", "log-format", one_of(&Flag::named("log-format")?.choices))?
         },
@@ -66,6 +70,7 @@ fn features() -> Result<Vec<Setting>> {
             false,
             "Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.",
         ),
+        finalizer_guards(),
         Setting {
             flag: Some("migration-accounts"),
             ..Setting::new(
@@ -102,6 +107,25 @@ fn features() -> Result<Vec<Setting>> {
             "Labels that Grafana selects it by.",
         ),
     ])
+}
+
+fn finalizer_guards() -> Setting {
+    let matching = |pattern: &str| json!({"type": "string", "pattern": pattern});
+    let guard = json!({
+        "type": "object",
+        "additionalProperties": false,
+        "required": ["group", "resource", "writer"],
+        "properties": {
+            "group": matching("^[-.a-z0-9]*$"),
+            "resource": matching("^[-a-z0-9]+$"),
+            "writer": {"type": "string", "minLength": 1},
+            "ownFinalizers": list_of(text()),
+            "namespaces": list_of(matching(NAMESPACE)),
+        },
+    });
+    let about = "Writers that may not drop others' finalizers, each as {group, resource, writer}, \
+                 and optionally ownFinalizers and namespaces.";
+    Setting::new("finalizerGuards", json!([]), list_of(guard), about)
 }
 
 fn pods() -> Vec<Setting> {

@@ -105,3 +105,21 @@ status:
   problems: [{warning: false, reason: Conflict, object: shop/main, message: They differ.}]
   conditions:
     - {type: Stalled, status: "True", reason: Conflict, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-05T14:20:00Z"}
+---
+apiVersion: fleetwright.dev/v1alpha1
+kind: ApplicationDefinition
+metadata: {name: postgres}
+spec:
+  names: {kind: Postgres, plural: postgreses, shortNames: [pg]}
+  schema: {type: object, properties: {backup: {oneOf: [{type: boolean}, {type: object}]}}}
+  release:
+    prefix: postgres-
+    chartRef: {kind: OCIRepository, name: postgres, namespace: charts}
+    labels: {sharding.fluxcd.io/key: tenants}
+    interval: 10m
+    serviceAccountName: tenant
+status:
+  observedGeneration: 1
+  freeForm: [{path: spec.backup, reason: it depends on oneOf}]
+  conditions:
+    - {type: Ready, status: "True", reason: Served, message: "", observedGeneration: 1, lastTransitionTime: "2026-01-05T14:20:00Z"}

@@ -1,0 +1,69 @@
+//! An Application, and the turn that keeps it as a HelmRelease.
+
+mod plan;
+mod project;
+mod release;
+mod turn;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use fleetwright_ownership::Owner;
+use kube::{ResourceExt, api::DynamicObject};
+pub(crate) use release::Release;
+use serde_json::Value;
+pub(crate) use turn::take_turn;
+
+use crate::{head::Head, served::Served};
+
+/// kubectl's copy of the whole object. It would put the values where metadata is shown.
+const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+
+type Keys = BTreeMap<String, String>;
+
+/// It has no `Debug`, because values can be secrets.
+pub(crate) struct Application {
+    pub(crate) head: Head,
+    labels: Keys,
+    annotations: Keys,
+    spec: Value,
+    status: Value,
+}
+
+impl Application {
+    pub(crate) fn of(object: &DynamicObject) -> Self {
+        let mut annotations = object.annotations().clone();
+        annotations.remove(LAST_APPLIED);
+        Self {
+            head: Head::of(&object.metadata),
+            labels: object.labels().clone(),
+            annotations,
+            spec: object.data["spec"].clone(),
+            status: object.data["status"].clone(),
+        }
+    }
+}
+
+/// All that a decision about one Application rests on.
+#[derive(Clone)]
+pub(crate) struct Seen {
+    pub(crate) kind: Arc<Served>,
+    /// Whether the kind's definition exists.
+    pub(crate) defined: bool,
+    pub(crate) application: Arc<Application>,
+    /// Whatever has the name of its release.
+    pub(crate) release: Option<Arc<Release>>,
+}
+
+impl Seen {
+    fn owner(&self) -> Owner {
+        let Head { namespace, name, uid, .. } = &self.application.head;
+        Owner { target: self.kind.target(Some(namespace), name), uid: uid.clone() }
+    }
+
+    fn release_name(&self) -> String {
+        format!("{}{}", self.kind.prefix().unwrap_or_default(), self.application.head.name)
+    }
+}
+
+#[cfg(test)]
+mod tests;

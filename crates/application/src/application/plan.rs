@@ -1,0 +1,147 @@
+//! What an Application needs next, and what its status should say. No I/O.
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{
+    Release, Seen,
+    project::{self, Change},
+    release::awaiting_flux,
+};
+use crate::{
+    served::{LONGEST_RELEASE_NAME, Terms},
+    verdict::{State, Verdict, condition, listed},
+};
+
+pub(super) enum Write {
+    Create(Value),
+    Patch(Vec<Change>),
+}
+
+pub(super) struct Plan {
+    pub(super) write: Option<Write>,
+    /// How it stands while that write is not made.
+    pub(super) verdict: Verdict,
+}
+
+/// Whose the release with the Application's name is.
+enum Holder {
+    /// Also one that we made for an Application of this kind and name, and that has no controller.
+    Ours,
+    /// An earlier Application of this name, which is taking it along.
+    Predecessor,
+    /// The text completes "it exists and".
+    Other(String),
+}
+
+pub(super) fn decide(seen: &Seen) -> Plan {
+    let terms = match permit(seen) {
+        Ok(terms) => terms,
+        Err(verdict) => return Plan { write: None, verdict },
+    };
+    let project = |live| project::project(&seen.application, &seen.owner(), terms, live);
+    let Some(live) = &seen.release else {
+        let write = Some(Write::Create(project(&Release::default())));
+        return Plan { write, verdict: awaiting_flux(&seen.release_name()) };
+    };
+    let changes = project::changes(&project(live), live);
+    Plan { write: (!changes.is_empty()).then_some(Write::Patch(changes)), verdict: live.verdict() }
+}
+
+/// The terms to write the release by. The error says why it must not be written.
+fn permit(seen: &Seen) -> Result<&Terms, Verdict> {
+    let name = seen.release_name();
+    if seen.application.head.terminating {
+        return Err(deleting(seen));
+    }
+    let Some(terms) = seen.kind.terms.as_ref().filter(|_| seen.defined) else {
+        let definition = seen.kind.definition.as_deref().unwrap_or_default();
+        let message = format!(
+            "ApplicationDefinition {definition} is gone. The release keeps running, and follows no \
+             change until that is created again."
+        );
+        return Err(State::Stalled.because("DefinitionMissing", message));
+    };
+    if name.len() > LONGEST_RELEASE_NAME {
+        let message = format!(
+            "The release's name {name} is over Helm's limit of {LONGEST_RELEASE_NAME} characters. \
+             Create it again with a shorter name."
+        );
+        return Err(State::Stalled.because("NameTooLong", message));
+    }
+    let Some(release) = &seen.release else { return Ok(terms) };
+    match holder(seen, release) {
+        Holder::Ours if !release.head.terminating => Ok(terms),
+        Holder::Other(whose) => Err(State::Stalled.because(
+            "ReleaseConflict",
+            format!(
+                "HelmRelease {name} exists and {whose}, so it is left alone. Choose another name."
+            ),
+        )),
+        _ => Err(State::Reconciling.because(
+            "ReleaseTerminating",
+            format!("HelmRelease {name} is being deleted. A new one is made once it is gone."),
+        )),
+    }
+}
+
+fn holder(seen: &Seen, release: &Release) -> Holder {
+    let owner = seen.owner();
+    match (release.controller(), release.record.application.as_str()) {
+        (Some(it), _) if it.uid == owner.uid => Holder::Ours,
+        (Some(it), _) if owner.succeeds(it) => Holder::Predecessor,
+        (Some(it), _) => Holder::Other(format!("belongs to {} {}", it.kind, it.name)),
+        (None, "") => Holder::Other("was not made by Fleetwright".into()),
+        (None, made_for) if made_for == owner.target.to_string() => Holder::Ours,
+        (None, made_for) => Holder::Other(format!("was made for {made_for}")),
+    }
+}
+
+fn own_release(seen: &Seen) -> Option<&Release> {
+    seen.release.as_deref().filter(|it| matches!(holder(seen, it), Holder::Ours))
+}
+
+fn deleting(seen: &Seen) -> Verdict {
+    let message = match own_release(seen).filter(|it| it.head.terminating) {
+        Some(release) => format!("HelmRelease {} is being uninstalled.", release.head.name),
+        None => "It is being deleted.".into(),
+    };
+    State::Reconciling.because("Deleting", message)
+}
+
+pub(super) fn status(seen: &Seen, verdict: &Verdict, now: Timestamp) -> Value {
+    let application = &seen.application;
+    let mut status = verdict.status(&application.status, application.head.generation, now);
+    let release = own_release(seen);
+    let unset = seen.kind.terms.as_ref().map(|terms| project::values(application, terms).1);
+    for (field, value) in [
+        ("release", json!(release.map(|it| &it.head.name))),
+        ("chartVersion", json!(release.and_then(|it| it.chart_version.as_ref()))),
+        ("unsetFields", json!(unset)),
+        ("skippedKeys", json!(project::skipped_keys(application))),
+    ] {
+        if !value.is_null() && value != json!([]) {
+            status[field] = value;
+        }
+    }
+    status
+}
+
+/// The warnings, by reason and text, that a change of status calls for.
+pub(super) fn warnings(old: &Value, new: &Value, verdict: &Verdict) -> Vec<(String, String)> {
+    let news = |field: &str, reason: &str, sentence: &str| {
+        let items: Vec<String> = serde_json::from_value(new[field].clone()).ok()?;
+        let note = format!("{sentence}: {}.", listed(&items));
+        (old[field] != new[field]).then(|| (reason.into(), note))
+    };
+    let Verdict { state, reason, message } = verdict;
+    let stalls = *state == State::Stalled && condition(old, "Stalled")["message"] != **message;
+    let unset = "Required and written with no value, so the chart's default applies";
+    let skipped = "Too long behind the prefix, so not copied to the release";
+    let warnings = [
+        news("unsetFields", "FieldUnset", unset),
+        news("skippedKeys", "KeySkipped", skipped),
+        stalls.then(|| (reason.clone(), message.clone())),
+    ];
+    warnings.into_iter().flatten().collect()
+}

@@ -1,0 +1,113 @@
+//! What an Application makes of its release: our fields, around all that is not ours. No I/O.
+
+use fleetwright_api_types::{
+    flux,
+    keys::{PROJECTION, TENANT_PREFIX},
+};
+use fleetwright_ownership::Owner;
+use serde_json::{Value, json};
+
+use super::{Application, Keys, Release, release::Record};
+use crate::served::Terms;
+
+const DEFAULT_INTERVAL: &str = "5m";
+
+/// All that is ever written to a release that exists. Its finalizers are not among them.
+const FIELDS: [&str; 7] = [
+    "/metadata/labels",
+    "/metadata/annotations",
+    "/metadata/ownerReferences",
+    "/spec/chartRef",
+    "/spec/interval",
+    "/spec/serviceAccountName",
+    "/spec/values",
+];
+
+/// A JSON pointer and its new value, if it is to have one.
+pub(super) type Change = (&'static str, Option<Value>);
+
+/// Those fields as they should be. For a release that does not exist, `live` is the default.
+pub(super) fn project(app: &Application, owner: &Owner, terms: &Terms, live: &Release) -> Value {
+    let template = &terms.release;
+    let mut labels = with_tenant_keys(&live.labels, &app.labels);
+    let record = Record {
+        application: owner.target.to_string(),
+        labels: give_labels(&mut labels, &live.record.labels, &template.labels),
+        service_account: template.service_account_name.is_some(),
+    };
+    let mut annotations = with_tenant_keys(&live.annotations, &app.annotations);
+    annotations.insert(PROJECTION.into(), json!(record).to_string());
+
+    let mut owners: Vec<_> = live.owners.iter().map(|it| json!(it)).collect();
+    if live.controller().is_none() {
+        owners.retain(|it| it["uid"] != *owner.uid);
+        owners.push(owner.controller_reference());
+    }
+    let mut spec = json!({
+        "chartRef": template.chart_ref,
+        "interval": template.interval.as_deref().unwrap_or(DEFAULT_INTERVAL),
+        "values": values(app, terms).0,
+    });
+    let theirs = live.spec["serviceAccountName"].as_str().filter(|_| !live.record.service_account);
+    if let Some(account) = template.service_account_name.as_deref().or(theirs) {
+        spec["serviceAccountName"] = json!(account);
+    }
+    let metadata = json!({"labels": labels, "annotations": annotations, "ownerReferences": owners});
+    json!({"metadata": metadata, "spec": spec})
+}
+
+/// Where `live` differs from its projection.
+pub(super) fn changes(projection: &Value, live: &Release) -> Vec<Change> {
+    let Release { labels, annotations, owners, spec, .. } = live;
+    let metadata = json!({"labels": labels, "annotations": annotations, "ownerReferences": owners});
+    let live = json!({"metadata": metadata, "spec": spec});
+    let changed = FIELDS.into_iter().filter(|it| projection.pointer(it) != live.pointer(it));
+    changed.map(|field| (field, projection.pointer(field).cloned())).collect()
+}
+
+/// The values, and the required fields that were left out of them because they have no value.
+///
+/// To Helm a null means "delete the chart's default", which the chart's schema then refuses.
+pub(super) fn values(app: &Application, terms: &Terms) -> (Value, Vec<String>) {
+    let mut values = if app.spec.is_object() { app.spec.clone() } else { json!({}) };
+    let mut unset = |path: &Vec<String>| {
+        let (name, parents) = path.split_last()?;
+        let parent = parents.iter().try_fold(&mut values, |value, key| value.get_mut(key))?;
+        parent.get(name)?.as_null()?;
+        parent.as_object_mut()?.remove(name);
+        Some(format!("spec.{}", path.join(".")))
+    };
+    let unset = terms.required.iter().filter_map(&mut unset).collect();
+    (values, unset)
+}
+
+/// The keys of its labels and annotations that would be too long behind the prefix.
+pub(super) fn skipped_keys(app: &Application) -> Vec<String> {
+    let keys = app.labels.keys().chain(app.annotations.keys());
+    keys.filter(|key| prefixed(key).is_none()).cloned().collect()
+}
+
+fn prefixed(key: &str) -> Option<String> {
+    let key = format!("{TENANT_PREFIX}{key}");
+    let fits = key.split_once('/').map_or(key.len() <= 63, |(domain, _)| domain.len() <= 253);
+    fits.then_some(key)
+}
+
+/// Every key behind the prefix is the Application's, and no other is.
+fn with_tenant_keys(live: &Keys, tenant: &Keys) -> Keys {
+    let others = live.iter().filter(|(key, _)| !key.starts_with(TENANT_PREFIX));
+    let others = others.map(|(key, value)| (key.clone(), value.clone()));
+    let own = tenant.iter().filter_map(|(key, value)| Some((prefixed(key)?, value.clone())));
+    others.chain(own).collect()
+}
+
+/// Swaps the labels that the definition `gave` for those that it `gives`. Returns which are ours.
+fn give_labels(labels: &mut Keys, gave: &Keys, gives: &Keys) -> Keys {
+    let is_shard = |key: &str| key.starts_with(flux::SHARDING);
+    labels.retain(|key, value| gave.get(key).is_none_or(|old| is_shard(key) && old != value));
+    let mut ours = gives.clone();
+    // A shard label that is still there was assigned by someone else.
+    ours.retain(|key, _| !(is_shard(key) && labels.contains_key(key)));
+    labels.extend(ours.clone());
+    ours
+}

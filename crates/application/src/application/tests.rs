@@ -1,0 +1,189 @@
+use fleetwright_api_types::keys::{DEFINITION_LABEL, PROJECTION, TERMS};
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::{plan::Write, *};
+
+const SHARD: &str = "sharding.fluxcd.io/key";
+const PAST: &str = "2026-01-01T00:00:00Z";
+
+/// The Application `db`, its definition's `release`, and its HelmRelease.
+struct World {
+    application: Value,
+    template: Value,
+    release: Value,
+}
+
+/// Lays `top` over `base`, object by object.
+fn lay(base: &mut Value, top: Value) {
+    match top {
+        Value::Object(fields) if base.is_object() => {
+            fields.into_iter().for_each(|(key, value)| lay(&mut base[key], value));
+        }
+        top => *base = top,
+    }
+}
+
+impl World {
+    fn settled() -> Self {
+        let mut world = Self {
+            application: json!({"metadata": {"name": "db", "uid": "1"}, "spec": {}}),
+            template: json!({
+                "prefix": "pg-",
+                "chartRef": {"kind": "OCIRepository", "name": "pg"},
+                "labels": {SHARD: "tenants", "tier": "gold"},
+            }),
+            release: Value::Null,
+        };
+        world.write();
+        lay(&mut world.release, json!({"metadata": {"name": "pg-db", "generation": 2}}));
+        world
+    }
+
+    fn seen(&self) -> Seen {
+        let required = json!([["replicas"], ["disk", "size"]]);
+        let terms = json!({"release": self.template, "required": required, "digest": ""});
+        let crd = json!({
+            "metadata": {"labels": {DEFINITION_LABEL: "pg"}, "annotations": {TERMS: terms.to_string()}},
+            "spec": {"group": "apps.fleetwright.dev", "names": {"kind": "Pg", "plural": "pgs"}},
+        });
+        let object = |it: &Value| serde_json::from_value::<DynamicObject>(it.clone()).ok();
+        Seen {
+            kind: Served::of(&object(&crd).unwrap()).into(),
+            defined: true,
+            application: Application::of(&object(&self.application).unwrap()).into(),
+            release: object(&self.release).map(|it| Release::of(&it).into()),
+        }
+    }
+
+    /// Makes the planned write, after which there must be no other.
+    fn write(&mut self) {
+        match plan::decide(&self.seen()).write {
+            Some(Write::Create(release)) => self.release = release,
+            Some(Write::Patch(changes)) => {
+                for (pointer, value) in changes {
+                    let (part, key) = pointer[1..].split_once('/').unwrap();
+                    let part = self.release[part].as_object_mut().unwrap();
+                    part.remove(key);
+                    part.extend(value.map(|value| (key.to_owned(), value)));
+                }
+            }
+            None => {}
+        }
+        assert!(plan::decide(&self.seen()).write.is_none());
+    }
+
+    fn outcome(&self) -> String {
+        let plan = plan::decide(&self.seen());
+        let action = plan.write.map_or("leave", |_| "write");
+        format!(
+            "{action} {:?} {}: {}",
+            plan.verdict.state, plan.verdict.reason, plan.verdict.message
+        )
+    }
+}
+
+#[test]
+fn a_release_is_written_only_while_it_is_ours_and_both_are_alive() {
+    let controller = |kind: &str, uid: &str| {
+        let version = "apps.fleetwright.dev/v1alpha1";
+        json!({"ownerReferences": [{"apiVersion": version, "kind": kind, "name": "db", "uid": uid, "controller": true}]})
+    };
+    let orphan = |record: Value| json!({"ownerReferences": [], "annotations": record});
+    let (alive, deleted) = (json!({}), json!({"deletionTimestamp": PAST}));
+    for (application, release, expected) in [
+        (&alive, json!({}), "write"),
+        (&alive, orphan(json!({})), "write"),
+        (&deleted, orphan(json!({})), "leave Reconciling Deleting"),
+        (&deleted, deleted.clone(), "leave Reconciling Deleting: HelmRelease pg-db is being"),
+        (&alive, deleted.clone(), "leave Reconciling ReleaseTerminating"),
+        (&alive, controller("Pg", "0"), "leave Reconciling ReleaseTerminating"),
+        (&alive, controller("Other", "2"), "leave Stalled ReleaseConflict"),
+        (&alive, orphan(Value::Null), "leave Stalled ReleaseConflict"),
+        (&alive, orphan(json!({PROJECTION: r#"{"application":"Other db"}"#})), "leave Stalled"),
+        (&json!({"name": "x".repeat(51)}), json!({}), "leave Stalled NameTooLong"),
+    ] {
+        let mut world = World::settled();
+        lay(&mut world.application, json!({"metadata": application, "spec": {"changed": true}}));
+        lay(&mut world.release["metadata"], release.clone());
+        assert!(world.outcome().starts_with(expected), "{release}: {}", world.outcome());
+    }
+    let mut world = World::settled();
+    world.release = Value::Null;
+    assert!(plan::decide(&Seen { defined: false, ..world.seen() }).write.is_none());
+    lay(&mut world.application["metadata"], deleted);
+    assert!(world.outcome().starts_with("leave"));
+}
+
+#[test]
+fn a_definitions_labels_are_ours_until_a_shard_is_reassigned() {
+    for (theirs, gives, expected) in [
+        (json!({"own": "1"}), json!({}), json!({"own": "1"})),
+        (json!({}), json!({SHARD: "b"}), json!({SHARD: "b"})),
+        (json!({"tier": "tin"}), json!({"tier": "gold"}), json!({"tier": "gold"})),
+        (json!({SHARD: "7"}), json!({SHARD: "tenants"}), json!({SHARD: "7"})),
+        (json!({SHARD: "7"}), json!({SHARD: "7"}), json!({SHARD: "7"})),
+        (json!({SHARD: "7"}), json!({}), json!({SHARD: "7"})),
+    ] {
+        let mut world = World::settled();
+        lay(&mut world.release["metadata"]["labels"], theirs.clone());
+        world.template["labels"] = gives;
+        world.write();
+        assert_eq!(world.release["metadata"]["labels"], expected);
+
+        world.template["labels"] = json!({});
+        world.write();
+        assert_eq!(world.release["metadata"]["labels"].get(SHARD), theirs.get(SHARD));
+    }
+}
+
+#[test]
+fn a_service_account_is_removed_only_if_we_set_it() {
+    let mut world = World::settled();
+    world.release["spec"]["serviceAccountName"] = json!("theirs");
+    for (given, expected) in [(None, Some("theirs")), (Some("ours"), Some("ours")), (None, None)] {
+        world.template["serviceAccountName"] = json!(given);
+        world.write();
+        assert_eq!(world.release["spec"]["serviceAccountName"].as_str(), expected);
+    }
+}
+
+#[test]
+fn only_required_nulls_and_overlong_keys_are_left_out_and_each_is_named_once() {
+    let (mut world, fits, long) = (World::settled(), "k".repeat(42), "k".repeat(43));
+    world.application["metadata"]["labels"] = json!({&fits: "1", &long: "2"});
+    world.application["spec"] = json!({"replicas": null, "disk": {"size": null, "class": null}});
+
+    world.write();
+
+    assert_eq!(world.release["spec"]["values"], json!({"disk": {"class": null}}));
+    assert_eq!(world.release["metadata"]["labels"][format!("apps.fleetwright.dev-{fits}")], "1");
+    let seen = world.seen();
+    let verdict = plan::decide(&seen).verdict;
+    let status = plan::status(&seen, &verdict, Timestamp::UNIX_EPOCH);
+    assert_eq!(status["unsetFields"], json!(["spec.replicas", "spec.disk.size"]));
+    assert_eq!(status["skippedKeys"], json!([long]));
+    assert_eq!(plan::warnings(&Value::Null, &status, &verdict).len(), 2);
+    assert_eq!(plan::warnings(&status, &status, &verdict), []);
+}
+
+#[test]
+fn only_what_flux_says_of_this_generation_counts() {
+    let said = |status: &str, generation: i64, stalled: &str| {
+        json!({"status": {"conditions": [
+            {"type": "Ready", "status": status, "observedGeneration": generation, "reason": "R", "message": "m"},
+            {"type": "Stalled", "status": stalled},
+        ]}})
+    };
+    for (release, expected) in [
+        (said("True", 2, "False"), "leave Ready R: m"),
+        (said("True", 1, "False"), "leave Reconciling Progressing"),
+        (said("False", 2, "False"), "leave Reconciling R: m"),
+        (said("False", 2, "True"), "leave Failed R: m"),
+        (json!({"spec": {"suspend": true}}), "leave Suspended Suspended"),
+    ] {
+        let mut world = World::settled();
+        lay(&mut world.release, release);
+        assert!(world.outcome().starts_with(expected), "{}", world.outcome());
+    }
+}

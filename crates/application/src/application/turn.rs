@@ -1,0 +1,138 @@
+//! One turn of an Application: decide, write its release if need be, and report.
+
+use std::{sync::Arc, time::Duration};
+
+use fleetwright_ownership::{Error, Failure, Happening, Target};
+use jiff::Timestamp;
+use kube::api::DynamicObject;
+
+use super::{
+    Application, Release, Seen,
+    plan::{self, Plan, Write},
+};
+use crate::{
+    ATTEMPTS, Context, Next,
+    verdict::{State, Verdict},
+};
+
+/// Admission learns of a new kind within 30 seconds, and no watch tells when.
+const NEW_KIND: Duration = Duration::from_secs(2);
+
+pub(crate) async fn take_turn(context: &Context<'_>, cached: Seen) -> Result<Next, Error> {
+    let Plan { write, verdict } = plan::decide(&cached);
+    if write.is_none()
+        && plan::status(&cached, &verdict, Timestamp::now()) == cached.application.status
+    {
+        export(context, &cached, &verdict);
+        return Ok(Next::Never);
+    }
+    let mut attempt = 1;
+    loop {
+        let Some(seen) = read(context, &cached).await? else { return Ok(Next::Never) };
+        match settle(context, seen).await {
+            Err(Error { failure: Failure::Stale, .. }) if attempt < ATTEMPTS => attempt += 1,
+            done => return done,
+        }
+    }
+}
+
+/// The release is read first. If the garbage collector has orphaned it, the later read is then sure
+/// to find the Application on its way out, and we do not take the release back.
+async fn read(context: &Context<'_>, cached: &Seen) -> Result<Option<Seen>, Error> {
+    let release: Option<DynamicObject> = context.writer.get(&release_of(cached)).await?;
+    let application: Option<DynamicObject> = context.writer.get(&cached.owner().target).await?;
+    Ok(application.map(|application| Seen {
+        application: Arc::new(Application::of(&application)),
+        release: release.map(|release| Arc::new(Release::of(&release))),
+        ..cached.clone()
+    }))
+}
+
+async fn settle(context: &Context<'_>, mut seen: Seen) -> Result<Next, Error> {
+    let Plan { write, mut verdict } = plan::decide(&seen);
+    let mut next = Ok(Next::Never);
+    if let Some(write) = write {
+        match act(context, &seen, write).await {
+            Ok(release) => {
+                verdict = release.verdict();
+                seen.release = Some(Arc::new(release));
+            }
+            Err(error) => (verdict, next) = explain(&seen, error)?,
+        }
+    }
+    report(context, &seen, &verdict).await?;
+    next
+}
+
+async fn act(context: &Context<'_>, seen: &Seen, write: Write) -> Result<Release, Error> {
+    let (writer, target) = (&context.writer, release_of(seen));
+    let head = seen.release.as_ref().map(|it| it.head.clone()).unwrap_or_default();
+    let (done, answer) = match write {
+        Write::Create(release) => ("created", writer.create(&target, release).await?),
+        Write::Patch(fields) => {
+            ("updated", writer.set_fields(&target, None, head.guard(), &fields).await?)
+        }
+    };
+    tracing::info!("{done} {target}");
+    // An answer that cannot be read is made up for by reading again.
+    let stale = |_| Error { verb: "get", object: target.to_string(), failure: Failure::Stale };
+    Ok(Release::of(&serde_json::from_value(answer).map_err(stale)?))
+}
+
+/// What to report of a failed write, and how to go on. The error is one that is not reported.
+fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Next, Error>), Error> {
+    let Application { head, status, .. } = &*seen.application;
+    match &error.failure {
+        Failure::Missing if seen.release.is_some() => {
+            Err(Error { failure: Failure::Stale, ..error })
+        }
+        Failure::Missing => {
+            let message = "The cluster does not serve HelmRelease in helm.toolkit.fluxcd.io/v2. \
+                           Install Flux 2.3 or later.";
+            Ok((State::Stalled.because("FluxMissing", message), Err(error)))
+        }
+        Failure::Refused(why) | Failure::Denied(why) if why.contains("cannot find RESTMapping") => {
+            let message = "The kind is new, and the API server does not accept it as an owner yet.";
+            Ok((State::Reconciling.because("Progressing", message), Ok(Next::After(NEW_KIND))))
+        }
+        _ => match Verdict::of_failure(&error, status, head.generation) {
+            Some(verdict) => Ok((verdict, Err(error))),
+            None => Err(error),
+        },
+    }
+}
+
+async fn report(context: &Context<'_>, seen: &Seen, verdict: &Verdict) -> Result<(), Error> {
+    export(context, seen, verdict);
+    let (Application { head, status: old, .. }, owner) = (&*seen.application, seen.owner());
+    let status = plan::status(seen, verdict, Timestamp::now());
+    if status == *old {
+        return Ok(());
+    }
+    // Events come first: the status is what says that they are no longer news.
+    for (reason, note) in plan::warnings(old, &status, verdict) {
+        let occasion = format!("{}/{note}", head.generation);
+        let what = Happening { warning: true, reason: &reason, note: &note, occasion: &occasion };
+        match context.writer.event(&owner.target, &owner.uid, what).await {
+            Ok(true) => tracing::warn!(reason, "{note}"),
+            Ok(false) => {}
+            Err(error @ Error { failure: Failure::Unavailable(_), .. }) => return Err(error),
+            Err(error) => tracing::warn!(reason, "{note} ({error})"),
+        }
+    }
+    let fields = [("/status", Some(status))];
+    match context.writer.set_fields(&owner.target, Some("status"), head.guard(), &fields).await {
+        Err(Error { failure: Failure::Missing, .. }) => Ok(()),
+        written => written.map(drop),
+    }
+}
+
+fn export(context: &Context<'_>, seen: &Seen, verdict: &Verdict) {
+    let (head, kind) = (&seen.application.head, &seen.kind.resource.kind);
+    context.metrics.set_application(&head.namespace, kind, &head.name, Some(verdict.readiness()));
+}
+
+fn release_of(seen: &Seen) -> Target {
+    let namespace = Some(seen.application.head.namespace.clone());
+    Target { resource: Release::resource(), namespace, name: seen.release_name() }
+}

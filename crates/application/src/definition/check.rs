@@ -1,0 +1,51 @@
+//! Whether the Applications that exist would survive a new CRD. No I/O.
+
+use fleetwright_schema_check::{Change, Crd, Finding, Severity};
+use serde_json::Value;
+
+use super::crd::Wanted;
+use crate::{
+    served::Served,
+    verdict::{State, Verdict, listed},
+};
+
+pub(super) const HELD: &str = "SchemaChangeHeld";
+
+/// Returns the values that would become invalid and be kept. The error holds the change.
+pub(super) fn judge(
+    served: &Served,
+    installed: &Value,
+    wanted: &Wanted,
+    applications: &[Value],
+) -> Result<Vec<String>, Verdict> {
+    let hold = |why: String| {
+        let message = format!("The earlier definition stays in force, because {why}.");
+        State::Stalled.because(HELD, message)
+    };
+    let renames = served.prefix().filter(|old| *old != wanted.terms.release.prefix);
+    if let Some(old) = renames.filter(|_| !applications.is_empty()) {
+        return Err(hold(format!(
+            "its Applications have releases with the prefix {old:?}, and Helm cannot rename a \
+             release. Create this definition again with that prefix"
+        )));
+    }
+    let parse = |crd| Crd::parse(crd).map_err(|error| hold(error.to_string()));
+    let change = Change::new(parse(installed)?, parse(&wanted.manifest)?);
+    let findings: Vec<_> = applications.iter().flat_map(|it| change.object_findings(it)).collect();
+    let places = |severity| {
+        let found = findings.iter().filter(|it| it.severity == severity);
+        found.map(place).collect::<Vec<_>>()
+    };
+    match &places(Severity::Loss)[..] {
+        [] => Ok(places(Severity::Breaking)),
+        lost => Err(hold(format!(
+            "Applications would lose values: {}. Remove those values, or put their fields back \
+             into spec.schema",
+            listed(lost)
+        ))),
+    }
+}
+
+fn place(Finding { object, path, .. }: &Finding) -> String {
+    format!("{} of {}", path.as_deref().unwrap_or("all"), object.as_deref().unwrap_or_default())
+}

@@ -1,0 +1,132 @@
+//! The CRD that a definition asks for. No I/O.
+
+use std::sync::LazyLock;
+
+use fleetwright_api_types::{
+    APPLICATION_GROUP, ApplicationDefinitionSpec, FreeForm,
+    keys::{DEFINITION_LABEL, TERMS},
+};
+use regex::Regex;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::{Definition, crd_name};
+use crate::{
+    schema,
+    served::{LONGEST_RELEASE_NAME, Terms, VERSION},
+};
+
+/// A label, as `KEY=VALUE`.
+static LABEL: LazyLock<Regex> = LazyLock::new(|| {
+    let (host, name) =
+        ("[a-z0-9]([-a-z0-9]*[a-z0-9])?", "[[:alnum:]]([-_.[:alnum:]]{0,61}[[:alnum:]])?");
+    Regex::new(&format!(r"^({host}(\.{host})*/)?{name}=({name})?$")).expect("a valid pattern")
+});
+
+pub(super) struct Wanted {
+    pub(super) name: String,
+    pub(super) kind: String,
+    /// It has no owner, so that it outlives its definition: deleting a CRD deletes its objects.
+    pub(super) manifest: Value,
+    pub(super) terms: Terms,
+    pub(super) free_form: Vec<FreeForm>,
+}
+
+/// The error says what is wrong with the definition.
+pub(super) fn render(definition: &Definition) -> Result<Wanted, String> {
+    let spec = definition.spec.as_ref().map_err(|error| format!("spec is unreadable: {error}"))?;
+    let mut labels = spec.release.labels.iter().map(|(key, value)| format!("{key}={value}"));
+    if let Some(label) = labels.find(|label| !LABEL.is_match(label)) {
+        return Err(format!("spec.release.labels has {label}, which is no valid label"));
+    }
+    let values = schema::convert(&spec.schema).map_err(|why| format!("spec.schema {why}"))?;
+    let crd_spec = crd_spec(spec, values.spec);
+    let digest = hex::encode(&Sha256::digest(crd_spec.to_string())[..10]);
+    let terms = Terms { release: spec.release.clone(), required: values.required, digest };
+    let manifest = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {
+            "name": crd_name(spec),
+            "labels": {DEFINITION_LABEL: definition.head.name},
+            "annotations": {TERMS: json!(terms).to_string()},
+        },
+        "spec": crd_spec,
+    });
+    let (name, kind) = (crd_name(spec), spec.names.kind.clone());
+    Ok(Wanted { name, kind, manifest, terms, free_form: values.free_form })
+}
+
+fn crd_spec(spec: &ApplicationDefinitionSpec, values: Value) -> Value {
+    let (kind, prefix) = (&spec.names.kind, &spec.release.prefix);
+    let longest = LONGEST_RELEASE_NAME.saturating_sub(prefix.len());
+    let about =
+        format!("Each {kind} is kept as the HelmRelease {prefix}NAME, with its spec as values.");
+    let schema = json!({
+        "type": "object",
+        "description": about,
+        "properties": {"spec": values, "status": status_schema()},
+        "x-kubernetes-validations": [{
+            "rule": format!("size(self.metadata.name) <= {longest}"),
+            "message": format!(
+                "choose a name of at most {longest} characters: the release is named {prefix}NAME, \
+                 and Helm allows {LONGEST_RELEASE_NAME}"
+            ),
+        }],
+    });
+    let ready = |field| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
+    let mut names = json!(spec.names);
+    names["categories"] = json!(["fleetwright-apps"]);
+    json!({
+        "group": APPLICATION_GROUP,
+        "scope": "Namespaced",
+        "names": names,
+        "versions": [{
+            "name": VERSION,
+            "served": true,
+            "storage": true,
+            "subresources": {"status": {}},
+            "schema": {"openAPIV3Schema": schema},
+            "additionalPrinterColumns": [
+                {"name": "Ready", "type": "string", "jsonPath": ready("status")},
+                {"name": "Version", "type": "string", "jsonPath": ".status.chartVersion"},
+                {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
+                {"name": "Message", "type": "string", "jsonPath": ready("message")},
+            ],
+        }],
+    })
+}
+
+fn status_schema() -> Value {
+    let (text, integer) =
+        (json!({"type": "string"}), json!({"type": "integer", "format": "int64"}));
+    let one = |about: &str| json!({"type": "string", "description": about});
+    let many = |about: &str| json!({"type": "array", "items": text, "description": about});
+    let condition = json!({"type": "object", "required": ["type", "status"], "properties": {
+        "type": text,
+        "status": text,
+        "reason": text,
+        "message": text,
+        "observedGeneration": integer,
+        "lastTransitionTime": {"type": "string", "format": "date-time"},
+    }});
+    json!({
+        "type": "object",
+        // Without it, kstatus takes an object that has no status yet for a healthy one.
+        "default": {"observedGeneration": -1},
+        "properties": {
+            "observedGeneration": integer,
+            "conditions": {
+                "type": "array",
+                "description": "Ready, Reconciling and Stalled.",
+                "items": condition,
+                "x-kubernetes-list-type": "map",
+                "x-kubernetes-list-map-keys": ["type"],
+            },
+            "release": one("The name of its HelmRelease."),
+            "chartVersion": one("The version of the chart that is deployed."),
+            "unsetFields": many("Required fields with no value, left to the chart's default."),
+            "skippedKeys": many("Labels and annotations too long to reach the release."),
+        },
+    })
+}

@@ -1,0 +1,57 @@
+//! An ApplicationDefinition, and the turn that serves it as a CRD.
+
+mod check;
+mod crd;
+mod plan;
+mod turn;
+
+use fleetwright_api_types::{APPLICATION_GROUP, ApplicationDefinitionSpec};
+use jiff::Timestamp;
+use kube::api::DynamicObject;
+use serde_json::Value;
+pub(crate) use turn::{Seen, take_turn};
+
+use crate::{head::Head, served::Served, verdict::condition};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Definition {
+    pub(crate) head: Head,
+    created: Timestamp,
+    /// The error says why it cannot be read.
+    spec: Result<ApplicationDefinitionSpec, String>,
+    status: Value,
+}
+
+impl Definition {
+    pub(crate) fn of(object: &DynamicObject) -> Self {
+        let spec = serde_json::from_value(object.data["spec"].clone());
+        Self {
+            head: Head::of(&object.metadata),
+            created: object.metadata.creation_timestamp.as_ref().map(|it| it.0).unwrap_or_default(),
+            spec: spec.map_err(|error| error.to_string()),
+            status: object.data["status"].clone(),
+        }
+    }
+
+    /// Whether `kind` was made from this definition, or from an earlier one of its name.
+    pub(crate) fn holds(&self, kind: &Served) -> bool {
+        kind.definition.as_ref() == Some(&self.head.name)
+            && self.spec.as_ref().is_ok_and(|spec| crd_name(spec) == kind.head.name)
+    }
+
+    /// Whether a change to it waits for its Applications.
+    pub(crate) fn is_held(&self) -> bool {
+        condition(&self.status, "Stalled")["reason"] == check::HELD
+    }
+
+    pub(crate) fn is_stalled(&self) -> bool {
+        condition(&self.status, "Stalled")["status"] == "True"
+    }
+}
+
+fn crd_name(spec: &ApplicationDefinitionSpec) -> String {
+    format!("{}.{APPLICATION_GROUP}", spec.names.plural)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,134 @@
+//! How an Application or a definition stands, and the conditions that say so.
+
+use fleetwright_metrics::Readiness;
+use fleetwright_ownership::{Error, Failure};
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::{Value, json};
+
+const CONDITIONS: [&str; 3] = ["Ready", "Reconciling", "Stalled"];
+const LONGEST_MESSAGE: usize = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    Ready,
+    /// It will move on by itself.
+    Reconciling,
+    /// It needs a person.
+    Stalled,
+    /// Flux has given up. Its message can quote values, so only the status repeats it.
+    Failed,
+    /// A person has stopped Flux, which then says nothing of the release's health.
+    Suspended,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Verdict {
+    pub(crate) state: State,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+}
+
+impl State {
+    pub(crate) fn because(self, reason: &str, message: impl AsRef<str>) -> Verdict {
+        let message = message.as_ref().chars().take(LONGEST_MESSAGE).collect();
+        Verdict { state: self, reason: reason.into(), message }
+    }
+}
+
+impl Verdict {
+    /// What to report of a failed request. Nothing, if it is likely to pass by itself.
+    ///
+    /// A refusal can be worded anew each time. The first wording in `status` stands, or else each
+    /// report would wake the next attempt.
+    pub(crate) fn of_failure(error: &Error, status: &Value, generation: i64) -> Option<Self> {
+        const REASON: &str = "InfrastructureBlocked";
+        let advice = match error.failure {
+            Failure::Denied(_) => "Set the chart's applications.enabled, or grant that right.",
+            Failure::Invalid(_) | Failure::Refused(_) => "It is tried again until that is mended.",
+            _ => return None,
+        };
+        let said = Some(condition(status, "Stalled"))
+            .filter(|it| it["reason"] == REASON && it["observedGeneration"] == generation);
+        let said = said.and_then(|it| it["message"].as_str());
+        Some(State::Stalled.because(REASON, said.unwrap_or(&format!("{error}. {advice}"))))
+    }
+
+    pub(crate) fn readiness(&self) -> Readiness {
+        Readiness { ready: self.state == State::Ready, reason: self.reason.clone() }
+    }
+
+    /// A status with our conditions, and those that others have put into `old`.
+    pub(crate) fn status(&self, old: &Value, generation: i64, now: Timestamp) -> Value {
+        let old = || old["conditions"].as_array().into_iter().flatten();
+        let ours = CONDITIONS.map(|type_| {
+            let status = match (type_, self.state) {
+                ("Ready", State::Suspended) => "Unknown",
+                ("Ready", State::Ready)
+                | ("Reconciling", State::Reconciling)
+                | ("Stalled", State::Stalled | State::Failed) => "True",
+                _ => "False",
+            };
+            let unchanged = old().find(|it| it["type"] == type_ && it["status"] == status);
+            let since = unchanged.and_then(|it| it.get("lastTransitionTime")).cloned();
+            let explains = type_ == "Ready" || status == "True";
+            json!({
+                "type": type_,
+                "status": status,
+                "reason": if explains { self.reason.clone() } else { format!("Not{type_}") },
+                "message": if explains { self.message.as_str() } else { "" },
+                "observedGeneration": generation,
+                "lastTransitionTime": since.unwrap_or_else(|| json!(Time(now))),
+            })
+        });
+        let theirs = old().filter(|it| CONDITIONS.iter().all(|type_| it["type"] != *type_));
+        let conditions: Vec<_> = ours.into_iter().chain(theirs.cloned()).collect();
+        json!({"observedGeneration": generation, "conditions": conditions})
+    }
+}
+
+/// The condition of this type in any object's status, or null.
+pub(crate) fn condition<'a>(status: &'a Value, type_: &str) -> &'a Value {
+    let mut all = status["conditions"].as_array().into_iter().flatten();
+    all.find(|it| it["type"] == type_).unwrap_or(&Value::Null)
+}
+
+/// The first few of `items`, and how many more there are.
+pub(crate) fn listed(items: &[String]) -> String {
+    match items.split_at(items.len().min(10)) {
+        (all, []) => all.join(", "),
+        (first, rest) => format!("{} and {} more", first.join(", "), rest.len()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_in_other_words_is_news_only_for_another_generation() {
+        let refused = |words: &str, status: &Value, generation| {
+            let failure = Failure::Refused(words.into());
+            let error = Error { verb: "create", object: "it".into(), failure };
+            Verdict::of_failure(&error, status, generation).unwrap()
+        };
+        let first = refused("request 1", &Value::Null, 3);
+        let status = first.status(&Value::Null, 3, Timestamp::UNIX_EPOCH);
+        assert_eq!([3, 4].map(|it| refused("request 2", &status, it) == first), [true, false]);
+    }
+
+    #[test]
+    fn an_unchanged_verdict_gives_the_same_status_and_keeps_foreign_conditions() {
+        let verdict = State::Reconciling.because("Progressing", "Wait.");
+        let old = json!({"conditions": [{"type": "BackedUp", "status": "True"}]});
+
+        let first = verdict.status(&old, 3, Timestamp::UNIX_EPOCH);
+
+        assert_eq!(condition(&first, "BackedUp"), &old["conditions"][0]);
+        assert_eq!(
+            CONDITIONS.map(|it| &condition(&first, it)["status"]),
+            ["False", "True", "False"]
+        );
+        assert_eq!(verdict.status(&first, 3, Timestamp::MAX), first);
+    }
+}

@@ -1,0 +1,211 @@
+//! What a delete would take along.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::Serialize;
+
+use super::{CLAIM, Graph, GroupKind, Identity, NAMESPACE, Node, Tie, VOLUME, helm};
+use crate::Kind;
+
+const CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition");
+
+/// One object of a tree. The list of them is in the order of a walk from the root.
+#[derive(Clone, Debug, Serialize)]
+pub struct Branch {
+    #[serde(flatten)]
+    pub object: Identity,
+    /// How many steps it is from the root. Its parent is the last before it with one less.
+    pub depth: usize,
+    pub fate: Fate,
+    /// Whether it is a claim or a volume.
+    pub disk: bool,
+    /// Why it survives, or why it goes if no owner reference says so.
+    pub note: Option<String>,
+    /// What would hold up its deletion.
+    pub finalizers: Vec<String>,
+}
+
+/// What a delete does to an object.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Fate {
+    Deleted,
+    Survives,
+}
+
+impl Branch {
+    /// Flux can install into any namespace, so what lies beneath such a branch can be anywhere.
+    pub fn is_helm_release(&self) -> bool {
+        let group = self.object.api_version.split('/').next();
+        (group, &*self.object.kind) == (Some(helm::RELEASE.0), helm::RELEASE.1)
+    }
+}
+
+/// How one object's end bears on another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Link {
+    Owns,
+    /// From a HelmRelease.
+    Installed,
+    /// From a claim to its volume.
+    Bound,
+    /// From a namespace or a CRD.
+    Contains,
+}
+
+type Links = HashMap<usize, Vec<(usize, Link)>>;
+
+impl Graph<'_> {
+    /// The object and all that its deletion reaches. Empty if it was not seen.
+    pub fn tree(&self, kind: &Kind, namespace: Option<&str>, name: &str) -> Vec<Branch> {
+        let is_root = |it: &Node| {
+            (&it.kind.resource.group, &it.kind.resource.kind)
+                == (&kind.resource.group, &kind.resource.kind)
+                && it.meta.name == name
+                && it.meta.namespace.as_deref() == namespace.filter(|_| kind.namespaced)
+        };
+        let Some(root) = self.nodes.iter().position(is_root) else { return Vec::new() };
+        let links = self.links();
+        self.walk(root, &links, &self.doomed(root, &links))
+    }
+
+    fn links(&self) -> Links {
+        let mut links = Links::new();
+        let mut link = |from: Option<usize>, to, how| {
+            from.into_iter().for_each(|from| links.entry(from).or_default().push((to, how)));
+        };
+        let named = |kind| self.all(kind).map(|(index, it)| (it.meta.name.as_str(), index));
+        let (namespaces, crds): (HashMap<_, _>, HashMap<_, _>) =
+            (named(NAMESPACE).collect(), named(CRD).collect());
+        for (index, node) in self.nodes.iter().enumerate() {
+            for reference in &node.meta.owner_references {
+                if let Tie::Live(owner) | Tie::VersionGone(_, Some(owner)) =
+                    self.tie(node, reference)
+                {
+                    link(Some(owner), index, Link::Owns);
+                }
+            }
+            // Events expire by themselves, and would bury the rest.
+            let home = namespaces.get(node.namespace()).filter(|_| !node.is(("", "Event")));
+            link(home.copied(), index, Link::Contains);
+            link(crds.get(&*node.kind.qualified_plural()).copied(), index, Link::Contains);
+            let claim = node.spec["claimRef"]["uid"].as_str().and_then(|uid| self.by_uid.get(uid));
+            link(claim.copied(), index, Link::Bound);
+        }
+        for install in self.installs() {
+            for &index in install.objects.iter().chain(&install.storage) {
+                link(install.source, index, Link::Installed);
+            }
+        }
+        links
+    }
+
+    /// A child with several owners is judged again as each of them is found to go.
+    fn doomed(&self, root: usize, links: &Links) -> HashSet<usize> {
+        let (mut doomed, mut fresh) = (HashSet::from([root]), vec![root]);
+        while let Some(parent) = fresh.pop() {
+            for &(child, link) in links.get(&parent).into_iter().flatten() {
+                if self.reprieve(parent, child, link, &doomed).is_none() && doomed.insert(child) {
+                    fresh.push(child);
+                }
+            }
+        }
+        doomed
+    }
+
+    /// Why the end of `parent` is not the end of `child`.
+    fn reprieve(
+        &self,
+        parent: usize,
+        child: usize,
+        link: Link,
+        doomed: &HashSet<usize>,
+    ) -> Option<String> {
+        let (parent, child) = (&self.nodes[parent], &self.nodes[child]);
+        let policy = child.spec["persistentVolumeReclaimPolicy"].as_str();
+        match link {
+            Link::Owns => self.other_owner(child, doomed),
+            Link::Installed if !parent.has_flux_finalizer() => {
+                Some("the HelmRelease lacks Flux's finalizer, so nothing uninstalls it".into())
+            }
+            Link::Installed if parent.spec["suspend"] == true => {
+                Some("the HelmRelease is suspended, so Flux does not uninstall it".into())
+            }
+            Link::Installed => child.is_kept().then(|| "its Helm resource policy is keep".into()),
+            Link::Bound => {
+                (policy == Some("Retain")).then(|| "its reclaim policy is Retain".into())
+            }
+            Link::Contains => None,
+        }
+    }
+
+    fn other_owner(&self, child: &Node, doomed: &HashSet<usize>) -> Option<String> {
+        child.meta.owner_references.iter().find_map(|it| {
+            let owner = format!("{} {}", it.kind, it.name);
+            match self.tie(child, it) {
+                Tie::Live(index) if !doomed.contains(&index) => {
+                    Some(format!("{owner} also owns it"))
+                }
+                Tie::Unknown => Some(format!("{owner} also owns it, if that still exists")),
+                Tie::KindGone | Tie::VersionGone(..) => {
+                    Some(format!("it names {owner} by {}, which is not served", it.api_version))
+                }
+                Tie::Elsewhere(_) if child.meta.namespace.is_none() => {
+                    Some(format!("it is cluster-scoped, and its owner {owner} is not"))
+                }
+                Tie::Live(_) | Tie::Gone | Tie::Elsewhere(_) => None,
+            }
+        })
+    }
+
+    /// Shows each object once, under its owner where it has one. Chains can be long: no recursion.
+    fn walk(&self, root: usize, links: &Links, doomed: &HashSet<usize>) -> Vec<Branch> {
+        let from_doomed = doomed.iter().filter_map(|it| links.get(it)).flatten();
+        let nested: HashSet<_> = from_doomed
+            .filter(|(_, link)| *link != Link::Contains)
+            .map(|(child, _)| *child)
+            .collect();
+        let (mut tree, mut shown) = (Vec::new(), HashSet::new());
+        let mut stack = vec![(root, None, 0)];
+        while let Some((index, via, depth)) = stack.pop() {
+            if !shown.insert(index) {
+                continue;
+            }
+            tree.push(self.branch(index, via, depth, doomed));
+            let mut children =
+                links.get(&index).filter(|_| doomed.contains(&index)).cloned().unwrap_or_default();
+            children.sort_by_cached_key(|&(child, link)| {
+                (
+                    link == Link::Contains && nested.contains(&child),
+                    self.nodes[child].identity(),
+                    link,
+                )
+            });
+            stack.extend(
+                children.iter().rev().map(|&(child, link)| (child, Some((index, link)), depth + 1)),
+            );
+        }
+        tree
+    }
+
+    fn branch(
+        &self,
+        index: usize,
+        via: Option<(usize, Link)>,
+        depth: usize,
+        doomed: &HashSet<usize>,
+    ) -> Branch {
+        let node = &self.nodes[index];
+        let fate = if doomed.contains(&index) { Fate::Deleted } else { Fate::Survives };
+        let note = via.and_then(|(parent, link)| {
+            match (self.reprieve(parent, index, link, doomed), link) {
+                (why, _) if fate == Fate::Survives => why,
+                (None, Link::Installed) => Some("Flux uninstalls it".into()),
+                (None, Link::Bound) => Some("its data is deleted with the claim".into()),
+                _ => None,
+            }
+        });
+        let (disk, finalizers) = (node.is(CLAIM) || node.is(VOLUME), node.meta.finalizers.clone());
+        Branch { object: node.identity(), depth, fate, disk, note, finalizers }
+    }
+}

@@ -1,0 +1,92 @@
+//! What metadata tells of the Helm releases that Flux has installed.
+
+use std::collections::{BTreeMap, HashMap};
+
+use fleetwright_api_types::flux;
+
+use super::{Graph, GroupKind, Node};
+
+pub(super) const RELEASE: GroupKind = (flux::GROUP, flux::KIND);
+const SECRET: GroupKind = ("", "Secret");
+
+pub(super) const RELEASE_NAME: &str = "meta.helm.sh/release-name";
+pub(super) const RELEASE_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+pub(super) const RESOURCE_POLICY: &str = "helm.sh/resource-policy";
+
+/// A namespace and a name.
+type Id<'g> = (&'g str, &'g str);
+
+/// One Helm release, as its objects describe it.
+pub(super) struct Install<'g> {
+    /// Of the HelmRelease that installed it.
+    pub(super) origin: Id<'g>,
+    /// That HelmRelease, if it was seen.
+    pub(super) source: Option<usize>,
+    pub(super) name: &'g str,
+    /// The namespace that it was installed into.
+    pub(super) namespace: &'g str,
+    pub(super) objects: Vec<usize>,
+    /// The Secrets in which Helm keeps it, in its own namespace or its HelmRelease's.
+    pub(super) storage: Vec<usize>,
+}
+
+impl Graph<'_> {
+    /// Flux labels each object of a release, and Helm annotates it. Controllers copy labels or
+    /// annotations to what they make, so only the two together count.
+    pub(super) fn installs(&self) -> Vec<Install<'_>> {
+        let sources: HashMap<_, _> = self
+            .all(RELEASE)
+            .map(|(index, it)| ((it.namespace(), &*it.meta.name), index))
+            .collect();
+        let mut secrets = HashMap::<Id, Vec<usize>>::new();
+        for (index, secret) in self.all(SECRET) {
+            if let Some(release) = secret.stored_release() {
+                secrets.entry((secret.namespace(), release)).or_default().push(index);
+            }
+        }
+        let mut objects = BTreeMap::<_, Vec<usize>>::new();
+        for (index, node) in self.nodes.iter().enumerate() {
+            if let Some(ids) = node.installed_by() {
+                objects.entry(ids).or_default().push(index);
+            }
+        }
+        let installs = objects.into_iter().map(|((origin, (namespace, name)), objects)| {
+            let storage = secrets.get(&(origin.0, name)).or(secrets.get(&(namespace, name)));
+            let (source, storage) = (sources.get(&origin).copied(), storage.cloned());
+            Install {
+                origin,
+                source,
+                name,
+                namespace,
+                objects,
+                storage: storage.unwrap_or_default(),
+            }
+        });
+        installs.collect()
+    }
+}
+
+impl Node<'_> {
+    /// Its HelmRelease, and its Helm release.
+    fn installed_by(&self) -> Option<(Id<'_>, Id<'_>)> {
+        let origin = (self.label(flux::ORIGIN_NAMESPACE)?, self.label(flux::ORIGIN_NAME)?);
+        // These end up in commands, and an annotation can hold any text.
+        let is_name = |it: &&str| it.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
+        let name = |key| self.annotation(key).filter(is_name);
+        Some((origin, (name(RELEASE_NAMESPACE)?, name(RELEASE_NAME)?)))
+    }
+
+    /// The release of which this Secret holds a revision.
+    fn stored_release(&self) -> Option<&str> {
+        self.label("name").filter(|_| self.label("owner") == Some("helm"))
+    }
+
+    /// Whether `helm uninstall` leaves it.
+    pub(super) fn is_kept(&self) -> bool {
+        self.annotation(RESOURCE_POLICY) == Some("keep")
+    }
+
+    pub(super) fn has_flux_finalizer(&self) -> bool {
+        self.meta.finalizers.iter().any(|it| it == flux::FINALIZER)
+    }
+}

@@ -1,0 +1,164 @@
+use fleetwright_api_types::{flux, keys::FLEET_LABEL};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::json;
+
+use super::*;
+use crate::target::overlay;
+
+/// Each with its group, and whether it is namespaced.
+const KINDS: [(&str, &str, bool); 9] = [
+    ("Thing", "", true),
+    ("Global", "", false),
+    ("Namespace", "", false),
+    ("Pod", "", true),
+    ("Secret", "", true),
+    ("PersistentVolumeClaim", "", true),
+    ("PersistentVolume", "", false),
+    ("Fleet", FLEET.0, true),
+    ("HelmRelease", flux::GROUP, true),
+];
+
+/// `words` are its kind and name, and then its owners as `KIND/NAME`. A name is also a UID.
+fn object(words: &str, more: Value) -> Value {
+    let words: Vec<_> = words.split(' ').collect();
+    let owner = |text: &&str| {
+        let (kind, name) = text.split_once('/').unwrap();
+        let (kind, version) = kind.split_once('@').unwrap_or((kind, "v1"));
+        json!({"apiVersion": version, "kind": kind, "name": name, "uid": name})
+    };
+    let owners = Value::from_iter(words[2..].iter().map(owner));
+    let namespace = KINDS.iter().any(|it| it.0 == words[0] && it.2).then_some("ns");
+    let mut object = json!({
+        "kind": words[0], "name": words[1], "uid": words[1], "namespace": namespace, "ownerReferences": owners,
+    });
+    overlay(&mut object, more);
+    object
+}
+
+fn plain(all: &[&str]) -> Vec<Value> {
+    all.iter().map(|words| object(words, json!({}))).collect()
+}
+
+fn installed(words: &str, policy: &str) -> Value {
+    let labels = json!({flux::ORIGIN_NAME: "hr", flux::ORIGIN_NAMESPACE: "ns"});
+    let notes = json!({helm::RELEASE_NAME: "db", helm::RELEASE_NAMESPACE: "ns", helm::RESOURCE_POLICY: policy});
+    object(words, json!({"labels": labels, "annotations": notes}))
+}
+
+fn storage() -> Value {
+    object("Secret v1", json!({"labels": {"owner": "helm", "name": "db"}}))
+}
+
+fn ask<T>(objects: &[Value], unseen: &[&str], question: impl Fn(&Graph) -> T) -> T {
+    let catalog = Catalog::of(&KINDS);
+    let mut graph = Graph::empty(&catalog, None, &[]);
+    let kind = |name: &str| catalog.kinds().iter().find(|it| it.resource.kind == name).unwrap();
+    for object in objects {
+        graph.add(
+            kind(object["kind"].as_str().unwrap()),
+            serde_json::from_value(object.clone()).unwrap(),
+        );
+        graph.nodes.last_mut().unwrap().spec = object["spec"].clone();
+    }
+    for &name in unseen {
+        let (group, error) = (kind(name).resource.group.clone(), crate::catalog::group_is_down(""));
+        graph.gaps.push(Gap { group, kind: Some(name.into()), error });
+    }
+    question(&graph)
+}
+
+/// The tree of the first object: a dot for each level, and `+` after what survives.
+fn tree(objects: &[Value], unseen: &[&str]) -> String {
+    let tree =
+        ask(objects, unseen, |it| it.tree(it.nodes[0].kind, Some("ns"), &it.nodes[0].meta.name));
+    let show = |it: &Branch| {
+        let mark = if it.fate == Fate::Survives { "+" } else { "" };
+        format!("{}{}{mark}", ".".repeat(it.depth), it.object.name)
+    };
+    tree.iter().map(show).collect::<Vec<_>>().join(" ")
+}
+
+fn rules(objects: &[Value], unseen: &[&str]) -> Vec<Rule> {
+    let findings = ask(objects, unseen, |it| it.audit(Timestamp::from_second(60).unwrap()));
+    findings.iter().map(|it| it.rule).collect()
+}
+
+#[test]
+fn a_child_goes_when_its_last_owner_does() {
+    for (objects, expected) in [
+        (&["Thing a", "Thing b Thing/a", "Pod c Thing/b", "Thing x"][..], "a .b ..c"),
+        (&["Thing a", "Thing x", "Thing b Thing/a Thing/x", "Pod c Thing/b"], "a .b+"),
+        (&["Thing a", "Thing b Thing/a Thing/gone"], "a .b"),
+        (&["Thing a", "Thing b Thing/a Thing/c", "Thing c Thing/a"], "a .b .c"),
+        (&["Thing a Thing/b", "Thing b Thing/a"], "a .b"),
+        (&["Thing a", "Thing b Thing@v0/a"], "a .b+"),
+        (&["Thing a", "Thing b Thing/a Removed/x"], "a .b+"),
+        (&["Thing a", "Thing b Thing/a Secret/unseen"], "a .b+"),
+        (&["Thing a", "Global b Thing/a"], "a"),
+        (&["Namespace ns", "Pod a Thing/b", "Thing b", "Global c"], "ns .b ..a"),
+    ] {
+        assert_eq!(tree(&plain(objects), &["Secret"]), expected, "{objects:?}");
+    }
+}
+
+#[test]
+fn a_helm_release_takes_along_what_flux_uninstalls_and_a_claim_its_volume() {
+    let guarded = json!({"finalizers": [flux::FINALIZER]});
+    let suspended = json!({"finalizers": [flux::FINALIZER], "spec": {"suspend": true}});
+    for (release, policy, expected) in [
+        (&guarded, "Delete", "hr .data ..pv .v1 .kept+"),
+        (&guarded, "Retain", "hr .data ..pv+ .v1 .kept+"),
+        (&suspended, "Delete", "hr .data+ .v1+ .kept+"),
+        (&json!({}), "Delete", "hr .data+ .v1+ .kept+"),
+    ] {
+        let bound = json!({"claimRef": {"uid": "data"}, "persistentVolumeReclaimPolicy": policy});
+        let objects = [
+            object("HelmRelease hr", release.clone()),
+            installed("PersistentVolumeClaim data", ""),
+            installed("Thing kept", "keep"),
+            object("PersistentVolume pv", json!({"spec": bound})),
+            storage(),
+        ];
+        assert_eq!(tree(&objects, &[]), expected, "{release}");
+    }
+}
+
+#[test]
+fn damage_is_found_only_on_evidence() {
+    use Rule::*;
+    let one = |words, more| vec![object(words, more)];
+    let deleted = |second| json!({"deletionTimestamp": Timestamp::from_second(second).unwrap()});
+    let claim = || object("PersistentVolumeClaim data-q-2", json!({"labels": {FLEET_LABEL: "q"}}));
+    let fleet = |replicas| object("Fleet q", json!({"spec": {"replicas": replicas}}));
+    let abroad = object("Thing b Thing/a", json!({"namespace": "other"}));
+    let mut left_over = installed("Thing b", "");
+    left_over["labels"][flux::ORIGIN_NAME] = json!("earlier");
+    let release = || object("HelmRelease hr", json!({"finalizers": [flux::FINALIZER]}));
+    for (objects, unseen, expected) in [
+        (plain(&["Global a", "Thing b Global/a", "Pod c Thing/b"]), &[][..], None),
+        (plain(&["Thing b Thing/a"]), &[], Some(OwnerGone)),
+        (plain(&["Pod b Thing/a"]), &["Thing"], None),
+        (plain(&["Thing b Removed/a"]), &[], Some(OwnerGone)),
+        (plain(&["Thing a", "Thing b Thing@v0/a"]), &[], Some(OwnerVersionGone)),
+        (plain(&["Thing a", "Global b Thing/a"]), &[], Some(OwnerInOtherNamespace)),
+        (vec![object("Thing a", json!({})), abroad], &[], Some(OwnerInOtherNamespace)),
+        (one("Thing b Thing/a", deleted(61)), &[], None),
+        (one("Thing b", deleted(59)), &[], Some(StuckDeleting)),
+        (plain(&["HelmRelease hr"]), &[], Some(FluxFinalizerMissing)),
+        (vec![release(), installed("Thing a", ""), storage()], &[], None),
+        (vec![installed("Thing a", ""), storage()], &[], Some(ReleaseOrphaned)),
+        (vec![installed("Thing a", "")], &["Secret"], Some(ReleaseOrphaned)),
+        (vec![installed("Thing a", ""), storage()], &["HelmRelease"], None),
+        (vec![installed("Thing a", "keep")], &[], None),
+        (vec![installed("Thing a", "keep"), storage()], &[], None),
+        (vec![storage()], &[], None),
+        (vec![release(), installed("Thing a", ""), left_over], &[], None),
+        (vec![claim()], &[], Some(ClaimUnused)),
+        (vec![claim()], &["Fleet"], None),
+        (vec![claim(), object("Pod q-2", json!({}))], &[], None),
+        (vec![claim(), fleet(2)], &[], Some(ClaimUnused)),
+        (vec![claim(), fleet(3)], &[], None),
+    ] {
+        assert_eq!(rules(&objects, unseen), Vec::from_iter(expected), "{objects:?}");
+    }
+}
