@@ -53,6 +53,16 @@ impl Account {
         self.grant("Role", "impersonation").await
     }
 
+    /// Adds what `--applications` needs, and the policy that confines it.
+    pub async fn allow_applications(&self) -> Result<()> {
+        for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
+            let object = self.find(kind, &self.role("definitions"))?;
+            create(&self.client, &self.namespace, object.clone()).await?;
+        }
+        self.grant("ClusterRole", "definitions").await?;
+        self.grant("Role", "applications").await
+    }
+
     /// The name by which the API server knows it.
     pub fn user(&self) -> String {
         format!("system:serviceaccount:{}:fleetwright", self.namespace)
@@ -99,6 +109,7 @@ async fn render() -> Result<String> {
     let values = json!({
         "fleetNamespaces": [PLACEHOLDER],
         "retainReplacedVolumes": true,
+        "applications": {"enabled": true},
         "migration": {"serviceAccounts": [PLACEHOLDER]},
     });
     let helm = Helm::offline(Program::Helm, PLACEHOLDER).await?;

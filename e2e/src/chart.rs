@@ -74,6 +74,8 @@ impl Helm {
         command.args(arguments).args(["--namespace", &self.namespace]).kill_on_drop(true);
         // The user's HELM_ variables could name another cluster.
         command.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
+        // Helm is short-lived, and the tests run it hundreds of times.
+        command.env("GOGC", "400");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn()?;
         let mut pipe = child.stdin.take().context("helm has no standard input")?;

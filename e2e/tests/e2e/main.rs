@@ -3,6 +3,8 @@
 
 mod admission;
 mod adopt;
+mod applications;
+mod audit;
 mod bad_fleets;
 mod chart;
 mod check;
@@ -27,6 +29,8 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
     let lists = [
         admission::tests(),
         migrate::tests(),
+        applications::tests(),
+        audit::tests(),
         chart::tests(),
         check::tests(),
         cli::tests(),

@@ -1,6 +1,7 @@
 //! The Helm charts. The operator's Pods and the hook's Job run in `real_nodes`.
 
 mod claims;
+mod guards;
 mod hook;
 mod release;
 mod render;
@@ -15,7 +16,11 @@ use kube::Api;
 const HELMS: [Program; 2] = [Program::Helm, Program::Helm4];
 
 pub(crate) fn tests() -> Tests {
-    render::tests().and(claims::tests()).and(release::tests()).and(hook::tests())
+    render::tests()
+        .and(claims::tests())
+        .and(guards::tests())
+        .and(release::tests())
+        .and(hook::tests())
 }
 
 fn find<'a>(objects: &'a [Value], kind: &str) -> Result<&'a Value> {

@@ -1,0 +1,106 @@
+//! What `tree` foretells, against what the cluster then does.
+
+use fleetwright_e2e::prelude::*;
+use k8s_openapi::api::core::v1::ConfigMap;
+
+use super::{as_tenant, config_map, reference, run};
+use crate::applications::Platform;
+
+pub(super) fn tests() -> Tests {
+    tests![a_fleets_tree_marks_its_disks_and_comes_true].and(
+        tests![an_applications_tree_reaches_what_flux_uninstalls, what_cannot_be_shown_is_said]
+            .without_operator(),
+    )
+}
+
+async fn a_fleets_tree_marks_its_disks_and_comes_true(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").with(json!({"replicas": 2})).running().await?;
+    let fleet = reference(&queue.get().await?);
+    let keeper = reference(&config_map(t, "keeper", &[]).await?);
+    config_map(t, "shared", &[fleet.clone(), keeper]).await?;
+    let own = reference(&config_map(t, "own", std::slice::from_ref(&fleet)).await?);
+    config_map(t, "twice", &[fleet, own]).await?;
+    let retained = run(t, "tree fleet/queue").await?;
+    assert!(retained.stdout.contains("with no disk. It leaves 1 object."), "{retained:?}");
+    queue.patch(json!({"deletionPolicy": "Delete"})).await?;
+    queue.reconciled().await?;
+
+    let text = run(t, "tree fleets.fleetwright.dev/queue").await?;
+
+    assert_eq!(text.code, 0, "{text:?}");
+    for line in [
+        &format!("Fleet {}/queue\n├─ ConfigMap own\n│  └─ ConfigMap twice\n", t.namespace),
+        "├─ ConfigMap shared (survives: ConfigMap keeper also owns it)\n",
+        "├─ PersistentVolumeClaim data-queue-1 [DISK]\n│  └─ PersistentVolume ",
+        " [DISK] (its data is deleted with the claim)\n",
+        "└─ StatefulSet queue\n",
+        "   └─ Pod queue-1\n",
+        "with 2 disks. It leaves 1 object.",
+    ] {
+        assert!(text.stdout.contains(line), "{line}\nis not in\n{}", text.stdout);
+    }
+    let report: Value = serde_json::from_str(&run(t, "tree Fleet/queue -ojson").await?.stdout)?;
+    let objects = report["objects"].as_array().context("no objects")?;
+    let kinds = "fleet,cm,pvc,pod,sts,svc,pdb,controllerrevisions";
+    let uids = async || t.kubectl(&["get", kinds, "-ojsonpath={.items[*].metadata.uid}"]).await;
+    let before = uids().await?;
+    let goes = |uid: &&str| objects.iter().any(|it| it["uid"] == *uid && it["fate"] == "deleted");
+    let left: Vec<_> = before.split(' ').filter(|uid| !goes(uid)).collect();
+    queue.delete().await?;
+    t.eventually("exactly what was foretold to go", async || {
+        let after = uids().await?;
+        ensure!(after == left.join(" "), "{after}");
+        Ok(())
+    })
+    .await?;
+    assert!(t.exists::<ConfigMap>("shared").await?);
+    Ok(())
+}
+
+async fn an_applications_tree_reaches_what_flux_uninstalls(t: &Scene) -> Result<()> {
+    let (platform, postgres) = Platform::with_postgres(t).await?;
+    postgres.running("db", json!({})).await?;
+    let tree = |note: &str, summary: &str| {
+        format!(
+            "Postgres {}/db\n└─ HelmRelease postgres-db\n   ├─ ConfigMap postgres-db ({note})\n   \
+             └─ Secret sh.helm.release.v1.postgres-db.v1 ({note})\n\nA delete removes {summary}\n",
+            t.namespace
+        )
+    };
+
+    let running = run(t, "tree postgres/db").await?.stdout;
+    platform.releases.patch("postgres-db", json!({"spec": {"suspend": true}})).await?;
+    let suspended = run(t, "tree postgres/db").await?.stdout;
+
+    assert!(
+        running.starts_with(&tree("Flux uninstalls it", "4 objects, with no disk.")),
+        "{running}"
+    );
+    let why = "survives: the HelmRelease is suspended, so Flux does not uninstall it";
+    assert!(
+        suspended.starts_with(&tree(why, "2 objects, with no disk. It leaves 2 objects.")),
+        "{suspended}"
+    );
+    Ok(())
+}
+
+async fn what_cannot_be_shown_is_said(t: &Scene) -> Result<()> {
+    config_map(t, "root", &[]).await?;
+    let tenant = as_tenant(t).await?;
+    for (line, code, says) in [
+        ("tree root".into(), 2, "such as deployment/web"),
+        ("tree widget/root".into(), 2, "the cluster has no kind widget"),
+        ("tree cm/absent".into(), 2, "there is no ConfigMap absent in namespace"),
+        ("tree cm/root -A".into(), 2, "with -n, not -A"),
+        (format!("tree secret/root {tenant}"), 1, "cannot list secrets"),
+        (format!("tree cm/root {tenant}"), 1, "Not allowed to list: "),
+        (format!("tree ns/{}", t.namespace), 0, "─ ConfigMap root\n"),
+    ] {
+        let output = run(t, &line).await?;
+        assert!(
+            output.code == code && (output.stdout.clone() + &output.stderr).contains(says),
+            "{line}: {output:?}"
+        );
+    }
+    Ok(())
+}
