@@ -58,7 +58,7 @@ async fn every_link_leads_somewhere(_: &Scene) -> Result<()> {
 async fn every_command_of_ours_is_understood(t: &Scene) -> Result<()> {
     let blocks = Regex::new(r"(?s)```(?:sh|console|text)\n(.*?)```")?;
     let command = Regex::new(r"(?m)(?:^|[$|&] |<\()fleetwright ([^|#>)&\n]*)")?;
-    let (placeholder, mut parsed) = (Regex::new(r"\b[A-Z]{3,}\b")?, 0);
+    let (placeholder, mut parsed) = (Regex::new(r#"\b[A-Z]{3,}\b|"\$\w+""#)?, 0);
     for (page, text) in pages()? {
         for block in blocks.captures_iter(&text) {
             for found in command.captures_iter(&block[1]) {

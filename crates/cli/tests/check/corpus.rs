@@ -17,7 +17,8 @@ fn cases(collection: &str, file: &str) -> Vec<PathBuf> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../../shared").join(collection);
     let Ok(entries) = fs::read_dir(folder) else {
         // The test harness would swallow `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: ../shared/{collection} is absent").unwrap();
+        let note = format!("skipped: ../shared/{collection} is absent\n");
+        std::io::stderr().write_all(note.as_bytes()).unwrap();
         return Vec::new();
     };
     let folders = entries.map(|entry| entry.unwrap().path());

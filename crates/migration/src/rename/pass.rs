@@ -154,7 +154,10 @@ impl<'a> Pass<'a> {
             }
             match self.run.writer.rewrite(address, subresource, live, &wanted).await {
                 Err(error) if error.failure == Failure::Stale => {}
-                written => return Ok(*live = written?),
+                written => {
+                    *live = written?;
+                    return Ok(());
+                }
             }
             *live = self.read_again(address, live).await?;
         }

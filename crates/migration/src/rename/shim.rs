@@ -92,8 +92,10 @@ fn from_nothing(from: &KindRef, new: &Crd, new_version: &Value) -> Value {
 fn graft(new: &Value, old: &Value, at: &Path, touched: &[Path]) -> Value {
     let same = |key: &str| new[key] == old[key];
     let is_map = |node: &Value| node.get("additionalProperties").is_some();
-    if !(same("type") && same(PRESERVE) && is_map(new) == is_map(old))
-        || !(new.is_object() && old.is_object())
+    let is_alike = same("type") && same(PRESERVE) && is_map(new) == is_map(old);
+    if !is_alike
+        || !new.is_object()
+        || !old.is_object()
         || touched.iter().any(|path| path.contains(at))
     {
         return old.clone();

@@ -210,10 +210,11 @@ fn combinations_of(schema: &Schema) -> [(&'static str, &[Schema]); 4] {
 }
 
 fn combinations(old: &Schema, new: &Schema) -> Vec<Note> {
+    type Combination<'a> = (&'a str, &'a [Schema]);
     let within = |these: &[Schema], those: &[Schema]| these.iter().all(|it| those.contains(it));
     let pairs = combinations_of(old).into_iter().zip(combinations_of(new));
     let changed = pairs.filter(|((_, from), (_, to))| !(within(from, to) && within(to, from)));
-    let note = |((name, from), (_, to)): ((&str, &[Schema]), (&str, &[Schema]))| {
+    let note = |((name, from), (_, to)): (Combination, Combination)| {
         let looser = to.is_empty()
             || (name == "allOf" && within(to, from))
             || (name == "anyOf" && !from.is_empty() && within(from, to));

@@ -64,6 +64,7 @@ async fn the_operator_starts_with_the_flags_that_the_values_give(t: &Scene) -> R
         flags,
         [
             &format!("--namespaces={}", t.namespace),
+            "--migrations=false",
             "--member-replacement-delay=1.5h",
             "--peer-stability-window=1500ms",
             "--force-delete-delay=2m",
