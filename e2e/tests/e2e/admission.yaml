@@ -29,7 +29,7 @@ onPersistent:
   - {name: my.queue, create: {}, field: metadata.name, says: inner hyphens}
   - {create: {peerServiceName: Peers}, field: spec.peerServiceName, says: lower-case}
   - {name: queue, create: {peerServiceName: queue}}
-  - {name: queue, change: {peerServiceName: queue-peers}}
+  - {name: stack, change: {peerServiceName: stack-peers}}
   - {change: {peerServiceName: new}, field: spec.peerServiceName, says: immutable}
   - {from: {peerServiceName: old}, change: {peerServiceName: new}, field: spec.peerServiceName, says: immutable}
   - {from: {peerServiceName: old}, change: {peerServiceName: null}, field: spec.peerServiceName, says: immutable}
