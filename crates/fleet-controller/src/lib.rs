@@ -25,7 +25,6 @@ use fleetwright_metrics::Metrics;
 use fleetwright_ownership::Writer;
 pub use observe::survey;
 pub use request::{ReplaceError, ReplaceRequest};
-use tokio::sync::OnceCell;
 
 use crate::{brake::Brake, observe::Cache, worker::Slots};
 
@@ -39,10 +38,7 @@ struct Key {
 /// What all fleets share.
 struct Context {
     config: Config,
-    client: kube::Client,
     writer: Writer,
-    /// Whether the API server checks the Pod template of a StatefulSet.
-    validates_templates: OnceCell<bool>,
     cache: Cache,
     brake: Brake,
     slots: Slots,
@@ -53,9 +49,7 @@ struct Context {
 pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
     let (cache, wakes) = Cache::new();
     let context = Arc::new(Context {
-        client: client.clone(),
         writer: Writer::new(client.clone()),
-        validates_templates: OnceCell::new(),
         brake: Brake::new(config.max_concurrent_replacements),
         slots: Slots::new(),
         config,

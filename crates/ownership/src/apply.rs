@@ -30,6 +30,7 @@ impl Writer {
         seen: Option<Guard<'_>>,
         body: Value,
     ) -> Result<Value, Error> {
+        self.check_template(target, &body).await?;
         let mut body = target.identify(body);
         match seen {
             Some(guard) => body = guard.stamp(body),

@@ -22,6 +22,7 @@ mod recreate;
 mod reparent;
 mod scan;
 mod target;
+mod template;
 mod writer;
 
 pub use catalog::{Catalog, Kind};

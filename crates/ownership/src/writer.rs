@@ -1,6 +1,6 @@
 //! The client that all requests go through, and the reads that writes rest on.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use kube::{
     Client,
@@ -8,6 +8,7 @@ use kube::{
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use crate::{Error, Failure, MANAGER, Target};
 
@@ -20,12 +21,14 @@ type Request = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 pub struct Writer {
     client: Client,
     pub(crate) dry_run: bool,
+    /// Whether the API server checks the Pod template of a StatefulSet. Asked once.
+    pub(crate) validates_templates: Arc<OnceCell<bool>>,
 }
 
 impl Writer {
     /// Turn `default_retry` off in the client: a write that is repeated later rests on old reads.
     pub fn new(client: Client) -> Self {
-        Self { client, dry_run: false }
+        Self { client, dry_run: false, validates_templates: Arc::default() }
     }
 
     /// A writer whose writes pass admission and validation, and are not stored.

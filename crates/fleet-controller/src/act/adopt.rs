@@ -44,6 +44,7 @@ impl Actor<'_> {
         let renderer = Renderer::new(fleet);
         let manifest = renderer.workload(&RestartMarks::default());
         let manifest = manifest.with_unwatched(renderer.steered(fleet.spec.replicas, None));
+        self.writer.check_template(manifest.target(), &manifest.body()).await?;
         match self.writer.dry_run().create(manifest.target(), manifest.body()).await {
             Err(error) if matches!(error.failure, Failure::Invalid(_)) => Err(error),
             _ => Ok(()),

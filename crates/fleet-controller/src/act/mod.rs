@@ -4,9 +4,8 @@ mod adopt;
 mod bucket;
 mod event;
 mod step;
-mod template;
 
-use fleetwright_api_types::{DeletionPolicy, FleetStatus, Layout, Quantity};
+use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_fleet_state::{Freeze, Object};
 use fleetwright_ownership::{Error, Failure, Footprint, Guard, Writer};
@@ -128,9 +127,6 @@ impl<'a> Actor<'a> {
         let manifest = renderer
             .workload(live.map_or(&RestartMarks::default(), |live| &live.marks))
             .with_unwatched(renderer.steered(replicas, self.observed.workload_json.as_ref()));
-        if fleet.spec.layout() == Layout::Ordered {
-            self.check_template(&manifest).await?;
-        }
         self.writer.apply(&manifest, live.map(|live| &live.footprint)).await?;
         tracing::info!("applied {}", manifest.target());
         Ok(())

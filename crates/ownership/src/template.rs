@@ -3,24 +3,25 @@
 //! Before 1.34 it does, and then a rollout stops a member whose Pod can never be made again. A
 //! Deployment's template has always been validated, so a dry run of one stands in.
 
-use fleetwright_ownership::{Error, Failure, Manifest};
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::{Value, json};
 
-use super::Actor;
+use crate::{Error, Failure, Target, Writer};
 
 const VALIDATES_FROM_MINOR: u32 = 34;
 
-impl Actor<'_> {
-    pub(super) async fn check_template(&self, stateful_set: &Manifest) -> Result<(), Error> {
-        if self.server_validates_templates().await {
+impl Writer {
+    /// Fails if `body` is a StatefulSet whose Pods the API server would refuse.
+    pub async fn check_template(&self, target: &Target, body: &Value) -> Result<(), Error> {
+        if target.resource.kind != "StatefulSet" || self.server_validates_templates().await {
             return Ok(());
         }
-        let stand_in = self.fleet.child::<Deployment>(&self.fleet.key.name);
-        match self.writer.dry_run().create(&stand_in, as_deployment(&stateful_set.body())).await {
+        let stand_in =
+            Target::of::<Deployment>(target.namespace.as_deref().unwrap_or_default(), &target.name);
+        match self.dry_run().create(&stand_in, as_deployment(body)).await {
             Err(Error { failure: Failure::Invalid(why), .. }) => Err(Error {
                 verb: "apply",
-                object: stateful_set.target().to_string(),
+                object: target.to_string(),
                 failure: Failure::Invalid(why.replacen("Deployment", "StatefulSet", 1)),
             }),
             Err(error @ Error { failure: Failure::Unavailable(_), .. }) => Err(error),
@@ -29,15 +30,16 @@ impl Actor<'_> {
         }
     }
 
-    /// Asked once in a term. An API server is never downgraded, so a yes stays true.
     async fn server_validates_templates(&self) -> bool {
-        let context = self.context;
         let ask = async || {
-            let minor = context.client.apiserver_version().await?.minor;
-            let minor = minor.trim_end_matches('+').parse::<u32>();
-            Ok::<_, kube::Error>(minor.is_ok_and(|minor| minor >= VALIDATES_FROM_MINOR))
+            let request = http::Request::get("/version").body(Vec::new());
+            let request = request.map_err(kube::core::request::Error::BuildRequest);
+            let version: Value = self.send("get", &"/version", request).await?;
+            let minor =
+                version["minor"].as_str().and_then(|it| it.trim_end_matches('+').parse().ok());
+            Ok::<_, Error>(minor.is_some_and(|minor: u32| minor >= VALIDATES_FROM_MINOR))
         };
-        context.validates_templates.get_or_try_init(ask).await.is_ok_and(|it| *it)
+        self.validates_templates.get_or_try_init(ask).await.is_ok_and(|it| *it)
     }
 }
 
