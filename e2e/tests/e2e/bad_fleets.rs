@@ -1,5 +1,6 @@
 //! A stored Fleet that makes no sense harms neither its own members nor other fleets.
 
+use fleetwright_cluster::Tools;
 use fleetwright_e2e::prelude::*;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::Api;
@@ -31,8 +32,12 @@ async fn survives(
     let generation = t.get::<StatefulSet>("queue").await?.metadata.generation;
 
     break_it(&queue).await?;
-    let message = queue.stalled("InvalidConfiguration").await?;
-    assert!(message.contains(named), "{message}");
+    queue.warning("InvalidConfiguration", named).await?;
+    // Before 1.33, Kubernetes takes no status for an object whose spec breaks a rule of its CRD.
+    if named != "replacementDelay" || Tools::new()?.kubernetes_version() >= "1.33" {
+        let message = queue.stalled("InvalidConfiguration").await?;
+        assert!(message.contains(named), "{message}");
+    }
 
     // A restart lists the broken Fleet along with the others.
     t.operator.start().await?;

@@ -58,7 +58,7 @@ async fn foreign_fields_survive_the_recreation_of_the_stateful_set(t: &Scene) ->
         json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "app", "uid": config.await?.uid()});
     let foreign = json!({
         "metadata": {"labels": {"team": "shop"}, "ownerReferences": [owner]},
-        "spec": {"revisionHistoryLimit": 7},
+        "spec": {"minReadySeconds": 1},
     });
     let old = t.patch::<StatefulSet>("queue", foreign).await?;
     let deletion = t.proxy.hold(|call| call.is(Verb::Delete, "statefulsets"));
@@ -77,7 +77,7 @@ async fn foreign_fields_survive_the_recreation_of_the_stateful_set(t: &Scene) ->
     assert_ne!(new.uid(), old.uid());
     assert_eq!((new.labels(), new.owner_references()), (old.labels(), old.owner_references()));
     assert_eq!(new.annotations()["late"], "too");
-    assert_eq!(json!(new.spec)["revisionHistoryLimit"], 7);
+    assert_eq!(json!(new.spec)["minReadySeconds"], 1);
     let theirs =
         new.managed_fields().iter().find(|it| it.manager.as_deref() == Some("someone-else"));
     assert!(json!(theirs).to_string().contains("f:team"), "their manager still owns them");
