@@ -3,7 +3,7 @@
 use fleetwright_e2e::prelude::*;
 use futures::{FutureExt, StreamExt, TryStreamExt};
 use k8s_openapi::api::core::v1::Secret;
-use kube::api::{DeleteParams, Patch, Preconditions, WatchParams};
+use kube::api::{DeleteParams, Patch, Preconditions, WatchEvent, WatchParams};
 use kube::{Api, Client, Config};
 
 pub(super) fn tests() -> Tests {
@@ -130,14 +130,24 @@ async fn a_held_write_loses_the_race(t: &Scene) -> Result<()> {
 
 async fn a_stalled_watch_stays_open_and_silent(t: &Scene) -> Result<()> {
     let services = Api::<Service>::default_namespaced(proxied(t)?);
-    let mut stalled = services.watch(&WatchParams::default(), "0").await?.boxed();
+    // A bookmark or a refusal that was sent before the stall would look like one sent during it.
+    let params = WatchParams::default().disable_bookmarks();
+    t.create(service("old")).await?;
+    let caught_up = async || {
+        let mut watch = services.watch(&params, "0").await?.boxed();
+        let first = watch.try_next().await?;
+        ensure!(matches!(first, Some(WatchEvent::Added(_))), "it began with {first:?}");
+        Ok(watch)
+    };
+    let mut stalled = t.eventually("a watch", caught_up).await?;
     t.proxy.stall_watches();
-    let mut fresh = services.watch(&WatchParams::default(), "0").await?.boxed();
+    let mut fresh = t.eventually("another watch", caught_up).await?;
 
     t.create(service("news")).await?;
 
     assert!(fresh.try_next().await?.is_some());
-    assert!(stalled.next().now_or_never().is_none(), "it is neither fed nor ended");
+    let heard = stalled.next().now_or_never();
+    assert!(heard.is_none(), "it is neither fed nor ended: {heard:?}");
     t.proxy.drop_watches();
     assert!(stalled.try_next().await?.is_none());
     Ok(())
