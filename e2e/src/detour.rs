@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fleetwright_proxy::Proxy;
 use futures::FutureExt;
 
@@ -17,5 +17,11 @@ impl Scene {
         let kubeconfig = self.folder().join(format!("{}-detour.kubeconfig", self.namespace));
         save(anonymous(&proxy.url())?, &self.namespace, &kubeconfig)?;
         Ok((proxy, kubeconfig))
+    }
+
+    /// A proxy reports a kill as the last write arrives. This waits until that is carried out.
+    pub async fn last_write_landed(&self, proxy: &Proxy) -> Result<()> {
+        let answered = async || proxy.writes().pop().and_then(|it| it.code).context("it has not");
+        self.eventually("the last write to land", answered).await.map(drop)
     }
 }

@@ -27,6 +27,7 @@ async fn kill_and_resume(shop: &Shop<'_>, nth: usize, arguments: &[&str]) -> Res
     }
     let killed = kill.hits() > 0;
     if killed {
+        shop.t.last_write_landed(&shop.proxy).await?;
         shop.proxy.reconnect();
         shop.migrate(arguments).await?.expect(0, &[]);
     }

@@ -33,10 +33,14 @@ async fn killed_at(
 ) -> Result<bool> {
     let (proxy, through) = detour(t).await?;
     let kill = proxy.cut_off_after_write(nth);
-    tokio::select! {
-        caught = kill.caught(1) => caught.map(|_| true),
-        output = command(&through) => Ok(output?.code != 0 && proxy.writes().len() >= nth),
+    let killed = tokio::select! {
+        caught = kill.caught(1) => caught.map(|_| true)?,
+        output = command(&through) => output?.code != 0 && proxy.writes().len() >= nth,
+    };
+    if killed {
+        t.last_write_landed(&proxy).await?;
     }
+    Ok(killed)
 }
 
 async fn an_upgrade_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
