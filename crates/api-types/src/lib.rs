@@ -11,6 +11,7 @@
 
 mod admission;
 mod application;
+mod condition;
 mod decimal;
 mod duration;
 mod field_rule;
@@ -22,9 +23,11 @@ mod quantity;
 pub mod rbac;
 mod reservation;
 mod status;
+pub mod text;
 
 pub use admission::crds;
 pub use application::*;
+pub use condition::{CONDITIONS, Health};
 pub use duration::{Duration, DurationError};
 pub use field_rule::FieldRule;
 pub use fleet::*;

@@ -1,12 +1,13 @@
 //! How an Application or a definition stands, and the conditions that say so.
 
+use fleetwright_api_types::{CONDITIONS, Health};
 use fleetwright_metrics::Readiness;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-const CONDITIONS: [&str; 3] = ["Ready", "Reconciling", "Stalled"];
 const LONGEST_MESSAGE: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,26 +62,15 @@ impl Verdict {
     /// A status with our conditions, and those that others have put into `old`.
     pub(crate) fn status(&self, old: &Value, generation: i64, now: Timestamp) -> Value {
         let old = || old["conditions"].as_array().into_iter().flatten();
-        let ours = CONDITIONS.map(|type_| {
-            let status = match (type_, self.state) {
-                ("Ready", State::Suspended) => "Unknown",
-                ("Ready", State::Ready)
-                | ("Reconciling", State::Reconciling)
-                | ("Stalled", State::Stalled | State::Failed) => "True",
-                _ => "False",
-            };
-            let unchanged = old().find(|it| it["type"] == type_ && it["status"] == status);
-            let since = unchanged.and_then(|it| it.get("lastTransitionTime")).cloned();
-            let explains = type_ == "Ready" || status == "True";
-            json!({
-                "type": type_,
-                "status": status,
-                "reason": if explains { self.reason.clone() } else { format!("Not{type_}") },
-                "message": if explains { self.message.as_str() } else { "" },
-                "observedGeneration": generation,
-                "lastTransitionTime": since.unwrap_or_else(|| json!(Time(now))),
-            })
-        });
+        let health = match self.state {
+            State::Ready => Health::Ready,
+            State::Reconciling => Health::Reconciling,
+            State::Stalled | State::Failed => Health::Stalled,
+            State::Suspended => Health::Unknown,
+        };
+        let known: Vec<_> = old().filter_map(|it| Condition::deserialize(it).ok()).collect();
+        let ours = health.conditions(&self.reason, &self.message, &known, generation, now);
+        let ours = ours.map(|condition| json!(condition));
         let theirs = old().filter(|it| CONDITIONS.iter().all(|type_| it["type"] != *type_));
         let conditions: Vec<_> = ours.into_iter().chain(theirs.cloned()).collect();
         json!({"observedGeneration": generation, "conditions": conditions})
@@ -91,14 +81,6 @@ impl Verdict {
 pub(crate) fn condition<'a>(status: &'a Value, type_: &str) -> &'a Value {
     let mut all = status["conditions"].as_array().into_iter().flatten();
     all.find(|it| it["type"] == type_).unwrap_or(&Value::Null)
-}
-
-/// The first few of `items`, and how many more there are.
-pub(crate) fn listed(items: &[String]) -> String {
-    match items.split_at(items.len().min(10)) {
-        (all, []) => all.join(", "),
-        (first, rest) => format!("{} and {} more", first.join(", "), rest.len()),
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::{error::Error, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use fleetwright_api_types::Duration;
+use fleetwright_api_types::{Duration, text::is_plain_name};
 use fleetwright_ownership::Failure;
 use kube::{
     Client, Config,
@@ -43,11 +43,9 @@ pub(crate) struct Cluster {
     server: String,
 }
 
-/// Parses a name for clap. Names end up in URLs and selectors, where other characters have meaning.
+/// Parses a name for clap.
 pub(crate) fn object_name(name: &str) -> Result<String> {
-    let plain = name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'));
-    let begins_well = name.starts_with(|c: char| c.is_ascii_alphanumeric());
-    ensure!(plain && begins_well, "a name has only lower-case letters, digits, hyphens and dots");
+    ensure!(is_plain_name(name), "a name has only lower-case letters, digits, hyphens and dots");
     Ok(name.into())
 }
 

@@ -34,11 +34,15 @@ impl Pace {
 pub(crate) async fn follow<T>(work: impl AsyncFnOnce(&dyn Fn(Progress)) -> T) -> T {
     let bar = ProgressBar::new(0);
     let progress = |Progress { crd, stage, objects: (done, all), .. }: Progress| {
-        bar.set_length(all as u64);
-        bar.set_position(done as u64);
         if all == 0 {
-            bar.suspend(|| output::note(format_args!("{crd}: {stage}")));
+            bar.finish_and_clear();
+            return output::note(format_args!("{crd}: {stage}"));
         }
+        bar.set_length(all as u64);
+        if bar.is_finished() {
+            bar.reset();
+        }
+        bar.set_position(done as u64);
     };
     let result = work(&progress).await;
     bar.finish_and_clear();
@@ -56,7 +60,7 @@ pub(crate) fn explain(error: Error, standing: &str) -> anyhow::Error {
 }
 
 /// The first lines of a list that can be long, and how many are left out.
-pub(crate) fn some_of(
+pub(crate) fn first_lines(
     lines: impl ExactSizeIterator<Item = String>,
 ) -> impl Iterator<Item = String> {
     const SHOWN: usize = 20;

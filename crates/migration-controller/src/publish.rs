@@ -1,6 +1,6 @@
 //! Writes a Migration's status, Events and metrics.
 
-use fleetwright_api_types::{Migration, MigrationStatus};
+use fleetwright_api_types::{Health, Migration, MigrationStatus};
 use fleetwright_metrics::MigrationFigures;
 use fleetwright_migration::Report;
 use fleetwright_ownership::{Error, Happening, Target};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     Context,
     registry::Stored,
-    status::{self, READY, STALLED, Summary},
+    status::{self, Summary},
 };
 
 /// The status lists the rest.
@@ -45,7 +45,7 @@ impl Publisher<'_> {
             migrated: new.counts.migrated,
             children_left: new.counts.children_left,
             problems: new.problem_count,
-            stalled: summary.holds == STALLED,
+            stalled: summary.holds == Health::Stalled,
         };
         self.context.metrics.set_migration(self.name, Some(figures));
         if new == old {
@@ -63,8 +63,8 @@ impl Publisher<'_> {
             let note = format!("{}: {}", problem.object, problem.message);
             self.event(true, &problem.reason, &note).await;
         }
-        if [READY, STALLED].contains(&summary.holds) {
-            self.event(summary.holds == STALLED, &summary.reason, &summary.message).await;
+        if [Health::Ready, Health::Stalled].contains(&summary.holds) {
+            self.event(summary.holds == Health::Stalled, &summary.reason, &summary.message).await;
         }
     }
 

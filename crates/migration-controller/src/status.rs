@@ -2,15 +2,12 @@
 
 use std::time::Duration;
 
-use fleetwright_api_types::{MigrationMode, MigrationStatus};
+use fleetwright_api_types::{Health, MigrationMode, MigrationStatus};
 use fleetwright_migration::{Error, Report};
 use fleetwright_ownership::Failure;
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
-pub(crate) const READY: &str = "Ready";
-pub(crate) const STALLED: &str = "Stalled";
-const RECONCILING: &str = "Reconciling";
 const HOLD_BROKEN: &str = "HoldBroken";
 const HOLD_TIMED_OUT: &str = "HoldTimedOut";
 
@@ -26,7 +23,7 @@ const PATIENCE: u32 = 2;
 /// The condition that is true, and why.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Summary {
-    pub(crate) holds: &'static str,
+    pub(crate) holds: Health,
     pub(crate) reason: String,
     pub(crate) message: String,
 }
@@ -42,20 +39,20 @@ pub(crate) enum Next {
 }
 
 impl Summary {
-    fn new(holds: &'static str, reason: &str, message: impl ToString) -> Self {
+    fn new(holds: Health, reason: &str, message: impl ToString) -> Self {
         Self { holds, reason: reason.into(), message: message.to_string() }
     }
 
     pub(crate) fn begun() -> Self {
-        Self::new(RECONCILING, "Progressing", "The first pass over this spec has begun.")
+        Self::new(Health::Reconciling, "Progressing", "The first pass over this spec has begun.")
     }
 
     pub(crate) fn invalid(why: &str) -> Self {
-        Self::new(STALLED, "InvalidConfiguration", format!("{why}."))
+        Self::new(Health::Stalled, "InvalidConfiguration", format!("{why}."))
     }
 
     pub(crate) fn blocked(why: &str) -> Self {
-        Self::new(STALLED, "InfrastructureBlocked", format!("{why}."))
+        Self::new(Health::Stalled, "InfrastructureBlocked", format!("{why}."))
     }
 }
 
@@ -66,7 +63,7 @@ pub(crate) fn conclude(
     retries: u32,
 ) -> (Summary, Next) {
     let retry = Next::Retry(Duration::from_secs(1 << retries.min(8)).min(LONGEST_BACKOFF));
-    let passing = if retries < PATIENCE { RECONCILING } else { STALLED };
+    let passing = if retries < PATIENCE { Health::Reconciling } else { Health::Stalled };
     let again = "The controllers are restored. Edit the spec, such as holdTimeout, to go on";
     match outcome {
         Ok(report) => match report.problems.iter().find(|it| !it.warning) {
@@ -76,17 +73,17 @@ pub(crate) fn conclude(
                 match report.may_get_further() {
                     true => (Summary::new(passing, &first.reason, message), retry),
                     false => (
-                        Summary::new(STALLED, &first.reason, message),
+                        Summary::new(Health::Stalled, &first.reason, message),
                         Next::Rest(Some(wait_for(&first.reason))),
                     ),
                 }
             }
         },
         Err(Error::HoldBroken(why)) => {
-            (Summary::new(STALLED, HOLD_BROKEN, format!("{why}. {again}.")), Next::Halt)
+            (Summary::new(Health::Stalled, HOLD_BROKEN, format!("{why}. {again}.")), Next::Halt)
         }
         Err(Error::HoldTimedOut(why)) => {
-            (Summary::new(STALLED, HOLD_TIMED_OUT, format!("{why}. {again}.")), Next::Halt)
+            (Summary::new(Health::Stalled, HOLD_TIMED_OUT, format!("{why}. {again}.")), Next::Halt)
         }
         Err(Error::Request(error)) if matches!(error.failure, Failure::Denied(_)) => {
             let why = format!(
@@ -119,7 +116,7 @@ fn settled(mode: MigrationMode, report: &Report) -> (Summary, Next) {
         }
     };
     let rescan = (mode == MigrationMode::Migrate && sources > 0).then_some(RESCAN);
-    (Summary::new(READY, reason, message), Next::Rest(rescan))
+    (Summary::new(Health::Ready, reason, message), Next::Rest(rescan))
 }
 
 pub(crate) fn is_halted(status: &MigrationStatus, generation: i64) -> bool {
@@ -131,27 +128,15 @@ pub(crate) fn is_halted(status: &MigrationStatus, generation: i64) -> bool {
 pub(crate) fn updated(
     old: &MigrationStatus,
     generation: i64,
-    summary: &Summary,
+    Summary { holds, reason, message }: &Summary,
     report: Option<&Report>,
     now: Timestamp,
 ) -> MigrationStatus {
     let clip = |text: &str| text[..text.floor_char_boundary(LONGEST_MESSAGE)].to_owned();
-    let condition = |type_: &str| {
-        let status = if type_ == summary.holds { "True" } else { "False" };
-        let unchanged = old.conditions.iter().find(|it| it.type_ == type_ && it.status == status);
-        let explains = type_ == summary.holds || type_ == READY;
-        Condition {
-            type_: type_.into(),
-            status: status.into(),
-            reason: if explains { summary.reason.clone() } else { format!("Not{type_}") },
-            message: if explains { clip(&summary.message) } else { String::new() },
-            observed_generation: Some(generation),
-            last_transition_time: unchanged.map_or(Time(now), |it| it.last_transition_time.clone()),
-        }
-    };
     let mut status = old.clone();
     status.observed_generation = Some(generation);
-    status.conditions = [READY, RECONCILING, STALLED].map(condition).into();
+    status.conditions =
+        holds.conditions(reason, &clip(message), &old.conditions, generation, now).into();
     if let Some(report) = report {
         status.counts = report.counts;
         status.problem_count = report.problems.len().try_into().unwrap_or(u32::MAX);
@@ -184,13 +169,13 @@ mod tests {
         let seconds = |seconds| Next::Retry(Duration::from_secs(seconds));
         let refused = || Err(Error::Refused(vec![]));
         for (outcome, retries, holds, next) in [
-            (Ok(report(0, 0)), 0, READY, Next::Rest(None)),
-            (Ok(report(1, 0)), 0, READY, Next::Rest(Some(RESCAN))),
-            (Ok(report(1, 1)), 0, STALLED, Next::Rest(Some(RESCAN))),
-            (refused(), 0, RECONCILING, seconds(1)),
-            (refused(), 2, STALLED, seconds(4)),
-            (Err(Error::Input(String::new())), 99, STALLED, seconds(30)),
-            (Err(Error::HoldBroken(String::new())), 0, STALLED, Next::Halt),
+            (Ok(report(0, 0)), 0, Health::Ready, Next::Rest(None)),
+            (Ok(report(1, 0)), 0, Health::Ready, Next::Rest(Some(RESCAN))),
+            (Ok(report(1, 1)), 0, Health::Stalled, Next::Rest(Some(RESCAN))),
+            (refused(), 0, Health::Reconciling, seconds(1)),
+            (refused(), 2, Health::Stalled, seconds(4)),
+            (Err(Error::Input(String::new())), 99, Health::Stalled, seconds(30)),
+            (Err(Error::HoldBroken(String::new())), 0, Health::Stalled, Next::Halt),
         ] {
             let (summary, after) = conclude(MigrationMode::Migrate, &outcome, retries);
             assert_eq!((summary.holds, after), (holds, next), "{outcome:?}");

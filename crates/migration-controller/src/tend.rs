@@ -115,24 +115,23 @@ impl Work<'_> {
         }
         let (mut retries, mut took) = (0, Duration::ZERO);
         loop {
-            if !matches!(next, Next::Retry(_)) {
-                self.release().await;
-            }
             tokio::select! { () = &mut superseded => break, () = self.rest(next, took) => {} }
             let started = Instant::now();
             let Some(outcome) = self.pass(&mut superseded).await else { break };
             took = started.elapsed();
             publisher.context.metrics.reconciled("Migration", took, outcome.is_err());
-            let summary;
+            let mut summary;
             (summary, next) = status::conclude(self.spec.mode(), &outcome, retries);
-            retries = if matches!(next, Next::Retry(_)) { retries + 1 } else { 0 };
-            // A halt must be on record before its hold ends, and Ready must not come before that.
-            if matches!(next, Next::Rest(_)) {
-                self.release().await;
+            // Ready must not come before the hold has ended.
+            if matches!(next, Next::Rest(_))
+                && let Err(error) = self.rename.release().await
+            {
+                (summary, next) = status::conclude(self.spec.mode(), &Err(error), retries);
             }
+            retries = if matches!(next, Next::Retry(_)) { retries + 1 } else { 0 };
             self.publish(&summary, outcome.as_ref().ok()).await;
         }
-        self.release().await;
+        insist(publisher.name, async || self.rename.release().await).await;
     }
 
     /// `None` if it was superseded. It is not dropped then, since a write that was on its way
@@ -166,7 +165,7 @@ impl Work<'_> {
 
     async fn rest(&mut self, next: Next, last_pass: Duration) {
         let (changes, limit) = match (next, &mut self.changes) {
-            (Next::Halt, _) => return pending().await,
+            (Next::Halt, _) => return self.halt().await,
             (Next::Retry(delay), _) => {
                 return sleep(self.rename.hold_left().map_or(delay, |left| delay.min(left))).await;
             }
@@ -181,8 +180,13 @@ impl Work<'_> {
         }
     }
 
-    async fn release(&self) {
-        insist(self.publisher.name, async || self.rename.release().await).await;
+    /// Ends the hold, now that the halt is on record, and never returns.
+    async fn halt(&self) {
+        while let Err(error) = self.rename.release().await {
+            tracing::warn!(migration = self.publisher.name, "{error}; trying again");
+            sleep(LONGEST_REST).await;
+        }
+        pending().await
     }
 
     async fn publish(&self, summary: &Summary, report: Option<&Report>) {

@@ -1,5 +1,6 @@
 //! What an Application needs next, and what its status should say. No I/O.
 
+use fleetwright_api_types::text::some_of;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -10,7 +11,7 @@ use super::{
 };
 use crate::{
     served::{LONGEST_RELEASE_NAME, Terms},
-    verdict::{State, Verdict, condition, listed},
+    verdict::{State, Verdict, condition},
 };
 
 pub(super) enum Write {
@@ -131,7 +132,7 @@ pub(super) fn status(seen: &Seen, verdict: &Verdict, now: Timestamp) -> Value {
 pub(super) fn warnings(old: &Value, new: &Value, verdict: &Verdict) -> Vec<(String, String)> {
     let news = |field: &str, reason: &str, sentence: &str| {
         let items: Vec<String> = serde_json::from_value(new[field].clone()).ok()?;
-        let note = format!("{sentence}: {}.", listed(&items));
+        let note = format!("{sentence}: {}.", some_of(&items));
         (old[field] != new[field]).then(|| (reason.into(), note))
     };
     let Verdict { state, reason, message } = verdict;

@@ -1,12 +1,13 @@
 //! Whether the Applications that exist would survive a new CRD. No I/O.
 
+use fleetwright_api_types::text::some_of;
 use fleetwright_schema_check::{Change, Crd, Finding, Severity};
 use serde_json::Value;
 
 use super::crd::Wanted;
 use crate::{
     served::Served,
-    verdict::{State, Verdict, listed},
+    verdict::{State, Verdict},
 };
 
 pub(super) const HELD: &str = "SchemaChangeHeld";
@@ -41,7 +42,7 @@ pub(super) fn judge(
         lost => Err(hold(format!(
             "Applications would lose values: {}. Remove those values, or put their fields back \
              into spec.schema",
-            listed(lost)
+            some_of(lost)
         ))),
     }
 }

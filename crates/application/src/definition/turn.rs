@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_api_types::{ApplicationDefinition, keys::DEFINITION_LABEL};
+use fleetwright_api_types::{ApplicationDefinition, keys::DEFINITION_LABEL, text::some_of};
 use fleetwright_ownership::{Error, Failure, Target};
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -17,7 +17,7 @@ use super::{
 use crate::{
     Context, Next,
     served::Served,
-    verdict::{State, Verdict, listed},
+    verdict::{State, Verdict},
 };
 
 /// What stands in a CRD's way may be beyond our watches: in another namespace, or not ours.
@@ -97,7 +97,10 @@ async fn install(
     writer.apply_unowned(&target, guard, wanted.manifest.clone()).await?;
     tracing::info!("applied {target}");
     if !invalid.is_empty() {
-        tracing::warn!("these values are kept, but no longer fit the schema: {}", listed(&invalid));
+        tracing::warn!(
+            "these values are kept, but no longer fit the schema: {}",
+            some_of(&invalid)
+        );
     }
     Ok(None)
 }

@@ -92,8 +92,8 @@ fn describe(outline: &Outline) -> String {
     let breaking = (breaking > 0).then(|| {
         format!("{breaking} schema changes can break manifests or programs; `fleetwright check` lists them")
     });
-    let lines = shift::some_of(rewritten.iter().map(|it| format!("rewrites {it}")))
-        .chain(shift::some_of(outline.secrets.iter().map(|it| format!("writes Secret {it}"))))
+    let lines = shift::first_lines(rewritten.iter().map(|it| format!("rewrites {it}")))
+        .chain(shift::first_lines(outline.secrets.iter().map(|it| format!("writes Secret {it}"))))
         .chain(outline.warnings.iter().chain(&breaking).map(|it| format!("warning: {it}")));
     lines.fold(head, |text, line| format!("{text}\n  {line}"))
 }

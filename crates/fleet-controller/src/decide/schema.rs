@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use fleetwright_api_types::FleetStatus;
+use fleetwright_api_types::{FleetStatus, text::some_of};
 use fleetwright_fleet_state::Freeze;
 use serde_json::{Value, json};
 
@@ -110,13 +110,7 @@ fn remove(value: &mut Value, path: &[String]) {
 }
 
 fn listed(paths: &[Path]) -> String {
-    const SHOWN: usize = 4;
-    let shown = paths.iter().take(SHOWN).map(|path| path.join(".").replace(".[]", ITEMS));
-    let shown = shown.collect::<Vec<_>>().join(", ");
-    match paths.len().saturating_sub(SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+    some_of(paths.iter().map(|path| path.join(".").replace(".[]", ITEMS)))
 }
 
 #[cfg(test)]

@@ -1,15 +1,13 @@
 //! The Fleet's status: counts, members and the kstatus conditions.
 
-use fleetwright_api_types::{FleetStatus, MemberStatus, keys::FLEET_LABEL};
+use fleetwright_api_types::{CONDITIONS, FleetStatus, Health, MemberStatus, keys::FLEET_LABEL};
 use fleetwright_fleet_state::{Member, Next, Ordinal, Phase, Pod, Snapshot, Wait};
 use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::core::Selector;
 
 use super::{Agenda, disks, memory, plan::Plan};
 use crate::observe::{Observed, WorkloadKind};
-
-const CONDITIONS: [&str; 3] = ["Ready", "Reconciling", "Stalled"];
 
 /// Longer than any message of ours; one from the API server can be of any length.
 const LONGEST_MESSAGE: usize = 1000;
@@ -25,6 +23,8 @@ pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Op
     let members = members(observed, agenda);
     let count =
         |counts: fn(&MemberStatus) -> bool| members.iter().filter(|it| counts(it)).map(|_| 1).sum();
+    let Summary { holds, reason, message } = summary(observed, agenda);
+    let message: String = message.chars().take(LONGEST_MESSAGE).collect();
     let mut new = FleetStatus {
         observed_generation: Some(fleet.generation),
         replicas: count(|member| member.revision.is_some()),
@@ -32,7 +32,9 @@ pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Op
         updated_replicas: count(|member| member.updated),
         selector: Some(selector(observed)),
         deletion_policy: Some(disks::policy_in_force(observed)),
-        conditions: conditions(summary(observed, agenda), &old, fleet.generation, now),
+        conditions: holds
+            .conditions(reason, &message, &old.conditions, fleet.generation, now)
+            .into(),
         members,
         ..FleetStatus::default()
     };
@@ -135,7 +137,7 @@ fn wait_of(ordinal: Ordinal, updated: bool, plan: &Plan) -> Option<&Wait> {
 
 /// Which one of the three conditions is true, and why.
 struct Summary {
-    holds: &'static str,
+    holds: Health,
     reason: &'static str,
     message: String,
 }
@@ -153,23 +155,24 @@ fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
     };
     let plan = agenda.plan.as_ref();
     let notes = || plan.into_iter().flat_map(|plan| plan.notes.values());
-    let failed = plan.and_then(|plan| plan.failure.as_ref()).map(|wait| waiting("Stalled", wait));
+    let failed =
+        plan.and_then(|plan| plan.failure.as_ref()).map(|wait| waiting(Health::Stalled, wait));
     let blocked = notes().find(|note| note.blocked && !fleet.paused);
-    let blocked =
-        blocked.map(|it| Summary { reason: "HealingBlocked", ..waiting("Stalled", &it.wait) });
+    let blocked = blocked
+        .map(|it| Summary { reason: "HealingBlocked", ..waiting(Health::Stalled, &it.wait) });
     // A problem that holds nothing up must not hide one that does.
     let grave = agenda.problems.iter().any(|it| it.stalls && it.freeze > Default::default());
     let stalled = match grave {
-        true => problem(true, "Stalled"),
-        false => failed.or(blocked).or_else(|| problem(true, "Stalled")),
+        true => problem(true, Health::Stalled),
+        false => failed.or(blocked).or_else(|| problem(true, Health::Stalled)),
     };
-    stalled.or_else(|| problem(false, "Reconciling")).unwrap_or_else(|| {
+    stalled.or_else(|| problem(false, Health::Reconciling)).unwrap_or_else(|| {
         match plan.map(|it| &it.next) {
-            Some(Next::Rest) if fleet.paused => waiting("Ready", &Wait::Paused),
-            _ if fleet.paused => waiting("Reconciling", &Wait::Paused),
+            Some(Next::Rest) if fleet.paused => waiting(Health::Ready, &Wait::Paused),
+            _ if fleet.paused => waiting(Health::Reconciling, &Wait::Paused),
             Some(Next::Rest) if notes().next().is_none() => {
                 let message = format!("{0} of {0} members are updated and Ready.", fleet.replicas);
-                Summary { holds: "Ready", reason: "Ready", message }
+                Summary { holds: Health::Ready, reason: "Ready", message }
             }
             next => {
                 let healing = notes()
@@ -179,33 +182,10 @@ fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
                 let any = notes().map(|note| &note.wait).next();
                 let replacement = plan.and_then(|plan| plan.memory.replacements.last());
                 let at_work = replacement.map_or(Wait::Workload, |it| Wait::Replacing(it.ordinal));
-                waiting("Reconciling", healing.or(own).or(any).unwrap_or(&at_work))
+                waiting(Health::Reconciling, healing.or(own).or(any).unwrap_or(&at_work))
             }
         }
     })
-}
-
-fn conditions(
-    summary: Summary,
-    old: &FleetStatus,
-    generation: i64,
-    now: Timestamp,
-) -> Vec<Condition> {
-    let message: String = summary.message.chars().take(LONGEST_MESSAGE).collect();
-    let condition = |type_: &str| {
-        let status = if type_ == summary.holds { "True" } else { "False" };
-        let unchanged = old.condition(type_).filter(|old| old.status == status);
-        let explains = type_ == summary.holds || type_ == "Ready";
-        Condition {
-            type_: type_.into(),
-            status: status.into(),
-            reason: if explains { summary.reason.into() } else { format!("Not{type_}") },
-            message: if explains { message.clone() } else { String::new() },
-            observed_generation: Some(generation),
-            last_transition_time: unchanged.map_or(Time(now), |it| it.last_transition_time.clone()),
-        }
-    };
-    CONDITIONS.map(condition).into()
 }
 
 /// The warnings, by reason and text, that a change of status calls for.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use fleetwright_api_types::text::some_of;
 use fleetwright_ownership::{Extent, Gap, Meta, Target};
 use futures::future::try_join_all;
 use serde_json::Value;
@@ -10,12 +11,14 @@ use super::{
     ends::End,
     object::{Object, reference_to},
     pass::{Pair, Pass},
-    problem::{Fault, Reason, some_of},
+    problem::{Fault, Reason},
 };
 use crate::Error;
 
 /// How many scans may find children to move, before one has to find none.
 const ROUNDS: usize = 5;
+/// How many children move on one look at their new owner and at the hold.
+const BATCH: usize = 16;
 
 pub(super) struct Child {
     pub(super) address: Target,
@@ -163,9 +166,15 @@ impl Pass<'_> {
         to: &Value,
         taker: &End,
     ) -> Result<(), Fault> {
-        self.check_alive(taker, to).await?;
         let (owner, mut result) = (reference_to(to), Ok(()));
-        for Child { address, meta } in self.unmoved(census, from) {
+        for (index, Child { address, meta }) in self.unmoved(census, from).into_iter().enumerate() {
+            if index % BATCH == 0 {
+                // The next round reports a hold that has ended.
+                if index > 0 && self.run.hold.check().await.is_err() {
+                    break;
+                }
+                self.check_alive(taker, to).await?;
+            }
             match self.run.writer.reparent(address, meta, from.uid(), &owner).await {
                 Ok(false) => {}
                 Ok(true) => {

@@ -1,11 +1,13 @@
 //! Removes the sources that nothing rests on any more.
 
+use fleetwright_api_types::text::some_of;
+
 use super::{
     Report,
     census::Census,
     object::Object,
     pass::{Pair, Pass},
-    problem::{Fault, Reason, some_of},
+    problem::{Fault, Reason},
     rehearse::Rehearsed,
 };
 use crate::Error;

@@ -1,12 +1,14 @@
 //! The way forward: targets, then children, then marks.
 
+use fleetwright_api_types::text::some_of;
+
 use super::{
     Report,
     census::Census,
     judge::Step,
     object::Object,
     pass::{Pair, Pass},
-    problem::{Fault, Reason, some_of},
+    problem::{Fault, Reason},
 };
 use crate::Error;
 

@@ -137,6 +137,11 @@ impl Rename {
         self.hold.release().await
     }
 
+    /// Like [`Self::release`], for a run that cannot start: it ends only a hold of the same caller.
+    pub async fn release_leftover(&self) -> Result<(), Error> {
+        self.hold.release_leftover().await
+    }
+
     /// How much longer controllers may be held, if any are.
     pub fn hold_left(&self) -> Option<Duration> {
         self.hold.left()

@@ -84,13 +84,3 @@ impl From<Error> for Fault {
         }
     }
 }
-
-/// The first few of a list that can be long.
-pub(super) fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
-    const SHOWN: usize = 5;
-    let all: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    match all.split_at_checked(SHOWN) {
-        Some((first, rest @ [_, ..])) => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => all.join(", "),
-    }
-}

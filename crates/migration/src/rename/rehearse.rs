@@ -1,5 +1,6 @@
 //! Shows, before any write, that a target would be valid and hold every value.
 
+use fleetwright_api_types::text::some_of;
 use fleetwright_ownership::Failure;
 use fleetwright_schema_check::Version;
 use serde_json::Value;
@@ -9,7 +10,7 @@ use super::{
     judge::{Step, check_pairing, judge},
     object::Object,
     pass::{Pair, Pass},
-    problem::{Fault, Reason, some_of},
+    problem::{Fault, Reason},
     record::Origin,
 };
 use crate::{

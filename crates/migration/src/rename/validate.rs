@@ -1,6 +1,6 @@
 //! What is wrong with a Migration whatever the cluster holds. No I/O.
 
-use fleetwright_api_types::{MigrationMode, MigrationSpec};
+use fleetwright_api_types::{MigrationMode, MigrationSpec, text::is_plain_name};
 use kube::core::Selector;
 
 use crate::{Error, FieldRules};
@@ -17,7 +17,7 @@ pub(super) fn parse(spec: &MigrationSpec) -> Result<(FieldRules, Selector), Erro
     let names = (spec.namespaces().iter().map(|it| ("namespaces", it)))
         .chain(held.map(|it| ("holdControllers", it)))
         .chain(spec.service_account_name.iter().map(|it| ("serviceAccountName", it)));
-    if let Some((field, name)) = names.into_iter().find(|(_, name)| !is_name(name)) {
+    if let Some((field, name)) = names.into_iter().find(|(_, name)| !is_plain_name(name)) {
         return Err(Error::Input(format!(
             "spec.{field}: {name:?} is not a name; use lower-case letters, digits, hyphens and dots"
         )));
@@ -27,12 +27,6 @@ pub(super) fn parse(spec: &MigrationSpec) -> Result<(FieldRules, Selector), Erro
     let selector = Selector::try_from(spec.selector.clone().unwrap_or_default())
         .map_err(|error| Error::Input(format!("spec.selector: {error}")))?;
     Ok((rules, selector))
-}
-
-/// Names go into URLs.
-fn is_name(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '.'))
 }
 
 /// Refuses a Migration that is malformed, or that makes a circle with the `others`, given by name.

@@ -9,6 +9,7 @@ use super::shop::{NEW, OLD, Shop, is_marked, reference};
 
 pub(super) fn tests() -> Tests {
     tests![
+        a_target_that_is_being_deleted_gets_no_further_children,
         children_outlive_the_source_and_go_with_the_target,
         control_a_plain_copy_loses_them,
         a_child_keeps_its_other_owners_and_may_itself_be_migrating,
@@ -230,5 +231,18 @@ async fn a_child_that_is_taken_back_is_reported_and_left(t: &Scene) -> Result<()
     output.expect(1, &["TakenBack", "ConfigMap main-data"]);
     assert_eq!(shop.proxy.writes().iter().filter(|it| it.resource == "configmaps").count(), 1);
     assert!(!is_marked(&shop.get(OLD, "main").await?));
+    Ok(())
+}
+
+async fn a_target_that_is_being_deleted_gets_no_further_children(t: &Scene) -> Result<()> {
+    let shop = Shop::open(t).await?;
+    let delete = async {
+        shop.edit(NEW, "main", json!({"metadata": {"finalizers": ["example.com/stay"]}})).await?;
+        Ok(shop.api(NEW).delete("main", &Default::default()).await.map(drop)?)
+    };
+
+    shop.disturb_large_family(delete).await?.expect(1, &["TargetDeleted"]);
+
+    assert_eq!(shop.owners().await?.matches(":BookService").count(), 4);
     Ok(())
 }

@@ -1,11 +1,15 @@
-//! The commands of `docs/migrate.md`, and the shim.
+//! The commands of `docs/migrate.md`, the shim, and what a terminal shows.
 
 use fleetwright_e2e::{binary, prelude::*};
 
 use super::shop::{GROUP, OLD, Shop, example};
 
 pub(super) fn tests() -> Tests {
-    tests![the_commands_in_the_guide_work, a_shim_needs_no_cluster_or_no_old_crd]
+    tests![
+        the_commands_in_the_guide_work,
+        a_shim_needs_no_cluster_or_no_old_crd,
+        a_terminal_shows_a_bar_and_a_pipe_only_lines
+    ]
 }
 
 async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
@@ -46,5 +50,22 @@ async fn a_shim_needs_no_cluster_or_no_old_crd(t: &Scene) -> Result<()> {
     let shim = shop.migrate_nothing(&["shim"]).await?.stdout;
     let applied = t.run(t.kubectl_path(), &["create", "--dry-run=server", "-f-"], &shim).await?;
     applied.expect(0, &["bookservices.gone.example.com"]);
+    Ok(())
+}
+
+async fn a_terminal_shows_a_bar_and_a_pipe_only_lines(t: &Scene) -> Result<()> {
+    let shop = Shop::open(t).await?;
+    shop.source("first").await?;
+    shop.source("second").await?;
+    let piped = shop.migrate_nothing(&["--dry-run"]).await?;
+    let file = t.folder().join(format!("{}.json", t.namespace));
+    std::fs::write(&file, shop.migration.to_string())?;
+    let line = format!("TERM=xterm {:?} migrate -f {file:?}", binary("fleetwright")?);
+
+    let on_terminal = t.run("script", &["-qec", &line, "/dev/null"], "").await?;
+
+    on_terminal.expect(0, &["moving children", "█", "/2", "2 of 2 sources"]);
+    piped.expect(0, &["trying the targets"]);
+    assert!(!piped.stderr.contains(['█', '░', '\x1b']), "{}", piped.stderr);
     Ok(())
 }

@@ -15,6 +15,8 @@ pub(super) fn tests() -> Tests {
         with_a_hold_neither_happens,
         it_stops_writing_when_a_controller_is_scaled_back_up,
         a_controller_is_restored_after_a_failure_a_timeout_or_a_signal,
+        a_broken_hold_stops_a_large_family_midway,
+        a_run_that_is_refused_restores_what_a_killed_one_held,
     ]
 }
 
@@ -194,4 +196,34 @@ async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(t: &Scen
         t.patch::<Pod>(&pod, json!({"metadata": {"finalizers": null}})).await.ok();
     }
     Ok(())
+}
+
+async fn a_broken_hold_stops_a_large_family_midway(t: &Scene) -> Result<()> {
+    let mut shop = Shop::open(t).await?;
+    let controller = Controller::held_by(&mut shop).await?;
+
+    let output = shop.disturb_large_family(controller.scale(1)).await?;
+
+    output.expect(1, &["back up"]);
+    assert_eq!(shop.owners().await?.matches(":Cluster").count(), 16);
+    Ok(())
+}
+
+async fn a_run_that_is_refused_restores_what_a_killed_one_held(t: &Scene) -> Result<()> {
+    let mut shop = Shop::open(t).await?;
+    let controller = Controller::held_by(&mut shop).await?;
+    shop.source("main").await?;
+    let death = shop.proxy.cut_off_after_write(1);
+    tokio::select! {
+        ended = shop.migrate(&[]) => bail!("it ended: {ended:?}"),
+        caught = death.caught(1) => caught?,
+    };
+    t.last_write_landed(&shop.proxy).await?;
+    shop.proxy.reconnect();
+    assert_eq!(controller.replicas().await?, 0);
+
+    shop.migration["spec"]["to"]["kind"] = json!("Removed");
+    shop.migrate(&[]).await?.expect(2, &["Removed"]);
+
+    controller.check_restored().await
 }

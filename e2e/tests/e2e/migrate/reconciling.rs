@@ -17,6 +17,7 @@ pub(super) fn tests() -> Tests {
         one_that_cannot_work_is_stalled_or_refused,
         a_hold_outlives_the_operator_and_ends_with_its_migration,
         a_hold_that_timed_out_or_was_broken_is_not_taken_again,
+        a_release_that_is_denied_is_reported_and_tried_again,
     ]
 }
 
@@ -259,4 +260,19 @@ async fn a_hold_that_timed_out_or_was_broken_is_not_taken_again(t: &Scene) -> Re
     live.delete().await?;
     assert!(!t.proxy.calls()[before..].iter().any(|it| it.resource == "bookservices"));
     Ok(())
+}
+
+async fn a_release_that_is_denied_is_reported_and_tried_again(t: &Scene) -> Result<()> {
+    let mut shop = Shop::open(t).await?;
+    let controller = Controller::held_by(&mut shop).await?;
+    shop.source("main").await?;
+    let restores = |it: &Call| it.resource == "deployments" && it.body["spec"]["replicas"] == 2;
+    let denial = t.proxy.inject(Trouble::Status(403), usize::MAX, restores);
+    let live = Live::start(&shop, &[]).await?;
+
+    live.says(&["cannot patch Deployment", "status:False,type:Ready", "migrated:1"]).await?;
+    drop(denial);
+
+    live.is_ready("Migrated").await?;
+    controller.check_restored().await.and(live.delete().await)
 }

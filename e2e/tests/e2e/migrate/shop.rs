@@ -145,6 +145,23 @@ impl<'a> Shop<'a> {
         ))
     }
 
+    /// Migrates a source of 20 children, and does `disturbance` as the first of them moves.
+    pub(super) async fn disturb_large_family(
+        &self,
+        disturbance: impl Future<Output = Result<()>>,
+    ) -> Result<Output> {
+        let source = self.source("main").await?;
+        for number in 1..20 {
+            self.child(&format!("child-{number}"), &source).await?;
+        }
+        let swap = self.proxy.hold(|call| call.is(Verb::Patch, "configmaps"));
+        let disturb = async {
+            swap.arrived().await?;
+            disturbance.await.map(|()| swap.release())
+        };
+        Ok(tokio::try_join!(self.migrate(&[]), disturb)?.0)
+    }
+
     /// The Kind of each ConfigMap's controller, as `NAME:KIND NAME:KIND`.
     pub(super) async fn owners(&self) -> Result<String> {
         let all = self.t.api::<ConfigMap>().list(&Default::default()).await?.into_iter();

@@ -79,10 +79,17 @@ impl Args {
         }
         let input = Input::read(&self.files, connection)?;
         let writer = Writer::new(connection.connect().await?.client);
-        let jobs = self.jobs(&input, &writer).await?;
+        let jobs = self.jobs(&input, &writer)?;
+        if let Err(refusal) = check(&jobs, &input, &writer).await {
+            // A killed run of this command may have left a controller at zero.
+            release(&jobs, Rename::release_leftover).await.unwrap_or_else(|error| {
+                output::note(format_args!("error: {error}"));
+            });
+            return Err(refusal);
+        }
         let mut reports = Vec::new();
         let outcome = run_until_signal(&jobs, &mut reports).await;
-        let released = release(&jobs).await;
+        let released = release(&jobs, Rename::release).await;
         let printed = report::print(jobs.iter().zip(&reports), self.output);
         if let (Err(error), Err(_)) = (&outcome, &released) {
             output::note(format_args!("error: {error}"));
@@ -96,11 +103,9 @@ impl Args {
         printed
     }
 
-    /// Everything is checked before the first job writes.
-    async fn jobs(&self, input: &Input, writer: &Writer) -> Result<Vec<Job>> {
-        let live = rivals::list(writer).await;
+    fn jobs(&self, input: &Input, writer: &Writer) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
-        for migration @ Named { name, spec } in &input.migrations {
+        for Named { name, spec } in &input.migrations {
             let goal = match spec.mode() {
                 _ if self.finish => Goal::Finish { finalizers: self.remove_finalizer.clone() },
                 MigrationMode::Revert => Goal::Revert,
@@ -108,16 +113,26 @@ impl Args {
                 _ => Goal::Migrate,
             };
             let dry_run = self.dry_run || spec.mode() == MigrationMode::DryRun;
-            let refuse =
-                |error| shift::explain(error, "Nothing was changed.").context(name.clone());
-            let rename =
-                Rename::new(writer.clone(), Caller::Command, name, spec.clone()).map_err(refuse)?;
-            rename.lists().await.map_err(refuse)?;
-            rivals::check(migration, &goal, dry_run, &input.migrations, &live)?;
+            let rename = Rename::new(writer.clone(), Caller::Command, name, spec.clone())
+                .map_err(|error| refuse(name, error))?;
             jobs.push(Job { name: name.clone(), goal, dry_run, rename });
         }
         Ok(jobs)
     }
+}
+
+/// Everything is checked before the first job writes.
+async fn check(jobs: &[Job], input: &Input, writer: &Writer) -> Result<()> {
+    let live = rivals::list(writer).await;
+    for (Job { name, goal, dry_run, rename }, migration) in jobs.iter().zip(&input.migrations) {
+        rename.lists().await.map_err(|error| refuse(name, error))?;
+        rivals::check(migration, goal, *dry_run, &input.migrations, &live)?;
+    }
+    Ok(())
+}
+
+fn refuse(name: &str, error: Error) -> anyhow::Error {
+    shift::explain(error, "Nothing was changed.").context(name.to_owned())
 }
 
 /// A signal ends the run between two objects, so that the holds can still be released.
@@ -150,10 +165,10 @@ async fn run_until_signal(jobs: &[Job], reports: &mut Vec<Report>) -> Result<()>
 }
 
 /// Controllers that several Migrations hold stay down until the last has run.
-async fn release(jobs: &[Job]) -> Result<()> {
+async fn release(jobs: &[Job], how: impl AsyncFn(&Rename) -> Result<(), Error>) -> Result<()> {
     let mut result = Ok(());
     for job in jobs.iter().filter(|job| !job.dry_run) {
-        result = result.and(job.rename.release().await);
+        result = result.and(how(&job.rename).await);
     }
     let standing =
         "A held controller may still be at zero. Run the same command again to restore it.";

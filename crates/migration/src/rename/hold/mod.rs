@@ -179,14 +179,22 @@ impl Hold {
         self.interrupted.set(true);
     }
 
-    /// One that cannot be restored does not keep the others down.
     pub(super) async fn release(&self) -> Result<(), Error> {
         self.engaged.set(false);
         self.until.set(None);
         self.held.take();
+        self.restore(|_| true).await
+    }
+
+    pub(super) async fn release_leftover(&self) -> Result<(), Error> {
+        self.restore(|holder| holder.caller == self.caller).await
+    }
+
+    /// One that cannot be restored does not keep the others down.
+    async fn restore(&self, goes: impl Fn(&Holder) -> bool) -> Result<(), Error> {
         let mut result = Ok(());
         for address in &self.deployments {
-            let own = |live: &Value| releasing(live, |name, _| name == self.name);
+            let own = |live: &Value| releasing(live, |name, it| name == self.name && goes(it));
             result = result.and(self.writer.update(address, own).await);
         }
         Ok(result?)
