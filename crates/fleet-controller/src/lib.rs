@@ -14,6 +14,7 @@ mod decide;
 mod export;
 mod observe;
 mod request;
+mod slots;
 mod turn;
 mod worker;
 
@@ -26,7 +27,7 @@ use fleetwright_ownership::Writer;
 pub use observe::survey;
 pub use request::{ReplaceError, ReplaceRequest};
 
-use crate::{brake::Brake, observe::Cache, worker::Slots};
+use crate::{brake::Brake, observe::Cache, slots::Slots};
 
 /// A Fleet's namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

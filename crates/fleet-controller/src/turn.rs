@@ -9,7 +9,10 @@ use fleetwright_fleet_state::{Clock, Obstacle, Step, Wait};
 use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
-use tokio::{sync::SemaphorePermit, time::Instant};
+use tokio::{
+    sync::{Notify, SemaphorePermit},
+    time::Instant,
+};
 
 use crate::{
     Context, Key,
@@ -17,6 +20,7 @@ use crate::{
     decide::{self, Agenda, Chore, Facts, Problem, Work},
     export,
     observe::{self, Coverage, Observed, Versions, gate},
+    worker,
 };
 
 /// Bounds a turn, so that a fleet that fights another writer gives way and backs off.
@@ -75,9 +79,9 @@ pub(crate) async fn take(
     context: &Context,
     key: &Key,
     session: &mut Session,
-    alarm: Option<Instant>,
+    bell: &Notify,
 ) -> Option<Duration> {
-    let slot = context.slots.acquire(alarm).await;
+    let slot = context.slots.acquire(until_healing_is_due(context, key, bell)).await;
     let started = Instant::now();
     let problems = match context.cache.coverage(&key.namespace) {
         Coverage::Pending => return None,
@@ -115,6 +119,42 @@ pub(crate) async fn take(
     }
 }
 
+/// Follows the cache while a fleet waits for its turn, since trouble can begin during that wait.
+async fn until_healing_is_due(context: &Context, key: &Key, bell: &Notify) {
+    let look = || {
+        let observed = context.cache.observe(key)?;
+        let agenda = agenda(context, &observed, &[], &BTreeMap::new(), &gate::Answers::new());
+        Some((agenda.heals(), ending(&agenda).alarm))
+    };
+    while let Some((false, pause)) = look() {
+        worker::wait(bell, pause).await;
+    }
+}
+
+fn agenda(
+    Context { cache, brake, config, .. }: &Context,
+    observed: &Observed,
+    problems: &[Problem],
+    tried: &BTreeMap<Chore, Option<Problem>>,
+    answers: &gate::Answers,
+) -> Agenda {
+    let reservations = observed
+        .fleet
+        .bucket()
+        .map(|location| cache.reservations(|reservation| reservation.location.overlaps(&location)));
+    Agenda::of(&Facts {
+        observed,
+        companions: cache.companions(&observed.fleet.key),
+        reservations: reservations.unwrap_or_default(),
+        answers,
+        brake_on: brake.is_on() || !cache.knows_all_fleets(),
+        problems: observe::crd_problem(cache).into_iter().chain(problems.to_vec()).collect(),
+        tried,
+        config,
+        clock: &Clock::at(Timestamp::now()),
+    })
+}
+
 impl Session {
     /// Turns that a watch brings forward do not count, so a busy fleet does not escalate sooner.
     fn back_off(&mut self) -> Duration {
@@ -148,7 +188,7 @@ impl Turn<'_> {
             self.context.brake.note(self.key, self.observed.fleet.unfinished_replacements());
             let agenda = self.decide();
             must_read = match &agenda.work {
-                Some(Work::AskGate) => self.ask_gate().await,
+                Some(Work::AskGate) => self.ask_gate(&agenda).await,
                 Some(work) if self.evidence < evidence_for(work) => true,
                 Some(work @ Work::CreateWorkload(_)) if agenda.problems.is_empty() => {
                     self.perform(work, &agenda).await;
@@ -194,34 +234,17 @@ impl Turn<'_> {
         if self.asked_at.elapsed() > GATE_FRESH {
             self.answers.clear();
         }
-        let Context { cache, brake, config, .. } = self.context;
-        let reservations = self.observed.fleet.bucket().map(|location| {
-            cache.reservations(|reservation| reservation.location.overlaps(&location))
-        });
-        Agenda::of(&Facts {
-            observed: &self.observed,
-            companions: cache.companions(self.key),
-            reservations: reservations.unwrap_or_default(),
-            answers: &self.answers,
-            brake_on: brake.is_on() || !cache.knows_all_fleets(),
-            problems: observe::crd_problem(cache)
-                .into_iter()
-                .chain(self.problems.clone())
-                .collect(),
-            tried: &self.tried,
-            config,
-            clock: &Clock::at(Timestamp::now()),
-        })
+        agenda(self.context, &self.observed, &self.problems, &self.tried, &self.answers)
     }
 
     /// Gives up its slot meanwhile, so that a slow gate delays no other fleet. Needs no new read.
-    async fn ask_gate(&mut self) -> bool {
+    async fn ask_gate(&mut self, agenda: &Agenda) -> bool {
         let fleet = self.observed.fleet.clone();
         if let Some(gate) = fleet.valid.as_ref().ok().and_then(|fleet| fleet.spec.gate.as_ref()) {
             self.slot = None;
             self.answers = gate::ask_all(gate, self.observed.members().cloned().collect()).await;
             self.asked_at = Instant::now();
-            self.slot = self.context.slots.acquire(Some(self.asked_at)).await;
+            self.slot = self.context.slots.resume(agenda.heals()).await;
         }
         self.evidence = self.evidence.min(Evidence::Read);
         false

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use tokio::{
-    sync::{Notify, Semaphore, SemaphorePermit, mpsc::UnboundedReceiver},
+    sync::{Notify, mpsc::UnboundedReceiver},
     task::JoinSet,
     time::{Instant, sleep_until},
 };
@@ -14,32 +14,8 @@ use crate::{
     turn::{self, Session},
 };
 
-/// How many fleets are reconciled at once, on each of two lanes.
-const CONCURRENCY: usize = 16;
-
 /// A timer is re-armed at least this often, in case the wall clock jumps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
-
-/// Bounds the work in flight. Deadlines have a lane of their own, so routine work cannot starve
-/// healing.
-pub(crate) struct Slots {
-    routine: Semaphore,
-    deadline: Semaphore,
-}
-
-impl Slots {
-    pub(crate) fn new() -> Self {
-        Self { routine: Semaphore::new(CONCURRENCY), deadline: Semaphore::new(CONCURRENCY) }
-    }
-
-    /// A place on the routine lane, or on the other once `alarm` has come.
-    pub(crate) async fn acquire(&self, alarm: Option<Instant>) -> Option<SemaphorePermit<'_>> {
-        tokio::select! {
-            permit = self.routine.acquire() => permit.ok(),
-            permit = async { until(alarm).await; self.deadline.acquire().await } => permit.ok(),
-        }
-    }
-}
 
 /// Starts a task when a Fleet is first named, and wakes it each later time.
 pub(crate) async fn supervise(context: &Arc<Context>, mut wakes: UnboundedReceiver<Key>) {
@@ -69,19 +45,22 @@ pub(crate) async fn supervise(context: &Arc<Context>, mut wakes: UnboundedReceiv
 
 async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
     let mut session = Session::default();
-    let mut alarm = None;
     while context.cache.has_fleet(&key) {
         let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
         // Boxed, so that an idle fleet does not hold the memory of a turn.
-        let turn = Box::pin(turn::take(&context, &key, &mut session, alarm).instrument(span));
-        alarm = turn.await.map(|pause| Instant::now() + pause.min(LONGEST_SLEEP));
-        tokio::select! {
-            () = bell.notified() => {}
-            () = until(alarm) => {}
-        }
+        let turn = Box::pin(turn::take(&context, &key, &mut session, &bell).instrument(span));
+        wait(&bell, turn.await).await;
     }
     context.brake.note(&key, 0);
     context.metrics.set_fleet(&key.namespace, &key.name, None);
+}
+
+/// Returns when the fleet has changed, or after `pause`.
+pub(crate) async fn wait(bell: &Notify, pause: Option<Duration>) {
+    tokio::select! {
+        () = bell.notified() => {}
+        () = until(pause.map(|pause| Instant::now() + pause.min(LONGEST_SLEEP))) => {}
+    }
 }
 
 /// Sleeps until `alarm`, or for good.

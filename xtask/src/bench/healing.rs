@@ -19,8 +19,11 @@ use super::{
 
 pub(super) const FLAGS: [&str; 1] = ["--force-delete-delay=1s"];
 const DELAY: Duration = Duration::from_secs(1);
+const GRACE: u32 = 2;
+const BETWEEN_FAULTS: Duration = Duration::from_millis(500);
 
-/// One fleet in ten has a Pod that never stops. Their deadlines are spread over the rollout.
+/// Once all have been edited, one fleet in ten gets a Pod that never stops. These are the last to
+/// be edited, which have the longest wait for their turn.
 pub(super) async fn while_rolling(
     cluster: &SimulatedCluster,
     operator: &Operator<'_>,
@@ -28,23 +31,20 @@ pub(super) async fn while_rolling(
 ) -> Result<Vec<Measure>> {
     eprintln!("Rolling every fleet, and healing meanwhile");
     let client = cluster.control_plane.client();
-    let pods = Api::<Pod>::namespaced(client.clone(), "default");
-    let (stranded, mut deadlines) = (count.div_ceil(10), Vec::new());
-    let first = 15 + stranded / 5;
-    for n in 0..stranded {
-        let (name, grace) = (format!("f{n}-0"), first + n * 3 / 5);
-        cluster.sim.set_stop_time("default", &name, PATIENCE);
-        let deleted =
-            pods.delete(&name, &DeleteParams::default().grace_period(grace.try_into()?)).await?;
-        let ends = deleted.left().and_then(|pod| pod.metadata.deletion_timestamp);
-        deadlines.push((name, ends.context("the Pod went at once")?.0 + DELAY));
-    }
     let edited = (0..count).map(|n| {
         let mut fleet = fleet(&format!("f{n}"), 3);
         fleet["spec"]["template"]["spec"]["containers"][0]["image"] = json!(V2);
         fleet
     });
     apply_all(&client, edited).await?;
+    let (pods, mut deadlines) = (Api::<Pod>::namespaced(client.clone(), "default"), Vec::new());
+    for name in (0..count).rev().take(count.div_ceil(10)).map(|n| format!("f{n}-0")) {
+        cluster.sim.set_stop_time("default", &name, PATIENCE);
+        let deleted = pods.delete(&name, &DeleteParams::default().grace_period(GRACE)).await?;
+        let ends = deleted.left().and_then(|pod| pod.metadata.deletion_timestamp);
+        deadlines.push((name, ends.context("the Pod went at once")?.0 + DELAY));
+        tokio::time::sleep(BETWEEN_FAULTS).await;
+    }
     let last = deadlines.last().context("there are no fleets")?.1;
     tokio::time::sleep(Timestamp::now().duration_until(last).try_into().unwrap_or_default()).await;
     let fleets = api(&client, FLEETS, "Fleet", "default")?.list(&Default::default()).await?;
@@ -63,7 +63,7 @@ pub(super) async fn while_rolling(
     let mut lateness = wait_for("every force delete", PATIENCE, healed).await?;
     lateness.sort_by(f64::total_cmp);
     ensure!(lateness[0] >= 0.0, "a Pod was force-deleted before its deadline");
-    let percentile = |share: usize| lateness[(stranded * share).div_ceil(100) - 1];
+    let percentile = |share: usize| lateness[(lateness.len() * share).div_ceil(100) - 1];
     Ok(vec![
         Measure::new("healing: fleets still rolling at the end", rolling as f64, "", None),
         Measure::new("healing: deadline to write, median", percentile(50), "s", None),

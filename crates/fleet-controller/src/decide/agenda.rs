@@ -117,6 +117,10 @@ impl Agenda {
         builder.agenda.problems.sort_by_key(|problem| problem.reason != CRD_OUTDATED);
         Self { alarm: facts.clock.alarm(), ..builder.agenda }
     }
+
+    pub(crate) fn heals(&self) -> bool {
+        self.plan.as_ref().is_some_and(Plan::heals)
+    }
 }
 
 struct Builder<'a> {

@@ -42,6 +42,24 @@ impl Plan {
         own.into_iter().chain(self.notes.values().map(|note| &note.wait))
     }
 
+    /// Whether the next step is healing's, or healing waits only to ask at the gate.
+    pub(crate) fn heals(&self) -> bool {
+        let asks = |note: &Note| matches!(note.wait, Wait::Gate(_, GateAnswer::NotAsked));
+        self.notes.values().any(asks)
+            || matches!(
+                self.next,
+                Next::Step(
+                    Step::ForceDelete(_)
+                        | Step::BeginReplacement(_)
+                        | Step::MarkClaim { .. }
+                        | Step::RemovePod { .. }
+                        | Step::DeleteClaim(_)
+                        | Step::CommitReplacement(_)
+                        | Step::EndReplacement(_)
+                )
+            )
+    }
+
     /// Whether to ask the members at the gate, and plan again.
     pub fn asks_gate(&self) -> bool {
         self.waits().any(|wait| matches!(wait, Wait::Gate(_, GateAnswer::NotAsked)))

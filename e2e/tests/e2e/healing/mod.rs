@@ -7,6 +7,7 @@ mod intent;
 mod last_copy;
 mod orderings;
 mod outages;
+mod queue;
 mod reports;
 mod undo;
 
@@ -21,6 +22,7 @@ pub(crate) fn tests() -> Tests {
         .and(evidence::tests())
         .and(orderings::tests())
         .and(brake::tests())
+        .and(queue::tests())
         .and(undo::tests())
         .and(reports::tests())
 }

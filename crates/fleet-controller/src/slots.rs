@@ -1,0 +1,38 @@
+//! Bounds the work in flight. Healing has a lane of its own, so routine work cannot starve it.
+
+use tokio::sync::{Semaphore, SemaphorePermit};
+
+/// How many fleets are reconciled at once, on each lane.
+const CONCURRENCY: usize = 16;
+
+pub(crate) struct Slots {
+    routine: Semaphore,
+    /// For routine work that has asked at the gate, whose answers would go stale in the queue.
+    resumed: Semaphore,
+    healing: Semaphore,
+}
+
+impl Slots {
+    pub(crate) fn new() -> Self {
+        let lane = || Semaphore::new(CONCURRENCY);
+        Self { routine: lane(), resumed: lane(), healing: lane() }
+    }
+
+    /// A place on the routine lane, or on healing's once `urgent` has come.
+    pub(crate) async fn acquire(
+        &self,
+        urgent: impl Future<Output = ()>,
+    ) -> Option<SemaphorePermit<'_>> {
+        tokio::select! {
+            biased;
+            permit = self.routine.acquire() => permit.ok(),
+            permit = async { urgent.await; self.healing.acquire().await } => permit.ok(),
+        }
+    }
+
+    /// A place for a turn that gave its own up.
+    pub(crate) async fn resume(&self, heals: bool) -> Option<SemaphorePermit<'_>> {
+        let lane = if heals { &self.healing } else { &self.resumed };
+        lane.acquire().await.ok()
+    }
+}
