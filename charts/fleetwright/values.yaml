@@ -42,6 +42,10 @@ claimProtection:
   # Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.
   enabled: false
 
+rolloutProtection:
+  # Refuse `kubectl rollout restart`, and any other change by hand to the Pod template of a fleet's StatefulSet, while a rollout is under way.
+  enabled: false
+
 # Writers that may not drop others' finalizers, each as {group, resource, writer}, and optionally ownFinalizers and namespaces.
 finalizerGuards: []
 

@@ -11,8 +11,12 @@ mod take_over;
 mod upgrade;
 
 pub use demo::{Outcome, demo, simulated_demo};
+use fleetwright_cluster::Program;
 pub use ledger::Audit;
 pub use site::{Site, start_cluster};
 pub use soak::{Fault, Outage, Report, Step, plan, soak};
 pub use take_over::take_over;
 pub use upgrade::upgrade;
+
+/// What the stories need beside the nodes.
+pub const PROGRAMS: &[Program] = &[Program::NatsServer, Program::Helm, Program::Helm4];

@@ -37,7 +37,7 @@ pub use chart::{Helm, chart};
 pub use fleet::{Fleet, Status};
 pub use history::History;
 pub use manifest::{Manifest, V1, V2, V3};
-pub use manual::commands_in;
+pub use manual::{blocks_in, commands_from, commands_in, script};
 pub use member::Disk;
 pub use operator::Operator;
 pub use pod::PodExt;
@@ -60,6 +60,7 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Fleet, PodExt, Scene, Tests, V1, V2, V3, commands_in, skip, standalone, tests,
+        Fleet, PodExt, Scene, Tests, V1, V2, V3, blocks_in, commands_from, commands_in, skip,
+        standalone, tests,
     };
 }

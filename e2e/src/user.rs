@@ -131,18 +131,22 @@ impl Scene {
     ) -> Result<Output> {
         let mut command = self.cluster.control_plane.command(program.as_ref());
         command.args(arguments).env("KUBECONFIG", self.kubeconfig());
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn()?;
-        let mut pipe = child.stdin.take().context("the program has no standard input")?;
-        // A program may exit without reading its input.
-        let feed = async move { pipe.write_all(stdin.as_bytes()).await.ok() };
-        let output = tokio::join!(feed, child.wait_with_output()).1?;
-        Ok(Output {
-            code: output.status.code().context("the program was killed by a signal")?,
-            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
-            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
-        })
+        finish(command, stdin).await
     }
+}
+
+pub(crate) async fn finish(mut command: tokio::process::Command, stdin: &str) -> Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    let mut pipe = child.stdin.take().context("the program has no standard input")?;
+    // A program may exit without reading its input.
+    let feed = async move { pipe.write_all(stdin.as_bytes()).await.ok() };
+    let output = tokio::join!(feed, child.wait_with_output()).1?;
+    Ok(Output {
+        code: output.status.code().context("the program was killed by a signal")?,
+        stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+        stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+    })
 }
 
 pub(crate) async fn create(

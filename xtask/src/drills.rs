@@ -30,7 +30,7 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
     let tools = Tools::new()?;
     shell::build_binaries()?;
     block_on(tools.fetch(Program::CONTROL_PLANE))?;
-    let network = shell::network_unless(options.simulated, &tools, &[Program::NatsServer]);
+    let network = shell::network_unless(options.simulated, &tools, drills::PROGRAMS);
     let say = narrator();
     let outcome = match network {
         Some(network) => {
@@ -48,7 +48,7 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
 }
 
 pub(crate) fn soak(options: &SoakOptions) -> Result<()> {
-    let network = block_on(RealCluster::prepare(&Tools::new()?, &[Program::NatsServer]))?;
+    let network = block_on(RealCluster::prepare(&Tools::new()?, drills::PROGRAMS))?;
     shell::build_binaries()?;
     let (steps, say) = (drills::plan(options.seed, options.faults.get()), narrator());
     on_real_nodes(&network, &say, async |cluster| {

@@ -31,6 +31,7 @@ rbac.createFleetRoles: true
 crdUpgrade.enabled: true
 crdUpgrade.podAnnotations: {}
 claimProtection.enabled: false
+rolloutProtection.enabled: false
 finalizerGuards: []
 migration.serviceAccounts: []
 metrics.port: 8080

@@ -237,10 +237,6 @@ impl ControlPlane {
         &self.kubectl
     }
 
-    pub async fn helm(&self) -> Result<tokio::process::Command> {
-        Ok(self.command(self.tools.path(Program::Helm).await?))
-    }
-
     /// Applies the CRDs in a file or folder as a user would, and waits until they are served.
     pub async fn install_crds(&self, path: impl AsRef<Path>) -> Result<()> {
         let mut apply = self.kubectl();

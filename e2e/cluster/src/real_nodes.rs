@@ -47,8 +47,9 @@ impl RealCluster {
     pub async fn prepare(tools: &Tools, programs: &[Program]) -> Result<Network> {
         let prepare = async {
             host::probe().await?;
-            tools.fetch(&[Program::REAL_NODES, Program::CONTROL_PLANE, programs].concat()).await?;
-            Network::create().await
+            let programs = [Program::REAL_NODES, Program::CONTROL_PLANE, programs].concat();
+            tools.fetch(&programs).await?;
+            Network::create(programs).await
         };
         prepare.await.context("real nodes cannot start here")
     }

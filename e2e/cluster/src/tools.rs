@@ -67,6 +67,7 @@ impl Tools {
 
     /// Fetches those of the programs that are not in the cache.
     pub async fn fetch(&self, programs: &[Program]) -> Result<()> {
+        programs.iter().copied().try_for_each(crate::network::ensure_fetchable)?;
         let packages: Vec<_> =
             programs.iter().map(|program| program.location(self.kubernetes).0).collect();
         if packages.iter().all(|package| self.dir.join(package.folder()).exists()) {

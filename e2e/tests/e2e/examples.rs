@@ -24,10 +24,9 @@ async fn every_example_is_admitted(t: &Scene) -> Result<()> {
 
 /// The page's first YAML block is a Fleet, and each later one adds to its spec.
 async fn the_fleet_page_is_admitted(t: &Scene) -> Result<()> {
-    let page = fs::read_to_string(repository_root().join("docs/fleet.md"))?;
-    let mut blocks = page.split("```yaml\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let first: Value = serde_saphyr::from_str(blocks.next().context("the page has no example")?)?;
-    for block in ["{}"].into_iter().chain(blocks) {
+    let blocks = blocks_in("fleet.md", "yaml")?;
+    let first: Value = serde_saphyr::from_str(&blocks[0])?;
+    for block in &blocks {
         let mut fleet = first.clone();
         json_patch::merge(&mut fleet, &serde_saphyr::from_str(block)?);
         assert_eq!(admit(t, &fleet.to_string()).await.context(block.to_owned())?, 1);

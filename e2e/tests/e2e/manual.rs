@@ -11,6 +11,8 @@ pub(crate) fn tests() -> Tests {
         every_link_leads_somewhere,
         every_command_of_ours_is_understood,
         every_chart_value_that_is_set_is_accepted,
+        the_commands_for_a_check_work,
+        the_short_commands_work,
     ];
     reading.without_operator().and(tests![the_commands_for_a_fleet_work])
 }
@@ -92,15 +94,71 @@ async fn every_chart_value_that_is_set_is_accepted(t: &Scene) -> Result<()> {
 }
 
 async fn the_commands_for_a_fleet_work(t: &Scene) -> Result<()> {
-    let folder = t.folder().join(&t.namespace);
-    fs::create_dir(&folder)?;
-    let page = fs::read_to_string(repository_root().join("docs/fleet.md"))?;
-    let example = page.split("```yaml\n").nth(1).and_then(|it| it.split("```").next());
-    fs::write(folder.join("queue.yaml"), example.context("the page has no example")?)?;
-    let mut commands = [commands_in("fleet.md")?, commands_in("troubleshooting.md")?].concat();
-    commands.retain(|block| !block.contains("NAME"));
+    let folder = t.own_folder()?;
+    fs::write(folder.join("queue.yaml"), &blocks_in("fleet.md", "yaml")?[0])?;
+    let pages = ["fleet.md", "troubleshooting.md", "runbook.md"].map(commands_in);
+    let commands = pages.into_iter().collect::<Result<Vec<_>>>()?.concat().concat();
+    let commands = commands
+        .replace("FLEET -n NAMESPACE", &format!("queue -n {}", t.namespace))
+        .replace("bucketreservation NAME", "bucketreservation none --ignore-not-found");
 
-    t.script(&folder, &commands.concat()).await?.expect(0, &["condition met", "3 of 3", "Retain"]);
+    t.script(&folder, &commands).await?.expect(0, &["condition met", "3 of 3", "Retain"]);
 
-    t.fleet("queue").counts_ready(5).await.map(drop)
+    let queue = t.fleet("queue");
+    queue.counts_ready(5).await?;
+    queue.ready().await?;
+    t.mark().await?;
+    let replace = commands_from("healing.md", "fleetwright replace")?;
+    t.script(&folder, &format!("echo y | {replace}")).await?.expect(0, &[]);
+    queue.gets_new_claims(2).await
+}
+
+async fn the_commands_for_a_check_work(t: &Scene) -> Result<()> {
+    let (folder, group) = (t.own_folder()?, format!("{}.manual.test", t.namespace));
+    let crd = |fields: Value| {
+        let spec = json!({"type": "object", "properties": fields});
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": spec}}});
+        json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("shops.{group}")},
+            "spec": {"group": group, "scope": "Namespaced", "names": {"kind": "Shop", "plural": "shops"},
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}]},
+        })
+    };
+    let (old, new) = (crd(json!({"tls": {"type": "boolean"}})), crd(json!({})));
+    let shop = json!({"apiVersion": format!("{group}/v1"), "kind": "Shop",
+        "metadata": {"name": "corner"}, "spec": {"tls": true}});
+    for (file, content) in [
+        ("old/crd.yaml", &old),
+        ("new/crd.yaml", &new),
+        ("chart/crds/crd.yaml", &new),
+        ("chart/Chart.yaml", &json!({"apiVersion": "v2", "name": "books", "version": "2.0.0"})),
+        ("manifests/shop.yaml", &shop),
+        ("mine.yaml", &json!({})),
+    ] {
+        let file = folder.join(file);
+        fs::create_dir_all(file.parent().context("it has no folder")?)?;
+        fs::write(file, serde_saphyr::to_string(content)?)?;
+    }
+    t.create(old).await?;
+    t.eventually("the Kind to be served", async || t.create(shop.clone()).await).await?;
+
+    for line in commands_in("check.md")?.concat().lines() {
+        let output = t.script(&folder, &line.replace("shops", &format!("shops.{group}"))).await?;
+        output.expect(1, &["spec.tls"]);
+        assert_eq!(output.stdout.contains("corner"), !line.contains("markdown"), "{line}");
+    }
+    Ok(())
+}
+
+async fn the_short_commands_work(t: &Scene) -> Result<()> {
+    let completions = commands_from("cli.md", "completions")? + "complete -p fleetwright";
+    t.script(t.folder(), &completions).await?.expect(0, &["_fleetwright"]);
+
+    let values = serde_saphyr::from_str(&blocks_in("ownership.md", "yaml")?[0])?;
+    let helm = Helm::offline(Program::Helm, &t.namespace).await?;
+    let objects = helm.render(&chart("fleetwright"), &values).await?;
+    assert!(json!(objects).to_string().contains("portal.example.com/cleanup"));
+    Ok(())
 }

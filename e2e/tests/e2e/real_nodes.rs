@@ -81,7 +81,9 @@ async fn a_short_soak_loses_nothing() -> Result<()> {
 }
 
 async fn the_network_has_no_route_out() -> Result<()> {
-    on_real_nodes(async |_| {
+    on_real_nodes(async |cluster| {
+        let unprepared = cluster.control_plane().tools().path(Program::Prometheus).await;
+        ensure!(unprepared.is_err_and(|it| it.to_string().contains("RealCluster::prepare")));
         let routes = std::fs::read_to_string("/proc/thread-self/net/route")?;
         let routes: Vec<Vec<_>> =
             routes.lines().skip(1).map(|line| line.split('\t').collect()).collect();
@@ -137,7 +139,7 @@ async fn start() -> Result<Lab> {
     }
     let network = match RealCluster::prepare(
         &Tools::new()?,
-        &[Program::NatsServer, Program::SeaweedFs],
+        &[drills::PROGRAMS, &[Program::SeaweedFs]].concat(),
     )
     .await
     {

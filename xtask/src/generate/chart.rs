@@ -22,6 +22,7 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("monitoring.yaml", include_str!("templates/monitoring.yaml")),
     ("operator.yaml", include_str!("templates/operator.yaml")),
     ("rbac.yaml", include_str!("templates/rbac.yaml")),
+    ("rollout-protection.yaml", include_str!("templates/rollout-protection.yaml")),
 ];
 
 /// `charts/fleetwright`.

@@ -7,6 +7,7 @@ use super::{FROM_THE_TOP, Legacy, adopt, printed, rolled_once, take_over};
 
 pub(super) fn tests() -> Tests {
     tests![
+        the_commands_in_the_guide_work,
         an_ordered_stateful_set_keeps_its_claims_and_restarts_once,
         members_keep_running_until_the_window_and_are_never_lost_from_sight,
         a_deployment_that_was_recreated_rolls_by_one_member,
@@ -24,6 +25,19 @@ fn ordered() -> Legacy {
     let retention = json!({"whenDeleted": "Delete", "whenScaled": "Delete"});
     let spec = json!({"podManagementPolicy": "OrderedReady", "persistentVolumeClaimRetentionPolicy": retention});
     Legacy::new().with(json!({"spec": spec})).with_budget("old", json!({"minAvailable": 3}))
+}
+
+async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
+    Legacy::new().running(t).await?;
+    let record = json!({"name": "release", "labels": {"owner": "helm", "name": "db"}});
+    t.create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": record})).await?;
+    let commands = commands_in("take-over.md")?.concat().replace("NAMESPACE", &t.namespace);
+    let commands = commands.replace("queue", "db").replace("RELEASE", "db").replace("30m", "2m");
+
+    let output = t.script(&t.own_folder()?, &commands).await?;
+
+    output.expect(0, &["3 members restart", "condition met", "\"release\" deleted"]);
+    rolled_once(t, &t.fleet("db"), FROM_THE_TOP).await
 }
 
 async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &Scene) -> Result<()> {
@@ -187,10 +201,7 @@ async fn a_kill_after_any_write_only_delays_it(t: &Scene) -> Result<()> {
         let death = t.proxy.cut_off_after(if called_off { 2 } else { 1 }, is_step);
         t.operator.start().await?;
         death.caught(1).await?;
-        t.eventually("the write to be answered", async || {
-            t.proxy.writes().pop().and_then(|it| it.code).context("it is not")
-        })
-        .await?;
+        t.last_write_landed(&t.proxy).await?;
         t.operator.kill();
         t.proxy.reconnect();
         assert!(t.names::<PodDisruptionBudget>().await?.len() <= 1);

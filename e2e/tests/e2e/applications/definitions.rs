@@ -1,6 +1,5 @@
 //! A definition's life: served, changed, held, contested and deleted.
 
-use fleetwright_cluster::repository_root;
 use fleetwright_e2e::prelude::*;
 use kube::api::DeleteParams;
 
@@ -167,15 +166,26 @@ async fn rivals_for_a_kind_or_a_release_name_are_told_so(t: &Scene) -> Result<()
 async fn a_bad_definition_is_refused_with_its_fix(t: &Scene) -> Result<()> {
     let platform = Platform::open(t).await?;
     let definitions = &platform.definitions;
-    let page = std::fs::read_to_string(repository_root().join("docs/applications.md"))?;
-    let example = page.split("```yaml\n").nth(1).and_then(|rest| rest.split("```").next());
-    let example: Value = serde_saphyr::from_str(example.context("the page has no example")?)?;
+    let example: Value = serde_saphyr::from_str(&blocks_in("applications.md", "yaml")?[0])?;
     let mut spec = example["spec"].clone();
     json_patch::merge(
         &mut spec,
         &json!({"names": {"kind": "Example", "plural": "examples"}, "release": {"prefix": "example-"}}),
     );
     platform.define("example", spec).await?;
+    let application =
+        blocks_in("applications.md", "yaml")?[1].replace("kind: Postgres", "kind: Example");
+    let role = commands_from("applications.md", "create role")?
+        .replace("postgreses", "examples")
+        .replace("shop", &t.namespace);
+    let commands = format!("{role}kubectl create --dry-run=server -f- <<'END'\n{application}END");
+    t.eventually("the manual's commands to work", async || {
+        let output =
+            t.script(t.folder(), &commands.replace("role ", "role --dry-run=server ")).await?;
+        ensure!(output.code == 0 && output.stdout.contains("/db created"), "{output:?}");
+        Ok(())
+    })
+    .await?;
 
     for (change, says) in [
         (json!({"names": {"kind": "Other"}}), "write a second definition"),

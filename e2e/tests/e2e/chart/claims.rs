@@ -1,12 +1,11 @@
 //! `claimProtection`: the policy that keeps hands off a fleet's claims.
 
 use fleetwright_api_types::keys::ALLOW_DELETE;
-use fleetwright_cluster::Program;
-use fleetwright_e2e::{Helm, chart, prelude::*};
+use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
 
-use super::find;
+use super::install_policy;
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -18,12 +17,7 @@ pub(super) fn tests() -> Tests {
 
 /// Starts `queue`, and returns once its claims are protected.
 async fn protected<'t>(t: &'t Scene, deletion_policy: &str) -> Result<Fleet<'t>> {
-    let values = json!({"fleetNamespaces": [t.namespace], "claimProtection": {"enabled": true}});
-    let helm = Helm::offline(Program::Helm, &t.namespace).await?;
-    let objects = helm.render(&chart("fleetwright"), &values).await?;
-    for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
-        t.create(find(&objects, kind)?.clone()).await?;
-    }
+    install_policy(t, "claimProtection").await?;
     let queue = t.persistent("queue").with(json!({"deletionPolicy": deletion_policy}));
     let queue = queue.running().await?;
     t.eventually("the policy to be in force", async || {
@@ -46,7 +40,7 @@ async fn a_claim_is_deleted_by_hand_only_once_it_is_annotated(t: &Scene) -> Resu
     t.create(json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": metadata, "spec": spec}))
         .await?;
     t.kubectl(&["annotate", "pvc", "data-queue-1", &format!("{ALLOW_DELETE}=false")]).await?;
-    t.kubectl(&["annotate", "pvc", "data-queue-2", &format!("{ALLOW_DELETE}=true")]).await?;
+    t.script(t.folder(), &commands_from("install.md", "annotate")?).await?.expect(0, &["deleted"]);
 
     let sweep = t.kubectl(&["delete", "pvc", "--all", "--wait=false"]).await;
 

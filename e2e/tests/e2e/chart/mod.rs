@@ -5,11 +5,12 @@ mod guards;
 mod hook;
 mod release;
 mod render;
+mod rollouts;
 
 use std::path::Path;
 
 use fleetwright_cluster::{ControlPlane, Program, repository_root};
-use fleetwright_e2e::prelude::*;
+use fleetwright_e2e::{Helm, chart, prelude::*};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::Api;
 
@@ -18,6 +19,7 @@ const HELMS: [Program; 2] = [Program::Helm, Program::Helm4];
 pub(crate) fn tests() -> Tests {
     render::tests()
         .and(claims::tests())
+        .and(rollouts::tests())
         .and(guards::tests())
         .and(release::tests())
         .and(hook::tests())
@@ -25,6 +27,17 @@ pub(crate) fn tests() -> Tests {
 
 fn find<'a>(objects: &'a [Value], kind: &str) -> Result<&'a Value> {
     objects.iter().find(|it| it["kind"] == kind).with_context(|| format!("there is no {kind}"))
+}
+
+/// Installs the policy that a value turns on, for this test's namespace.
+async fn install_policy(t: &Scene, value: &str) -> Result<()> {
+    let values = json!({"fleetNamespaces": [t.namespace], value: {"enabled": true}});
+    let helm = Helm::offline(Program::Helm, &t.namespace).await?;
+    let objects = helm.render(&chart("fleetwright"), &values).await?;
+    for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
+        t.create(find(&objects, kind)?.clone()).await?;
+    }
+    Ok(())
 }
 
 /// The first container of a Deployment or a Job.

@@ -3,13 +3,17 @@
 use std::time::Duration;
 
 use fleetwright_api_types::keys::CRDS_MANAGED_BY;
-use fleetwright_cluster::{ControlPlane, Program, wait_for};
-use fleetwright_e2e::{Helm, chart, prelude::*};
+use fleetwright_cluster::{ControlPlane, Program, repository_root, wait_for};
+use fleetwright_e2e::{Helm, chart, prelude::*, script};
 
 use super::{apply, crds, kubectl};
 
 pub(super) fn tests() -> Tests {
-    standalone![the_charts_work_under_helm_3, the_charts_work_under_helm_4]
+    standalone![
+        the_charts_work_under_helm_3,
+        the_charts_work_under_helm_4,
+        the_commands_in_the_guides_work
+    ]
 }
 
 async fn the_charts_work_under_helm_3() -> Result<()> {
@@ -18,6 +22,34 @@ async fn the_charts_work_under_helm_3() -> Result<()> {
 
 async fn the_charts_work_under_helm_4() -> Result<()> {
     story(Program::Helm4).await
+}
+
+/// With no nodes, nothing can wait for a Pod or run a hook.
+async fn the_commands_in_the_guides_work() -> Result<()> {
+    let plane = ControlPlane::start(Default::default()).await?;
+    let impersonation = blocks_in("migrate.md", "console")?.concat().replace("$ ", "");
+    let commands = [
+        "kubectl create namespace shop\n".into(),
+        commands_from("install.md", "helm install fleetwright-crds")?.replace(" ...", ""),
+        commands_from("install.md", "helm uninstall")?,
+        commands_from("install.md", "helm install fleetwright ")?,
+        commands_from("install.md", "rbac/fleet-namespace.yaml")?,
+        commands_from("upgrade.md", "fleetwright plan")?,
+        commands_from("upgrade.md", "helm rollback")?,
+        "kubectl apply -f docs/migration-example/crds.yaml\n".into(),
+        "kubectl wait --for=condition=Established -f docs/migration-example/crds.yaml\n".into(),
+        impersonation
+            .replace("migration.yaml", "docs/migration-example/migration.yaml")
+            .replace("wait --for=condition=Ready", "get"),
+    ];
+    let commands =
+        commands.concat().replace(" --wait", "").replace("helm upgrade", "helm upgrade --no-hooks");
+
+    let output = script(&plane, repository_root(), &commands).await?;
+
+    output
+        .expect(0, &["uninstalled", "has been upgraded", "Rollback was a success", "REVISION: 4"]);
+    Ok(())
 }
 
 async fn story(version: Program) -> Result<()> {

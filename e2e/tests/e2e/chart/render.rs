@@ -28,6 +28,7 @@ fn everything() -> Value {
         "fleetNamespaces": ["shop", "bank"],
         "retainReplacedVolumes": true,
         "claimProtection": on,
+        "rolloutProtection": on,
         "applications": on,
         "finalizerGuards": [{"group": "", "resource": "services", "writer": "portal"}],
         "metrics": {"serviceMonitor": on, "prometheusRule": on, "dashboard": on},

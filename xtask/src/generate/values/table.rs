@@ -70,6 +70,12 @@ fn features() -> Result<Vec<Setting>> {
             false,
             "Refuse a deletion by hand of a fleet's claim, unless the claim is annotated.",
         ),
+        switch(
+            "rolloutProtection.enabled",
+            false,
+            "Refuse `kubectl rollout restart`, and any other change by hand to the Pod template of \
+             a fleet's StatefulSet, while a rollout is under way.",
+        ),
         finalizer_guards(),
         Setting {
             flag: Some("migration-accounts"),
