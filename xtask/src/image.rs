@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use fleetwright_cluster::{OperatorImage, cargo};
+use anyhow::{Result, ensure};
+use fleetwright_cluster::OperatorImage;
 
 use crate::shell;
 
@@ -21,12 +21,9 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(Options { repository, tag, output }: Options) -> Result<()> {
-    let packages = OperatorImage::BINARIES.map(|name| format!("--package={name}"));
-    shell::run(cargo().args(["build", "--release", "--locked"]).args(packages))?;
-    let this = std::env::current_exe()?;
-    let target = this.ancestors().nth(2).context("cannot find the target folder")?;
-    let path = output.unwrap_or_else(|| target.join("fleetwright-image.tar"));
-    let image = OperatorImage { repository, tag, folder: target.join("release"), compress: true };
+    let folder = shell::build_release(&OperatorImage::BINARIES)?;
+    let path = output.unwrap_or_else(|| folder.with_file_name("fleetwright-image.tar"));
+    let image = OperatorImage { repository, tag, folder, compress: true };
     let digest = image.write(&path)?;
     let megabytes = path.metadata()?.len() as f64 / 1e6;
     println!("archive  {} ({megabytes:.1} MB)", path.display());

@@ -1,6 +1,6 @@
 //! What tasks share: running other programs, and being interrupted.
 
-use std::process::Command;
+use std::{path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, bail, ensure};
 use fleetwright_cluster::{Network, Program, RealCluster, Tools, cargo};
@@ -27,6 +27,14 @@ pub(crate) fn build_binaries() -> Result<()> {
         return Ok(());
     }
     run(cargo().args(["build", "--workspace", "--bin=fleetwright-operator", "--bin=fleetwright"]))
+}
+
+/// Builds optimised binaries, and returns their folder.
+pub(crate) fn build_release(binaries: &[&str]) -> Result<PathBuf> {
+    let binaries = binaries.iter().map(|name| format!("--bin={name}"));
+    run(cargo().args(["build", "--release", "--locked", "--workspace"]).args(binaries))?;
+    let this = std::env::current_exe()?;
+    Ok(this.ancestors().nth(2).context("cannot find the target folder")?.join("release"))
 }
 
 pub(crate) fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

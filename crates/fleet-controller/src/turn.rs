@@ -46,6 +46,8 @@ pub(crate) struct Session {
     retry_at: Option<Instant>,
     /// A write may have happened without our knowing.
     in_doubt: bool,
+    /// The last turn ended on its write to the workload, so this one must get as far as the status.
+    gave_way: bool,
     /// The UIDs of the Lost claims that have had their warning.
     warned: BTreeSet<String>,
 }
@@ -180,6 +182,7 @@ impl Turn<'_> {
         let mut must_read = !caught_up || self.session.in_doubt || !self.problems.is_empty();
         must_read |= self.observed.may_hide_strays();
         self.session.seen = Versions::default();
+        let gave_way = std::mem::take(&mut self.session.gave_way);
         for _ in 0..MOST_ROUNDS {
             self.activity.advance();
             if (must_read && !self.read().await?) || self.observed.fleet.deleting {
@@ -190,11 +193,12 @@ impl Turn<'_> {
             must_read = match &agenda.work {
                 Some(Work::AskGate) => self.ask_gate(&agenda).await,
                 Some(work) if self.evidence < evidence_for(work) => true,
-                Some(work @ Work::CreateWorkload(_)) if agenda.problems.is_empty() => {
+                Some(work) if work.chore() == Chore::Workload && agenda.problems.is_empty() => {
                     self.perform(work, &agenda).await;
-                    // Its watch brings the next turn, behind the fleets that have no workload yet.
-                    if self.tried.get(&work.chore()) == Some(&None) {
-                        return Ok(Ending::default());
+                    // Kubernetes is next. Its answer brings a turn, behind the fleets that wait.
+                    if self.tried.get(&Chore::Workload) == Some(&None) && !gave_way {
+                        self.session.gave_way = true;
+                        return Ok(Ending { alarm: Some(POLL), troubled: false });
                     }
                     true
                 }

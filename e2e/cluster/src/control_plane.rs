@@ -202,10 +202,6 @@ impl ControlPlane {
         self.address
     }
 
-    pub fn ca_pem(&self) -> String {
-        self.authority.pem()
-    }
-
     /// The folder of the logs.
     pub fn dir(&self) -> &Path {
         self.workdir.path()
@@ -251,14 +247,9 @@ impl ControlPlane {
         wait_for("the CRDs to be served", START_LIMIT, established).await.map(drop)
     }
 
-    /// JSON lines at the Metadata level.
-    pub fn audit_log(&self) -> PathBuf {
-        self.dir().join("audit.log")
-    }
-
     /// What a user has asked of the API server so far, oldest first.
     pub fn requests_by(&self, user: &str) -> Result<Vec<Request>> {
-        audit::requests_by(&self.audit_log(), user)
+        audit::requests_by(&self.dir().join("audit.log"), user)
     }
 
     /// Leaves the files directly in [`Self::dir`] in place for a day after the cluster stops.

@@ -83,7 +83,7 @@ impl Process {
     }
 
     /// The last lines of the log, for error messages.
-    pub fn log_tail(&self) -> String {
+    fn log_tail(&self) -> String {
         let bytes = fs::read(&self.log).unwrap_or_default();
         let text = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = text.lines().collect();

@@ -27,6 +27,7 @@ pub use operator::{Operator, Write};
 pub use scenario::{Budget, Scenario, Sight};
 pub use time::NOW;
 pub use trouble::{Change, Fault};
-pub use truth::{judge, ordinal_of};
+pub use truth::judge;
+use truth::ordinal_of;
 pub use view::{claim_name, default_policy, object, pod_name};
 pub use words::{describe, describe_step, describe_wait};

@@ -14,7 +14,7 @@ pub fn judge(fleet: &Snapshot, step: &Step) -> Result<(), Violation> {
 }
 
 /// The member that a Pod or claim belongs to.
-pub fn ordinal_of(object: &Object) -> usize {
+pub(crate) fn ordinal_of(object: &Object) -> usize {
     let number = object.name.rsplit('-').next().and_then(|number| number.parse().ok());
     number.expect("a name ends in its ordinal")
 }

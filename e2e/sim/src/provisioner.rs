@@ -15,7 +15,7 @@ use crate::engine::Chore;
 use crate::nodes::{HOSTNAME, ZONE};
 
 /// The default class. Its volumes can grow, and attach to any node of their zone.
-pub const ZONAL: &str = "zonal";
+const ZONAL: &str = "zonal";
 /// A class whose volumes can grow, and are tied to one node.
 pub const LOCAL: &str = "local";
 /// A zonal class whose volumes cannot grow.

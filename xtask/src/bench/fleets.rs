@@ -17,6 +17,7 @@ use super::{
 
 pub(super) const FLEETS: &str = "fleetwright.dev/v1alpha1";
 const SETTLED: Duration = Duration::from_secs(300);
+const SCRAPES: u32 = 10;
 /// What the operator makes for one fleet, and how many of each.
 const OBJECTS: [(&str, &str, &str, usize); 3] = [
     ("", "v1", "Service", 2),
@@ -46,7 +47,7 @@ pub(super) async fn idle(bench: &Bench) -> Result<Vec<Measure>> {
     let peak = async || {
         let operator = Operator::start(bench, &plane, &[]).await?;
         operator.await_quiet().await?;
-        operator.peak_mebibytes()
+        operator.peak_mebibytes().await
     };
     let alone = peak().await?;
     let pod = json!({"schedulerName": "none", "containers": [{"name": "a", "image": V1}]});
@@ -77,7 +78,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (start, operator) = Start::of(bench, &cluster, count).await?;
     let objects = objects_of(&cluster.control_plane.client()).await?;
     let mut measures = settled(&operator).await?;
-    let first_peak = operator.peak_mebibytes()?;
+    let first_peak = operator.peak_mebibytes().await?;
     drop(operator);
 
     eprintln!("Restarting the operator");
@@ -86,7 +87,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let writes = operator.requests()?.iter().filter(|it| it.is_write()).count();
     measures.push(Measure::new("restart: writes", writes as f64, "", Some(0.0)));
     measures.extend(healing::while_rolling(&cluster, &operator, count).await?);
-    let peak = first_peak.max(operator.peak_mebibytes()?);
+    let peak = first_peak.max(operator.peak_mebibytes().await?);
     drop(operator);
     drop(cluster);
 
@@ -141,7 +142,7 @@ impl Start {
         let (plane, client) = (&cluster.control_plane, cluster.control_plane.client());
         let idle = Operator::start(bench, plane, &[]).await?;
         idle.await_quiet().await?;
-        let idle_mebibytes = idle.peak_mebibytes()?;
+        let idle_mebibytes = idle.peak_mebibytes().await?;
         drop(idle);
         eprintln!("Creating {count} fleets");
         create_fleets(&client, count).await?;
@@ -152,7 +153,7 @@ impl Start {
         await_ready(&client).await?;
         operator.await_quiet().await?;
         let (requests, added_mebibytes) =
-            (operator.requests()?.len(), operator.peak_mebibytes()? - idle_mebibytes);
+            (operator.requests()?.len(), operator.peak_mebibytes().await? - idle_mebibytes);
         Ok((Self { creation, requests, added_mebibytes }, operator))
     }
 }
@@ -188,7 +189,10 @@ async fn await_ready(client: &Client) -> Result<()> {
 async fn settled(operator: &Operator<'_>) -> Result<Vec<Measure>> {
     eprintln!("Leaving them alone for {} minutes", SETTLED.as_secs() / 60);
     let (requests, cpu) = (operator.requests()?.len(), operator.cpu_time()?);
-    tokio::time::sleep(SETTLED).await;
+    for _ in 0..SCRAPES {
+        tokio::time::sleep(SETTLED / SCRAPES).await;
+        operator.scrape().await?;
+    }
     let share = (operator.cpu_time()? - cpu).div_duration_f64(SETTLED);
     Ok(vec![
         Measure::new(

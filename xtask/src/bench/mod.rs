@@ -13,7 +13,6 @@ mod stage;
 use std::{num::NonZeroUsize, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
-use fleetwright_cluster::cargo;
 use fleetwright_e2e::binary;
 use serde_json::json;
 
@@ -99,10 +98,8 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 /// The baselines and the simulated nodes run in this program, and a slow baseline would flatter.
 fn run_optimised() -> Result<()> {
-    shell::run(cargo().args(["build", "--release", "--workspace", "--bins"]))?;
-    let this = std::env::current_exe()?;
-    let target = this.ancestors().nth(2).context("cannot find the target folder")?;
-    shell::run(Command::new(target.join("release/xtask")).args(std::env::args_os().skip(1)))
+    let folder = shell::build_release(&["fleetwright", "fleetwright-operator", "xtask"])?;
+    shell::run(Command::new(folder.join("xtask")).args(std::env::args_os().skip(1)))
 }
 
 fn print(measures: &[Measure], format: Format) {

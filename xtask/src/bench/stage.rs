@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use fleetwright_cluster::{
     ControlPlane, ControlPlaneOptions, Process, Request, free_port, repository_root, wait_for,
 };
@@ -19,6 +19,10 @@ use kube::{
     runtime::{WatchStreamExt, watcher},
 };
 use serde_json::{Value, json};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::TcpStream,
+};
 
 use super::{Bench, process};
 
@@ -31,6 +35,7 @@ const OPERATOR: &str = "measured-operator";
 pub(super) struct Operator<'a> {
     plane: &'a ControlPlane,
     process: Process,
+    port: u16,
     /// How many requests earlier ones had made.
     earlier: usize,
 }
@@ -47,12 +52,13 @@ impl<'a> Operator<'a> {
         leases.delete_opt("fleetwright", &Default::default()).await?;
         let mut command = Command::new(&bench.operator);
         command.env("KUBECONFIG", plane.kubeconfig_for(OPERATOR, &["system:masters"])?);
-        command.arg(format!("--listen=127.0.0.1:{}", free_port()?));
+        let port = free_port()?;
+        command.arg(format!("--listen=127.0.0.1:{port}"));
         command.args(["--log-format=json", "--migrations=false"]).args(flags);
         let process = Process::spawn(&command, plane.dir().join("operator.log"))?;
         let leads = || async { Ok(leases.get_opt("fleetwright").await?) };
         wait_for("the operator to lead", Duration::from_secs(60), leads).await?;
-        Ok(Self { plane, process, earlier })
+        Ok(Self { plane, process, port, earlier })
     }
 
     /// As the API server saw them, but for watches and the lease.
@@ -74,7 +80,18 @@ impl<'a> Operator<'a> {
         bail!("the operator never came to rest")
     }
 
-    pub(super) fn peak_mebibytes(&self) -> Result<f64> {
+    /// Reads its metrics as Prometheus would, which takes it memory and time.
+    pub(super) async fn scrape(&self) -> Result<()> {
+        let mut socket = TcpStream::connect(("127.0.0.1", self.port)).await?;
+        socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").await?;
+        let mut answer = String::new();
+        socket.read_to_string(&mut answer).await?;
+        ensure!(answer.contains("fleetwright_"), "it serves no metrics");
+        Ok(())
+    }
+
+    pub(super) async fn peak_mebibytes(&self) -> Result<f64> {
+        self.scrape().await?;
         Ok(process::peak(self.process.id()).context("the operator has ended")? / 1024.0)
     }
 

@@ -16,7 +16,7 @@ use serde_json::Value;
 use super::{ClaimView, FleetView, Observed, PodView, WorkloadView};
 use crate::Key;
 
-const CONCURRENT_READS: usize = 4;
+const CONCURRENT_READS: usize = 8;
 /// A list by label can cost the API server the whole namespace, so up to this many members are
 /// asked for by name.
 const FEW_MEMBERS: i32 = 9;
@@ -60,14 +60,14 @@ impl Observed {
 
 async fn read_workload(writer: &Writer, observed: &mut Observed) -> Result<(), Error> {
     let target = observed.fleet.workload();
-    observed.workload_json = writer.get(&target).await?;
     let layout = observed.fleet.layout();
+    let stashed = async { Ok(layout == Layout::Ordered && writer.is_stashed(&target).await?) };
+    (observed.workload_json, observed.stashed) = tokio::try_join!(writer.get(&target), stashed)?;
     let view = |json: &Value| match layout {
         Layout::Ordered => parse::<StatefulSet>(json, &target).map(WorkloadView::of_stateful_set),
         Layout::Deployment => parse::<Deployment>(json, &target).map(WorkloadView::of_deployment),
     };
     observed.workload = observed.workload_json.as_ref().map(view).transpose()?.map(Arc::new);
-    observed.stashed = layout == Layout::Ordered && writer.is_stashed(&target).await?;
     Ok(())
 }
 

@@ -36,7 +36,7 @@ pub enum Program {
 impl Program {
     pub const CONTROL_PLANE: &[Self] =
         &[Self::Etcd, Self::ApiServer, Self::ControllerManager, Self::Scheduler, Self::Kubectl];
-    pub const REAL_NODES: &[Self] = &[
+    pub(crate) const REAL_NODES: &[Self] = &[
         Self::Containerd,
         Self::Ctr,
         Self::Runc,

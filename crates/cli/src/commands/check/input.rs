@@ -1,6 +1,6 @@
 //! The CRDs on one side of an upgrade.
 
-use std::{collections::BTreeSet, path::PathBuf};
+use std::{collections::BTreeSet, panic::resume_unwind, path::PathBuf, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 use fleetwright_manifests::{ChartPart, Document, Origin};
@@ -9,6 +9,8 @@ use serde_json::Value;
 
 /// How many of the other Kinds an error names.
 const KINDS_NAMED: usize = 5;
+/// As much as the main thread has, for which the limit on nesting is set.
+const STACK_BYTES: usize = 8 << 20;
 
 #[derive(Default)]
 pub(super) struct Bundle {
@@ -25,6 +27,15 @@ impl Bundle {
         let mut bundle = Self { paths: paths.into(), ..Self::default() };
         fleetwright_manifests::read(paths, |document| bundle.take(document))?;
         Ok(bundle)
+    }
+
+    /// Side by side, since parsing is most of a check.
+    pub(super) fn read_both(first: &[PathBuf], second: &[PathBuf]) -> Result<(Self, Self)> {
+        thread::scope(|scope| {
+            let reader = thread::Builder::new().stack_size(STACK_BYTES);
+            let second = reader.spawn_scoped(scope, || Self::read(second))?;
+            Ok((Self::read(first)?, second.join().unwrap_or_else(|panic| resume_unwind(panic))?))
+        })
     }
 
     fn take(&mut self, document: Document) -> Result<()> {

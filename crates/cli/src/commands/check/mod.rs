@@ -102,7 +102,7 @@ impl Args {
         let paths = [&self.new, &self.from, &self.objects, &self.migration].into_iter().flatten();
         let pipes = paths.filter(|path| *path == Path::new("-")).count();
         ensure!(pipes <= 1, "standard input can be read only once; put the others in files");
-        let new = Bundle::read(&self.new)?;
+        let (new, from) = Bundle::read_both(&self.new, &self.from)?;
         if !self.new.is_empty() && self.release.is_none() {
             new.expect_crds()?;
         }
@@ -111,7 +111,10 @@ impl Args {
             true => Some(connection.connect().await?),
             false => None,
         };
-        let old = self.old(cluster.as_ref(), &new).await?;
+        let old = match &cluster {
+            Some(cluster) => self.installed(cluster, &new).await?,
+            None => from.expect_crds().map(|()| from)?,
+        };
         let mut inquiry = Inquiry::new(self, &old, &new, rules, connection.named_namespace())?;
         match &cluster {
             _ if self.new.is_empty() => {}
@@ -121,11 +124,7 @@ impl Args {
         Ok(inquiry.finish())
     }
 
-    async fn old(&self, cluster: Option<&Cluster>, new: &Bundle) -> Result<Bundle> {
-        let Some(cluster) = cluster else {
-            let old = Bundle::read(&self.from)?;
-            return old.expect_crds().map(|()| old);
-        };
+    async fn installed(&self, cluster: &Cluster, new: &Bundle) -> Result<Bundle> {
         let mut old = Bundle::default();
         let required = self.require.iter().map(Requirement::crd);
         live::add_crds(cluster, new.crds().map(|crd| crd.name()).chain(required), &mut old).await?;
