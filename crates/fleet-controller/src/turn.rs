@@ -81,9 +81,8 @@ pub(crate) async fn take(
     context: &Context,
     key: &Key,
     session: &mut Session,
-    bell: &Notify,
+    slot: Option<SemaphorePermit<'_>>,
 ) -> Option<Duration> {
-    let slot = context.slots.acquire(until_healing_is_due(context, key, bell)).await;
     let started = Instant::now();
     let problems = match context.cache.coverage(&key.namespace) {
         Coverage::Pending => return None,
@@ -122,7 +121,7 @@ pub(crate) async fn take(
 }
 
 /// Follows the cache while a fleet waits for its turn, since trouble can begin during that wait.
-async fn until_healing_is_due(context: &Context, key: &Key, bell: &Notify) {
+pub(crate) async fn until_healing_is_due(context: &Context, key: &Key, bell: &Notify) {
     let look = || {
         let observed = context.cache.observe(key)?;
         let agenda = agenda(context, &observed, &[], &BTreeMap::new(), &gate::Answers::new());

@@ -46,9 +46,10 @@ pub(crate) async fn supervise(context: &Arc<Context>, mut wakes: UnboundedReceiv
 async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
     let mut session = Session::default();
     while context.cache.has_fleet(&key) {
+        let slot = context.slots.acquire(turn::until_healing_is_due(&context, &key, &bell)).await;
         let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
-        // Boxed, so that an idle fleet does not hold the memory of a turn.
-        let turn = Box::pin(turn::take(&context, &key, &mut session, &bell).instrument(span));
+        // Boxed, so that a fleet that is idle or waits does not hold the memory of a turn.
+        let turn = Box::pin(turn::take(&context, &key, &mut session, slot).instrument(span));
         wait(&bell, turn.await).await;
     }
     context.brake.note(&key, 0);

@@ -2,9 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Mutex};
 
-use prometheus::{IntGaugeVec, core::Collector, proto::MetricFamily};
-
-use crate::{Metric, lock};
+use crate::{Metric, lock, page};
 
 /// The Ready condition of an Application or a definition.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -32,12 +30,11 @@ impl Readinesses {
         lock(&self.0).clear();
     }
 
-    pub(crate) fn gather(&self, metric: Metric) -> prometheus::Result<Vec<MetricFamily>> {
-        let gauge = IntGaugeVec::new(metric.options(), metric.labels)?;
-        for (key, Readiness { ready, reason }) in lock(&self.0).iter() {
-            let labels: Vec<_> = key.iter().chain([reason]).collect();
-            gauge.get_metric_with_label_values(&labels)?.set((*ready).into());
-        }
-        Ok(gauge.collect().into_iter().filter(|it| !it.get_metric().is_empty()).collect())
+    pub(crate) fn append_to(&self, text: &mut String, metric: Metric) -> prometheus::Result<()> {
+        let all = lock(&self.0);
+        let samples = all.iter().map(|(key, Readiness { ready, reason })| {
+            (key.iter().chain([reason]).map(String::as_str).collect(), (*ready).into())
+        });
+        page::append(text, metric, samples)
     }
 }

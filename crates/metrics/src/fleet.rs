@@ -6,9 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use prometheus::{GaugeVec, IntCounterVec, core::Collector, proto::MetricFamily};
-
-use crate::{Metric, catalog, lock};
+use crate::{Metric, catalog, lock, page};
 
 /// What is exported of one Fleet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -94,54 +92,48 @@ impl Fleets {
         lock(&self.0).clear();
     }
 
-    pub(crate) fn gather(&self, now: SystemTime) -> prometheus::Result<Vec<MetricFamily>> {
-        let all = lock(&self.0);
+    pub(crate) fn append_to(&self, text: &mut String, now: SystemTime) -> prometheus::Result<()> {
+        let all = &lock(&self.0);
         let plain = |value: i32| Some((None, value.into()));
         let until = |at: SystemTime| at.duration_since(now).unwrap_or_default().as_secs_f64();
-        let families = [
-            gauge(&all, catalog::DESIRED, |it| plain(it.desired))?,
-            gauge(&all, catalog::READY, |it| plain(it.ready))?,
-            gauge(&all, catalog::UPDATED, |it| plain(it.updated))?,
-            gauge(&all, catalog::PAUSED, |it| plain(it.paused.into()))?,
-            gauge(&all, catalog::STALLED, |it| {
-                Some((it.stalled.as_deref().or(Some("")), it.stalled.is_some().into()))
-            })?,
-            gauge(&all, catalog::REPLACEMENT_DUE, |it| Some((None, until(it.replacement_at?))))?,
-            counter(&all, catalog::HEALING_ACTIONS, |it| &it.actions, |labels| labels)?,
-            counter(&all, catalog::HEALING_REFUSALS, |it| &it.refusals, std::slice::from_ref)?,
-        ];
-        Ok(families.into_iter().flatten().filter(|it| !it.get_metric().is_empty()).collect())
+        gauge(text, all, catalog::DESIRED, |it| plain(it.desired))?;
+        gauge(text, all, catalog::READY, |it| plain(it.ready))?;
+        gauge(text, all, catalog::UPDATED, |it| plain(it.updated))?;
+        gauge(text, all, catalog::PAUSED, |it| plain(it.paused.into()))?;
+        gauge(text, all, catalog::STALLED, |it| {
+            Some((it.stalled.as_deref().or(Some("")), it.stalled.is_some().into()))
+        })?;
+        gauge(text, all, catalog::REPLACEMENT_DUE, |it| Some((None, until(it.replacement_at?))))?;
+        counter(text, all, catalog::HEALING_ACTIONS, |it| &it.actions, |labels| labels)?;
+        counter(text, all, catalog::HEALING_REFUSALS, |it| &it.refusals, std::slice::from_ref)
     }
 }
 
 /// `sample` gives a fleet's value, if it has one, and the third label of a metric that has three.
 fn gauge(
+    text: &mut String,
     records: &Records,
     metric: Metric,
     sample: impl Fn(&FleetFigures) -> Option<(Option<&str>, f64)>,
-) -> prometheus::Result<Vec<MetricFamily>> {
-    let gauge = GaugeVec::new(metric.options(), metric.labels)?;
-    for (key, record) in records {
-        if let Some((label, value)) = sample(&record.figures) {
-            gauge.get_metric_with_label_values(&labels(key, label.as_slice()))?.set(value);
-        }
-    }
-    Ok(gauge.collect())
+) -> prometheus::Result<()> {
+    let samples = records.iter().filter_map(|(key, record)| {
+        let (label, value) = sample(&record.figures)?;
+        Some((labels(key, label.as_slice()), value))
+    });
+    page::append(text, metric, samples)
 }
 
 fn counter<K>(
+    text: &mut String,
     records: &Records,
     metric: Metric,
     counts: fn(&Record) -> &BTreeMap<K, u64>,
     labels_of: fn(&K) -> &[&'static str],
-) -> prometheus::Result<Vec<MetricFamily>> {
-    let counter = IntCounterVec::new(metric.options(), metric.labels)?;
-    for (key, record) in records {
-        for (what, count) in counts(record) {
-            counter.get_metric_with_label_values(&labels(key, labels_of(what)))?.inc_by(*count);
-        }
-    }
-    Ok(counter.collect())
+) -> prometheus::Result<()> {
+    let samples = records.iter().flat_map(|(key, record)| {
+        counts(record).iter().map(|(what, count)| (labels(key, labels_of(what)), *count as f64))
+    });
+    page::append(text, metric, samples)
 }
 
 fn labels<'a>([namespace, name]: &'a [String; 2], more: &[&'a str]) -> Vec<&'a str> {

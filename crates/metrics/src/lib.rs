@@ -10,6 +10,7 @@ mod application;
 mod catalog;
 mod fleet;
 mod migration;
+mod page;
 mod progress;
 mod server;
 
@@ -152,11 +153,12 @@ impl Metrics {
     }
 
     fn text(&self, now: SystemTime) -> prometheus::Result<String> {
-        let mut families = self.fleets.gather(now)?;
-        families.extend(self.applications.gather(catalog::APPLICATION_READY)?);
-        families.extend(self.definitions.gather(catalog::DEFINITION_READY)?);
-        families.extend(self.registry.gather());
-        TextEncoder::new().encode_to_string(&families)
+        let mut text = String::new();
+        self.fleets.append_to(&mut text, now)?;
+        self.applications.append_to(&mut text, catalog::APPLICATION_READY)?;
+        self.definitions.append_to(&mut text, catalog::DEFINITION_READY)?;
+        TextEncoder::new().encode_utf8(&self.registry.gather(), &mut text)?;
+        Ok(text)
     }
 }
 

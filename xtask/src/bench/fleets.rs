@@ -76,7 +76,6 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let small = Start::of(bench, &SimulatedCluster::start().await?, few).await?.0;
     let cluster = SimulatedCluster::start().await?;
     let (start, operator) = Start::of(bench, &cluster, count).await?;
-    let objects = objects_of(&cluster.control_plane.client()).await?;
     let mut measures = settled(&operator).await?;
     let first_peak = operator.peak_mebibytes().await?;
     drop(operator);
@@ -91,8 +90,10 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     drop(operator);
     drop(cluster);
 
-    let bare = bare_creation(objects, count).await?;
-    let growth = |of: fn(&Start) -> f64| (of(&start) / count as f64) / (of(&small) / few as f64);
+    let (bare, small_bare) =
+        (bare_creation(&start, count).await?, bare_creation(&small, few).await?);
+    let scale = count as f64 / few as f64;
+    let growth = |of: fn(&Start) -> f64| of(&start) / of(&small) / scale;
     measures.extend([
         Measure::new("peak memory", peak, "MiB", Some(48.0)),
         Measure::new("creation: time", start.creation.as_secs_f64(), "s", None),
@@ -115,6 +116,18 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
             Some(1.0),
         ),
         Measure::new(
+            format!("a bare client's for each, over {few} fleets'"),
+            bare.div_duration_f64(small_bare) / scale,
+            "times",
+            None,
+        ),
+        Measure::new(
+            format!("processor time for each, over {few} fleets'"),
+            growth(|it| it.cpu_time.as_secs_f64()),
+            "times",
+            Some(1.0),
+        ),
+        Measure::new(
             format!("memory for each, over {few} fleets'"),
             growth(|it| it.added_mebibytes),
             "times",
@@ -129,8 +142,11 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
 struct Start {
     /// Until every Service, budget and StatefulSet exists.
     creation: Duration,
+    /// These three are until all are Ready.
     requests: usize,
+    cpu_time: Duration,
     added_mebibytes: f64,
+    objects: Vec<Value>,
 }
 
 impl Start {
@@ -154,7 +170,8 @@ impl Start {
         operator.await_quiet().await?;
         let (requests, added_mebibytes) =
             (operator.requests()?.len(), operator.peak_mebibytes().await? - idle_mebibytes);
-        Ok((Self { creation, requests, added_mebibytes }, operator))
+        let (cpu_time, objects) = (operator.cpu_time()?, objects_of(&client).await?);
+        Ok((Self { creation, requests, cpu_time, added_mebibytes, objects }, operator))
     }
 }
 
@@ -228,11 +245,11 @@ async fn objects_of(client: &Client) -> Result<Vec<Value>> {
 }
 
 /// On a cluster of its own, where Kubernetes has the same Pods and volumes to make meanwhile.
-async fn bare_creation(mut objects: Vec<Value>, count: usize) -> Result<Duration> {
+async fn bare_creation(like: &Start, count: usize) -> Result<Duration> {
     eprintln!("Writing the same objects with a bare client");
     let cluster = SimulatedCluster::start().await?;
     let client = cluster.control_plane.client();
-    let fleets = create_fleets(&client, count).await?;
+    let (fleets, mut objects) = (create_fleets(&client, count).await?, like.objects.clone());
     for owner in objects.iter_mut().map(|it| &mut it["metadata"]["ownerReferences"][0]) {
         let fleet = fleets.iter().find(|it| it["metadata"]["name"] == owner["name"]);
         owner["uid"] = fleet.context("an object has no Fleet")?["metadata"]["uid"].clone();

@@ -7,6 +7,7 @@ use fleetwright_fleet_state::Freeze;
 use serde_json::{Value, json};
 
 use super::Problem;
+use crate::observe::outline::{Fields, Outline, Version};
 
 pub(crate) const CRD_OUTDATED: &str = "CrdOutdated";
 pub(crate) const INSTALL_CRDS: &str = "`fleetwright crds --apply`";
@@ -21,17 +22,15 @@ type Path = Vec<String>;
 pub(crate) struct Gaps(BTreeMap<&'static str, Arc<[Path]>>);
 
 impl Gaps {
-    /// Compares the `spec` of two CRDs. One that is not installed lacks nothing: its kind is off.
-    pub(crate) fn note(&mut self, crd: &'static str, ours: &Value, installed: Option<&Value>) {
-        let mut lacking = Vec::new();
-        for (version, installed) in versions(ours).zip(installed.into_iter().cycle()) {
-            let served = |it: &&Value| it["name"] == version["name"] && it["served"] == true;
-            let theirs = versions(installed).find(served).unwrap_or(&Value::Null);
-            let [our_schema, their_schema] =
-                [version, theirs].map(|it| &it["schema"]["openAPIV3Schema"]);
-            compare(our_schema, their_schema, &[], &mut lacking);
-            if has_status(version)
-                && !has_status(theirs)
+    /// A CRD that is not installed lacks nothing: its kind is off.
+    pub(crate) fn note(&mut self, crd: &'static str, ours: &Outline, installed: Option<&Outline>) {
+        let (mut lacking, absent) = (Vec::new(), Version::default());
+        for (version, installed) in ours.versions.iter().zip(installed.into_iter().cycle()) {
+            let served = |it: &&Version| it.name == version.name && it.served;
+            let theirs = installed.versions.iter().find(served).unwrap_or(&absent);
+            compare(version.fields(), theirs.fields(), &[], &mut lacking);
+            if version.has_status()
+                && !theirs.has_status()
                 && !lacking.iter().any(|it| it == &["status"])
             {
                 lacking.push(vec!["status".into()]);
@@ -71,28 +70,21 @@ impl Gaps {
     }
 }
 
-fn versions(crd_spec: &Value) -> impl Iterator<Item = &Value> {
-    crd_spec["versions"].as_array().into_iter().flatten()
-}
-
-fn has_status(version: &Value) -> bool {
-    version["subresources"]["status"].is_object()
-}
-
-fn compare(ours: &Value, theirs: &Value, at: &[String], lacking: &mut Vec<Path>) {
-    let properties = ours["properties"].as_object().into_iter().flatten();
+fn compare(ours: &Fields, theirs: &Fields, at: &[String], lacking: &mut Vec<Path>) {
     // An object's own metadata is never pruned.
-    let properties = properties.filter(|(name, _)| !at.is_empty() || *name != "metadata");
-    let named = properties.map(|(name, field)| (name.as_str(), field, &theirs["properties"][name]));
-    let unnamed = [(ITEMS, "items"), (VALUES, "additionalProperties")]
-        .map(|(step, keyword)| (step, &ours[keyword], &theirs[keyword]));
-    let keeps_all = theirs["x-kubernetes-preserve-unknown-fields"] == true;
-    for (step, field, installed) in named.chain(unnamed).filter(|(_, field, _)| field.is_object()) {
-        let path = [at, &[step.into()]].concat();
-        match installed {
-            Value::Null if keeps_all => {}
-            Value::Null => lacking.push(path),
-            _ => compare(field, installed, &path, lacking),
+    let named = ours.properties.iter().filter(|(name, _)| !at.is_empty() || *name != "metadata");
+    let named =
+        named.map(|(name, field)| (name.as_str(), Some(field), theirs.properties.get(name)));
+    let unnamed = [
+        (ITEMS, ours.items.as_deref(), theirs.items.as_deref()),
+        (VALUES, ours.values(), theirs.values()),
+    ];
+    for (step, field, installed) in named.chain(unnamed) {
+        let path = || [at, &[step.into()]].concat();
+        match (field, installed) {
+            (Some(field), Some(installed)) => compare(field, installed, &path(), lacking),
+            (Some(_), None) if !theirs.keeps_all => lacking.push(path()),
+            _ => {}
         }
     }
 }
@@ -125,7 +117,13 @@ mod tests {
         let ours = json!(crds.find(|crd| crd.spec.names.kind == "Fleet").unwrap().spec);
         let mut installed = ours.clone();
         let pointer = pointer.replace('$', "/schema/openAPIV3Schema").replace('.', "/properties/");
-        *installed["versions"][0].pointer_mut(&pointer).unwrap() = value;
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        let parent = installed["versions"][0].pointer_mut(parent).unwrap().as_object_mut().unwrap();
+        match value {
+            Value::Null => parent.remove(key).unwrap(),
+            value => parent.insert(key.into(), value).unwrap(),
+        };
+        let [ours, installed] = [ours, installed].map(|it| serde_json::from_value(it).unwrap());
         let mut gaps = Gaps::default();
         gaps.note("fleets", &ours, Some(&installed));
         gaps
@@ -140,6 +138,12 @@ mod tests {
             ("$.spec.template", anything, ""),
             ("$.spec.healing", Value::Null, "spec.healing"),
             ("$.spec.disks/items.size", Value::Null, "spec.disks[].size"),
+            ("$.spec.template.metadata.labels/additionalProperties", json!(true), ""),
+            (
+                "$.spec.template.metadata.labels/additionalProperties",
+                Value::Null,
+                "spec.template.metadata.labels.{}",
+            ),
             ("$.status", Value::Null, "status"),
             ("/subresources", Value::Null, "status"),
             ("/served", json!(false), "spec, status"),

@@ -1,17 +1,15 @@
 //! Watches the CRDs that a fleet rests on, each by name, and keeps only what they lack.
 
+use std::collections::BTreeMap;
+
 use fleetwright_api_types::{BucketReservation, Fleet};
 use fleetwright_fleet_state::Freeze;
 use futures::future::BoxFuture;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::{
-    Api, Client, CustomResourceExt,
-    api::{ApiResource, DynamicObject},
-    runtime::watcher,
-};
-use serde_json::Value;
+use kube::{Api, Client, CustomResourceExt, Resource, api::ObjectMeta, runtime::watcher};
+use serde::Deserialize;
 
-use super::{Cache, cache::Source, watch::follow};
+use super::{Cache, cache::Source, outline::Outline, watch::follow};
 use crate::{Context, decide::Problem};
 
 /// The fields of this build, by CRD. `cargo xtask gen-crds` writes it.
@@ -20,20 +18,30 @@ const OURS: &str = include_str!("crds.generated.json");
 const FLEETS: Source = Source { kind: "the Fleet CRD", namespace: None };
 const RESERVATIONS: Source = Source { kind: "the BucketReservation CRD", namespace: None };
 
+#[derive(Clone, Debug, Deserialize, Resource)]
+#[resource(inherit = CustomResourceDefinition)]
+struct Installed {
+    metadata: ObjectMeta,
+    spec: Outline,
+}
+
 pub(super) fn watches<'a>(client: &Client, context: &'a Context) -> [BoxFuture<'a, ()>; 2] {
-    let resource = ApiResource::erase::<CustomResourceDefinition>(&());
     let crds = [(FLEETS, Fleet::crd_name()), (RESERVATIONS, BucketReservation::crd_name())];
     crds.map(|(source, name)| {
-        let api = Api::<DynamicObject>::all_with(client.clone(), &resource);
+        let api = Api::<Installed>::all(client.clone());
         let by_name = watcher::Config::default().fields(&format!("metadata.name={name}"));
         follow(context, source, api, by_name, move |_, crd| file(&context.cache, name, crd))
     })
 }
 
-fn file(cache: &Cache, name: &'static str, installed: Option<DynamicObject>) {
-    let ours: Value = serde_json::from_str(OURS).unwrap_or_default();
+fn file(cache: &Cache, name: &'static str, installed: Option<Installed>) {
+    let mut ours: BTreeMap<&str, Outline> = serde_json::from_str(OURS).unwrap_or_default();
     let mut gaps = cache.gaps();
-    gaps.note(name, &ours[name], installed.as_ref().map(|crd| &crd.data["spec"]));
+    gaps.note(
+        name,
+        &ours.remove(name).unwrap_or_default(),
+        installed.as_ref().map(|crd| &crd.spec),
+    );
     let problem = gaps.problem();
     if cache.set_gaps(gaps) {
         match problem {

@@ -5,6 +5,7 @@ mod claim;
 mod crds;
 mod fleet;
 pub(crate) mod gate;
+pub(crate) mod outline;
 mod pod;
 mod read;
 mod reservation;

@@ -1,6 +1,9 @@
 //! Reads one fleet from the API server, past every cache.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use fleetwright_api_types::{Fleet, Layout, keys::FLEET_LABEL};
 use fleetwright_ownership::{Error, Failure, Target, Writer};
@@ -12,6 +15,7 @@ use k8s_openapi::api::{
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::try_join;
 
 use super::{ClaimView, FleetView, Observed, PodView, WorkloadView};
 use crate::Key;
@@ -30,13 +34,32 @@ pub(crate) async fn read(
     key: &Key,
     cached: Option<&Observed>,
 ) -> Result<Option<Observed>, Error> {
-    let Some(stored) = writer.get(&Target::of::<Fleet>(&key.namespace, &key.name)).await? else {
-        return Ok(None);
+    let target = Target::of::<Fleet>(&key.namespace, &key.name);
+    // Asking at once for what the cache knows of saves two round trips, if the spec is the same.
+    let expected = cached.filter(|it| it.can_go_by_name());
+    let early = async {
+        let Some(it) = expected else { return Ok(None) };
+        let read = try_join!(read_workload(writer, &it.fleet), read_claims(writer, it, expected))?;
+        Ok(Some((it, read)))
     };
-    let mut observed = Observed::of(Arc::new(FleetView::of(stored)));
-    read_workload(writer, &mut observed).await?;
+    let (Some(stored), early) = try_join!(writer.get(&target), early)? else { return Ok(None) };
+    let fleet = Arc::new(FleetView::of(stored));
+    let has_same_spec =
+        |it: &FleetView| (&it.owner, it.generation) == (&fleet.owner, fleet.generation);
+    let (mut observed, claims) = match early.filter(|(it, _)| has_same_spec(&it.fleet)) {
+        Some((expected, (workload, claims))) => {
+            let observed = Observed { fleet, ..workload };
+            let are_all =
+                observed.can_go_by_name() && observed.most_members() == expected.most_members();
+            (observed, are_all.then_some(claims))
+        }
+        None => (read_workload(writer, &fleet).await?, None),
+    };
     let cached = cached.filter(|_| observed.can_go_by_name());
-    read_claims(writer, &mut observed, cached).await?;
+    observed.claims = match claims {
+        Some(claims) => claims,
+        None => read_claims(writer, &observed, cached).await?,
+    };
     observed.strays = super::strays::read(writer, &observed).await?;
     let pods = read_pods(writer, &observed, cached).await?;
     observed.pods = pods.into_iter().map(|pod| PodView::of(pod).into()).collect();
@@ -58,17 +81,18 @@ impl Observed {
     }
 }
 
-async fn read_workload(writer: &Writer, observed: &mut Observed) -> Result<(), Error> {
+async fn read_workload(writer: &Writer, fleet: &Arc<FleetView>) -> Result<Observed, Error> {
+    let mut observed = Observed::of(fleet.clone());
     let target = observed.fleet.workload();
     let layout = observed.fleet.layout();
     let stashed = async { Ok(layout == Layout::Ordered && writer.is_stashed(&target).await?) };
-    (observed.workload_json, observed.stashed) = tokio::try_join!(writer.get(&target), stashed)?;
+    (observed.workload_json, observed.stashed) = try_join!(writer.get(&target), stashed)?;
     let view = |json: &Value| match layout {
         Layout::Ordered => parse::<StatefulSet>(json, &target).map(WorkloadView::of_stateful_set),
         Layout::Deployment => parse::<Deployment>(json, &target).map(WorkloadView::of_deployment),
     };
     observed.workload = observed.workload_json.as_ref().map(view).transpose()?.map(Arc::new);
-    Ok(())
+    Ok(observed)
 }
 
 fn parse<K: DeserializeOwned>(json: &Value, target: &Target) -> Result<K, Error> {
@@ -82,12 +106,12 @@ fn parse<K: DeserializeOwned>(json: &Value, target: &Target) -> Result<K, Error>
 /// The claims with the fleet's label, and any other that has a member's name.
 async fn read_claims(
     writer: &Writer,
-    observed: &mut Observed,
+    observed: &Observed,
     cached: Option<&Observed>,
-) -> Result<(), Error> {
+) -> Result<BTreeMap<String, Arc<ClaimView>>, Error> {
     let fleet = observed.fleet.clone();
     if fleet.valid.is_ok() && fleet.disks().is_empty() {
-        return Ok(());
+        return Ok(BTreeMap::new());
     }
     let members = if fleet.valid.is_ok() { observed.most_members() } else { 0 };
     let mut own: BTreeSet<_> =
@@ -102,8 +126,7 @@ async fn read_claims(
     claims.iter().for_each(|claim| _ = own.remove(&claim.name_any()));
     claims.extend(by_name(writer, &fleet, own).await?);
     let entry = |claim: PersistentVolumeClaim| (claim.name_any(), Arc::new(ClaimView::of(claim)));
-    observed.claims = claims.into_iter().map(entry).collect();
-    Ok(())
+    Ok(claims.into_iter().map(entry).collect())
 }
 
 /// By name it also asks for one member above the top, which may be leaving. If the StatefulSet
