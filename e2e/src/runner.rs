@@ -8,12 +8,12 @@ use anyhow::{Result, anyhow};
 use futures::FutureExt;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tokio::runtime::Runtime;
-use tokio::sync::RwLock;
+use tokio::sync::{Mutex, OnceCell, RwLock};
 
 use crate::Scene;
 use crate::report::report;
 use crate::shared::LazyCluster;
-use crate::suite::{Body, Skipped, Test, Tests};
+use crate::suite::{Body, Lane, Skipped, Test, Tests};
 
 /// Tests mostly wait, so there can be more of them than cores. `--test-threads` overrides this.
 const SIDE_BY_SIDE: usize = 6;
@@ -22,6 +22,8 @@ struct Runner {
     cluster: LazyCluster,
     /// Written by a test that runs alone, and read by all others.
     stage: RwLock<()>,
+    /// Held by a test that runs apart. The first waits until the crowd has left the stage.
+    apart: Mutex<OnceCell<()>>,
     runtime: Runtime,
 }
 
@@ -30,11 +32,10 @@ pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(SIDE_BY_SIDE);
     let runtime = Runtime::new()?;
-    let runner = Arc::new(Runner { cluster: Default::default(), stage: RwLock::new(()), runtime });
+    let (cluster, stage, apart) = Default::default();
+    let runner = Arc::new(Runner { cluster, stage, apart, runtime });
 
-    let mut tests: Vec<_> = lists.into_iter().flat_map(|list| list.0).collect();
-    tests.sort_by_key(|test| (test.alone, matches!(test.body, Body::Standalone(_))));
-    let trials = tests.into_iter().map(|test| {
+    let trials = in_order(lists.into_iter().flat_map(|list| list.0).collect()).map(|test| {
         let runner = runner.clone();
         Trial::ignorable_test(test.name.clone(), move || {
             conclude(runner.runtime.block_on(runner.run(test)))
@@ -45,15 +46,33 @@ pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
     Ok(conclusion.exit_code())
 }
 
+/// A test that waits for its lane holds a thread, so the two narrow lanes take turns in the list.
+fn in_order(mut tests: Vec<Test>) -> impl Iterator<Item = Test> {
+    tests.sort_by_key(|test| (test.lane, matches!(test.body, Body::Standalone(_))));
+    let mut from = |lane| tests.split_off(tests.partition_point(|test| test.lane < lane));
+    let (apart, alone) = (from(Lane::Apart), from(Lane::Alone));
+    let mut tail: Vec<_> =
+        [apart, alone].into_iter().flat_map(|it| it.into_iter().enumerate()).collect();
+    tail.sort_by_key(|(place, _)| *place);
+    tests.into_iter().chain(tail.into_iter().map(|(_, test)| test))
+}
+
 impl Runner {
     async fn run(&self, test: Test) -> Result<()> {
-        let _turn = match test.alone {
-            true => (None, Some(self.stage.write().await)),
-            false => (Some(self.stage.read().await), None),
+        let _turn = match test.lane {
+            Lane::Shared => (Some(self.stage.read().await), None, None),
+            Lane::Alone => (None, Some(self.stage.write().await), None),
+            Lane::Apart => {
+                let turn = self.apart.lock().await;
+                turn.get_or_init(async || drop(self.stage.write().await)).await;
+                (None, None, Some(turn))
+            }
         };
         match test.body {
             Body::Standalone(story) => {
-                self.cluster.stop().await;
+                if test.lane == Lane::Alone {
+                    self.cluster.stop().await;
+                }
                 story().await
             }
             Body::InScene(story) => {

@@ -17,7 +17,7 @@ macro_rules! tests {
 }
 
 /// Lists tests of the form `async fn name() -> Result<()>`, which bring their own cluster. They run
-/// last, one at a time, with the shared cluster stopped.
+/// last, one at a time, with the shared cluster stopped, unless they are [`Tests::apart`].
 #[macro_export]
 macro_rules! standalone {
     ($($test:ident),* $(,)?) => {
@@ -33,10 +33,18 @@ pub(crate) enum Body {
     Standalone(Box<dyn FnOnce() -> LocalBoxFuture<'static, Result<()>> + Send>),
 }
 
+/// Beside what a test may run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Lane {
+    Shared,
+    Alone,
+    Apart,
+}
+
 pub(crate) struct Test {
     pub(crate) name: String,
     pub(crate) body: Body,
-    pub(crate) alone: bool,
+    pub(crate) lane: Lane,
     pub(crate) operator: bool,
 }
 
@@ -64,9 +72,15 @@ impl Tests {
         self.push(path, Body::Standalone(Box::new(|| async move { test().await }.boxed_local())))
     }
 
-    /// Runs each of these tests while no other runs.
+    /// Runs each of these tests while no other uses the shared cluster.
     pub fn alone(mut self) -> Self {
-        self.0.iter_mut().for_each(|test| test.alone = true);
+        self.0.iter_mut().for_each(|test| test.lane = Lane::Alone);
+        self
+    }
+
+    /// Runs these standalone tests, which mostly wait, one at a time beside those that run alone.
+    pub fn apart(mut self) -> Self {
+        self.0.iter_mut().for_each(|test| test.lane = Lane::Apart);
         self
     }
 
@@ -84,8 +98,8 @@ impl Tests {
 
     fn push(mut self, path: &str, body: Body) -> Self {
         let name = path.strip_prefix("e2e::").unwrap_or(path).to_owned();
-        let alone = matches!(body, Body::Standalone(_));
-        self.0.push(Test { name, body, alone, operator: true });
+        let lane = if matches!(body, Body::Standalone(_)) { Lane::Alone } else { Lane::Shared };
+        self.0.push(Test { name, body, lane, operator: true });
         self
     }
 }

@@ -1,11 +1,14 @@
 //! `cargo xtask test`: every check and test, the quickest first.
 
-use std::{process::Command, time::Instant};
+use std::{process::Command, thread, time::Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow, ensure};
 use fleetwright_cluster::{Tools, cargo, cargo_for_fetcher};
 
 use crate::shell;
+
+/// The model check's tests. They need nothing but processor time, which the others leave some of.
+const BACKGROUND: &str = "exhaustive::";
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
@@ -34,10 +37,30 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 
 fn test(options: &Options) -> Result<()> {
     shell::build_binaries()?;
-    if options.filter.is_none() {
-        shell::run(cargo_for_fetcher("test").arg("--locked"))?;
+    if options.filter.is_some() {
+        return shell::run(&mut cargo_test(options));
     }
-    shell::run(&mut cargo_test(options))
+    shell::run(cargo_for_fetcher("test").arg("--locked"))?;
+    shell::run(cargo_test(options).arg("--no-run"))?;
+    thread::scope(|scope| {
+        let background = scope.spawn(|| {
+            // On Linux this lowers only this thread, and what it starts.
+            rustix::process::nice(19)?;
+            cargo_test(options).args(["--tests", BACKGROUND]).output().context("cannot run cargo")
+        });
+        let others = shell::run(cargo_test(options).args(["--", "--skip", BACKGROUND]));
+        let output = background.join().map_err(|_| anyhow!("the model check panicked"))??;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        let is_news =
+            |block: &&str| !block.contains(" 0 passed; 0 failed") && !block.contains("running 0");
+        printed.split("\n\n").filter(is_news).for_each(|block| println!("{}", block.trim()));
+        ensure!(
+            output.status.success(),
+            "the model check failed\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        others
+    })
 }
 
 fn on_versions(options: &Options) -> Result<()> {

@@ -18,7 +18,9 @@ use crate::world::{Key, Power, World};
 
 /// Long enough that a controller which does not wait for Ready is caught at it.
 const START_TIME: Duration = Duration::from_millis(300);
-const STOP_TIME: Duration = Duration::from_millis(100);
+/// Longer than one write takes on a busy machine, as with a real kubelet. Otherwise a Pod can be back
+/// on the old revision before the write that follows its eviction.
+const STOP_TIME: Duration = Duration::from_millis(600);
 
 /// What a kubelet remembers of one Pod.
 #[derive(Default)]

@@ -15,7 +15,6 @@ mod bucket;
 
 pub(crate) fn tests() -> Tests {
     standalone![
-        the_demo_plays_on_simulated_nodes,
         the_demo_loses_nothing,
         upgrading_the_operator_restarts_no_member,
         a_bucket_fleet_keeps_its_data_in_s3,
@@ -23,6 +22,8 @@ pub(crate) fn tests() -> Tests {
         a_short_soak_loses_nothing,
         the_network_has_no_route_out,
     ]
+    .apart()
+    .and(standalone![the_demo_plays_on_simulated_nodes])
 }
 
 async fn the_demo_plays_on_simulated_nodes() -> Result<()> {

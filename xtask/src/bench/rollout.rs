@@ -22,11 +22,16 @@ use super::{
 
 const MEMBERS: usize = 5;
 const RUNS: usize = 7;
+/// Short, so that it hides nothing of what pacing adds.
+const STOP_TIME: Duration = Duration::from_millis(100);
 
 pub(super) async fn paced(bench: &Bench) -> Result<Vec<Measure>> {
     let cluster = SimulatedCluster::start().await?;
     let client = cluster.control_plane.client();
     let operator = Operator::start(bench, &cluster.control_plane, &[]).await?;
+    for pod in (0..MEMBERS).flat_map(|n| [format!("paced-{n}"), format!("unguarded-{n}")]) {
+        cluster.sim.set_stop_time("default", &pod, STOP_TIME);
+    }
     let mut times = [Vec::new(), Vec::new()];
     // The first run creates the members.
     for run in 0..=RUNS {

@@ -1,6 +1,6 @@
 //! A Migration in the cluster, run by the operator under the chart's and `migrate rbac`'s roles.
 
-use fleetwright_api_types::Migration;
+use fleetwright_api_types::{Migration, keys::HELD};
 use fleetwright_e2e::prelude::*;
 use kube::{Api, api::Patch};
 
@@ -18,6 +18,7 @@ pub(super) fn tests() -> Tests {
         a_hold_outlives_the_operator_and_ends_with_its_migration,
         a_hold_that_timed_out_or_was_broken_is_not_taken_again,
         a_release_that_is_denied_is_reported_and_tried_again,
+        a_forsaken_hold_ends_although_another_cannot,
     ]
 }
 
@@ -36,6 +37,8 @@ impl<'a> Live<'a> {
         roles.expect(0, &[]);
         t.run(t.kubectl_path(), &["apply", "-f-"], &roles.stdout).await?.expect(0, &[]);
         t.account.allow_migrations().await?;
+        // The operator looks for forsaken holds when it starts, and can find another test's.
+        t.proxy.expect_refusals("deployments");
         t.operator
             .start_with(&["--migrations=true", &format!("--migration-accounts={}", t.namespace)])
             .await?;
@@ -149,8 +152,6 @@ async fn the_operator_has_no_rights_of_its_own(t: &Scene) -> Result<()> {
     shop.source("main").await?;
     let (account, user) = (t.namespace.clone(), format!("--as={}", t.account.user()));
     shop.migration["spec"]["serviceAccountName"] = json!(format!("{account}-unlisted"));
-    // The listed account has no role, and the operator looks for its holds when it starts.
-    t.proxy.expect_refusals("deployments");
     let live = Live::start(&shop, &[]).await?;
 
     live.says(&["InfrastructureBlocked", "migration.serviceAccounts"]).await?;
@@ -275,4 +276,22 @@ async fn a_release_that_is_denied_is_reported_and_tried_again(t: &Scene) -> Resu
 
     live.is_ready("Migrated").await?;
     controller.check_restored().await.and(live.delete().await)
+}
+
+async fn a_forsaken_hold_ends_although_another_cannot(t: &Scene) -> Result<()> {
+    let mut shop = Shop::open(t).await?;
+    let controller = Controller::held_by(&mut shop).await?;
+    let holder = json!({"caller": "Command", "until": "2020-01-01T00:00:00Z"});
+    let record = json!({"replicas": 2, "holders": {"killed": holder}}).to_string();
+    let marks = json!({"labels": {HELD: "true"}, "annotations": {HELD: record}});
+    let held = json!({"metadata": marks, "spec": {"replicas": 0}});
+    let mut first = json!(t.patch::<Deployment>("books-operator", held).await?);
+    first["metadata"] = marks;
+    first["metadata"]["name"] = json!("a-first");
+    t.create(first).await?;
+    let _denial = t.proxy.inject(Trouble::Status(403), usize::MAX, |it| it.name == "a-first");
+
+    Live::prepare(&shop, &[]).await?;
+
+    t.eventually("the controller", async || controller.check_restored().await).await
 }

@@ -209,6 +209,7 @@ pub async fn release_forsaken(
 ) -> Result<(), Error> {
     let resource = ApiResource::erase::<Deployment>(&());
     let all = Target { resource, namespace: None, name: String::new() };
+    let mut result = Ok(());
     for held in writer.list::<Value>(&all, keys::HELD).await? {
         let address = Target::of::<Deployment>(held.namespace().unwrap_or_default(), held.name());
         let is_forsaken = |name: &str, holder: &Holder| match holder.caller {
@@ -216,10 +217,10 @@ pub async fn release_forsaken(
             Caller::Command => holder.until < Timestamp::now(),
         };
         if releasing(&held, is_forsaken).is_some() {
-            writer.update(&address, |live| releasing(live, is_forsaken)).await?;
+            result = result.and(writer.update(&address, |live| releasing(live, is_forsaken)).await);
         }
     }
-    Ok(())
+    Ok(result?)
 }
 
 fn describe(address: &Target) -> String {
