@@ -43,9 +43,10 @@ impl Fleet<'_> {
         Ok(self.scene.api().list(&self.labelled()).await?.items)
     }
 
-    /// The image of each of [`Self::pods`].
+    /// The image of each of [`Self::pods`] that is not stopping.
     pub async fn images(&self) -> Result<Vec<String>> {
-        Ok(self.pods().await?.iter().map(|pod| pod.image().to_owned()).collect())
+        let pods = self.pods().await?.into_iter().filter(|pod| !pod.is_terminating());
+        Ok(pods.map(|pod| pod.image().to_owned()).collect())
     }
 
     /// The zone of each of [`Self::pods`] that is scheduled.

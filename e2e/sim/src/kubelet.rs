@@ -18,9 +18,10 @@ use crate::world::{Key, Power, World};
 
 /// Long enough that a controller which does not wait for Ready is caught at it.
 const START_TIME: Duration = Duration::from_millis(300);
-/// Longer than one write takes on a busy machine, as with a real kubelet. Otherwise a Pod can be back
-/// on the old revision before the write that follows its eviction.
-const STOP_TIME: Duration = Duration::from_millis(600);
+const STOP_TIME: Duration = Duration::from_millis(100);
+/// Longer than one write takes on a busy machine, as with a real kubelet. Otherwise a StatefulSet's
+/// Pod can be back on the old revision before the write that follows its eviction.
+const ORDERED_STOP_TIME: Duration = Duration::from_millis(600);
 
 /// What a kubelet remembers of one Pod.
 #[derive(Default)]
@@ -80,7 +81,10 @@ impl Kubelet {
         }
         let sandbox = self.sandboxes.entry(uid(pod)).or_default();
         let since = *sandbox.stopping_since.get_or_insert_with(Instant::now);
-        self.has_passed(since + *world.stop_times.get(&key_of(pod)).unwrap_or(&STOP_TIME))
+        let is_ordered =
+            pod.metadata.owner_references.iter().flatten().any(|it| it.kind == "StatefulSet");
+        let usual = if is_ordered { ORDERED_STOP_TIME } else { STOP_TIME };
+        self.has_passed(since + *world.stop_times.get(&key_of(pod)).unwrap_or(&usual))
     }
 
     fn state_of(&mut self, pod: &Pod, world: &World) -> PodState {
