@@ -134,11 +134,9 @@ impl Previewer<'_> {
             &marks.and_then(|it| serde_json::from_value(it).ok()).unwrap_or_default(),
         );
         let mut steered = renderer.steered(replicas, live);
-        // The count and the pace are the operator's to steer, and no change of the workload's.
-        for field in ["replicas", "updateStrategy"] {
-            if let Some(value) = live.and_then(|live| live["spec"].get(field)) {
-                steered["spec"][field] = value.clone();
-            }
+        // The count is the operator's to steer, and no change of the workload's.
+        if let Some(count) = live.and_then(|live| live["spec"].get("replicas")) {
+            steered["spec"]["replicas"] = count.clone();
         }
         let manifest = renderer.workload(&marks).with_unwatched(steered);
         Ok(self.apply(&manifest, live, plan).await?["spec"]["template"].take())
@@ -175,7 +173,13 @@ impl Previewer<'_> {
             (Some(live), Standing::Settled) => return Ok(live.clone()),
             // Its status may move meanwhile, which spoils no dry run.
             (Some(live), Standing::Outdated) => {
-                self.writer.apply_unowned(target, Some(same_object(live)), manifest.body()).await?
+                let guard = Some(same_object(live));
+                let mut result = self.writer.apply_unowned(target, guard, manifest.body()).await?;
+                // The pace is the operator's too. Sent as read, it could clash with a newer one.
+                if let Some(pace) = live["spec"].get("updateStrategy") {
+                    result["spec"]["updateStrategy"] = pace.clone();
+                }
+                result
             }
             _ => self.writer.apply(manifest, seen.as_ref()).await?,
         };
