@@ -27,6 +27,8 @@ use crate::{
 const MOST_ROUNDS: usize = 40;
 /// A read that took longer than this says too little about now to stop or delete anything.
 const SLOWEST_READ: Duration = Duration::from_secs(10);
+/// How long after a turn the next one waits for the watches to catch up, before it reads instead.
+const WATCH_LAG: Duration = Duration::from_secs(1);
 /// How long answers at the gate hold.
 const GATE_FRESH: Duration = Duration::from_secs(10);
 /// How often to look at what no watch reports: a closed gate, and the brake.
@@ -41,6 +43,8 @@ const PERSISTENT_AFTER: u32 = 9;
 pub(crate) struct Session {
     /// What the cache must have caught up with before it is believed again.
     seen: Versions,
+    /// Until when it is worth waiting for that.
+    awaited_until: Option<Instant>,
     /// Turns in a row that ended with a problem, and when the next such turn counts.
     troubled: u32,
     retry_at: Option<Instant>,
@@ -89,8 +93,12 @@ pub(crate) async fn take(
         Coverage::Complete => Vec::new(),
         Coverage::Refused(error) => vec![Problem::of(&error, true)],
     };
+    let observed = context.cache.observe(key)?;
+    if let Some(pause) = session.pause_for_watches(context, &observed) {
+        return Some(pause);
+    }
     let mut turn = Turn {
-        observed: context.cache.observe(key)?,
+        observed,
         evidence: Evidence::Cached,
         tried: BTreeMap::new(),
         answers: gate::Answers::new(),
@@ -107,6 +115,7 @@ pub(crate) async fn take(
     context.metrics.reconciled("Fleet", started.elapsed(), failed);
     drop(turn);
     session.in_doubt = outcome.is_err();
+    session.awaited_until = Some(Instant::now() + WATCH_LAG);
     match outcome {
         Ok(Ending { alarm, troubled: false }) => {
             (session.troubled, session.retry_at) = (0, None);
@@ -122,13 +131,22 @@ pub(crate) async fn take(
 
 /// Follows the cache while a fleet waits for its turn, since trouble can begin during that wait.
 pub(crate) async fn until_healing_is_due(context: &Context, key: &Key, bell: &Notify) {
-    let look = || {
-        let observed = context.cache.observe(key)?;
-        let agenda = agenda(context, &observed, &[], &BTreeMap::new(), &gate::Answers::new());
-        Some((agenda.heals(), ending(&agenda).alarm))
-    };
-    while let Some((false, pause)) = look() {
-        worker::wait(bell, pause).await;
+    let look = || context.cache.observe(key).map(|cached| Outlook::of(context, &cached));
+    while let Some(Outlook { heals: false, alarm }) = look() {
+        worker::wait(bell, alarm).await;
+    }
+}
+
+/// Whether the cache shows healing to be due, and when that may change by time alone.
+struct Outlook {
+    heals: bool,
+    alarm: Option<Duration>,
+}
+
+impl Outlook {
+    fn of(context: &Context, cached: &Observed) -> Self {
+        let agenda = agenda(context, cached, &[], &BTreeMap::new(), &gate::Answers::new());
+        Self { heals: agenda.heals(), alarm: ending(&agenda).alarm }
     }
 }
 
@@ -157,6 +175,16 @@ fn agenda(
 }
 
 impl Session {
+    /// An event that is owed will bring a turn that needs no read. Healing does not wait for it.
+    fn pause_for_watches(&self, context: &Context, cached: &Observed) -> Option<Duration> {
+        let left = self.awaited_until?.checked_duration_since(Instant::now())?;
+        if !cached.versions().lags_behind(&self.seen) {
+            return None;
+        }
+        let Outlook { heals, alarm } = Outlook::of(context, cached);
+        (!heals).then(|| left.min(alarm.unwrap_or(left)))
+    }
+
     /// Turns that a watch brings forward do not count, so a busy fleet does not escalate sooner.
     fn back_off(&mut self) -> Duration {
         let now = Instant::now();

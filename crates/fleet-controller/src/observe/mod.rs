@@ -99,6 +99,11 @@ impl Versions {
     pub(crate) fn has_caught_up_with(&self, earlier: &Self) -> bool {
         earlier.0.iter().all(|(uid, version)| self.0.get(uid) >= Some(version))
     }
+
+    /// Whether this has an object of `earlier` at an older version, so that its watch owes an event.
+    pub(crate) fn lags_behind(&self, earlier: &Self) -> bool {
+        earlier.0.iter().any(|(uid, version)| self.0.get(uid).is_some_and(|own| own < version))
+    }
 }
 
 /// The ordinal in `PREFIX-ORDINAL`, spelled as a StatefulSet spells it.
@@ -128,5 +133,22 @@ mod tests {
         let names = ["q-0", "q-12", "q-01", "q--1", "q-+1", "q-a-1", "q1", "q-99999999999"];
         let ordinals: Vec<_> = names.into_iter().filter_map(|name| ordinal_in(name, "q")).collect();
         assert_eq!(ordinals, [0, 12]);
+    }
+
+    #[test]
+    fn a_missing_object_may_be_gone_so_no_event_is_owed_for_it() {
+        let versions = |all: &[(&str, u64)]| {
+            Versions(all.iter().map(|(uid, version)| (uid.to_string(), *version)).collect())
+        };
+        let read = versions(&[("a", 5), ("b", 5)]);
+        for (cached, caught_up, lags) in [
+            (&[("a", 5), ("b", 6), ("c", 1)][..], true, false),
+            (&[("a", 6), ("b", 4)], false, true),
+            (&[("a", 5)], false, false),
+        ] {
+            let cache = versions(cached);
+            let found = (cache.has_caught_up_with(&read), cache.lags_behind(&read));
+            assert_eq!(found, (caught_up, lags), "{cached:?}");
+        }
     }
 }

@@ -25,7 +25,8 @@ const CONCURRENT_READS: usize = 8;
 /// asked for by name.
 const FEW_MEMBERS: i32 = 9;
 
-/// The Pods come last: they change fastest, and a step rests on them most.
+/// The Pods come last: they change fastest, and a step rests on them most. A fleet without a
+/// workload takes no step, so its Pods are read with the rest.
 ///
 /// `cached` must come from watches that run. Only names are taken from it: those of scaled-in
 /// members, which the spec no longer gives.
@@ -35,25 +36,32 @@ pub(crate) async fn read(
     cached: Option<&Observed>,
 ) -> Result<Option<Observed>, Error> {
     let target = Target::of::<Fleet>(&key.namespace, &key.name);
-    // Asking at once for what the cache knows of saves two round trips, if the spec is the same.
+    // Asking at once for what the cache knows of saves round trips, if the spec is the same.
     let expected = cached.filter(|it| it.can_go_by_name());
     let early = async {
         let Some(it) = expected else { return Ok(None) };
-        let read = try_join!(read_workload(writer, &it.fleet), read_claims(writer, it, expected))?;
-        Ok(Some((it, read)))
+        let pods = async {
+            match it.workload {
+                Some(_) => Ok(None),
+                None => read_pods(writer, it, expected).await.map(Some),
+            }
+        };
+        let claims = read_claims(writer, it, expected);
+        Ok(Some((it, try_join!(read_workload(writer, &it.fleet), claims, pods)?)))
     };
     let (Some(stored), early) = try_join!(writer.get(&target), early)? else { return Ok(None) };
     let fleet = Arc::new(FleetView::of(stored));
     let has_same_spec =
         |it: &FleetView| (&it.owner, it.generation) == (&fleet.owner, fleet.generation);
-    let (mut observed, claims) = match early.filter(|(it, _)| has_same_spec(&it.fleet)) {
-        Some((expected, (workload, claims))) => {
+    let (mut observed, claims, pods) = match early.filter(|(it, _)| has_same_spec(&it.fleet)) {
+        Some((expected, (workload, claims, pods))) => {
             let observed = Observed { fleet, ..workload };
             let are_all =
                 observed.can_go_by_name() && observed.most_members() == expected.most_members();
-            (observed, are_all.then_some(claims))
+            let pods = pods.filter(|_| are_all && observed.workload.is_none());
+            (observed, are_all.then_some(claims), pods)
         }
-        None => (read_workload(writer, &fleet).await?, None),
+        None => (read_workload(writer, &fleet).await?, None, None),
     };
     let cached = cached.filter(|_| observed.can_go_by_name());
     observed.claims = match claims {
@@ -61,7 +69,10 @@ pub(crate) async fn read(
         None => read_claims(writer, &observed, cached).await?,
     };
     observed.strays = super::strays::read(writer, &observed).await?;
-    let pods = read_pods(writer, &observed, cached).await?;
+    let pods = match pods {
+        Some(pods) => pods,
+        None => read_pods(writer, &observed, cached).await?,
+    };
     observed.pods = pods.into_iter().map(|pod| PodView::of(pod).into()).collect();
     Ok(Some(observed))
 }
