@@ -1,6 +1,7 @@
 //! The text of one scrape, for series that are made anew each time.
 //!
-//! The library's own vectors would take a kilobyte for each series, and a fleet has a dozen.
+//! The library's own vectors would take a kilobyte for each series, and a fleet has a dozen. So
+//! they are made and encoded one at a time.
 
 use prometheus::{
     TextEncoder,
@@ -23,11 +24,15 @@ pub(crate) fn append<'a>(
         Kind::Counter => MetricType::COUNTER,
         _ => MetricType::GAUGE,
     });
-    family.set_metric(samples.map(|(labels, value)| series(metric, &labels, value)).collect());
-    match family.get_metric() {
-        [] => Ok(()),
-        _ => TextEncoder::new().encode_utf8(&[family], text),
+    let (mut families, mut part) = ([family], String::new());
+    for (index, (labels, value)) in samples.enumerate() {
+        families[0].set_metric(vec![series(metric, &labels, value)]);
+        part.clear();
+        TextEncoder::new().encode_utf8(&families, &mut part)?;
+        // Each encoding begins with the family's comments, which a page may have only once.
+        text.extend(part.split_inclusive('\n').filter(|line| index == 0 || !line.starts_with('#')));
     }
+    Ok(())
 }
 
 fn series(metric: Metric, labels: &[&str], value: f64) -> proto::Metric {
