@@ -173,7 +173,9 @@ impl Pass<'_> {
                 if index > 0 && self.run.hold.check().await.is_err() {
                     break;
                 }
-                self.check_alive(taker, to).await?;
+                if let Err(fault) = self.check_alive(taker, to).await {
+                    return result.and(Err(fault));
+                }
             }
             match self.run.writer.reparent(address, meta, from.uid(), &owner).await {
                 Ok(false) => {}

@@ -132,7 +132,7 @@ async fn check(jobs: &[Job], input: &Input, writer: &Writer) -> Result<()> {
 }
 
 fn refuse(name: &str, error: Error) -> anyhow::Error {
-    shift::explain(error, "Nothing was changed.").context(name.to_owned())
+    shift::explain(error, "No source, target or child was changed.").context(name.to_owned())
 }
 
 /// A signal ends the run between two objects, so that the holds can still be released.
