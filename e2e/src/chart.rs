@@ -1,13 +1,13 @@
 //! Helm, and the charts of this checkout.
 
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fleetwright_cluster::{ControlPlane, Program, Tools, repository_root};
 use serde_json::Value;
-use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+
+use crate::user::{self, Output};
 
 /// The folder of `fleetwright` or `fleetwright-crds`.
 pub fn chart(name: &str) -> String {
@@ -76,14 +76,8 @@ impl Helm {
         command.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
         // Helm is short-lived, and the tests run it hundreds of times.
         command.env("GOGC", "400");
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn()?;
-        let mut pipe = child.stdin.take().context("helm has no standard input")?;
-        let write = async move { pipe.write_all(input.as_bytes()).await.ok() };
-        let output = tokio::join!(write, child.wait_with_output()).1?;
-        let [printed, complaint] =
-            [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-        ensure!(output.status.success(), "helm {}: {printed}{complaint}", arguments.join(" "));
-        Ok(printed.into_owned())
+        let Output { code, stdout, stderr } = user::finish(command, input).await?;
+        ensure!(code == 0, "helm {}: {stdout}{stderr}", arguments.join(" "));
+        Ok(stdout)
     }
 }

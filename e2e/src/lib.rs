@@ -37,7 +37,7 @@ pub use chart::{Helm, chart};
 pub use fleet::{Fleet, Status};
 pub use history::History;
 pub use manifest::{Manifest, V1, V2, V3};
-pub use manual::{blocks_in, commands_from, commands_in, script};
+pub use manual::{blocks_in, commands_from, commands_in, commands_under, script};
 pub use member::Disk;
 pub use operator::Operator;
 pub use pod::PodExt;

@@ -9,11 +9,26 @@ use crate::{Output, Scene, binary, user};
 
 /// The code blocks in one language of a page in `docs/`.
 pub fn blocks_in(page: &str, language: &str) -> Result<Vec<String>> {
-    let text = std::fs::read_to_string(repository_root().join("docs").join(page))?;
+    blocks(&read(page)?, language).with_context(|| page.to_owned())
+}
+
+/// The `sh` blocks under one heading of a page, as one script.
+pub fn commands_under(page: &str, heading: &str) -> Result<String> {
+    let text = read(page)?;
+    let section = text.split("\n## ").find(|section| section.starts_with(heading));
+    let found = blocks(section.unwrap_or_default(), "sh");
+    Ok(found.with_context(|| format!("{page}, under {heading}"))?.concat())
+}
+
+fn read(page: &str) -> Result<String> {
+    Ok(std::fs::read_to_string(repository_root().join("docs").join(page))?)
+}
+
+fn blocks(text: &str, language: &str) -> Result<Vec<String>> {
     let fence = format!("```{language}\n");
     let blocks = text.split(&fence).skip(1).filter_map(|rest| rest.split("```").next());
     let blocks: Vec<_> = blocks.map(String::from).collect();
-    ensure!(!blocks.is_empty(), "{page} has no {language} block");
+    ensure!(!blocks.is_empty(), "there is no {language} block");
     Ok(blocks)
 }
 

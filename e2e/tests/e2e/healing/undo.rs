@@ -1,9 +1,7 @@
 //! Promise 7: a mistake can be undone.
 
-use std::path::Path;
-
 use fleetwright_api_types::keys::RETAINED_FROM;
-use fleetwright_e2e::binary;
+use fleetwright_e2e::commands_under;
 use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::Api;
@@ -19,31 +17,17 @@ pub(super) fn tests() -> Tests {
     .without_operator()
 }
 
-const MANUAL: &str = include_str!("../../../../docs/recover-a-volume.md");
+const MANUAL: &str = "recover-a-volume.md";
 const RETAIN: &str = "--retain-replaced-volumes";
 
 async fn volume(t: &Scene, name: &str) -> Result<Value> {
     Ok(json!(Api::<PersistentVolume>::all(t.client.clone()).get(name).await?))
 }
 
-/// The shell blocks under one heading of the manual.
-fn commands(heading: &str) -> Result<String> {
-    let section = MANUAL.split("\n## ").find(|section| section.starts_with(heading));
-    let blocks = section.with_context(|| format!("no section {heading}"))?.split("```sh\n");
-    let script: String = blocks.skip(1).filter_map(|block| block.split("```").next()).collect();
-    ensure!(!script.is_empty(), "the section {heading} has no commands");
-    Ok(script)
-}
-
 /// Runs a section of the manual, in a shell that has found the volume, and returns its output.
 async fn follow(t: &Scene, heading: &str) -> Result<String> {
-    let cli = binary("fleetwright")?;
-    let tools = [t.kubectl_path(), &cli].into_iter().filter_map(Path::parent).map(Path::to_owned);
-    let system = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths(tools.chain(std::env::split_paths(&system)))?;
-    let script = commands("Find the volume")? + &commands(heading)?;
-    let path = format!("PATH={}", path.display());
-    let output = t.run("env", &[&path, "sh", "-euc", &script], "").await?;
+    let script = commands_under(MANUAL, "Find the volume")? + &commands_under(MANUAL, heading)?;
+    let output = t.script(t.folder(), &format!("set -u\n{script}")).await?;
     ensure!(output.code == 0, "{heading}: {}{}", output.stdout, output.stderr);
     Ok(output.stdout)
 }

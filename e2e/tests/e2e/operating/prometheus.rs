@@ -68,8 +68,7 @@ impl<'t> Prometheus<'t> {
             "rule_files": [write(t, "rules.yaml", &rules)?],
             "scrape_configs": [{"job_name": "any", "honor_labels": true, "static_configs": [target]}],
         });
-        let (address, data) =
-            (format!("127.0.0.1:{}", free_port()?), t.folder().join(&t.namespace));
+        let (address, data) = (format!("127.0.0.1:{}", free_port()?), t.own_folder()?);
         let mut command = Command::new(Tools::new()?.path(Program::Prometheus).await?);
         command.args(["--config.file", &write(t, "prometheus.yaml", &config)?]);
         command.args(["--web.listen-address", &address]).arg("--storage.tsdb.path").arg(&data);
