@@ -94,8 +94,8 @@ fn judge(
 ) -> Result<Member, ReplaceError> {
     let name = &observed.fleet.key.name;
     let refuse = |why: &str| ReplaceError::Refused(format!("Fleet {name} {why}"));
-    let fleet = observed.fleet.valid.as_ref();
-    let spec = &fleet.map_err(|cause| refuse(&format!("must be corrected first: {cause}")))?.spec;
+    let spec = observed.fleet.spec.as_ref();
+    let spec = spec.map_err(|cause| refuse(&format!("must be corrected first: {cause}")))?;
     if spec.disks.is_empty() {
         return Err(refuse("has no disks; delete the member's Pod to restart it"));
     }

@@ -271,7 +271,7 @@ impl Turn<'_> {
     /// Gives up its slot meanwhile, so that a slow gate delays no other fleet. Needs no new read.
     async fn ask_gate(&mut self, agenda: &Agenda) -> bool {
         let fleet = self.observed.fleet.clone();
-        if let Some(gate) = fleet.valid.as_ref().ok().and_then(|fleet| fleet.spec.gate.as_ref()) {
+        if let Some(gate) = fleet.spec.as_ref().ok().and_then(|spec| spec.gate.as_ref()) {
             self.slot = None;
             self.answers = gate::ask_all(gate, self.observed.members().cloned().collect()).await;
             self.asked_at = Instant::now();

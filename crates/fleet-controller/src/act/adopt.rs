@@ -16,7 +16,9 @@ use crate::{
 
 impl Actor<'_> {
     pub(super) async fn adopt(&self) -> Result<(), Undone> {
-        let (Ok(fleet), target) = (&self.fleet.valid, self.fleet.workload()) else { return Ok(()) };
+        let (Ok(fleet), target) = (&self.fleet.whole(), self.fleet.workload()) else {
+            return Ok(());
+        };
         let gone = || Error { verb: "get", object: target.to_string(), failure: Failure::Missing };
         let found = survey(self.writer, &target).await?.ok_or_else(gone)?;
         let (writes, done) =

@@ -119,7 +119,7 @@ impl<'a> Actor<'a> {
     }
 
     async fn apply_workload(&self, replicas: i32) -> Result<(), Error> {
-        let Ok(fleet) = &self.fleet.valid else { return Ok(()) };
+        let Ok(fleet) = &self.fleet.whole() else { return Ok(()) };
         let (renderer, live) = (Renderer::new(fleet), self.observed.workload.as_deref());
         if fleet.spec.adopt && live.is_some_and(|live| !live.footprint.was_applied()) {
             self.announce_adoption(fleet).await;

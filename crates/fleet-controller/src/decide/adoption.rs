@@ -19,6 +19,9 @@ pub(super) enum Hurdle {
 
 pub(super) fn hurdle(observed: &Observed, fleet: &Fleet) -> Option<Hurdle> {
     let live = observed.workload.as_ref()?;
+    if live.footprint.is_controlled_by(&observed.fleet.owner) && live.footprint.was_applied() {
+        return None;
+    }
     let manifest = Renderer::new(fleet).workload(&RestartMarks::default());
     let target = manifest.target();
     let unseen =

@@ -142,7 +142,7 @@ impl Builder<'_> {
         if !observed.strays.is_empty() && self.freeze() < Freeze::Disks {
             self.offer(Work::Label(observed.strays.clone()));
         }
-        match &observed.fleet.valid {
+        match &observed.fleet.whole() {
             Err(cause) => self.agenda.problems.insert(0, Problem::invalid(cause)),
             Ok(_) if observed.stashed => {}
             Ok(fleet) => {

@@ -57,7 +57,7 @@ pub(super) fn off_policy(observed: &Observed) -> Vec<Object> {
 pub(super) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
     if observed.claims.values().any(|view| view.goes_with(&observed.fleet.owner)) {
         DeletionPolicy::Delete
-    } else if observed.fleet.valid.is_ok() && off_policy(observed).is_empty() {
+    } else if observed.fleet.spec.is_ok() && off_policy(observed).is_empty() {
         observed.fleet.deletion_policy
     } else {
         DeletionPolicy::Retain
@@ -101,7 +101,7 @@ pub(super) fn sizing(observed: &Observed) -> Sizing {
     if let Some(WorkloadKind::StatefulSet { disk_sizes, .. }) =
         observed.workload.as_ref().map(|it| &it.kind)
     {
-        let lags = |name, size| disk_sizes.get(name).is_some_and(|live| live != size);
+        let lags = |name, size| disk_sizes.iter().any(|(it, live)| it == name && live != size);
         sizing.templates_lag = all_fit && fleet.disks().iter().any(|it| lags(&it.name, &it.size));
     }
     sizing

@@ -46,7 +46,7 @@ pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Op
 }
 
 fn selector(observed: &Observed) -> String {
-    let adopted = observed.fleet.valid.as_ref().ok().and_then(|fleet| fleet.spec.selector());
+    let adopted = observed.fleet.spec.as_ref().ok().and_then(|spec| spec.selector());
     match adopted.and_then(|selector| Selector::try_from(selector.clone()).ok()) {
         Some(selector) => selector.to_string(),
         None => format!("{FLEET_LABEL}={}", observed.fleet.key.name),

@@ -28,8 +28,12 @@ pub(crate) struct FleetView {
     pub(crate) generation: i64,
     pub(crate) created: Timestamp,
     pub(crate) deleting: bool,
-    /// The Fleet without its status, or why it cannot be acted on.
-    pub(crate) valid: Result<Fleet, String>,
+    /// The spec without its Pod template, or why it cannot be acted on.
+    pub(crate) spec: Result<FleetSpec, String>,
+    /// As text, since parsed JSON takes many times the memory.
+    template: Box<str>,
+    /// Those that rendering and adoption read.
+    annotations: Vec<(String, String)>,
     pub(crate) status: FleetStatus,
     /// The types of the conditions that we wrote, in this release or another.
     pub(crate) own_conditions: Vec<String>,
@@ -48,6 +52,10 @@ impl FleetView {
         let key =
             Key { namespace: meta.namespace.clone().unwrap_or_default(), name: identity.name };
         let annotated = meta.annotations.as_ref().and_then(|all| all.get(PAUSED));
+        let is_read = |key: &str| [RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
+        let annotations = meta.annotations.iter().flatten().filter(|(key, _)| is_read(key));
+        let mut parsed = parse(&spec);
+        let template = parsed.as_mut().map(|it| it.template.0.take()).unwrap_or_default();
         Self {
             owner: Owner {
                 target: Target::of::<Fleet>(&key.namespace, &key.name),
@@ -66,8 +74,25 @@ impl FleetView {
             // Any value but a plain no pauses: whoever wrote it wanted us to stand still.
             paused: spec["maintenance"]["paused"] == true
                 || annotated.is_some_and(|value| !value.eq_ignore_ascii_case("false")),
-            valid: parse(spec).map(|spec| Fleet { metadata: slim(meta), spec, status: None }),
+            spec: parsed,
+            template: template.to_string().as_str().into(),
+            annotations: annotations.map(|(key, value)| (key.clone(), value.clone())).collect(),
         }
+    }
+
+    /// The Fleet to render, without its status, or why it cannot be acted on.
+    pub(crate) fn whole(&self) -> Result<Fleet, String> {
+        let mut spec = self.spec.clone()?;
+        spec.template.0 = serde_json::from_str(&self.template)
+            .map_err(|error| format!("spec.template: {error}"))?;
+        let metadata = ObjectMeta {
+            name: Some(self.key.name.clone()),
+            namespace: Some(self.key.namespace.clone()),
+            uid: Some(self.owner.uid.clone()),
+            annotations: Some(self.annotations.iter().cloned().collect()),
+            ..ObjectMeta::default()
+        };
+        Ok(Fleet { metadata, spec, status: None })
     }
 
     pub(crate) fn guard(&self) -> Guard<'_> {
@@ -76,7 +101,7 @@ impl FleetView {
 
     /// A spec that cannot be read is taken for a StatefulSet's, the kind that has disks to guard.
     pub(crate) fn layout(&self) -> Layout {
-        self.valid.as_ref().map_or(Layout::Ordered, |fleet| fleet.spec.layout())
+        self.spec.as_ref().map_or(Layout::Ordered, FleetSpec::layout)
     }
 
     pub(crate) fn workload(&self) -> Target {
@@ -91,7 +116,7 @@ impl FleetView {
     }
 
     pub(crate) fn disks(&self) -> &[Disk] {
-        self.valid.as_ref().map_or(&[], |fleet| &fleet.spec.disks)
+        self.spec.as_ref().map_or(&[], |spec| &spec.disks)
     }
 
     pub(crate) fn claim_name(&self, disk: &Disk, ordinal: Ordinal) -> String {
@@ -104,7 +129,7 @@ impl FleetView {
     }
 
     pub(crate) fn bucket(&self) -> Option<BucketLocation> {
-        self.valid.as_ref().ok()?.spec.bucket.as_ref()?.location().ok()
+        self.spec.as_ref().ok()?.bucket.as_ref()?.location().ok()
     }
 
     /// The members whose replacement is unfinished. One that was scaled in does not count.
@@ -115,7 +140,7 @@ impl FleetView {
     }
 }
 
-fn parse(spec: Value) -> Result<FleetSpec, String> {
+fn parse(spec: &Value) -> Result<FleetSpec, String> {
     let spec: FleetSpec = serde_path_to_error::deserialize(spec).map_err(|error| {
         let field = format!("spec.{}", error.path());
         format!("{}: {}", field.trim_end_matches('.'), error.inner())
@@ -139,10 +164,25 @@ fn own_conditions(meta: &ObjectMeta) -> Vec<String> {
     ours.into_iter().flat_map(types).filter(|type_| !theirs.contains(type_)).collect()
 }
 
-fn slim(meta: ObjectMeta) -> ObjectMeta {
-    let mut annotations = meta.annotations;
-    let is_read = |key: &str| [RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
-    annotations.iter_mut().for_each(|all| all.retain(|key, _| is_read(key)));
-    let ObjectMeta { name, namespace, uid, .. } = meta;
-    ObjectMeta { name, namespace, uid, annotations, ..ObjectMeta::default() }
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_fleet_to_render_is_the_one_that_was_stored() {
+        let container = json!({"name": "a", "image": "a:1", "args": ["\"\\\n\u{1f600}", ""],
+            "resources": {"limits": {"cpu": 0.1}}, "newField": [null, {}, u64::MAX]});
+        let spec = json!({"profile": "Bucket", "bucket": {"url": "s3://name/prefix"},
+            "ports": [{"name": "web", "port": 80}], "template": {"spec": {"containers": [container]}}});
+        let mut metadata = json!({"name": "q", "namespace": "shop", "uid": "1", "annotations": {RESTARTED_AT: "x"}});
+        let expected = json!({"metadata": metadata, "spec": spec});
+        metadata["annotations"]["theirs"] = json!("unread");
+
+        let stored = serde_json::from_value(json!({"metadata": metadata, "spec": spec})).unwrap();
+
+        let expected: Fleet = serde_json::from_value(expected).unwrap();
+        assert_eq!(json!(FleetView::of(stored).whole().unwrap()), json!(expected));
+    }
 }

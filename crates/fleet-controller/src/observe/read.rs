@@ -85,7 +85,7 @@ impl Observed {
     /// A change of deletion policy must reach every claim, whatever the cache has missed.
     fn can_go_by_name(&self) -> bool {
         let fleet = &self.fleet;
-        fleet.valid.is_ok()
+        fleet.spec.is_ok()
             && fleet.layout() == Layout::Ordered
             && self.most_members() <= FEW_MEMBERS
             && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
@@ -121,10 +121,10 @@ async fn read_claims(
     cached: Option<&Observed>,
 ) -> Result<BTreeMap<String, Arc<ClaimView>>, Error> {
     let fleet = observed.fleet.clone();
-    if fleet.valid.is_ok() && fleet.disks().is_empty() {
+    if fleet.spec.is_ok() && fleet.disks().is_empty() {
         return Ok(BTreeMap::new());
     }
-    let members = if fleet.valid.is_ok() { observed.most_members() } else { 0 };
+    let members = if fleet.spec.is_ok() { observed.most_members() } else { 0 };
     let mut own: BTreeSet<_> =
         (0..members).flat_map(|ordinal| fleet.claim_names(ordinal)).collect();
     let mut claims: Vec<PersistentVolumeClaim> = match cached {

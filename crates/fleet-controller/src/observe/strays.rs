@@ -38,7 +38,7 @@ impl Observed {
     /// Whether the cache may lack something of this fleet's that exists.
     pub(crate) fn may_hide_strays(&self) -> bool {
         let Some(workload) = &self.workload else {
-            return self.fleet.valid.as_ref().is_ok_and(|fleet| fleet.spec.adopt);
+            return self.fleet.spec.as_ref().is_ok_and(|spec| spec.adopt);
         };
         let present = self.members().filter(|view| view.pod.termination.is_none()).count();
         let mut claims = (0..workload.replicas).flat_map(|ordinal| self.fleet.claim_names(ordinal));
@@ -49,6 +49,6 @@ impl Observed {
 
     fn adopted_selector(&self) -> Option<Selector> {
         self.workload.as_ref().filter(|it| it.footprint.is_controlled_by(&self.fleet.owner))?;
-        Selector::try_from(self.fleet.valid.as_ref().ok()?.spec.selector()?.clone()).ok()
+        Selector::try_from(self.fleet.spec.as_ref().ok()?.selector()?.clone()).ok()
     }
 }

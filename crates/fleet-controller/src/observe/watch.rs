@@ -34,7 +34,8 @@ use crate::{
 
 /// A watch that has silently stalled is noticed when this has passed, plus five seconds.
 const WATCH_SECONDS: u32 = 55;
-const PAGE_SIZE: u32 = 50;
+/// A page of whole objects is the largest thing that the operator ever holds.
+const PAGE_SIZE: u32 = 25;
 const RETRY_REFUSED: Duration = Duration::from_secs(5);
 /// After a refusal, a watch must last this long to show that it is now allowed as well as the list.
 const PROBATION: Duration = Duration::from_secs(1);

@@ -1,7 +1,5 @@
 //! What is kept of a StatefulSet or Deployment.
 
-use std::collections::BTreeMap;
-
 use fleetwright_api_types::{MAX_REPLICAS, Quantity};
 use fleetwright_fleet_lifecycle::{deployment, render::RestartMarks};
 use fleetwright_fleet_state::{Pace, Workload};
@@ -27,7 +25,7 @@ pub(crate) struct WorkloadView {
 /// `applied` is false in both: only the Fleet's manifest can say.
 #[derive(Debug)]
 pub(crate) enum WorkloadKind {
-    StatefulSet { workload: Workload, disk_sizes: BTreeMap<String, Quantity> },
+    StatefulSet { workload: Workload, disk_sizes: Box<[(String, Quantity)]> },
     Deployment(deployment::Deployment),
 }
 
