@@ -1,29 +1,21 @@
 //! The operator's time and memory with many fleets.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use fleetwright_api_types::keys::FLEET_LABEL;
 use fleetwright_cluster::wait_for;
 use fleetwright_e2e::{SimulatedCluster, V1};
-use futures::future::try_join_all;
-use kube::{Client, api::GroupVersionKind};
+use kube::Client;
 use serde_json::{Value, json};
 
 use super::{
     Bench, Measure, healing,
-    stage::{self, Operator, PATIENCE, api, apply_all, await_count},
+    stage::{self, Operator, PATIENCE, api, apply_all},
 };
 
 pub(super) const FLEETS: &str = "fleetwright.dev/v1alpha1";
 const SETTLED: Duration = Duration::from_secs(300);
 const SCRAPES: u32 = 10;
-/// What the operator makes for one fleet, and how many of each.
-const OBJECTS: [(&str, &str, &str, usize); 3] = [
-    ("", "v1", "Service", 2),
-    ("policy", "v1", "PodDisruptionBudget", 1),
-    ("apps", "v1", "StatefulSet", 1),
-];
 
 pub(super) fn fleet(name: &str, members: usize) -> Value {
     json!({
@@ -87,38 +79,15 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     measures.push(Measure::new("restart: writes", writes as f64, "", Some(0.0)));
     measures.extend(healing::while_rolling(&cluster, &operator, count).await?);
     let peak = first_peak.max(operator.peak_mebibytes().await?);
-    drop(operator);
-    drop(cluster);
 
-    let (bare, small_bare) =
-        (bare_creation(&start, count).await?, bare_creation(&small, few).await?);
     let scale = count as f64 / few as f64;
     let growth = |of: fn(&Start) -> f64| of(&start) / of(&small) / scale;
     measures.extend([
         Measure::new("peak memory", peak, "MiB", Some(48.0)),
-        Measure::new("creation: time", start.creation.as_secs_f64(), "s", None),
-        Measure::new(
-            "creation: over a bare client's",
-            start.creation.div_duration_f64(bare),
-            "times",
-            Some(1.5),
-        ),
         Measure::new(
             "until Ready: requests for each fleet",
             start.requests as f64 / count as f64,
             "",
-            None,
-        ),
-        Measure::new(
-            format!("creation time for each, over {few} fleets'"),
-            growth(|it| it.creation.as_secs_f64()),
-            "times",
-            Some(1.0),
-        ),
-        Measure::new(
-            format!("a bare client's for each, over {few} fleets'"),
-            bare.div_duration_f64(small_bare) / scale,
-            "times",
             None,
         ),
         Measure::new(
@@ -138,15 +107,11 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     Ok(measures)
 }
 
-/// What it took an operator to bring new fleets up.
+/// What it took an operator to make new fleets Ready.
 struct Start {
-    /// Until every Service, budget and StatefulSet exists.
-    creation: Duration,
-    /// These three are until all are Ready.
     requests: usize,
     cpu_time: Duration,
     added_mebibytes: f64,
-    objects: Vec<Value>,
 }
 
 impl Start {
@@ -162,28 +127,17 @@ impl Start {
         drop(idle);
         eprintln!("Creating {count} fleets");
         create_fleets(&client, count).await?;
-        let started = Instant::now();
         let operator = Operator::start(bench, plane, &[]).await?;
-        await_objects(&client, count).await?;
-        let creation = started.elapsed();
         await_ready(&client).await?;
         operator.await_quiet().await?;
         let (requests, added_mebibytes) =
             (operator.requests()?.len(), operator.peak_mebibytes().await? - idle_mebibytes);
-        let (cpu_time, objects) = (operator.cpu_time()?, objects_of(&client).await?);
-        Ok((Self { creation, requests, cpu_time, added_mebibytes, objects }, operator))
+        Ok((Self { requests, cpu_time: operator.cpu_time()?, added_mebibytes }, operator))
     }
 }
 
-async fn create_fleets(client: &Client, count: usize) -> Result<Vec<Value>> {
+pub(super) async fn create_fleets(client: &Client, count: usize) -> Result<Vec<Value>> {
     apply_all(client, (0..count).map(|n| fleet(&format!("f{n}"), 3))).await
-}
-
-async fn await_objects(client: &Client, fleets: usize) -> Result<()> {
-    let counts = OBJECTS.map(|(group, version, kind, each)| {
-        await_count(client, GroupVersionKind::gvk(group, version, kind), FLEET_LABEL, each * fleets)
-    });
-    try_join_all(counts).await.map(drop)
 }
 
 pub(super) fn is_ready(fleet: &Value) -> bool {
@@ -220,41 +174,4 @@ async fn settled(operator: &Operator<'_>) -> Result<Vec<Measure>> {
         ),
         Measure::new("settled: share of a core", 100.0 * share, "%", Some(1.0)),
     ])
-}
-
-/// The operator's objects without what the cluster gave them, fleet by fleet.
-async fn objects_of(client: &Client) -> Result<Vec<Value>> {
-    let mut objects = Vec::new();
-    for (group, version, kind, _) in OBJECTS {
-        let api_version = GroupVersionKind::gvk(group, version, kind).api_version();
-        let labelled = kube::api::ListParams::default().labels(FLEET_LABEL);
-        for object in api(client, &api_version, kind, "default")?.list(&labelled).await? {
-            let (meta, mut spec) = (object.metadata, object.data["spec"].clone());
-            if spec["clusterIP"] != "None" {
-                spec.as_object_mut()
-                    .into_iter()
-                    .for_each(|it| it.retain(|key, _| !key.starts_with("clusterIP")));
-            }
-            let metadata = json!({"name": meta.name, "namespace": meta.namespace, "labels": meta.labels,
-                "annotations": meta.annotations, "ownerReferences": meta.owner_references});
-            objects.push(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata, "spec": spec}));
-        }
-    }
-    objects.sort_by_key(|it| it["metadata"]["labels"][FLEET_LABEL].to_string());
-    Ok(objects)
-}
-
-/// On a cluster of its own, where Kubernetes has the same Pods and volumes to make meanwhile.
-async fn bare_creation(like: &Start, count: usize) -> Result<Duration> {
-    eprintln!("Writing the same objects with a bare client");
-    let cluster = SimulatedCluster::start().await?;
-    let client = cluster.control_plane.client();
-    let (fleets, mut objects) = (create_fleets(&client, count).await?, like.objects.clone());
-    for owner in objects.iter_mut().map(|it| &mut it["metadata"]["ownerReferences"][0]) {
-        let fleet = fleets.iter().find(|it| it["metadata"]["name"] == owner["name"]);
-        owner["uid"] = fleet.context("an object has no Fleet")?["metadata"]["uid"].clone();
-    }
-    let started = Instant::now();
-    tokio::try_join!(apply_all(&client, objects), await_objects(&client, count))?;
-    Ok(started.elapsed())
 }

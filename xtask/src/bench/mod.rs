@@ -3,6 +3,7 @@
 //! To add measures, write a module with a function like `check::objects`, and list it in `SUITES`.
 
 mod check;
+mod creation;
 mod fleets;
 mod healing;
 mod migrate;
@@ -10,7 +11,7 @@ mod process;
 mod rollout;
 mod stage;
 
-use std::{num::NonZeroUsize, path::PathBuf, process::Command};
+use std::{cmp::Ordering, num::NonZeroUsize, path::PathBuf, process::Command};
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_e2e::binary;
@@ -20,13 +21,14 @@ use crate::shell::{self, block_on, until_interrupted};
 
 type Suite = fn(&Bench) -> Result<Vec<Measure>>;
 
-const SUITES: [(&str, Suite); 6] = [
+const SUITES: [(&str, Suite); 7] = [
     ("check-schemas", check::schemas),
     ("check-objects", check::objects),
     ("migrate", |bench| block_on(until_interrupted(migrate::many(bench)))),
     ("idle", |bench| block_on(until_interrupted(fleets::idle(bench)))),
     ("rollout", |bench| block_on(until_interrupted(rollout::paced(bench)))),
-    ("fleets", |bench| block_on(until_interrupted(fleets::many(bench)))),
+    ("fleets-creation", |bench| block_on(until_interrupted(creation::many(bench)))),
+    ("fleets-running", |bench| block_on(until_interrupted(fleets::many(bench)))),
 ];
 
 #[derive(clap::Args)]
@@ -100,6 +102,12 @@ pub(crate) fn run(options: &Options) -> Result<()> {
 fn run_optimised() -> Result<()> {
     let folder = shell::build_release(&["fleetwright", "fleetwright-operator", "xtask"])?;
     shell::run(Command::new(folder.join("xtask")).args(std::env::args_os().skip(1)))
+}
+
+fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> T {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    values[values.len() / 2]
 }
 
 fn print(measures: &[Measure], format: Format) {

@@ -17,6 +17,7 @@ use serde_json::{Value, json};
 use super::{
     Bench, Measure,
     fleets::fleet,
+    median,
     stage::{Operator, PATIENCE, api, apply_all},
 };
 
@@ -41,10 +42,7 @@ pub(super) async fn paced(bench: &Bench) -> Result<Vec<Measure>> {
         }
     }
     drop(operator);
-    let [paced, unguarded] = times.map(|mut times| {
-        times.sort();
-        times[RUNS / 2]
-    });
+    let [paced, unguarded] = times.map(median);
     Ok(vec![
         Measure::new("rollout of 5 members: time", paced.as_secs_f64(), "s", None),
         Measure::new(

@@ -1,0 +1,108 @@
+//! How long the operator takes to write the objects of new fleets.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
+use fleetwright_e2e::SimulatedCluster;
+use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
+use futures::future::try_join_all;
+use kube::{Client, api::GroupVersionKind};
+use serde_json::Value;
+
+use super::{
+    Bench, Measure,
+    fleets::create_fleets,
+    median,
+    stage::{Operator, apply_all, await_count},
+};
+
+const ROUNDS: usize = 3;
+/// What the operator makes for one fleet, and how many of each.
+const OBJECTS: [(&str, &str, &str, usize); 3] = [
+    ("", "v1", "Service", 2),
+    ("policy", "v1", "PodDisruptionBudget", 1),
+    ("apps", "v1", "StatefulSet", 1),
+];
+
+/// Seconds for each fleet. The two are taken back to back, since a machine's speed drifts.
+struct Times {
+    operator: f64,
+    bare: f64,
+}
+
+pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
+    let (count, few) = (bench.fleets, bench.fleets.div_ceil(10));
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push((Times::of(bench, few).await?, Times::of(bench, count).await?));
+    }
+    let measure = |name: &str, unit, target, of: &dyn Fn(&Times, &Times) -> f64| {
+        let value = median(rounds.iter().map(|(small, large)| of(small, large)));
+        Measure::new(format!("{count} fleets, {name}"), value, unit, target)
+    };
+    let growth = format!("for each, over {few} fleets'");
+    Ok(vec![
+        measure("creation: time", "s", None, &|_, large| large.operator * count as f64),
+        measure("creation: over a bare client's", "times", Some(1.5), &|_, large| {
+            large.operator / large.bare
+        }),
+        measure(&format!("creation time {growth}"), "times", Some(1.0), &|small, large| {
+            large.operator / small.operator
+        }),
+        measure(&format!("a bare client's {growth}"), "times", None, &|small, large| {
+            large.bare / small.bare
+        }),
+    ])
+}
+
+impl Times {
+    async fn of(bench: &Bench, count: usize) -> Result<Self> {
+        let (operator, bare) = (by_operator(bench, count).await?, by_bare_client(count).await?);
+        eprintln!("{count} fleets took the operator {operator:.1} s, a bare client {bare:.1} s");
+        Ok(Self { operator: operator / count as f64, bare: bare / count as f64 })
+    }
+}
+
+/// From the start of its process.
+async fn by_operator(bench: &Bench, count: usize) -> Result<f64> {
+    let cluster = SimulatedCluster::start().await?;
+    let client = cluster.control_plane.client();
+    create_fleets(&client, count).await?;
+    let started = Instant::now();
+    let _operator = Operator::start(bench, &cluster.control_plane, &[]).await?;
+    await_objects(&client, count).await?;
+    Ok(started.elapsed().as_secs_f64())
+}
+
+/// Kubernetes has the same Pods and volumes to make meanwhile.
+async fn by_bare_client(count: usize) -> Result<f64> {
+    let cluster = SimulatedCluster::start().await?;
+    let (client, mut objects) = (cluster.control_plane.client(), Vec::new());
+    for fleet in create_fleets(&client, count).await? {
+        objects.extend(objects_of(&serde_json::from_value(fleet)?));
+    }
+    let started = Instant::now();
+    tokio::try_join!(apply_all(&client, objects), await_objects(&client, count))?;
+    Ok(started.elapsed().as_secs_f64())
+}
+
+/// As the operator sends them, and in its order.
+fn objects_of(fleet: &Fleet) -> Vec<Value> {
+    let renderer = Renderer::new(fleet);
+    let companions = renderer.companions("default").into_iter().filter_map(|it| match it {
+        Companion::Wanted(manifest) => Some(*manifest),
+        Companion::Unwanted(_) => None,
+    });
+    let workload = renderer
+        .workload(&RestartMarks::default())
+        .with_unwatched(renderer.steered(fleet.spec.replicas, None));
+    companions.chain([workload]).map(|manifest| manifest.body()).collect()
+}
+
+async fn await_objects(client: &Client, fleets: usize) -> Result<()> {
+    let counts = OBJECTS.map(|(group, version, kind, each)| {
+        await_count(client, GroupVersionKind::gvk(group, version, kind), FLEET_LABEL, each * fleets)
+    });
+    try_join_all(counts).await.map(drop)
+}
