@@ -173,9 +173,7 @@ impl Pass<'_> {
                 if index > 0 && self.run.hold.check().await.is_err() {
                     break;
                 }
-                if let Err(fault) = self.check_alive(taker, to).await {
-                    return result.and(Err(fault));
-                }
+                self.check_alive(taker, to).await?;
             }
             match self.run.writer.reparent(address, meta, from.uid(), &owner).await {
                 Ok(false) => {}
