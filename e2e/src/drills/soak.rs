@@ -1,10 +1,12 @@
 //! The soak: NATS under continuous writes, through one fault after another.
 
-use std::time::Instant;
+use std::{fs, path::Path, time::Instant};
 
 use anyhow::{Result, bail, ensure};
 use fleetwright_cluster::RealCluster;
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Pod;
+use kube::ResourceExt;
 
 use super::ledger::Ledger;
 use super::{Site, nats};
@@ -33,6 +35,9 @@ pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> 
         let round = match play(&saboteur, &ledger, *step, &rounds).await {
             Ok(round) => round,
             Err(error) => {
+                if let Err(error) = keep_member_logs(&site, cluster.control_plane().dir()).await {
+                    say(&format!("The members' logs cannot be kept: {error:#}"));
+                }
                 let (history, writes) = (site.recent_history(), salvage(&mut ledger).await);
                 bail!("fault {number} did not heal: {error:#}\n{history}\n{writes}");
             }
@@ -67,6 +72,16 @@ async fn play(
     let changes = site.recorder.changes().borrow().clone();
     let deletions = deletions::deletions(changes).into_iter().skip(counted).collect();
     Ok(Round { step, started, time_to_heal, deletions })
+}
+
+/// They go with the nodes, and only they say why the service is stuck.
+async fn keep_member_logs(site: &Site, folder: &Path) -> Result<()> {
+    for name in site.pods().await?.iter().map(ResourceExt::name_any) {
+        let log = site.api::<Pod>().logs(&name, &Default::default()).await;
+        let text = log.unwrap_or_else(|error| format!("The log cannot be read: {error}"));
+        fs::write(folder.join(format!("{name}.log")), text)?;
+    }
+    Ok(())
 }
 
 /// What can still be said of the writes when the fleet is stuck.
