@@ -12,7 +12,7 @@ use fleetwright_cluster::repository_root;
 use serde_json::{Value, json};
 
 use super::{
-    Bench, Measure,
+    Bench, Measure, median,
     process::{self, Cost},
 };
 
@@ -28,7 +28,7 @@ pub(super) fn schemas(bench: &Bench) -> Result<Vec<Measure>> {
     let pairs = corpus.flatten().map(|entry| entry.path());
     let pair = pairs.max_by_key(|it| size(&it.join("old.yaml")) + size(&it.join("new.yaml")));
     let pair = pair.context("the corpus is empty")?;
-    let cost = median(11, || check(bench, &pair, &[]))?;
+    let cost = repeat(11, || check(bench, &pair, &[]))?;
     ensure!(count_findings(bench, "field-removed")? > 0, "{} gave no findings", pair.display());
     let name = format!("{}: time", pair.file_name().unwrap_or_default().display());
     Ok(vec![Measure {
@@ -99,7 +99,7 @@ impl Form {
         }
         file.write_all(self.frame[2].as_bytes())?;
         file.flush()?;
-        let cost = median(3, || check(bench, bench.folder.path(), &["--objects=objects"]))?;
+        let cost = repeat(3, || check(bench, bench.folder.path(), &["--objects=objects"]))?;
         let found =
             [count_findings(bench, "value-pruned")?, count_findings(bench, "object-invalid")?];
         ensure!(found == [2 * count, count], "{count} objects gave {found:?} findings");
@@ -121,11 +121,10 @@ fn count_findings(bench: &Bench, rule: &str) -> Result<usize> {
 }
 
 /// The median time, and the most memory.
-fn median(runs: usize, run: impl Fn() -> Result<Cost>) -> Result<Cost> {
-    let mut costs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
-    costs.sort_by_key(|cost| cost.elapsed);
+fn repeat(runs: usize, run: impl Fn() -> Result<Cost>) -> Result<Cost> {
+    let costs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
     let mebibytes = costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max);
-    Ok(Cost { elapsed: costs[runs / 2].elapsed, mebibytes })
+    Ok(Cost { elapsed: median(costs.iter().map(|cost| cost.elapsed)), mebibytes })
 }
 
 fn crd(is_old: bool) -> Value {
