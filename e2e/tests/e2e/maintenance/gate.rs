@@ -20,6 +20,7 @@ pub(super) fn tests() -> Tests {
         a_redirect_is_not_followed,
         an_oversized_answer_keeps_the_gate_closed,
         a_slow_answer_keeps_the_gate_closed,
+        a_slow_gate_holds_up_no_other_fleet,
         members_on_the_host_network_are_not_asked,
         a_member_that_fails_while_the_gate_is_asked_holds_back_the_step,
     ]
@@ -221,6 +222,34 @@ async fn a_slow_answer_keeps_the_gate_closed(t: &Scene) -> Result<()> {
     let half = Reply::Unfinished("HTTP/1.1 200 \r\nContent-Length: 99\r\n\r\n{".into());
 
     check_replies(t, &[(half, SILENT), (Reply::Later, SILENT)]).await.map(drop)
+}
+
+/// Of the sixteen places, one is left for the gated fleet and the fleet that waits behind it.
+async fn a_slow_gate_holds_up_no_other_fleet(t: &Scene) -> Result<()> {
+    let reads = |prefix: &'static str| {
+        move |call: &Call| call.is(Verb::Get, "fleets") && call.name.starts_with(prefix)
+    };
+    let (queue, gates) = gated(t, json!({})).await?;
+    gates.set(0, Reply::Later);
+    let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, reads("stuck-"));
+    for number in 0..15 {
+        t.bucket(&format!("stuck-{number}")).create().await?;
+    }
+    stuck.caught(15).await?;
+    let last_place = t.proxy.hold(reads("ahead"));
+    t.bucket("ahead").create().await?;
+    last_place.arrived().await?;
+    let verdict = t.proxy.hold(|call| call.verb == Verb::Patch && call.name == "queue");
+    queue.scale(2).await?;
+    t.bucket("behind").create().await?;
+
+    last_place.release();
+
+    verdict.arrived().await?;
+    assert!(!gates.asked(0).is_empty());
+    assert!(t.proxy.calls().iter().any(reads("behind")), "it waited for the gate");
+    verdict.release();
+    Ok(())
 }
 
 async fn members_on_the_host_network_are_not_asked(t: &Scene) -> Result<()> {
