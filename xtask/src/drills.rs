@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
-use fleetwright_e2e::{SimulatedCluster, drills};
+use fleetwright_e2e::{SimulatedCluster, drills, drills::Fault};
 
 use crate::shell::{self, block_on, until_interrupted};
 
@@ -24,6 +24,15 @@ pub(crate) struct SoakOptions {
     /// How many faults. Each takes about half a minute.
     #[arg(long, default_value = "50")]
     faults: NonZeroUsize,
+    /// Only this kind of fault, named as in the report: 'lasting drain'. May be repeated.
+    #[arg(long, value_name = "FAULT", value_parser = fault_named)]
+    only: Vec<Fault>,
+}
+
+fn fault_named(name: &str) -> Result<Fault, String> {
+    let found = Fault::ALL.into_iter().find(|fault| fault.to_string() == name);
+    found
+        .ok_or_else(|| format!("choose from {}", Fault::ALL.map(|it| format!("'{it}'")).join(", ")))
 }
 
 pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
@@ -50,7 +59,8 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
 pub(crate) fn soak(options: &SoakOptions) -> Result<()> {
     let network = block_on(RealCluster::prepare(&Tools::new()?, drills::PROGRAMS))?;
     shell::build_binaries()?;
-    let (steps, say) = (drills::plan(options.seed, options.faults.get()), narrator());
+    let (steps, say) =
+        (drills::plan(options.seed, options.faults.get(), &options.only), narrator());
     on_real_nodes(&network, &say, async |cluster| {
         let report = drills::soak(cluster, &steps, &say).await?;
         println!("\n{report}");

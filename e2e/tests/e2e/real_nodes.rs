@@ -64,7 +64,7 @@ async fn a_helm_release_is_taken_over_under_writes() -> Result<()> {
 }
 
 async fn a_short_soak_loses_nothing() -> Result<()> {
-    let steps = drills::plan(302, 4);
+    let steps = drills::plan(302, 4, &[]);
     let faults: Vec<_> = steps.iter().map(|step| step.fault).collect();
     let wanted = [
         Fault::OperatorKilledInReplacement,

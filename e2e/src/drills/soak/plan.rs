@@ -37,25 +37,10 @@ pub struct Step {
     pub last_write: usize,
 }
 
-const DECK: [Fault; 12] = [
-    Fault::Brief(Outage::PowerOff),
-    Fault::Brief(Outage::CutLink),
-    Fault::Brief(Outage::KubeletKill),
-    Fault::Brief(Outage::Drain),
-    Fault::Lasting(Outage::PowerOff),
-    Fault::Lasting(Outage::CutLink),
-    Fault::Lasting(Outage::KubeletKill),
-    Fault::Lasting(Outage::Drain),
-    Fault::LostVolume,
-    Fault::BadRollout,
-    Fault::OperatorKilledInRollout,
-    Fault::OperatorKilledInReplacement,
-];
-
-/// Deals from a shuffled deck, so that every twelve steps hold every fault.
-pub fn plan(seed: u64, faults: usize) -> Vec<Step> {
+/// Deals from a shuffled deck of `kinds`, or of all if none is given, so that each round holds each.
+pub fn plan(seed: u64, faults: usize, kinds: &[Fault]) -> Vec<Step> {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut deck = DECK;
+    let mut deck = if kinds.is_empty() { &Fault::ALL } else { kinds }.to_vec();
     let deal = |index: usize| {
         if index.is_multiple_of(deck.len()) {
             random.shuffle(&mut deck);
@@ -67,6 +52,21 @@ pub fn plan(seed: u64, faults: usize) -> Vec<Step> {
 }
 
 impl Fault {
+    pub const ALL: [Self; 12] = [
+        Self::Brief(Outage::PowerOff),
+        Self::Brief(Outage::CutLink),
+        Self::Brief(Outage::KubeletKill),
+        Self::Brief(Outage::Drain),
+        Self::Lasting(Outage::PowerOff),
+        Self::Lasting(Outage::CutLink),
+        Self::Lasting(Outage::KubeletKill),
+        Self::Lasting(Outage::Drain),
+        Self::LostVolume,
+        Self::BadRollout,
+        Self::OperatorKilledInRollout,
+        Self::OperatorKilledInReplacement,
+    ];
+
     pub(super) fn has_victim(self) -> bool {
         !matches!(self, Self::BadRollout | Self::OperatorKilledInRollout)
     }
@@ -99,14 +99,21 @@ mod tests {
 
     #[test]
     fn a_seed_fixes_the_plan_whatever_its_length() {
-        assert_eq!(plan(7, 50)[..5], plan(7, 5));
-        assert_ne!(plan(7, 50), plan(8, 50));
+        assert_eq!(plan(7, 50, &[])[..5], plan(7, 5, &[]));
+        assert_ne!(plan(7, 50, &[]), plan(8, 50, &[]));
     }
 
     #[test]
     fn every_twelve_steps_hold_every_fault() {
-        for round in plan(7, 36).chunks(12) {
+        for round in plan(7, 36, &[]).chunks(12) {
             assert_eq!(round.iter().map(|step| step.fault).collect::<BTreeSet<_>>().len(), 12);
         }
+    }
+
+    #[test]
+    fn chosen_kinds_are_the_only_ones_dealt() {
+        let kinds = [Fault::Lasting(Outage::KubeletKill), Fault::LostVolume];
+        let dealt: BTreeSet<_> = plan(7, 24, &kinds).iter().map(|step| step.fault).collect();
+        assert_eq!(dealt, BTreeSet::from(kinds));
     }
 }
