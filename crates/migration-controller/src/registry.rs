@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, pin::pin, time::Duration};
 
 use fleetwright_api_types::{Migration, MigrationSpec};
 use fleetwright_migration::check_runnable;
+use fleetwright_ownership::Listed;
 use futures::StreamExt;
 use kube::{
     Api, ResourceExt,
@@ -58,21 +59,32 @@ pub(crate) fn assignment(all: &Option<All>, name: &str) -> Option<Stored> {
     Some(stored)
 }
 
+fn file(all: &mut All, migration: Listed<DynamicObject>) {
+    let name = migration.name_any();
+    match migration.read() {
+        Ok(migration) => all.insert(name, Stored::of(&migration)),
+        Err(unreadable) => {
+            tracing::warn!("Migration {unreadable}");
+            all.remove(&name)
+        }
+    };
+}
+
 pub(crate) async fn follow(context: &Context, sender: watch::Sender<Option<All>>) {
     let resource = ApiResource::erase::<Migration>(&());
-    let api = Api::<DynamicObject>::all_with(context.client.clone(), &resource);
+    let api = Api::<Listed<DynamicObject>>::all_with(context.client.clone(), &resource);
     let config = watcher::Config::default().timeout(WATCH_SECONDS);
     let mut events = pin!(watcher(api, config).default_backoff());
     let (mut all, mut listed, mut complaint) = (All::new(), All::new(), String::new());
     while let Some(event) = events.next().await {
         match event {
             Ok(Event::Init) => listed.clear(),
-            Ok(Event::InitApply(it)) => drop(listed.insert(it.name_any(), Stored::of(&it))),
+            Ok(Event::InitApply(it)) => file(&mut listed, it),
             Ok(Event::InitDone) => {
                 all = std::mem::take(&mut listed);
                 sender.send_replace(Some(all.clone()));
             }
-            Ok(Event::Apply(it)) => drop(all.insert(it.name_any(), Stored::of(&it))),
+            Ok(Event::Apply(it)) => file(&mut all, it),
             Ok(Event::Delete(it)) => drop(all.remove(&it.name_any())),
             Err(error) => {
                 if std::mem::replace(&mut complaint, error.to_string()) != complaint {

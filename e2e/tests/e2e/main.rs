@@ -22,6 +22,7 @@ mod ownership;
 mod plan;
 mod process;
 mod real_nodes;
+mod unreadable;
 mod upgrade;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
@@ -41,6 +42,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         operating::tests(),
         ownership::tests(),
         bad_fleets::tests(),
+        unreadable::tests(),
         fleet::tests(),
         crashes::tests(),
         maintenance::tests(),

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_ownership::{Error, Failure};
+use fleetwright_ownership::{Error, Failure, Listed};
 use futures::{
     StreamExt,
     stream::{self, BoxStream, SelectAll},
@@ -119,18 +119,18 @@ impl<T: Send + Sync + 'static> Mirror<T> {
 }
 
 struct Watch<T> {
-    api: Api<DynamicObject>,
+    api: Api<Listed<DynamicObject>>,
     config: watcher::Config,
     plural: String,
     view: View<T>,
-    events: Option<BoxStream<'static, watcher::Result<Event<DynamicObject>>>>,
+    events: Option<BoxStream<'static, watcher::Result<Event<Listed<DynamicObject>>>>>,
     /// The last refusal, so that it is logged once, and the pause after it.
     refusal: Option<(Error, Duration)>,
 }
 
 impl<T> Watch<T> {
     async fn next(&mut self) -> News<T> {
-        let id = |it: &DynamicObject| (it.namespace().unwrap_or_default(), it.name_any());
+        let id = |it: &Listed<DynamicObject>| (it.namespace().unwrap_or_default(), it.name_any());
         let mut listed = BTreeMap::new();
         loop {
             if let (None, Some((_, pause))) = (&self.events, &self.refusal) {
@@ -140,18 +140,22 @@ impl<T> Watch<T> {
             match self.events.get_or_insert_with(start).next().await {
                 Some(Ok(Event::Init)) => listed.clear(),
                 Some(Ok(Event::InitApply(it))) => {
-                    drop(listed.insert(id(&it), (self.view)(&it).into()))
+                    let id = id(&it);
+                    listed.extend(self.view_of(it).map(|view| (id, view)));
                 }
                 Some(Ok(Event::InitDone)) => return News::All(listed),
-                Some(Ok(Event::Apply(it))) => {
-                    return News::One(id(&it), Some((self.view)(&it).into()));
-                }
+                Some(Ok(Event::Apply(it))) => return News::One(id(&it), self.view_of(it)),
                 Some(Ok(Event::Delete(it))) => return News::One(id(&it), None),
                 Some(Err(error)) if self.is_refused(&error) => return News::Refused,
                 Some(Err(error)) => tracing::warn!(kind = self.plural, "{error}; trying again"),
                 None => self.events = None,
             }
         }
+    }
+
+    fn view_of(&self, object: Listed<DynamicObject>) -> Option<Arc<T>> {
+        let object = object.read().inspect_err(|it| tracing::warn!(kind = self.plural, "{it}"));
+        Some((self.view)(&object.ok()?).into())
     }
 
     /// Whether only a person can mend this. If so, the watch begins anew after a pause.

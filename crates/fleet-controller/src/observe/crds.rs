@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use fleetwright_api_types::{BucketReservation, Fleet};
 use fleetwright_fleet_state::Freeze;
+use fleetwright_ownership::Listed;
 use futures::future::BoxFuture;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{Api, Client, CustomResourceExt, Resource, api::ObjectMeta, runtime::watcher};
@@ -28,7 +29,7 @@ struct Installed {
 pub(super) fn watches<'a>(client: &Client, context: &'a Context) -> [BoxFuture<'a, ()>; 2] {
     let crds = [(FLEETS, Fleet::crd_name()), (RESERVATIONS, BucketReservation::crd_name())];
     crds.map(|(source, name)| {
-        let api = Api::<Installed>::all(client.clone());
+        let api = Api::<Listed<Installed>>::all(client.clone());
         let by_name = watcher::Config::default().fields(&format!("metadata.name={name}"));
         follow(context, source, api, by_name, move |_, crd| file(&context.cache, name, crd))
     })

@@ -4,7 +4,7 @@ use std::{collections::HashSet, fmt::Debug, pin::pin, sync::Arc, time::Duration}
 
 use fleetwright_api_types::{BucketReservation, Fleet, keys::FLEET_LABEL};
 use fleetwright_metrics::Activity;
-use fleetwright_ownership::{Error, Failure, Footprint, STASH_LABEL};
+use fleetwright_ownership::{Error, Failure, Footprint, Listed, STASH_LABEL};
 use futures::{FutureExt, StreamExt, future::BoxFuture};
 use k8s_openapi::{
     NamespaceResourceScope,
@@ -18,7 +18,7 @@ use k8s_openapi::{
 use kube::{
     Api, Client, Resource, ResourceExt,
     api::{ApiResource, DynamicObject},
-    core::{DeserializeGuard, PartialObjectMeta},
+    core::PartialObjectMeta,
     runtime::{WatchStreamExt, watcher, watcher::Event},
 };
 use serde::de::DeserializeOwned;
@@ -51,10 +51,9 @@ pub(crate) async fn watch_all(client: &Client, context: &Context) {
     let namespaces = if namespaces.is_empty() { vec![None] } else { namespaces };
     let scopes = namespaces.into_iter().map(|namespace| Scope { client, context, namespace });
     let mut watches: Vec<_> = scopes.flat_map(Scope::watches).collect();
-    let api = Api::<DeserializeGuard<BucketReservation>>::all(client.clone());
+    let api = Api::<Listed<BucketReservation>>::all(client.clone());
     watches.push(follow(context, RESERVATIONS, api, Default::default(), |id, stored| {
-        let reservation = stored.and_then(|stored| stored.0.ok()).map(Reservation::of);
-        context.cache.file_reservation(id.name, reservation);
+        context.cache.file_reservation(id.name, stored.map(Reservation::of));
     }));
     watches.extend(super::crds::watches(client, context));
     futures::future::join_all(watches).await;
@@ -94,7 +93,7 @@ impl<'a> Scope<'a> {
     fn fleets(&self) -> BoxFuture<'a, ()> {
         let (context, client) = (self.context, self.client.clone());
         let resource = ApiResource::erase::<Fleet>(&());
-        let api: Api<DynamicObject> = match &self.namespace {
+        let api: Api<Listed<DynamicObject>> = match &self.namespace {
             Some(namespace) => Api::namespaced_with(client, namespace, &resource),
             None => Api::all_with(client, &resource),
         };
@@ -121,7 +120,7 @@ impl<'a> Scope<'a> {
     {
         let (context, client) = (self.context, self.client.clone());
         let api = match &self.namespace {
-            Some(namespace) => Api::<K>::namespaced(client, namespace),
+            Some(namespace) => Api::<Listed<K>>::namespaced(client, namespace),
             None => Api::all(client),
         };
         let labelled = watcher::Config::default().labels(label);
@@ -140,7 +139,7 @@ impl<'a> Scope<'a> {
 pub(super) fn follow<'a, K: Watched>(
     context: &'a Context,
     source: Source,
-    api: Api<K>,
+    api: Api<Listed<K>>,
     selection: watcher::Config,
     file: impl Fn(Key, Option<K>) + Send + Sync + 'a,
 ) -> BoxFuture<'a, ()> {
@@ -164,12 +163,16 @@ pub(super) fn follow<'a, K: Watched>(
 async fn until_refused<K: Watched>(
     context: &Context,
     source: &Source,
-    api: &Api<K>,
+    api: &Api<Listed<K>>,
     config: &watcher::Config,
     probation: Option<Duration>,
     file: &impl Fn(Key, Option<K>),
 ) -> Error {
-    let id = |it: &K| Key { namespace: it.namespace().unwrap_or_default(), name: it.name_any() };
+    let id =
+        |it: &Listed<K>| Key { namespace: it.namespace().unwrap_or_default(), name: it.name_any() };
+    // It counts as absent. That is safe, since a write needs a fresh read, which fails on it.
+    let read =
+        |it: Listed<K>| it.read().inspect_err(|it| tracing::warn!("{} {it}", source.kind)).ok();
     let mut events = pin!(watcher(api.clone(), config.clone()).default_backoff());
     let mut listed = HashSet::new();
     let mut proven_at = None;
@@ -191,7 +194,7 @@ async fn until_refused<K: Watched>(
             Ok(Event::Init) => listed.clear(),
             Ok(Event::InitApply(object)) => {
                 listed.insert(id(&object));
-                file(id(&object), Some(object));
+                file(id(&object), read(object));
             }
             Ok(Event::InitDone) => {
                 let gone = context.cache.missing_from(source, &std::mem::take(&mut listed));
@@ -201,7 +204,7 @@ async fn until_refused<K: Watched>(
                     None => set_coverage(context, source, Coverage::Complete),
                 }
             }
-            Ok(Event::Apply(object)) => file(id(&object), Some(object)),
+            Ok(Event::Apply(object)) => file(id(&object), read(object)),
             Ok(Event::Delete(object)) => file(id(&object), None),
             Err(error) => match refusal(source, &error) {
                 Some(refusal) => return refusal,

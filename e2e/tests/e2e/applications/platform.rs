@@ -148,7 +148,7 @@ impl<'t> Objects<'t> {
         self.ready(name).await
     }
 
-    pub(super) async fn get(&self, name: &str) -> Result<Value> {
+    pub(crate) async fn get(&self, name: &str) -> Result<Value> {
         Ok(json!(self.api.get(name).await?))
     }
 
