@@ -7,6 +7,8 @@ const CONCURRENCY: usize = 16;
 
 pub(crate) struct Slots {
     routine: Semaphore,
+    /// For fleets whose last turn went wrong, perhaps only after a request had timed out.
+    retrying: Semaphore,
     /// For routine work that has asked at the gate, whose answers would go stale in the queue.
     resumed: Semaphore,
     healing: Semaphore,
@@ -15,17 +17,19 @@ pub(crate) struct Slots {
 impl Slots {
     pub(crate) fn new() -> Self {
         let lane = || Semaphore::new(CONCURRENCY);
-        Self { routine: lane(), resumed: lane(), healing: lane() }
+        Self { routine: lane(), retrying: lane(), resumed: lane(), healing: lane() }
     }
 
-    /// A place on the routine lane, or on healing's once `urgent` has come.
+    /// A place for routine work or a retry, or on healing's once `urgent` has come.
     pub(crate) async fn acquire(
         &self,
+        is_retry: bool,
         urgent: impl Future<Output = ()>,
     ) -> Option<SemaphorePermit<'_>> {
+        let lane = if is_retry { &self.retrying } else { &self.routine };
         tokio::select! {
             biased;
-            permit = self.routine.acquire() => permit.ok(),
+            permit = lane.acquire() => permit.ok(),
             permit = async { urgent.await; self.healing.acquire().await } => permit.ok(),
         }
     }

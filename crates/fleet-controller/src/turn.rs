@@ -145,7 +145,9 @@ struct Outlook {
 
 impl Outlook {
     fn of(context: &Context, cached: &Observed) -> Self {
-        let agenda = agenda(context, cached, &[], &BTreeMap::new(), &gate::Answers::new());
+        // Companions are costly to render, and have no bearing on the plan.
+        let skipped = BTreeMap::from([(Chore::Companions, None)]);
+        let agenda = agenda(context, cached, &[], &skipped, &gate::Answers::new());
         Self { heals: agenda.heals(), alarm: ending(&agenda).alarm }
     }
 }
@@ -175,6 +177,10 @@ fn agenda(
 }
 
 impl Session {
+    pub(crate) fn is_troubled(&self) -> bool {
+        self.troubled > 0
+    }
+
     /// An event that is owed will bring a turn that needs no read. Healing does not wait for it.
     fn pause_for_watches(&self, context: &Context, cached: &Observed) -> Option<Duration> {
         let left = self.awaited_until?.checked_duration_since(Instant::now())?;

@@ -46,7 +46,8 @@ pub(crate) async fn supervise(context: &Arc<Context>, mut wakes: UnboundedReceiv
 async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
     let mut session = Session::default();
     while context.cache.has_fleet(&key) {
-        let slot = context.slots.acquire(turn::until_healing_is_due(&context, &key, &bell)).await;
+        let urgent = turn::until_healing_is_due(&context, &key, &bell);
+        let slot = context.slots.acquire(session.is_troubled(), urgent).await;
         let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
         // Boxed, so that a fleet that is idle or waits does not hold the memory of a turn.
         let turn = Box::pin(turn::take(&context, &key, &mut session, slot).instrument(span));

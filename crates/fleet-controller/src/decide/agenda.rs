@@ -158,15 +158,21 @@ impl Builder<'_> {
     }
 
     fn manage(&mut self, fleet: &Fleet) {
-        self.companions(fleet);
+        if self.is_open_to(Chore::Companions) {
+            self.companions(fleet);
+        }
         self.agenda.problems.extend(disks::conflict(self.facts.observed));
         self.workload(fleet);
     }
 
     fn offer(&mut self, work: Work) {
-        if self.agenda.work.is_none() && !self.facts.tried.contains_key(&work.chore()) {
+        if self.is_open_to(work.chore()) {
             self.agenda.work = Some(work);
         }
+    }
+
+    fn is_open_to(&self, chore: Chore) -> bool {
+        self.agenda.work.is_none() && !self.facts.tried.contains_key(&chore)
     }
 
     fn freeze(&self) -> Freeze {

@@ -1,9 +1,14 @@
-//! Healing does not wait behind routine work.
+//! Healing does not wait behind routine work, nor routine work behind fleets that fail.
+
+use std::collections::BTreeSet;
 
 use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
-    tests![trouble_that_begins_while_every_place_is_taken_is_healed]
+    tests![
+        trouble_that_begins_while_every_place_is_taken_is_healed,
+        fleets_that_keep_failing_hold_up_no_other
+    ]
 }
 
 async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &Scene) -> Result<()> {
@@ -21,6 +26,27 @@ async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &Scene) -> 
     t.delete::<Pod>("queue-1").await?;
 
     queue.event("MemberForceDeleted").await?;
-    assert!(stuck.hits() < 80, "it had to wait for all {} before it", stuck.hits());
+    let served: BTreeSet<_> =
+        t.proxy.calls().into_iter().filter(is_routine).map(|it| it.name).collect();
+    assert!(served.len() < 80, "it had to wait for all before it");
+    Ok(())
+}
+
+async fn fleets_that_keep_failing_hold_up_no_other(t: &Scene) -> Result<()> {
+    let is_failing = |call: &Call| call.is(Verb::Get, "fleets") && call.name != "web";
+    let mut seen = BTreeSet::new();
+    let is_first = move |call: &Call| is_failing(call) && seen.insert(call.name.clone());
+    let _refused = t.proxy.inject(Trouble::Status(500), usize::MAX, is_first);
+    let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, is_failing);
+    for number in 0..16 {
+        t.bucket(&format!("failing-{number}")).create().await?;
+    }
+    stuck.caught(16).await?;
+    let turn = t.proxy.hold(|call| call.is(Verb::Get, "fleets") && call.name == "web");
+
+    t.bucket("web").create().await?;
+
+    turn.arrived().await?;
+    assert!(!t.operator.log().contains("did not answer"), "it waited until one of them gave up");
     Ok(())
 }
