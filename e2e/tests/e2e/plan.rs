@@ -3,8 +3,12 @@
 use fleetwright_e2e::{Manifest, Output, binary, prelude::*};
 
 pub(crate) fn tests() -> Tests {
-    tests![the_members_that_it_names_are_those_that_restart, a_deployment_is_planned_too]
-        .and(tests![what_would_be_refused_is_reported].without_operator())
+    tests![
+        the_members_that_it_names_are_those_that_restart,
+        a_deployment_is_planned_too,
+        a_pace_that_changes_meanwhile_spoils_no_plan
+    ]
+    .and(tests![what_would_be_refused_is_reported].without_operator())
 }
 
 async fn run(t: &Scene, line: &str, stdin: &str) -> Result<Output> {
@@ -80,6 +84,30 @@ async fn a_deployment_is_planned_too(t: &Scene) -> Result<()> {
     assert_eq!((&same["changes"], &same["restarts"]), (&json!([]), &json!([])));
     let pods: Vec<_> = fleet.pods().await?.iter().map(Pod::name_any).collect();
     assert_eq!(changed["restarts"], json!(pods));
+    Ok(())
+}
+
+async fn a_pace_that_changes_meanwhile_spoils_no_plan(t: &Scene) -> Result<()> {
+    t.persistent("queue").running().await?;
+    t.operator.kill();
+    let set_pace = async |pace: Value| {
+        t.patch::<StatefulSet>("queue", json!({"spec": {"updateStrategy": pace}})).await
+    };
+    set_pace(json!({"type": "OnDelete", "rollingUpdate": null})).await?;
+    let (proxy, kubeconfig) = t.detour().await?;
+    let dry_run = proxy.hold(|call| call.is(Verb::Patch, "statefulsets"));
+
+    let line = format!("plan -f- --kubeconfig={}", kubeconfig.display());
+    let manifest = with_secret(t.persistent("queue")).json().to_string();
+    let (output, ()) = tokio::try_join!(run(t, &line, &manifest), async {
+        dry_run.arrived().await?;
+        set_pace(json!({"type": "RollingUpdate", "rollingUpdate": {"partition": 3}})).await?;
+        dry_run.release();
+        Ok(())
+    })?;
+
+    output.expect(0, &["queue-2"]);
+    assert!(!output.stdout.contains("updateStrategy"), "{output:?}");
     Ok(())
 }
 

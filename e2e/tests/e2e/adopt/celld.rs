@@ -73,13 +73,18 @@ async fn the_launcher_and_the_gates_go(t: &Scene) -> Result<()> {
     t.patch::<StatefulSet>("db", template(json!([{"name": "celld.eric.dev/exclusive-volume"}])))
         .await?;
     t.fleet("db").recreate(0).await?;
+    let stale = ["celld.eric.dev/operation", "kubectl.kubernetes.io/last-applied-configuration"];
+    let annotations = json!({stale[0]: "op-7", stale[1]: "{}"});
+    t.patch::<StatefulSet>("db", json!({"metadata": {"annotations": annotations}})).await?;
     t.mark().await?;
 
     let (fleet, notes) = take_over(t, "celldfleet/db --replicated", json!({})).await?;
 
     super::rolled_once(t, &fleet, ["db-0", "db-2", "db-1"]).await?;
     assert!(fleet.event("OperationSuperseded").await?.contains("Restart op-7"));
-    let set = t.json::<StatefulSet>("db").await?["spec"].take();
+    let mut set = t.json::<StatefulSet>("db").await?;
+    assert_eq!(stale.map(|key| set["metadata"]["annotations"].get(key)), [None; 2]);
+    let set = set["spec"].take();
     assert_eq!(set["updateStrategy"]["type"], "RollingUpdate");
     for trace in ["launcher", "8083", "schedulingGates"] {
         assert!(!set.to_string().replace(&t.namespace, "").contains(trace), "{trace}: {set}");
