@@ -1,6 +1,6 @@
 //! The operator's time and memory with many fleets.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use fleetwright_cluster::wait_for;
@@ -91,6 +91,12 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
             None,
         ),
         Measure::new(
+            format!("time until Ready for each, over {few} fleets'"),
+            growth(|it| it.time.as_secs_f64()),
+            "times",
+            None,
+        ),
+        Measure::new(
             format!("processor time for each, over {few} fleets'"),
             growth(|it| it.cpu_time.as_secs_f64()),
             "times",
@@ -110,6 +116,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
 /// What it took an operator to make new fleets Ready.
 struct Start {
     requests: usize,
+    time: Duration,
     cpu_time: Duration,
     added_mebibytes: f64,
 }
@@ -127,12 +134,14 @@ impl Start {
         drop(idle);
         eprintln!("Creating {count} fleets");
         create_fleets(&client, count).await?;
+        let started = Instant::now();
         let operator = Operator::start(bench, plane, &[]).await?;
         await_ready(&client).await?;
+        let time = started.elapsed();
         operator.await_quiet().await?;
         let (requests, added_mebibytes) =
             (operator.requests()?.len(), operator.peak_mebibytes().await? - idle_mebibytes);
-        Ok((Self { requests, cpu_time: operator.cpu_time()?, added_mebibytes }, operator))
+        Ok((Self { requests, time, cpu_time: operator.cpu_time()?, added_mebibytes }, operator))
     }
 }
 

@@ -54,7 +54,9 @@ impl<'a> Operator<'a> {
         command.env("KUBECONFIG", plane.kubeconfig_for(OPERATOR, &["system:masters"])?);
         let port = free_port()?;
         command.arg(format!("--listen=127.0.0.1:{port}"));
-        command.args(["--log-format=json", "--migrations=false"]).args(flags);
+        command
+            .args(["--log-format=json", "--migrations=false", "--applications=false"])
+            .args(flags);
         let process = Process::spawn(&command, plane.dir().join("operator.log"))?;
         let leads = || async { Ok(leases.get_opt("fleetwright").await?) };
         wait_for("the operator to lead", Duration::from_secs(60), leads).await?;
