@@ -1,12 +1,17 @@
 //! The soak: NATS under continuous writes, through one fault after another.
 
-use std::{fs, path::Path, time::Instant};
+use std::{
+    fs,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Result, bail, ensure};
 use fleetwright_cluster::RealCluster;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use tokio::time::timeout;
 
 use super::ledger::Ledger;
 use super::{Site, nats};
@@ -20,6 +25,8 @@ use faults::Saboteur;
 pub use plan::{Fault, Outage, Step, plan};
 pub use report::Report;
 use report::Round;
+
+const LOG_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Inflicts each step and lets the fleet settle, passing each line of narration to `say`.
 pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> Result<Report> {
@@ -76,9 +83,13 @@ async fn play(
 
 /// They go with the nodes, and only they say why the service is stuck.
 async fn keep_member_logs(site: &Site, folder: &Path) -> Result<()> {
+    let whole = Default::default();
     for name in site.pods().await?.iter().map(ResourceExt::name_any) {
-        let log = site.api::<Pod>().logs(&name, &Default::default()).await;
-        let text = log.unwrap_or_else(|error| format!("The log cannot be read: {error}"));
+        let text = match timeout(LOG_PATIENCE, site.api::<Pod>().logs(&name, &whole)).await {
+            Ok(Ok(log)) => log,
+            Ok(Err(error)) => format!("The log cannot be read: {error}"),
+            Err(_) => "The log cannot be read: its node does not answer".into(),
+        };
         fs::write(folder.join(format!("{name}.log")), text)?;
     }
     Ok(())
