@@ -94,7 +94,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
             format!("time until Ready for each, over {few} fleets'"),
             growth(|it| it.time.as_secs_f64()),
             "times",
-            None,
+            Some(1.0),
         ),
         Measure::new(
             format!("processor time for each, over {few} fleets'"),
