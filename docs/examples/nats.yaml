@@ -1,7 +1,7 @@
 # NATS with JetStream: three members, each with a disk of its own.
 #
 # Clients connect to nats://nats:4222. This example has no authentication or TLS; add both before
-# anything else can reach it. `cargo xtask demo` and `cargo xtask soak` run it with NATS 2.10.27.
+# anything else can reach it. `cargo xtask demo` and `cargo xtask soak` run it with NATS 2.9.10.
 apiVersion: fleetwright.dev/v1alpha1
 kind: Fleet
 metadata:

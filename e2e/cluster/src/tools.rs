@@ -87,8 +87,7 @@ fn install_all(dir: &Path, packages: &[&Package]) -> Result<()> {
     let staging = dir.join("staging");
     let _ = fs::remove_dir_all(&staging);
     fs::create_dir(&staging)?;
-    let mut debian_12 = debian::Archive::new(staging.join("apt-12"), None);
-    let mut debian_13 = debian::Archive::new(staging.join("apt-13"), Some("trixie"));
+    let mut archive = debian::Archive::new(staging.join("apt"));
     for package in packages {
         let (home, unpacked) = (dir.join(package.folder()), staging.join(package.folder()));
         if home.exists() {
@@ -97,8 +96,7 @@ fn install_all(dir: &Path, packages: &[&Package]) -> Result<()> {
         eprintln!("fetching {} {}", package.name, package.version);
         match package.source {
             Source::CondaForge(file_ending) => conda::unpack(package, file_ending, &unpacked),
-            Source::Debian12 => debian_12.unpack(package, &unpacked),
-            Source::Debian13 => debian_13.unpack(package, &unpacked),
+            Source::Debian => archive.unpack(package, &unpacked),
         }
         .with_context(|| format!("cannot fetch {} {}", package.name, package.version))?;
         fs::rename(unpacked, home)?;

@@ -16,12 +16,9 @@ use super::run;
 
 /// The machine's hooks would act on its own caches, not on ours.
 const NO_HOOKS: &str = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n";
-const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 pub(super) struct Archive {
     dir: PathBuf,
-    /// Another release than the machine's, taken from the same mirror.
-    suite: Option<&'static str>,
     update: Option<Result<String>>,
 }
 
@@ -32,8 +29,8 @@ struct Build<'a> {
 }
 
 impl Archive {
-    pub(super) fn new(dir: PathBuf, suite: Option<&'static str>) -> Self {
-        Self { dir, suite, update: None }
+    pub(super) fn new(dir: PathBuf) -> Self {
+        Self { dir, update: None }
     }
 
     pub(super) fn unpack(&mut self, package: &Package, into: &Path) -> Result<()> {
@@ -64,11 +61,6 @@ impl Archive {
             fs::create_dir_all(self.dir.join("lists/partial"))?;
             let settings = self.dir.join("no-hooks.conf");
             fs::write(&settings, NO_HOOKS)?;
-            if let Some(suite) = self.suite {
-                let own = ["indextargets", "--no-release-info", "--format=$(RELEASE) $(REPO_URI)"];
-                let own = run(Command::new("apt-get").args(own))?;
-                fs::write(self.dir.join("sources.list"), source_of(suite, &own)?)?;
-            }
             self.update = Some(run(self.apt("apt-get").arg("-c").arg(settings).arg("update")));
         }
         let records = run(self.apt("apt-cache").args(["show", package]));
@@ -88,19 +80,8 @@ impl Archive {
             "-oAPT::Sandbox::User=root",
         ]);
         command.arg(format!("-oDir::State::Lists={dir}/lists")).arg(format!("-oDir::Cache={dir}"));
-        if self.suite.is_some() {
-            command.arg(format!("-oDir::Etc::SourceList={dir}/sources.list"));
-            command.arg("-oDir::Etc::SourceParts=-");
-        }
         command
     }
-}
-
-/// `own` has a line for each of the machine's sources: its suite, and its address.
-fn source_of(suite: &str, own: &str) -> Result<String> {
-    let mirror = own.lines().find_map(|line| line.strip_prefix("bookworm "));
-    let mirror = mirror.context("the pins are for Debian 12, and apt has no source for it here")?;
-    Ok(format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n"))
 }
 
 /// `records` is what `apt-cache show` prints, the newest build first.
@@ -139,7 +120,7 @@ mod tests {
     use super::*;
 
     const PIN: Package =
-        Package { name: "runc", version: "1.1.5-1", source: Source::Debian12, sha256: "pinned" };
+        Package { name: "runc", version: "1.1.5-1", source: Source::Debian, sha256: "pinned" };
 
     fn chosen(offered: &[&str]) -> Result<String> {
         let records: String = offered
@@ -158,14 +139,6 @@ mod tests {
     fn a_withdrawn_build_gives_way_to_the_same_release_only() {
         assert_eq!(chosen(&["1.2.0-1", "1.1.5-2"]).unwrap(), "1.1.5-2 indexed");
         assert!(chosen(&["1.2.0-1"]).unwrap_err().to_string().contains("offers only [1.2.0-1]"));
-    }
-
-    #[test]
-    fn another_release_comes_from_the_mirror_of_the_machines_own() {
-        let others = "bookworm-security http://security.invalid/\nnodistro http://other.invalid/\n";
-        let source = source_of("trixie", &format!("{others}bookworm http://mirror.invalid/\n"));
-        assert!(source.unwrap().ends_with("] http://mirror.invalid/ trixie main\n"));
-        assert!(source_of("trixie", others).unwrap_err().to_string().contains("Debian 12"));
     }
 
     #[test]

@@ -100,9 +100,7 @@ pub(super) struct Package {
 pub(super) enum Source {
     /// With what follows the version in the file's name.
     CondaForge(&'static str),
-    Debian12,
-    /// For a program that is too old in Debian 12, and runs there all the same.
-    Debian13,
+    Debian,
 }
 
 impl Package {
@@ -234,12 +232,11 @@ const BUSYBOX: Package = debian(
     "1:1.35.0-4+deb12u1+b1",
     "3d3fdbe91d4660c873e14b092c213fe81c1da6362daa236eb25d0171eb108744",
 );
-const NATS_SERVER: Package = Package {
-    name: "nats-server",
-    version: "2.10.27-1+b2",
-    source: Source::Debian13,
-    sha256: "6d913ac987b78734c08537c2adeb1526cf735f216173a9170d94b185fcfe6f8a",
-};
+const NATS_SERVER: Package = debian(
+    "nats-server",
+    "2.9.10-1+b3",
+    "9f69ebb6f612e652382fde175622160dcd81fd97f2356f5da80bb5c3f48513dd",
+);
 const NFTABLES: Package = debian(
     "nftables",
     "1.0.6-2+deb12u2",
@@ -276,5 +273,5 @@ const fn conda(
 }
 
 const fn debian(name: &'static str, version: &'static str, sha256: &'static str) -> Package {
-    Package { name, version, source: Source::Debian12, sha256 }
+    Package { name, version, source: Source::Debian, sha256 }
 }
