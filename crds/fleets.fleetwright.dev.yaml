@@ -237,6 +237,18 @@ spec:
               healing:
                 description: Whether and when the operator repairs members.
                 properties:
+                  forceDelete:
+                    description: >-
+                      What becomes of a Pod that outlasts its grace period, as on a dead node.
+                      IfSilent force-deletes it once its address accepts no connection on any of `ports`,
+                      Never leaves it, and Always goes by the clock alone. Defaults to IfSilent for a
+                      Bucket fleet and for a replicated one with more than one member, and to Never for all
+                      others.
+                    enum:
+                    - IfSilent
+                    - Never
+                    - Always
+                    type: string
                   mode:
                     description: >-
                       Auto (the default) repairs members. Observe reports what would be done, and
@@ -387,6 +399,18 @@ spec:
                       type: object
                     type: array
                 type: object
+              keepVolumesFor:
+                description: >-
+                  How long a member's volume stays after its claim has gone, for whatever reason,
+                  so that `fleetwright volumes recover` can bring it back. `0s` keeps none.
+                  Defaults to the operator's `--keep-volumes-for`.
+                maxLength: 32
+                type: string
+                x-kubernetes-validations:
+                - message: write a duration of 0s or more, such as 90s, 10m or 1h30m
+                  rule: >-
+                    self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
+                    duration(self) >= duration('0s')
               layout:
                 description: "Bucket only: interchangeable members (Deployment, the default) or a StatefulSet with stable names (Ordered). Immutable."
                 enum:
@@ -4336,6 +4360,16 @@ spec:
                       description: When the operator will act on it, if nothing changes.
                       format: date-time
                       type: string
+                    delayFrom:
+                      description: From when the replacement delay counts, if it has been paused.
+                      format: date-time
+                      type: string
+                    delayPausedAt:
+                      description: >-
+                        Since when it has been down for a cause that is not its disk. That time does
+                        not count towards the replacement delay.
+                      format: date-time
+                      type: string
                     lastReadyOn:
                       description: The UIDs of the claims on which it was last seen Ready.
                       items:
@@ -4380,6 +4414,11 @@ spec:
                 description: The generation of the spec that this status describes.
                 format: int64
                 type: integer
+              operatorNamespace:
+                description: >-
+                  The namespace of the operator that runs this Fleet. Any other stands back while
+                  that one holds its Lease.
+                type: string
               readyReplicas:
                 default: 0
                 description: How many members are Ready.

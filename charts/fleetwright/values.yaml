@@ -15,8 +15,14 @@ forceDeleteDelay: "2m"
 # How many disk replacements may be unfinished at once, across all Fleets.
 maxConcurrentReplacements: 5
 
-# Set a volume to Retain before its claim is deleted, so that its data can be got back. Recommended. Needs get and patch on PersistentVolumes.
-retainReplacedVolumes: false
+# Keep each member's volume after its claim has gone, so that its data can be got back. Needs the right to read and patch PersistentVolumes.
+retainReplacedVolumes: true
+
+# How long a volume stays after its claim has gone. A Fleet can set its own.
+keepVolumesFor: "168h"
+
+# Find out whether a member could come back before its Pod or disk is removed. Needs the right to read Nodes, StorageClasses and Events, and to create a Pod as a dry run.
+watchNodes: true
 
 applications:
   # Serve ApplicationDefinitions, and keep each Application as a Flux HelmRelease. Needs the right to write CRDs.

@@ -36,14 +36,13 @@ impl Account {
         tokio::try_join!(
             account.grant("Role", "fleets"),
             account.grant("Role", "lease"),
+            account.grant("Role", "lease-readers"),
+            account.grant("Role", "diagnosis"),
             account.grant("ClusterRole", "cluster"),
+            account.grant("ClusterRole", "volumes"),
+            account.grant("ClusterRole", "nodes"),
         )?;
         Ok(account)
-    }
-
-    /// Adds what `--retain-replaced-volumes` needs.
-    pub async fn allow_volumes(&self) -> Result<()> {
-        self.grant("ClusterRole", "volumes").await
     }
 
     /// Adds what Migrations need, that name the account which is called as the namespace is.
@@ -108,7 +107,6 @@ impl Account {
 async fn render() -> Result<String> {
     let values = json!({
         "fleetNamespaces": [PLACEHOLDER],
-        "retainReplacedVolumes": true,
         "applications": {"enabled": true},
         "migration": {"serviceAccounts": [PLACEHOLDER]},
     });

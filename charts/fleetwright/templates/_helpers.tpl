@@ -23,7 +23,9 @@ memberReplacementDelay: "10m"
 peerStabilityWindow: "5m"
 forceDeleteDelay: "2m"
 maxConcurrentReplacements: 5
-retainReplacedVolumes: false
+retainReplacedVolumes: true
+keepVolumesFor: "168h"
+watchNodes: true
 applications.enabled: false
 logFormat: "json"
 extraArgs: []

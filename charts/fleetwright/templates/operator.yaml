@@ -49,6 +49,8 @@ spec:
             - {{ include "fleetwright.delay" (list "forceDeleteDelay" $values.forceDeleteDelay) | print "--force-delete-delay=" | toJson }}
             - {{ toJson $values.maxConcurrentReplacements | print "--max-concurrent-replacements=" | toJson }}
             - {{ toJson $values.retainReplacedVolumes | print "--retain-replaced-volumes=" | toJson }}
+            - {{ $values.keepVolumesFor | print "--keep-volumes-for=" | toJson }}
+            - {{ toJson $values.watchNodes | print "--watch-nodes=" | toJson }}
             - {{ toJson $values.applications.enabled | print "--applications=" | toJson }}
             - {{ $values.logFormat | print "--log-format=" | toJson }}
             {{- range $values.extraArgs }}

@@ -46,6 +46,37 @@ subjects:
   namespace: {{ toJson $.Release.Namespace }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "fleetwright-lease-readers-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $.Release.Namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - coordination.k8s.io
+  resourceNames:
+  - fleetwright
+  resources:
+  - leases
+  verbs:
+  - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "fleetwright-lease-readers-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $.Release.Namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ print "fleetwright-lease-readers-" $.Release.Namespace | toJson }}
+subjects:
+- kind: Group
+  apiGroup: rbac.authorization.k8s.io
+  name: system:authenticated
+---
+apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ print "fleetwright-cluster-" $.Release.Namespace | toJson }}
@@ -100,7 +131,15 @@ rules:
   - persistentvolumes
   verbs:
   - get
+  - list
+  - watch
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - namespaces
+  verbs:
+  - get
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -111,6 +150,45 @@ roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: {{ print "fleetwright-volumes-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}
+{{- if $values.watchNodes }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ print "fleetwright-nodes-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print "fleetwright-nodes-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ print "fleetwright-nodes-" $.Release.Namespace | toJson }}
 subjects:
 - kind: ServiceAccount
   name: fleetwright
@@ -351,6 +429,43 @@ subjects:
 - kind: ServiceAccount
   name: fleetwright
   namespace: {{ toJson $.Release.Namespace }}
+{{- if $values.watchNodes }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ print "fleetwright-diagnosis-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ print "fleetwright-diagnosis-" $.Release.Namespace | toJson }}
+  namespace: {{ toJson $namespace }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: {{ print "fleetwright-diagnosis-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}
 {{- end }}
 {{- else }}
 ---
@@ -487,4 +602,39 @@ subjects:
 - kind: ServiceAccount
   name: fleetwright
   namespace: {{ toJson $.Release.Namespace }}
+{{- if $values.watchNodes }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ print "fleetwright-diagnosis-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - list
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ print "fleetwright-diagnosis-" $.Release.Namespace | toJson }}
+  labels: {{- include "fleetwright.labels" $ | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ print "fleetwright-diagnosis-" $.Release.Namespace | toJson }}
+subjects:
+- kind: ServiceAccount
+  name: fleetwright
+  namespace: {{ toJson $.Release.Namespace }}
+{{- end }}
 {{- end }}

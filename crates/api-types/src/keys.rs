@@ -24,6 +24,12 @@ pub const REPLACE_REQUESTED: &str = "fleetwright.dev/replace-requested";
 /// Annotation on a retained PersistentVolume: the `NAMESPACE/NAME` of the claim it was bound to.
 pub const RETAINED_FROM: &str = "fleetwright.dev/retained-from";
 
+/// Annotation on a fleet's PersistentVolume: its [`VolumeRecord`](crate::volume::VolumeRecord).
+pub const VOLUME_RECORD: &str = "fleetwright.dev/kept-for";
+
+/// Annotation on a fleet's PersistentVolume: the reclaim policy that it gets back.
+pub const RECLAIM_POLICY: &str = "fleetwright.dev/reclaim-policy";
+
 /// Annotation on a claim: `"true"` lets a person delete it past the chart's `claimProtection`.
 pub const ALLOW_DELETE: &str = "fleetwright.dev/allow-delete";
 

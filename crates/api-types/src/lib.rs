@@ -24,6 +24,7 @@ pub mod rbac;
 mod reservation;
 mod status;
 pub mod text;
+pub mod volume;
 
 pub use admission::crds;
 pub use application::*;

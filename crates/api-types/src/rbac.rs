@@ -1,6 +1,6 @@
 //! What the operator may do: the one source of its Roles, in the chart and in tests.
 //!
-//! It needs no access to Nodes, VolumeAttachments or Secrets, and cannot create a claim.
+//! It needs no access to VolumeAttachments or Secrets, and cannot create a claim.
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::CustomResourceExt;
@@ -46,7 +46,25 @@ pub fn cluster_rules() -> Vec<PolicyRule> {
 
 /// Needed across the cluster, only with `--retain-replaced-volumes`.
 pub fn volume_rules() -> Vec<PolicyRule> {
-    vec![rule("", "persistentvolumes", "get patch")]
+    vec![
+        rule("", "persistentvolumes", "get list watch patch"),
+        // A Role goes with its namespace, so only this shows that the Fleets there are gone.
+        rule("", "namespaces", "get"),
+    ]
+}
+
+/// Needed across the cluster, only with `--watch-nodes`: to tell where a new disk could go.
+pub fn node_rules() -> Vec<PolicyRule> {
+    vec![
+        rule("", "nodes", "get list watch"),
+        rule("storage.k8s.io", "storageclasses", "get list watch"),
+    ]
+}
+
+/// Needed in every namespace that holds Fleets, only with `--watch-nodes`: to tell why a Pod does
+/// not start, and by a dry run whether it would be admitted.
+pub fn diagnosis_rules() -> Vec<PolicyRule> {
+    vec![rule("", "events", "list"), rule("", "pods", "create")]
 }
 
 /// Needed across the cluster, only with `--migrations`.
@@ -99,6 +117,13 @@ pub fn lease_rules() -> Vec<PolicyRule> {
         leases("create"),
         PolicyRule { resource_names: Some(vec![LEASE.into()]), ..leases("get update") },
     ]
+}
+
+/// For everyone, in the operator's own namespace. By the Lease, the command line and another
+/// install tell whether this operator runs.
+pub fn lease_reader_rules() -> Vec<PolicyRule> {
+    let leases = rule("coordination.k8s.io", "leases", "get");
+    vec![PolicyRule { resource_names: Some(vec![LEASE.into()]), ..leases }]
 }
 
 /// Needed across the cluster by `fleetwright crds --apply`, and never by the operator.

@@ -13,6 +13,10 @@ pub struct FleetStatus {
     /// The generation of the spec that this status describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// The namespace of the operator that runs this Fleet. Any other stands back while that one
+    /// holds its Lease.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operator_namespace: Option<String>,
     /// How many members exist.
     #[serde(default)]
     pub replicas: i32,
@@ -84,6 +88,13 @@ pub struct MemberStatus {
     /// When its disks are due for replacement, as last announced.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replace_at: Option<Time>,
+    /// Since when it has been down for a cause that is not its disk. That time does not count
+    /// towards the replacement delay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay_paused_at: Option<Time>,
+    /// From when the replacement delay counts, if it has been paused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub delay_from: Option<Time>,
     /// The UIDs of the claims on which it was last seen Ready.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_ready_on: Option<Vec<String>>,

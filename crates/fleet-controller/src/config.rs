@@ -1,5 +1,6 @@
 //! The settings that apply to every fleet.
 
+use fleetwright_api_types::Duration;
 use jiff::SignedDuration;
 
 /// The reconciler's settings. The default has no delays and allows no replacement.
@@ -20,4 +21,8 @@ pub struct Config {
     pub max_concurrent_replacements: usize,
     /// `--retain-replaced-volumes`.
     pub retain_replaced_volumes: bool,
+    /// `--keep-volumes-for`.
+    pub keep_volumes_for: Duration,
+    /// `--watch-nodes`.
+    pub watch_nodes: bool,
 }

@@ -159,14 +159,15 @@ fn agenda(
     tried: &BTreeMap<Chore, Option<Problem>>,
     answers: &gate::Answers,
 ) -> Agenda {
-    let reservations = observed
-        .fleet
-        .bucket()
-        .map(|location| cache.reservations(|reservation| reservation.location.overlaps(&location)));
     Agenda::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),
-        reservations: reservations.unwrap_or_default(),
+        reservations: match observed.fleet.bucket() {
+            Some(own) => {
+                cache.reservations(|it| decide::bucket::concerns(it, &observed.fleet, &own))
+            }
+            None => Vec::new(),
+        },
         answers,
         brake_on: brake.is_on() || !cache.knows_all_fleets(),
         problems: observe::crd_problem(cache).into_iter().chain(problems.to_vec()).collect(),
@@ -318,8 +319,9 @@ impl Turn<'_> {
     }
 
     async fn report(&mut self, agenda: &Agenda) -> Result<(), Error> {
-        let changed = decide::status(&self.observed, agenda, Timestamp::now());
-        let Context { cache, metrics, .. } = self.context;
+        let Context { cache, metrics, config, .. } = self.context;
+        let changed =
+            decide::status(&self.observed, agenda, &config.operator_namespace, Timestamp::now());
         let fleet = &self.observed.fleet;
         // First, so that an alert can fire although the status cannot be written.
         let figures = export::figures(fleet, changed.as_ref().unwrap_or(&fleet.status), agenda);

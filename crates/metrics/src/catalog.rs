@@ -58,6 +58,14 @@ catalog! {
     HEALING_REFUSALS: Counter "fleet_healing_refusals_total" [namespace, fleet, reason]
         "Repairs that were due or requested and were held back, by the reason in the member's \
          status. One that stays held back counts once. Absent until the first.";
+    KEPT_VOLUMES: Gauge "kept_volumes" [namespace, fleet]
+        "Volumes that are kept after their claim has gone. The Fleet may be gone too. Absent if \
+         there is none.";
+    KEPT_VOLUME_BYTES: Gauge "kept_volume_bytes" [namespace, fleet]
+        "The capacity of those volumes.";
+    STANDING_BACK: Gauge "fleet_standing_back" [namespace, fleet]
+        "1 while this operator leaves the Fleet to another install that serves its namespace too. \
+         Otherwise absent.";
     MIGRATION_SOURCES: Gauge "migration_sources" [migration]
         "Sources that the Migration selects.";
     MIGRATION_MIGRATED: Gauge "migration_migrated_sources" [migration]

@@ -2,8 +2,8 @@
 //!
 //! Invariants:
 //! - Every metric of ours is in [`CATALOG`], and starts with `fleetwright_`.
-//! - A Fleet's series carry `namespace` and `fleet`. They go when the Fleet does, and only the
-//!   leader has any.
+//! - A Fleet's series carry `namespace` and `fleet`. They go when the Fleet does, except those of
+//!   its kept volumes, and only the leader has any.
 //! - Label values are names and fixed words, never messages.
 
 mod application;
@@ -13,6 +13,7 @@ mod migration;
 mod page;
 mod progress;
 mod server;
+mod sparse;
 
 use std::{
     collections::BTreeMap,
@@ -32,6 +33,7 @@ use prometheus::{
     HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder, core::Collector,
 };
 pub use server::serve;
+pub use sparse::KeptVolumes;
 
 use crate::{
     application::Readinesses,
@@ -39,12 +41,14 @@ use crate::{
     fleet::Fleets,
     migration::Migrations,
     progress::Progress,
+    sparse::Sparse,
 };
 
 /// The operator's metrics and health.
 pub struct Metrics {
     registry: Registry,
     fleets: Fleets,
+    sparse: Sparse,
     migrations: Migrations,
     applications: Readinesses,
     definitions: Readinesses,
@@ -78,6 +82,7 @@ impl Metrics {
             leader: gauge(LEADER)?,
             refused_by_reconciler: Mutex::default(),
             fleets: Fleets::default(),
+            sparse: Sparse::default(),
             migrations: Migrations::new(&registry)?,
             applications: Readinesses::default(),
             definitions: Readinesses::default(),
@@ -114,6 +119,20 @@ impl Metrics {
         self.fleets.count(namespace, name, healing);
     }
 
+    /// Sets the kept volumes of every Fleet that has any, by namespace and name.
+    pub fn set_kept_volumes(&self, kept: BTreeMap<[String; 2], KeptVolumes>) {
+        *lock(&self.sparse.kept) = kept;
+    }
+
+    /// Says whether a Fleet is left to another install.
+    pub fn set_standing_back(&self, namespace: &str, name: &str, stands_back: bool) {
+        let (mut all, key) = (lock(&self.sparse.standing_back), [namespace.into(), name.into()]);
+        match stands_back {
+            true => all.insert(key),
+            false => all.remove(&key),
+        };
+    }
+
     /// Sets a Migration's series, or removes them.
     pub fn set_migration(&self, name: &str, figures: Option<MigrationFigures>) {
         self.migrations.set(name, figures);
@@ -142,6 +161,7 @@ impl Metrics {
         self.refused_watches.set(0);
         lock(&self.refused_by_reconciler).clear();
         self.fleets.clear();
+        self.sparse.clear();
         self.migrations.clear();
         self.applications.clear();
         self.definitions.clear();
@@ -155,6 +175,7 @@ impl Metrics {
     fn text(&self, now: SystemTime) -> prometheus::Result<String> {
         let mut text = String::new();
         self.fleets.append_to(&mut text, now)?;
+        self.sparse.append_to(&mut text)?;
         self.applications.append_to(&mut text, catalog::APPLICATION_READY)?;
         self.definitions.append_to(&mut text, catalog::DEFINITION_READY)?;
         TextEncoder::new().encode_utf8(&self.registry.gather(), &mut text)?;

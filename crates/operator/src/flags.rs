@@ -37,11 +37,21 @@ pub struct Flags {
     #[arg(long, value_name = "COUNT", default_value = "5")]
     max_concurrent_replacements: usize,
 
-    /// Set a volume to Retain before its claim is deleted, so that its data can be got back.
-    /// Recommended. Needs get and patch on PersistentVolumes.
-    #[arg(long, value_name = "BOOL", default_value = "false", action = ArgAction::Set)]
+    /// Keep each member's volume after its claim has gone, so that its data can be got back. Needs
+    /// the right to read and patch PersistentVolumes.
+    #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     retain_replaced_volumes: bool,
+
+    /// How long a volume stays after its claim has gone. A Fleet can set its own.
+    #[arg(long, value_name = "DURATION", default_value = "168h")]
+    keep_volumes_for: Duration,
+
+    /// Find out whether a member could come back before its Pod or disk is removed. Needs the right
+    /// to read Nodes, StorageClasses and Events, and to create a Pod as a dry run.
+    #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true", require_equals = true)]
+    watch_nodes: bool,
 
     /// Reconcile Migrations.
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
@@ -88,6 +98,8 @@ impl Flags {
         config.force_delete_delay = self.force_delete_delay.signed();
         config.max_concurrent_replacements = self.max_concurrent_replacements;
         config.retain_replaced_volumes = self.retain_replaced_volumes;
+        config.keep_volumes_for = self.keep_volumes_for;
+        config.watch_nodes = self.watch_nodes;
         config
     }
 }

@@ -10,14 +10,18 @@ const RELEASE_NAMESPACE: &str = "{{ toJson $.Release.Namespace }}";
 const LABELS: &str = "\n  labels: {{- include \"fleetwright.labels\" $ | nindent 4 }}";
 const HOOK: &str = "\n  annotations: {{- include \"fleetwright.hook\" $ | nindent 4 }}";
 
-/// A role, bound to one account. Each text is YAML, and may hold Helm's actions.
+/// A role, bound to one subject. Each text is YAML, and may hold Helm's actions.
 struct Grant {
     kind: &'static str,
     name: String,
     /// The lines of `metadata` that follow the name.
     metadata: String,
-    account: &'static str,
-    account_namespace: &'static str,
+    /// The lines of its one subject.
+    subject: String,
+}
+
+fn account(name: &str, namespace: &str) -> String {
+    format!("kind: ServiceAccount\n  name: {name}\n  namespace: {namespace}")
 }
 
 impl Grant {
@@ -29,8 +33,7 @@ impl Grant {
                 "{{{{ print \"fleetwright-{purpose}-\" $.Release.Namespace | toJson }}}}"
             ),
             metadata: LABELS.into(),
-            account: "fleetwright",
-            account_namespace: RELEASE_NAMESPACE,
+            subject: account("fleetwright", RELEASE_NAMESPACE),
         }
     }
 
@@ -40,7 +43,7 @@ impl Grant {
     }
 
     fn of(&self, rules: &[PolicyRule]) -> Result<String> {
-        let Self { kind, name, metadata, account, account_namespace } = self;
+        let Self { kind, name, metadata, subject } = self;
         let head = |kind: &str| {
             format!(
                 "---\napiVersion: rbac.authorization.k8s.io/v1\nkind: {kind}\n\
@@ -52,7 +55,7 @@ impl Grant {
         Ok(format!(
             "{role}\nrules:\n{rules}{binding}\n\
              roleRef:\n  apiGroup: rbac.authorization.k8s.io\n  kind: {kind}\n  name: {name}\n\
-             subjects:\n- kind: ServiceAccount\n  name: {account}\n  namespace: {account_namespace}"
+             subjects:\n- {subject}"
         ))
     }
 }
@@ -61,24 +64,34 @@ impl Grant {
 pub(super) fn grants() -> Result<Vec<(&'static str, String)>> {
     let fleets = rbac::namespaced_rules();
     let in_namespace = Grant::within("{{ toJson $namespace }}", "fleets");
+    let diagnosis = rbac::diagnosis_rules();
     let applications = rbac::application_rules();
     let in_tenant = Grant::within("{{ toJson $namespace }}", "applications");
     let hook = Grant {
-        account: "fleetwright-crd-upgrade",
+        subject: account("fleetwright-crd-upgrade", RELEASE_NAMESPACE),
         metadata: format!("{LABELS}{HOOK}"),
         ..Grant::across_cluster("crds")
     };
     let impersonation = Grant::within(RELEASE_NAMESPACE, "impersonation")
         .of(&rbac::impersonation_rules(vec!["ACCOUNTS".into()]))?
         .replace("\n  - ACCOUNTS", " {{ toJson . }}");
+    let lease_readers = Grant {
+        subject: "kind: Group\n  apiGroup: rbac.authorization.k8s.io\n  name: system:authenticated"
+            .into(),
+        ..Grant::within(RELEASE_NAMESPACE, "lease-readers")
+    };
     let events = Grant::within("default", "migration-events");
     Ok(vec![
         ("MIGRATIONS_GRANT", Grant::across_cluster("migrations").of(&rbac::migration_rules())?),
         ("MIGRATION_EVENTS_GRANT", events.of(&rbac::cluster_event_rules())?),
         ("IMPERSONATION_GRANT", impersonation),
         ("LEASE_GRANT", Grant::within(RELEASE_NAMESPACE, "lease").of(&rbac::lease_rules())?),
+        ("LEASE_READERS_GRANT", lease_readers.of(&rbac::lease_reader_rules())?),
         ("CLUSTER_GRANT", Grant::across_cluster("cluster").of(&rbac::cluster_rules())?),
         ("VOLUMES_GRANT", Grant::across_cluster("volumes").of(&rbac::volume_rules())?),
+        ("NODES_GRANT", Grant::across_cluster("nodes").of(&rbac::node_rules())?),
+        ("DIAGNOSIS_GRANT", Grant::within("{{ toJson $namespace }}", "diagnosis").of(&diagnosis)?),
+        ("ALL_DIAGNOSIS_GRANT", Grant::across_cluster("diagnosis").of(&diagnosis)?),
         ("NAMESPACE_GRANT", in_namespace.of(&fleets)?),
         ("ALL_NAMESPACES_GRANT", Grant::across_cluster("fleets").of(&fleets)?),
         ("DEFINITIONS_GRANT", Grant::across_cluster("definitions").of(&rbac::definition_rules())?),
@@ -90,7 +103,8 @@ pub(super) fn grants() -> Result<Vec<(&'static str, String)>> {
 
 /// The files in `rbac/`.
 pub(super) fn namespace_files() -> Result<Files> {
-    let kinds = [("Fleet", rbac::namespaced_rules()), ("Application", rbac::application_rules())];
+    let fleets = [rbac::namespaced_rules(), rbac::diagnosis_rules()].concat();
+    let kinds = [("Fleet", fleets), ("Application", rbac::application_rules())];
     let file = |(kind, rules): (&str, Vec<_>)| {
         let path = format!("rbac/{}-namespace.yaml", kind.to_lowercase());
         let text = namespace_file(&path, kind, &rules)?;
@@ -104,8 +118,7 @@ fn namespace_file(path: &str, kind: &str, rules: &[PolicyRule]) -> Result<String
         kind: "Role",
         name: format!("fleetwright-{}s", kind.to_lowercase()),
         metadata: String::new(),
-        account: "fleetwright",
-        account_namespace: "fleetwright-system",
+        subject: account("fleetwright", "fleetwright-system"),
     };
     Ok(format!(
         "# {NOTICE}\n#\n\

@@ -33,6 +33,7 @@ pub(super) fn rules(root: &mut Node) {
     rollout(spec);
     gate(&mut spec.at("gate"));
     delay(&mut spec.at("healing.replacementDelay"));
+    duration(&mut spec.at("keepVolumesFor"), "0s");
     spec.at("maintenance.restartToken").max_length(253);
     window(&mut spec.at("maintenance.windows").max_items(32).at("[]"));
 }

@@ -24,7 +24,8 @@ pub use self::{
     maintenance::{Day, Maintenance, Window, WindowState},
     network::{Isolation, Port},
     policy::{
-        DeletionPolicy, Healing, HealingMode, Placement, PlacementMode, Rollout, RolloutStrategy,
+        DeletionPolicy, ForceDelete, Healing, HealingMode, Placement, PlacementMode, Rollout,
+        RolloutStrategy,
     },
     template::PodTemplate,
     validate::Invalid,
@@ -117,6 +118,11 @@ pub struct FleetSpec {
     /// with it (Delete).
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
+    /// How long a member's volume stays after its claim has gone, for whatever reason, so that
+    /// `fleetwright volumes recover` can bring it back. `0s` keeps none. Defaults to the operator's
+    /// `--keep-volumes-for`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keep_volumes_for: Option<Duration>,
     /// Take over an existing workload of the Fleet's name. Defaults to false.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopt: bool,
@@ -211,6 +217,13 @@ impl FleetSpec {
     /// `None` leaves the delay to the operator's flag.
     pub fn replacement_delay(&self) -> Option<Duration> {
         self.healing.as_ref()?.replacement_delay
+    }
+
+    /// Only a service that expects to lose members can bear one that runs twice.
+    pub fn force_delete(&self) -> ForceDelete {
+        let tolerant = self.profile == Profile::Bucket || (self.replicated() && self.replicas > 1);
+        let default = if tolerant { ForceDelete::IfSilent } else { ForceDelete::Never };
+        self.healing.as_ref().and_then(|healing| healing.force_delete).unwrap_or(default)
     }
 
     /// The field alone. An annotation can pause a fleet too.

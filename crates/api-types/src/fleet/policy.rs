@@ -56,6 +56,19 @@ pub struct Healing {
     /// Defaults to the operator's `--member-replacement-delay`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement_delay: Option<Duration>,
+    /// What becomes of a Pod that outlasts its grace period, as on a dead node. IfSilent
+    /// force-deletes it once its address accepts no connection on any of `ports`, Never leaves it,
+    /// and Always goes by the clock alone. Defaults to IfSilent for a Bucket fleet and for a
+    /// replicated one with more than one member, and to Never for all others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub force_delete: Option<ForceDelete>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
+pub enum ForceDelete {
+    IfSilent,
+    Never,
+    Always,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

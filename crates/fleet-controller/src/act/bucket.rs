@@ -9,14 +9,14 @@ use crate::{
     Key,
     decide::{
         Problem,
-        bucket::{self, Standing},
+        bucket::{self, Standing, Task},
     },
     digest,
     observe::{FleetView, Reservation},
 };
 
 impl Actor<'_> {
-    pub(super) async fn reserve(&self, location: &BucketLocation) -> Result<(), Undone> {
+    pub(super) async fn reserve(&self, Task(location): &Task) -> Result<(), Undone> {
         let key = &self.fleet.key;
         // One place has one name, so the API server itself settles a race for the same place.
         let target = Target::global::<BucketReservation>(&digest(&location.to_string()));

@@ -72,7 +72,7 @@ impl<'a> Actor<'a> {
                 self.writer.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
             }
             Work::Label(strays) => self.label_strays(strays).await?,
-            Work::Reserve(location) => self.reserve(location).await?,
+            Work::Reserve(task) => self.reserve(task).await?,
             Work::Adopt => self.adopt().await?,
             Work::Companions(writes) => self.write_companions(writes).await?,
             Work::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,

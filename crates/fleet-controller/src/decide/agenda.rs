@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::{BucketLocation, Fleet, Quantity};
+use fleetwright_api_types::{Fleet, Quantity};
 use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Companion, Renderer, RestartMarks},
@@ -34,7 +34,7 @@ pub(crate) enum Work {
     FinishRecreation,
     /// Gives the fleet's label to these Pods and claims.
     Label(Vec<Stray>),
-    Reserve(BucketLocation),
+    Reserve(bucket::Task),
     /// Judges the foreign workload of the Fleet's name, and takes it over.
     Adopt,
     /// Each with what the cache has of it.
@@ -84,7 +84,7 @@ impl Work {
 pub(crate) struct Facts<'a> {
     pub(crate) observed: &'a Observed,
     pub(crate) companions: Companions,
-    /// The reservations that overlap the fleet's bucket.
+    /// The reservations that [`bucket::concerns`] the fleet.
     pub(crate) reservations: Vec<Reservation>,
     pub(crate) answers: &'a Answers,
     pub(crate) brake_on: bool,
@@ -180,19 +180,13 @@ impl Builder<'_> {
     }
 
     fn bucket(&mut self) {
-        let fleet = &self.facts.observed.fleet;
-        let Some(location) =
-            fleet.bucket().filter(|_| !self.facts.tried.contains_key(&Chore::Reserve))
-        else {
+        if self.facts.tried.contains_key(&Chore::Reserve) {
             return;
-        };
-        match bucket::standing(&fleet.key, &location, &self.facts.reservations) {
-            bucket::Standing::Held => {}
-            bucket::Standing::Taken { by, own: None } => {
-                self.agenda.problems.push(bucket::conflict(&location, by));
-            }
-            _ if self.freeze() >= Freeze::Disks => {}
-            _ => self.offer(Work::Reserve(location)),
+        }
+        match bucket::next(self.facts.observed, &self.facts.reservations) {
+            Ok(Some(task)) if self.freeze() < Freeze::Disks => self.offer(Work::Reserve(task)),
+            Ok(_) => {}
+            Err(problem) => self.agenda.problems.push(problem),
         }
     }
 

@@ -7,7 +7,29 @@ use fleetwright_api_types::BucketLocation;
 use fleetwright_fleet_state::Freeze;
 
 use super::Problem;
-use crate::{Key, observe::Reservation};
+use crate::{
+    Key,
+    observe::{FleetView, Observed, Reservation},
+};
+
+/// The place to reserve.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Task(pub(crate) BucketLocation);
+
+/// Whether a reservation has a bearing on a fleet whose place is `own`.
+pub(crate) fn concerns(reservation: &Reservation, _: &FleetView, own: &BucketLocation) -> bool {
+    reservation.location.overlaps(own)
+}
+
+/// What is to be done about the fleet's reservation, or what forbids it its place.
+pub(super) fn next(observed: &Observed, all: &[Reservation]) -> Result<Option<Task>, Problem> {
+    let Some(location) = observed.fleet.bucket() else { return Ok(None) };
+    match standing(&observed.fleet.key, &location, all) {
+        Standing::Held => Ok(None),
+        Standing::Taken { by, own: None } => Err(conflict(&location, by)),
+        _ => Ok(Some(Task(location))),
+    }
+}
 
 #[derive(Debug)]
 pub(crate) enum Standing<'a> {

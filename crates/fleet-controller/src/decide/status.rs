@@ -13,7 +13,12 @@ use crate::observe::{Observed, WorkloadKind};
 const LONGEST_MESSAGE: usize = 1000;
 
 /// The status to write, unless the Fleet already has it. It holds no condition of anyone else's.
-pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Option<FleetStatus> {
+pub(crate) fn status(
+    observed: &Observed,
+    agenda: &Agenda,
+    operator_namespace: &str,
+    now: Timestamp,
+) -> Option<FleetStatus> {
     let fleet = &observed.fleet;
     let mut old = fleet.status.clone();
     // One that we wrote and no longer use makes a difference, and the apply clears it.
@@ -27,6 +32,7 @@ pub(crate) fn status(observed: &Observed, agenda: &Agenda, now: Timestamp) -> Op
     let message: String = message.chars().take(LONGEST_MESSAGE).collect();
     let mut new = FleetStatus {
         observed_generation: Some(fleet.generation),
+        operator_namespace: Some(operator_namespace.into()),
         replicas: count(|member| member.revision.is_some()),
         ready_replicas: count(|member| member.state == "Ready"),
         updated_replicas: count(|member| member.updated),

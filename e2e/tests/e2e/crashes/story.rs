@@ -49,7 +49,6 @@ pub(super) struct Stage<'t> {
 
 impl<'t> Stage<'t> {
     pub(super) async fn set(t: &'t Scene) -> Result<Self> {
-        t.account.allow_volumes().await?;
         t.operator.start_with(&["--retain-replaced-volumes"]).await?;
         let queue = t.persistent("queue").with_two_disks().running().await?;
         t.patch::<StatefulSet>("queue", json!({"metadata": {"labels": {"team": "shop"}}})).await?;

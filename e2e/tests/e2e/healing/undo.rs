@@ -33,7 +33,6 @@ async fn follow(t: &Scene, heading: &str) -> Result<String> {
 }
 
 async fn a_retained_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) -> Result<()> {
-    t.account.allow_volumes().await?;
     t.operator.start_with(&[RETAIN]).await?;
     let queue = t.persistent("queue").running().await?;
     let deletion = t.proxy.hold(deletes_a_claim);
@@ -75,7 +74,6 @@ async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) 
     assert!(message.contains("persistentvolumes") && message.contains("ClusterRole"), "{message}");
     t.check_undisturbed().await?;
 
-    t.account.allow_volumes().await?;
     queue.replaced(1).await?;
     let origin = volume(t, &old.volume).await?["metadata"]["annotations"][RETAINED_FROM].take();
     assert_eq!(origin, format!("{}/data-queue-1", t.namespace));
@@ -83,7 +81,6 @@ async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) 
 }
 
 async fn a_volume_that_is_gone_or_is_another_claims_is_not_retained(t: &Scene) -> Result<()> {
-    t.account.allow_volumes().await?;
     t.operator.start_with(&[RETAIN]).await?;
     let queue = t.persistent("queue").running().await?;
     queue.lose_volume(0).await?;

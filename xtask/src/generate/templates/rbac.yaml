@@ -6,9 +6,13 @@ metadata:
   namespace: {{ toJson .Release.Namespace }}
   labels: {{- include "fleetwright.labels" . | nindent 4 }}
 @LEASE_GRANT@
+@LEASE_READERS_GRANT@
 @CLUSTER_GRANT@
 {{- if $values.retainReplacedVolumes }}
 @VOLUMES_GRANT@
+{{- end }}
+{{- if $values.watchNodes }}
+@NODES_GRANT@
 {{- end }}
 {{- with $values.migration.serviceAccounts }}
 @MIGRATIONS_GRANT@
@@ -19,7 +23,13 @@ metadata:
 {{- else if $values.fleetNamespaces }}
 {{- range $namespace := uniq $values.fleetNamespaces }}
 @NAMESPACE_GRANT@
+{{- if $values.watchNodes }}
+@DIAGNOSIS_GRANT@
+{{- end }}
 {{- end }}
 {{- else }}
 @ALL_NAMESPACES_GRANT@
+{{- if $values.watchNodes }}
+@ALL_DIAGNOSIS_GRANT@
+{{- end }}
 {{- end }}

@@ -9,6 +9,8 @@ use crate::generate::flags::Flag;
 
 const NAMESPACE: &str = "^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$";
 const DURATION: &str = "^([0-9.]+(ns|us|µs|ms|s|m|h))+$";
+/// A duration that may be zero.
+const SPAN: &str = "^(0|([0-9.]+(ns|us|µs|ms|s|m|h))+)$";
 
 pub(super) fn settings() -> Result<Vec<Setting>> {
     Ok([operator()?, features()?, pods()].into_iter().flatten().collect())
@@ -33,6 +35,8 @@ fn operator() -> Result<Vec<Setting>> {
         delay("forceDeleteDelay", "force-delete-delay")?,
         flagged("maxConcurrentReplacements", "max-concurrent-replacements", integer(0, 1_000_000))?,
         flagged("retainReplacedVolumes", "retain-replaced-volumes", json!({"type": "boolean"}))?,
+        flagged("keepVolumesFor", "keep-volumes-for", json!({"type": "string", "pattern": SPAN}))?,
+        flagged("watchNodes", "watch-nodes", json!({"type": "boolean"}))?,
         Setting {
             default: json!(false),
             ..flagged("applications.enabled", "applications", json!({"type": "boolean"}))?
