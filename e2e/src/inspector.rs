@@ -45,7 +45,7 @@ impl Judge {
 
     async fn judge_scaling(&self, call: &Call, replicas: usize) -> Result<()> {
         let truth = Truth::read(&self.client, &call.namespace, &call.name).await?;
-        if truth.workload_replicas.is_some_and(|now| replicas < now) {
+        if truth.workload_replicas.is_some_and(|now| replicas != now) {
             self.check(&truth, Act::ScaleTo(replicas)).await?;
         }
         Ok(())
@@ -57,8 +57,13 @@ impl Judge {
         let Some(target) = self.target(call).await? else { return Ok(()) };
         let fleet = target.labels.as_ref().and_then(|labels| labels.get(FLEET_LABEL));
         let fleet = fleet.context("the object belongs to no fleet")?;
-        let truth = Truth::read(&self.client, &call.namespace, fleet).await?;
-        let act = act(call, options, &target)?;
+        let mut truth = Truth::read(&self.client, &call.namespace, fleet).await?;
+        let mut act = act(call, options, &target)?;
+        match &mut act {
+            Act::ForceDelete { may_run, .. } => *may_run = truth.may_run(&call.name).await,
+            Act::DeleteClaim(_) => truth.read_volume_of(&self.client, &call.name).await?,
+            _ => {}
+        }
         let verdict = self.check(&truth, act).await;
         if matches!(act, Act::DeleteClaim(_)) {
             self.condemned.lock().await.extend(target.uid);
@@ -91,7 +96,8 @@ fn act(call: &Call, options: &Value, target: &ObjectMeta) -> Result<Act> {
     Ok(if call.resource == "persistentvolumeclaims" {
         Act::DeleteClaim(ordinal)
     } else if options["gracePeriodSeconds"] == 0 {
-        Act::ForceDelete { overdue: grace_ends.is_some_and(|end| end.0 <= Timestamp::now()) }
+        let overdue = grace_ends.is_some_and(|end| end.0 <= Timestamp::now());
+        Act::ForceDelete { overdue, may_run: false }
     } else {
         Act::StopPod(ordinal)
     })

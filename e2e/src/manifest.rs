@@ -46,7 +46,7 @@ impl<'t> Manifest<'t> {
             "ports": [{"name": "client", "port": 4222}, {"name": "cluster", "port": 6222, "peer": true}],
             "template": {"spec": {
                 "nodeSelector": {POOL: SHARED_POOL},
-                "containers": [{"name": "service", "image": V1}],
+                "containers": [{"name": "service", "image": V1, "readinessProbe": {"tcpSocket": {"port": 4222}}}],
             }},
         });
         Self { scene, name: name.to_owned(), spec, own_nodes: None }

@@ -1,15 +1,18 @@
 //! A fleet's true state, read past the proxy, in the terms of the invariant checker.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use fleetwright_api_types::keys::{FLEET_LABEL, PAUSED};
 use fleetwright_invariants::{Member, Request, World};
 use k8s_openapi::api::apps::v1::StatefulSet;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
+
+use tokio::net::TcpStream;
 
 use crate::PodExt;
 use crate::fleet::fleets;
@@ -21,6 +24,8 @@ pub(crate) struct Truth {
     pub(crate) workload_replicas: Option<usize>,
     pods: Vec<Pod>,
     claims: Vec<PersistentVolumeClaim>,
+    /// The claim at stake, if its volume is one of the operator's and would go with it.
+    unkept: Option<String>,
 }
 
 impl Truth {
@@ -42,19 +47,67 @@ impl Truth {
             workload_replicas: workload.and_then(|set| set.spec.replicas?.try_into().ok()),
             pods: pods.items,
             claims: claims.items,
+            unkept: None,
         })
+    }
+
+    /// An operator that keeps volumes has labelled them, unless it cannot keep any.
+    pub(crate) async fn read_volume_of(&mut self, client: &Client, claim: &str) -> Result<()> {
+        let found = self.claims.iter().find(|it| it.name_any() == claim);
+        let Some(name) = found.and_then(|it| it.spec.as_ref()?.volume_name.as_ref()) else {
+            return Ok(());
+        };
+        let volume = Api::<PersistentVolume>::all(client.clone()).get_opt(name).await?;
+        let policy = volume
+            .filter(|it| it.labels().contains_key(FLEET_LABEL))
+            .and_then(|it| it.spec?.persistent_volume_reclaim_policy);
+        self.unkept = policy.filter(|it| it != "Retain").map(|_| claim.into());
+        Ok(())
+    }
+
+    /// Whether a Pod's process can be heard, or its Fleet allows no force delete.
+    pub(crate) async fn may_run(&self, pod: &str) -> bool {
+        let spec = &self.fleet["spec"];
+        let tolerant = spec["profile"] == "Bucket"
+            || (spec["replicated"] == true && spec["replicas"].as_u64() > Some(1));
+        match spec["healing"]["forceDelete"].as_str() {
+            Some("Always") => return false,
+            Some("Never") => return true,
+            None if !tolerant => return true,
+            _ => {}
+        }
+        let found = self.pods.iter().find(|it| it.name_any() == pod);
+        let Some(ip) = found.and_then(|it| it.status.as_ref()?.pod_ip.as_deref()) else {
+            return false;
+        };
+        let ports =
+            spec["ports"].as_array().into_iter().flatten().filter_map(|it| it["port"].as_u64());
+        let connect = |port| {
+            tokio::time::timeout(Duration::from_millis(300), TcpStream::connect((ip, port as u16)))
+        };
+        futures::future::join_all(ports.map(connect)).await.iter().any(|it| matches!(it, Ok(Ok(_))))
     }
 
     pub(crate) fn world(&self, condemned: &HashSet<String>, changes: &[Change]) -> World {
         let spec = &self.fleet["spec"];
         let desired = spec["replicas"].as_u64().unwrap_or_default() as usize;
         let ordinals = 0..self.workload_replicas.unwrap_or(desired);
+        let has_disk = |ordinal: &usize| {
+            let suffix = format!("-{}-{ordinal}", self.name);
+            self.claims.iter().any(|it| it.name_any().ends_with(&suffix) && has_volume(it))
+        };
         World {
             replicated: spec["replicated"] == true,
             paused: spec["maintenance"]["paused"] == true
                 || self.fleet["metadata"]["annotations"][PAUSED] == "true",
             observe_only: spec["healing"]["mode"] == "Observe",
-            members: ordinals.map(|ordinal| self.member(ordinal, condemned, changes)).collect(),
+            members: ordinals
+                .clone()
+                .map(|ordinal| self.member(ordinal, condemned, changes))
+                .collect(),
+            ready_says_nothing: spec["gate"].is_null()
+                && !spec["template"].to_string().contains("readinessProbe"),
+            kept_disks: (ordinals.end..desired).filter(has_disk).collect(),
             ..World::default()
         }
     }
@@ -79,6 +132,8 @@ impl Truth {
         Member {
             ready,
             disk_lost: claims().any(is_lost),
+            sound_disk_too: claims().any(|it| has_volume(it) && !is_lost(it)),
+            volume_unkept: self.unkept.as_deref().is_some_and(is_its),
             being_replaced: claims().any(|it| is_going(it) || self.is_left_over(it, condemned))
                 || unproven,
             requested: self.requested(ordinal),
@@ -104,6 +159,10 @@ impl Truth {
             _ => None,
         }
     }
+}
+
+fn has_volume(claim: &PersistentVolumeClaim) -> bool {
+    claim.spec.as_ref().is_some_and(|spec| spec.volume_name.is_some())
 }
 
 fn is_lost(claim: &PersistentVolumeClaim) -> bool {

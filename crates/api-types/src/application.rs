@@ -97,6 +97,7 @@ pub struct ApplicationDefinitionStatus {
     pub observed_generation: Option<i64>,
     /// Ready, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "crate::lenient::entries")]
     pub conditions: Vec<Condition>,
     /// Where the CRD checks less than the schema asks, which Helm still checks. The first 100.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -18,6 +18,7 @@ mod field_rule;
 mod fleet;
 pub mod flux;
 pub mod keys;
+mod lenient;
 mod migration;
 mod quantity;
 pub mod rbac;

@@ -154,6 +154,7 @@ pub struct MigrationStatus {
     pub observed_generation: Option<i64>,
     /// Ready, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "crate::lenient::entries")]
     pub conditions: Vec<Condition>,
     #[serde(flatten)]
     pub counts: MigrationCounts,

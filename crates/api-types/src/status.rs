@@ -31,9 +31,11 @@ pub struct FleetStatus {
     pub selector: Option<String>,
     /// Ready, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "crate::lenient::entries")]
     pub conditions: Vec<Condition>,
     /// Each member, and what it waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "crate::lenient::entries")]
     pub members: Vec<MemberStatus>,
     /// What would become of the disks if the Fleet were deleted now.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -43,9 +45,11 @@ pub struct FleetStatus {
     pub rollout: Option<RolloutStatus>,
     /// Since when a closed gate has held back the next restart.
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(deserialize_with = "crate::lenient::or_default")]
     pub gate_closed_since: Option<Time>,
     /// The disk replacements whose member is not yet Ready again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "crate::lenient::entries")]
     pub replacements: Vec<ReplacementStatus>,
 }
 

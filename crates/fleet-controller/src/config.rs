@@ -26,3 +26,9 @@ pub struct Config {
     /// `--watch-nodes`.
     pub watch_nodes: bool,
 }
+
+impl Config {
+    pub(crate) fn serves(&self, namespace: &str) -> bool {
+        self.namespaces.is_empty() || self.namespaces.iter().any(|it| it == namespace)
+    }
+}

@@ -2,8 +2,9 @@
 //!
 //! Invariants:
 //! - One task owns a Fleet, so healing and rolling never act at once.
-//! - The cache only says whether there is work. Every write but status follows an uncached read,
-//!   and no other request comes between that read and a planner's step.
+//! - The cache only says whether there is work. Every write but status and the keeping of a
+//!   volume follows an uncached read, and no other request comes between that read and a planner's
+//!   step.
 //! - Nothing that a decision rests on lives only in this process.
 //! - A settled fleet causes no request.
 
@@ -11,8 +12,11 @@ mod act;
 mod brake;
 mod config;
 mod decide;
+mod expiry;
 mod export;
+mod installs;
 mod observe;
+mod probe;
 mod request;
 mod slots;
 mod turn;
@@ -27,7 +31,7 @@ use fleetwright_ownership::Writer;
 pub use observe::survey;
 pub use request::{ReplaceError, ReplaceRequest};
 
-use crate::{brake::Brake, observe::Cache, slots::Slots};
+use crate::{brake::Brake, installs::Installs, observe::Cache, slots::Slots};
 
 /// A Fleet's namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +46,7 @@ struct Context {
     writer: Writer,
     cache: Cache,
     brake: Brake,
+    installs: Installs,
     slots: Slots,
     metrics: Arc<Metrics>,
 }
@@ -52,12 +57,17 @@ pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
     let context = Arc::new(Context {
         writer: Writer::new(client.clone()),
         brake: Brake::new(config.max_concurrent_replacements),
+        installs: Installs::default(),
         slots: Slots::new(),
         config,
         cache,
         metrics,
     });
-    tokio::join!(observe::watch_all(&client, &context), worker::supervise(&context, wakes));
+    tokio::join!(
+        observe::watch_all(&client, &context),
+        worker::supervise(&context, wakes),
+        expiry::run(&context)
+    );
 }
 
 /// Every state behind a lock here is whole between statements, so a panic elsewhere leaves it usable.

@@ -12,7 +12,8 @@ use serde_json::json;
 
 use crate::{
     Config, Key, decide,
-    observe::{self, Observed, WorkloadKind, gate::Answers, ordinal_in, request_text},
+    observe::{self, Observed, Surroundings, WorkloadKind, ordinal_in, request_text},
+    probe::Answers,
 };
 
 /// A request that the operator would accept as the fleet now stands.
@@ -57,7 +58,7 @@ impl ReplaceRequest {
     ) -> Result<Self, ReplaceError> {
         let writer = Writer::new(client.clone());
         let key = Key { namespace: namespace.into(), name: fleet.into() };
-        let observed = observe::read(&writer, &key, None).await?.ok_or_else(|| {
+        let observed = observe::read(&writer, &key, None, false).await?.ok_or_else(|| {
             let advice = "`fleetwright status -A` lists them all";
             ReplaceError::Unknown(format!("there is no Fleet {fleet} in {namespace}; {advice}"))
         })?;
@@ -106,8 +107,15 @@ fn judge(
     let Some(WorkloadKind::StatefulSet { workload, .. }) = live.map(|live| &live.kind) else {
         return Err(refuse(&format!("has no workload; see `fleetwright status {name}`")));
     };
-    let policy = decide::policy(spec, observed.fleet.paused, &Config::default(), Timestamp::now());
-    let fleet = decide::snapshot(observed, policy, workload.clone(), &Answers::new());
+    let stalled = observed.fleet.status.condition("Stalled");
+    if let Some(stalled) = stalled.filter(|it| it.reason == decide::volumes::CANNOT_KEEP) {
+        return Err(ReplaceError::Refused(stalled.message.clone()));
+    }
+    let (config, surroundings, answers) =
+        (&Config::default(), &Surroundings::default(), &Answers::default());
+    let policy = decide::policy(spec, observed, config, Timestamp::now());
+    let sources = decide::Sources { observed, surroundings, answers, config };
+    let fleet = decide::snapshot(sources, policy, workload.clone());
     let ordinal = member.parse().ok().or_else(|| ordinal_in(member, name));
     let found = fleet.members.iter().find(|it| Some(it.ordinal) == ordinal).ok_or_else(|| {
         let advice = format!("`fleetwright status {name}` lists them");

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_fleet_state::{Clock, Obstacle, Step, Wait};
+use fleetwright_fleet_state::{Clock, Obstacle, Probe, Prospect, Step, Wait};
 use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
@@ -16,10 +16,11 @@ use tokio::{
 
 use crate::{
     Context, Key,
-    act::Actor,
+    act::{Actor, Undone},
     decide::{self, Agenda, Chore, Facts, Problem, Work},
-    export,
-    observe::{self, Coverage, Observed, Versions, gate},
+    export, installs,
+    observe::{self, Coverage, Observed, Versions},
+    probe::Answers,
     worker,
 };
 
@@ -29,10 +30,10 @@ const MOST_ROUNDS: usize = 40;
 const SLOWEST_READ: Duration = Duration::from_secs(10);
 /// How long after a turn the next one waits for the watches to catch up, before it reads instead.
 const WATCH_LAG: Duration = Duration::from_secs(1);
-/// How long answers at the gate hold.
-const GATE_FRESH: Duration = Duration::from_secs(10);
-/// How often to look at what no watch reports: a closed gate, and the brake.
+/// How often to look at what no watch reports: a member's answers, and the brake.
 const POLL: Duration = Duration::from_secs(2);
+/// The same, where it takes requests to the API server.
+const SLOW_POLL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const SLOWEST_RETRY: Duration = Duration::from_secs(15);
 /// After this many turns with a problem, about a minute, it is no longer expected to pass.
@@ -54,6 +55,8 @@ pub(crate) struct Session {
     gave_way: bool,
     /// The UIDs of the Lost claims that have had their warning.
     warned: BTreeSet<String>,
+    /// The fleet is left to another install, and that has been said.
+    stands_back: bool,
 }
 
 /// How recently the fleet was read.
@@ -75,8 +78,7 @@ struct Turn<'a> {
     evidence: Evidence,
     problems: Vec<Problem>,
     tried: BTreeMap<Chore, Option<Problem>>,
-    answers: gate::Answers,
-    asked_at: Instant,
+    answers: Answers,
     activity: Activity<'a>,
 }
 
@@ -101,8 +103,7 @@ pub(crate) async fn take(
         observed,
         evidence: Evidence::Cached,
         tried: BTreeMap::new(),
-        answers: gate::Answers::new(),
-        asked_at: started,
+        answers: Answers::default(),
         activity: context.metrics.begin(format!("Fleet {}/{}", key.namespace, key.name)),
         context,
         key,
@@ -147,7 +148,7 @@ impl Outlook {
     fn of(context: &Context, cached: &Observed) -> Self {
         // Companions are costly to render, and have no bearing on the plan.
         let skipped = BTreeMap::from([(Chore::Companions, None)]);
-        let agenda = agenda(context, cached, &[], &skipped, &gate::Answers::new());
+        let agenda = agenda(context, cached, &[], &skipped, &Answers::default());
         Self { heals: agenda.heals(), alarm: ending(&agenda).alarm }
     }
 }
@@ -157,11 +158,12 @@ fn agenda(
     observed: &Observed,
     problems: &[Problem],
     tried: &BTreeMap<Chore, Option<Problem>>,
-    answers: &gate::Answers,
+    answers: &Answers,
 ) -> Agenda {
     Agenda::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),
+        surroundings: cache.surroundings(observed),
         reservations: match observed.fleet.bucket() {
             Some(own) => {
                 cache.reservations(|it| decide::bucket::concerns(it, &observed.fleet, &own))
@@ -222,10 +224,13 @@ impl Turn<'_> {
             if (must_read && !self.read().await?) || self.observed.fleet.deleting {
                 return Ok(Ending::default());
             }
+            if self.stands_back().await? {
+                return Ok(Ending { alarm: Some(installs::POLL), troubled: false });
+            }
             self.context.brake.note(self.key, self.observed.fleet.unfinished_replacements());
             let agenda = self.decide();
             must_read = match &agenda.work {
-                Some(Work::AskGate) => self.ask_gate(&agenda).await,
+                Some(Work::Ask(probe)) => self.ask(*probe, &agenda).await,
                 Some(work) if self.evidence < evidence_for(work) => true,
                 Some(work) if work.chore() == Chore::Workload && agenda.problems.is_empty() => {
                     self.perform(work, &agenda).await;
@@ -246,11 +251,37 @@ impl Turn<'_> {
         Err(Error { verb: "settle", object: "the fleet".into(), failure: Failure::Stale })
     }
 
+    /// Whether the fleet is another install's to run.
+    async fn stands_back(&mut self) -> Result<bool, Error> {
+        let (Context { installs, writer, config, metrics, brake, .. }, key) =
+            (self.context, self.key);
+        let named = self.observed.fleet.status.operator_namespace.as_deref();
+        let other = match named.filter(|it| *it != config.operator_namespace) {
+            Some(other) if installs.serves(writer, other, &key.namespace).await? => Some(other),
+            _ => None,
+        };
+        if std::mem::replace(&mut self.session.stands_back, other.is_some()) != other.is_some() {
+            metrics.set_standing_back(&key.namespace, &key.name, other.is_some());
+            if let Some(other) = other {
+                metrics.set_fleet(&key.namespace, &key.name, None);
+                brake.note(key, 0);
+                Actor::new(self.context, &self.observed).warn_of_other_install(other).await;
+            }
+        }
+        Ok(other.is_some())
+    }
+
     /// Returns whether the Fleet still exists. If it may not be read, that is reported.
     async fn read(&mut self) -> Result<bool, Error> {
         let started = Instant::now();
         let watched = self.problems.is_empty().then_some(&self.observed);
-        let read = observe::read(&self.context.writer, self.key, watched).await;
+        let read = observe::read(
+            &self.context.writer,
+            self.key,
+            watched,
+            self.context.config.retain_replaced_volumes,
+        )
+        .await;
         let observed = match read {
             Err(error) if matches!(error.failure, Failure::Denied(_)) => {
                 let agenda =
@@ -269,28 +300,33 @@ impl Turn<'_> {
     }
 
     fn decide(&mut self) -> Agenda {
-        if self.asked_at.elapsed() > GATE_FRESH {
-            self.answers.clear();
-        }
+        self.answers.forget_stale();
         agenda(self.context, &self.observed, &self.problems, &self.tried, &self.answers)
     }
 
-    /// Gives up its slot meanwhile, so that a slow gate delays no other fleet. Needs no new read.
-    async fn ask_gate(&mut self, agenda: &Agenda) -> bool {
-        let fleet = self.observed.fleet.clone();
-        if let Some(gate) = fleet.spec.as_ref().ok().and_then(|spec| spec.gate.as_ref()) {
-            self.slot = None;
-            self.answers = gate::ask_all(gate, self.observed.members().cloned().collect()).await;
-            self.asked_at = Instant::now();
-            self.slot = self.context.slots.resume(agenda.heals()).await;
-        }
+    /// Gives up its slot meanwhile, so that a slow answer delays no other fleet. Returns whether the
+    /// fleet must be read again.
+    async fn ask(&mut self, probe: Probe, agenda: &Agenda) -> bool {
+        self.slot = None;
+        let asked = self.answers.ask(probe, self.context, &self.observed, agenda).await;
+        self.slot = self.context.slots.resume(agenda.heals()).await;
         self.evidence = self.evidence.min(Evidence::Read);
+        asked.is_err_and(|error| self.note_failure(Chore::Ask(probe), error.into()))
+    }
+
+    /// Returns whether a new read is all that it takes.
+    fn note_failure(&mut self, chore: Chore, undone: Undone) -> bool {
+        if undone.is_stale() {
+            return true;
+        }
+        let problem = undone.problem(chore, self.session.troubled >= PERSISTENT_AFTER);
+        self.tried.insert(chore, Some(problem));
         false
     }
 
     /// Returns whether the fleet must be read again.
     async fn perform(&mut self, work: &Work, agenda: &Agenda) -> bool {
-        self.evidence = Evidence::Read;
+        self.evidence = self.evidence.min(Evidence::Read);
         let past_gate =
             agenda.plan.as_ref().is_some_and(|it| it.memory.gate_closed_since.is_some());
         let mut done = Actor::new(self.context, &self.observed).perform(work, past_gate).await;
@@ -298,7 +334,9 @@ impl Turn<'_> {
             Work::Step(step) if step.is_memory() && done.is_ok() => {
                 done = self.report(agenda).await.map_err(Into::into);
             }
-            Work::Step(Step::Restart { .. } | Step::Scale(_)) => self.answers.clear(),
+            Work::Step(Step::Restart { .. } | Step::RestartToResize(_) | Step::Scale(_)) => {
+                self.answers.gate.clear()
+            }
             _ => {}
         }
         if let Some(healing) = export::healing(work).filter(|_| done.is_ok()) {
@@ -306,16 +344,16 @@ impl Turn<'_> {
         }
         let chore = work.chore();
         match done {
-            Err(undone) if undone.is_stale() => return true,
             Err(undone) => {
-                let problem = undone.problem(chore, self.session.troubled >= PERSISTENT_AFTER);
-                self.tried.insert(chore, Some(problem));
+                if self.note_failure(chore, undone) {
+                    return true;
+                }
             }
             Ok(()) if matches!(chore, Chore::Step | Chore::Label) => {}
             Ok(()) => drop(self.tried.insert(chore, None)),
         }
-        // Neither changes anything that a read returns.
-        !matches!(chore, Chore::Reserve | Chore::Companions)
+        // None of these changes anything that a read returns.
+        !matches!(chore, Chore::Reserve | Chore::Companions | Chore::KeepVolumes)
     }
 
     async fn report(&mut self, agenda: &Agenda) -> Result<(), Error> {
@@ -341,15 +379,34 @@ impl Turn<'_> {
 fn evidence_for(work: &Work) -> Evidence {
     match work {
         Work::Step(_) | Work::BeginRecreation | Work::SetDeletionPolicy(_) => Evidence::Fresh,
+        Work::KeepVolumes(changes) if changes.iter().all(|it| !it.keeps_less) => Evidence::Cached,
         _ => Evidence::Read,
     }
 }
 
 fn ending(agenda: &Agenda) -> Ending {
-    let unwatched =
-        |wait: &Wait| matches!(wait, Wait::Gate(..) | Wait::Unhealed(_, Obstacle::Brake));
-    let poll = agenda.plan.as_ref().is_some_and(|plan| plan.waits().any(unwatched)).then_some(POLL);
+    let waits = agenda.plan.iter().flat_map(|plan| plan.waits().chain(&plan.failure));
+    let poll = waits.filter_map(poll_for).min();
+    // The answer may change, and with it the plan.
+    let diagnosed = agenda
+        .snapshot
+        .iter()
+        .flat_map(|fleet| &fleet.members)
+        .any(|member| !member.is_ready() && member.prospect != Prospect::NotAsked);
+    let poll = poll.or(diagnosed.then_some(SLOW_POLL));
     let until = |at: Timestamp| at.duration_since(Timestamp::now()).try_into().unwrap_or_default();
     let alarm = agenda.alarm.map(until).into_iter().chain(poll).min();
     Ending { alarm, troubled: !agenda.problems.is_empty() }
+}
+
+fn poll_for(wait: &Wait) -> Option<Duration> {
+    match wait {
+        Wait::Gate(..)
+        | Wait::Unhealed(
+            _,
+            Obstacle::Brake | Obstacle::StillRunning(..) | Obstacle::OutOfReach(_),
+        ) => Some(POLL),
+        Wait::PodRefused(_) => Some(SLOW_POLL),
+        _ => None,
+    }
 }

@@ -54,6 +54,7 @@ async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
         wait(&bell, turn.await).await;
     }
     context.brake.note(&key, 0);
+    context.metrics.set_standing_back(&key.namespace, &key.name, false);
     context.metrics.set_fleet(&key.namespace, &key.name, None);
 }
 

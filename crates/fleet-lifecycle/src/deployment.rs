@@ -1,7 +1,7 @@
 //! A Deployment rolls by itself, one member at a time. What is left is when, and scaling in.
 
 use fleetwright_api_types::WindowState;
-use fleetwright_fleet_state::{Clock, Freeze, Next, Phase, Pod, Policy, Step, Wait};
+use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, Phase, Pod, Policy, Step, Wait};
 
 use crate::Progress;
 
@@ -22,16 +22,32 @@ pub struct Deployment {
     pub rolling: bool,
     /// Its controller reports that the progress deadline has passed.
     pub past_deadline: bool,
+    /// The revision of its newest template, if its controller has named that.
+    pub revision: Option<String>,
+    /// Why its controller cannot make a Pod.
+    pub replica_failure: Option<String>,
+    /// Whether a Pod of the Fleet's template would be admitted.
+    pub admission: Admission,
+    /// A member runs on another bucket than the spec's.
+    pub on_old_bucket: bool,
 }
 
 /// Plans the next step towards the Fleet's spec.
 pub fn plan(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> Progress {
-    let crashes = pods.iter().any(|pod| pod.phase == Phase::CrashLooping);
+    let is_new = |pod: &&Pod| {
+        pod.termination.is_none() && workload.revision.as_ref().is_none_or(|it| *it == pod.revision)
+    };
+    let crashes = pods.iter().filter(is_new).any(Pod::crashes);
     let current = workload.applied && workload.observed && !policy.paused;
     let failed = current && workload.rolling && (crashes || workload.past_deadline);
+    let next = next(workload, pods, policy, clock);
+    let refusal = match &next {
+        Next::Wait(refusal @ Wait::PodRefused(_)) => Some(refusal.clone()),
+        _ => workload.replica_failure.clone().filter(|_| current).map(Wait::PodRefused),
+    };
     Progress {
-        next: next(workload, pods, policy, clock),
-        failure: failed.then_some(Wait::RolloutFailed(None, crashes)),
+        next,
+        failure: refusal.or(failed.then_some(Wait::RolloutFailed(None, crashes))),
         gate_closed_since: None,
     }
 }
@@ -52,14 +68,31 @@ fn next(workload: &Deployment, pods: &[Pod], policy: &Policy, clock: &Clock) -> 
         WindowState::OpensAt(at) if !needs_fix(workload, pods) && !clock.reached(at) => {
             Next::Wait(Wait::Window(at))
         }
-        _ => return Next::Step(Step::ApplyWorkload),
+        _ => match roll(workload, pods) {
+            Err(refusal @ Wait::PodRefused(_)) => Next::Wait(refusal),
+            step => return step.into(),
+        },
     };
     scale(workload, pods, policy.replicas, clock).map_or(window.or_else(|| members), Next::Step)
 }
 
+/// Kubernetes stops a member as soon as the template changes, and would mix two buckets.
+fn roll(workload: &Deployment, pods: &[Pod]) -> Result<Step, Wait> {
+    if ready(pods) > 0 {
+        workload.admission.check()?;
+    }
+    match workload.on_old_bucket {
+        true if workload.replicas > 0 => Ok(Step::Scale(0)),
+        true => Err(Wait::OldBucket),
+        // Its ReplicaSet may still be making a Pod that was asked for before.
+        false if workload.replicas == 0 && !workload.observed => Err(Wait::Workload),
+        false => Ok(Step::ApplyWorkload),
+    }
+}
+
 /// An unfinished rollout, or a fleet that serves nothing, does not wait for a window.
 fn needs_fix(workload: &Deployment, pods: &[Pod]) -> bool {
-    workload.rolling || (ready(pods) == 0 && pods.iter().any(|pod| pod.phase.is_failing()))
+    workload.rolling || (ready(pods) == 0 && pods.iter().any(Pod::is_failing))
 }
 
 /// A ReplicaSet removes members that are down first, so one of those may always go while the

@@ -9,6 +9,8 @@ pub struct Sizes {
     pub request: Option<Quantity>,
     /// What its volume gives, once it is bound.
     pub capacity: Option<Quantity>,
+    /// Its driver has given up on what it asks for.
+    pub infeasible: bool,
 }
 
 /// How a claim stands against the size in the spec.
@@ -20,12 +22,22 @@ pub enum Fit {
     Unbound,
     /// Ask for that size.
     Resize,
+    /// It asks for that size, and will never get it.
+    Infeasible,
     /// It has this size, which is larger and cannot be given back.
     TooLarge(Quantity),
 }
 
 /// Judges one claim.
 pub fn fit(claim: &Sizes, size: &Quantity) -> Fit {
+    if claim.infeasible {
+        return match &claim.capacity {
+            // Kubernetes does not let the request go back that far, and the volume will not grow.
+            Some(capacity) if size <= capacity => Fit::Fits,
+            _ if claim.request.as_ref() == Some(size) => Fit::Infeasible,
+            _ => Fit::Resize,
+        };
+    }
     let Some(request) = claim.request.as_ref().filter(|request| *request != size) else {
         return Fit::Fits;
     };
@@ -54,8 +66,18 @@ mod tests {
             ("9Ti", "1Gi", "2Gi", Fit::Resize),
             ("2Gi", "2Gi", "1Gi", Fit::TooLarge("2Gi".parse().unwrap())),
         ] {
-            let claim = Sizes { request: size(request), capacity: size(capacity) };
+            let claim =
+                Sizes { request: size(request), capacity: size(capacity), infeasible: false };
             assert_eq!(fit(&claim, &size(wanted).unwrap()), expected, "{claim:?} to {wanted}");
         }
+    }
+
+    #[test]
+    fn a_size_that_cannot_be_had_can_be_taken_back() {
+        let size = |text: &str| text.parse::<Quantity>().unwrap();
+        let claim =
+            Sizes { request: Some(size("9Ti")), capacity: Some(size("1Gi")), infeasible: true };
+        let fits = ["9Ti", "2Gi", "1Gi"].map(|wanted| fit(&claim, &size(wanted)));
+        assert_eq!(fits, [Fit::Infeasible, Fit::Resize, Fit::Fits]);
     }
 }

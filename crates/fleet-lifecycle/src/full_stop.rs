@@ -21,7 +21,7 @@ fn stop(rollout: &Rollout) -> Result<Step, Wait> {
     let serving = rollout.fleet.members.iter().filter(|member| member.is_ready());
     serving.clone().try_for_each(voluntary::keeps_its_disk)?;
     voluntary::pass_gate(serving, rollout)?;
-    Ok(rollout.recorded(Step::Scale(0)))
+    rollout.recorded(Step::Scale(0))
 }
 
 /// An old Pod that a new member would run beside.

@@ -11,16 +11,20 @@ pub mod deployment;
 pub mod disks;
 mod full_stop;
 pub mod render;
+mod resize;
 mod rolling;
 mod rollout;
 mod scale;
 mod voluntary;
 
-use fleetwright_fleet_state::{Clock, Freeze, GateAnswer, Next, Snapshot, Step, Wait};
-use jiff::Timestamp;
+use fleetwright_fleet_state::{Admission, Clock, Freeze, Member, Next, Snapshot, Step, Wait};
+use jiff::{SignedDuration, Timestamp};
 pub use scale::first_replicas;
 
 use crate::rollout::Rollout;
+
+/// A StatefulSet that is not refused makes a missing Pod sooner than this.
+const POD_IS_MADE_WITHIN: SignedDuration = SignedDuration::from_secs(5);
 
 /// What a StatefulSet's lifecycle asks for.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,10 +42,36 @@ pub fn plan(fleet: &Snapshot, clock: &Clock) -> Progress {
     let rollout = Rollout::of(fleet, clock);
     let next = next(&rollout);
     let current = fleet.workload.applied && fleet.workload.observed && !fleet.policy.paused;
+    let refusal = current.then(|| refusal(&rollout, &next)).flatten();
+    let (next, failure) = match refusal {
+        Some(asking @ Wait::Asking(_)) if !matches!(next, Next::Step(_)) => {
+            (Next::Wait(asking), None)
+        }
+        Some(Wait::Asking(_)) | None => {
+            (next, rollout.failure().or_else(|| resize::failure(&rollout)))
+        }
+        refusal => (next, refusal),
+    };
     Progress {
         next,
-        failure: rollout.failure().filter(|_| current),
+        failure: failure.filter(|_| current),
         gate_closed_since: rollout.gate_closed_since.get(),
+    }
+}
+
+/// Why Pods cannot be made, if a rollout or a member waits for one.
+fn refusal(rollout: &Rollout, next: &Next) -> Option<Wait> {
+    let Rollout { fleet, clock, .. } = rollout;
+    let lacks_pod = |it: &Member| {
+        it.pod.is_none() && clock.elapsed(fleet.down_since(it, clock), POD_IS_MADE_WITHIN)
+    };
+    match &fleet.admission {
+        Admission::OverQuota(why) if fleet.members.iter().any(lacks_pod) => {
+            Some(Wait::PodRefused(why.clone()))
+        }
+        admission if fleet.members.iter().any(lacks_pod) => admission.check().err(),
+        Admission::Refused(why) if *next != Next::Rest => Some(Wait::PodRefused(why.clone())),
+        _ => None,
     }
 }
 
@@ -76,11 +106,10 @@ fn converge(rollout: &Rollout) -> Next {
             .or_else(|| scale::shrink(rollout))
             .or_else(|| rolling::restart_next(rollout)),
     };
+    let roll = roll.or_else(|| resize::next(rollout));
     // Growth goes on beside a rollout that waits, once it is known that the rollout does wait.
-    if matches!(
-        roll,
-        Next::Step(_) | Next::Wait(Wait::Restarting(_) | Wait::Gate(_, GateAnswer::NotAsked))
-    ) {
+    let undecided = matches!(&roll, Next::Wait(wait) if wait.probe().is_some());
+    if undecided || matches!(roll, Next::Step(_) | Next::Wait(Wait::Restarting(_))) {
         return roll;
     }
     match scale::grow(rollout) {

@@ -25,7 +25,11 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
         (None, Some(pace)) => Step::SetPace(pace),
         (None, None) => return Next::Wait(Wait::Restarting(member.ordinal)),
     };
-    Next::Step(rollout.recorded(step))
+    match rollout.recorded(step) {
+        // The pace must still come to rest.
+        Err(Wait::PodRefused(_)) => Next::Rest,
+        step => step.into(),
+    }
 }
 
 fn may_move(member: &Member, rollout: &Rollout) -> bool {
@@ -71,7 +75,7 @@ pub(crate) fn restart_next(rollout: &Rollout) -> Next {
         voluntary::may_stop(member, fleet.peers_of(member), rollout)?;
         voluntary::pass_gate(fleet.peers_of(member), rollout)?;
         let then = Some(pace_for(member, rollout)).filter(|pace| *pace != fleet.workload.pace);
-        Ok(rollout.recorded(Step::Restart { pod: pod.object.clone(), evict: true, then }))
+        rollout.recorded(Step::Restart { pod: pod.object.clone(), evict: true, then })
     };
     restart().into()
 }

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use fleetwright_api_types::{RolloutStatus, WindowState};
-use fleetwright_fleet_state::{Clock, Member, Next, Pace, Phase, Snapshot, Step, Wait};
+use fleetwright_fleet_state::{Clock, Member, Next, Pace, Pod, Snapshot, Step, Wait};
 use jiff::Timestamp;
 
 pub(crate) struct Rollout<'a> {
@@ -92,16 +92,17 @@ impl<'a> Rollout<'a> {
         }
     }
 
-    /// `step`, once the rollout that it belongs to is on record.
-    pub(crate) fn recorded(&self, step: Step) -> Step {
+    /// `step`, once the rollout that it belongs to is on record, and its Pods are known to be admitted.
+    pub(crate) fn recorded(&self, step: Step) -> Result<Step, Wait> {
+        self.fleet.admission.check()?;
         if self.fleet.rollout().is_some() {
-            return step;
+            return Ok(step);
         }
         let down = self.fleet.members.iter().filter(|member| !member.is_ready());
-        Step::BeginRollout(RolloutStatus {
+        Ok(Step::BeginRollout(RolloutStatus {
             revision: self.fleet.workload.update_revision.clone(),
             already_down: down.map(|member| member.ordinal).collect(),
-        })
+        }))
     }
 
     /// A member on the newest revision crash-loops, or is not Ready by the deadline.
@@ -114,7 +115,7 @@ impl<'a> Rollout<'a> {
             None => true,
         };
         self.fleet.members.iter().rev().filter(awaited).find_map(|member| {
-            let crashes = member.live_pod().is_some_and(|pod| pod.phase == Phase::CrashLooping);
+            let crashes = member.live_pod().is_some_and(Pod::crashes);
             let since = self.fleet.down_since(member, self.clock);
             let failed = crashes || self.clock.elapsed(since, self.fleet.policy.progress_deadline);
             failed.then_some(Wait::RolloutFailed(Some(member.ordinal), crashes))

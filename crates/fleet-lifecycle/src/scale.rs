@@ -1,6 +1,6 @@
-//! Scaling: in by one member at a time, out onto kept disks first.
+//! Scaling: in by one member at a time, out onto kept disks first and one at a time.
 
-use fleetwright_fleet_state::{Freeze, Member, Next, Step, Wait};
+use fleetwright_fleet_state::{Freeze, Member, Next, Ordinal, Step, Wait};
 
 use crate::{full_stop, rollout::Rollout, voluntary};
 
@@ -36,9 +36,23 @@ pub(crate) fn grow(rollout: &Rollout) -> Next {
         }
         revision_is_proven(rollout)?;
         fleet.scheduler(fleet.members.iter())?;
-        Ok(Step::Scale(next_count(fleet.replicas(), fleet.kept_disks_ahead, fleet.policy.replicas)))
+        Ok(Step::Scale(next_count(rollout)?))
     };
     add().into()
+}
+
+/// Members on kept disks remember an older fleet, and together could outvote the present one. So
+/// they return one at a time, unless no member is Ready: a quorum may need them all.
+fn next_count(rollout: &Rollout) -> Result<i32, Wait> {
+    let fleet = rollout.fleet;
+    let (replicas, kept) = (fleet.replicas(), &fleet.kept_disks_ahead);
+    let serves = fleet.members.iter().any(Member::is_ready);
+    match (kept.first(), fleet.members.last()) {
+        (Some(&first), _) if serves && first > replicas => Ok(first),
+        (Some(_), Some(top)) if serves && !top.is_ready() => Err(Wait::Down(vec![top.ordinal])),
+        (Some(_), Some(top)) if serves => fleet.steady(top, rollout.clock).map(|()| replicas + 1),
+        _ => Ok(kept_disks_first(replicas, kept, fleet.policy.replicas)),
+    }
 }
 
 /// New members get the revision that is rolling out, so they wait until a member is Ready on it.
@@ -53,12 +67,13 @@ fn revision_is_proven(rollout: &Rollout) -> Result<(), Wait> {
 }
 
 /// Members with kept disks are placed first, since each can run only where its disk is.
-fn next_count(replicas: i32, kept_disks_ahead: i32, desired: i32) -> i32 {
-    if kept_disks_ahead > 0 { desired.min(replicas + kept_disks_ahead) } else { desired }
+fn kept_disks_first(replicas: i32, kept: &[Ordinal], desired: i32) -> i32 {
+    let in_a_row = (replicas..desired).zip(kept).take_while(|(next, kept)| next == *kept);
+    in_a_row.last().map_or(desired, |(top, _)| top + 1)
 }
 
 /// The replica count of a new StatefulSet. It covers the Pods that an earlier one left running,
 /// so that they are scaled in one at a time.
-pub fn first_replicas(desired: i32, kept_disks: i32, running: i32) -> i32 {
-    if running > 0 { running } else { next_count(0, kept_disks, desired) }
+pub fn first_replicas(desired: i32, kept_disks: &[Ordinal], running: i32) -> i32 {
+    if running > 0 { running } else { kept_disks_first(0, kept_disks, desired) }
 }

@@ -3,7 +3,7 @@
 use fleetwright_api_types::ReplacedDisk;
 use jiff::Timestamp;
 
-use crate::Ordinal;
+use crate::{AddressAnswer, GateAnswer, Ordinal, Phase, Pod, Prospect};
 
 /// An object as it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,6 +27,12 @@ pub struct Member {
     pub claims: Vec<Claim>,
     /// What it said at the gate.
     pub gate: GateAnswer,
+    /// Whether its terminating Pod still accepts connections.
+    pub address: AddressAnswer,
+    /// Whether it could start on new disks.
+    pub prospect: Prospect,
+    /// The volume that each of its disks last gave up, where that is still kept.
+    pub kept_volumes: Vec<String>,
 }
 
 impl Member {
@@ -50,6 +56,11 @@ impl Member {
         self.claims.iter().find(|claim| claim.lost)
     }
 
+    /// It has a `Lost` claim, and no other that could hold data.
+    pub fn has_lost_every_disk(&self) -> bool {
+        self.lost_claim().is_some() && !self.claims.iter().any(Claim::has_volume)
+    }
+
     /// A claim that a new Pod could not mount, so that stopping this one gives up the data.
     pub fn claim_at_risk(&self) -> Option<&Claim> {
         self.claims.iter().find(|claim| claim.lost || claim.terminating)
@@ -59,76 +70,6 @@ impl Member {
     pub fn claim_uids(&self) -> Vec<String> {
         self.claims.iter().map(|claim| claim.object.uid.clone()).collect()
     }
-}
-
-/// What the planners need of a Pod.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Pod {
-    /// The Pod as read.
-    pub object: Object,
-    /// The revision of the template that it was made from.
-    pub revision: String,
-    /// The node that it is bound to.
-    pub node: Option<String>,
-    /// How far it has come, whether or not it is terminating.
-    pub phase: Phase,
-    /// When it was created.
-    pub created: Timestamp,
-    /// When a kubelet first reported on it.
-    pub started: Option<Timestamp>,
-    /// When it last became Ready or stopped being so. Never before `created`.
-    pub since: Timestamp,
-    /// Set once it is deleted.
-    pub termination: Option<Termination>,
-}
-
-/// How far a Pod has come.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Phase {
-    /// The scheduler has not looked at it.
-    #[default]
-    Undecided,
-    /// A scheduling gate holds it.
-    Gated,
-    /// No node would take it, whatever its volumes.
-    Unschedulable,
-    /// A node would take it, but for one of its volumes.
-    PinnedByVolume,
-    /// Its volumes are mounted and no container has started, as while an image is pulled.
-    Pulling,
-    /// Its image cannot be had.
-    WaitingOnImage,
-    /// It waits for a ConfigMap or Secret.
-    WaitingOnConfig,
-    /// Its volumes are not mounted, and a ConfigMap or Secret is among them.
-    Mounting,
-    /// A container keeps exiting.
-    CrashLooping,
-    /// It is on a node and not Ready, for no reason that the Pod shows.
-    NotReady,
-    /// It is Ready.
-    Ready,
-}
-
-impl Phase {
-    /// Whether the scheduler has bound the Pod or given up on it for now.
-    pub fn is_decided(self) -> bool {
-        !matches!(self, Self::Undecided | Self::Gated)
-    }
-
-    /// Whether the Pod shows a fault of its own, and is not merely slow or cut off.
-    pub fn is_failing(self) -> bool {
-        matches!(self, Self::CrashLooping | Self::WaitingOnImage | Self::WaitingOnConfig)
-    }
-}
-
-/// The deletion of a Pod.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Termination {
-    /// When its grace period ends.
-    pub deadline: Timestamp,
-    /// It has no grace period, so only a finalizer keeps it.
-    pub forced: bool,
 }
 
 /// What the planners need of a PersistentVolumeClaim.
@@ -142,6 +83,10 @@ pub struct Claim {
     pub volume: Option<String>,
     /// Its phase is `Lost`.
     pub lost: bool,
+    /// Its volume would outlive it.
+    pub volume_kept: bool,
+    /// Since when its volume has grown, and its file system has not (`FileSystemResizePending`).
+    pub resize_pending: Option<Timestamp>,
     /// It has been deleted, and goes once no Pod uses it.
     pub terminating: bool,
     /// It has a member's name and belongs to something else.
@@ -153,6 +98,11 @@ pub struct Claim {
 }
 
 impl Claim {
+    /// It is bound to a volume that exists.
+    pub fn has_volume(&self) -> bool {
+        self.volume.is_some() && !self.lost
+    }
+
     /// The claim as a replacement records it.
     pub fn as_disk(&self) -> ReplacedDisk {
         let Object { name, uid, .. } = self.object.clone();
@@ -163,7 +113,7 @@ impl Claim {
 /// The mark that comes before a claim's deletion.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Intent {
-    /// The claim's volume was set to `Retain` first.
+    /// The claim's volume was annotated with the claim's name first.
     pub volume_retained: bool,
 }
 
@@ -174,24 +124,4 @@ pub struct Request {
     pub at: Timestamp,
     /// Replace the disks even if they may hold the last copy.
     pub accept_data_loss: bool,
-}
-
-/// A member's answer at the gate. It never holds any of the body.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum GateAnswer {
-    /// It has not been asked for this plan.
-    #[default]
-    NotAsked,
-    /// It answered as the gate requires.
-    Open,
-    /// It has no address of its own to ask.
-    NoAddress,
-    /// It did not answer in time.
-    Silent,
-    /// It answered with this status, which is not 200.
-    Status(u16),
-    /// Its answer was over the size limit.
-    TooLarge,
-    /// The gate's field was absent or had another value.
-    Mismatch,
 }

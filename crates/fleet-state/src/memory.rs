@@ -29,6 +29,17 @@ pub struct MemberMemory {
     pub replace_at: Option<Timestamp>,
     /// Since when it has had no Pod.
     pub missing_since: Option<Timestamp>,
+    /// How much of its outage counts towards the replacement delay.
+    pub delay: Delay,
+}
+
+/// The replacement delay stands still while nothing speaks against a member's disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Delay {
+    /// Since when it has stood still.
+    pub paused_at: Option<Timestamp>,
+    /// From when it counts, with earlier pauses taken out.
+    pub from: Option<Timestamp>,
 }
 
 /// The replacement of one member's disks, from the decision until the member is Ready again.
@@ -99,8 +110,12 @@ impl Memory {
 
     /// What is known of a member's past.
     pub fn of(&self, ordinal: Ordinal) -> &MemberMemory {
-        static NOTHING: MemberMemory =
-            MemberMemory { last_ready_on: None, replace_at: None, missing_since: None };
+        static NOTHING: MemberMemory = MemberMemory {
+            last_ready_on: None,
+            replace_at: None,
+            missing_since: None,
+            delay: Delay { paused_at: None, from: None },
+        };
         self.members.get(&ordinal).unwrap_or(&NOTHING)
     }
 

@@ -17,8 +17,36 @@ pub enum Obstacle {
     Image,
     /// It waits for its configuration.
     Configuration,
-    /// It cannot mount its volumes, and the cause may be its configuration.
-    Mounting,
+    /// It is still starting.
+    Starting,
+    /// Its disk is still attached to another node.
+    Detaching,
+    /// A container other than the service's, or a readiness gate, keeps it from being Ready.
+    OtherContainer,
+    /// A claim that is no disk of the fleet keeps it from being scheduled.
+    OtherClaim,
+    /// It is down in a way that says nothing of its disk.
+    NoEvidence,
+    /// No node could take it, even on a new disk.
+    NowhereToGo,
+    /// This StorageClass does not exist or, without a name, no default one does.
+    NoClass(Option<String>),
+    /// Where it could go is unknown, for this reason.
+    Undiagnosed(String),
+    /// The fleet has no readiness probe and no gate.
+    NoReadinessCheck,
+    /// This volume would not outlive its claim.
+    CannotKeepVolume(String),
+    /// Its terminating Pod, on this node, accepts connections on this port.
+    StillRunning(String, u16),
+    /// Neither its terminating Pod, on this node, nor any Ready member can be reached.
+    OutOfReach(String),
+    /// Its Pod has outlasted its grace period on this node, and `forceDelete` is `Never`.
+    NoForceDelete(String),
+    /// It has not been Ready on its new disks, and these old volumes are kept.
+    NewDiskNoHelp(Vec<String>),
+    /// Its new claim finds no volume, and these old volumes are kept.
+    NoFreeVolume(Vec<String>),
     /// A scheduling gate holds it.
     SchedulingGate,
     /// No node takes it, and its volume is not why.
@@ -53,11 +81,17 @@ impl Obstacle {
             Self::PeerReplacing(_) => "PeerReplacing",
             Self::PeersDown(_) => "PeersDown",
             Self::Image => "WaitingForImage",
-            Self::Configuration | Self::Mounting => "WaitingForConfiguration",
+            Self::Configuration => "WaitingForConfiguration",
+            Self::Starting | Self::Detaching => "Starting",
+            Self::OtherContainer | Self::OtherClaim | Self::NoEvidence => "NotItsDisk",
+            Self::NowhereToGo | Self::NoClass(_) | Self::Undiagnosed(_) => "NowhereToGo",
+            Self::NoReadinessCheck => "NoReadinessCheck",
+            Self::CannotKeepVolume(_) => "CannotKeepVolume",
+            Self::StillRunning(..) | Self::OutOfReach(_) | Self::NoForceDelete(_) => "StillRunning",
             Self::SchedulingGate => "SchedulingGated",
-            Self::NoNode => "Unschedulable",
+            Self::NoNode | Self::NoFreeVolume(_) => "Unschedulable",
             Self::UnprovenRevision => "UnprovenRevision",
-            Self::NewDisk => "NeverReadyOnDisk",
+            Self::NewDisk | Self::NewDiskNoHelp(_) => "NeverReadyOnDisk",
             Self::RestartFirst => "RestartFirst",
             Self::Leaving => "ScalingIn",
             Self::Claims => "ClaimMissing",
@@ -88,10 +122,84 @@ impl Obstacle {
             }
             Self::Image => format!("it waits for its image. See {describe}"),
             Self::Configuration => format!("it waits for its configuration. See {describe}"),
-            Self::Mounting => format!(
-                "it cannot mount its volumes, and the cause may be a ConfigMap or Secret. See \
-                 {describe}; if the disk is at fault, run {replace}"
+            Self::Starting => format!("it is still starting. If that lasts, see {describe}"),
+            Self::Detaching => {
+                format!("the volume is still attached to another node. See {describe}")
+            }
+            Self::OtherContainer => format!(
+                "another container than the service's, or a readiness gate, keeps it from being \
+                 Ready. See {describe}"
             ),
+            Self::OtherClaim => format!(
+                "a claim that is no disk of this fleet keeps it from being scheduled. See \
+                 {describe}, and the volumes in spec.template"
+            ),
+            Self::NoEvidence => format!(
+                "nothing points to the disk as the cause. See {describe}; if the disk is at fault, \
+                 run {replace}"
+            ),
+            Self::NowhereToGo => {
+                "no node could take it, even with a new disk. Bring its node back, add one, or \
+                 loosen the placement"
+                    .into()
+            }
+            Self::NoClass(Some(class)) => {
+                format!(
+                    "no new one could be made without the StorageClass {class}. Create it again"
+                )
+            }
+            Self::NoClass(None) => {
+                "no new one could be made without a default StorageClass. Name one".into()
+            }
+            Self::Undiagnosed(why) => {
+                format!("it is not known whether a node could take it. Mend this first: {why}")
+            }
+            Self::NoReadinessCheck => format!(
+                "without a readiness probe or spec.gate, nothing shows that the others hold the \
+                 data. Add one, or run \
+                 `fleetwright replace {fleet} {member} --accept-data-loss`"
+            ),
+            Self::CannotKeepVolume(volume) => format!(
+                "the volume {volume} could not be kept after its claim. See `kubectl describe pv \
+                 {volume}` and the operator's rights on it, or set spec.keepVolumesFor to 0s"
+            ),
+            Self::StillRunning(node, port) => {
+                return format!(
+                    "{member} is past its grace period and still accepts connections on port \
+                     {port}, so no second one is started. Bring the kubelet of {node} back, or \
+                     power that node off."
+                );
+            }
+            Self::OutOfReach(node) => {
+                return format!(
+                    "{member} is past its grace period and may still be running: the operator \
+                     cannot reach it, nor any Ready member. Let the operator reach spec.ports. {}",
+                    fence(node)
+                );
+            }
+            Self::NoForceDelete(node) => {
+                return format!(
+                    "{member} is past its grace period and may still be running, so no second one \
+                     is started (healing.forceDelete is Never). {}",
+                    fence(node)
+                );
+            }
+            Self::NewDiskNoHelp(volumes) => {
+                return format!(
+                    "{member} has not been Ready on its new disk, so the old one may not have been \
+                     at fault. See {describe}. To put the old one back, run {}.",
+                    commands("recover", volumes)
+                );
+            }
+            Self::NoFreeVolume(volumes) => {
+                return format!(
+                    "{member} finds no free volume for its new disk, and its old one is kept. Add \
+                     a volume, put the old one back with {}, or give up its data and free it with \
+                     {}.",
+                    commands("recover", volumes),
+                    commands("release", volumes)
+                );
+            }
             Self::SchedulingGate => format!("a scheduling gate holds it. See {describe}"),
             Self::NoNode => {
                 format!("it is not scheduled, and its volume is not why. See {describe}")
@@ -125,4 +233,16 @@ impl Obstacle {
         };
         format!("{member} keeps its disk: {why}.")
     }
+}
+
+fn fence(node: &str) -> String {
+    format!(
+        "Once you know that its node is off, run `kubectl taint node {node} \
+         node.kubernetes.io/out-of-service=nodeshutdown:NoExecute`."
+    )
+}
+
+fn commands(verb: &str, volumes: &[String]) -> String {
+    let each = volumes.iter().map(|volume| format!("`fleetwright volumes {verb} {volume}`"));
+    each.collect::<Vec<_>>().join(" and ")
 }

@@ -1,9 +1,9 @@
 //! A fleet at one instant.
 
-use fleetwright_api_types::{RolloutStatus, WindowState};
+use fleetwright_api_types::{ForceDelete, RolloutStatus, WindowState};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Clock, GateAnswer, Member, Memory, Ordinal, Wait};
+use crate::{Admission, Clock, GateAnswer, Member, Memory, Ordinal, Pod, Wait};
 
 /// All that the planners know of a fleet that runs as a StatefulSet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,8 +16,10 @@ pub struct Snapshot {
     pub members: Vec<Member>,
     /// Members above the replica count whose Pod still exists.
     pub leaving: Vec<Member>,
-    /// How many ordinals in a row, from the replica count up, have disks waiting for them.
-    pub kept_disks_ahead: i32,
+    /// The ordinals that are still to be added and have disks waiting for them, in order.
+    pub kept_disks_ahead: Vec<Ordinal>,
+    /// Whether a Pod of the Fleet's template would be admitted.
+    pub admission: Admission,
     /// What earlier plans left.
     pub memory: Memory,
     /// The operator's limit on unfinished replacements is reached.
@@ -33,11 +35,13 @@ pub struct Policy {
     pub disks: usize,
     /// `spec.replicated`.
     pub replicated: bool,
+    /// The members have a readiness probe, so that Ready says something.
+    pub readiness_probe: bool,
     /// Paused by field or annotation.
     pub paused: bool,
     /// What a problem outside the planners' sight forbids.
     pub freeze: Freeze,
-    /// `rollout.strategy: FullStop`.
+    /// `rollout.strategy: FullStop`, or a member runs on another bucket than the spec's.
     pub full_stop: bool,
     /// `rollout.minReady`.
     pub min_ready: SignedDuration,
@@ -55,7 +59,9 @@ pub struct Policy {
     pub peer_stability_window: SignedDuration,
     /// `--force-delete-delay`.
     pub force_delete_delay: SignedDuration,
-    /// `--retain-replaced-volumes`.
+    /// `healing.forceDelete`.
+    pub force_delete: ForceDelete,
+    /// Volumes are to outlive their claims.
     pub retain_volumes: bool,
 }
 
@@ -155,7 +161,7 @@ impl Snapshot {
 
     fn is_broken(&self) -> bool {
         let mut pods = self.members.iter().filter_map(Member::live_pod);
-        !self.members.iter().any(Member::is_ready) && pods.any(|pod| pod.phase.is_failing())
+        !self.members.iter().any(Member::is_ready) && pods.any(Pod::is_failing)
     }
 
     /// Since when a member that is not Ready has been so.

@@ -62,13 +62,18 @@ pub enum Step {
         /// The pace that lets it through, if that is not the pace already.
         then: Option<Pace>,
     },
+    /// Evicts a member so that its file system grows when it is mounted again.
+    RestartToResize(Object),
+    /// Deletes a Pod whose node does not report, so that its successor shows whether the disk
+    /// can follow.
+    Reschedule(Object),
     /// Removes a Pod whose node does not confirm that it has stopped.
     ForceDelete(Object),
-    /// Marks a claim as about to be deleted, after retaining its volume if that is asked for.
+    /// Marks a claim as about to be deleted, after noting that on its volume if that is kept.
     MarkClaim {
         /// The claim.
         claim: Claim,
-        /// Set its volume to `Retain` first.
+        /// Its volume is kept.
         retain_volume: bool,
     },
     /// Clears that mark.

@@ -3,7 +3,7 @@
 use fleetwright_api_types::keys::FLEET_LABEL;
 use jiff::Timestamp;
 
-use crate::{GateAnswer, Obstacle, Ordinal};
+use crate::{GateAnswer, Obstacle, Ordinal, Probe};
 
 /// A reason to wait.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -24,6 +24,18 @@ pub enum Wait {
     MinReady(Ordinal, Timestamp),
     /// This member has not answered as the gate requires.
     Gate(Ordinal, GateAnswer),
+    /// The plan needs the answer to this question.
+    Asking(Probe),
+    /// The API server refuses a member's Pod, in these words.
+    PodRefused(String),
+    /// Members still run on the bucket that the spec named before.
+    OldBucket,
+    /// The file system of one of this member's disks has yet to grow.
+    Resizing(Ordinal),
+    /// This member's restart has not made the file system of this claim grow.
+    ResizeStuck(Ordinal, String),
+    /// This member's Pod, whose node does not report, will be deleted at this time.
+    RescheduleAt(Ordinal, Timestamp),
     /// The scheduler has not decided this member's Pod.
     Scheduler(Ordinal),
     /// This member is on its way to the newest revision.
@@ -60,6 +72,12 @@ impl Wait {
             Self::Down(_) => "WaitingForMembers",
             Self::MinReady(..) => "WaitingForMinReady",
             Self::Gate(..) => "WaitingForGate",
+            Self::Asking(_) => "Progressing",
+            Self::PodRefused(_) => "PodRefused",
+            Self::OldBucket => "Stopping",
+            Self::Resizing(_) => "Resizing",
+            Self::ResizeStuck(..) => "InfrastructureBlocked",
+            Self::RescheduleAt(..) => "NodeUnreachable",
             Self::Scheduler(_) => "WaitingForScheduler",
             Self::Restarting(_) => "Restarting",
             Self::Stopping(_) => "Stopping",
@@ -79,7 +97,17 @@ impl Wait {
             Self::Window(at)
             | Self::MinReady(_, at)
             | Self::ForceDeleteAt(_, at)
+            | Self::RescheduleAt(_, at)
             | Self::ReplaceAt(_, at) => Some(*at),
+            _ => None,
+        }
+    }
+
+    /// The question whose answer this wait lacks.
+    pub fn probe(&self) -> Option<Probe> {
+        match self {
+            Self::Asking(probe) => Some(*probe),
+            Self::Gate(_, GateAnswer::NotAsked) => Some(Probe::Gate),
             _ => None,
         }
     }
@@ -111,6 +139,32 @@ impl Wait {
                 name(member),
                 gate_fault(*answer)
             ),
+            Self::Asking(_) => "The operator is checking that its next step is safe.".into(),
+            Self::PodRefused(why) => format!(
+                "Kubernetes refuses the members' Pods, so no running member is stopped. Change the \
+                 template, or what refuses it: {why}"
+            ),
+            Self::OldBucket => {
+                "Waiting for every member on the old bucket to stop, before any starts on the new \
+                 one."
+                    .into()
+            }
+            Self::Resizing(member) => format!(
+                "A disk of {} has grown, and its file system has not. If that lasts, the member is \
+                 restarted in its turn.",
+                name(member)
+            ),
+            Self::ResizeStuck(member, claim) => format!(
+                "The file system of claim {claim} has not grown, though {} has restarted. See \
+                 `kubectl describe pvc {claim}`. Nothing else is held up.",
+                name(member)
+            ),
+            Self::RescheduleAt(member, at) => format!(
+                "The node of {} does not report. If its Pod is still there at {} it will be \
+                 deleted, and keep its disk; {pause}.",
+                name(member),
+                utc(at)
+            ),
             Self::Scheduler(member) => format!(
                 "Waiting for the scheduler to decide {}, so that a new disk cannot take its place.",
                 name(member)
@@ -132,8 +186,8 @@ impl Wait {
                 member.as_ref().map_or(format!("-l {FLEET_LABEL}={fleet}"), name),
             ),
             Self::ForceDeleteAt(member, at) => format!(
-                "{} is terminating. If it is still there at {} it will be force-deleted, and keep \
-                 its disk; {pause}.",
+                "{} is terminating. If it is still there at {} it will be force-deleted as \
+                 healing.forceDelete allows, and keep its disk; {pause}.",
                 name(member),
                 utc(at)
             ),

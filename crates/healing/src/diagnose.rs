@@ -1,10 +1,12 @@
 //! Decides whether, and when, a member that is down gets new disks.
 
-use fleetwright_fleet_state::{Cause, Clock, Freeze, Member, Obstacle, Phase, Pod, Snapshot, Wait};
+use fleetwright_fleet_state::{
+    Cause, Clock, Freeze, Member, Obstacle, Phase, Pod, Snapshot, Step, Wait,
+};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    Note, Verdict,
+    Note, Verdict, evidence,
     last_copy::{self, Quorum},
     replace,
 };
@@ -27,28 +29,43 @@ pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict
     if fleet.policy.paused {
         return Verdict::wait(Wait::Paused, false);
     }
-    let cause = if member.lost_claim().is_some() { Cause::Lost } else { Cause::Down };
-    match eligible(member, fleet, cause) {
-        Ok(pod) if cause == Cause::Down && is_restarting(member, pod, fleet, clock) => {
-            Verdict::wait(Wait::Restarting(member.ordinal), false)
-        }
-        Ok(pod) => schedule(member, pod, fleet, cause, clock),
-        Err(obstacle) => left_alone(member, fleet, obstacle, clock),
-    }
+    // A member's disks go together, so a sound one beside a `Lost` one gets the whole delay.
+    let cause = if member.has_lost_every_disk() { Cause::Lost } else { Cause::Down };
+    decide(member, fleet, cause, clock).unwrap_or_else(|wait| match wait {
+        Wait::Unhealed(_, obstacle) => left_alone(member, fleet, obstacle, clock),
+        wait => Verdict::wait(wait, false),
+    })
 }
 
-/// The member's Pod, if its disks may be given up and new ones could help.
-fn eligible<'a>(member: &'a Member, fleet: &Snapshot, cause: Cause) -> Result<&'a Pod, Obstacle> {
-    let pod = member.live_pod().ok_or(Obstacle::NoPod)?;
-    still_warranted(member, fleet, cause)?;
-    match pod.phase {
-        Phase::Gated => Err(Obstacle::SchedulingGate),
-        _ if cause == Cause::Lost => Ok(pod),
-        Phase::Undecided | Phase::Unschedulable => Err(Obstacle::NoNode),
-        Phase::Mounting => Err(Obstacle::Mounting),
-        Phase::Pulling => Err(Obstacle::Image),
-        _ if on_untried_disk(member, pod, fleet) => Err(Obstacle::NewDisk),
-        _ => Ok(pod),
+/// Waits unless the member's disks may be given up, and new ones could help.
+fn decide(member: &Member, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Result<Verdict, Wait> {
+    let unhealed = |obstacle| Wait::Unhealed(member.ordinal, obstacle);
+    let pod = member.live_pod().ok_or_else(|| unhealed(Obstacle::NoPod))?;
+    still_warranted(member, fleet, cause).map_err(unhealed)?;
+    if pod.phase == Phase::Unreachable && member.lost_claim().is_none() {
+        return Ok(reschedule(member, pod, fleet, clock));
+    }
+    evidence::check(member, pod, fleet, clock)?;
+    if member.lost_claim().is_none() && on_untried_disk(member, pod, fleet) {
+        return Err(unhealed(Obstacle::NewDisk));
+    }
+    if cause == Cause::Down && is_restarting(member, pod, fleet, clock) {
+        return Err(Wait::Restarting(member.ordinal));
+    }
+    evidence::has_somewhere_to_go(member, cause)?;
+    replace::can_keep_volumes(member, fleet)?;
+    Ok(schedule(member, pod, fleet, cause, clock))
+}
+
+/// A dead node says nothing against a disk that can move. Kubernetes usually evicts the Pod first.
+fn reschedule(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> Verdict {
+    let due = end_of_delay(member, pod, fleet, clock);
+    match clock.reached(due) {
+        overdue if fleet.policy.observe_only => {
+            Verdict::wait(Wait::WouldForceDelete(member.ordinal, due), overdue)
+        }
+        true => Verdict::Act(Step::Reschedule(pod.object.clone())),
+        false => Verdict::wait(Wait::RescheduleAt(member.ordinal, due), false),
     }
 }
 
@@ -119,10 +136,13 @@ fn is_restarting(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) ->
 }
 
 fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clock) -> Verdict {
+    let obstacle = with_way_back(member, obstacle);
     let lost = member.lost_claim().is_some() && member.pod.is_some();
+    let turned_away = matches!(obstacle, Obstacle::NoFreeVolume(_))
+        && member.live_pod().is_some_and(|pod| pod.phase == Phase::NoFreeVolume);
     let overdue = clock.elapsed(fleet.down_since(member, clock), fleet.policy.replacement_delay);
     let passing = matches!(obstacle, Obstacle::RestartFirst | Obstacle::Leaving);
-    let blocked = (lost || overdue) && !passing;
+    let blocked = (lost || turned_away || overdue) && !passing;
     let rebuilding = fleet.memory.replacement(member.ordinal).is_some();
     let wait = match obstacle {
         _ if rebuilding && !blocked => Wait::Replacing(member.ordinal),
@@ -130,8 +150,12 @@ fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clo
         Obstacle::NoPod
         | Obstacle::Claims
         | Obstacle::NoNode
-        | Obstacle::Mounting
+        | Obstacle::NoFreeVolume(_)
+        | Obstacle::Starting
+        | Obstacle::OtherContainer
+        | Obstacle::NoEvidence
         | Obstacle::NewDisk
+        | Obstacle::NewDiskNoHelp(_)
         | Obstacle::UnprovenRevision
             if !blocked =>
         {
@@ -142,9 +166,21 @@ fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clo
     Verdict::wait(wait, blocked)
 }
 
+/// Where new disks have not helped, a person needs the names of the old ones.
+fn with_way_back(member: &Member, obstacle: Obstacle) -> Obstacle {
+    let kept = || member.kept_volumes.clone();
+    let unbound = member.claims.iter().any(|claim| claim.volume.is_none());
+    match obstacle {
+        _ if member.kept_volumes.is_empty() => obstacle,
+        Obstacle::NoNode if unbound => Obstacle::NoFreeVolume(kept()),
+        Obstacle::NewDisk => Obstacle::NewDiskNoHelp(kept()),
+        _ => obstacle,
+    }
+}
+
 fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Verdict {
     let earliest = match cause {
-        Cause::Down => end_of_delay(member, pod, fleet),
+        Cause::Down => end_of_delay(member, pod, fleet, clock),
         _ => pod.since,
     };
     if fleet.policy.observe_only {
@@ -161,16 +197,20 @@ fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &
             Err(wait @ Wait::Scheduler(_)) => {
                 (wait, clock.elapsed(earliest, fleet.policy.replacement_delay))
             }
+            Err(wait @ Wait::Asking(_)) => (wait, false),
             Err(wait) => (wait, true),
         },
     };
     Verdict::Wait(Note { wait, blocked, replace_at })
 }
 
-/// The delay runs only while every other member is Ready, and anew for a re-created Pod.
-fn end_of_delay(member: &Member, pod: &Pod, fleet: &Snapshot) -> Timestamp {
+/// The delay runs only while every other member is Ready and the evidence holds, and anew for a
+/// re-created Pod.
+fn end_of_delay(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> Timestamp {
     let peers_ready = peers_ready_since(member, fleet);
-    let delay_ends = Clock::after(pod.since.max(peers_ready), fleet.policy.replacement_delay);
+    let resumed = evidence::delay_of(member, fleet, clock).from;
+    let start = resumed.into_iter().chain(pod.mounted).fold(pod.since.max(peers_ready), Ord::max);
+    let delay_ends = Clock::after(start, fleet.policy.replacement_delay);
     delay_ends.max(Clock::after(peers_ready, fleet.policy.peer_stability_window))
 }
 

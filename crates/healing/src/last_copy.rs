@@ -7,14 +7,14 @@ use fleetwright_fleet_state::{Member, Obstacle, Snapshot};
 pub(crate) enum Quorum {
     /// Every one, while the disk may still be good.
     Everyone,
-    /// Every one or a majority of the fleet, once the disk is gone anyway.
+    /// Every one or a majority of the fleet, once every disk is gone anyway.
     Majority,
 }
 
 impl Quorum {
     /// The quorum for giving up this member's disks.
     pub(crate) fn for_member(member: &Member) -> Self {
-        let gone = member.lost_claim().is_some() && !member.is_ready();
+        let gone = member.has_lost_every_disk() && !member.is_ready();
         if gone { Self::Majority } else { Self::Everyone }
     }
 }
@@ -26,6 +26,9 @@ pub(crate) fn check(member: &Member, fleet: &Snapshot, quorum: Quorum) -> Result
     }
     if fleet.replicas().min(fleet.policy.replicas) < 2 {
         return Err(Obstacle::Alone);
+    }
+    if !fleet.policy.readiness_probe && fleet.policy.gate.is_none() {
+        return Err(Obstacle::NoReadinessCheck);
     }
     let peers = fleet.peers_of(member);
     if let Some(peer) = peers.clone().find(|it| fleet.memory.replacement(it.ordinal).is_some()) {

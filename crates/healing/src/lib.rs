@@ -1,19 +1,22 @@
 //! Judges the members of a fleet, and plans their repair.
 //!
-//! Three rules: force-delete a stranded Pod, replace a disk that is `Lost`, and replace the disk
-//! of the one member that stays down. `docs/healing.md` lists the promises that bound them.
+//! Three rules: force-delete a stranded Pod that has stopped, replace a disk that is `Lost`, and
+//! replace the disk of the one member that stays down for it. `docs/healing.md` lists the promises that bound them.
 //!
 //! Invariants:
 //! - No I/O.
+//! - A disk goes only in a state that [`evidence`] lists.
 //! - Only [`replace`] deletes a claim, and only one that the recorded replacement names.
 //! - Every write of a replacement is judged anew, so a kill between any two is routine.
 
 mod diagnose;
+mod evidence;
 mod last_copy;
 mod replace;
 mod request;
 mod stranded;
 
+pub use evidence::delay_of;
 use fleetwright_fleet_state::{Clock, Freeze, Member, Snapshot, Step, Wait};
 use jiff::Timestamp;
 pub use request::check_request;

@@ -9,7 +9,7 @@ use fleetwright_fleet_state::{
 use jiff::SignedDuration;
 
 use crate::{
-    Verdict, diagnose,
+    Verdict, diagnose, evidence,
     last_copy::{self, Quorum},
     request,
 };
@@ -34,6 +34,9 @@ pub(crate) fn begin(
         return Err(Wait::Unhealed(member.ordinal, Obstacle::Brake));
     }
     clear_to_go(member, fleet, cause)?;
+    if matches!(cause, Cause::Down | Cause::Requested) {
+        fleet.admission.check()?;
+    }
     Ok(Step::BeginReplacement(Replacement {
         ordinal: member.ordinal,
         cause,
@@ -49,14 +52,31 @@ pub(crate) fn owns_all_claims(member: &Member, fleet: &Snapshot) -> Result<(), O
     if own == fleet.policy.disks && own > 0 { Ok(()) } else { Err(Obstacle::Claims) }
 }
 
+/// If volumes are to be kept, no claim goes whose volume would go with it.
+pub(crate) fn can_keep_volumes(member: &Member, fleet: &Snapshot) -> Result<(), Wait> {
+    member.claims.iter().try_for_each(|claim| can_keep(claim, member, fleet))
+}
+
+fn can_keep(claim: &Claim, member: &Member, fleet: &Snapshot) -> Result<(), Wait> {
+    match &claim.volume {
+        Some(volume) if fleet.policy.retain_volumes && !claim.lost && !claim.volume_kept => {
+            Err(Wait::Unhealed(member.ordinal, Obstacle::CannotKeepVolume(volume.clone())))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn clear_to_go(member: &Member, fleet: &Snapshot, cause: Cause) -> Result<(), Wait> {
+    can_keep_volumes(member, fleet)?;
     if cause == Cause::Forced {
         return Ok(());
     }
     fleet.scheduler(fleet.peers_of(member))?;
     match Quorum::for_member(member) {
         Quorum::Everyone => fleet.gate(fleet.peers_of(member)),
-        Quorum::Majority => Ok(()),
+        Quorum::Majority if fleet.policy.readiness_probe => Ok(()),
+        // Then only the gate shows that a Ready member holds the data.
+        Quorum::Majority => fleet.gate(fleet.peers_of(member).filter(|peer| peer.is_ready())),
     }
 }
 
@@ -105,7 +125,7 @@ impl Work<'_> {
         }
         let cause_holds = match replacement.cause {
             Cause::Down => self.delay_still_counts(),
-            Cause::Lost => member.lost_claim().is_some(),
+            Cause::Lost => member.has_lost_every_disk(),
             cause => return request::check_request(member, fleet, cause == Cause::Forced).is_ok(),
         };
         cause_holds
@@ -148,12 +168,25 @@ impl Work<'_> {
     }
 
     fn start_deleting(&self) -> Result<Step, Wait> {
+        match self.new_disks_can_help() {
+            Err(wait @ Wait::Asking(_)) => return Err(wait),
+            Err(_) => return Ok(self.call_off()),
+            Ok(()) => {}
+        }
         clear_to_go(self.member, self.fleet, self.replacement.cause)?;
         match (self.mark(), self.judged_pod()) {
             (Some(mark), _) => Ok(mark),
             (None, Some(pod)) => Ok(self.remove(pod)),
-            (None, None) => self.delete().ok_or(Wait::Replacing(self.member.ordinal)),
+            (None, None) => self.delete()?.ok_or(Wait::Replacing(self.member.ordinal)),
         }
+    }
+
+    /// Only the Pod that was judged can show that. Its successor is just starting.
+    fn new_disks_can_help(&self) -> Result<(), Wait> {
+        let cause = self.replacement.cause;
+        let Some(pod) = self.judged_pod().filter(|_| cause.is_automatic()) else { return Ok(()) };
+        evidence::check(self.member, pod, self.fleet, self.clock)?;
+        evidence::has_somewhere_to_go(self.member, cause)
     }
 
     fn finish_deleting(&self) -> Result<Step, Wait> {
@@ -167,7 +200,7 @@ impl Work<'_> {
         }
         // A claim stays for as long as a Pod that uses it is on a node.
         let holder = self.member.live_pod().filter(|pod| pod.node.is_some());
-        let step = self.mark().or_else(|| self.delete());
+        let step = self.mark().map_or_else(|| self.delete(), |mark| Ok(Some(mark)))?;
         step.or_else(|| holder.map(|pod| self.remove(pod))).ok_or_else(|| match self.old.first() {
             Some(claim) if self.is_overdue() => {
                 Wait::Unhealed(ordinal, Obstacle::ClaimFinalizer(claim.object.name.clone()))
@@ -225,9 +258,12 @@ impl Work<'_> {
         Some(Step::MarkClaim { claim: (*claim).clone(), retain_volume })
     }
 
-    fn delete(&self) -> Option<Step> {
-        let claim = self.old.iter().find(|claim| !claim.terminating && !claim.foreign)?;
-        Some(Step::DeleteClaim(claim.object.clone()))
+    /// A sound disk goes first, while the replacement can still be called off for its sake.
+    fn delete(&self) -> Result<Option<Step>, Wait> {
+        let left = self.old.iter().filter(|claim| !claim.terminating && !claim.foreign);
+        let Some(claim) = left.min_by_key(|claim| claim.lost) else { return Ok(None) };
+        can_keep(claim, self.member, self.fleet)?;
+        Ok(Some(Step::DeleteClaim(claim.object.clone())))
     }
 
     fn remove(&self, pod: &Pod) -> Step {
@@ -240,6 +276,7 @@ impl Work<'_> {
     }
 
     fn wait(&self, wait: Wait) -> Verdict {
-        Verdict::wait(wait, self.is_overdue())
+        let blocked = wait.probe().is_none() && self.is_overdue();
+        Verdict::wait(wait, blocked)
     }
 }

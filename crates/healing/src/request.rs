@@ -43,6 +43,9 @@ pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict
     let cause = if request.accept_data_loss { Cause::Forced } else { Cause::Requested };
     match replace::begin(member, fleet, cause, clock) {
         Ok(step) => Verdict::Act(step),
+        Err(wait @ (Wait::PodRefused(_) | Wait::Unhealed(_, Obstacle::CannotKeepVolume(_)))) => {
+            Verdict::Act(Step::RefuseRequest(claim.object.clone(), wait))
+        }
         Err(wait) => Verdict::wait(wait, false),
     }
 }

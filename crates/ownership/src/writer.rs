@@ -51,11 +51,20 @@ impl Writer {
         sibling: &Target,
         labels: &str,
     ) -> Result<Vec<T>, Error> {
+        self.list_selected(sibling, &ListParams::default().labels(labels)).await
+    }
+
+    /// Like [`Self::list`], with any selection.
+    pub async fn list_selected<T: DeserializeOwned>(
+        &self,
+        sibling: &Target,
+        selection: &ListParams,
+    ) -> Result<Vec<T>, Error> {
         #[derive(Deserialize)]
         struct List<T> {
             items: Vec<T>,
         }
-        let request = sibling.requests().list(&ListParams::default().labels(labels));
+        let request = sibling.requests().list(selection);
         let list: List<T> = self.send("list", &sibling.resource.plural, request).await?;
         Ok(list.items)
     }

@@ -12,6 +12,8 @@ pub(crate) fn condemn(world: &World, ordinal: usize) -> Result<(), Violation> {
     if member.requested.is_some() {
         return Ok(());
     }
+    require(!member.disk_blameless, "a disk goes only on evidence against that disk")?;
+    require(!member.nowhere_to_go || member.has_no_disk(), "a new disk must have somewhere to go")?;
     let proven = world.peers_of(ordinal).any(|it| it.ready && it.revision == member.revision);
     require(proven || member.pinned, "a member on an unproven revision keeps its disk")?;
     require(member.disk_lost || !member.untried_disk, "a disk that is untried is not replaced")
@@ -20,6 +22,7 @@ pub(crate) fn condemn(world: &World, ordinal: usize) -> Result<(), Violation> {
 pub(crate) fn delete_claim(world: &World, ordinal: usize) -> Result<(), Violation> {
     let member = member(world, ordinal)?;
     spares_data(world, ordinal)?;
+    require(!member.volume_unkept, "no claim goes whose volume is not kept")?;
     if member.requested == Some(Request::Forced) {
         return Ok(());
     }
@@ -51,11 +54,12 @@ fn others_can_rebuild_it(world: &World, ordinal: usize) -> Result<(), Violation>
     let member = member(world, ordinal)?;
     require(world.replicated, "no disk is replaced without `replicated: true`")?;
     require(world.members.len() > 1, "no disk is replaced in a fleet of one")?;
+    require(!world.ready_says_nothing, "no disk is replaced without a readiness check")?;
     require(
         !world.peers_of(ordinal).any(|peer| peer.being_replaced),
         "no disk is replaced while another member's replacement is not Ready",
     )?;
-    let gone_anyway = member.being_replaced || (member.disk_lost && !member.ready);
+    let gone_anyway = member.being_replaced || (member.has_no_disk() && !member.ready);
     let ready_peers = world.peers_of(ordinal).filter(|peer| peer.ready).count();
     require(
         world.peers_ready(ordinal) || (gone_anyway && 2 * ready_peers > world.members.len()),
@@ -67,6 +71,12 @@ fn others_can_rebuild_it(world: &World, ordinal: usize) -> Result<(), Violation>
 fn is_due(member: &Member) -> Result<(), Violation> {
     require(!member.ready, "a Ready member keeps its disk")?;
     require(!member.waits_on_spec, "a member that a new disk cannot help keeps its own")?;
-    require(member.disk_lost || !member.delay_running, "a member gets the whole delay")?;
-    require(member.disk_lost || !member.unannounced, "a timed replacement is announced")
+    require(member.has_no_disk() || !member.delay_running, "a member gets the whole delay")?;
+    require(member.has_no_disk() || !member.unannounced, "a timed replacement is announced")
+}
+
+impl Member {
+    fn has_no_disk(&self) -> bool {
+        self.disk_lost && !self.sound_disk_too
+    }
 }

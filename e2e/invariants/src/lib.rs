@@ -28,6 +28,12 @@ pub struct World {
     pub full_stop: bool,
     /// The gate has been closed for its `proceedAfter`.
     pub gate_timed_out: bool,
+    /// There is neither a readiness probe nor a gate.
+    pub ready_says_nothing: bool,
+    /// The API server would refuse a Pod of the Fleet's template.
+    pub pods_refused: bool,
+    /// The ordinals above the replica count that have a disk waiting for them.
+    pub kept_disks: Vec<usize>,
 }
 
 /// The true state of one member.
@@ -37,6 +43,14 @@ pub struct Member {
     pub ready: bool,
     /// One of its claims is `Lost`.
     pub disk_lost: bool,
+    /// Beside that claim, it has one that is not `Lost`.
+    pub sound_disk_too: bool,
+    /// Volumes are to be kept, and the one at stake would go with its claim.
+    pub volume_unkept: bool,
+    /// It is down for a cause that is not its disk.
+    pub disk_blameless: bool,
+    /// It could not start on a new disk.
+    pub nowhere_to_go: bool,
     /// The operator has deleted one of its claims, and it has not been Ready on new ones since.
     pub being_replaced: bool,
     /// What `fleetwright replace` asked for it.
@@ -84,8 +98,9 @@ pub enum Act {
     /// It evicts or deletes this member's Pod, with the Pod's grace period.
     StopPod(usize),
     /// It deletes a Pod with no grace period. `overdue`: the Pod's own grace period had ended.
-    ForceDelete { overdue: bool },
-    /// It lowers the workload's replicas to this number.
+    /// `may_run`: its process can be heard, or the Fleet allows no force delete.
+    ForceDelete { overdue: bool, may_run: bool },
+    /// It sets the workload's replicas to this number.
     ScaleTo(usize),
     /// It records the decision to replace this member's disks.
     Condemn(usize),
@@ -109,9 +124,16 @@ pub fn check(world: &World, act: Act) -> Result<(), Violation> {
     match act {
         Act::Condemn(ordinal) => disks::condemn(world, ordinal),
         Act::DeleteClaim(ordinal) => disks::delete_claim(world, ordinal),
-        Act::StopPod(ordinal) => stop_pod(world, ordinal),
+        Act::StopPod(ordinal) => {
+            let unfinished = world
+                .members
+                .get(ordinal)
+                .is_some_and(|it| it.being_replaced || it.requested.is_some());
+            stop_pod(world, ordinal, !unfinished)
+        }
         Act::ScaleTo(replicas) => scale_to(world, replicas),
-        Act::ForceDelete { overdue } => {
+        Act::ForceDelete { overdue, may_run } => {
+            require(!may_run, "nothing runs twice")?;
             require(!world.observe_only, "Observe does nothing")?;
             require(overdue, "only a Pod past its grace period is force-deleted")
         }
@@ -145,7 +167,7 @@ pub fn check_new_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
 
 const ONE_AT_A_TIME: &str = "no healthy member is stopped while another is down";
 
-fn stop_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
+fn stop_pod(world: &World, ordinal: usize, returns: bool) -> Result<(), Violation> {
     let Some(member) = world.members.get(ordinal).filter(|member| member.ready) else {
         return Ok(());
     };
@@ -158,17 +180,26 @@ fn stop_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
     )?;
     require(world.peers_ready(ordinal), ONE_AT_A_TIME)?;
     require(
+        !world.pods_refused || !returns,
+        "no healthy member is stopped for a Pod that is refused",
+    )?;
+    require(
         world.gate_open(ordinal) || world.gate_timed_out || member.being_replaced,
         "a restart waits at a closed gate",
     )
 }
 
 fn scale_to(world: &World, replicas: usize) -> Result<(), Violation> {
-    if replicas == 0 || replicas >= world.members.len() {
+    if replicas >= world.members.len() {
+        let returning = world.kept_disks.iter().filter(|ordinal| **ordinal < replicas).count();
+        let serves = !world.members.is_empty() && world.members.iter().all(|it| it.ready);
+        return require(returning <= 1 || !serves, "kept disks return one at a time");
+    }
+    if replicas == 0 {
         return Ok(());
     }
     require(replicas + 1 == world.members.len(), "a fleet scales in one member at a time")?;
-    stop_pod(world, replicas)
+    stop_pod(world, replicas, false)
 }
 
 impl World {

@@ -131,6 +131,10 @@ impl Cluster {
         let no_other_copy = !self.peers_of(ordinal).any(|peer| self.holds_data(peer));
         let at_risk = member.is_ready() && member.disks().any(|disk| disk.lost);
         let peer_on_bad_revision = self.peers_of(ordinal).any(Member::runs_a_bad_image);
+        let unkept = member.disks().any(|disk| disk.unkept);
+        if unkept || self.setup.no_probe || self.has_nowhere_to_go(member) {
+            return true;
+        }
         at_risk || peer_on_bad_revision || unproven || untried || too_few || no_other_copy
     }
 }

@@ -23,6 +23,10 @@ pub struct Setup {
     pub gate: bool,
     /// `rollout.strategy: FullStop`.
     pub full_stop: bool,
+    /// There are as many nodes as members, and each member needs one of its own.
+    pub no_spare_node: bool,
+    /// There is no readiness probe.
+    pub no_probe: bool,
 }
 
 /// One fleet, with all that Kubernetes knows of it and all that only the model knows.
@@ -72,11 +76,13 @@ pub enum Image {
     Crashing,
     /// It cannot be pulled.
     Absent,
+    /// Admission refuses its Pods.
+    Refused,
 }
 
 impl Image {
     pub(crate) fn is_bad(self) -> bool {
-        matches!(self, Self::Crashing | Self::Absent)
+        matches!(self, Self::Crashing | Self::Absent | Self::Refused)
     }
 }
 
@@ -96,6 +102,8 @@ pub struct Member {
     pub disks: [Option<Disk>; 2],
     /// It cannot be Ready, on any Pod or disk, until it recovers.
     pub(crate) sick: bool,
+    /// It stays within its startup probe, until it recovers.
+    pub(crate) slow: bool,
     /// The operator has deleted a claim of its, and it has not been Ready on new ones.
     pub(crate) being_replaced: bool,
     /// It has stayed down for the delay among Ready peers, and a time was announced for that.
@@ -112,6 +120,8 @@ pub struct Pod {
     pub phase: Phase,
     /// Its node is dead.
     pub stranded: bool,
+    /// Only the kubelet of that node is dead, and the process goes on.
+    pub outlives_kubelet: bool,
     pub(crate) revision: Revision,
     pub(crate) since: Age,
     pub(crate) deleted: Option<Age>,
@@ -132,6 +142,8 @@ pub struct Disk {
     /// It gets a volume only when the scheduler places a Pod that uses it.
     pub(crate) unbound: bool,
     pub(crate) spoiled: bool,
+    /// Its volume cannot be made to outlive its claim.
+    pub(crate) unkept: bool,
     pub(crate) on_dead_node: bool,
     pub(crate) requested: Option<Age>,
     pub(crate) made_for_this_pod: bool,
@@ -241,6 +253,11 @@ impl Member {
         self.pod.is_some_and(|pod| pod.revision.image == image)
     }
 
+    /// It is within its startup probe, on a disk that is not `Lost`.
+    pub fn is_starting(&self) -> bool {
+        self.pod.is_some_and(|pod| pod.phase == Phase::Starting) && !self.disks().any(|it| it.lost)
+    }
+
     pub(crate) fn runs_a_bad_image(&self) -> bool {
         self.pod.is_some_and(|pod| pod.revision.image.is_bad())
     }
@@ -253,7 +270,15 @@ impl Member {
 impl Pod {
     pub(crate) fn new(revision: Revision) -> Self {
         let (phase, since) = (Phase::Undecided, Age::Now);
-        Self { revision, phase, since, stranded: false, deleted: None, has_been_ready: false }
+        Self {
+            revision,
+            phase,
+            since,
+            stranded: false,
+            outlives_kubelet: false,
+            deleted: None,
+            has_been_ready: false,
+        }
     }
 
     pub(crate) fn is_scheduled(&self) -> bool {

@@ -33,6 +33,9 @@ impl Cluster {
     pub(crate) fn make_pod(&mut self, ordinal: usize) {
         let held = matches!(self.set.pace, Pace::Partition(at) if ordinal < at as usize);
         let revision = if held { self.set.current } else { self.set.update };
+        if revision.image == Image::Refused {
+            return;
+        }
         self.members[ordinal].pod = Some(Pod::new(revision));
         self.judge_new_pod(ordinal);
     }
@@ -91,6 +94,7 @@ impl Cluster {
             None => return,
             Some(_) if !self.is_mounted(&member) => Phase::NotReady,
             Some(_) if member.runs(Image::Absent) => Phase::WaitingOnImage,
+            Some(_) if member.slow => Phase::Starting,
             Some(_) if crashes(&member) => Phase::CrashLooping,
             Some(_) if self.is_running(&member) && self.can_serve(ordinal) => Phase::Ready,
             Some(_) => Phase::NotReady,
@@ -120,6 +124,7 @@ impl Cluster {
         member.live_pod().is_some_and(runs)
             && self.is_mounted(member)
             && !member.sick
+            && !member.slow
             && !crashes(member)
     }
 
@@ -134,6 +139,11 @@ impl Cluster {
         if member.disks[disk].take_if(|disk| disk.terminating && !in_use).is_some() {
             forget(&mut self.memory, &claim_name(ordinal, disk));
         }
+    }
+
+    /// No node could take the member, even on a new disk.
+    pub(crate) fn has_nowhere_to_go(&self, member: &Member) -> bool {
+        self.setup.no_spare_node && member.disks().any(|disk| disk.on_dead_node)
     }
 
     /// The budget: `maxUnavailable: 1`, and a Pod that is not Ready may always go.

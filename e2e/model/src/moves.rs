@@ -23,7 +23,7 @@ pub enum Move {
     /// Nothing else is left to do, and every timer runs out.
     Wait,
 
-    /// A sick member recovers.
+    /// A sick or slow member recovers, or a node whose kubelet died is powered off.
     Recover(usize),
     /// A pause ends, and the maintenance window opens.
     Resume,
@@ -102,7 +102,11 @@ impl Cluster {
             Move::Deliver => self.in_flight.is_some(),
             Move::ReleaseClaim(n, _) => deleted_claim(n),
             Move::Wait => self.duties().all(|duty| self.after(duty, operator).is_none()),
-            Move::Recover(n) => member(n).sick,
+            Move::Recover(n) => {
+                member(n).sick
+                    || member(n).slow
+                    || member(n).pod.is_some_and(|it| it.outlives_kubelet)
+            }
             Move::Resume => self.spec.paused || self.spec.window_closed,
             Move::ReviveNode(n) => {
                 member(n).pod.is_some_and(|it| it.stranded)
@@ -138,7 +142,7 @@ impl Cluster {
             Move::ReleaseClaim(n, disk) => self.release_claim(n, disk),
             Move::Wait => self.wait_for_alarm(operator),
             Move::Stall => self.wait_long(),
-            Move::Recover(n) => self.members[n].sick = false,
+            Move::Recover(n) => self.members[n].recover(),
             Move::Resume => (self.spec.paused, self.spec.window_closed) = (false, false),
             Move::ReviveNode(n) => self.members[n].revive_node(),
             Move::EvictStranded(n) => self.delete_pod(n),

@@ -78,6 +78,8 @@ impl Write {
             Step::Scale(replicas) => Self::Scale(*replicas as usize),
             Step::Restart { pod, evict, then } => stop(pod, *evict, *then),
             Step::RemovePod { pod, evict } => stop(pod, *evict, None),
+            Step::RestartToResize(pod) => stop(pod, true, None),
+            Step::Reschedule(pod) => stop(pod, false, None),
             Step::ForceDelete(pod) => Self::ForceDelete(ordinal_of(pod)),
             Step::MarkClaim { claim, .. } => {
                 Self::Mark(ordinal_of(&claim.object), disk(&claim.object), true)

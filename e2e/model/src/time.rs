@@ -36,6 +36,7 @@ impl Cluster {
         for ordinal in 0..self.set.replicas {
             let waits = self.members[ordinal].live_pod().is_some()
                 && !self.members[ordinal].is_ready()
+                && !self.members[ordinal].is_starting()
                 && self.peers_of(ordinal).all(|peer| peer.is_ready());
             let announced = self.memory.of(ordinal as i32).replace_at.is_some();
             self.members[ordinal].waited |= waits;
@@ -65,7 +66,10 @@ impl Cluster {
 
 fn times(memory: &mut Memory) -> impl Iterator<Item = &mut Timestamp> {
     let members = memory.members.values_mut();
-    let members = members.flat_map(|it| it.replace_at.iter_mut().chain(&mut it.missing_since));
+    let members = members.flat_map(|it| {
+        [&mut it.replace_at, &mut it.missing_since, &mut it.delay.paused_at, &mut it.delay.from]
+    });
+    let members = members.flatten();
     let replacements = memory.replacements.iter_mut().map(|it| &mut it.started_at);
     members.chain(replacements).chain(&mut memory.gate_closed_since)
 }

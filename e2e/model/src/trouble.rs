@@ -11,6 +11,12 @@ pub enum Fault {
     Sickness,
     /// Its node dies, perhaps for good.
     DeadNode,
+    /// Its kubelet dies and its process goes on, until the node is powered off or comes back.
+    DeadKubelet,
+    /// It restarts, and stays within its startup probe until it recovers.
+    SlowStart,
+    /// Its volume can no longer be kept.
+    UnkeptVolume,
     /// Its disk loses its data and makes it crash.
     BadDisk,
     /// Its PersistentVolume is removed.
@@ -43,14 +49,17 @@ impl Cluster {
         let member = &mut self.members[ordinal];
         match (fault, member.disks[0].as_mut().filter(|disk| !disk.unbound)) {
             (Fault::Sickness, _) => member.sick = true,
-            (Fault::DeadNode, _) => return self.kill_node(ordinal),
+            (Fault::SlowStart, _) => member.slow = true,
+            (Fault::DeadNode, _) => return self.kill_node(ordinal, false),
+            (Fault::DeadKubelet, _) => return self.kill_node(ordinal, true),
+            (Fault::UnkeptVolume, Some(disk)) => disk.unkept = true,
             (Fault::BadDisk, Some(disk)) => (disk.spoiled, disk.filled) = (true, false),
             (Fault::LostVolume, Some(disk)) => {
                 disk.lost = true;
                 disk.filled &= member.pod.is_some_and(|pod| pod.is_scheduled());
                 return;
             }
-            (Fault::BadDisk | Fault::LostVolume, None) => return,
+            (Fault::BadDisk | Fault::LostVolume | Fault::UnkeptVolume, None) => return,
             (Fault::Drain | Fault::Deletion, _) => {
                 if fault == Fault::Deletion || self.may_evict(ordinal) {
                     self.delete_pod(ordinal);
@@ -61,15 +70,13 @@ impl Cluster {
         self.probe(ordinal);
     }
 
-    /// A Pod on a dead node stops being Ready, and otherwise looks as it did.
-    fn kill_node(&mut self, ordinal: usize) {
+    /// A Pod on a dead node stops being Ready.
+    fn kill_node(&mut self, ordinal: usize, only_kubelet: bool) {
         let local = !self.setup.network_disks;
         let member = &mut self.members[ordinal];
         let Some(pod) = member.pod.as_mut().filter(|pod| pod.is_scheduled()) else { return };
-        pod.stranded = true;
-        if pod.phase == Phase::Ready {
-            pod.enter(Phase::NotReady);
-        }
+        (pod.stranded, pod.outlives_kubelet) = (true, only_kubelet);
+        pod.enter(Phase::Unreachable);
         member.disks_mut().for_each(|disk| disk.on_dead_node = local && !disk.unbound);
     }
 
@@ -98,8 +105,13 @@ impl Cluster {
 }
 
 impl Member {
+    pub(crate) fn recover(&mut self) {
+        (self.sick, self.slow) = (false, false);
+        self.pod.iter_mut().for_each(|pod| pod.outlives_kubelet = false);
+    }
+
     pub(crate) fn revive_node(&mut self) {
-        self.pod.iter_mut().for_each(|pod| pod.stranded = false);
+        self.pod.iter_mut().for_each(|pod| (pod.stranded, pod.outlives_kubelet) = (false, false));
         self.disks_mut().for_each(|disk| disk.on_dead_node = false);
     }
 }

@@ -1,12 +1,19 @@
 //! Puts the true state before the invariant checker.
 
-use fleetwright_fleet_state::{Cause, GateAnswer, Member, Object, Pace, Phase, Snapshot, Step};
+use fleetwright_api_types::ForceDelete;
+use fleetwright_fleet_state::{
+    AddressAnswer, Admission, Cause, Claim, GateAnswer, Member, Object, Pace, Phase, Prospect,
+    Snapshot, Step,
+};
 use fleetwright_invariants::{
     self as invariants, Act, Request, Violation, World, check, check_late, check_new_pod,
 };
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{Cluster, NOW, Write};
+
+const DISK_AT_FAULT: [Phase; 4] =
+    [Phase::PinnedByVolume, Phase::MountFailed, Phase::CrashLooping, Phase::NotReady];
 
 /// Judges a step, taking the snapshot for the truth.
 pub fn judge(fleet: &Snapshot, step: &Step) -> Result<(), Violation> {
@@ -23,13 +30,23 @@ fn act(fleet: &Snapshot, step: &Step) -> Option<Act> {
     Some(match step {
         Step::BeginReplacement(replacement) => Act::Condemn(replacement.ordinal as usize),
         Step::DeleteClaim(claim) => Act::DeleteClaim(ordinal_of(claim)),
-        Step::Restart { pod, .. } | Step::RemovePod { pod, .. } => Act::StopPod(ordinal_of(pod)),
+        Step::Restart { pod, .. }
+        | Step::RemovePod { pod, .. }
+        | Step::RestartToResize(pod)
+        | Step::Reschedule(pod) => Act::StopPod(ordinal_of(pod)),
         Step::Scale(replicas) => Act::ScaleTo(*replicas as usize),
         Step::ForceDelete(object) => {
-            let pods = fleet.members.iter().chain(&fleet.leaving).flat_map(|it| &it.pod);
-            let mut ends = pods.filter(|pod| pod.object == *object).flat_map(|pod| pod.termination);
-            let delay = fleet.policy.force_delete_delay;
-            Act::ForceDelete { overdue: ends.any(|end| has_passed(end.deadline, delay)) }
+            let mut all = fleet.members.iter().chain(&fleet.leaving);
+            let member = all.find(|it| it.pod.as_ref().is_some_and(|pod| pod.object == *object))?;
+            let end = member.pod.as_ref()?.termination;
+            Act::ForceDelete {
+                overdue: end
+                    .is_some_and(|it| has_passed(it.deadline, fleet.policy.force_delete_delay)),
+                may_run: match fleet.policy.force_delete {
+                    ForceDelete::IfSilent => member.address != AddressAnswer::Silent,
+                    policy => policy == ForceDelete::Never,
+                },
+            }
         }
         _ => return None,
     })
@@ -47,6 +64,9 @@ fn world(fleet: &Snapshot, step: Option<&Step>) -> World {
         brake_on: fleet.brake_on,
         full_stop: fleet.policy.full_stop,
         gate_timed_out: waited.is_some_and(|(since, patience)| has_passed(since, patience)),
+        ready_says_nothing: !fleet.policy.readiness_probe && fleet.policy.gate.is_none(),
+        pods_refused: matches!(fleet.admission, Admission::Refused(_)),
+        kept_disks: fleet.kept_disks_ahead.iter().map(|n| *n as usize).collect(),
     }
 }
 
@@ -62,9 +82,17 @@ fn member(member: &Member, fleet: &Snapshot, step: Option<&Step>) -> invariants:
     let made_for_pod = |pod| member.claims.iter().any(|claim| claim.created >= pod);
     let judged =
         |claim: &Object| recorded.is_some_and(|it| it.disks.iter().any(|it| it.uid == claim.uid));
+    let at_stake_and_unkept = |claim: &Claim| {
+        let at_stake = deciding || step == Some(&Step::DeleteClaim(claim.object.clone()));
+        at_stake && claim.volume.is_some() && !claim.lost && !claim.volume_kept
+    };
     invariants::Member {
         ready: member.is_ready(),
         disk_lost: lost,
+        sound_disk_too: member.claims.iter().any(|it| !it.lost && it.volume.is_some()),
+        volume_unkept: fleet.policy.retain_volumes && member.claims.iter().any(at_stake_and_unkept),
+        disk_blameless: !lost && !phase.is_some_and(|it| DISK_AT_FAULT.contains(&it)),
+        nowhere_to_go: member.prospect != Prospect::Good,
         being_replaced: recorded.is_some_and(|it| it.committed),
         requested: replacement.and_then(|it| request(it.cause)),
         revision: member.pod.as_ref().map(|pod| pod.revision.clone()),

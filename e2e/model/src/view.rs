@@ -5,15 +5,15 @@
 
 use std::sync::Arc;
 
-use fleetwright_api_types::WindowState;
+use fleetwright_api_types::{ForceDelete, WindowState};
 use fleetwright_fleet_controller::{Plan, plan};
 use fleetwright_fleet_state::{
-    Claim, Clock, Freeze, GateAnswer, GatePolicy, Intent, Member, Memory, Next, Object, Pod,
-    Policy, Request, Snapshot, Termination, Workload,
+    AddressAnswer, Admission, Claim, Clock, Freeze, GateAnswer, GatePolicy, Intent, Member, Memory,
+    Next, Object, Pod, Policy, Prospect, Request, Snapshot, Termination, Workload,
 };
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Cluster, NOW, cluster::Revision};
+use crate::{Cluster, Image, NOW, cluster::Revision};
 
 const GRACE: SignedDuration = SignedDuration::from_secs(30);
 const TOMORROW: WindowState = WindowState::OpensAt(Timestamp::constant(1_000_086_400, 0));
@@ -24,6 +24,7 @@ pub fn default_policy(replicas: i32) -> Policy {
         replicas,
         disks: 1,
         replicated: true,
+        readiness_probe: true,
         paused: false,
         freeze: Freeze::Nothing,
         full_stop: false,
@@ -35,7 +36,8 @@ pub fn default_policy(replicas: i32) -> Policy {
         replacement_delay: SignedDuration::from_mins(10),
         peer_stability_window: SignedDuration::from_mins(5),
         force_delete_delay: SignedDuration::from_mins(2),
-        retain_volumes: false,
+        force_delete: ForceDelete::IfSilent,
+        retain_volumes: true,
     }
 }
 
@@ -64,26 +66,27 @@ pub(crate) fn forget(memory: &mut Arc<Memory>, uid: &str) {
 }
 
 impl Cluster {
-    /// The plan and its alarm. As in the operator, the gate is asked only if the plan needs it.
+    /// The plan and its alarm. As in the operator, nothing is asked unless the plan needs it.
     pub(crate) fn plan(&self) -> (Plan, Option<Timestamp>) {
         let clock = Clock::at(NOW);
         let mut made = plan(&self.snapshot(false), &clock);
-        if !matches!(made.next, Next::Step(_)) && made.asks_gate() {
+        if !matches!(made.next, Next::Step(_)) && made.waits().any(|it| it.probe().is_some()) {
             made = plan(&self.snapshot(true), &clock);
         }
         (made, clock.alarm())
     }
 
-    pub(crate) fn snapshot(&self, ask_gate: bool) -> Snapshot {
+    pub(crate) fn snapshot(&self, asked: bool) -> Snapshot {
         let Self { setup, spec, set, .. } = self;
         let leaving = (set.replicas..self.members.len()).filter(|n| self.members[*n].pod.is_some());
-        let ahead = self.members.get(set.replicas..spec.replicas).unwrap_or_default();
+        let has_disk = |n: &usize| self.members[*n].disks().any(|it| !it.unbound);
         Snapshot {
             policy: Policy {
                 disks: self.disks_each(),
                 paused: spec.paused,
                 window: if spec.window_closed { TOMORROW } else { WindowState::Open },
                 full_stop: setup.full_stop,
+                readiness_probe: !setup.no_probe,
                 gate: setup.gate.then_some(GatePolicy { proceed_after: None }),
                 ..default_policy(spec.replicas as i32)
             },
@@ -94,16 +97,23 @@ impl Cluster {
                 current_revision: set.current.name(),
                 update_revision: set.update.name(),
             },
-            members: (0..set.replicas).map(|n| self.member_view(n, ask_gate)).collect(),
-            leaving: leaving.map(|n| self.member_view(n, ask_gate)).collect(),
-            kept_disks_ahead: ahead.iter().take_while(|it| it.disks().any(|it| !it.unbound)).count()
-                as i32,
+            members: (0..set.replicas).map(|n| self.member_view(n, asked)).collect(),
+            leaving: leaving.map(|n| self.member_view(n, asked)).collect(),
+            kept_disks_ahead: (set.replicas..spec.replicas)
+                .filter(has_disk)
+                .map(|n| n as i32)
+                .collect(),
+            admission: match spec.image {
+                _ if !asked => Admission::NotAsked,
+                Image::Refused => Admission::Refused(String::new()),
+                _ => Admission::Admitted,
+            },
             memory: Memory::clone(&self.memory),
             brake_on: false,
         }
     }
 
-    fn member_view(&self, ordinal: usize, ask_gate: bool) -> Member {
+    fn member_view(&self, ordinal: usize, asked: bool) -> Member {
         let member = &self.members[ordinal];
         let pod = member.pod.map(|pod| pod_view(&pod, ordinal));
         let pod_created = pod.as_ref().map_or(NOW, |pod| pod.created);
@@ -113,21 +123,41 @@ impl Cluster {
                 created: if disk.made_for_this_pod { pod_created } else { Timestamp::UNIX_EPOCH },
                 volume: (!disk.unbound).then(String::new),
                 lost: disk.lost,
+                volume_kept: !disk.unkept,
+                resize_pending: None,
                 terminating: disk.terminating,
                 foreign: false,
-                intent: disk.marked.then_some(Intent { volume_retained: false }),
+                intent: disk.marked.then_some(Intent { volume_retained: true }),
                 request: disk
                     .requested
                     .map(|it| Request { at: it.time(), accept_data_loss: false }),
             })
         };
         let gate = match member.is_ready() && member.disks().all(|disk| disk.filled) {
-            _ if !ask_gate => GateAnswer::NotAsked,
+            _ if !asked => GateAnswer::NotAsked,
             true => GateAnswer::Open,
             false => GateAnswer::Mismatch,
         };
         let claims = member.disks.iter().enumerate().filter_map(claim).collect();
-        Member { ordinal: ordinal as i32, pod, claims, gate }
+        let address = match member.pod.is_some_and(|pod| pod.outlives_kubelet) {
+            _ if !asked => AddressAnswer::NotAsked,
+            true => AddressAnswer::Accepts(1),
+            false => AddressAnswer::Silent,
+        };
+        let prospect = match self.has_nowhere_to_go(member) {
+            _ if !asked => Prospect::NotAsked,
+            true => Prospect::NoNode,
+            false => Prospect::Good,
+        };
+        Member {
+            ordinal: ordinal as i32,
+            pod,
+            claims,
+            gate,
+            address,
+            prospect,
+            kept_volumes: Vec::new(),
+        }
     }
 }
 
@@ -140,6 +170,8 @@ fn pod_view(pod: &crate::Pod, ordinal: usize) -> Pod {
         revision: pod.revision.name(),
         node: pod.is_scheduled().then(String::new),
         phase: pod.phase,
+        keeps_exiting: false,
+        mounted: None,
         created,
         started: pod.is_scheduled().then_some(created),
         since: stopped_serving.unwrap_or(pod.since).time(),

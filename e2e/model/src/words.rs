@@ -36,9 +36,10 @@ pub fn describe_step(step: &Step) -> String {
         Step::Restart { pod, evict, then: Some(it) } => {
             format!("{}, {}", stop(pod, *evict), pace(*it))
         }
+        Step::RestartToResize(pod) => format!("{} to resize", stop(pod, true)),
+        Step::Reschedule(pod) => format!("reschedule {}", ordinal_of(pod)),
         Step::ForceDelete(pod) => format!("force-delete {}", ordinal_of(pod)),
-        Step::MarkClaim { claim, retain_volume: false } => format!("mark {}", claim.object.name),
-        Step::MarkClaim { claim, .. } => format!("retain and mark {}", claim.object.name),
+        Step::MarkClaim { claim, .. } => format!("mark {}", claim.object.name),
         Step::UnmarkClaim(claim) => format!("unmark {}", claim.name),
         Step::RefuseRequest(_, why) => format!("refuse, {}", describe_wait(why)),
         Step::RemovePod { pod, evict } => format!("{} for its disk", stop(pod, *evict)),
@@ -59,6 +60,7 @@ pub fn describe_wait(wait: &Wait) -> String {
         Wait::Unhealed(member, obstacle) => format!("{member} is kept: {obstacle:?}"),
         Wait::ReplaceAt(member, at) => format!("replace {member} {}", when(*at)),
         Wait::ForceDeleteAt(member, at) => format!("force-delete {member} {}", when(*at)),
+        Wait::RescheduleAt(member, at) => format!("reschedule {member} {}", when(*at)),
         Wait::WouldReplace(member, at) => format!("would replace {member} {}", when(*at)),
         Wait::WouldForceDelete(member, at) => format!("would force-delete {member} {}", when(*at)),
         Wait::MinReady(member, at) => format!("{member} is steady {}", when(*at)),

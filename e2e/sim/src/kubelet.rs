@@ -99,6 +99,7 @@ impl Kubelet {
             .or_else(|| image_fault(pod))
             .or(on_bad_disk.then_some(Fault::CrashLoop));
         match fault {
+            Some(Fault::Creating) => PodState::Creating,
             Some(fault) => PodState::Faulty(fault),
             None if self.has_passed(ready_at) => PodState::Ready,
             None => PodState::Faulty(Fault::Unready),

@@ -15,6 +15,6 @@ mod simulator;
 mod world;
 
 pub use nodes::{POOL, SHARED_POOL, ZONE, ZONES};
-pub use provisioner::{FIXED, LOCAL};
+pub use provisioner::{FIXED, INFEASIBLE, LOCAL};
 pub use simulator::Simulator;
 pub use world::Fault;

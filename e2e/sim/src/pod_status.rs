@@ -29,6 +29,12 @@ pub(crate) fn status(pod: &Pod, state: PodState, address: Ipv4Addr) -> Value {
     let spec = pod.spec.clone().unwrap_or_default();
     let started = pod.status.as_ref().and_then(|status| status.start_time.clone());
     let started = started.unwrap_or_else(now);
+    let state_of = |index| match state {
+        PodState::Faulty(Fault::SidecarUnready) if index == 0 => PodState::Ready,
+        state => state,
+    };
+    let containers = spec.containers.iter().enumerate();
+    let containers = containers.map(|(index, each)| container(each, state_of(index), &started));
     let mut status = json!({
         "phase": phase(state),
         "startTime": started,
@@ -37,8 +43,7 @@ pub(crate) fn status(pod: &Pod, state: PodState, address: Ipv4Addr) -> Value {
             condition(pod, "ContainersReady", ready, reason),
             condition(pod, "Ready", ready, reason),
         ],
-        "containerStatuses":
-            Vec::from_iter(spec.containers.iter().map(|each| container(each, state, &started))),
+        "containerStatuses": Vec::from_iter(containers),
     });
     if state != PodState::Creating {
         status["podIP"] = json!(address);
@@ -70,7 +75,7 @@ fn container(container: &Container, state: PodState, started: &Time) -> Value {
         "image": container.image,
         "imageID": "",
         "ready": state == PodState::Ready,
-        "started": current.get("running").is_some(),
+        "started": current.get("running").is_some() && state != PodState::Faulty(Fault::Starting),
         "restartCount": if crashed { 5 } else { 0 },
         "state": current,
         "lastState": if crashed { json!({"terminated": exit}) } else { json!({}) },

@@ -20,6 +20,8 @@ const ZONAL: &str = "zonal";
 pub const LOCAL: &str = "local";
 /// A zonal class whose volumes cannot grow.
 pub const FIXED: &str = "fixed";
+/// A size that no volume can grow to.
+pub const INFEASIBLE: &str = "9Pi";
 
 const DRIVER: &str = "sim.fleetwright.dev";
 
@@ -131,10 +133,16 @@ async fn grow(
     size: Quantity,
 ) -> Result<()> {
     let (params, capacity) = (PatchParams::default(), json!({"capacity": {"storage": size}}));
-    let volumes = Api::<PersistentVolume>::all(client.clone());
-    volumes.patch(&volume, &params, &Patch::Merge(json!({"spec": capacity}))).await?;
+    let status = if size.0 == INFEASIBLE {
+        let error = json!({"type": "ControllerResizeError", "status": "True", "message": "no volume is that large"});
+        json!({"allocatedResourceStatuses": {"storage": "ControllerResizeInfeasible"}, "conditions": [error]})
+    } else {
+        let volumes = Api::<PersistentVolume>::all(client.clone());
+        volumes.patch(&volume, &params, &Patch::Merge(json!({"spec": capacity}))).await?;
+        capacity
+    };
     let namespace = claim.namespace().unwrap_or_default();
-    let status = Patch::Merge(json!({"status": capacity}));
+    let status = Patch::Merge(json!({"status": status}));
     let claims = Api::<PersistentVolumeClaim>::namespaced(client, &namespace);
     claims.patch_status(&claim.name_any(), &params, &status).await?;
     Ok(())

@@ -15,6 +15,12 @@ pub enum Fault {
     ConfigError,
     /// They run, and fail their readiness probe.
     Unready,
+    /// They run, and stay within their startup probe.
+    Starting,
+    /// They stay in `ContainerCreating`.
+    Creating,
+    /// The first is ready, and every other fails its readiness probe.
+    SidecarUnready,
 }
 
 impl Fault {
@@ -25,13 +31,24 @@ impl Fault {
             Self::ImageError => "service:missing",
             Self::ConfigError => "service:misconfigured",
             Self::Unready => "service:never-ready",
+            Self::Starting => "service:slow-start",
+            Self::Creating => "service:slow-pull",
+            Self::SidecarUnready => "service:bad-sidecar",
         }
     }
 
     pub(crate) fn of_image(image: &str) -> Option<Self> {
-        [Self::CrashLoop, Self::ImageError, Self::ConfigError, Self::Unready]
-            .into_iter()
-            .find(|fault| fault.image() == image)
+        [
+            Self::CrashLoop,
+            Self::ImageError,
+            Self::ConfigError,
+            Self::Unready,
+            Self::Starting,
+            Self::Creating,
+            Self::SidecarUnready,
+        ]
+        .into_iter()
+        .find(|fault| fault.image() == image)
     }
 }
 

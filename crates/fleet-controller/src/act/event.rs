@@ -31,6 +31,17 @@ impl Actor<'_> {
         }
     }
 
+    /// The status is the other install's, so only an Event can say it.
+    pub(crate) async fn warn_of_other_install(&self, other: &str) {
+        let own = &self.context.config.operator_namespace;
+        let note = format!(
+            "The operators in the namespaces {other} and {own} both serve this namespace. The one \
+             in {own} stands back while the other runs. Take this namespace out of the \
+             fleetNamespaces of one of them."
+        );
+        self.warn("StandingBack", &note, &note).await;
+    }
+
     /// `warned` holds the UIDs of the Lost claims that need no warning any more.
     pub(crate) async fn warn_of_lost_disks(&self, warned: &mut BTreeSet<String>) {
         let ours =

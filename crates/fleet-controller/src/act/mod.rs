@@ -4,6 +4,7 @@ mod adopt;
 mod bucket;
 mod event;
 mod step;
+mod volumes;
 
 use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
@@ -67,6 +68,7 @@ impl<'a> Actor<'a> {
     /// A step that changes only the memory is taken by writing the status afterwards.
     pub(crate) async fn perform(&self, work: &Work, past_gate: bool) -> Result<(), Undone> {
         match work {
+            Work::KeepVolumes(changes) => self.keep_volumes(changes).await?,
             Work::SetDeletionPolicy(claims) => self.set_deletion_policy(claims).await?,
             Work::FinishRecreation => {
                 self.writer.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
@@ -79,7 +81,7 @@ impl<'a> Actor<'a> {
             Work::Resize(claims) => self.resize(claims).await?,
             Work::BeginRecreation => self.begin_recreation().await?,
             Work::Step(step) => self.take(step, past_gate).await?,
-            Work::AskGate => {}
+            Work::Ask(_) => {}
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};
 
 use super::Actor;
-use crate::observe::intent_text;
+use crate::{decide::volumes, observe::intent_text};
 
 impl Actor<'_> {
     /// `past_gate`: the gate is closed, and `proceedAfter` has run out.
@@ -23,6 +23,18 @@ impl Actor<'_> {
             Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
             Step::Scale(replicas) => self.scale(*replicas, past_gate).await,
             Step::Restart { pod, evict, then } => self.restart(pod, *evict, *then, past_gate).await,
+            Step::RestartToResize(pod) => {
+                self.stop(pod, true).await?;
+                self.announce_restart(pod, "so that its file system grows", past_gate).await;
+                Ok(())
+            }
+            Step::Reschedule(pod) => {
+                self.stop(pod, false).await?;
+                let note =
+                    format!("Deleted {}, whose node does not report. Its disk is kept.", pod.name);
+                self.warn("MemberRescheduled", &note, &pod.uid).await;
+                Ok(())
+            }
             Step::ForceDelete(pod) => self.force_delete(pod).await,
             Step::MarkClaim { claim, retain_volume } => self.mark(claim, *retain_volume).await,
             Step::UnmarkClaim(claim) => self.annotate_claim(claim, REPLACING, None).await,
@@ -59,7 +71,8 @@ impl Actor<'_> {
 
     async fn scale(&self, replicas: i32, past_gate: bool) -> Result<(), Error> {
         self.steer("replicas", json!(replicas)).await?;
-        self.warn_past_gate(past_gate, "every member", &self.fleet.version).await;
+        // A fleet grows beside a restart that waits at the gate, and that bypasses nothing.
+        self.warn_past_gate(past_gate && replicas == 0, "every member", &self.fleet.version).await;
         Ok(())
     }
 
@@ -75,10 +88,14 @@ impl Actor<'_> {
         if let Some(pace) = then {
             self.set_pace(pace).await?;
         }
-        let note = format!("Restarted {} on the new revision, on its own disk.", pod.name);
+        self.announce_restart(pod, "on the new revision", past_gate).await;
+        Ok(())
+    }
+
+    async fn announce_restart(&self, pod: &Object, why: &str, past_gate: bool) {
+        let note = format!("Restarted {} {why}, on its own disk.", pod.name);
         self.inform("MemberRestarted", &note, &pod.uid).await;
         self.warn_past_gate(past_gate, &pod.name, &pod.uid).await;
-        Ok(())
     }
 
     async fn warn_past_gate(&self, past_gate: bool, stopped: &str, occasion: &str) {
@@ -134,18 +151,15 @@ impl Actor<'_> {
 
     async fn mark(&self, claim: &Claim, retain_volume: bool) -> Result<(), Error> {
         if let Some(volume) = claim.volume.as_ref().filter(|_| retain_volume) {
-            self.retain(volume, &claim.object).await?;
+            self.note_origin(volume, &claim.object).await?;
         }
         let intent = intent_text(&claim.object.uid, Timestamp::now(), retain_volume);
         self.annotate_claim(&claim.object, REPLACING, Some(intent)).await
     }
 
-    async fn retain(&self, volume: &str, claim: &Object) -> Result<(), Error> {
+    async fn note_origin(&self, volume: &str, claim: &Object) -> Result<(), Error> {
         let origin = format!("{}/{}", self.fleet.key.namespace, claim.name);
-        let patch = json!({
-            "metadata": {"annotations": {RETAINED_FROM: origin}},
-            "spec": {"persistentVolumeReclaimPolicy": "Retain"},
-        });
+        let patch = json!({"metadata": {"annotations": {RETAINED_FROM: origin}}});
         // A Lost claim can name a volume that is now another claim's.
         let if_ours =
             |live: &Value| (live["spec"]["claimRef"]["uid"] == claim.uid).then(|| patch.clone());
@@ -172,9 +186,12 @@ impl Actor<'_> {
             Cause::Lost => "its claim was Lost",
             Cause::Requested | Cause::Forced => "a person asked for it",
         };
-        let kept = match self.context.config.retain_replaced_volumes {
-            true => "Any that still exists is retained",
-            false => "Each follows its reclaim policy",
+        let keep_for = volumes::keep_for(self.fleet, &self.context.config);
+        let kept = match keep_for > Default::default() {
+            true => format!(
+                "Any that still exists is kept for {keep_for}, and `fleetwright volumes recover` brings it back"
+            ),
+            false => "Each follows its reclaim policy".into(),
         };
         let disks = replacement.disks.iter().map(|disk| {
             format!("{} of claim {}", disk.volume.as_deref().unwrap_or("(none)"), disk.claim)

@@ -1,13 +1,15 @@
 //! Everything that a fleet needs, in order, and the first piece of it that can be done.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use fleetwright_api_types::{Fleet, Quantity};
+use fleetwright_api_types::{DeletionPolicy, Duration, Fleet, Quantity};
 use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Companion, Renderer, RestartMarks},
 };
-use fleetwright_fleet_state::{Clock, Freeze, Next, Object, Policy, Snapshot, Step, Workload};
+use fleetwright_fleet_state::{
+    Clock, Freeze, Next, Object, Policy, Probe, Snapshot, Step, Wait, Workload,
+};
 use fleetwright_ownership::{Error, Failure, Footprint, Standing};
 use jiff::Timestamp;
 
@@ -17,18 +19,19 @@ use super::{
     bucket, disks,
     plan::{Plan, plan},
     schema::CRD_OUTDATED,
-    snapshot,
+    snapshot::{self, Sources},
+    volumes,
 };
 use crate::{
     Config,
-    observe::{
-        Companions, Observed, Reservation, Stray, WorkloadKind, WorkloadView, gate::Answers,
-    },
+    observe::{Companions, Observed, Reservation, Stray, Surroundings, WorkloadKind, WorkloadView},
+    probe::Answers,
 };
 
 /// One piece of work.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Work {
+    KeepVolumes(Vec<volumes::Change>),
     /// Makes these claims follow `deletionPolicy`.
     SetDeletionPolicy(Vec<Object>),
     FinishRecreation,
@@ -44,13 +47,14 @@ pub(crate) enum Work {
     Resize(Vec<(Object, Quantity)>),
     /// Gives the StatefulSet the claim sizes in the spec, which it cannot take in place.
     BeginRecreation,
-    AskGate,
+    Ask(Probe),
     Step(Step),
 }
 
 /// The kinds of work. Each is tried once in a turn, so that one that fails holds up no other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Chore {
+    KeepVolumes,
     DeletionPolicy,
     FinishRecreation,
     Label,
@@ -60,12 +64,14 @@ pub(crate) enum Chore {
     Workload,
     Resize,
     BeginRecreation,
+    Ask(Probe),
     Step,
 }
 
 impl Work {
     pub(crate) fn chore(&self) -> Chore {
         match self {
+            Self::KeepVolumes(_) => Chore::KeepVolumes,
             Self::SetDeletionPolicy(_) => Chore::DeletionPolicy,
             Self::FinishRecreation => Chore::FinishRecreation,
             Self::Label(_) => Chore::Label,
@@ -75,7 +81,8 @@ impl Work {
             Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => Chore::Workload,
             Self::Resize(_) => Chore::Resize,
             Self::BeginRecreation => Chore::BeginRecreation,
-            Self::AskGate | Self::Step(_) => Chore::Step,
+            Self::Ask(probe) => Chore::Ask(*probe),
+            Self::Step(_) => Chore::Step,
         }
     }
 }
@@ -84,6 +91,7 @@ impl Work {
 pub(crate) struct Facts<'a> {
     pub(crate) observed: &'a Observed,
     pub(crate) companions: Companions,
+    pub(crate) surroundings: Surroundings,
     /// The reservations that [`bucket::concerns`] the fleet.
     pub(crate) reservations: Vec<Reservation>,
     pub(crate) answers: &'a Answers,
@@ -131,9 +139,12 @@ struct Builder<'a> {
 impl Builder<'_> {
     fn build(&mut self) {
         let observed = self.facts.observed;
-        // These two guard data, so they hold even while the fleet is paused or invalid.
+        // These three guard data, so they hold even while the fleet is paused or invalid.
+        self.keep_volumes();
         let off_policy = disks::off_policy(observed);
-        if !off_policy.is_empty() && self.freeze() < Freeze::Disks {
+        let would_destroy = observed.fleet.deletion_policy == DeletionPolicy::Delete
+            && self.agenda.problems.iter().any(|it| it.reason == volumes::CANNOT_KEEP);
+        if !off_policy.is_empty() && self.freeze() < Freeze::Disks && !would_destroy {
             self.offer(Work::SetDeletionPolicy(off_policy));
         }
         if observed.stashed {
@@ -154,6 +165,19 @@ impl Builder<'_> {
                     Some(Hurdle::TakeOver) => self.offer(Work::Adopt),
                 }
             }
+        }
+    }
+
+    fn keep_volumes(&mut self) {
+        let Facts { observed, ref surroundings, config, .. } = *self.facts;
+        let keep_for = volumes::keep_for(&observed.fleet, config);
+        let refusal = surroundings.volumes_refused.as_ref();
+        if keep_for > Duration::default() {
+            self.agenda.problems.extend(volumes::unwatched(observed, refusal));
+        }
+        let changes = volumes::changes(observed, &surroundings.volumes, keep_for, self.freeze());
+        if !changes.is_empty() && refusal.is_none() {
+            self.offer(Work::KeepVolumes(changes));
         }
     }
 
@@ -217,7 +241,7 @@ impl Builder<'_> {
         let no_marks = RestartMarks::default();
         let manifest = Renderer::new(fleet).workload(live.map_or(&no_marks, |live| &live.marks));
         let standing = manifest.standing(live.map(|live| &live.footprint));
-        let policy = snapshot::policy(&fleet.spec, observed.fleet.paused, config, clock.now());
+        let policy = snapshot::policy(&fleet.spec, observed, config, clock.now());
         let policy = Policy { freeze: self.freeze(), ..policy };
         let failure = match (standing, live) {
             (Standing::Foreign(whose), _) => Failure::NotOurs(whose),
@@ -239,24 +263,29 @@ impl Builder<'_> {
             running.map_or(0, |top| top.saturating_add(1).min(fleetwright_api_types::MAX_REPLICAS));
         let kept = snapshot::kept_disks(observed, 0..policy.replicas);
         if !policy.paused && policy.freeze == Freeze::Nothing {
-            self.offer(Work::CreateWorkload(first_replicas(policy.replicas, kept, running)));
+            self.offer(Work::CreateWorkload(first_replicas(policy.replicas, &kept, running)));
         }
     }
 
     fn steer(&mut self, live: &WorkloadView, applied: bool, policy: Policy) {
-        let Facts { observed, answers, clock, brake_on, .. } = *self.facts;
+        let Facts { observed, ref surroundings, answers, config, clock, brake_on, .. } =
+            *self.facts;
+        let sources = Sources { observed, surroundings, answers, config };
         let plan = match &live.kind {
             WorkloadKind::Deployment(workload) => {
-                let workload = deployment::Deployment { applied, ..workload.clone() };
-                let pods: Vec<_> = observed.members().map(|view| view.pod.clone()).collect();
+                let workload = deployment::Deployment {
+                    applied,
+                    admission: sources.admission(),
+                    on_old_bucket: snapshot::on_old_bucket(observed),
+                    ..workload.clone()
+                };
+                let pods: Vec<_> =
+                    observed.members().map(|it| it.pod_of(&observed.fleet, &[])).collect();
                 Plan::without_healing(deployment::plan(&workload, &pods, &policy, clock))
             }
             WorkloadKind::StatefulSet { workload, .. } => {
                 let workload = Workload { applied, ..workload.clone() };
-                let fleet = Snapshot {
-                    brake_on,
-                    ..snapshot::snapshot(observed, policy, workload, answers)
-                };
+                let fleet = Snapshot { brake_on, ..snapshot::snapshot(sources, policy, workload) };
                 let mut plan = plan(&fleet, clock);
                 if self.facts.tried.contains_key(&Chore::Step) {
                     plan.withhold_step(&fleet.memory);
@@ -268,15 +297,17 @@ impl Builder<'_> {
         };
         match &plan.next {
             Next::Step(step) => self.offer(Work::Step(step.clone())),
-            _ if plan.asks_gate() => self.offer(Work::AskGate),
-            _ => {}
+            _ => {
+                let probes: BTreeSet<_> = plan.waits().filter_map(Wait::probe).collect();
+                probes.into_iter().for_each(|probe| self.offer(Work::Ask(probe)));
+            }
         }
         self.agenda.plan = Some(plan);
     }
 
     fn size_disks(&mut self, live: &WorkloadView, fleet: &Snapshot, plan: &Plan) {
         let sizing = disks::sizing(self.facts.observed);
-        self.agenda.problems.extend(sizing.too_small);
+        self.agenda.problems.extend(sizing.problem);
         if fleet.policy.paused || fleet.policy.freeze >= Freeze::Workload {
             return;
         }

@@ -68,7 +68,7 @@ pub(super) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
 #[derive(Default)]
 pub(super) struct Sizing {
     pub(super) resize: Vec<(Object, Quantity)>,
-    pub(super) too_small: Option<Problem>,
+    pub(super) problem: Option<Problem>,
     /// Every claim has taken its size, and the StatefulSet still makes new ones at another.
     pub(super) templates_lag: bool,
 }
@@ -88,13 +88,24 @@ pub(super) fn sizing(observed: &Observed) -> Sizing {
         match fit {
             Fit::Fits | Fit::Unbound => {}
             Fit::Resize => sizing.resize.push((view.claim.object.clone(), disk.size.clone())),
+            Fit::Infeasible => {
+                let why =
+                    view.resize_error.as_deref().unwrap_or("its driver finds that infeasible");
+                let has = view.sizes.capacity.as_ref().unwrap_or(&disk.size);
+                let message = format!(
+                    "Claim {name} cannot grow to {}: {why}. Choose a smaller size, or take it back \
+                     to {has}. Nothing else is held up.",
+                    disk.size
+                );
+                sizing.problem.get_or_insert(Problem::stall("InfrastructureBlocked", message));
+            }
             Fit::TooLarge(live) => {
                 let message = format!(
                     "The size of disk {} is {}, but claim {name} has {live} and cannot shrink. \
                      Set it to {live} or more. Nothing else is held up.",
                     disk.name, disk.size
                 );
-                sizing.too_small.get_or_insert(Problem::stall("InvalidConfiguration", message));
+                sizing.problem.get_or_insert(Problem::stall("InvalidConfiguration", message));
             }
         }
     }

@@ -1,7 +1,7 @@
 //! The planners' memory as the Fleet's status holds it.
 
 use fleetwright_api_types::{FleetStatus, MemberStatus, ReplacementStatus};
-use fleetwright_fleet_state::{Cause, MemberMemory, Memory, Replacement};
+use fleetwright_fleet_state::{Cause, Delay, MemberMemory, Memory, Replacement};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::observe::ordinal_in;
@@ -11,6 +11,10 @@ pub(super) fn recall(status: &FleetStatus, fleet: &str) -> Memory {
         let past = MemberMemory {
             last_ready_on: member.last_ready_on.clone(),
             replace_at: member.replace_at.as_ref().map(|at| at.0),
+            delay: Delay {
+                paused_at: member.delay_paused_at.as_ref().map(|at| at.0),
+                from: member.delay_from.as_ref().map(|at| at.0),
+            },
             missing_since: member
                 .since
                 .as_ref()
@@ -55,6 +59,8 @@ pub(super) fn store(memory: &Memory, status: &mut FleetStatus, fleet: &str) {
         };
         member.last_ready_on = past.last_ready_on.clone();
         member.replace_at = past.replace_at.map(Time);
+        member.delay_paused_at = past.delay.paused_at.map(Time);
+        member.delay_from = past.delay.from.map(Time);
         member.since = member.since.take().or(past.missing_since.map(Time));
     }
 }

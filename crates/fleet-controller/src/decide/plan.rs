@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fleetwright_fleet_lifecycle::Progress;
 use fleetwright_fleet_state::{
-    Clock, GateAnswer, Member, MemberMemory, Memory, Next, Ordinal, Snapshot, Step, Wait,
+    Clock, Member, MemberMemory, Memory, Next, Ordinal, Snapshot, Step, Wait,
 };
 use fleetwright_healing::{Note, Verdict};
 
@@ -42,14 +42,14 @@ impl Plan {
         own.into_iter().chain(self.notes.values().map(|note| &note.wait))
     }
 
-    /// Whether the next step is healing's, or healing waits only to ask at the gate.
+    /// Whether the next step is healing's, or healing waits only for an answer.
     pub(crate) fn heals(&self) -> bool {
-        let asks = |note: &Note| matches!(note.wait, Wait::Gate(_, GateAnswer::NotAsked));
-        self.notes.values().any(asks)
+        self.notes.values().any(|note| note.wait.probe().is_some())
             || matches!(
                 self.next,
                 Next::Step(
                     Step::ForceDelete(_)
+                        | Step::Reschedule(_)
                         | Step::BeginReplacement(_)
                         | Step::MarkClaim { .. }
                         | Step::RemovePod { .. }
@@ -58,11 +58,6 @@ impl Plan {
                         | Step::EndReplacement(_)
                 )
             )
-    }
-
-    /// Whether to ask the members at the gate, and plan again.
-    pub fn asks_gate(&self) -> bool {
-        self.waits().any(|wait| matches!(wait, Wait::Gate(_, GateAnswer::NotAsked)))
     }
 }
 
@@ -101,6 +96,7 @@ fn remember(memory: &mut Memory, fleet: &Snapshot, clock: &Clock) {
     for member in &fleet.members {
         let on_old_disks = memory.replacement(member.ordinal).is_some();
         let past = memory.members.entry(member.ordinal).or_default();
+        past.delay = fleetwright_healing::delay_of(member, fleet, clock);
         remember_member(past, member, on_old_disks, clock);
         if let Some(rollout) = memory.rollout.as_mut().filter(|_| member.is_ready()) {
             rollout.already_down.retain(|ordinal| *ordinal != member.ordinal);

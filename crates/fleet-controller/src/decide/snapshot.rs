@@ -1,28 +1,47 @@
 //! Builds what the planners read.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
-use fleetwright_api_types::{FleetSpec, HealingMode, RolloutStrategy, WindowState};
+use fleetwright_api_types::{Duration, FleetSpec, HealingMode, RolloutStrategy, WindowState};
 use fleetwright_fleet_state::{
-    Claim, Freeze, GateAnswer, GatePolicy, Member, Ordinal, Policy, Snapshot, Workload,
+    Admission, Claim, Freeze, GateAnswer, GatePolicy, Member, Ordinal, Phase, Pod, Policy,
+    Prospect, Snapshot, Workload,
 };
 use jiff::Timestamp;
 
-use super::memory;
+use super::{memory, volumes};
 use crate::{
     Config,
-    observe::{Holder, Observed, gate::Answers},
+    observe::{Holder, Observed, PodView, Surroundings},
+    probe::Answers,
 };
 
-pub(crate) fn policy(spec: &FleetSpec, paused: bool, config: &Config, now: Timestamp) -> Policy {
+/// What a snapshot is made from.
+#[derive(Clone, Copy)]
+pub(crate) struct Sources<'a> {
+    pub(crate) observed: &'a Observed,
+    pub(crate) surroundings: &'a Surroundings,
+    pub(crate) answers: &'a Answers,
+    pub(crate) config: &'a Config,
+}
+
+pub(crate) fn policy(
+    spec: &FleetSpec,
+    observed: &Observed,
+    config: &Config,
+    now: Timestamp,
+) -> Policy {
+    let fleet = &observed.fleet;
     let gate = spec.gate.as_ref().map(|gate| gate.proceed_after.map(|after| after.signed()));
     Policy {
         replicas: spec.replicas,
         disks: spec.disks.len(),
         replicated: spec.replicated(),
-        paused,
+        readiness_probe: fleet.has_readiness_probe
+            && observed.members().all(|view| view.has_readiness_probe),
+        paused: fleet.paused,
         freeze: Freeze::Nothing,
-        full_stop: spec.strategy() == RolloutStrategy::FullStop,
+        full_stop: spec.strategy() == RolloutStrategy::FullStop || on_old_bucket(observed),
         min_ready: spec.min_ready().signed(),
         progress_deadline: spec.progress_deadline().signed(),
         window: spec.window_at(now).unwrap_or(WindowState::OpensAt(Timestamp::MAX)),
@@ -33,39 +52,95 @@ pub(crate) fn policy(spec: &FleetSpec, paused: bool, config: &Config, now: Times
             .map_or(config.replacement_delay, |it| it.signed()),
         peer_stability_window: config.peer_stability_window,
         force_delete_delay: config.force_delete_delay,
-        retain_volumes: config.retain_replaced_volumes,
+        force_delete: spec.force_delete(),
+        retain_volumes: volumes::keep_for(fleet, config) > Duration::default(),
     }
 }
 
+/// Members on two places would each take the other's data for missing.
+pub(super) fn on_old_bucket(observed: &Observed) -> bool {
+    let mut places = observed.members().filter_map(|view| view.bucket.as_deref());
+    observed.fleet.bucket().is_some_and(|own| places.any(|place| *place != own))
+}
+
 /// The brake is off in the result.
-pub(crate) fn snapshot(
-    observed: &Observed,
-    policy: Policy,
-    workload: Workload,
-    answers: &Answers,
-) -> Snapshot {
+pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> Snapshot {
+    let Sources { observed, .. } = sources;
     let name = &observed.fleet.key.name;
     let replicas = observed.workload.as_ref().map_or(0, |workload| workload.replicas);
-    let pods = observed.pods.iter().filter_map(|view| Some((view.ordinal(name)?, &view.pod)));
+    let pods = observed.pods.iter().filter_map(|view| Some((view.ordinal(name)?, &**view)));
     let pods: BTreeMap<_, _> = pods.collect();
-    let member = |ordinal: Ordinal| {
-        let pod = pods.get(&ordinal).map(|pod| (*pod).clone());
-        let gate = pod.as_ref().and_then(|pod| answers.get(&pod.object.uid).copied());
-        let unasked = if answers.is_empty() || pod.is_some() {
-            GateAnswer::NotAsked
-        } else {
-            GateAnswer::NoAddress
-        };
-        Member { ordinal, pod, claims: claims_of(observed, ordinal), gate: gate.unwrap_or(unasked) }
-    };
+    let member = |ordinal: Ordinal| sources.member(ordinal, pods.get(&ordinal).copied());
     Snapshot {
         members: (0..replicas).map(member).collect(),
         leaving: pods.range(replicas..).map(|(ordinal, _)| member(*ordinal)).collect(),
         kept_disks_ahead: kept_disks(observed, replicas..policy.replicas),
+        admission: sources.admission(),
         memory: memory::recall(&observed.fleet.status, name),
         brake_on: false,
         policy,
         workload,
+    }
+}
+
+impl Sources<'_> {
+    pub(super) fn admission(&self) -> Admission {
+        match &self.answers.admission {
+            _ if !self.config.watch_nodes => Admission::Admitted,
+            Some((about, answer)) if *about == self.observed.fleet.generation => answer.clone(),
+            _ => Admission::NotAsked,
+        }
+    }
+
+    fn member(&self, ordinal: Ordinal, view: Option<&PodView>) -> Member {
+        let Self { observed, answers, .. } = self;
+        let mut claims = claims_of(observed, ordinal);
+        claims.iter_mut().for_each(|claim| claim.volume_kept = self.is_kept(claim));
+        let (pod, prospect) = view.map(|view| self.pod(view, &claims)).unzip();
+        let uid = pod.as_ref().map_or("", |pod| &pod.object.uid);
+        let unasked = if answers.gate.is_empty() || pod.is_some() {
+            GateAnswer::NotAsked
+        } else {
+            GateAnswer::NoAddress
+        };
+        Member {
+            ordinal,
+            gate: answers.gate.get(uid).copied().unwrap_or(unasked),
+            address: answers.addresses.get(uid).copied().unwrap_or_default(),
+            prospect: prospect.unwrap_or_default(),
+            kept_volumes: claims.iter().filter_map(|claim| self.last_given_up(claim)).collect(),
+            pod,
+            claims,
+        }
+    }
+
+    fn pod(&self, view: &PodView, claims: &[Claim]) -> (Pod, Prospect) {
+        let pod = view.pod_of(&self.observed.fleet, claims);
+        let node_is_down =
+            pod.node.as_ref().is_some_and(|it| self.surroundings.nodes_down.contains(it));
+        let (phase, prospect) = match self.answers.diagnoses.get(&pod.object.uid) {
+            _ if !self.config.watch_nodes => (pod.phase, Prospect::Good),
+            Some(found) if found.phase.0 == pod.phase => (found.phase.1, found.prospect.clone()),
+            _ => (pod.phase, Prospect::NotAsked),
+        };
+        // What a Pod last showed on a node that no longer reports is no evidence.
+        let phase = if node_is_down && phase != Phase::Ready { Phase::Unreachable } else { phase };
+        (Pod { phase, ..pod }, prospect)
+    }
+
+    fn is_kept(&self, claim: &Claim) -> bool {
+        let mut volumes = self.surroundings.volumes.iter();
+        let volume = volumes.find(|it| Some(&it.name) == claim.volume.as_ref());
+        self.surroundings.volumes_refused.is_none()
+            && volume.is_some_and(|it| {
+                it.outlives(&claim.object.uid) && !self.observed.unkept.contains(&it.name)
+            })
+    }
+
+    fn last_given_up(&self, claim: &Claim) -> Option<String> {
+        let volumes = self.surroundings.volumes.iter();
+        let its = volumes.filter(|it| it.released && it.record.claim() == claim.object.name);
+        its.max_by_key(|it| (it.kept_until, &it.name)).map(|it| it.name.clone())
     }
 }
 
@@ -82,9 +157,9 @@ fn claims_of(observed: &Observed, ordinal: Ordinal) -> Vec<Claim> {
     names.filter_map(claim).collect()
 }
 
-/// How many of `ordinals`, from the first on, have a disk that is bound somewhere.
-pub(super) fn kept_disks(observed: &Observed, ordinals: std::ops::Range<Ordinal>) -> i32 {
+/// Those of `ordinals` that have a disk that is bound somewhere.
+pub(super) fn kept_disks(observed: &Observed, ordinals: Range<Ordinal>) -> Vec<Ordinal> {
     let has_disk =
         |ordinal: &Ordinal| claims_of(observed, *ordinal).iter().any(|it| it.volume.is_some());
-    ordinals.take_while(has_disk).map(|_| 1).sum()
+    ordinals.filter(has_disk).collect()
 }

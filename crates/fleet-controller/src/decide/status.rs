@@ -75,11 +75,14 @@ fn members(observed: &Observed, agenda: &Agenda) -> Vec<MemberStatus> {
     members
 }
 
-/// A Deployment does not name its newest revision, but that made its youngest Pod if it has any.
+/// Where a Deployment has not named its newest revision, that made its youngest Pod if it has any.
 fn newest_revision(observed: &Observed) -> Option<&str> {
     match &observed.workload.as_ref()?.kind {
         WorkloadKind::StatefulSet { workload, .. } => Some(&workload.update_revision),
         WorkloadKind::Deployment(workload) if workload.updated == 0 => None,
+        WorkloadKind::Deployment(workload) if workload.revision.is_some() => {
+            workload.revision.as_deref()
+        }
         WorkloadKind::Deployment(_) => {
             let youngest = observed.members().max_by_key(|it| (it.pod.created, &it.pod.object.uid));
             youngest.map(|view| &*view.pod.revision)

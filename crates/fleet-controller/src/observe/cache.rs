@@ -5,10 +5,17 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use fleetwright_fleet_state::Phase;
 use fleetwright_ownership::{Error, Footprint};
-use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::sync::{
+    Notify,
+    mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+};
 
-use super::{ClaimView, Companions, FleetView, Observed, PodView, Reservation, WorkloadView};
+use super::{
+    ClaimView, Companions, FleetView, NodeView, Observed, PodView, Reservation, Surroundings,
+    VolumeView, WorkloadView,
+};
 use crate::{Key, decide::schema::Gaps, lock};
 
 /// The view of one watched object.
@@ -23,7 +30,7 @@ pub(super) enum View {
 
 /// One watch: a kind in one namespace, or in all.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Source {
+pub(crate) struct Source {
     pub(super) kind: &'static str,
     pub(super) namespace: Option<String>,
 }
@@ -41,6 +48,8 @@ pub(crate) enum Coverage {
 pub(crate) struct Cache {
     state: Mutex<State>,
     wakes: UnboundedSender<Key>,
+    /// A volume whose claim has gone has come, changed or gone.
+    pub(crate) released_volumes_changed: Notify,
 }
 
 #[derive(Default)]
@@ -49,11 +58,17 @@ struct State {
     /// The fleet that each object, by kind, namespace and name, is filed under.
     filed: HashMap<(&'static str, Key), String>,
     reservations: BTreeMap<String, Reservation>,
+    volumes: HashMap<String, Arc<VolumeView>>,
+    /// The same volumes, by fleet.
+    volumes_of: HashMap<Key, Vec<Arc<VolumeView>>>,
+    nodes: BTreeMap<String, Arc<NodeView>>,
     sources: HashMap<Source, Coverage>,
     gaps: Gaps,
 }
 
 pub(super) const RESERVATIONS: Source = Source { kind: "BucketReservation", namespace: None };
+pub(super) const VOLUMES: Source = Source { kind: "PersistentVolume", namespace: None };
+pub(crate) const NODES: Source = Source { kind: "Node", namespace: None };
 
 impl Source {
     fn covers(&self, namespace: &str) -> bool {
@@ -65,7 +80,7 @@ impl Cache {
     /// The receiver gets the key of each fleet that something changed for.
     pub(crate) fn new() -> (Self, UnboundedReceiver<Key>) {
         let (wakes, woken) = unbounded_channel();
-        (Self { state: Mutex::default(), wakes }, woken)
+        (Self { state: Mutex::default(), wakes, released_volumes_changed: Notify::new() }, woken)
     }
 
     pub(crate) fn has_fleet(&self, key: &Key) -> bool {
@@ -110,7 +125,27 @@ impl Cache {
         lock(&self.state).reservations.values().filter(|it| wanted(it)).cloned().collect()
     }
 
-    /// The coverage of a namespace. Only a fleet with a bucket needs the reservations.
+    pub(crate) fn surroundings(&self, observed: &Observed) -> Surroundings {
+        let volumes_refused = self.refusal_of(&VOLUMES);
+        let state = lock(&self.state);
+        let nodes = observed.pods.iter().filter_map(|view| view.pod.node.as_ref());
+        let down = nodes.filter(|name| state.nodes.get(*name).is_some_and(|node| !node.ready));
+        Surroundings {
+            volumes: state.volumes_of.get(&observed.fleet.key).cloned().unwrap_or_default(),
+            volumes_refused,
+            nodes_down: down.cloned().collect(),
+        }
+    }
+
+    pub(crate) fn released_volumes(&self) -> Vec<Arc<VolumeView>> {
+        lock(&self.state).volumes.values().filter(|it| it.released).cloned().collect()
+    }
+
+    pub(crate) fn nodes(&self) -> Vec<Arc<NodeView>> {
+        lock(&self.state).nodes.values().cloned().collect()
+    }
+
+    /// The coverage of a namespace. Reservations, volumes and nodes hold up only what needs them.
     pub(crate) fn coverage(&self, namespace: &str) -> Coverage {
         let state = lock(&self.state);
         let mut sources: Vec<_> =
@@ -119,7 +154,7 @@ impl Cache {
         let gap = sources.into_iter().find(|(source, coverage)| match coverage {
             Coverage::Pending => true,
             Coverage::Complete => false,
-            Coverage::Refused(_) => **source != RESERVATIONS,
+            Coverage::Refused(_) => ![RESERVATIONS, VOLUMES, NODES].contains(source),
         });
         gap.map_or(Coverage::Complete, |(_, coverage)| coverage.clone())
     }
@@ -133,7 +168,7 @@ impl Cache {
             .any(|(it, coverage)| it.kind == "Fleet" && *coverage == Coverage::Pending)
     }
 
-    pub(super) fn refusal_of(&self, source: &Source) -> Option<Error> {
+    pub(crate) fn refusal_of(&self, source: &Source) -> Option<Error> {
         match lock(&self.state).sources.get(source)? {
             Coverage::Refused(error) => Some(error.clone()),
             _ => None,
@@ -194,12 +229,56 @@ impl Cache {
         };
     }
 
+    pub(crate) fn file_volume(&self, name: String, view: Option<VolumeView>) {
+        let mut state = lock(&self.state);
+        let new = view.map(Arc::new);
+        let old = match &new {
+            Some(new) => state.volumes.insert(name.clone(), new.clone()),
+            None => state.volumes.remove(&name),
+        };
+        if let Some(key) = old.as_ref().map(|old| old.fleet()) {
+            let siblings = state.volumes_of.entry(key.clone()).or_default();
+            siblings.retain(|it| it.name != name);
+            if siblings.is_empty() {
+                state.volumes_of.remove(&key);
+            }
+        }
+        if let Some(new) = &new {
+            state.volumes_of.entry(new.fleet()).or_default().push(new.clone());
+        }
+        for view in old.iter().chain(&new) {
+            self.wake(&view.fleet());
+            if view.released {
+                self.released_volumes_changed.notify_one();
+            }
+        }
+    }
+
+    /// Nodes matter only to a fleet with a member that is down.
+    pub(super) fn file_node(&self, name: String, view: Option<NodeView>) {
+        let mut state = lock(&self.state);
+        if state.nodes.get(&name).map(Arc::as_ref) == view.as_ref() {
+            return;
+        }
+        match view {
+            Some(view) => state.nodes.insert(name, view.into()),
+            None => state.nodes.remove(&name),
+        };
+        let is_down = |view: &View| matches!(view, View::Pod(it) if it.pod.phase != Phase::Ready);
+        let troubled = state.fleets.iter().filter(|(_, views)| views.values().any(is_down));
+        troubled.for_each(|(key, _)| self.wake(key));
+    }
+
     /// What the cache has from `source` and a new list does not.
     pub(super) fn missing_from(&self, source: &Source, listed: &HashSet<Key>) -> Vec<Key> {
         let state = lock(&self.state);
+        let key = |name: &String| Key { namespace: String::new(), name: name.clone() };
         let held: Vec<_> = if *source == RESERVATIONS {
-            let key = |name: &String| Key { namespace: String::new(), name: name.clone() };
             state.reservations.keys().map(key).collect()
+        } else if *source == VOLUMES {
+            state.volumes.keys().map(key).collect()
+        } else if *source == NODES {
+            state.nodes.keys().map(key).collect()
         } else {
             let own = state.filed.keys().filter(|(kind, _)| *kind == source.kind);
             own.map(|(_, id)| id.clone()).filter(|id| source.covers(&id.namespace)).collect()

@@ -20,6 +20,8 @@ use super::{instant, object};
 pub(crate) struct ClaimView {
     pub(crate) claim: Claim,
     pub(crate) sizes: Sizes,
+    /// What its driver says of a resize that has failed.
+    pub(crate) resize_error: Option<Box<str>>,
     fleet: Option<String>,
     owners: Vec<OwnerReference>,
 }
@@ -69,14 +71,31 @@ impl ClaimView {
         let request = note(REPLACE_REQUESTED)
             .map(|it| Request { at: it.at, accept_data_loss: it.accept_data_loss });
         let bound = status.phase.as_deref() == Some("Bound");
+        let holding = |type_: &str| {
+            status.conditions.iter().flatten().find(|it| it.type_ == type_ && it.status == "True")
+        };
+        let created = instant(&meta.creation_timestamp).unwrap_or_default();
+        let resize_pending = holding("FileSystemResizePending")
+            .map(|it| instant(&it.last_transition_time).unwrap_or(created));
+        let resize_error = holding("ControllerResizeError").or_else(|| holding("NodeResizeError"));
+        let asked = storage(spec.resources.and_then(|resources| resources.requests));
+        let outcome = status.allocated_resource_statuses.as_ref().and_then(|it| it.get("storage"));
+        // The outcome is that of the size which was tried, and a lower request has yet to be.
+        let infeasible = outcome
+            .is_some_and(|it| it.ends_with("Infeasible") || it.ends_with("Failed"))
+            && storage(status.allocated_resources).is_none_or(|tried| Some(tried) == asked);
         Self {
+            resize_error: resize_error.and_then(|it| it.message.as_deref()).map(Into::into),
             sizes: Sizes {
-                request: storage(spec.resources.and_then(|resources| resources.requests)),
+                request: asked,
                 capacity: storage(status.capacity).filter(|_| bound),
+                infeasible,
             },
             claim: Claim {
                 object,
-                created: instant(&meta.creation_timestamp).unwrap_or_default(),
+                created,
+                volume_kept: false,
+                resize_pending: resize_pending.filter(|_| !infeasible),
                 volume: spec.volume_name,
                 lost: status.phase.as_deref() == Some("Lost"),
                 terminating: meta.deletion_timestamp.is_some(),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::{
-    BucketLocation, DeletionPolicy, Disk, Fleet, FleetSpec, FleetStatus, Layout,
+    BucketLocation, DeletionPolicy, Disk, Duration, Fleet, FleetSpec, FleetStatus, Layout,
     keys::{PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
 };
 use fleetwright_fleet_state::Ordinal;
@@ -32,15 +32,19 @@ pub(crate) struct FleetView {
     pub(crate) spec: Result<FleetSpec, String>,
     /// As text, since parsed JSON takes many times the memory.
     template: Box<str>,
+    /// The names of the template's containers, the service's first.
+    pub(crate) containers: Box<[String]>,
+    pub(crate) has_readiness_probe: bool,
     /// Those that rendering and adoption read.
     annotations: Vec<(String, String)>,
     pub(crate) status: FleetStatus,
     /// The types of the conditions that we wrote, in this release or another.
     pub(crate) own_conditions: Vec<String>,
-    /// These three are read even from a spec that is otherwise unusable.
+    /// These four are read even from a spec that is otherwise unusable.
     pub(crate) replicas: i32,
     pub(crate) deletion_policy: DeletionPolicy,
     pub(crate) paused: bool,
+    pub(crate) keep_volumes_for: Option<Duration>,
 }
 
 impl FleetView {
@@ -55,6 +59,10 @@ impl FleetView {
         let is_read = |key: &str| [RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
         let annotations = meta.annotations.iter().flatten().filter(|(key, _)| is_read(key));
         let mut parsed = parse(&spec);
+        let containers = parsed.as_ref().map(containers).unwrap_or_default();
+        let has_readiness_probe = containers.iter().any(|it| it["readinessProbe"].is_object());
+        let containers =
+            containers.iter().filter_map(|it| it["name"].as_str().map(Into::into)).collect();
         let template = parsed.as_mut().map(|it| it.template.0.take()).unwrap_or_default();
         Self {
             owner: Owner {
@@ -74,6 +82,9 @@ impl FleetView {
             // Any value but a plain no pauses: whoever wrote it wanted us to stand still.
             paused: spec["maintenance"]["paused"] == true
                 || annotated.is_some_and(|value| !value.eq_ignore_ascii_case("false")),
+            keep_volumes_for: spec["keepVolumesFor"].as_str().and_then(|it| it.parse().ok()),
+            containers,
+            has_readiness_probe,
             spec: parsed,
             template: template.to_string().as_str().into(),
             annotations: annotations.map(|(key, value)| (key.clone(), value.clone())).collect(),
@@ -147,6 +158,18 @@ fn parse(spec: &Value) -> Result<FleetSpec, String> {
     })?;
     spec.validate().map_err(|invalid| invalid.to_string())?;
     Ok(spec)
+}
+
+/// The service runs in the first container that lists one of `ports`, or else in the first of all.
+fn containers(spec: &FleetSpec) -> Vec<&Value> {
+    let serves = |container: &Value| {
+        let mut listed = container["ports"].as_array().into_iter().flatten();
+        listed.any(|it| spec.ports.iter().any(|port| it["containerPort"] == port.port))
+    };
+    let mut all: Vec<_> = spec.template.list("containers").iter().collect();
+    all.sort_by_key(|container| !serves(container));
+    all.extend(spec.template.list("initContainers"));
+    all
 }
 
 /// One that another manager shares would outlive our apply, so it is theirs.

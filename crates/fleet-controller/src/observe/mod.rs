@@ -4,19 +4,24 @@ mod cache;
 mod claim;
 mod crds;
 mod fleet;
-pub(crate) mod gate;
+mod node;
 pub(crate) mod outline;
 mod pod;
 mod read;
 mod reservation;
 mod strays;
 mod survey;
+mod unready;
+mod volume;
 mod watch;
 mod workload;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
-pub(crate) use cache::{Cache, Coverage};
+pub(crate) use cache::{Cache, Coverage, NODES};
 pub(crate) use claim::{ClaimView, Holder, intent_text, request_text};
 pub(crate) use crds::crd_problem;
 pub(crate) use fleet::FleetView;
@@ -25,12 +30,14 @@ use fleetwright_fleet_state::{Object, Ordinal};
 use fleetwright_ownership::Footprint;
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
+pub(crate) use node::NodeView;
 pub(crate) use pod::PodView;
 pub(crate) use read::read;
 pub(crate) use reservation::Reservation;
 use serde_json::Value;
 pub(crate) use strays::Stray;
 pub use survey::survey;
+pub(crate) use volume::{VolumeView, claim_uid};
 pub(crate) use watch::watch_all;
 pub(crate) use workload::{WorkloadKind, WorkloadView};
 
@@ -50,11 +57,24 @@ pub(crate) struct Observed {
     pub(crate) claims: BTreeMap<String, Arc<ClaimView>>,
     /// What an adopted workload has made without that label. Only an uncached read has them.
     pub(crate) strays: Vec<Stray>,
+    /// The volumes of marked claims that an uncached read has found not to be kept.
+    pub(crate) unkept: BTreeSet<String>,
 }
 
 /// Services, budget and NetworkPolicy by kind and name. They always come from the cache, since a
 /// write to one is judged anew on a conflict.
 pub(crate) type Companions = BTreeMap<(&'static str, String), Arc<Footprint>>;
+
+/// What the watches across the cluster hold for one fleet.
+#[derive(Debug, Default)]
+pub(crate) struct Surroundings {
+    /// The volumes that carry its record.
+    pub(crate) volumes: Vec<Arc<VolumeView>>,
+    /// Why the volumes cannot be watched.
+    pub(crate) volumes_refused: Option<fleetwright_ownership::Error>,
+    /// The nodes of its Pods that are known not to be Ready.
+    pub(crate) nodes_down: BTreeSet<String>,
+}
 
 /// The UID and version of each object that a read saw.
 #[derive(Debug, Default)]
@@ -62,8 +82,17 @@ pub(crate) struct Versions(BTreeMap<String, u64>);
 
 impl Observed {
     fn of(fleet: Arc<FleetView>) -> Self {
-        let (pods, claims, strays) = Default::default();
-        Self { fleet, workload: None, workload_json: None, stashed: false, pods, claims, strays }
+        let (pods, claims, strays, unkept) = Default::default();
+        Self {
+            fleet,
+            workload: None,
+            workload_json: None,
+            stashed: false,
+            pods,
+            claims,
+            strays,
+            unkept,
+        }
     }
 
     /// The Pods that are the workload's, which a label alone does not make them.

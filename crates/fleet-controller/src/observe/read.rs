@@ -10,14 +10,14 @@ use fleetwright_ownership::{Error, Failure, Target, Writer};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
-    core::v1::{PersistentVolumeClaim, Pod},
+    core::v1::{PersistentVolume, PersistentVolumeClaim, Pod},
 };
 use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::try_join;
 
-use super::{ClaimView, FleetView, Observed, PodView, WorkloadView};
+use super::{ClaimView, FleetView, Observed, PodView, VolumeView, WorkloadView};
 use crate::Key;
 
 const CONCURRENT_READS: usize = 8;
@@ -34,6 +34,7 @@ pub(crate) async fn read(
     writer: &Writer,
     key: &Key,
     cached: Option<&Observed>,
+    with_volumes: bool,
 ) -> Result<Option<Observed>, Error> {
     let target = Target::of::<Fleet>(&key.namespace, &key.name);
     // Asking at once for what the cache knows of saves round trips, if the spec is the same.
@@ -69,6 +70,9 @@ pub(crate) async fn read(
         None => read_claims(writer, &observed, cached).await?,
     };
     observed.strays = super::strays::read(writer, &observed).await?;
+    if with_volumes {
+        observed.unkept = unkept(writer, &observed).await?;
+    }
     let pods = match pods {
         Some(pods) => pods,
         None => read_pods(writer, &observed, cached).await?,
@@ -138,6 +142,24 @@ async fn read_claims(
     claims.extend(by_name(writer, &fleet, own).await?);
     let entry = |claim: PersistentVolumeClaim| (claim.name_any(), Arc::new(ClaimView::of(claim)));
     Ok(claims.into_iter().map(entry).collect())
+}
+
+/// A claim is deleted on the strength of its volume being kept, so the cache will not do for that.
+async fn unkept(writer: &Writer, observed: &Observed) -> Result<BTreeSet<String>, Error> {
+    let mut unkept = BTreeSet::new();
+    let claims = observed.claims.values().map(|view| &view.claim);
+    for claim in claims.filter(|claim| claim.intent.is_some() && !claim.terminating) {
+        let Some(name) = &claim.volume else { continue };
+        let volume = match writer.get(&Target::global::<PersistentVolume>(name)).await {
+            Err(Error { failure: Failure::Denied(_), .. }) => None,
+            volume => volume?,
+        };
+        let view = volume.as_ref().and_then(VolumeView::of);
+        if !view.is_some_and(|it| it.outlives(&claim.object.uid)) {
+            unkept.insert(name.clone());
+        }
+    }
+    Ok(unkept)
 }
 
 /// By name it also asks for one member above the top, which may be leaving. If the StatefulSet

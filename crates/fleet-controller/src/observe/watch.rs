@@ -1,4 +1,4 @@
-//! The watches that feed the cache. They see only objects with our labels.
+//! The watches that feed the cache. Nodes aside, they see only objects with our labels.
 
 use std::{collections::HashSet, fmt::Debug, pin::pin, sync::Arc, time::Duration};
 
@@ -10,7 +10,7 @@ use k8s_openapi::{
     NamespaceResourceScope,
     api::{
         apps::v1::{ControllerRevision, Deployment, StatefulSet},
-        core::v1::{PersistentVolumeClaim, Pod, Service},
+        core::v1::{Node, PersistentVolume, PersistentVolumeClaim, Pod, Service},
         networking::v1::NetworkPolicy,
         policy::v1::PodDisruptionBudget,
     },
@@ -24,8 +24,8 @@ use kube::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    ClaimView, Coverage, FleetView, PodView, Reservation, WorkloadView,
-    cache::{RESERVATIONS, Source, View},
+    ClaimView, Coverage, FleetView, NodeView, PodView, Reservation, VolumeView, WorkloadView,
+    cache::{NODES, RESERVATIONS, Source, VOLUMES, View},
 };
 use crate::{
     Context, Key,
@@ -55,6 +55,21 @@ pub(crate) async fn watch_all(client: &Client, context: &Context) {
     watches.push(follow(context, RESERVATIONS, api, Default::default(), |id, stored| {
         context.cache.file_reservation(id.name, stored.map(Reservation::of));
     }));
+    if context.config.retain_replaced_volumes {
+        let api = Api::<Listed<PersistentVolume>>::all(client.clone());
+        let labelled = watcher::Config::default().labels(FLEET_LABEL);
+        watches.push(follow(context, VOLUMES, api, labelled, |id, volume| {
+            let view = volume.as_ref().and_then(VolumeView::of);
+            let served = view.filter(|it| context.config.serves(&it.record.namespace));
+            context.cache.file_volume(id.name, served);
+        }));
+    }
+    if context.config.watch_nodes {
+        let api = Api::<Listed<Node>>::all(client.clone());
+        watches.push(follow(context, NODES, api, Default::default(), |id, node| {
+            context.cache.file_node(id.name, node.map(NodeView::of));
+        }));
+    }
     watches.extend(super::crds::watches(client, context));
     futures::future::join_all(watches).await;
 }

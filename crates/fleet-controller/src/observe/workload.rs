@@ -22,7 +22,7 @@ pub(crate) struct WorkloadView {
     pub(crate) kind: WorkloadKind,
 }
 
-/// `applied` is false in both: only the Fleet's manifest can say.
+/// `applied` is false in both, and what else only the Fleet can say is at its default.
 #[derive(Debug)]
 pub(crate) enum WorkloadKind {
     StatefulSet { workload: Workload, disk_sizes: Box<[(String, Quantity)]> },
@@ -51,12 +51,14 @@ impl WorkloadView {
     pub(crate) fn of_deployment(deployment: Deployment) -> Self {
         let meta = deployment.metadata;
         let (spec, status) = (deployment.spec, deployment.status.unwrap_or_default());
-        let progress = status
-            .conditions
-            .into_iter()
-            .flatten()
-            .find(|it| it.type_.as_deref() == Some("Progressing"));
-        let reason = progress.and_then(|condition| condition.reason).unwrap_or_default();
+        let condition = |type_| {
+            status.conditions.iter().flatten().find(|it| it.type_.as_deref() == Some(type_))
+        };
+        let progress = condition("Progressing");
+        let reason = progress.and_then(|it| it.reason.as_deref()).unwrap_or_default();
+        // Only this message names the newest ReplicaSet, whose name ends in its revision.
+        let newest =
+            progress.and_then(|it| it.message.as_ref()?.split('"').nth(1)?.rsplit('-').next());
         let kind = WorkloadKind::Deployment(deployment::Deployment {
             applied: false,
             observed: status.observed_generation >= meta.generation,
@@ -68,6 +70,9 @@ impl WorkloadView {
                 && (status.updated_replicas < status.replicas
                     || status.available_replicas < status.replicas),
             past_deadline: reason == "ProgressDeadlineExceeded",
+            revision: newest.map(Into::into),
+            replica_failure: condition("ReplicaFailure").and_then(|it| it.message.clone()),
+            ..Default::default()
         });
         Self::new(&meta, spec.replicas, spec.template, kind)
     }

@@ -1,6 +1,8 @@
 //! Services and the NetworkPolicy.
 
-use fleetwright_api_types::{Port, keys::OPERATOR_LABEL};
+use std::collections::BTreeSet;
+
+use fleetwright_api_types::{ForceDelete, Layout, Port, keys::OPERATOR_LABEL};
 use serde_json::{Value, json};
 
 use super::Renderer;
@@ -30,10 +32,15 @@ impl Renderer<'_> {
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
             "podSelector": {"matchLabels": {OPERATOR_LABEL.0: OPERATOR_LABEL.1}},
         });
+        // A policy that dropped the operator's connections would make any member seem silent.
+        let asks_address =
+            spec.layout() == Layout::Ordered && spec.force_delete() == ForceDelete::IfSilent;
+        let asked = spec.ports.iter().filter(|_| asks_address).map(|port| port.port);
+        let asked: BTreeSet<_> = asked.chain(spec.gate.iter().map(|gate| gate.port)).collect();
         let rules = [
             admit(vec![members], spec.ports.iter().map(|port| port.port)),
             admit(clients, spec.client_ports().map(|port| port.port)),
-            admit(vec![operator], spec.gate.iter().map(|gate| gate.port)),
+            admit(vec![operator], asked.into_iter()),
         ];
         let rules: Vec<_> = rules.into_iter().flatten().collect();
         Some(json!({

@@ -5,8 +5,11 @@ use fleetwright_model::{
     Budget,
     Change::{self, CloseWindow, Pause, Replace, Replicas, RolloutRestart, Template},
     Cluster,
-    Fault::{self, BadDisk, DeadNode, Deletion, Drain, LostVolume, Sickness},
-    Image::{Absent, Crashing, First, Second},
+    Fault::{
+        self, BadDisk, DeadKubelet, DeadNode, Deletion, Drain, LostVolume, Sickness, SlowStart,
+        UnkeptVolume,
+    },
+    Image::{Absent, Crashing, First, Refused, Second},
     Member, Scenario, Setup, Sight, Write,
 };
 
@@ -61,6 +64,21 @@ const SCALED_OUT: Sight =
     ("a fourth member is Ready", |_, (it, _)| it.members.get(3).is_some_and(Member::is_ready));
 const READY_AND_EMPTY: Sight = ("a member is Ready before it has the data", |_, (it, _)| {
     any(it, |it| it.is_ready() && it.disks().any(|disk| !disk.filled))
+});
+const STARTS_FOR_LONG: Sight = ("a member is still starting after the delay", |_, (it, _)| {
+    any(it, Member::is_starting)
+        && it.memory.members.values().any(|it| it.delay.paused_at.is_some())
+});
+const RUNS_ON: Sight = ("a deleted Pod's process goes on", |_, (it, _)| {
+    any(it, |it| it.live_pod().is_none() && it.pod.is_some_and(|pod| pod.outlives_kubelet))
+});
+const PINNED: Sight = ("a volume pins its member", |_, (it, _)| {
+    any(it, |it| it.pod.is_some_and(|pod| pod.phase == Phase::PinnedByVolume))
+});
+const RETURNS_ALONE: Sight = ("a kept disk waits for the one before it", |_, (it, _)| {
+    it.replicas().len() == 2
+        && it.members[2].pod.is_none()
+        && it.members[1].pod.is_some_and(|it| it.phase == Phase::Undecided)
 });
 
 fn any(cluster: &Cluster, holds: fn(&Member) -> bool) -> bool {
@@ -164,5 +182,40 @@ fn a_gate_and_requests_to_replace() {
         &[Sickness, BadDisk, LostVolume],
         changes,
         &[REQUEST_IS_MET, READY_AND_EMPTY],
+    );
+}
+
+#[test]
+fn faults_that_are_no_evidence_against_a_disk() {
+    let faults = &[SlowStart, DeadKubelet, BadDisk, UnkeptVolume];
+    check(plain(), [2, 0, 1], faults, &[], &[STARTS_FOR_LONG, RUNS_ON, REBUILT]);
+}
+
+#[test]
+fn no_node_to_spare_or_no_readiness_probe() {
+    check(
+        Setup { no_spare_node: true, ..plain() },
+        [1, 0, 1],
+        EVERY_FAULT,
+        &[],
+        &[PINNED, REBUILT],
+    );
+    check(Setup { no_probe: true, ..plain() }, [1, 1, 0], EVERY_FAULT, &[Replace(0)], &[PINNED]);
+}
+
+#[test]
+fn a_template_whose_pods_are_refused() {
+    let changes = &[Template(Refused), Template(Second)];
+    check(plain(), [1, 2, 0], &[Sickness, Deletion], changes, &[ROLLED]);
+}
+
+#[test]
+fn kept_disks_that_return() {
+    check(
+        plain(),
+        [1, 2, 0],
+        &[Sickness],
+        &[Replicas(1), Replicas(3)],
+        &[SCALED_IN, RETURNS_ALONE],
     );
 }

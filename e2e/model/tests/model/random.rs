@@ -19,14 +19,14 @@ enum Event {
 fn setup() -> impl Strategy<Value = Setup> {
     (any::<[bool; 4]>(), prop::bool::weighted(0.2)).prop_map(|(flags, full_stop)| {
         let [two_disks, network_disks, quorum, gate] = flags;
-        Setup { two_disks, network_disks, quorum, gate, full_stop }
+        Setup { two_disks, network_disks, quorum, gate, full_stop, ..Setup::default() }
     })
 }
 
 fn fault() -> impl Strategy<Value = Move> {
-    use Fault::{BadDisk, DeadNode, Deletion, Drain, LostVolume, Sickness};
-    let kinds =
-        prop::sample::select(&[Sickness, DeadNode, BadDisk, LostVolume, Drain, Deletion][..]);
+    use Fault::{BadDisk, DeadKubelet, DeadNode, Deletion, Drain, LostVolume, Sickness, SlowStart};
+    let kinds = &[Sickness, SlowStart, DeadNode, DeadKubelet, BadDisk, LostVolume, Drain, Deletion];
+    let kinds = prop::sample::select(&kinds[..]);
     (kinds, 0..LARGEST).prop_map(|(fault, ordinal)| Move::Suffer(fault, ordinal))
 }
 

@@ -1,7 +1,7 @@
 //! A fleet that runs as a Deployment.
 
 use fleetwright_fleet_lifecycle::deployment::{Deployment, plan};
-use fleetwright_fleet_state::{Clock, Freeze, Next, Phase};
+use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, Phase};
 use fleetwright_model::{NOW, describe_step, describe_wait};
 
 use crate::fleet::{Fleet, fleet};
@@ -16,6 +16,7 @@ fn check(Fleet(fleet): Fleet, change: fn(&mut Deployment), expected: &str) {
         replicas,
         updated: replicas,
         suspended: fleet.policy.paused,
+        admission: Admission::Admitted,
         ..Deployment::default()
     };
     change(&mut workload);
@@ -106,4 +107,37 @@ fn a_window_delays_a_change_but_not_a_fix_or_scaling() {
     check(waiting().phase(0, Phase::WaitingOnImage), changed, "window in 1h");
     check(waiting().down(0, 0).down(1, 0), changed, "window in 1h");
     check(waiting().phase(0, Phase::WaitingOnImage).down(1, 0), changed, "apply");
+}
+
+#[test]
+fn the_old_revisions_crashes_do_not_fail_its_fix() {
+    let fixing: fn(&mut Deployment) = |it| (it.rolling, it.revision) = (true, Some("v2".into()));
+    let crashing = || fleet(3).phase(0, Phase::CrashLooping);
+    check(crashing(), fixing, "Deployment(2, 3)");
+    check(crashing().updated(0), fixing, "failed, one crashes");
+}
+
+#[test]
+fn a_template_whose_pods_are_refused_is_not_applied() {
+    check(
+        fleet(3),
+        |it| (it.applied, it.admission) = (false, Admission::NotAsked),
+        "Asking(Admission)",
+    );
+    let said = r#"PodRefused("no")"#;
+    check(
+        fleet(3),
+        |it| (it.applied, it.admission) = (false, Admission::Refused("no".into())),
+        said,
+    );
+    check(fleet(3), |it| it.replica_failure = Some("no".into()), said);
+}
+
+#[test]
+fn every_member_leaves_the_old_bucket_before_the_new_one_is_applied() {
+    let moving: fn(&mut Deployment) = |it| (it.applied, it.on_old_bucket) = (false, true);
+    check(fleet(3), moving, "scale to 0");
+    check(fleet(3).scaled_to(0), moving, "OldBucket");
+    check(fleet(0).wants(3), changed, "apply");
+    check(fleet(0).wants(3), settled, "scale to 3");
 }

@@ -2,8 +2,9 @@
 
 use fleetwright_api_types::{RolloutStatus, WindowState};
 use fleetwright_fleet_state::{
-    Cause, Claim, GateAnswer, GatePolicy, Intent, Member, MemberMemory, Memory, Pace, Phase, Pod,
-    Policy, Replacement, Request, Snapshot, Termination, Workload,
+    AddressAnswer, Admission, Cause, Claim, GateAnswer, GatePolicy, Intent, Member, MemberMemory,
+    Memory, Pace, Phase, Pod, Policy, Prospect, Replacement, Request, Snapshot, Termination,
+    Workload,
 };
 use fleetwright_model::{NOW, claim_name, default_policy, object, pod_name};
 use jiff::{SignedDuration, Timestamp};
@@ -27,7 +28,9 @@ pub(crate) fn fleet(replicas: usize) -> Fleet {
         ordinal: n as i32,
         pod: Some(ready_pod(n)),
         claims: vec![claim(n, 0)],
-        gate: GateAnswer::NotAsked,
+        address: AddressAnswer::Silent,
+        prospect: Prospect::Good,
+        ..Member::default()
     };
     let fleet = Fleet(Snapshot {
         policy: default_policy(replicas as i32),
@@ -40,7 +43,8 @@ pub(crate) fn fleet(replicas: usize) -> Fleet {
         },
         members: (0..replicas).map(member).collect(),
         leaving: Vec::new(),
-        kept_disks_ahead: 0,
+        kept_disks_ahead: Vec::new(),
+        admission: Admission::Admitted,
         memory: Memory::default(),
         brake_on: false,
     });
@@ -57,7 +61,7 @@ pub(crate) fn ready_pod(n: usize) -> Pod {
         created: at,
         started: Some(at),
         since: at,
-        termination: None,
+        ..Pod::default()
     }
 }
 
@@ -67,6 +71,7 @@ fn claim(n: usize, disk: usize) -> Claim {
         object: object(claim_name(n, disk)),
         created: ago(LONG_AGO),
         volume,
+        volume_kept: true,
         ..Claim::default()
     }
 }
@@ -163,10 +168,20 @@ impl Fleet {
     }
 
     pub(crate) fn phase(self, n: usize, phase: Phase) -> Self {
-        use Phase::{Gated, PinnedByVolume, Undecided, Unschedulable};
+        use Phase::{
+            Gated, NoFreeVolume, PinnedByOtherClaim, PinnedByVolume, Undecided, Unschedulable,
+        };
         self.pod(n, |pod| {
             pod.phase = phase;
-            if matches!(phase, Undecided | Gated | Unschedulable | PinnedByVolume) {
+            if matches!(
+                phase,
+                Undecided
+                    | Gated
+                    | Unschedulable
+                    | NoFreeVolume
+                    | PinnedByVolume
+                    | PinnedByOtherClaim
+            ) {
                 (pod.node, pod.started) = (None, None);
             }
         })
@@ -243,7 +258,7 @@ impl Fleet {
     }
 
     pub(crate) fn marked(self, n: usize) -> Self {
-        let intent = Some(Intent { volume_retained: false });
+        let intent = Some(Intent { volume_retained: true });
         self.member(n, |it| it.claims.iter_mut().for_each(|claim| claim.intent = intent))
     }
 

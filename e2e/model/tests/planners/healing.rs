@@ -1,7 +1,8 @@
 //! The three rules, and the promises that bound the decision to replace a disk.
 
+use fleetwright_api_types::ForceDelete;
 use fleetwright_fleet_controller::plan;
-use fleetwright_fleet_state::{Clock, Freeze, Phase, Termination};
+use fleetwright_fleet_state::{AddressAnswer, Clock, Freeze, Phase, Policy, Termination};
 use fleetwright_model::NOW;
 use jiff::SignedDuration;
 
@@ -23,11 +24,31 @@ fn a_stranded_pod_is_force_deleted_after_its_grace_and_the_delay() {
     check(fleet(3).grace_ended(1, -1), "Stopping(1)");
     check(fleet(3).grace_ended(1, 1), "force-delete 1 in 1m");
     check(fleet(3).grace_ended(1, 2), "force-delete 1");
-    check(fleet(1).grace_ended(0, 2).policy(|it| it.replicated = false), "force-delete 0");
+    let always = |it: &mut Policy| (it.replicated, it.force_delete) = (false, ForceDelete::Always);
+    check(fleet(1).grace_ended(0, 2).policy(always), "force-delete 0");
     check(
         fleet(3).wants(2).grace_ended(2, 2).with(|it| it.leaving = it.members.split_off(2)),
         "force-delete 2",
     );
+}
+
+#[test]
+fn a_pod_that_may_still_run_is_not_force_deleted() {
+    let stranded = |policy, answer| {
+        let fleet = fleet(3).grace_ended(1, 2).policy(|it| it.force_delete = policy);
+        fleet.member(1, |it| it.address = answer)
+    };
+    let (accepts, if_silent) = (AddressAnswer::Accepts(80), ForceDelete::IfSilent);
+    check(stranded(if_silent, AddressAnswer::NotAsked), "Asking(Address)");
+    check(stranded(if_silent, accepts), r#"blocked, 1 is kept: StillRunning("node", 80)"#);
+    check(
+        stranded(if_silent, AddressAnswer::OutOfReach),
+        r#"blocked, 1 is kept: OutOfReach("node")"#,
+    );
+    check(stranded(ForceDelete::Always, accepts), "force-delete 1");
+    let never = || stranded(ForceDelete::Never, AddressAnswer::Silent);
+    check(never(), r#"blocked, 1 is kept: NoForceDelete("node")"#);
+    check(never().grace_ended(1, 1), "Stopping(1)");
 }
 
 #[test]
@@ -77,6 +98,7 @@ fn the_one_member_that_stays_down_is_replaced_after_the_delay() {
     check(fleet(3).overdue(1), "replace 1 (Down)");
     check(fleet(3).overdue(1).phase(1, Phase::CrashLooping), "replace 1 (Down)");
     check(fleet(3).overdue(1).phase(1, Phase::PinnedByVolume), "replace 1 (Down)");
+    check(fleet(3).overdue(1).phase(1, Phase::MountFailed), "replace 1 (Down)");
     check(fleet(3).overdue(1).policy(|it| it.disks = 0), "wait for [1]");
 }
 
@@ -120,7 +142,13 @@ fn a_member_that_a_new_disk_cannot_help_is_left_alone() {
         (Phase::WaitingOnImage, "Image"),
         (Phase::Pulling, "Image"),
         (Phase::WaitingOnConfig, "Configuration"),
-        (Phase::Mounting, "Mounting"),
+        (Phase::Creating, "Starting"),
+        (Phase::Starting, "Starting"),
+        (Phase::Detaching, "Detaching"),
+        (Phase::HeldByOthers, "OtherContainer"),
+        (Phase::PinnedByOtherClaim, "OtherClaim"),
+        (Phase::NoFreeVolume, "NoNode"),
+        (Phase::Unknown, "NoEvidence"),
         (Phase::Gated, "SchedulingGate"),
         (Phase::Unschedulable, "NoNode"),
         (Phase::Undecided, "NoNode"),

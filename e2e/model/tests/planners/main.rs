@@ -1,11 +1,13 @@
 //! The real planners, one decision at a time. Each step also goes before the invariant checker.
 
 mod deployment;
+mod evidence;
 mod fleet;
 mod healing;
 mod maintenance;
 mod replacing;
 mod requests;
+mod resizing;
 mod rolling;
 mod scaling;
 mod stories;

@@ -2,7 +2,7 @@
 
 use fleetwright_fleet_state::{
     GateAnswer::{Mismatch, NotAsked, Silent},
-    Phase,
+    Phase, Probe, Wait,
 };
 use fleetwright_model::NOW;
 
@@ -36,8 +36,9 @@ fn every_other_member_must_pass_the_gate_before_a_voluntary_step() {
 #[test]
 fn the_gate_is_asked_only_when_a_step_depends_on_it() {
     let unasked = || closed(60).each(|it, n| it.answers(n, NotAsked));
-    assert!(!check(unasked(), "rest").asks_gate());
-    assert!(check(unasked().rolling(&[]).wants(4), "Gate(0, NotAsked)").asks_gate());
+    assert_eq!(check(unasked(), "rest").waits().find_map(Wait::probe), None);
+    let rolling = check(unasked().rolling(&[]).wants(4), "Gate(0, NotAsked)");
+    assert_eq!(rolling.waits().find_map(Wait::probe), Some(Probe::Gate));
 }
 
 #[test]

@@ -113,7 +113,7 @@ fn the_gate_and_the_scheduler_are_asked_again_before_each_write() {
 #[test]
 fn every_claim_of_a_member_is_marked_before_any_is_deleted() {
     let two = || fleet(3).two_disks();
-    let intent = Some(Intent { volume_retained: false });
+    let intent = Some(Intent { volume_retained: true });
     check(condemned(two()).claim(1, |it| it.intent = intent), "mark logs-queue-1");
     check(committed(two()), "delete logs-queue-1");
     check(committed(two()).ready(1, 0), "delete logs-queue-1");
@@ -200,12 +200,18 @@ fn a_finalizer_that_keeps_the_old_claim_is_reported() {
 
 #[test]
 fn volumes_are_retained_before_anything_is_deleted() {
-    let retaining = || fleet(3).policy(|it| it.retain_volumes = true);
-    check(condemned(retaining()), "retain and mark data-queue-1");
-    check(about_to_delete(retaining()), "retain and mark data-queue-1");
-    check(committed(retaining().two_disks()), "retain and mark data-queue-1");
-    let retained = Some(Intent { volume_retained: true });
-    check(about_to_delete(retaining()).claim(1, |it| it.intent = retained), "delete data-queue-1");
+    let unkept = |fleet: Fleet| fleet.claim(1, |it| it.volume_kept = false);
+    let held = r#"1 is kept: CannotKeepVolume("volume-1-0")"#;
+    check(unkept(fleet(3).overdue(1)), &format!("blocked, {held}"));
+    check(unkept(fleet(3).requested(1, 0, true)), &format!("refuse, {held}"));
+    check(unkept(condemned(fleet(3))), held);
+    check(unkept(about_to_delete(fleet(3))), held);
+    let second = committed(fleet(3).two_disks()).member(1, |it| it.claims[1].volume_kept = false);
+    check(second, r#"1 is kept: CannotKeepVolume("volume-1-1")"#);
+    check(unkept(fleet(3).lost(1).down(1, 0)), "replace 1 (Lost)");
+    check(unkept(fleet(3).overdue(1)).policy(|it| it.retain_volumes = false), "replace 1 (Down)");
+    let unnoted = Some(Intent { volume_retained: false });
+    check(about_to_delete(fleet(3)).claim(1, |it| it.intent = unnoted), "mark data-queue-1");
 }
 
 #[test]

@@ -3,7 +3,10 @@
 use fleetwright_fleet_lifecycle::first_replicas;
 use fleetwright_fleet_state::{Freeze, Phase};
 
-use crate::{check, fleet::fleet};
+use crate::{
+    check,
+    fleet::{fleet, minutes},
+};
 
 #[test]
 fn a_fleet_scales_in_one_member_at_a_time_while_the_rest_are_ready() {
@@ -31,13 +34,24 @@ fn scaling_to_zero_needs_no_member_to_be_ready() {
 #[test]
 fn scaling_out_reattaches_kept_disks_first() {
     check(fleet(3).wants(6), "scale to 6");
-    check(fleet(3).wants(6).with(|it| it.kept_disks_ahead = 2), "scale to 5");
-    check(fleet(3).wants(4).with(|it| it.kept_disks_ahead = 2), "scale to 4");
-    let firsts = [(5, 0, 0), (5, 3, 0), (1, 1, 3)];
+    check(fleet(0).wants(6).with(|it| it.kept_disks_ahead = vec![0, 1, 4]), "scale to 2");
+    let firsts = [(5, &[][..], 0), (5, &[0, 1, 2], 0), (1, &[0], 3)];
     assert_eq!(
         firsts.map(|(desired, kept, running)| first_replicas(desired, kept, running)),
         [5, 3, 3]
     );
+}
+
+#[test]
+fn kept_disks_return_one_at_a_time_while_the_fleet_serves() {
+    let growing = |kept: &[i32]| {
+        fleet(2).policy(|it| it.disks = 0).wants(6).with(|it| it.kept_disks_ahead = kept.into())
+    };
+    check(growing(&[2, 3, 4]), "scale to 3");
+    check(growing(&[4, 5]), "scale to 4");
+    check(growing(&[2, 3]).recreated(1, 0), "wait for [1]");
+    check(growing(&[2, 3]).ready(1, 1).policy(|it| it.min_ready = minutes(3)), "1 is steady in 2m");
+    check(growing(&[2, 3]).down(0, 0).down(1, 0), "scale to 4");
 }
 
 #[test]

@@ -24,7 +24,9 @@ fn a_member_on_a_dead_node_is_force_deleted_and_then_given_a_new_disk() {
         "finish 1",
     ];
     check(Setup::default(), &moves, &steps);
-    check(Setup { network_disks: true, ..Setup::default() }, &moves, &steps[..1]);
+    let network = Setup { network_disks: true, ..Setup::default() };
+    check(network, &moves, &steps[..1]);
+    check(network, &moves[..1], &["reschedule 1", "force-delete 1"]);
 }
 
 #[test]

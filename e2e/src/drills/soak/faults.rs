@@ -6,13 +6,10 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::RealCluster;
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
-use tokio::time::timeout;
 
 use super::plan::{Fault, Outage, Step};
 use crate::PodExt;
 use crate::drills::{Site, nats};
-
-const LASTS_AFTER_REPLACEMENT: Duration = Duration::from_secs(20);
 
 pub(super) struct Saboteur<'a> {
     pub(super) cluster: &'a RealCluster,
@@ -27,6 +24,7 @@ impl Saboteur<'_> {
         let pod = self.site.api::<Pod>().get(step.member).await?;
         match step.fault {
             Fault::Brief(outage) => self.brief(outage, step.member, &pod).await?,
+            Fault::Lasting(Outage::KubeletKill) => self.outlive_kubelet(step, &pod).await?,
             Fault::Lasting(outage) => self.lasting(outage, step.member, pod.node()).await?,
             Fault::LostVolume => self.lose_volume(step.member).await?,
             Fault::BadRollout => self.bad_rollout().await?,
@@ -67,10 +65,28 @@ impl Saboteur<'_> {
         let disk = self.site.claim_of(member).await?;
         self.begin(outage, node).await?;
         self.site.replaced(member, &disk).await?;
-        // The fault ends even if the fleet is not Ready. Without its kubelet, the old process runs on
-        // under the new member's name, and NATS may not settle until it is stopped.
-        timeout(LASTS_AFTER_REPLACEMENT, self.site.ready()).await.unwrap_or(Ok(()))?;
+        self.site.ready().await?;
         self.end(node).await
+    }
+
+    /// The old process goes on, so no second one may start. Then a person does one of the two things
+    /// that the status asks for.
+    async fn outlive_kubelet(&self, step: Step, pod: &Pod) -> Result<()> {
+        self.begin(Outage::KubeletKill, pod.node()).await?;
+        let is_held = async || {
+            let status = self.site.status().await?;
+            ensure!(status.member(step.member)["reason"] == "StillRunning", "it {status}");
+            Ok(())
+        };
+        self.site.eventually("the operator to hear the old process", is_held).await?;
+        // The length of the fault: long enough for a wrong replacement to come due.
+        tokio::time::sleep(nats::REPLACEMENT_DELAY).await;
+        let now = self.site.api::<Pod>().get(step.member).await?;
+        ensure!(now.metadata.uid == pod.metadata.uid, "{} was started twice", step.member);
+        match step.last_write.is_multiple_of(2) {
+            true => self.lasting(Outage::PowerOff, step.member, pod.node()).await,
+            false => self.end(pod.node()).await,
+        }
     }
 
     /// A member that runs on a `Lost` claim is left running, so its Pod is taken away too.

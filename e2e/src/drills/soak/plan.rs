@@ -9,7 +9,7 @@ use crate::drills::nats::MEMBERS;
 pub enum Fault {
     /// Undone as soon as Kubernetes notices it.
     Brief(Outage),
-    /// Undone only once the member has a new disk.
+    /// Undone only once the member has a new disk or, if its process goes on, after the delay.
     Lasting(Outage),
     LostVolume,
     /// A revision that crashes, left in place for longer than the replacement delay.
@@ -33,7 +33,8 @@ pub struct Step {
     pub fault: Fault,
     /// Unused by rollouts, which go by their own order.
     pub member: &'static str,
-    /// Which of its writes a killed operator is killed after.
+    /// Which of its writes a killed operator is killed after. If it is even, a node whose kubelet
+    /// stays dead is powered off in the end.
     pub last_write: usize,
 }
 

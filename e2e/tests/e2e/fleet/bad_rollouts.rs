@@ -4,6 +4,7 @@ use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
     tests![
+        no_member_is_stopped_for_a_template_that_pod_security_refuses,
         a_crashing_revision_stops_at_one_member_until_it_is_fixed,
         going_back_restarts_only_the_broken_member,
         a_revision_that_is_never_ready_fails_at_the_deadline,
@@ -124,9 +125,38 @@ async fn a_crashing_deployment_stops_at_one_member_until_it_is_fixed(t: &Scene) 
     assert_eq!(web.history().await?.stopped().len(), 1);
 
     web.set_image(V2).await?;
-    web.ready().await?;
+    let ready = web.ready().await?;
     let history = web.history().await?;
+    let of_the_fix = |it: &fleetwright_e2e::Status| {
+        it.json["observedGeneration"] == ready.json["observedGeneration"]
+    };
+    assert!(!history.statuses().iter().any(|it| of_the_fix(it) && it.is("Stalled")), "{history}");
     assert_eq!(history.started_on(V2).len(), 3);
     assert_eq!(history.fewest_available(), 2);
+    Ok(())
+}
+
+async fn no_member_is_stopped_for_a_template_that_pod_security_refuses(t: &Scene) -> Result<()> {
+    let fleets = [t.persistent("queue").running().await?, t.bucket("web").running().await?];
+    t.proxy.expect_refusals("pods");
+    t.kubectl(&["label", "namespace", &t.namespace, "pod-security.kubernetes.io/enforce=baseline"])
+        .await?;
+
+    for fleet in &fleets {
+        fleet.patch(json!({"template": {"spec": {"hostPID": true}}})).await?;
+        let message = fleet.stalled("PodRefused").await?;
+        assert!(
+            message.contains("violates PodSecurity") && message.contains("hostPID"),
+            "{message}"
+        );
+    }
+    t.check_undisturbed().await?;
+
+    for fleet in &fleets {
+        fleet.patch(json!({"template": {"spec": {"hostPID": null}}})).await?;
+        fleet.ready().await?;
+    }
+    let never_started = t.persistent("new").with_pod(json!({"hostPID": true})).create().await?;
+    assert!(never_started.stalled("PodRefused").await?.contains("violates PodSecurity"));
     Ok(())
 }

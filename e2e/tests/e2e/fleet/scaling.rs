@@ -5,6 +5,7 @@ use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
     tests![
+        kept_disks_return_one_at_a_time,
         members_leave_one_at_a_time_and_return_to_their_disks,
         no_member_leaves_while_one_that_stays_is_down,
         a_member_that_is_down_may_itself_leave,
@@ -170,4 +171,19 @@ async fn scaling_out_stops_at_a_claim_that_something_else_owns(t: &Scene) -> Res
     queue.ready().await?;
     assert_eq!(queue.history().await?.started(), ["queue-3"]);
     Ok(())
+}
+
+async fn kept_disks_return_one_at_a_time(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+    queue.scale(1).await?;
+    queue.ready().await?;
+    t.sim.set_fault(&t.namespace, "queue-1", Fault::Unready);
+
+    queue.scale(3).await?;
+    queue.pod_that(1, "is on its node", |pod| !pod.node().is_empty()).await?;
+    assert_eq!(queue.reconciled().await?.json["replicas"], 2);
+
+    queue.cure(1);
+    assert_eq!(queue.ready().await?.json["replicas"], 3);
+    queue.check_disks_kept().await
 }

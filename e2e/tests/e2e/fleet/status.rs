@@ -4,6 +4,7 @@ use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
     tests![
+        a_condition_that_cannot_be_parsed_stops_no_rollout,
         kubectl_wait_returns_only_when_a_change_is_complete,
         a_down_member_shows_in_kubectl_get_and_in_the_status,
         conditions_follow_kstatus_through_a_failure_and_its_fix,
@@ -66,5 +67,23 @@ async fn conditions_follow_kstatus_through_a_failure_and_its_fix(t: &Scene) -> R
     }
     seen.dedup();
     assert_eq!(seen, ["Reconciling", "Ready", "Reconciling", "Stalled", "Reconciling", "Ready"]);
+    Ok(())
+}
+
+async fn a_condition_that_cannot_be_parsed_stops_no_rollout(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+    let condition = json!({
+        "type": "Audited", "status": "True", "reason": "Forever", "message": "",
+        "lastTransitionTime": "9999-12-31T23:59:59Z",
+    });
+    let patch =
+        json!([{"op": "add", "path": "/status/conditions/-", "value": condition}]).to_string();
+    t.kubectl(&["patch", "fleet", "queue", "--subresource=status", "--type=json", "-p", &patch])
+        .await?;
+
+    queue.set_image(V2).await?;
+
+    assert!(queue.ready().await?.is("Audited"));
+    assert_eq!(queue.images().await?, [V2; 3]);
     Ok(())
 }

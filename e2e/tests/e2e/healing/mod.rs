@@ -1,14 +1,17 @@
 //! The promises of `docs/healing.md`, one module for each.
 
+mod blameless;
 mod brake;
 mod evidence;
 mod futile;
 mod intent;
+mod keeping;
 mod last_copy;
 mod orderings;
 mod outages;
 mod queue;
 mod reports;
+mod twice;
 mod undo;
 
 use fleetwright_e2e::Manifest;
@@ -18,6 +21,9 @@ pub(crate) fn tests() -> Tests {
     last_copy::tests()
         .and(outages::tests())
         .and(futile::tests())
+        .and(blameless::tests())
+        .and(twice::tests())
+        .and(keeping::tests())
         .and(intent::tests())
         .and(evidence::tests())
         .and(orderings::tests())

@@ -6,6 +6,7 @@ use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
     tests![
+        members_never_run_on_two_buckets_at_once,
         a_stateful_set_waits_for_its_slowest_old_pod_even_across_a_restart,
         a_deployment_waits_for_its_slowest_old_pod,
         a_stranded_old_pod_is_force_deleted_before_a_new_one_starts,
@@ -101,5 +102,28 @@ async fn growth_in_the_same_change_does_not_start_a_new_pod_early(t: &Scene) -> 
 
     never_mixed(&queue, V2).await?;
     assert_eq!(queue.pods().await?.len(), 3);
+    Ok(())
+}
+
+async fn members_never_run_on_two_buckets_at_once(t: &Scene) -> Result<()> {
+    let ordered = t.bucket("cells").with(json!({"layout": "Ordered"})).running().await?;
+    let deployment = t.bucket("web").running().await?;
+    let url = |pod: &Pod| {
+        let variables = json!(pod.spec)["containers"][0]["env"].take();
+        variables.as_array()?.iter().find(|it| it["name"] == "FLEET_BUCKET_URL").cloned()
+    };
+
+    for fleet in [&ordered, &deployment] {
+        let moved = format!("s3://{}/new-{}", t.namespace, fleet.name);
+        fleet.patch(json!({"bucket": {"url": moved}})).await?;
+        fleet.ready().await?;
+
+        let history = fleet.history().await?;
+        assert_eq!(history.started().len(), 3);
+        for pods in history.moments() {
+            ensure!(pods.iter().all(|pod| url(pod) == url(&pods[0])), "mixed:\n{history}");
+        }
+        assert!(fleet.pods().await?.iter().all(|pod| json!(url(pod))["value"] == moved));
+    }
     Ok(())
 }

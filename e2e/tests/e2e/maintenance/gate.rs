@@ -9,6 +9,7 @@ use super::gate_server::{Gates, PATH, Reply};
 
 pub(super) fn tests() -> Tests {
     tests![
+        a_scale_out_at_a_closed_gate_bypasses_nothing,
         each_restart_waits_for_every_other_member,
         a_scale_in_waits_whatever_proceed_after_says,
         each_step_asks_anew,
@@ -276,4 +277,17 @@ async fn a_member_that_fails_while_the_gate_is_asked_holds_back_the_step(t: &Sce
     queue.counts_ready(2).await?;
     queue.reconciled().await?;
     t.check_undisturbed().await
+}
+
+async fn a_scale_out_at_a_closed_gate_bypasses_nothing(t: &Scene) -> Result<()> {
+    let (queue, gates) = gated(t, json!({})).await?;
+    gates.set(0, Reply::closed());
+    queue.set_image(V2).await?;
+    closed(&queue, "queue-0").await?;
+
+    queue.scale(4).await?;
+
+    queue.counts_ready(4).await?;
+    assert!(queue.events("GateBypassed").await?.is_empty());
+    Ok(())
 }

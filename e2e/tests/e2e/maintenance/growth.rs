@@ -1,10 +1,12 @@
 //! Raising a disk's `size`.
 
 use fleetwright_e2e::prelude::*;
-use fleetwright_sim::FIXED;
+use fleetwright_sim::{FIXED, INFEASIBLE};
 
 pub(super) fn tests() -> Tests {
     tests![
+        a_size_that_the_driver_cannot_give_is_reported_and_can_be_taken_back,
+        members_whose_file_system_waits_for_a_restart_get_one_in_turn,
         live_kept_and_later_claims_grow_and_no_pod_restarts,
         foreign_fields_survive_the_recreation_of_the_stateful_set,
         a_class_that_cannot_grow_blocks_nothing_else_and_the_size_can_be_taken_back,
@@ -146,4 +148,52 @@ async fn growth_during_a_failed_rollout_does_not_spread_the_bad_revision(t: &Sce
     let template = &t.json::<StatefulSet>("queue").await?["spec"]["volumeClaimTemplates"][0];
     assert_eq!(template["spec"]["resources"]["requests"]["storage"], "2Gi");
     Ok(())
+}
+
+async fn members_whose_file_system_waits_for_a_restart_get_one_in_turn(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+    let claims = t.api::<PersistentVolumeClaim>();
+    let report = async |ordinal, conditions: Value| {
+        let status = kube::api::Patch::Merge(json!({"status": {"conditions": conditions}}));
+        claims.patch_status(&queue.claim(ordinal), &Default::default(), &status).await
+    };
+    for ordinal in [0, 2] {
+        let since = queue.pod(ordinal).await?.since();
+        let pending = json!({"type": "FileSystemResizePending", "status": "True", "lastTransitionTime": since});
+        report(ordinal, json!([pending])).await?;
+    }
+    queue.reason("Resizing").await?;
+    t.check_undisturbed().await?;
+
+    let old = queue.pod(0).await?.uid();
+    queue.patch(json!({"healing": {"replacementDelay": "4s", "mode": "Observe"}})).await?;
+    queue.pod_that(0, "has restarted", |pod| pod.uid() != old && pod.is_available()).await?;
+    assert!(queue.stalled("InfrastructureBlocked").await?.contains("has not grown"));
+    report(0, Value::Null).await?;
+    report(2, Value::Null).await?;
+
+    queue.ready().await?;
+    let history = queue.history().await?;
+    assert_eq!(history.restarted(), ["queue-2", "queue-0"]);
+    assert_eq!(history.fewest_available(), 2);
+    Ok(())
+}
+
+async fn a_size_that_the_driver_cannot_give_is_reported_and_can_be_taken_back(
+    t: &Scene,
+) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+
+    queue.set_size(INFEASIBLE).await?;
+    let message = queue.stalled("InfrastructureBlocked").await?;
+    assert!(
+        message.contains("no volume is that large") && message.contains("back to 1Gi"),
+        "{message}"
+    );
+
+    queue.set_size("1Gi").await?;
+    queue.ready().await?;
+    let template = &t.json::<StatefulSet>("queue").await?["spec"]["volumeClaimTemplates"][0];
+    assert_eq!(template["spec"]["resources"]["requests"]["storage"], "1Gi");
+    t.check_undisturbed().await
 }

@@ -1,9 +1,10 @@
-//! Two installs that split a cluster by namespace.
+//! Two installs in one cluster.
 
 use fleetwright_e2e::prelude::*;
 
 pub(super) fn tests() -> Tests {
-    tests![two_installs_leave_each_other_alone].without_operator()
+    tests![two_installs_leave_each_other_alone, of_two_installs_for_one_namespace_one_stands_back]
+        .without_operator()
 }
 
 async fn two_installs_leave_each_other_alone(ours: &Scene) -> Result<()> {
@@ -32,4 +33,35 @@ async fn two_installs_leave_each_other_alone(ours: &Scene) -> Result<()> {
         Ok(())
     })
     .await
+}
+
+async fn of_two_installs_for_one_namespace_one_stands_back(first: &Scene) -> Result<()> {
+    first
+        .with_neighbour(async |second| {
+            first.operator.start_with(&["--leader-election=true"]).await?;
+            let queue = first.persistent("queue").running().await?;
+            for purpose in ["fleets", "diagnosis"] {
+                let (role, user) = (first.account.role(purpose), second.account.user());
+                first
+                    .kubectl(&["create", "rolebinding", purpose, "--role", &role, "--user", &user])
+                    .await?;
+            }
+            let both = format!("--namespaces={},{}", first.namespace, second.namespace);
+            second.operator.start_with(&["--leader-election=true", &both]).await?;
+
+            queue.warning("StandingBack", &second.namespace).await?;
+            queue.set_image(V2).await?;
+            assert_eq!(queue.ready().await?.json["operatorNamespace"], first.namespace);
+            let mut writes =
+                second.proxy.writes().into_iter().filter(|it| it.namespace == first.namespace);
+            assert!(writes.all(|it| it.resource == "events"));
+            let (_, metrics) = second.operator.get("/metrics").await?;
+            assert!(metrics.contains("fleetwright_fleet_standing_back{"), "{metrics}");
+
+            first.operator.kill();
+            queue.set_image(V3).await?;
+            assert_eq!(queue.ready().await?.json["operatorNamespace"], second.namespace);
+            Ok(())
+        })
+        .await
 }

@@ -3,7 +3,7 @@
 //! Only a member's own Pod address is asked. No redirect is followed, and no byte of a body
 //! leaves this module.
 
-use std::{collections::HashMap, net::SocketAddr, sync::Arc, time::Duration};
+use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use fleetwright_api_types::Gate;
 use fleetwright_fleet_state::GateAnswer;
@@ -14,18 +14,17 @@ use hyper::{body::Bytes, client::conn::http1};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpStream;
 
-use super::PodView;
+use super::{CONCURRENT_ASKS, PATIENCE};
+use crate::observe::PodView;
 
-const PATIENCE: Duration = Duration::from_secs(3);
 const LARGEST_BODY: usize = 256 * 1024;
-const CONCURRENT_ASKS: usize = 16;
 
-/// Answers by Pod UID.
-pub(crate) type Answers = HashMap<String, GateAnswer>;
-
-pub(crate) async fn ask_all(gate: &Gate, members: Vec<Arc<PodView>>) -> Answers {
+pub(super) async fn ask_all(
+    gate: &Gate,
+    members: Vec<Arc<PodView>>,
+) -> HashMap<String, GateAnswer> {
     let asks = stream::iter(members).map(async |member| {
-        let answer = match member.address {
+        let answer = match member.address() {
             Some(address) => ask(gate, SocketAddr::new(address, gate.port)).await,
             None => GateAnswer::NoAddress,
         };

@@ -1,0 +1,108 @@
+//! Why a Pod stays in `ContainerCreating`. Its status is the same whether an image is being pulled
+//! or a mount fails, and only its Events tell the two apart.
+
+use fleetwright_fleet_state::Phase;
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::Event;
+
+/// What drivers say of a volume that another node has yet to let go of.
+const STILL_ATTACHED: [&str; 5] = [
+    "multi-attach",
+    "already attached",
+    "currently attached",
+    "volumeinuse",
+    "is already being used",
+];
+
+/// The newest Event that explains anything decides. Of two in one second, the one that spares the
+/// disk does. `disks` has every name that the member's disks, claims and volumes go by.
+pub(crate) fn explain(events: &[Event], disks: &[&str]) -> Phase {
+    let explained =
+        events.iter().filter_map(|event| Some((last_seen(event), meaning(event, disks)?)));
+    let newest = explained.max_by_key(|(at, phase)| (*at, *phase != Phase::MountFailed));
+    newest.map_or(Phase::Starting, |(_, phase)| phase)
+}
+
+fn meaning(event: &Event, disks: &[&str]) -> Option<Phase> {
+    let message = event.message.as_deref().unwrap_or_default().to_lowercase();
+    let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
+    let reason = event.reason.as_deref()?;
+    let failed = ["FailedMount", "FailedAttachVolume", "FailedMapVolume"].contains(&reason);
+    let names_a_disk = disks.iter().any(|name| message.contains(&format!("\"{name}\"")));
+    Some(match reason {
+        // This only sums up, whatever the cause and however slow a sound volume is.
+        _ if says(&["unable to attach or mount"]) && says(&["timed out waiting"]) => return None,
+        _ if failed && says(&STILL_ATTACHED) => Phase::Detaching,
+        _ if failed && says(&["registered csi drivers"]) => Phase::Unknown,
+        _ if failed && names_a_disk => Phase::MountFailed,
+        _ if failed && says(&["configmap", "secret"]) => Phase::WaitingOnConfig,
+        _ if failed => Phase::Unknown,
+        "Pulling" | "Pulled" => Phase::Pulling,
+        "FailedCreatePodSandBox" | "NetworkNotReady" => Phase::Unknown,
+        "SuccessfulAttachVolume" | "VolumePermissionChangeInProgress" | "Created" | "Started" => {
+            Phase::Starting
+        }
+        _ => return None,
+    })
+}
+
+fn last_seen(event: &Event) -> Option<Timestamp> {
+    let repeated = event.series.as_ref().and_then(|series| series.last_observed_time.as_ref());
+    let precise = repeated.or(event.event_time.as_ref()).map(|time| time.0);
+    let coarse = event.last_timestamp.as_ref().or(event.metadata.creation_timestamp.as_ref());
+    precise.max(coarse.map(|time| time.0))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_failure_of_its_own_volume_speaks_against_a_disk() {
+        let corrupt = (
+            "FailedMount",
+            r#"MountVolume.MountDevice failed for volume "pv-1" : fsck found errors"#,
+        );
+        let attached = (
+            "FailedAttachVolume",
+            r#"Multi-Attach error for volume "pv-1" Volume is exclusively attached"#,
+        );
+        let summary = (
+            "FailedMount",
+            "Unable to attach or mount volumes: unmounted volumes=[data]: timed out waiting for the condition",
+        );
+        let secret = (
+            "FailedMount",
+            r#"MountVolume.SetUp failed for volume "tls" : secret "tls" not found"#,
+        );
+        let theirs =
+            ("FailedMount", r#"MountVolume.SetUp failed for volume "pv-12" : access denied"#);
+        let driver = (
+            "FailedMount",
+            r#"MountDevice failed for volume "pv-1" : driver name x not found in the list of registered CSI drivers"#,
+        );
+        for (in_order, expected) in [
+            (vec![], Phase::Starting),
+            (vec![("Scheduled", ""), corrupt, summary], Phase::MountFailed),
+            (vec![corrupt, ("Pulling", "")], Phase::Pulling),
+            (vec![attached, summary], Phase::Detaching),
+            (vec![attached, ("SuccessfulAttachVolume", "")], Phase::Starting),
+            (vec![attached, ("SuccessfulAttachVolume", ""), corrupt], Phase::MountFailed),
+            (vec![summary], Phase::Starting),
+            (vec![secret], Phase::WaitingOnConfig),
+            (vec![theirs], Phase::Unknown),
+            (vec![driver], Phase::Unknown),
+            (vec![corrupt, ("FailedCreatePodSandBox", "")], Phase::Unknown),
+        ] {
+            let event = |((reason, message), second): (&(&str, &str), i64)| {
+                let at = Timestamp::from_second(second).unwrap();
+                let event = json!({"metadata": {}, "reason": reason, "message": message, "lastTimestamp": at});
+                serde_json::from_value(event).unwrap()
+            };
+            let events: Vec<_> = in_order.iter().zip(0..).map(event).collect();
+            assert_eq!(explain(&events, &["pv-1"]), expected, "{in_order:?}");
+        }
+    }
+}

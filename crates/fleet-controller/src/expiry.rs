@@ -1,0 +1,96 @@
+//! Gives kept volumes their own reclaim policy back when their time is up, and counts the rest.
+//!
+//! This is no part of a fleet's turn, since the Fleet and its namespace may be gone.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use fleetwright_api_types::volume::VolumeRecord;
+use fleetwright_metrics::KeptVolumes;
+use fleetwright_ownership::{Error, Failure, Guard, Target};
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{Namespace, PersistentVolume};
+use kube::ResourceExt;
+
+use crate::{
+    Context, Key,
+    decide::volumes::may_need_its_volumes,
+    observe::{self, Coverage, VolumeView},
+    worker,
+};
+
+/// How often the cache is looked at while a volume waits for its fleet to be Ready.
+const POLL: Duration = Duration::from_secs(2);
+const RETRY: Duration = Duration::from_secs(30);
+
+pub(crate) async fn run(context: &Context) {
+    loop {
+        let volumes = context.cache.released_volumes();
+        let mut figures = BTreeMap::<_, KeptVolumes>::new();
+        for volume in &volumes {
+            let Key { namespace, name } = volume.fleet();
+            let of_fleet = figures.entry([namespace, name]).or_default();
+            of_fleet.count += 1;
+            of_fleet.bytes += volume.bytes as f64;
+        }
+        context.metrics.set_kept_volumes(figures);
+        let mut pauses = Vec::new();
+        for volume in &volumes {
+            pauses.extend(reconcile(context, volume).await);
+        }
+        worker::wait(&context.cache.released_volumes_changed, pauses.into_iter().min()).await;
+    }
+}
+
+/// Returns when to look at the volume again.
+async fn reconcile(context: &Context, volume: &VolumeView) -> Option<Duration> {
+    let key = volume.fleet();
+    if let Ok(left) = Timestamp::now().duration_until(volume.kept_until?).try_into() {
+        return Some(left);
+    }
+    if context.cache.coverage(&key.namespace) == Coverage::Pending
+        || context.cache.observe(&key).is_some_and(|it| {
+            may_need_its_volumes(&it)
+                && context.cache.coverage(&key.namespace) == Coverage::Complete
+        })
+    {
+        return Some(POLL);
+    }
+    if let Err(error) = release(context, &key, &volume.name).await {
+        tracing::warn!(volume = volume.name, "{error}; the volume stays for now");
+    }
+    Some(RETRY)
+}
+
+/// Judges it all again on an uncached read, since this destroys the data.
+async fn release(Context { writer, .. }: &Context, key: &Key, name: &str) -> Result<(), Error> {
+    let target = Target::global::<PersistentVolume>(name);
+    let Some(live) = writer.get::<PersistentVolume>(&target).await? else { return Ok(()) };
+    let view = VolumeView::of(&live).filter(|it| it.fleet() == *key);
+    if view.and_then(|it| it.kept_until).is_none_or(|until| until > Timestamp::now()) {
+        return Ok(());
+    }
+    let fleet = match observe::read(writer, key, None, false).await {
+        // The operator's Role goes with its namespace.
+        Err(denied @ Error { failure: Failure::Denied(_), .. }) => {
+            match writer.get::<Namespace>(&Target::global::<Namespace>(&key.namespace)).await? {
+                Some(_) => return Err(denied),
+                None => None,
+            }
+        }
+        fleet => fleet?,
+    };
+    if fleet.is_some_and(|it| may_need_its_volumes(&it)) {
+        return Ok(());
+    }
+    let (uid, version) =
+        (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
+    writer
+        .patch(&target, Guard::unchanged(&uid, &version), VolumeRecord::release_patch(&live))
+        .await?;
+    tracing::info!(
+        namespace = key.namespace,
+        fleet = key.name,
+        "gave {target} its own reclaim policy back"
+    );
+    Ok(())
+}

@@ -1,0 +1,32 @@
+//! What is kept of a Node.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1::{Node, Taint};
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct NodeView {
+    pub(crate) name: String,
+    pub(crate) labels: BTreeMap<String, String>,
+    /// With the one that stands for a cordon.
+    pub(crate) taints: Vec<Taint>,
+    pub(crate) ready: bool,
+}
+
+impl NodeView {
+    pub(crate) fn of(node: Node) -> Self {
+        let spec = node.spec.unwrap_or_default();
+        let cordon = (spec.unschedulable == Some(true)).then(|| Taint {
+            key: "node.kubernetes.io/unschedulable".into(),
+            effect: "NoSchedule".into(),
+            ..Taint::default()
+        });
+        let mut conditions = node.status.into_iter().flat_map(|it| it.conditions).flatten();
+        Self {
+            name: node.metadata.name.unwrap_or_default(),
+            labels: node.metadata.labels.unwrap_or_default(),
+            taints: spec.taints.into_iter().flatten().chain(cordon).collect(),
+            ready: !conditions.any(|it| it.type_ == "Ready" && it.status != "True"),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Reads what shows why a member does not start, and whether it could on new disks.
+
+use fleetwright_fleet_state::{self as state, Member, Phase, Prospect};
+use fleetwright_ownership::{Error, Failure, Listed, Target, Writer};
+use k8s_openapi::api::{
+    core::v1::{Event, PersistentVolume, Pod},
+    storage::v1::StorageClass,
+};
+use kube::{ResourceExt, api::ListParams};
+
+use crate::{
+    Context,
+    decide::{
+        events,
+        placement::{self, Rule},
+    },
+    observe::{FleetView, NODES, NodeView},
+};
+
+const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Diagnosis {
+    /// The phase that the Pod showed, and what it turns out to be.
+    pub(crate) phase: (Phase, Phase),
+    pub(crate) prospect: Prospect,
+}
+
+pub(super) async fn make(
+    context: &Context,
+    fleet: &FleetView,
+    member: &Member,
+    pod: &state::Pod,
+) -> Result<Diagnosis, Error> {
+    let mut phase = pod.phase;
+    if phase == Phase::Creating {
+        let events = read_events(&context.writer, fleet, pod).await?;
+        let claims = member.claims.iter().flat_map(|it| it.volume.iter().chain([&it.object.name]));
+        let names = claims.chain(fleet.disks().iter().map(|disk| &disk.name)).map(String::as_str);
+        phase = events::explain(&events, &Vec::from_iter(names));
+    }
+    let prospect = match look_around(context, fleet, member, pod, &mut phase).await {
+        Err(error @ Error { failure: Failure::Denied(_), .. }) => {
+            Prospect::Unknown(error.to_string())
+        }
+        prospect => prospect?,
+    };
+    Ok(Diagnosis { phase: (pod.phase, phase), prospect })
+}
+
+/// Without the right to read them there is no evidence, and the member counts as starting.
+async fn read_events(
+    writer: &Writer,
+    fleet: &FleetView,
+    pod: &state::Pod,
+) -> Result<Vec<Event>, Error> {
+    let its = ListParams::default().fields(&format!("involvedObject.name={}", pod.object.name));
+    let listed: Vec<Listed<Event>> =
+        match writer.list_selected(&fleet.child::<Event>(""), &its).await {
+            Err(Error { failure: Failure::Denied(_), .. }) => Vec::new(),
+            listed => listed?,
+        };
+    let is_its =
+        |event: &Event| event.involved_object.uid.as_ref().is_none_or(|uid| *uid == pod.object.uid);
+    Ok(listed.into_iter().filter_map(|event| event.read().ok()).filter(is_its).collect())
+}
+
+async fn look_around(
+    Context { writer, cache, config, .. }: &Context,
+    fleet: &FleetView,
+    member: &Member,
+    pod: &state::Pod,
+    phase: &mut Phase,
+) -> Result<Prospect, Error> {
+    if let Some(refusal) = cache.refusal_of(&NODES) {
+        return Err(refusal);
+    }
+    let classes: Vec<StorageClass> = writer.list(&Target::global::<StorageClass>(""), "").await?;
+    let mut needed = Vec::new();
+    for name in fleet.disks().iter().map(|disk| &disk.storage_class_name) {
+        let is_it = |class: &&StorageClass| match name {
+            Some(name) => class.name_any() == *name,
+            None => class.annotations().get(DEFAULT_CLASS).is_some_and(|it| it == "true"),
+        };
+        match classes.iter().find(is_it) {
+            Some(class) => needed.push(class),
+            // The empty name asks for a volume that has no class.
+            None if name.as_deref() == Some("") => {}
+            None => return Ok(Prospect::NoClass(name.clone())),
+        }
+    }
+    let target = fleet.child::<Pod>(&pod.object.name);
+    let gone = || Error { verb: "get", object: target.to_string(), failure: Failure::Missing };
+    let whole: Pod = writer.get(&target).await?.ok_or_else(gone)?;
+    let mut rules = Vec::new();
+    for rule in Rule::all_of(&whole) {
+        let taken = nodes_of_matches(writer, &rule, &whole).await?;
+        rules.push((rule, taken));
+    }
+    let nodes = cache.nodes();
+    let open = placement::open_nodes(&whole, &nodes, &rules, &needed);
+    if *phase == Phase::PinnedByVolume && has_other_claims(&whole, member) {
+        let may_read = config.retain_replaced_volumes;
+        if !(may_read && disks_pin(writer, member, &open).await?) {
+            *phase = Phase::PinnedByOtherClaim;
+        }
+    }
+    Ok(if open.is_empty() { Prospect::NoNode } else { Prospect::Good })
+}
+
+/// One entry for each other Pod that the rule selects.
+async fn nodes_of_matches(writer: &Writer, rule: &Rule, own: &Pod) -> Result<Vec<String>, Error> {
+    let mut nodes = Vec::new();
+    for namespace in &rule.namespaces {
+        let (pods, labels) = (Target::of::<Pod>(namespace, ""), rule.selector.to_string());
+        let others = writer.list::<Pod>(&pods, &labels).await?.into_iter().filter(|it| {
+            let phase = it.status.as_ref().and_then(|status| status.phase.as_deref());
+            it.uid() != own.uid() && !matches!(phase, Some("Failed" | "Succeeded"))
+        });
+        nodes.extend(others.filter_map(|it| it.spec?.node_name));
+    }
+    Ok(nodes)
+}
+
+fn has_other_claims(pod: &Pod, member: &Member) -> bool {
+    let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
+    let mut claims = volumes.filter_map(|volume| volume.persistent_volume_claim.as_ref());
+    claims.any(|used| member.claims.iter().all(|own| own.object.name != used.claim_name))
+}
+
+/// The scheduler does not say whose volume rules a node out.
+async fn disks_pin(writer: &Writer, member: &Member, open: &[&NodeView]) -> Result<bool, Error> {
+    for name in member.claims.iter().filter_map(|claim| claim.volume.as_ref()) {
+        let volume: Option<PersistentVolume> =
+            writer.get(&Target::global::<PersistentVolume>(name)).await?;
+        let reach = volume.and_then(|it| it.spec?.node_affinity?.required);
+        if reach.is_some_and(|reach| !open.iter().any(|node| placement::selects(&reach, node))) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}

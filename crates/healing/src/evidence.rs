@@ -1,0 +1,86 @@
+//! The states in which a new disk can help. In every other, a member keeps its disk.
+
+use fleetwright_fleet_state::{
+    Cause, Clock, Delay, Member, Obstacle, Phase, Pod, Probe, Prospect, Snapshot, Wait,
+};
+use jiff::SignedDuration;
+
+/// Every start passes through states that say nothing. One that is over this soon is neither
+/// looked into nor noted in status.
+const ORDINARY_START: SignedDuration = SignedDuration::from_secs(30);
+
+/// Whether the state of a member that is down speaks against its disk.
+fn blames_disk(member: &Member, pod: &Pod) -> Result<(), Obstacle> {
+    match pod.phase {
+        Phase::Gated => Err(Obstacle::SchedulingGate),
+        Phase::WaitingOnImage => Err(Obstacle::Image),
+        Phase::WaitingOnConfig => Err(Obstacle::Configuration),
+        _ if member.lost_claim().is_some() => Ok(()),
+        Phase::PinnedByVolume | Phase::MountFailed | Phase::CrashLooping | Phase::NotReady => {
+            Ok(())
+        }
+        Phase::Undecided | Phase::Unschedulable | Phase::NoFreeVolume => Err(Obstacle::NoNode),
+        Phase::PinnedByOtherClaim => Err(Obstacle::OtherClaim),
+        Phase::Creating | Phase::Starting => Err(Obstacle::Starting),
+        Phase::Detaching => Err(Obstacle::Detaching),
+        Phase::Pulling => Err(Obstacle::Image),
+        Phase::HeldByOthers => Err(Obstacle::OtherContainer),
+        Phase::Unreachable | Phase::Unknown | Phase::Ready => Err(Obstacle::NoEvidence),
+    }
+}
+
+/// Waits unless the member's state speaks against its disk.
+pub(crate) fn check(
+    member: &Member,
+    pod: &Pod,
+    fleet: &Snapshot,
+    clock: &Clock,
+) -> Result<(), Wait> {
+    let unexplained = pod.phase == Phase::Creating && member.prospect == Prospect::NotAsked;
+    match blames_disk(member, pod) {
+        Err(_) if unexplained && has_lasted(pod, fleet, clock) => {
+            Err(Wait::Asking(Probe::Diagnosis))
+        }
+        blame => blame.map_err(|obstacle| Wait::Unhealed(member.ordinal, obstacle)),
+    }
+}
+
+/// Waits unless the member could start on new disks. Where no disk is left to lose, a member that
+/// no node takes is better off with a new claim, for which an autoscaler can add one.
+pub(crate) fn has_somewhere_to_go(member: &Member, cause: Cause) -> Result<(), Wait> {
+    let obstacle = match &member.prospect {
+        Prospect::NotAsked => return Err(Wait::Asking(Probe::Diagnosis)),
+        Prospect::Good => return Ok(()),
+        Prospect::NoNode if cause == Cause::Lost => return Ok(()),
+        Prospect::NoNode => Obstacle::NowhereToGo,
+        Prospect::NoClass(class) => Obstacle::NoClass(class.clone()),
+        Prospect::Unknown(why) => Obstacle::Undiagnosed(why.clone()),
+    };
+    Err(Wait::Unhealed(member.ordinal, obstacle))
+}
+
+/// How much of the member's outage counts, as of now. It is to be stored for the next plan.
+pub fn delay_of(member: &Member, fleet: &Snapshot, clock: &Clock) -> Delay {
+    let timed = |pod: &&Pod| {
+        let waits_for_others = matches!(pod.phase, Phase::Undecided | Phase::Unreachable);
+        fleet.policy.disks > 0 && pod.phase != Phase::Ready && !waits_for_others
+    };
+    let Some(pod) = member.live_pod().filter(timed) else { return Delay::default() };
+    let stored = fleet.memory.of(member.ordinal).delay;
+    let from = stored.from.filter(|from| *from >= pod.since);
+    let now = clock.stamp();
+    match (blames_disk(member, pod), stored.paused_at) {
+        (Err(_), Some(_)) => Delay { from, ..stored },
+        (Err(_), None) => Delay { from, paused_at: has_lasted(pod, fleet, clock).then_some(now) },
+        (Ok(()), None) => Delay { from, paused_at: None },
+        (Ok(()), Some(paused_at)) => {
+            let resumed =
+                from.map_or(now, |from| Clock::after(from, now.duration_since(paused_at)));
+            Delay { from: Some(resumed.min(now)), paused_at: None }
+        }
+    }
+}
+
+fn has_lasted(pod: &Pod, fleet: &Snapshot, clock: &Clock) -> bool {
+    clock.elapsed(pod.since, ORDINARY_START.min(fleet.policy.replacement_delay / 2))
+}
