@@ -2,7 +2,10 @@
 //!
 //! This is no part of a fleet's turn, since the Fleet and its namespace may be gone.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use fleetwright_api_types::volume::VolumeRecord;
 use fleetwright_metrics::KeptVolumes;
@@ -10,6 +13,7 @@ use fleetwright_ownership::{Error, Failure, Guard, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Namespace, PersistentVolume};
 use kube::ResourceExt;
+use tokio::time::Instant;
 
 use crate::{
     Context, Key,
@@ -18,11 +22,12 @@ use crate::{
     worker,
 };
 
-/// How often the cache is looked at while a volume waits for its fleet to be Ready.
+/// How often the cache is looked at while a volume is past its time.
 const POLL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(30);
 
 pub(crate) async fn run(context: &Context) {
+    let mut tried = HashMap::new();
     loop {
         let volumes = context.cache.released_volumes();
         let mut figures = BTreeMap::<_, KeptVolumes>::new();
@@ -33,32 +38,39 @@ pub(crate) async fn run(context: &Context) {
             of_fleet.bytes += volume.bytes as f64;
         }
         context.metrics.set_kept_volumes(figures);
+        tried.retain(|_, at: &mut Instant| at.elapsed() < RETRY);
         let mut pauses = Vec::new();
         for volume in &volumes {
-            pauses.extend(reconcile(context, volume).await);
+            pauses.extend(reconcile(context, volume, &mut tried).await);
         }
         worker::wait(&context.cache.released_volumes_changed, pauses.into_iter().min()).await;
     }
 }
 
-/// Returns when to look at the volume again.
-async fn reconcile(context: &Context, volume: &VolumeView) -> Option<Duration> {
+/// Returns when to look at the volume again. `tried` has the time of each recent attempt.
+async fn reconcile(
+    context: &Context,
+    volume: &VolumeView,
+    tried: &mut HashMap<String, Instant>,
+) -> Option<Duration> {
     let key = volume.fleet();
     if let Ok(left) = Timestamp::now().duration_until(volume.kept_until?).try_into() {
         return Some(left);
     }
-    if context.cache.coverage(&key.namespace) == Coverage::Pending
-        || context.cache.observe(&key).is_some_and(|it| {
-            may_need_its_volumes(&it)
-                && context.cache.coverage(&key.namespace) == Coverage::Complete
-        })
-    {
-        return Some(POLL);
+    let waits = match context.cache.coverage(&key.namespace) {
+        Coverage::Pending => true,
+        Coverage::Complete => {
+            context.cache.observe(&key).is_some_and(|it| may_need_its_volumes(&it))
+        }
+        Coverage::Refused(_) => false,
+    };
+    if !waits && !tried.contains_key(&volume.name) {
+        tried.insert(volume.name.clone(), Instant::now());
+        if let Err(error) = release(context, &key, &volume.name).await {
+            tracing::warn!(volume = volume.name, "{error}; the volume stays for now");
+        }
     }
-    if let Err(error) = release(context, &key, &volume.name).await {
-        tracing::warn!(volume = volume.name, "{error}; the volume stays for now");
-    }
-    Some(RETRY)
+    Some(POLL)
 }
 
 /// Judges it all again on an uncached read, since this destroys the data.

@@ -18,6 +18,7 @@ mod installs;
 mod observe;
 mod probe;
 mod request;
+mod requeue;
 mod slots;
 mod turn;
 mod worker;

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_fleet_state::{Clock, Obstacle, Probe, Prospect, Step, Wait};
+use fleetwright_fleet_state::{Clock, Probe, Step};
 use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
@@ -21,7 +21,7 @@ use crate::{
     export, installs,
     observe::{self, Coverage, Observed, Versions},
     probe::Answers,
-    worker,
+    requeue, worker,
 };
 
 /// Bounds a turn, so that a fleet that fights another writer gives way and backs off.
@@ -30,10 +30,6 @@ const MOST_ROUNDS: usize = 40;
 const SLOWEST_READ: Duration = Duration::from_secs(10);
 /// How long after a turn the next one waits for the watches to catch up, before it reads instead.
 const WATCH_LAG: Duration = Duration::from_secs(1);
-/// How often to look at what no watch reports: a member's answers, and the brake.
-const POLL: Duration = Duration::from_secs(2);
-/// The same, where it takes requests to the API server.
-const SLOW_POLL: Duration = Duration::from_secs(10);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const SLOWEST_RETRY: Duration = Duration::from_secs(15);
 /// After this many turns with a problem, about a minute, it is no longer expected to pass.
@@ -149,7 +145,7 @@ impl Outlook {
         // Companions are costly to render, and have no bearing on the plan.
         let skipped = BTreeMap::from([(Chore::Companions, None)]);
         let agenda = agenda(context, cached, &[], &skipped, &Answers::default());
-        Self { heals: agenda.heals(), alarm: ending(&agenda).alarm }
+        Self { heals: agenda.heals(), alarm: requeue::after(&agenda) }
     }
 }
 
@@ -221,10 +217,18 @@ impl Turn<'_> {
         let gave_way = std::mem::take(&mut self.session.gave_way);
         for _ in 0..MOST_ROUNDS {
             self.activity.advance();
-            if (must_read && !self.read().await?) || self.observed.fleet.deleting {
+            // Asked before a read too, since a read that is refused is reported in the status.
+            let mut stands_back = self.stands_back().await?;
+            if must_read && !stands_back {
+                if !self.read().await? {
+                    return Ok(Ending::default());
+                }
+                stands_back = self.stands_back().await?;
+            }
+            if self.observed.fleet.deleting {
                 return Ok(Ending::default());
             }
-            if self.stands_back().await? {
+            if stands_back {
                 return Ok(Ending { alarm: Some(installs::POLL), troubled: false });
             }
             self.context.brake.note(self.key, self.observed.fleet.unfinished_replacements());
@@ -237,14 +241,18 @@ impl Turn<'_> {
                     // Kubernetes is next. Its answer brings a turn, behind the fleets that wait.
                     if self.tried.get(&Chore::Workload) == Some(&None) && !gave_way {
                         self.session.gave_way = true;
-                        return Ok(Ending { alarm: Some(POLL), troubled: false });
+                        return Ok(Ending { alarm: Some(requeue::POLL), troubled: false });
                     }
                     true
                 }
                 Some(work) => self.perform(work, &agenda).await,
                 None => match self.report(&agenda).await {
                     Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => true,
-                    reported => return reported.map(|()| ending(&agenda)),
+                    reported => {
+                        let (alarm, troubled) =
+                            (requeue::after(&agenda), !agenda.problems.is_empty());
+                        return reported.map(|()| Ending { alarm, troubled });
+                    }
                 },
             };
         }
@@ -381,32 +389,5 @@ fn evidence_for(work: &Work) -> Evidence {
         Work::Step(_) | Work::BeginRecreation | Work::SetDeletionPolicy(_) => Evidence::Fresh,
         Work::KeepVolumes(changes) if changes.iter().all(|it| !it.keeps_less) => Evidence::Cached,
         _ => Evidence::Read,
-    }
-}
-
-fn ending(agenda: &Agenda) -> Ending {
-    let waits = agenda.plan.iter().flat_map(|plan| plan.waits().chain(&plan.failure));
-    let poll = waits.filter_map(poll_for).min();
-    // The answer may change, and with it the plan.
-    let diagnosed = agenda
-        .snapshot
-        .iter()
-        .flat_map(|fleet| &fleet.members)
-        .any(|member| !member.is_ready() && member.prospect != Prospect::NotAsked);
-    let poll = poll.or(diagnosed.then_some(SLOW_POLL));
-    let until = |at: Timestamp| at.duration_since(Timestamp::now()).try_into().unwrap_or_default();
-    let alarm = agenda.alarm.map(until).into_iter().chain(poll).min();
-    Ending { alarm, troubled: !agenda.problems.is_empty() }
-}
-
-fn poll_for(wait: &Wait) -> Option<Duration> {
-    match wait {
-        Wait::Gate(..)
-        | Wait::Unhealed(
-            _,
-            Obstacle::Brake | Obstacle::StillRunning(..) | Obstacle::OutOfReach(_),
-        ) => Some(POLL),
-        Wait::PodRefused(_) => Some(SLOW_POLL),
-        _ => None,
     }
 }

@@ -141,7 +141,7 @@ impl Cluster {
             Move::RunPod(n) => self.run_pod(n),
             Move::ReleaseClaim(n, disk) => self.release_claim(n, disk),
             Move::Wait => self.wait_for_alarm(operator),
-            Move::Stall => self.wait_long(),
+            Move::Stall => self.wait_long(true),
             Move::Recover(n) => self.members[n].recover(),
             Move::Resume => (self.spec.paused, self.spec.window_closed) = (false, false),
             Move::ReviveNode(n) => self.members[n].revive_node(),
@@ -175,7 +175,7 @@ impl Cluster {
     /// No watch reports that time has passed, so whatever time changes needs an alarm.
     fn wait_for_alarm(&mut self, operator: &Operator) {
         let before = operator.decide(self);
-        self.wait_long();
+        self.wait_long(false);
         let after = operator.decide(self);
         let same = (&before.step, before.calls_for_help) == (&after.step, after.calls_for_help);
         if !same && !before.has_alarm {

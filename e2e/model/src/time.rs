@@ -31,12 +31,14 @@ impl Age {
 }
 
 impl Cluster {
-    /// Lets every timer run out.
-    pub(crate) fn wait_long(&mut self) {
+    /// Lets every timer run out. A Pod keeps no trace of a slow start that the operator has not seen.
+    pub(crate) fn wait_long(&mut self, operator_is_away: bool) {
         for ordinal in 0..self.set.replicas {
+            let unseen =
+                operator_is_away && self.memory.of(ordinal as i32).delay.paused_at.is_none();
             let waits = self.members[ordinal].live_pod().is_some()
                 && !self.members[ordinal].is_ready()
-                && !self.members[ordinal].is_starting()
+                && (unseen || !self.members[ordinal].is_starting())
                 && self.peers_of(ordinal).all(|peer| peer.is_ready());
             let announced = self.memory.of(ordinal as i32).replace_at.is_some();
             self.members[ordinal].waited |= waits;

@@ -34,7 +34,6 @@ pub(super) async fn ask_all(
         observed.members().cloned().partition(|view| view.pod.termination.is_some());
     let ready = live.iter().filter(|view| view.pod.phase == Phase::Ready);
     let witnesses: Vec<_> = ready.filter_map(|view| view.ip).take(WITNESSES).collect();
-    let witnesses = join_all(witnesses.into_iter().map(|ip| connect(ip, &ports)));
     let asks = stream::iter(stopping).map(async |view: Arc<PodView>| {
         let replies = match view.ip {
             Some(ip) => connect(ip, &ports).await,
@@ -42,9 +41,11 @@ pub(super) async fn ask_all(
         };
         (view.pod.object.uid.clone(), replies)
     });
-    let (witnesses, replies) =
-        tokio::join!(witnesses, asks.buffer_unordered(CONCURRENT_ASKS).collect::<Vec<_>>());
-    let witnesses = witnesses.concat();
+    let replies: Vec<_> = asks.buffer_unordered(CONCURRENT_ASKS).collect().await;
+    let witnesses = match replies.iter().any(|(_, replies)| is_mute(replies)) {
+        true => join_all(witnesses.into_iter().map(|ip| connect(ip, &ports))).await.concat(),
+        false => Vec::new(),
+    };
     replies.into_iter().map(|(uid, replies)| (uid, judge(&replies, &witnesses))).collect()
 }
 
@@ -62,9 +63,12 @@ async fn connect(ip: IpAddr, ports: &[u16]) -> Vec<Reply> {
     join_all(ports.iter().copied().map(one)).await
 }
 
+fn is_mute(replies: &[Reply]) -> bool {
+    !replies.is_empty() && replies.iter().all(|reply| *reply == Reply::Nothing)
+}
+
 /// A firewall that drops the operator's connections looks just like a node that is off.
 fn judge(replies: &[Reply], witnesses: &[Reply]) -> AddressAnswer {
-    let is_mute = |all: &[Reply]| !all.is_empty() && all.iter().all(|it| *it == Reply::Nothing);
     match replies.iter().find(|reply| matches!(reply, Reply::Accepted(_))) {
         Some(Reply::Accepted(port)) => AddressAnswer::Accepts(*port),
         _ if is_mute(replies) && is_mute(witnesses) => AddressAnswer::OutOfReach,

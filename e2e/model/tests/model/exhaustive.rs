@@ -188,7 +188,8 @@ fn a_gate_and_requests_to_replace() {
 #[test]
 fn faults_that_are_no_evidence_against_a_disk() {
     let faults = &[SlowStart, DeadKubelet, BadDisk, UnkeptVolume];
-    check(plain(), [2, 0, 1], faults, &[], &[STARTS_FOR_LONG, RUNS_ON, REBUILT]);
+    check(plain(), [2, 0, 0], faults, &[], &[STARTS_FOR_LONG, RUNS_ON, REBUILT]);
+    check(plain(), [1, 0, 2], &[SlowStart, DeadKubelet], &[], &[STARTS_FOR_LONG, RUNS_ON]);
 }
 
 #[test]

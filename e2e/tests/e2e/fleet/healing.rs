@@ -24,8 +24,7 @@ fn first_removal(t: &Scene, name: &str) -> Result<jiff::Timestamp> {
 }
 
 async fn a_stranded_member_is_force_deleted_and_keeps_its_disk(t: &Scene) -> Result<()> {
-    let queue = t.persistent("queue").with(json!({"replicated": false})).on_own_nodes(6);
-    let queue = queue.running().await?;
+    let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     let disks = queue.disks().await?;
 
     let dead = queue.kill_node_of(1).await?;

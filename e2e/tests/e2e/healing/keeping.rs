@@ -64,6 +64,9 @@ async fn a_volume_outlives_a_fleet_that_deletes_its_claims_while_the_operator_is
     let long = long.running().await?;
     let short = short.with(json!({"keepVolumesFor": "1s"})).running().await?;
     let disks = [long.disk(0).await?, short.disk(0).await?];
+    for disk in &disks {
+        becomes(t, disk, "Retain", "Bound").await?;
+    }
     t.operator.kill();
 
     long.delete().await?;

@@ -14,7 +14,7 @@ pub(super) fn tests() -> Tests {
         the_pod_is_pending_when_its_claims_go,
         the_pod_is_bound_to_a_node_as_its_claims_go,
         a_finalizer_on_an_old_claim_is_reported_and_outwaited,
-        one_lost_disk_takes_the_members_other_disk_along,
+        one_lost_disk_takes_the_members_other_disk_along_after_the_delay,
         a_replacement_waits_until_the_scheduler_has_decided_the_other_pods,
         growth_waits_until_the_scheduler_has_decided_the_other_pods,
     ]
@@ -114,9 +114,11 @@ async fn the_pod_is_recreated_between_the_two_deletions(t: &Scene) -> Result<()>
 async fn replace_while_pending(t: &Scene) -> Result<(Fleet<'_>, String)> {
     let queue = t.persistent("queue").with_two_disks().on_own_nodes(3).running().await?;
     let node = queue.pod(1).await?.node().to_owned();
-    t.kubectl(&["cordon", "-l", &format!("{POOL}={}", t.namespace)]).await?;
-    let deletion = t.proxy.hold(deletes_a_claim);
+    let (removal, deletion) = (t.proxy.hold(deletes_a_pod), t.proxy.hold(deletes_a_claim));
     doom(&queue).await?;
+    removal.arrived().await?;
+    t.kubectl(&["cordon", "-l", &format!("{POOL}={}", t.namespace)]).await?;
+    removal.release();
     deletion.arrived().await?;
     queue.pod_that(1, "is unschedulable", Pod::is_unschedulable).await?;
     queue.relax().await?;
@@ -173,11 +175,12 @@ async fn a_finalizer_on_an_old_claim_is_reported_and_outwaited(t: &Scene) -> Res
     finishes(&queue).await
 }
 
-async fn one_lost_disk_takes_the_members_other_disk_along(t: &Scene) -> Result<()> {
+async fn one_lost_disk_takes_the_members_other_disk_along_after_the_delay(t: &Scene) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     let [_, data, _, _, log, _] = &queue.disks().await?[..] else { bail!("a disk is missing") };
 
     queue.lose_volume(1).await?;
+    queue.hasten().await?;
 
     finishes(&queue).await?;
     assert!(queue.announced(data).await?.contains(&log.volume));

@@ -12,7 +12,7 @@ pub(super) fn tests() -> Tests {
         a_delay_that_ran_out_during_a_pause_still_gives_warning,
         observe_reports_a_replacement_and_does_nothing,
         observe_reports_a_force_delete_and_does_nothing,
-        healing_needs_no_nodes_secrets_or_volumes_and_creates_no_claim,
+        healing_can_do_without_nodes_and_volumes_and_creates_no_claim,
     ]
 }
 
@@ -93,7 +93,13 @@ async fn observe_reports_a_force_delete_and_does_nothing(t: &Scene) -> Result<()
     queue.ready().await.map(drop)
 }
 
-async fn healing_needs_no_nodes_secrets_or_volumes_and_creates_no_claim(t: &Scene) -> Result<()> {
+async fn healing_can_do_without_nodes_and_volumes_and_creates_no_claim(t: &Scene) -> Result<()> {
+    t.operator.kill();
+    let roles = ["volumes", "nodes"].map(|purpose| t.account.role(purpose));
+    t.kubectl(&["delete", "clusterrolebinding", &roles[0], &roles[1]]).await?;
+    t.kubectl(&["delete", "rolebinding", &t.account.role("diagnosis")]).await?;
+    let earlier = t.proxy.calls().len();
+    t.operator.start_with(&["--retain-replaced-volumes=false", "--watch-nodes=false"]).await?;
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     queue.kill_node_of(0).await?;
     queue.event("MemberForceDeleted").await?;
@@ -104,7 +110,7 @@ async fn healing_needs_no_nodes_secrets_or_volumes_and_creates_no_claim(t: &Scen
     assert!(queue.announced(&old).await?.contains("reclaim policy"));
 
     let off_limits = ["nodes", "volumeattachments", "secrets", "persistentvolumes"];
-    for call in t.proxy.calls() {
+    for call in t.proxy.calls().into_iter().skip(earlier) {
         assert!(!off_limits.iter().any(|it| call.resource.starts_with(it)), "{call}");
         assert!(!call.is(Verb::Create, "persistentvolumeclaims"), "{call}");
     }
