@@ -3,8 +3,9 @@
 use std::panic::AssertUnwindSafe;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use futures::FutureExt;
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tokio::runtime::Runtime;
@@ -24,6 +25,8 @@ struct Runner {
     stage: RwLock<()>,
     /// Held by a test that runs apart. The first waits until the crowd has left the stage.
     apart: Mutex<OnceCell<()>>,
+    /// A line of `MILLISECONDS NAME` for each test that has run.
+    times: Mutex<String>,
     runtime: Runtime,
 }
 
@@ -32,10 +35,14 @@ pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
     let mut arguments = Arguments::from_args();
     arguments.test_threads.get_or_insert(SIDE_BY_SIDE);
     let runtime = Runtime::new()?;
-    let (cluster, stage, apart) = Default::default();
-    let runner = Arc::new(Runner { cluster, stage, apart, runtime });
+    let (cluster, stage, apart, times) = Default::default();
+    let runner = Arc::new(Runner { cluster, stage, apart, times, runtime });
 
-    let trials = in_order(lists.into_iter().flat_map(|list| list.0).collect()).map(|test| {
+    let mut tests = lists.into_iter().fold(Tests::default(), Tests::and);
+    if let Ok(names) = std::env::var("FLEETWRIGHT_E2E_ONLY") {
+        tests = tests.only(&names)?;
+    }
+    let trials = in_order(tests.0).map(|test| {
         let runner = runner.clone();
         Trial::ignorable_test(test.name.clone(), move || {
             conclude(runner.runtime.block_on(runner.run(test)))
@@ -43,6 +50,9 @@ pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
     });
     let conclusion = libtest_mimic::run(&arguments, trials.collect());
     runner.runtime.block_on(runner.cluster.stop());
+    if let Some(path) = std::env::var_os("FLEETWRIGHT_E2E_TIMES") {
+        std::fs::write(path, &*runner.times.blocking_lock()).context("cannot save the times")?;
+    }
     Ok(conclusion.exit_code())
 }
 
@@ -68,6 +78,14 @@ impl Runner {
                 (None, None, Some(turn))
             }
         };
+        let (name, started) = (test.name.clone(), Instant::now());
+        let outcome = self.run_in_turn(test).await;
+        let line = format!("{} {name}\n", started.elapsed().as_millis());
+        self.times.lock().await.push_str(&line);
+        outcome
+    }
+
+    async fn run_in_turn(&self, test: Test) -> Result<()> {
         match test.body {
             Body::Standalone(story) => {
                 if test.lane == Lane::Alone {

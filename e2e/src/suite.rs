@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
@@ -96,6 +96,16 @@ impl Tests {
         self
     }
 
+    /// Keeps the tests with these names, which are separated by commas. Each must exist.
+    pub(crate) fn only(mut self, names: &str) -> Result<Self> {
+        let is_missing = |name: &&str| self.0.iter().all(|test| test.name != *name);
+        if let Some(name) = names.split(',').find(is_missing) {
+            bail!("there is no end-to-end test {name}; correct the list in xtask/src/checks.rs");
+        }
+        self.0.retain(|test| names.split(',').any(|name| test.name == name));
+        Ok(self)
+    }
+
     fn push(mut self, path: &str, body: Body) -> Self {
         let name = path.strip_prefix("e2e::").unwrap_or(path).to_owned();
         let lane = if matches!(body, Body::Standalone(_)) { Lane::Alone } else { Lane::Shared };
@@ -115,5 +125,19 @@ pub(crate) struct Skipped(String);
 impl fmt::Display for Skipped {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_named_test_that_no_longer_exists_is_an_error() {
+        let add = |tests: Tests, name| tests.with_standalone(name, async || Ok(()));
+        let all = || ["a", "ab", "c"].into_iter().fold(Tests::default(), add);
+        let kept: Vec<_> = all().only("c,a").unwrap().0.into_iter().map(|it| it.name).collect();
+        assert_eq!(kept, ["a", "c"]);
+        assert!(all().only("a,b").is_err_and(|it| it.to_string().contains("test b;")));
     }
 }

@@ -2,18 +2,36 @@
 
 use std::{process::Command, thread, time::Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use fleetwright_cluster::{Tools, cargo, cargo_for_fetcher};
 
-use crate::shell;
+use crate::{
+    shell,
+    timing::{self, Stopwatch, Timed},
+};
 
 /// The model check's tests. They need nothing but processor time, which the others leave some of.
 const BACKGROUND: &str = "exhaustive::";
+/// The model's random walks, which take too long for `--quick`.
+const RANDOM: &str = "random::";
+
+/// The end-to-end tests of `--quick`: one short story for each main thing that a fleet does.
+const QUICK: [&str; 6] = [
+    "cli::maintenance::replace_asks_first_and_replaces_one_disk",
+    "fleet::deleting::disks_outlive_a_fleet_and_return_to_its_namesake",
+    "fleet::healing::a_lost_disk_is_replaced_at_once",
+    "fleet::healing::two_down_members_both_keep_their_disks",
+    "fleet::rolling::a_new_template_restarts_one_member_at_a_time_on_its_own_disk",
+    "fleet::scaling::members_leave_one_at_a_time_and_return_to_their_disks",
+];
 
 #[derive(clap::Args)]
 pub(crate) struct Options {
     /// Run only the tests whose name contains this, and no other check.
     filter: Option<String>,
+    /// Run format, clippy on what changed, the unit and table tests, and a few end-to-end tests.
+    #[arg(long, conflicts_with_all = ["filter", "kubernetes"])]
+    quick: bool,
     /// Skip the tests that need real nodes.
     #[arg(long)]
     simulated: bool,
@@ -26,13 +44,27 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if !options.kubernetes.is_empty() {
         return on_versions(options);
     }
+    if options.quick {
+        return quick(options);
+    }
     if options.filter.is_none() {
         step("format", check_format)?;
         step("packaging", crate::packaging::check)?;
-        step("clippy", lint)?;
+        step("clippy", || lint_workspace().and_then(|()| lint(&mut cargo_for_fetcher("clippy"))))?;
         step("generated files", || shell::run(shell::xtask()?.args(["gen-crds", "--check"])))?;
     }
     step("tests", || test(options))
+}
+
+fn quick(options: &Options) -> Result<()> {
+    step("format", check_format)?;
+    step("clippy", lint_workspace)?;
+    step("tests", || {
+        shell::build_binaries()?;
+        let mut command = cargo_test(options);
+        command.args(["--tests", "--", "--quiet", "--skip", BACKGROUND, "--skip", RANDOM]);
+        shell::run(command.env("FLEETWRIGHT_E2E_ONLY", QUICK.join(",")))
+    })
 }
 
 fn test(options: &Options) -> Result<()> {
@@ -42,25 +74,39 @@ fn test(options: &Options) -> Result<()> {
     }
     shell::run(cargo_for_fetcher("test").arg("--locked"))?;
     shell::run(cargo_test(options).arg("--no-run"))?;
+    let reported = tempfile::NamedTempFile::new()?;
     thread::scope(|scope| {
         let background = scope.spawn(|| {
             // On Linux this lowers only this thread, and what it starts.
             rustix::process::nice(19)?;
-            cargo_test(options).args(["--tests", BACKGROUND]).output().context("cannot run cargo")
+            let (mut command, mut printed) = (cargo_test(options), String::new());
+            command.args(["--tests", BACKGROUND]).env("CARGO_TERM_QUIET", "true");
+            // A quiet cargo would have the tests print dots.
+            command.args(["--", "--format=pretty"]);
+            let outcome = timed(&mut command, |line| printed.extend([line, "\n"]));
+            anyhow::Ok((outcome, printed))
         });
-        let others = shell::run(cargo_test(options).args(["--", "--skip", BACKGROUND]));
-        let output = background.join().map_err(|_| anyhow!("the model check panicked"))??;
-        let printed = String::from_utf8_lossy(&output.stdout);
+        let mut command = cargo_test(options);
+        command.args(["--", "--skip", BACKGROUND]).env("FLEETWRIGHT_E2E_TIMES", reported.path());
+        let (others, mut times) = timed(&mut command, |line| println!("{line}"));
+        let ((model, model_times), printed) =
+            background.join().map_err(|_| anyhow!("the model check panicked"))??;
         let is_news =
             |block: &&str| !block.contains(" 0 passed; 0 failed") && !block.contains("running 0");
         printed.split("\n\n").filter(is_news).for_each(|block| println!("{}", block.trim()));
-        ensure!(
-            output.status.success(),
-            "the model check failed\n{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        others
+        times.extend(model_times);
+        println!("{}", timing::slowest(times, &std::fs::read_to_string(reported.path())?));
+        model.and(others)
     })
+}
+
+fn timed(cargo_test: &mut Command, mut show: impl FnMut(&str)) -> (Result<()>, Vec<Timed>) {
+    let mut watch = Stopwatch::new();
+    let outcome = shell::follow(cargo_test, |line| {
+        watch.read(line, Instant::now());
+        show(line);
+    });
+    (outcome, watch.into_times())
 }
 
 fn on_versions(options: &Options) -> Result<()> {
@@ -73,7 +119,7 @@ fn on_versions(options: &Options) -> Result<()> {
     })
 }
 
-fn cargo_test(Options { filter, simulated, kubernetes }: &Options) -> Command {
+fn cargo_test(Options { filter, simulated, kubernetes, .. }: &Options) -> Command {
     let mut command = cargo();
     command.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(filter);
     command.envs((*simulated || !kubernetes.is_empty()).then_some(("FLEETWRIGHT_SIMULATED", "1")));
@@ -85,10 +131,14 @@ fn check_format() -> Result<()> {
     shell::run(cargo_for_fetcher("fmt").arg("--check"))
 }
 
-fn lint() -> Result<()> {
-    let strictly = ["--all-targets", "--locked", "--", "-D", "warnings"];
-    shell::run(cargo().args(["clippy", "--workspace"]).args(strictly))?;
-    shell::run(cargo_for_fetcher("clippy").args(strictly))
+/// Cargo checks again only the crates that changed, and those that use them. Naming them with `-p`
+/// would give shared dependencies other features, and so compile those again.
+fn lint_workspace() -> Result<()> {
+    lint(cargo().args(["clippy", "--workspace"]))
+}
+
+fn lint(clippy: &mut Command) -> Result<()> {
+    shell::run(clippy.args(["--all-targets", "--locked", "--", "-D", "warnings"]))
 }
 
 fn step(name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {

@@ -15,6 +15,7 @@ mod generate;
 mod image;
 mod packaging;
 mod shell;
+mod timing;
 
 /// Tasks for working on Fleetwright.
 #[derive(Parser)]

@@ -1,6 +1,10 @@
 //! What tasks share: running other programs, and being interrupted.
 
-use std::{path::PathBuf, process::Command};
+use std::{
+    io::{BufRead, BufReader},
+    path::PathBuf,
+    process::{Command, Stdio},
+};
 
 use anyhow::{Context, Result, bail, ensure};
 use fleetwright_cluster::{Network, Program, RealCluster, Tools, cargo};
@@ -13,11 +17,29 @@ pub(crate) fn xtask() -> Result<Command> {
 
 /// Runs a command on this terminal.
 pub(crate) fn run(command: &mut Command) -> Result<()> {
-    let words = std::iter::once(command.get_program()).chain(command.get_args());
-    let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
+    let line = command_line(command);
     let status = command.status().with_context(|| format!("cannot run `{line}`"))?;
     ensure!(status.success(), "`{line}` failed ({status})");
     Ok(())
+}
+
+/// Runs a command, and hands each line of its standard output to `read` as it comes.
+pub(crate) fn follow(command: &mut Command, mut read: impl FnMut(&str)) -> Result<()> {
+    let line = command_line(command);
+    let child = command.stdout(Stdio::piped()).spawn();
+    let mut child = child.with_context(|| format!("cannot run `{line}`"))?;
+    let output = BufReader::new(child.stdout.take().context("the command has no output")?);
+    for printed in output.split(b'\n').map_while(Result::ok) {
+        read(&String::from_utf8_lossy(&printed));
+    }
+    let status = child.wait()?;
+    ensure!(status.success(), "`{line}` failed ({status})");
+    Ok(())
+}
+
+fn command_line(command: &Command) -> String {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ")
 }
 
 /// Builds the operator and the command line beside this program. A copy of this program that
