@@ -27,9 +27,10 @@ spec:
     clients:
       - namespaceSelector: {}
   rollout:
-    # Upgrades from 0.3 to 0.4 and from 0.4 to 0.5 need FullStop.
-    strategy: OneAtATime
-    # Without a gate, this is what lets members restore cells between restarts.
+    # Some releases of celld cannot run beside the one before. OneAtATime avoids the downtime, for a
+    # change that keeps the minor version.
+    strategy: FullStop
+    # With OneAtATime and no gate, this is what lets members restore cells between restarts.
     minReady: 30s
   template:
     spec:

@@ -11,10 +11,9 @@ metadata:
   name: cells
 spec:
   profile: Persistent
-  # For a short time a disk can hold the only copy of a peer's latest writes. The replacement
-  # delay and the gate give those time to reach the bucket. Write false to keep the decision to
-  # replace a disk for yourself.
-  replicated: true
+  # For a short time a disk can hold the only copy of a peer's latest writes, so the decision to
+  # replace one stays with you.
+  replicated: false
   replicas: 3
   bucket:
     url: s3://example-cells/production
@@ -33,8 +32,9 @@ spec:
   # No member is stopped while another is still restoring cells.
   gate: {port: 8081, path: /state, field: restoring, equals: 0}
   rollout:
-    # Upgrades from 0.3 to 0.4, 0.4 to 0.5 and 0.5 to 0.6 need FullStop.
-    strategy: OneAtATime
+    # Some releases of celld cannot run beside the one before. OneAtATime avoids the downtime, for a
+    # change that keeps the minor version.
+    strategy: FullStop
   template:
     spec:
       # Shutdown takes up to 40 seconds.

@@ -1,16 +1,16 @@
 # NATS with JetStream: three members, each with a disk of its own.
 #
-# Clients connect to nats://nats:4222. This example has no authentication or TLS; add both before
-# anything else can reach it. `cargo xtask demo` and `cargo xtask soak` run it with NATS 2.9.10.
+# Pods in the same namespace connect to nats://nats:4222. This example has no authentication or TLS;
+# add both before you admit other clients.
 apiVersion: fleetwright.dev/v1alpha1
 kind: Fleet
 metadata:
   name: nats
 spec:
   profile: Persistent
-  # True only if EVERY stream has three replicas. A stream has one unless you ask for more, and
-  # is then lost with the disk that holds it. Write false if you cannot be sure.
-  replicated: true
+  # A stream has one replica unless its client asks for more, so a disk may hold the only copy. Once
+  # every stream has three, write true, and the operator replaces a dead member's disk by itself.
+  replicated: false
   # --routes below names these three members. Scaling does not change that list.
   replicas: 3
   disks:
@@ -18,13 +18,13 @@ spec:
   ports:
     - {name: client, port: 4222}
     - {name: cluster, port: 6222, peer: true}
+  isolation:
+    clients:
+      - podSelector: {}
   # Never two members on one node.
   placement: {mode: Strict}
   # Ready can be seconds old. The gate asks the other members again just before one is stopped.
   gate: {port: 8222, path: /healthz, field: status, equals: ok}
-  healing:
-    # Longer than a node takes to reboot.
-    replacementDelay: 10m
   template:
     spec:
       terminationGracePeriodSeconds: 60

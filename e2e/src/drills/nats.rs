@@ -1,4 +1,4 @@
-//! The manual's NATS example, with a local image and short timings.
+//! The manual's NATS example, with a local image, short timings and streams of three replicas.
 
 use std::time::Duration;
 
@@ -23,6 +23,8 @@ pub(super) fn manifest() -> Result<Value> {
     let text = std::fs::read_to_string(&path)
         .with_context(|| format!("cannot read {}", path.display()))?;
     let mut fleet: Value = serde_saphyr::from_str(&text)?;
+    // The ledger's stream is the only one, and it is on every member.
+    fleet["spec"]["replicated"] = json!(true);
     fleet["spec"]["healing"]["replacementDelay"] =
         json!(format!("{}s", REPLACEMENT_DELAY.as_secs()));
     let pod = &mut fleet["spec"]["template"]["spec"];

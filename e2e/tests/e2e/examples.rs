@@ -2,23 +2,34 @@
 
 use std::{fs, path::Path};
 
-use fleetwright_api_types::FleetSpec;
+use fleetwright_api_types::{DeletionPolicy, FleetSpec};
 use fleetwright_cluster::repository_root;
 use fleetwright_e2e::prelude::*;
 
 pub(crate) fn tests() -> Tests {
-    tests![celld_with_disks_renders_and_starts, celld_with_a_bucket_only_renders_and_starts]
-        .and(tests![every_example_is_admitted, the_fleet_page_is_admitted].without_operator())
+    tests![celld_with_disks_renders_and_starts, celld_with_a_bucket_only_renders_and_starts].and(
+        tests![every_example_is_admitted_and_safe, the_fleet_page_is_admitted].without_operator(),
+    )
 }
 
-async fn every_example_is_admitted(t: &Scene) -> Result<()> {
+async fn every_example_is_admitted_and_safe(t: &Scene) -> Result<()> {
     let mut fleets = 0;
     for file in fs::read_dir(repository_root().join("docs/examples"))? {
         let path = file?.path();
-        let admitted = admit(t, &fs::read_to_string(&path)?).await;
+        let text = fs::read_to_string(&path)?;
+        let admitted = admit(t, &text).await.and_then(|count| check_safe(&text).map(|()| count));
         fleets += admitted.with_context(|| path.display().to_string())?;
     }
     ensure!(fleets >= 2, "only {fleets} Fleets were found");
+    Ok(())
+}
+
+/// None of these services keeps a second copy of every write unless it is told to.
+fn check_safe(example: &str) -> Result<()> {
+    let spec = serde_saphyr::from_str::<fleetwright_api_types::Fleet>(example)?.spec;
+    ensure!(!spec.replicated(), "it lets the operator replace what may be the only copy");
+    ensure!(spec.deletion_policy() == DeletionPolicy::Retain, "its disks go with it");
+    ensure!(spec.isolation.is_some(), "its peer ports are open to all");
     Ok(())
 }
 
