@@ -23,7 +23,7 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
-use crate::election::Elector;
+use crate::election::{Elector, Leases};
 
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(flags: Flags) -> Result<()> {
@@ -37,13 +37,15 @@ pub async fn run(flags: Flags) -> Result<()> {
         format!("cannot listen on {}; choose another address with --listen", flags.listen)
     })?;
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    let elector = Elector::new(client.clone(), metrics.clone());
+    let namespaces = flags.fleet_config(client.default_namespace()).namespaces;
+    let leases = Leases::new(client.clone(), &namespaces, flags.leader_election);
+    let elector = Elector::new(client.clone(), leases, metrics.clone());
     let work = async {
         if flags.leader_election {
             return elector.run(async |client| reconcile(client, &flags, &metrics).await).await;
         }
         metrics.set_leader(true);
-        reconcile(client, &flags, &metrics).await;
+        tokio::join!(elector.announce(), reconcile(client, &flags, &metrics));
     };
     tokio::select! {
         failure = fleetwright_metrics::serve(listener, metrics.clone()) => failure?,

@@ -79,10 +79,15 @@ impl Call {
         self.is(Verb::Get, resource) || self.is(Verb::List, resource)
     }
 
-    /// Whether it asks to change something that is stored.
+    /// Whether it is about a Lease. The operator renews its own whether or not it has work.
+    pub(crate) fn is_on_lease(&self) -> bool {
+        self.resource == "leases"
+    }
+
+    /// Whether it asks to change something that is stored, other than a Lease.
     pub fn is_write(&self) -> bool {
         let reads = matches!(self.verb, Verb::Get | Verb::List | Verb::Watch);
-        !reads && !self.dry_run && !self.resource.ends_with("reviews")
+        !reads && !self.dry_run && !self.resource.ends_with("reviews") && !self.is_on_lease()
     }
 
     /// Whether it asks to stop a Pod or to delete a claim.
@@ -134,6 +139,7 @@ mod tests {
             ("POST /api/v1/namespaces/n/pods/p/eviction", "Create pods/eviction p", true, true),
             ("DELETE /api/v1/namespaces/n/pods/p", "Delete pods p", true, true),
             ("PATCH /api/v1/namespaces/n/pods/p", "Patch pods p", true, false),
+            ("PUT /apis/coordination.k8s.io/v1/leases/l", "Update leases l", false, false),
             ("DELETE /api/v1/pods/p?dryRun=All", "Delete pods p (dry run)", false, false),
         ];
         for (request, shown, write, destructive) in cases {

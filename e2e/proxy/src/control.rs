@@ -73,14 +73,23 @@ impl Proxy {
         format!("http://{}", self.address)
     }
 
-    /// Every request so far, in order of arrival.
+    /// Every request so far, in order of arrival, but for those on a Lease.
     pub fn calls(&self) -> Vec<Call> {
-        self.shared.state().calls.clone()
+        self.calls_that(|call| !call.is_on_lease())
+    }
+
+    /// Every request on a Lease so far.
+    pub fn lease_calls(&self) -> Vec<Call> {
+        self.calls_that(Call::is_on_lease)
     }
 
     /// Every write so far, whatever its answer.
     pub fn writes(&self) -> Vec<Call> {
-        self.shared.state().calls.iter().filter(|call| call.is_write()).cloned().collect()
+        self.calls_that(Call::is_write)
+    }
+
+    fn calls_that(&self, matches: impl Fn(&Call) -> bool) -> Vec<Call> {
+        self.shared.state().calls.iter().filter(|call| matches(call)).cloned().collect()
     }
 
     /// Takes the API server's 403s and the inspector's objections to writes that succeeded.

@@ -2,7 +2,7 @@
 
 use std::{hash::BuildHasher, time::Duration};
 
-use fleetwright_api_types::rbac::LEASE;
+use fleetwright_api_types::{lease::NAMESPACES, rbac::LEASE};
 use fleetwright_ownership::{Error, Failure};
 use k8s_openapi::{
     api::coordination::v1::Lease, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp,
@@ -14,19 +14,25 @@ use super::rules::{LEASE_DURATION, RELEASED_DURATION, Record};
 /// Short enough for a second try within one term.
 const DEADLINE: Duration = Duration::from_secs(4);
 
-pub(super) struct Leases {
+/// Ends the identity of an operator that acts whether or not it holds the Lease.
+const UNELECTED: &str = "_unelected";
+
+pub(crate) struct Leases {
     api: Api<Lease>,
     pub(super) namespace: String,
     /// Unique to this process, so that a restarted container is not taken for its predecessor.
     pub(super) identity: String,
+    /// The value of [`NAMESPACES`].
+    served: String,
 }
 
 impl Leases {
-    pub(super) fn new(client: Client) -> Self {
+    pub(crate) fn new(client: Client, served: &[String], elects: bool) -> Self {
         let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "fleetwright".into());
         let random = std::hash::RandomState::new().hash_one(std::process::id());
         Self {
-            identity: format!("{host}_{random:016x}"),
+            identity: format!("{host}_{random:016x}{}", if elects { "" } else { UNELECTED }),
+            served: served.join(","),
             namespace: client.default_namespace().into(),
             api: Api::default_namespaced(client),
         }
@@ -38,6 +44,7 @@ impl Leases {
         Record {
             version: lease.resource_version().unwrap_or_default(),
             ours: holder(lease) == Some(&self.identity),
+            unelected: holder(lease).is_some_and(|it| it.ends_with(UNELECTED)),
             duration: seconds.map_or(LEASE_DURATION, Duration::from_secs),
         }
     }
@@ -59,6 +66,7 @@ impl Leases {
         spec.renew_time = Some(now);
         spec.lease_duration_seconds = LEASE_DURATION.as_secs().try_into().ok();
         lease.metadata.name = Some(LEASE.into());
+        lease.annotations_mut().insert(NAMESPACES.into(), self.served.clone());
         match exists {
             true => self.update(&lease).await,
             false => self.call("create", self.api.create(&Default::default(), &lease)).await,

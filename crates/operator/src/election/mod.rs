@@ -2,6 +2,9 @@
 //!
 //! A term is counted from before a renewal was sent, and others count from after they saw it. So
 //! a leader stops before its lease can pass on, whatever the network and the wall clocks do.
+//!
+//! The Lease also tells the command line and other installs that this operator runs, so it is
+//! renewed without an election too.
 
 mod lease;
 mod rules;
@@ -16,10 +19,8 @@ use kube::Client;
 pub(crate) use term::Term;
 use tokio::time::{Instant, sleep_until};
 
-use self::{
-    lease::Leases,
-    rules::{Candidate, Move, PERIOD, TERM},
-};
+pub(crate) use self::lease::Leases;
+use self::rules::{Candidate, Move, PERIOD, TERM};
 use crate::client::fenced;
 
 pub(crate) struct Elector {
@@ -33,6 +34,8 @@ pub(crate) struct Elector {
 #[derive(Default)]
 struct Campaign {
     candidate: Candidate,
+    /// Whether the work waits for the Lease.
+    elects: bool,
     /// The Lease as we last wrote it, which saves a leader the read.
     written: Option<Lease>,
     /// The last line logged, so that a lasting state is logged once.
@@ -40,13 +43,19 @@ struct Campaign {
 }
 
 impl Elector {
-    pub(crate) fn new(client: Client, metrics: Arc<Metrics>) -> Self {
-        Self { leases: Leases::new(client.clone()), term: Term::default(), client, metrics }
+    pub(crate) fn new(client: Client, leases: Leases, metrics: Arc<Metrics>) -> Self {
+        Self { leases, term: Term::default(), client, metrics }
     }
 
     /// Starts `lead` afresh for each term, with a client that can write only during it.
     pub(crate) async fn run(&self, lead: impl AsyncFn(Client)) {
-        tokio::join!(self.serve_terms(lead), self.campaign());
+        let campaign = Campaign { elects: true, ..Campaign::default() };
+        tokio::join!(self.serve_terms(lead), self.campaign(campaign));
+    }
+
+    /// Holds the Lease whenever no other does, for an operator that acts without it.
+    pub(crate) async fn announce(&self) {
+        self.campaign(Campaign { candidate: Candidate::unelected(), ..Campaign::default() }).await;
     }
 
     /// Lets a standby take over at once. Call it after the future of [`Self::run`] is dropped.
@@ -82,15 +91,14 @@ impl Elector {
         }
     }
 
-    async fn campaign(&self) {
-        let mut campaign = Campaign::default();
+    async fn campaign(&self, mut campaign: Campaign) {
         loop {
             let next = Instant::now() + PERIOD;
             let next = match self.contend(&mut campaign).await {
                 Ok(Move::WaitUntil(free)) => next.min(free),
                 Ok(Move::Claim) | Err(Error { failure: Failure::Stale, .. }) => next,
                 Err(error) => {
-                    if let Some(line) = campaign.news(self.explain(&error)) {
+                    if let Some(line) = campaign.news(self.explain(&error, campaign.elects)) {
                         tracing::warn!("{line}");
                     }
                     next
@@ -111,6 +119,8 @@ impl Elector {
             campaign.written = Some(self.leases.claim(lease).await?);
             campaign.said = None;
             self.term.set_end(Some(now + TERM));
+        } else if !campaign.elects {
+            self.term.set_end(None);
         } else {
             self.term.set_end(None);
             self.metrics.set_ready();
@@ -123,8 +133,13 @@ impl Elector {
         Ok(chosen)
     }
 
-    fn explain(&self, error: &Error) -> String {
+    fn explain(&self, error: &Error, elects: bool) -> String {
         match error.failure {
+            Failure::Denied(_) if !elects => format!(
+                "{error}. Work goes on, but the command line cannot tell that this operator runs. \
+                 Grant get, create and update on leases.coordination.k8s.io in the namespace {}",
+                self.leases.namespace
+            ),
             Failure::Denied(_) => format!(
                 "{error}. Nothing is reconciled without the lease. Grant get, create and update on \
                  leases.coordination.k8s.io in the namespace {}, or run a single replica with \

@@ -22,6 +22,8 @@ pub(super) const PERIOD: Duration = Duration::from_secs(2);
 pub(super) struct Record {
     pub(super) version: String,
     pub(super) ours: bool,
+    /// Its holder runs without leader election.
+    pub(super) unelected: bool,
     pub(super) duration: Duration,
 }
 
@@ -39,11 +41,23 @@ pub(super) struct Candidate {
     last: Option<Record>,
     /// When whoever last had it will have stopped. `None` if that is nobody, or we.
     free_at: Option<Instant>,
+    /// It need not wait for an unelected holder.
+    succeeds_unelected: bool,
 }
 
 impl Candidate {
+    /// A replica without leader election runs alone, so an unelected holder that it finds at its
+    /// start is its predecessor. It waits for any other as a standby does.
+    pub(super) fn unelected() -> Self {
+        Self { succeeds_unelected: true, ..Self::default() }
+    }
+
     /// `now` must be taken after `lease` was read.
     pub(super) fn see(&mut self, lease: Option<Record>, now: Instant) -> Move {
+        self.succeeds_unelected &= lease.as_ref().is_none_or(|it| !it.ours);
+        if self.succeeds_unelected && lease.as_ref().is_some_and(|it| it.unelected) {
+            return Move::Claim;
+        }
         if lease != self.last {
             // The holder of a Lease that was deleted may have renewed it just before.
             let latest = lease.as_ref().or(self.last.as_ref());
@@ -59,8 +73,8 @@ mod tests {
     use super::*;
 
     /// Each sighting is `SECOND:HOLDER/VERSION/DURATION` or `SECOND:absent`.
-    fn moves(sightings: &str) -> String {
-        let (start, mut candidate) = (Instant::now(), Candidate::default());
+    fn moves(mut candidate: Candidate, sightings: &str) -> String {
+        let start = Instant::now();
         let seconds = |text: &str| Duration::from_secs(text.parse().unwrap());
         let see = |sighting: &str| {
             let (at, lease) = sighting.split_once(':').unwrap();
@@ -68,6 +82,7 @@ mod tests {
                 [holder, version, duration] => Some(Record {
                     version: version.into(),
                     ours: holder == "me",
+                    unelected: holder == "unelected",
                     duration: seconds(duration),
                 }),
                 _ => None,
@@ -99,7 +114,16 @@ mod tests {
             ("a lost race", "0:b/1/15 15:b/1/15 16:c/2/15", "15 claim 31"),
             ("a claim whose answer was lost", "0:b/1/15 15:b/1/15 17:me/2/15", "15 claim claim"),
         ] {
-            assert_eq!(moves(sightings), expected, "{story}");
+            for candidate in [Candidate::default(), Candidate::unelected()] {
+                assert_eq!(moves(candidate, sightings), expected, "{story}");
+            }
         }
+    }
+
+    #[test]
+    fn only_an_unelected_replica_follows_an_unelected_one_at_once_and_only_at_its_start() {
+        let sightings = "0:unelected/1/15 2:me/2/15 4:unelected/3/15";
+        assert_eq!(moves(Candidate::unelected(), sightings), "claim claim 19");
+        assert_eq!(moves(Candidate::default(), sightings), "15 claim 19");
     }
 }

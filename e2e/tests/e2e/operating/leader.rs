@@ -5,7 +5,7 @@ use fleetwright_e2e::{Operator, prelude::*};
 use fleetwright_proxy::Proxy;
 use k8s_openapi::api::coordination::v1::Lease;
 
-use super::{exports, logs, permissions::withhold, refused, serves};
+use super::{exports, logs, permissions::withhold, serves};
 
 const ELECT: &[&str] = &["--leader-election=true"];
 
@@ -15,6 +15,7 @@ pub(super) fn tests() -> Tests {
         a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on,
         a_frozen_leader_writes_nothing_when_it_wakes,
         a_missing_lease_permission_is_said_once_and_nothing_is_reconciled,
+        without_an_election_it_works_at_once_and_holds_only_a_free_lease,
     ]
     .without_operator()
 }
@@ -29,8 +30,16 @@ async fn two_replicas(t: &Scene) -> Result<(Fleet<'_>, Operator, Proxy)> {
     Ok((queue, standby, proxy))
 }
 
-fn fleet_writes(proxy: &Proxy) -> Vec<Call> {
-    proxy.writes().into_iter().filter(|call| call.resource != "leases").collect()
+fn lease_writes(proxy: &Proxy) -> Vec<Call> {
+    proxy.lease_calls().into_iter().filter(|call| call.verb != Verb::Get).collect()
+}
+
+async fn lease_calls(t: &Scene, proxy: &Proxy, count: usize, code: u16) -> Result<()> {
+    t.eventually(&format!("{count} answers of {code} about the Lease"), async || {
+        ensure!(proxy.lease_calls().iter().filter(|it| it.code == Some(code)).count() >= count);
+        Ok(())
+    })
+    .await
 }
 
 async fn check_stands_by(t: &Scene, operator: &Operator) -> Result<()> {
@@ -46,10 +55,10 @@ async fn a_standby_only_reads_the_lease_until_the_leader_hands_it_over(t: &Scene
     queue.reconciled().await?;
     check_stands_by(t, &standby).await?;
     exports(t, &t.operator, "fleetwright_leader 1").await?;
-    assert!(proxy.calls().iter().all(|call| call.is(Verb::Get, "leases")), "{:#?}", proxy.calls());
+    assert!(proxy.calls().is_empty() && lease_writes(&proxy).is_empty(), "{:#?}", proxy.calls());
 
     assert_eq!(t.operator.terminate().await?.code(), Some(0));
-    let last = t.proxy.writes().pop().context("it wrote nothing")?;
+    let last = lease_writes(&t.proxy).pop().context("it wrote nothing")?;
     assert!(last.is(Verb::Update, "leases") && last.succeeded(), "{last}");
     assert_eq!(last.body["spec"]["holderIdentity"], Value::Null);
     assert_eq!(last.body["spec"]["leaseDurationSeconds"], 1);
@@ -71,13 +80,13 @@ async fn a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on(
 
     t.eventually("the standby to act", async || {
         queue.reconciled().await?;
-        ensure!(!fleet_writes(&proxy).is_empty(), "it has not");
+        ensure!(!proxy.writes().is_empty(), "it has not");
         Ok(())
     })
     .await?;
 
-    let passed_on = proxy.writes()[0].at;
-    let last_write = fleet_writes(&t.proxy).pop().context("it wrote nothing")?.at;
+    let passed_on = lease_writes(&proxy)[0].at;
+    let last_write = t.proxy.writes().pop().context("it wrote nothing")?.at;
     assert!(cut_at < last_write, "it had no work, so its silence shows nothing");
     assert!(last_write < passed_on, "it wrote at {last_write}, after {passed_on}");
     drop(cut);
@@ -96,17 +105,15 @@ async fn a_frozen_leader_writes_nothing_when_it_wakes(t: &Scene) -> Result<()> {
     queue.scale(4).await?;
     read.arrived().await?;
     t.operator.signal(Signal::STOP)?;
-    let _held_up = proxy.inject(Trouble::Status(503), usize::MAX, |call| {
-        call.is_write() && call.resource != "leases"
-    });
+    let _held_up = proxy.inject(Trouble::Status(503), usize::MAX, Call::is_write);
     exports(t, &standby, "fleetwright_leader 1").await?;
-    let written = fleet_writes(&t.proxy).len();
+    let written = t.proxy.writes().len();
 
     read.release();
     t.operator.signal(Signal::CONT)?;
 
     check_stands_by(t, &t.operator).await?;
-    assert_eq!(fleet_writes(&t.proxy).len(), written);
+    assert_eq!(t.proxy.writes().len(), written);
     Ok(())
 }
 
@@ -118,7 +125,7 @@ async fn a_missing_lease_permission_is_said_once_and_nothing_is_reconciled(
     let queue = t.persistent("queue").create().await?;
     t.operator.start_with(ELECT).await?;
 
-    refused(t, "leases", 3).await?;
+    lease_calls(t, &t.proxy, 3, 403).await?;
     let line = logs(t, &t.operator, "cannot create Lease").await?;
     assert!(line.contains("leases.coordination.k8s.io") && line.contains(&t.namespace), "{line}");
     let log = t.operator.log();
@@ -128,8 +135,32 @@ async fn a_missing_lease_permission_is_said_once_and_nothing_is_reconciled(
         "{log}"
     );
     assert_eq!(t.operator.get("/readyz").await?.0, 503);
-    assert!(t.proxy.calls().iter().all(|call| call.resource == "leases"));
+    assert!(t.proxy.calls().is_empty());
 
     permission.grant().await?;
     queue.ready().await.map(drop)
+}
+
+async fn without_an_election_it_works_at_once_and_holds_only_a_free_lease(t: &Scene) -> Result<()> {
+    let (leader, proxy) = t.second_replica().await?;
+    leader.start_with(ELECT).await?;
+    exports(t, &leader, "fleetwright_leader 1").await?;
+    let _idle = proxy.inject(Trouble::Status(503), usize::MAX, Call::is_write);
+    let silence = t.proxy.inject(Trouble::Timeout, usize::MAX, |call| call.resource == "leases");
+    t.operator.start().await?;
+    t.persistent("queue").with(json!({"replicas": 0})).running().await?;
+
+    drop(silence);
+    lease_calls(t, &t.proxy, 2, 200).await?;
+    assert!(lease_writes(&t.proxy).is_empty(), "it took the Lease from the leader");
+
+    leader.terminate().await?;
+    t.eventually("two renewals", async || {
+        ensure!(lease_writes(&t.proxy).iter().filter(|call| call.succeeded()).count() >= 2);
+        Ok(())
+    })
+    .await?;
+    let lease = t.get::<Lease>("fleetwright").await?;
+    assert_eq!(lease.annotations()["fleetwright.dev/namespaces"], t.namespace);
+    Ok(())
 }
