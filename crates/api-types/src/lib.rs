@@ -11,6 +11,7 @@
 
 mod admission;
 mod application;
+mod bucket_standing;
 mod condition;
 mod decimal;
 mod duration;
@@ -18,6 +19,7 @@ mod field_rule;
 mod fleet;
 pub mod flux;
 pub mod keys;
+pub mod lease;
 mod lenient;
 mod migration;
 mod quantity;
@@ -29,6 +31,7 @@ pub mod volume;
 
 pub use admission::crds;
 pub use application::*;
+pub use bucket_standing::{BucketStanding, Reservation};
 pub use condition::{CONDITIONS, Health};
 pub use duration::{Duration, DurationError};
 pub use field_rule::FieldRule;

@@ -13,7 +13,8 @@ use crate::BucketLocation;
     version = "v1alpha1",
     kind = "BucketReservation",
     doc = "A BucketReservation binds a bucket and prefix to one Fleet, by namespace and name. \
-           The operator creates it, and it outlives the Fleet. Delete it to free the prefix.",
+           The operator creates it before the first member starts, and it outlives the Fleet. \
+           Delete it to free the prefix.",
     derive = "PartialEq",
     printcolumn(name = "Bucket", type_ = "string", json_path = ".spec.bucket"),
     printcolumn(name = "Prefix", type_ = "string", json_path = ".spec.prefix"),
@@ -49,8 +50,9 @@ impl BucketReservationSpec {
         Self { endpoint, bucket, prefix, fleet }
     }
 
-    /// The reserved place, normalised, since a person may have written the reservation.
+    /// The reserved place, normalised, since a person or an earlier release may have written it.
     pub fn location(&self) -> BucketLocation {
         BucketLocation::new(&self.endpoint, &self.bucket, &self.prefix)
+            .seen_from(&self.fleet.namespace)
     }
 }

@@ -81,6 +81,16 @@ impl BucketLocation {
         }
     }
 
+    /// The place that Pods in `namespace` reach by this name. To them, a host without a dot is a
+    /// Service of their own namespace. Compare places only after this.
+    pub fn seen_from(mut self, namespace: &str) -> Self {
+        let host = self.endpoint.split(':').next().unwrap_or_default();
+        if !matches!(host, "" | "localhost") && !host.contains(['.', '[']) {
+            self.endpoint.insert_str(host.len(), &format!(".{namespace}"));
+        }
+        self
+    }
+
     /// Whether one place holds the other. Whole segments count: `a` holds `a/b` but not `ab`.
     pub fn overlaps(&self, other: &Self) -> bool {
         (&self.endpoint, &self.bucket) == (&other.endpoint, &other.bucket)
@@ -115,10 +125,13 @@ fn store_of(endpoint: &str) -> String {
         _ => (authority, ""),
     };
     let host = host.trim_end_matches('.').trim_end_matches(".cluster.local");
-    let host = host.trim_end_matches(".svc");
+    // In `SERVICE.NAMESPACE.svc.DOMAIN`, the cluster's domain can be any.
+    let labels = host.split('.').enumerate();
+    let labels = labels.take_while(|(index, label)| *index < 2 || *label != "svc");
+    let host = labels.map(|(_, label)| label).collect::<Vec<_>>().join(".");
     match port {
         _ if host.starts_with("s3") && host.ends_with(".amazonaws.com") => String::new(),
-        "" | "80" | "443" => host.into(),
+        "" | "80" | "443" => host,
         _ => format!("{host}:{port}"),
     }
 }
@@ -147,6 +160,27 @@ mod tests {
             assert_eq!(location.to_string(), place);
             let BucketLocation { endpoint, bucket, prefix } = &location;
             assert_eq!(BucketLocation::new(endpoint, bucket, prefix), location);
+        }
+    }
+
+    #[test]
+    fn a_service_is_one_store_by_each_of_its_names() {
+        for (endpoint, namespace, store) in [
+            ("minio:9000", "shop", "minio.shop:9000"),
+            ("http://MinIO:9000/", "blog", "minio.blog:9000"),
+            ("http://minio", "shop", "minio.shop"),
+            ("minio.shop:9000", "blog", "minio.shop:9000"),
+            ("minio.shop.svc:9000", "blog", "minio.shop:9000"),
+            ("minio.shop.svc.cluster.local:9000", "blog", "minio.shop:9000"),
+            ("minio.shop.svc.corp.example:9000", "blog", "minio.shop:9000"),
+            ("minio.svc.svc:9000", "blog", "minio.svc:9000"),
+            ("localhost:9000", "shop", "localhost:9000"),
+            ("http://[::1]:9000", "shop", "[::1]:9000"),
+            ("", "shop", ""),
+        ] {
+            let place = locate("s3://b", endpoint).unwrap().seen_from(namespace);
+            assert_eq!(place.endpoint, store);
+            assert_eq!(BucketLocation::new(store, "b", "").seen_from("other"), place);
         }
     }
 

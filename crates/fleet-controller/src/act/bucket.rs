@@ -1,47 +1,45 @@
 //! Reserves a fleet's place in a bucket.
 
-use fleetwright_api_types::{BucketLocation, BucketReservation, BucketReservationSpec, FleetRef};
+use fleetwright_api_types::{BucketReservation, BucketReservationSpec, BucketStanding};
+use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
 use serde_json::json;
 
 use super::{Actor, Undone};
 use crate::{
-    Key,
-    decide::{
-        Problem,
-        bucket::{self, Standing, Task},
-    },
+    decide::bucket::{self, Task},
     digest,
-    observe::{FleetView, Reservation},
+    observe::Reservation,
 };
 
 impl Actor<'_> {
     pub(super) async fn reserve(&self, Task(location): &Task) -> Result<(), Undone> {
-        let key = &self.fleet.key;
+        let holder = self.fleet.as_holder();
         // One place has one name, so the API server itself settles a race for the same place.
         let target = Target::global::<BucketReservation>(&digest(&location.to_string()));
         let mut all = self.reservations(&target).await?;
-        if matches!(bucket::standing(key, location, &all), Standing::Free) {
-            self.yield_to_older_fleet(location)?;
-            let holder = FleetRef { namespace: key.namespace.clone(), name: key.name.clone() };
-            let spec = BucketReservationSpec::new(location.clone(), holder);
+        if matches!(BucketStanding::of(&holder, location, &all), BucketStanding::Free) {
+            let cache = &self.context.cache;
+            if cache.find_fleet(|other| bucket::goes_first(other, self.fleet, location)).is_some() {
+                return Err(Undone::Problem(bucket::waiting(location)));
+            }
+            self.check_can_start().await?;
+            let spec = BucketReservationSpec::new(location.clone(), holder.clone());
             self.writer.create(&target, json!({"spec": spec})).await?;
             all = self.reservations(&target).await?;
         }
-        match bucket::standing(key, location, &all) {
-            Standing::Held => Ok(()),
-            Standing::Free => {
+        match BucketStanding::of(&holder, location, &all) {
+            BucketStanding::Held => Ok(()),
+            BucketStanding::Free => {
                 Err(Error { verb: "create", object: target.to_string(), failure: Failure::Stale }
                     .into())
             }
-            Standing::Taken { by, own } => {
-                if let Some(Reservation { object, .. }) = own {
-                    let own = Target::global::<BucketReservation>(&object.name);
-                    self.writer
-                        .delete(&own, Guard::same_object(&object.uid), Removal::Graceful)
-                        .await?;
+            BucketStanding::Taken { by, unused } => {
+                if let Some(Reservation { name, uid, .. }) = unused {
+                    let own = Target::global::<BucketReservation>(name);
+                    self.writer.delete(&own, Guard::same_object(uid), Removal::Graceful).await?;
                 }
-                Err(Undone::Problem(bucket::conflict(location, by)))
+                Err(Undone::Problem(bucket::conflict(self.fleet, location, by)))
             }
         }
     }
@@ -50,21 +48,18 @@ impl Actor<'_> {
         Ok(self.writer.list(sibling, "").await?.into_iter().map(Reservation::of).collect())
     }
 
-    /// When neither has a reservation, as after the operator was away, the older Fleet goes first.
-    fn yield_to_older_fleet(&self, location: &BucketLocation) -> Result<(), Undone> {
-        let in_conflict = |other: &FleetView| {
-            other.status.condition("Stalled").is_some_and(|it| it.reason == "BucketConflict")
-        };
-        let older = self.context.cache.find_fleet(|other| {
-            other.created < self.fleet.created
-                && !other.deleting
-                && !in_conflict(other)
-                && other.bucket().is_some_and(|theirs| theirs.overlaps(location))
-        });
-        older.map_or(Ok(()), |Key { namespace, name }| {
-            let message =
-                format!("The older Fleet {namespace}/{name} may reserve {location} first.");
-            Err(Undone::Problem(Problem::passing("WaitingForBucket", message)))
-        })
+    /// Makes a new fleet's objects as a dry run, so that one that is refused reserves nothing.
+    async fn check_can_start(&self) -> Result<(), Error> {
+        let is_new = self.observed.workload.is_none() && self.observed.pods.is_empty();
+        let Some(fleet) = self.fleet.whole().ok().filter(|_| is_new) else { return Ok(()) };
+        let (renderer, dry_run) = (Renderer::new(&fleet), self.writer.dry_run());
+        for companion in renderer.companions(&self.context.config.operator_namespace) {
+            if let Companion::Wanted(manifest) = companion {
+                dry_run.ensure(&manifest, None).await?;
+            }
+        }
+        let workload = renderer.workload(&RestartMarks::default());
+        let workload = workload.with_unwatched(renderer.steered(fleet.spec.replicas, None));
+        dry_run.apply(&workload, None).await.map(drop)
     }
 }

@@ -1,16 +1,18 @@
-//! Who may use a place in a bucket: the holder of the earliest reservation that overlaps it.
+//! When a fleet reserves its place in a bucket.
 //!
 //! A fleet goes on only after a list that holds its own reservation. Any earlier one is in that
 //! list too, so two operators that reserve at once agree on the winner.
+//!
+//! Once a Pod may have run, nothing shows that the place is empty, so a reservation is never given
+//! back. It is made as late as it can be instead.
 
-use fleetwright_api_types::BucketLocation;
+use fleetwright_api_types::{BucketLocation, BucketStanding};
 use fleetwright_fleet_state::Freeze;
 
 use super::Problem;
-use crate::{
-    Key,
-    observe::{FleetView, Observed, Reservation},
-};
+use crate::observe::{FleetView, Observed, Reservation};
+
+const CONFLICT: &str = "BucketConflict";
 
 /// The place to reserve.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,85 +26,49 @@ pub(crate) fn concerns(reservation: &Reservation, _: &FleetView, own: &BucketLoc
 /// What is to be done about the fleet's reservation, or what forbids it its place.
 pub(super) fn next(observed: &Observed, all: &[Reservation]) -> Result<Option<Task>, Problem> {
     let Some(location) = observed.fleet.bucket() else { return Ok(None) };
-    match standing(&observed.fleet.key, &location, all) {
-        Standing::Held => Ok(None),
-        Standing::Taken { by, own: None } => Err(conflict(&location, by)),
+    match BucketStanding::of(&observed.fleet.as_holder(), &location, all) {
+        BucketStanding::Held => Ok(None),
+        BucketStanding::Free if !may_write(observed) => Ok(None),
+        BucketStanding::Taken { by, unused: None } => Err(conflict(&observed.fleet, &location, by)),
         _ => Ok(Some(Task(location))),
     }
 }
 
-#[derive(Debug)]
-pub(crate) enum Standing<'a> {
-    Held,
-    Free,
-    /// Another fleet was first. Our own reservation, if we made one, must go.
-    Taken {
-        by: &'a Reservation,
-        own: Option<&'a Reservation>,
-    },
-}
-
-pub(crate) fn standing<'a>(
-    key: &Key,
-    location: &BucketLocation,
-    all: &'a [Reservation],
-) -> Standing<'a> {
-    let own = all.iter().find(|it| it.holder == *key && it.location == *location);
-    let rivals = all.iter().filter(|it| it.holder != *key && it.location.overlaps(location));
-    let first = rivals.min_by_key(|rival| rival.rank);
-    match (first.filter(|rival| own.is_none_or(|own| rival.rank < own.rank)), own) {
-        (Some(by), own) => Standing::Taken { by, own },
-        (None, Some(_)) => Standing::Held,
-        (None, None) => Standing::Free,
-    }
-}
-
-pub(crate) fn conflict(location: &BucketLocation, rival: &Reservation) -> Problem {
-    let Reservation { object, holder: Key { namespace, name }, .. } = rival;
-    let message = format!(
-        "{location} overlaps {}, which is reserved for Fleet {namespace}/{name}. Choose another \
-         prefix or, if that Fleet is gone for good, run `kubectl delete bucketreservation {}`.",
-        rival.location, object.name
-    );
-    Problem::stall("BucketConflict", message).freezing(Freeze::Workload)
-}
-
-#[cfg(test)]
-mod tests {
-    use fleetwright_fleet_state::Object;
-    use jiff::Timestamp;
-
-    use super::*;
-
-    fn key(name: &str) -> Key {
-        Key { namespace: "shop".into(), name: name.into() }
-    }
-
-    #[test]
-    fn the_earliest_overlapping_reservation_wins() {
-        let place = |prefix| BucketLocation::new("", "b", prefix);
-        for (in_order, expected) in [
-            (vec![], "free"),
-            (vec![("them", "other")], "free"),
-            (vec![("us", "p/old")], "free"),
-            (vec![("us", "p"), ("them", "p/q")], "held"),
-            (vec![("them", "")], "taken"),
-            (vec![("them", "p/q"), ("us", "p")], "taken, withdraw"),
-        ] {
-            let reservation = |((holder, prefix), version): (&(&str, _), u64)| Reservation {
-                object: Object::default(),
-                location: place(*prefix),
-                holder: key(holder),
-                rank: (Timestamp::UNIX_EPOCH, version),
-            };
-            let all: Vec<_> = in_order.iter().zip(1..).map(reservation).collect();
-            let found = match standing(&key("us"), &place("p"), &all) {
-                Standing::Free => "free",
-                Standing::Held => "held",
-                Standing::Taken { own: None, .. } => "taken",
-                Standing::Taken { own: Some(_), .. } => "taken, withdraw",
-            };
-            assert_eq!(found, expected, "{in_order:?}");
+/// Whether the fleet has members, or is about to get some.
+fn may_write(observed: &Observed) -> bool {
+    let fleet = &observed.fleet;
+    let adopts = fleet.spec.as_ref().is_ok_and(|spec| spec.adopt);
+    match &observed.workload {
+        _ if observed.members().next().is_some() => true,
+        None => wants_members(fleet),
+        Some(live) if live.footprint.was_applied() || adopts => {
+            live.replicas > 0 || wants_members(fleet)
         }
+        Some(live) => live.footprint.is_controlled_by(&fleet.owner),
     }
+}
+
+fn wants_members(fleet: &FleetView) -> bool {
+    fleet.replicas > 0 && !fleet.paused
+}
+
+/// When neither has a reservation, as after the operator was away, the older Fleet goes first.
+pub(crate) fn goes_first(other: &FleetView, fleet: &FleetView, location: &BucketLocation) -> bool {
+    let stalled = other.status.condition("Stalled").filter(|it| it.status == "True");
+    let will_reserve = match stalled {
+        Some(stalled) => other.status.replicas > 0 && stalled.reason != CONFLICT,
+        None => other.status.replicas > 0 || wants_members(other),
+    };
+    other.created < fleet.created
+        && !other.deleting
+        && will_reserve
+        && other.bucket().is_some_and(|theirs| theirs.overlaps(location))
+}
+
+pub(crate) fn waiting(location: &BucketLocation) -> Problem {
+    Problem::passing("WaitingForBucket", format!("An older Fleet may reserve {location} first."))
+}
+
+pub(crate) fn conflict(fleet: &FleetView, location: &BucketLocation, by: &Reservation) -> Problem {
+    Problem::stall(CONFLICT, by.conflict(&fleet.as_holder(), location)).freezing(Freeze::Workload)
 }

@@ -1,32 +1,12 @@
-//! What is kept of a BucketReservation.
+//! What is kept of a BucketReservation, and the name that it knows a fleet by.
 
-use fleetwright_api_types::{BucketLocation, BucketReservation};
-use fleetwright_fleet_state::Object;
-use jiff::Timestamp;
+use fleetwright_api_types::FleetRef;
+pub(crate) use fleetwright_api_types::Reservation;
 
-use super::{instant, object};
-use crate::Key;
+use super::FleetView;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Reservation {
-    pub(crate) object: Object,
-    pub(crate) location: BucketLocation,
-    pub(crate) holder: Key,
-    /// The order of creation. Within one second the version decides: the spec never changes.
-    pub(crate) rank: (Timestamp, u64),
-}
-
-impl Reservation {
-    pub(crate) fn of(reservation: BucketReservation) -> Self {
-        let object = object(&reservation.metadata);
-        let created = instant(&reservation.metadata.creation_timestamp).unwrap_or_default();
-        let location = reservation.spec.location();
-        let fleet = reservation.spec.fleet;
-        Self {
-            rank: (created, object.version.parse().unwrap_or(0)),
-            holder: Key { namespace: fleet.namespace, name: fleet.name },
-            object,
-            location,
-        }
+impl FleetView {
+    pub(crate) fn as_holder(&self) -> FleetRef {
+        FleetRef { namespace: self.key.namespace.clone(), name: self.key.name.clone() }
     }
 }

@@ -8,6 +8,8 @@ pub(super) fn tests() -> Tests {
         the_later_fleet_on_an_overlapping_prefix_gets_no_pods,
         prefixes_that_only_look_alike_do_not_conflict,
         a_reservation_outlives_its_fleet,
+        a_fleet_that_cannot_start_reserves_nothing,
+        a_store_is_one_by_any_name_and_its_tenants_stay_unnamed,
         of_two_fleets_found_at_once_only_one_runs,
         of_two_racing_namespaces_only_one_gets_a_prefix,
         of_two_racing_namespaces_only_one_gets_overlapping_prefixes,
@@ -56,6 +58,45 @@ async fn a_reservation_outlives_its_fleet(t: &Scene) -> Result<()> {
 
     manifest.running().await?;
     assert_eq!(t.names::<Deployment>().await?, ["web"]);
+    Ok(())
+}
+
+async fn a_fleet_that_cannot_start_reserves_nothing(t: &Scene) -> Result<()> {
+    let whole = |name| on(t, name, &url(t, ""));
+    let empty = whole("empty").with(json!({"replicas": 0})).running().await?;
+    let paused = whole("paused").with(json!({"maintenance": {"paused": true}})).create().await?;
+    paused.reason("Paused").await?;
+    let invalid = whole("invalid").with_pod(json!({"dnsPolicy": "Odd"})).create().await?;
+    invalid.stalled("InvalidConfiguration").await?;
+    let service = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "blocked"},
+        "spec": {"clusterIP": "None"}});
+    t.create(service).await?;
+    whole("blocked").create().await?.stalled("InfrastructureBlocked").await?;
+
+    on(t, "web", &url(t, "/shop")).running().await?;
+
+    empty.scale(1).await?;
+    empty.stalled("BucketConflict").await?;
+    assert_eq!(empty.history().await?.started(), [""; 0]);
+    Ok(())
+}
+
+async fn a_store_is_one_by_any_name_and_its_tenants_stay_unnamed(t: &Scene) -> Result<()> {
+    let at = |endpoint: &str| json!({"bucket": {"endpoint": endpoint}});
+    let as_last_release = json!({"endpoint": "minio:9000", "bucket": t.namespace,
+        "prefix": "shop/secret", "fleet": {"namespace": "tenant", "name": "theirs"}});
+    t.create(json!({"apiVersion": "fleetwright.dev/v1alpha1", "kind": "BucketReservation",
+        "metadata": {"name": t.namespace}, "spec": as_last_release}))
+        .await?;
+    let shop = |name| on(t, name, &url(t, "/shop"));
+
+    shop("own").with(at("http://minio:9000")).running().await?;
+
+    let long = format!("http://minio.{}.svc.cluster.local:9000", t.namespace);
+    shop("long").with(at(&long)).create().await?.stalled("BucketConflict").await?;
+    let across = shop("across").with(at("http://minio.tenant:9000")).create().await?;
+    let message = across.stalled("BucketConflict").await?;
+    assert!(!message.contains("theirs") && !message.contains("secret"), "{message}");
     Ok(())
 }
 
