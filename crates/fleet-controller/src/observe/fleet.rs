@@ -140,7 +140,16 @@ impl FleetView {
     }
 
     pub(crate) fn bucket(&self) -> Option<BucketLocation> {
-        self.spec.as_ref().ok()?.bucket.as_ref()?.location().ok()
+        Some(
+            self.spec
+                .as_ref()
+                .ok()?
+                .bucket
+                .as_ref()?
+                .location()
+                .ok()?
+                .seen_from(&self.key.namespace),
+        )
     }
 
     /// The members whose replacement is unfinished. One that was scaled in does not count.
