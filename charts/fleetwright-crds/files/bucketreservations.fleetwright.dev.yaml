@@ -40,8 +40,8 @@ spec:
       openAPIV3Schema:
         description: >-
           A BucketReservation binds a bucket and prefix to one Fleet, by namespace and
-          name. The operator creates it, and it outlives the Fleet. Delete it to free the
-          prefix.
+          name. The operator creates it before the first member starts, and it outlives the
+          Fleet. Delete it to free the prefix.
         properties:
           spec:
             description: The reserved place and the Fleet that holds it. Immutable.

@@ -113,7 +113,7 @@ spec:
               disks:
                 description: >-
                   The disks that each member gets. Persistent only, which needs at least one.
-                  Only `size` and `mountPath` can change later.
+                  Only `size`, `mountPath` and `containers` can change later.
                 items:
                   properties:
                     accessMode:
@@ -123,6 +123,16 @@ spec:
                       - ReadWriteOncePod
                       - ReadWriteMany
                       type: string
+                    containers:
+                      description: >-
+                        Names of the containers that get the disk at `mountPath`. Defaults to all but
+                        init containers. One that mounts the disk itself keeps its own mounts, listed or
+                        not.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 64
+                      type: array
                     mountPath:
                       description: Absolute path at which containers see the disk.
                       maxLength: 255

@@ -3,7 +3,7 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 
 use super::schema::Node;
-use crate::MAX_REPLICAS;
+use crate::fleet::{MAX_DISKS, MAX_PORTS, MAX_REPLICAS};
 
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const LABEL_FIX: &str = "use lower-case letters, digits and inner hyphens";
@@ -116,7 +116,7 @@ fn template(template: &mut Node) {
 
 fn ports(ports: &mut Node) {
     ports
-        .max_items(32)
+        .max_items(MAX_PORTS.into())
         .keyed_by("name")
         .unique("name", "give each port its own name")
         .unique("port", "give each port its own number");
@@ -131,7 +131,7 @@ fn ports(ports: &mut Node) {
 
 fn disks(disks: &mut Node) {
     disks
-        .max_items(16)
+        .max_items(MAX_DISKS.into())
         .keyed_by("name")
         .unique("name", "give each disk its own name")
         .unique("mountPath", "give each disk its own mountPath")
@@ -148,6 +148,7 @@ fn disks(disks: &mut Node) {
 fn disk(disk: &mut Node) {
     disk.at("name").matches(63, LABEL, LABEL_FIX);
     disk.at("mountPath").matches(255, "/[^:]*", "write an absolute path such as /data");
+    disk.at("containers").max_items(64).at("[]").max_length(63);
     disk.at("size").rule(
         "isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",
         "write a quantity above 0, such as 10Gi",

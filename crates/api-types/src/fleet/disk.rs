@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Quantity;
 
@@ -12,6 +13,10 @@ pub struct Disk {
     pub name: String,
     /// Absolute path at which containers see the disk.
     pub mount_path: String,
+    /// Names of the containers that get the disk at `mountPath`. Defaults to all but init
+    /// containers. One that mounts the disk itself keeps its own mounts, listed or not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub containers: Option<Vec<String>>,
     /// Capacity, such as `10Gi`. Raising it grows the live claims. They never shrink.
     pub size: Quantity,
     /// StorageClass of the claims. Defaults to the cluster's default class. Immutable.
@@ -23,6 +28,13 @@ pub struct Disk {
 }
 
 impl Disk {
+    /// Whether this container of the template gets a mount at `mountPath`.
+    pub fn is_added_to(&self, container: &Value) -> bool {
+        let mut mounts = container["volumeMounts"].as_array().into_iter().flatten();
+        let is_listed = |names: &Vec<String>| names.iter().any(|name| container["name"] == *name);
+        self.containers.as_ref().is_none_or(is_listed) && mounts.all(|it| it["name"] != self.name)
+    }
+
     pub fn access_mode(&self) -> AccessMode {
         self.access_mode.unwrap_or_default()
     }

@@ -12,7 +12,7 @@ mod policy;
 mod template;
 mod validate;
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{LabelSelector, LabelSelectorRequirement};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -83,8 +83,8 @@ pub struct FleetSpec {
     /// The ports that members listen on, for clients and for each other.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<Port>,
-    /// The disks that each member gets. Persistent only, which needs at least one. Only `size`
-    /// and `mountPath` can change later.
+    /// The disks that each member gets. Persistent only, which needs at least one. Only `size`,
+    /// `mountPath` and `containers` can change later.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disks: Vec<Disk>,
     /// Bucket only: interchangeable members (Deployment, the default) or a StatefulSet with stable
@@ -150,6 +150,8 @@ pub enum Layout {
 
 /// The most members that a Fleet can have. Its status lists each of them.
 pub const MAX_REPLICAS: i32 = 1000;
+pub(crate) const MAX_PORTS: u8 = 32;
+pub(crate) const MAX_DISKS: u8 = 16;
 
 fn default_replicas() -> i32 {
     3
@@ -243,6 +245,20 @@ impl FleetSpec {
 
     pub fn deletion_policy(&self) -> DeletionPolicy {
         self.deletion_policy.unwrap_or_default()
+    }
+
+    /// An adopted selector, narrowed to Pods of the workload's kind. A chart's often matches those
+    /// of its Jobs too. Kubernetes sets this label as it makes a Pod, so no member ever lacks it.
+    pub fn member_selector(&self) -> Option<LabelSelector> {
+        let mut selector = self.selector()?.clone();
+        let key = match self.layout() {
+            Layout::Ordered => "statefulset.kubernetes.io/pod-name",
+            Layout::Deployment => "pod-template-hash",
+        };
+        let exists =
+            LabelSelectorRequirement { key: key.into(), operator: "Exists".into(), values: None };
+        selector.match_expressions.get_or_insert_default().push(exists);
+        Some(selector)
     }
 
     /// `None` also for `{}`, which would otherwise select every Pod in the namespace.

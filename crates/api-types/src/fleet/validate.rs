@@ -5,7 +5,7 @@ use std::{collections::HashSet, hash::Hash};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{FleetSpec, Gate, Layout, Profile};
+use super::{Disk, FleetSpec, Gate, Layout, MAX_DISKS, MAX_PORTS, Profile};
 use crate::{Duration, Quantity};
 
 /// A field of a Fleet that cannot be acted on, and what to do about it.
@@ -59,6 +59,7 @@ impl FleetSpec {
         self.check_ports()?;
         self.check_disks()?;
         self.check_template()?;
+        self.disks.iter().try_for_each(|disk| self.check_users(disk))?;
         self.check_selector()?;
         self.check_delays()?;
         self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
@@ -79,6 +80,8 @@ impl FleetSpec {
     fn check_ports(&self) -> Checked {
         let ports = || self.ports.iter();
         let check = |holds, fix| require(holds, "spec.ports", fix);
+        let at_most = format!("list at most {MAX_PORTS}");
+        require(self.ports.len() <= MAX_PORTS.into(), "spec.ports", &at_most)?;
         check(ports().all(|port| is_dns_label(&port.name)), "make each name a DNS label")?;
         check(ports().all(|port| port.port > 0), "use numbers from 1 to 65535")?;
         check(unique(ports().map(|port| &port.name)), "give each port its own name")?;
@@ -88,6 +91,8 @@ impl FleetSpec {
     fn check_disks(&self) -> Checked {
         let disks = || self.disks.iter();
         let check = |holds, fix| require(holds, "spec.disks", fix);
+        let at_most = format!("list at most {MAX_DISKS}");
+        require(self.disks.len() <= MAX_DISKS.into(), "spec.disks", &at_most)?;
         check(disks().all(|disk| is_dns_label(&disk.name)), "make each name a DNS label")?;
         check(disks().all(|disk| disk.size.bytes() > 0), "make each size more than 0")?;
         check(disks().all(|disk| disk.mount_path.starts_with('/')), "start each mountPath with /")?;
@@ -120,12 +125,28 @@ impl FleetSpec {
     /// A container that does not mount a disk itself gets it at `mountPath`, which must be free.
     fn check_mounts(&self, container: &Value, field: &str) -> Checked {
         let mounts = || container["volumeMounts"].as_array().into_iter().flatten();
-        let mut added = self.disks.iter().filter(|disk| mounts().all(|it| it["name"] != disk.name));
+        let mut added = self.disks.iter().filter(|disk| disk.is_added_to(container));
         added.try_for_each(|disk| {
             let free = mounts().all(|mount| mount["mountPath"] != disk.mount_path);
             let fix = format!("another volume is at the path of disk {:?}; move it", disk.name);
             require(free, &format!("{field}.volumeMounts"), &fix)
         })
+    }
+
+    /// A container that lacks its disk by a slip would write to storage that goes with the Pod.
+    fn check_users(&self, disk: &Disk) -> Checked {
+        let containers = self.template.list("containers");
+        let is_known = |name: &&String| containers.iter().any(|it| it["name"] == **name);
+        disk.containers.iter().flatten().find(|name| !is_known(name)).map_or(Ok(()), |name| {
+            let fix = format!("the template has no container {name:?}; correct or remove the name");
+            Err(Invalid::new("spec.disks[].containers", fix))
+        })?;
+        let all = containers.iter().chain(self.template.list("initContainers"));
+        let mut mounts = all.flat_map(|it| it["volumeMounts"].as_array().into_iter().flatten());
+        let is_used = disk.containers.as_ref().is_none_or(|names| !names.is_empty())
+            || mounts.any(|mount| mount["name"] == disk.name);
+        let fix = format!("no container would have disk {:?}; name one", disk.name);
+        require(is_used, "spec.disks[].containers", &fix)
     }
 
     fn check_selector(&self) -> Checked {
@@ -196,6 +217,10 @@ mod tests {
         json!({"name": name, "mountPath": path, "size": size})
     }
 
+    fn only_in(containers: &[&str]) -> Value {
+        json!({"name": "data", "mountPath": "/data", "size": "1Gi", "containers": containers})
+    }
+
     fn mounting(name: &str) -> Value {
         pod(json!({"volumeMounts": [{"name": name, "mountPath": "/data"}]}))
     }
@@ -208,6 +233,8 @@ mod tests {
             json!({"profile": "Bucket", "disks": [], "bucket": {"url": "s3://b"}}),
             json!({"template": pod(json!({"resources": {"limits": {"cpu": 0.5}}}))}),
             json!({"template": mounting("data")}),
+            json!({"template": mounting("data"), "disks": [only_in(&[])]}),
+            json!({"disks": [only_in(&["main"])]}),
             json!({"gate": {"port": 1, "path": "/", "field": "a.b", "equals": false}}),
             json!({"selector": {"matchLabels": {"app": "a", "more": "b"}}}),
             json!({"rollout": {"minReady": "1h"}}),
@@ -238,6 +265,12 @@ mod tests {
             (json!({"disks": [disk("-a", "/a", "1")]}), "disks"),
             (json!({"disks": [disk("a", "/a", "1"), disk("a", "/b", "1")]}), "disks"),
             (json!({"disks": [disk("a", "/a", "1"), disk("b", "/a", "1")]}), "disks"),
+            (json!({"disks": [only_in(&["mian"])]}), "disks[].containers"),
+            (json!({"disks": [only_in(&[])]}), "disks[].containers"),
+            (
+                json!({"ports": Vec::from_iter((1..34).map(|n| json!({"name": format!("p{n}"), "port": n})))}),
+                "ports",
+            ),
             (json!({"template": 7}), "template.spec.containers"),
             (json!({"template": mounting("scratch")}), "template.spec.containers[0].volumeMounts"),
             (

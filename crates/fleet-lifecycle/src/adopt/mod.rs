@@ -11,6 +11,7 @@ mod budget;
 mod claims;
 mod draft;
 mod found;
+mod port_names;
 mod service;
 mod workload;
 
@@ -112,6 +113,7 @@ impl Case<'_> {
         }
         let mut companions = self.budget_refusals();
         companions.extend(self.foreign_companions().flat_map(|it| self.companion_refusal(it)));
+        companions.extend(self.port_name_refusals());
         let claims = about(Subject::Claim, self.claim_refusals());
         claims.chain(about(Subject::Companion, companions)).collect()
     }

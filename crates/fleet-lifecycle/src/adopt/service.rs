@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::{
     Case, Found,
     found::{items, keys, selects, text},
+    port_names::number_of,
 };
 
 impl Case<'_> {
@@ -110,9 +111,7 @@ impl Found {
     /// The number on a member that a Service's port leads to.
     pub(super) fn target_of(&self, port: &Value) -> Option<u64> {
         let Some(name) = port["targetPort"].as_str() else { return port["targetPort"].as_u64() };
-        let containers = items(&self.spec()["template"]["spec"]["containers"]).iter();
-        let mut ports = containers.flat_map(|container| items(&container["ports"]));
-        ports.find(|port| port["name"] == name)?["containerPort"].as_u64()
+        number_of(&self.spec()["template"], name)
     }
 }
 

@@ -228,26 +228,118 @@ fn a_draft_leaves_out_a_client_port_that_it_would_redirect() {
     }
 }
 
+/// The draft for [`found`] after a change to its Pod spec, and the Pod spec that is rendered from it.
+fn drafted_with(change: impl FnOnce(&mut Value)) -> (Draft, Value) {
+    let mut found = found();
+    change(&mut found.workload["spec"]["template"]["spec"]);
+    let draft = drafted(&found);
+    let fleet = serde_json::from_value(draft.fleet.clone()).unwrap();
+    let mut workload = Renderer::new(&fleet).workload(&Default::default()).body();
+    (draft, workload["spec"]["template"]["spec"].take())
+}
+
 #[test]
-fn a_draft_fits_grown_claims_sidecars_and_repeated_variables() {
+fn a_draft_fits_grown_claims_and_names_what_it_changes_or_cannot_hold() {
     let mut found = found();
     found.claims[0]["spec"]["resources"]["requests"]["storage"] = json!("5Gi");
-    let sidecar = json!({
-        "name": "side",
-        "env": [{"name": "A", "value": "hunter1"}, {"name": "A", "value": "hunter2"}],
-        "volumeMounts": [{"name": "other", "mountPath": "/data"}],
-    });
-    found.workload["spec"]["template"]["spec"]["containers"].as_array_mut().unwrap().push(sidecar);
+    let spec = &mut found.workload["spec"];
+    spec["revisionHistoryLimit"] = json!(2);
+    spec["volumeClaimTemplates"][0]["spec"]["dataSource"] = json!({"name": "seed"});
     let Draft { fleet, notes, changes, .. } = drafted(&found);
-    let spec = &fleet["spec"];
-    assert_eq!(spec["disks"], json!([{"name": "data", "mountPath": "/mnt/data", "size": "5Gi"}]));
-    assert_eq!(
-        spec["template"]["spec"]["containers"][1]["env"],
-        json!([{"name": "A", "value": "hunter2"}])
-    );
+    assert_eq!(fleet["spec"]["disks"][0]["size"], "5Gi");
+    let said = [notes, changes].concat().concat();
+    for says in ["data get 5Gi", "revisionHistoryLimit", "partition", "dataSource"] {
+        assert!(said.contains(says), "{says}: {said}");
+    }
+}
+
+#[test]
+fn no_container_gains_a_mount() {
+    let mount = |name| json!([{"name": name, "mountPath": "/data"}]);
+    let container = |name, mounts| json!({"name": name, "volumeMounts": mounts});
+    for (init, others) in [
+        (Value::Null, [mount("data"), Value::Null]),
+        (Value::Null, [mount("other"), mount("data")]),
+        (mount("data"), [Value::Null, Value::Null]),
+    ] {
+        let (_, pod) = drafted_with(|pod| {
+            pod["initContainers"] = json!([container("init", init)]);
+            pod["containers"] =
+                json!([container("db", others[0].clone()), container("side", others[1].clone())]);
+        });
+        assert_eq!([0, 1].map(|index| pod["containers"][index]["volumeMounts"].clone()), others);
+    }
+}
+
+#[test]
+fn repeated_keys_go_and_the_pod_behaves_as_before() {
+    let variable = |name, value| json!({"name": name, "value": value});
+    let (draft, pod) = drafted_with(|pod| {
+        pod["imagePullSecrets"] = json!([{"name": "a"}, {"name": "b"}, {"name": "a"}]);
+        pod["hostAliases"] =
+            json!([{"ip": "::1", "hostnames": ["a"]}, {"ip": "::1", "hostnames": ["b"]}]);
+        let container = &mut pod["containers"][0];
+        container["ports"] = json!([
+            {"containerPort": 5432},
+            {"containerPort": 5432, "name": "admin", "protocol": "TCP", "hostPort": 1},
+            {"containerPort": 5432, "name": "sql"},
+            {"containerPort": 5432, "protocol": "UDP"},
+        ]);
+        container["readinessProbe"] = json!({"tcpSocket": {"port": "sql"}});
+        container["env"] = json!([
+            variable("A", "hunter1"),
+            variable("A", "hunter2"),
+            variable("B", "$(A) $$(A)"),
+            variable("A", "$(A):more"),
+            variable("C", "$(A)"),
+        ]);
+    });
+    assert_eq!(pod["imagePullSecrets"], json!([{"name": "a"}, {"name": "b"}]));
+    assert_eq!(pod["hostAliases"], json!([{"ip": "::1", "hostnames": ["a", "b"]}]));
+    let container = &pod["containers"][0];
+    let tcp = json!({"containerPort": 5432, "name": "admin", "hostPort": 1});
+    assert_eq!(container["ports"], json!([tcp, {"containerPort": 5432, "protocol": "UDP"}]));
+    assert_eq!(container["readinessProbe"]["tcpSocket"]["port"], 5432);
+    let own = [
+        variable("A_EARLIER", "hunter2"),
+        variable("B", "$(A_EARLIER) $$(A)"),
+        variable("A", "$(A_EARLIER):more"),
+        variable("C", "$(A)"),
+    ];
+    assert!(items(&container["env"]).ends_with(&own), "{container}");
     assert!(
-        changes.concat().contains("side gets disk data too") && !notes.concat().contains("hunter")
+        !draft.changes.concat().contains("hunter") && !draft.first.concat().contains("name sql")
     );
+}
+
+#[test]
+fn a_port_on_two_host_ports_fits_no_fleet() {
+    let mut found = found();
+    found.workload["spec"]["template"]["spec"]["containers"][0]["ports"] =
+        json!([{"containerPort": 1, "hostPort": 1}, {"containerPort": 1, "hostPort": 2}]);
+    let refusal = draft(&found, &Celld::default(), &Wishes::default()).unwrap_err();
+    assert!(refusal.contains("two host ports"), "{refusal}");
+}
+
+#[test]
+fn a_port_name_that_is_in_use_is_not_taken_away() {
+    let named = |it: &mut Found| {
+        it.workload["spec"]["template"]["spec"]["containers"][0]["ports"] = json!([{"name": "sql", "containerPort": 5432}, {"name": "stats", "containerPort": 5432}]);
+    };
+    let service = |app| json!({"metadata": {"name": "x"}, "spec": {"selector": {"app": app}, "ports": [{"targetPort": "stats"}]}});
+    let policy = json!({"metadata": {"name": "x"}, "spec": {"podSelector": {}, "ingress": [{"ports": [{"port": "stats"}]}]}});
+    for (services, policies, says) in [
+        (vec![service("web")], vec![], "take StatefulSet db."),
+        (vec![service("db")], vec![], "refused: Service x uses the port name stats"),
+        (vec![], vec![policy], "refused: NetworkPolicy x uses the port name stats"),
+    ] {
+        let change = |it: &mut Found| {
+            named(it);
+            it.services.extend(services);
+            it.policies.extend(policies);
+        };
+        check(change, says);
+    }
 }
 
 #[test]

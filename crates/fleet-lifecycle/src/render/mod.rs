@@ -63,7 +63,7 @@ impl<'a> Renderer<'a> {
     /// A gate admits the operator's Pods in `operator_namespace`.
     pub fn companions(&self, operator_namespace: &str) -> Vec<Companion> {
         let budget = json!({
-            "selector": self.selector(),
+            "selector": self.member_selector(),
             "maxUnavailable": 1,
             "unhealthyPodEvictionPolicy": "AlwaysAllow",
         });
@@ -88,7 +88,12 @@ impl<'a> Renderer<'a> {
         self.fleet.peer_service_name() == self.name
     }
 
-    /// The label selector of the members.
+    /// Selects the members, and no Job's Pod: a budget that covers one allows no eviction.
+    pub(crate) fn member_selector(&self) -> Value {
+        self.fleet.spec.member_selector().map_or_else(|| self.selector(), |it| json!(it))
+    }
+
+    /// The workload's label selector.
     pub fn selector(&self) -> Value {
         match self.fleet.spec.selector() {
             Some(adopted) => json!(adopted),

@@ -93,14 +93,10 @@ impl Renderer<'_> {
 
     /// By name, so that reordering `spec.disks` restarts nothing.
     fn mount_disks(&self, container: &mut Value) {
-        let mut disks: Vec<_> = self.fleet.spec.disks.iter().collect();
+        let mut disks: Vec<_> =
+            self.fleet.spec.disks.iter().filter(|disk| disk.is_added_to(container)).collect();
         disks.sort_by_key(|disk| &disk.name);
-        edit_list(container, "volumeMounts", |mounts| {
-            for disk in disks {
-                if mounts.iter().all(|mount| mount["name"] != disk.name) {
-                    mounts.push(json!({"name": disk.name, "mountPath": disk.mount_path}));
-                }
-            }
-        });
+        let added = disks.iter().map(|it| json!({"name": it.name, "mountPath": it.mount_path}));
+        edit_list(container, "volumeMounts", |mounts| mounts.extend(added));
     }
 }

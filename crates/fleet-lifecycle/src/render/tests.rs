@@ -64,6 +64,34 @@ fn neither_the_replica_count_nor_a_disks_size_or_place_in_the_list_reaches_the_t
 }
 
 #[test]
+fn a_disk_goes_to_the_containers_that_it_names_or_else_to_all() {
+    let own = json!({"spec": {"containers": [{"name": "main"}, {"name": "side"}]}});
+    for (names, expected) in [(Value::Null, [true, true]), (json!(["main"]), [true, false])] {
+        let disk =
+            json!({"name": "data", "mountPath": "/data", "size": "1Gi", "containers": names});
+        let pod = plain(json!({"template": own, "disks": [disk]}));
+        let has_disk = |index: usize| pod["spec"]["containers"][index]["volumeMounts"].is_array();
+        assert_eq!([0, 1].map(has_disk), expected);
+    }
+}
+
+#[test]
+fn an_adopted_fleets_budget_asks_for_a_label_that_kubernetes_gives_every_member() {
+    let labels = json!({"app": "queue"});
+    for (profile, key) in
+        [("Persistent", "statefulset.kubernetes.io/pod-name"), ("Bucket", "pod-template-hash")]
+    {
+        let fleet = fleet(json!({"profile": profile, "selector": {"matchLabels": labels}}));
+        let Some(Companion::Wanted(budget)) = Renderer::new(&fleet).companions("").pop() else {
+            panic!("there is no budget")
+        };
+        let exists = json!([{"key": key, "operator": "Exists"}]);
+        let expected = json!({"matchLabels": labels, "matchExpressions": exists});
+        assert_eq!(budget.body()["spec"]["selector"], expected);
+    }
+}
+
+#[test]
 fn clearing_a_restart_token_changes_nothing() {
     let with_token = plain(json!({"maintenance": {"restartToken": "one"}}));
     let annotations = serde_json::from_value(with_token["metadata"]["annotations"].clone());

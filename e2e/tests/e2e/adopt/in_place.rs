@@ -10,7 +10,9 @@ pub(super) fn tests() -> Tests {
         the_commands_in_the_guide_work,
         an_ordered_stateful_set_keeps_its_claims_and_restarts_once,
         members_keep_running_until_the_window_and_are_never_lost_from_sight,
-        a_deployment_that_was_recreated_rolls_by_one_member,
+        a_deployment_that_was_recreated_never_runs_two_versions,
+        repeated_keys_and_a_sidecar_come_through_unchanged,
+        a_jobs_pod_with_the_charts_labels_holds_up_no_restart,
         a_kill_after_any_write_only_delays_it,
         only_our_own_retired_conditions_are_cleared,
     ]
@@ -135,7 +137,7 @@ async fn members_keep_running_until_the_window_and_are_never_lost_from_sight(
     Ok(())
 }
 
-async fn a_deployment_that_was_recreated_rolls_by_one_member(t: &Scene) -> Result<()> {
+async fn a_deployment_that_was_recreated_never_runs_two_versions(t: &Scene) -> Result<()> {
     let variables = json!([{"name": "PASSWORD", "value": "hunter2"}]);
     let pod = json!({"spec": {"containers": [{"name": "db", "image": V1, "env": variables}]}});
     let spec = json!({
@@ -169,7 +171,7 @@ async fn a_deployment_that_was_recreated_rolls_by_one_member(t: &Scene) -> Resul
     fleet.ready().await?;
     let history = t.history().await?;
     assert_eq!((history.stopped().len(), history.started().len()), (3, 3), "{history}");
-    assert!(history.fewest_available() >= 2, "{history}");
+    assert_eq!(history.fewest_available(), 0, "{history}");
     // A manager that withdraws takes along the fields that it alone owns.
     let before = t.get::<Deployment>("db").await?.spec;
     let nothing =
@@ -178,10 +180,65 @@ async fn a_deployment_that_was_recreated_rolls_by_one_member(t: &Scene) -> Resul
         t.api::<Deployment>().patch("db", &old_manager, &Patch::Apply(nothing)).await?.spec,
         before
     );
-    fleet.patch(json!({"rollout": {"strategy": "FullStop"}})).await?;
-    fleet.ready().await?;
     assert_eq!(t.json::<Deployment>("db").await?["spec"]["strategy"], json!({"type": "Recreate"}));
     Ok(())
+}
+
+async fn repeated_keys_and_a_sidecar_come_through_unchanged(t: &Scene) -> Result<()> {
+    let mut legacy = Legacy::new();
+    let pod = &mut legacy.workload["spec"]["template"]["spec"];
+    pod["imagePullSecrets"] = json!([{"name": "pull"}, {"name": "pull"}]);
+    pod["hostAliases"] =
+        json!([{"ip": "::1", "hostnames": ["a"]}, {"ip": "::1", "hostnames": ["b"]}]);
+    let mut main = pod["containers"][0].take();
+    main["ports"] =
+        json!([{"name": "sql", "containerPort": 5432}, {"name": "stats", "containerPort": 5432}]);
+    main["readinessProbe"] = json!({"tcpSocket": {"port": "stats"}});
+    main["env"] = json!([{"name": "A", "value": "1"}, {"name": "A", "value": "$(A)2"}]);
+    pod["containers"] = json!([main, {"name": "side", "image": V1}]);
+    legacy.running(t).await?;
+
+    let (fleet, _) = take_over(t, "statefulset/db", json!({})).await?;
+
+    rolled_once(t, &fleet, FROM_THE_TOP).await?;
+    let pod = t.json::<StatefulSet>("db").await?["spec"]["template"]["spec"].take();
+    let (main, side) = (&pod["containers"][0], &pod["containers"][1]);
+    assert_eq!(main["ports"], json!([{"name": "sql", "containerPort": 5432, "protocol": "TCP"}]));
+    assert_eq!(main["readinessProbe"]["tcpSocket"]["port"], 5432);
+    assert_eq!((&side["name"], &side["volumeMounts"]), (&json!("side"), &Value::Null));
+    Ok(())
+}
+
+async fn a_jobs_pod_with_the_charts_labels_holds_up_no_restart(t: &Scene) -> Result<()> {
+    let legacy = Legacy::new();
+    legacy.create(t).await?;
+    let mut template = legacy.workload["spec"]["template"].clone();
+    template["spec"]["restartPolicy"] = json!("Never");
+    template["spec"]["containers"] = json!([{"name": "backup", "image": V1}]);
+    t.create(super::object("batch/v1", "Job", "backup", json!({"template": template}))).await?;
+    super::available(t, 4).await?;
+    let (fleet, _) = take_over(t, "statefulset/db", json!({})).await?;
+    fleet.ready().await?;
+
+    // The budget as the last release wrote it is mended in place.
+    t.operator.kill();
+    t.mark().await?;
+    let wide = json!({"spec": {"selector": legacy.workload["spec"]["selector"]}});
+    let before = t.patch::<PodDisruptionBudget>("db", wide).await?;
+    assert_eq!(json!(before.spec)["selector"], json!({"matchLabels": {"app": "db"}}));
+    t.operator.start().await?;
+    t.eventually("the budget to count the members alone", async || {
+        let budget = t.json::<PodDisruptionBudget>("db").await?;
+        let (status, metadata) = (&budget["status"], &budget["metadata"]);
+        ensure!(budget["spec"]["selector"]["matchExpressions"].is_array(), "it is as it was");
+        ensure!(status["observedGeneration"] == metadata["generation"], "it has not been counted");
+        ensure!(status["currentHealthy"] == 3 && status["disruptionsAllowed"] == 1, "{status}");
+        ensure!(metadata["uid"] == json!(before.uid()), "it was made anew");
+        Ok(())
+    })
+    .await?;
+    t.check_undisturbed().await?;
+    t.kubectl(&["delete", "job", "backup", "--wait=false"]).await.map(drop)
 }
 
 async fn a_kill_after_any_write_only_delays_it(t: &Scene) -> Result<()> {

@@ -4,19 +4,21 @@ use fleetwright_api_types::{AccessMode, Quantity};
 use serde_json::{Value, json};
 
 use super::Drafter;
-use crate::adopt::found::{items, name, text};
+use crate::adopt::found::{items, keys, name, text};
 
-impl Drafter<'_> {
+impl<'a> Drafter<'a> {
     pub(super) fn add_disks(&mut self) {
         let mut disks: Vec<Value> = Vec::new();
         for template in self.found.claim_templates() {
             let (disk, spec) = (name(template), &template["spec"]);
             let is_known =
                 |mode: &&Value| serde_json::from_value::<AccessMode>((*mode).clone()).is_ok();
+            self.note_extras(template);
             let mode = items(&spec["accessModes"]).iter().find(is_known);
             disks.push(json!({
                 "name": disk,
                 "mountPath": self.mount_path(disk, &disks),
+                "containers": self.users(disk),
                 "size": self.size(template),
                 "storageClassName": spec["storageClassName"],
                 "accessMode": mode.filter(|mode| **mode != json!(AccessMode::default())),
@@ -27,26 +29,52 @@ impl Drafter<'_> {
         }
     }
 
-    /// Containers that mount the disk keep their own mounts. The path is for the others.
-    fn mount_path(&mut self, disk: &str, earlier: &[Value]) -> String {
-        let containers = items(&self.found.spec()["template"]["spec"]["containers"]);
-        fn mounts(container: &Value) -> std::slice::Iter<'_, Value> {
-            items(&container["volumeMounts"]).iter()
-        }
-        let lacking: Vec<_> =
-            containers.iter().filter(|it| mounts(it).all(|mount| mount["name"] != disk)).collect();
-        let is_free = |path: &&str| {
-            let mut taken = lacking.iter().flat_map(|container| mounts(container)).chain(earlier);
-            path.starts_with('/') && taken.all(|other| other["mountPath"] != *path)
+    /// Containers that mount the disk keep their own mounts, so this is for those added later.
+    fn mount_path(&self, disk: &str, earlier: &[Value]) -> String {
+        let containers = self.containers("containers").iter();
+        let own = containers.flat_map(|container| mounts_of(container, disk));
+        let fits = |path: &&str| {
+            path.starts_with('/')
+                && !path.contains(':')
+                && earlier.iter().all(|other| other["mountPath"] != *path)
         };
-        let own = containers.iter().flat_map(mounts).filter(|mount| mount["name"] == disk);
-        let own = own.map(|mount| text(&mount["mountPath"])).find(is_free);
-        let path = own.map_or_else(|| format!("/mnt/{disk}"), Into::into);
-        for container in lacking {
-            let container = text(&container["name"]);
-            self.change(format!("Container {container} gets disk {disk} too, at {path}."));
+        let own = own.map(|mount| text(&mount["mountPath"])).find(fits);
+        own.map_or_else(|| format!("/mnt/{disk}"), Into::into)
+    }
+
+    /// The containers that have the disk, unless all do. A Fleet has no disk that none mounts.
+    fn users(&mut self, disk: &str) -> Option<Vec<Value>> {
+        let has_it = |container: &&Value| mounts_of(container, disk).next().is_some();
+        let all = self.containers("containers");
+        let mut users: Vec<_> = all.iter().filter(has_it).map(|it| it["name"].clone()).collect();
+        if users.is_empty() && !self.containers("initContainers").iter().any(|it| has_it(&it)) {
+            let first = text(&all.first()?["name"]);
+            users.push(json!(first));
+            self.change(format!(
+                "No container mounts disk {disk}, so {first} gets it at /mnt/{disk}."
+            ));
         }
-        path
+        (users.len() < all.len()).then_some(users)
+    }
+
+    fn containers(&self, list: &str) -> &'a [Value] {
+        items(&self.found.spec()["template"]["spec"][list])
+    }
+
+    fn note_extras(&mut self, template: &Value) {
+        let carried = ["accessModes", "resources", "storageClassName", "volumeMode"];
+        let spec = keys(&template["spec"]).filter(|key| !carried.contains(key));
+        let metadata =
+            keys(&template["metadata"]).filter(|key| ["annotations", "labels"].contains(key));
+        let extras: Vec<_> = metadata.chain(spec).collect();
+        if !extras.is_empty() {
+            self.note(format!(
+                "Claim template {} keeps its {}, which a Fleet cannot hold. They are lost if you \
+                 delete the StatefulSet, or apply this Fleet elsewhere.",
+                name(template),
+                extras.join(", ")
+            ));
+        }
     }
 
     /// Claims may have been grown by hand, and none can shrink.
@@ -62,6 +90,13 @@ impl Drafter<'_> {
                 name(template)
             ));
         }
+        if request(template).is_some_and(|size| size != largest) {
+            self.change(format!("New claims of disk {} get {largest} too.", name(template)));
+        }
         Some(largest.to_string())
     }
+}
+
+fn mounts_of<'a>(container: &'a Value, disk: &str) -> impl Iterator<Item = &'a Value> {
+    items(&container["volumeMounts"]).iter().filter(move |mount| mount["name"] == disk)
 }

@@ -7,10 +7,13 @@ mod celld;
 mod disks;
 mod notes;
 mod ports;
+mod repeats;
 mod template;
 
+use std::fmt::Display;
+
 pub use celld::Celld;
-use fleetwright_api_types::Fleet;
+use fleetwright_api_types::{Fleet, RolloutStrategy};
 use kube::Resource;
 use serde_json::{Value, json};
 
@@ -43,7 +46,7 @@ pub struct Draft {
 pub fn draft(found: &Found, celld: &Celld, wishes: &Wishes) -> Result<Draft, String> {
     let mut drafter = Drafter { found, wishes, draft: Draft::default() };
     drafter.begin();
-    drafter.add_template();
+    drafter.add_template().map_err(|cause| unfit(found, &cause))?;
     drafter.add_disks();
     drafter.add_ports();
     drafter.add_bucket();
@@ -96,6 +99,9 @@ impl Drafter<'_> {
                 self.spec()["rollout"][to] = json!(format!("{seconds}s"));
             }
         }
+        if spec["strategy"]["type"] == "Recreate" {
+            self.spec()["rollout"]["strategy"] = json!(RolloutStrategy::FullStop);
+        }
         if spec["paused"] == true {
             self.pause("Deployment");
         }
@@ -112,9 +118,7 @@ impl Drafter<'_> {
     /// Asks the operator's own rules about the result.
     fn finish(mut self) -> Result<Draft, String> {
         self.draft.fleet = without_nulls(self.draft.fleet);
-        let unfit = |cause: &dyn std::fmt::Display| {
-            format!("No Fleet can describe {} {}: {cause}.", self.found.kind(), self.found.name())
-        };
+        let unfit = |cause: &dyn Display| unfit(self.found, cause);
         let name = self.found.name();
         if name.len() > 52 || name.contains('.') || name.starts_with(|c: char| c.is_ascii_digit()) {
             return Err(unfit(
@@ -161,6 +165,10 @@ impl Drafter<'_> {
     fn note(&mut self, text: impl Into<String>) {
         self.draft.notes.push(text.into());
     }
+}
+
+fn unfit(found: &Found, cause: &dyn Display) -> String {
+    format!("No Fleet can describe {} {}: {cause}.", found.kind(), found.name())
 }
 
 /// Removes the items of a list that are `unwanted`, and the list with the last. Whether any were.

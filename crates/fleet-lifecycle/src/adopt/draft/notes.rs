@@ -1,6 +1,6 @@
 //! What to do first and what will change, for any workload.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Drafter;
 use crate::adopt::found::{items, keys, labels, name, text};
@@ -45,11 +45,17 @@ impl Drafter<'_> {
     fn restart(&self) -> String {
         let disks =
             if self.found.claim_templates().is_empty() { "" } else { ", on its own claims" };
-        let alone =
-            if self.found.replicas() == 1 { " The only member is down meanwhile." } else { "" };
+        let (how, downtime) = match self.found.replicas() {
+            _ if self.found.spec()["strategy"]["type"] == "Recreate" => (
+                "all at once",
+                " Recreate becomes FullStop, so the service is down meanwhile, as in any rollout.",
+            ),
+            1 => ("one at a time", " The only member is down meanwhile."),
+            _ => ("one at a time", ""),
+        };
         format!(
-            "Each member restarts once, one at a time{disks}. It gains the fleet's label, the \
-             FLEET_ variables and a preference for spreading over hosts and zones.{alone}"
+            "Each member restarts once, {how}{disks}. It gains the fleet's label, the FLEET_ \
+             variables and a preference for spreading over hosts and zones.{downtime}"
         )
     }
 
@@ -64,9 +70,19 @@ impl Drafter<'_> {
                 "Members that still run an earlier template get the newest one.",
             ),
             (
-                spec["strategy"]["type"] == "Recreate",
-                "Recreate becomes one member at a time, so old and new run side by side. If they \
-                 must not, set rollout.strategy to FullStop.",
+                spec["strategy"]["rollingUpdate"].is_object()
+                    && spec["strategy"]["rollingUpdate"]
+                        != json!({"maxSurge": 0, "maxUnavailable": 1}),
+                "A rollout stops one member before it starts the next: maxSurge becomes 0, and \
+                 maxUnavailable 1.",
+            ),
+            (
+                spec["updateStrategy"]["rollingUpdate"]["partition"].as_i64() > Some(0),
+                "The partition no longer holds members back. The operator sets it from now on.",
+            ),
+            (
+                spec["revisionHistoryLimit"].as_i64().is_some_and(|limit| limit != 10),
+                "revisionHistoryLimit goes back to its default of 10.",
             ),
             (
                 keys(retention).any(|when| retention[when] == "Delete"),

@@ -1,14 +1,12 @@
 //! The Pod template: the workload's own, without what the API server filled in.
 
-use std::collections::HashSet;
-
 use serde_json::{Value, json};
 
 use super::{Drafter, items_mut, remove_items};
-use crate::adopt::found::{name, text};
+use crate::adopt::found::name;
 
 impl Drafter<'_> {
-    pub(super) fn add_template(&mut self) {
+    pub(super) fn add_template(&mut self) -> Result<(), String> {
         let found = self.found;
         let live = &found.spec()["template"];
         let metadata = &live["metadata"];
@@ -28,41 +26,25 @@ impl Drafter<'_> {
             |volume: &Value| found.claim_templates().iter().any(|it| volume["name"] == name(it));
         remove_items(&mut pod, "volumes", is_disk);
         for list in ["initContainers", "containers"] {
-            items_mut(&mut pod, list).for_each(|container| self.tidy(container));
+            items_mut(&mut pod, list).for_each(tidy);
         }
+        self.remove_repeats(&mut pod)?;
         self.spec()["template"] = json!({"metadata": metadata, "spec": pod});
+        Ok(())
     }
+}
 
-    fn tidy(&mut self, container: &mut Value) {
-        let defaults = json!({
-            "resources": {},
-            "terminationMessagePath": "/dev/termination-log",
-            "terminationMessagePolicy": "File",
-        });
-        drop_defaults(container, &defaults);
-        for variable in drop_repeated_variables(container) {
-            self.note(format!(
-                "Container {} sets {variable} more than once, which a Fleet cannot. The last is \
-                 kept; check any variable that refers to it.",
-                text(&container["name"])
-            ));
-        }
-    }
+fn tidy(container: &mut Value) {
+    let defaults = json!({
+        "resources": {},
+        "terminationMessagePath": "/dev/termination-log",
+        "terminationMessagePolicy": "File",
+    });
+    drop_defaults(container, &defaults);
 }
 
 fn drop_defaults(object: &mut Value, defaults: &Value) {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|key, value| defaults[key] != *value);
     }
-}
-
-/// Returns the names of those that were dropped.
-fn drop_repeated_variables(container: &mut Value) -> Vec<String> {
-    let Some(Value::Array(variables)) = container.get_mut("env") else { return Vec::new() };
-    let name = |variable: &Value| text(&variable["name"]).to_owned();
-    let mut seen = HashSet::new();
-    let (last, repeated): (Vec<_>, Vec<_>) =
-        variables.drain(..).rev().partition(|it| seen.insert(name(it)));
-    variables.extend(last.into_iter().rev());
-    repeated.iter().map(name).collect()
 }
