@@ -6,6 +6,7 @@ pub(crate) fn tests() -> Tests {
     tests![
         the_members_that_it_names_are_those_that_restart,
         a_deployment_is_planned_too,
+        a_bucket_that_is_taken_is_refused_and_one_that_moves_stops_all,
         a_pace_that_changes_meanwhile_spoils_no_plan
     ]
     .and(tests![what_would_be_refused_is_reported].without_operator())
@@ -41,6 +42,10 @@ async fn the_members_that_it_names_are_those_that_restart(t: &Scene) -> Result<(
         scaled["changes"][1],
         json!({"action": "create", "kind": "NetworkPolicy", "name": "queue", "paths": []})
     );
+
+    let drastic = old.clone().with(json!({"replicas": 0, "deletionPolicy": "Delete"}));
+    let says = ["queue: all members stop", "scales to 0", "deletionPolicy: Delete"];
+    run(t, "plan -f- --fail-on-restart", &drastic.json().to_string()).await?.expect(0, &says);
 
     fleet.fail(0, Fault::Unready).await?;
     let start = (jiff::Timestamp::now() + jiff::SignedDuration::from_hours(12)).strftime("%H:%M");
@@ -84,6 +89,31 @@ async fn a_deployment_is_planned_too(t: &Scene) -> Result<()> {
     assert_eq!((&same["changes"], &same["restarts"]), (&json!([]), &json!([])));
     let pods: Vec<_> = fleet.pods().await?.iter().map(Pod::name_any).collect();
     assert_eq!(changed["restarts"], json!(pods));
+    Ok(())
+}
+
+async fn a_bucket_that_is_taken_is_refused_and_one_that_moves_stops_all(t: &Scene) -> Result<()> {
+    let on = |name, prefix| {
+        let url = format!("s3://{}/{prefix}", t.namespace);
+        t.bucket(name).with(json!({"replicas": 1, "bucket": {"url": url}}))
+    };
+    on("web", "a").running().await?;
+
+    let (late, both) =
+        (on("late", "a/b"), format!("{}\n---\n{}", on("x", "c").json(), on("y", "c").json()));
+    run(t, "plan -f-", &late.json().to_string()).await?.expect(1, &["reserved for Fleet web"]);
+    run(t, "plan -f-", &both).await?.expect(1, &["/x in this plan"]);
+
+    let moved = plan(t, &on("web", "b")).await?;
+    assert_eq!(
+        (&moved["strategy"], &moved["warnings"][0]["reason"]),
+        (&json!("FullStop"), &json!("BucketMoves"))
+    );
+    let respelled = plan(t, &on("web", "a/")).await?;
+    assert_eq!(
+        (&respelled["strategy"], &respelled["warnings"]),
+        (&json!("OneAtATime"), &json!([]))
+    );
     Ok(())
 }
 

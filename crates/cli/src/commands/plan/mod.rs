@@ -1,9 +1,11 @@
 //! `fleetwright plan`.
 
+mod buckets;
 mod diff;
 mod members;
 mod preview;
 mod report;
+mod warnings;
 
 use std::path::PathBuf;
 
@@ -20,7 +22,7 @@ use self::{preview::Previewer, report::Report};
 use crate::{
     cluster::{Cluster, Connection, object_name},
     exit::Refused,
-    fleets,
+    fleets::{self, operator::USUAL_NAMESPACE},
     output::{self, Format},
 };
 
@@ -41,7 +43,7 @@ pub(crate) struct Args {
     #[arg(long)]
     fail_on_restart: bool,
     /// Where the operator runs, which a NetworkPolicy with a gate names
-    #[arg(long, value_name = "NAME", default_value = "fleetwright-system")]
+    #[arg(long, value_name = "NAME", default_value = USUAL_NAMESPACE)]
     operator_namespace: String,
     /// The report's format
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
@@ -82,7 +84,8 @@ impl Args {
 
     async fn plan(&self, cluster: &Cluster, manifests: Vec<DynamicObject>) -> Result<Report> {
         let writer = Writer::new(cluster.client.clone()).dry_run();
-        let previewer = Previewer { writer, operator_namespace: &self.operator_namespace };
+        let (operator_namespace, buckets) = (&self.operator_namespace, Default::default());
+        let mut previewer = Previewer { writer, operator_namespace, buckets };
         let mut report = Report::default();
         if manifests.is_empty() {
             let (api, all) = (fleets::api(cluster), ListParams::default());

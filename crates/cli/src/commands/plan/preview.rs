@@ -1,6 +1,6 @@
 //! Dry runs of one Fleet and of what the operator's renderer makes of it.
 
-use fleetwright_api_types::{Fleet, WindowState};
+use fleetwright_api_types::{Fleet, FleetSpec, RolloutStrategy, WindowState};
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption},
@@ -16,8 +16,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    buckets::{self, Buckets},
     diff, members,
     report::{FleetPlan, Replicas},
+    warnings::Warning,
 };
 use crate::fleets::Pause;
 
@@ -25,6 +27,7 @@ pub(super) struct Previewer<'a> {
     /// One that makes dry runs only.
     pub(super) writer: Writer,
     pub(super) operator_namespace: &'a str,
+    pub(super) buckets: Buckets,
 }
 
 /// Why a preview ends early.
@@ -46,13 +49,13 @@ impl From<Error> for Halt {
 }
 
 impl Previewer<'_> {
-    pub(super) async fn stored(&self, fleet: DynamicObject) -> Result<FleetPlan, Error> {
+    pub(super) async fn stored(&mut self, fleet: DynamicObject) -> Result<FleetPlan, Error> {
         let mut plan = blank(&fleet);
         let outcome = self.render(json!(fleet), &mut plan).await;
         conclude(plan, outcome)
     }
 
-    pub(super) async fn manifest(&self, fleet: DynamicObject) -> Result<FleetPlan, Error> {
+    pub(super) async fn manifest(&mut self, fleet: DynamicObject) -> Result<FleetPlan, Error> {
         let mut plan = blank(&fleet);
         let outcome = async {
             let admitted = self.admit(json!(fleet), &mut plan).await?;
@@ -68,7 +71,9 @@ impl Previewer<'_> {
         let target = Target::of::<Fleet>(&plan.namespace, &plan.name);
         let set = |key: &str| manifest["metadata"].get(key).cloned().unwrap_or(json!({}));
         let metadata = json!({"labels": set("labels"), "annotations": set("annotations")});
-        let admitted = match self.writer.get::<Value>(&target).await? {
+        let live = self.writer.get::<Value>(&target).await?;
+        let old = live.as_ref().and_then(|live| FleetSpec::deserialize(&live["spec"]).ok());
+        let admitted = match live {
             None => {
                 plan.add("create", &target, Vec::new());
                 self.writer
@@ -86,6 +91,9 @@ impl Previewer<'_> {
                 admitted
             }
         };
+        if let Ok(new) = FleetSpec::deserialize(&admitted["spec"]) {
+            plan.warnings = Warning::of_specs(old.as_ref(), &new);
+        }
         match diff::dropped("spec", &manifest["spec"], &admitted["spec"]) {
             Some(path) => {
                 Err(Halt::Refused(format!("{path} is unknown to the cluster; check its spelling")))
@@ -94,8 +102,14 @@ impl Previewer<'_> {
         }
     }
 
-    async fn render(&self, stored: Value, plan: &mut FleetPlan) -> Result<(), Halt> {
+    async fn render(&mut self, stored: Value, plan: &mut FleetPlan) -> Result<(), Halt> {
         let fleet = valid(&stored)?;
+        let conflict = self.buckets.conflict(&self.writer, &fleet).await?;
+        if let Some(why) =
+            conflict.or_else(|| buckets::reported_conflict(&fleet, &stored["status"]))
+        {
+            return Err(Halt::Refused(why));
+        }
         let renderer = Renderer::new(&fleet);
         let bare = renderer.workload(&RestartMarks::default());
         let live = self.writer.get::<Value>(bare.target()).await?;
@@ -114,8 +128,14 @@ impl Previewer<'_> {
             (live.as_ref().and_then(|it| it["spec"]["replicas"].as_i64()), fleet.spec.replicas);
         plan.replicas =
             Some(Replicas { from: from.unwrap_or(0), to: to.into() }).filter(|it| it.from != it.to);
+        plan.warnings.extend(Warning::of_scaling(from.unwrap_or(0), to.into()));
+        plan.strategy = fleet.spec.strategy();
         if let Some(live) = &live {
             plan.restarts = members::restarted(&self.writer, live, &template, to).await?;
+            if buckets::moves(&live["spec"]["template"], &template, &plan.namespace) {
+                plan.strategy = RolloutStrategy::FullStop;
+                plan.warnings.push(Warning::of_moved_bucket());
+            }
         }
         note_holds(plan, &fleet, &stored);
         Ok(())
@@ -242,7 +262,6 @@ fn note_update(plan: &mut FleetPlan, target: &Target, live: &Value, result: &Val
 
 /// A window holds back only the start of a rollout.
 fn note_holds(plan: &mut FleetPlan, fleet: &Fleet, stored: &Value) {
-    plan.strategy = fleet.spec.strategy();
     plan.paused = DynamicObject::deserialize(stored)
         .map(|it| Pause::of(&it))
         .is_ok_and(|it| it.annotation || it.field);

@@ -5,6 +5,7 @@ use fleetwright_ownership::Target;
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::warnings::Warning;
 use crate::output;
 
 #[derive(Default, Serialize)]
@@ -24,6 +25,7 @@ pub(super) struct FleetPlan {
     pub(super) strategy: RolloutStrategy,
     pub(super) paused: bool,
     pub(super) window_opens: Option<Timestamp>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 #[derive(Serialize)]
@@ -65,12 +67,14 @@ impl FleetPlan {
         let scaling =
             self.replicas.iter().map(|it| format!("  scale from {} to {}", it.from, it.to));
         lines.extend(scaling.chain(self.restart_line()).chain(self.hold_line()));
+        lines.extend(self.warnings.iter().map(|it| format!("  WARNING: {}", it.message)));
         lines.join("\n")
     }
 
     fn headline(&self) -> String {
         match self.restarts.len() {
             0 if self.changes.is_empty() && self.replicas.is_none() => "no change".into(),
+            0 if self.replicas.as_ref().is_some_and(|it| it.to == 0) => "all members stop".into(),
             0 => "no member restarts".into(),
             1 => "1 member restarts".into(),
             count => format!("{count} members restart"),
