@@ -3,6 +3,9 @@
 //! They are read untyped: a Fleet whose spec cannot be read is the one that a person most needs
 //! to see and to pause.
 
+mod lease;
+pub(crate) mod operator;
+
 use anyhow::{Context, Result};
 use fleetwright_api_types::{Fleet, keys};
 use fleetwright_ownership::{Target, Writer};
@@ -56,8 +59,10 @@ pub(crate) struct Pause {
 
 impl Pause {
     pub(crate) fn of(fleet: &DynamicObject) -> Self {
+        // As the operator reads it.
+        let pauses = |value: &String| !value.eq_ignore_ascii_case("false");
         Self {
-            annotation: fleet.annotations().get(keys::PAUSED).is_some_and(|value| value == "true"),
+            annotation: fleet.annotations().get(keys::PAUSED).is_some_and(pauses),
             field: fleet.data["spec"]["maintenance"]["paused"] == true,
         }
     }

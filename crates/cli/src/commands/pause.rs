@@ -5,7 +5,7 @@ use fleetwright_api_types::keys;
 
 use crate::{
     cluster::{Connection, object_name},
-    fleets::{self, Pause},
+    fleets::{self, Pause, operator},
     output,
 };
 
@@ -25,8 +25,10 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, name) = (connection.connect().await?, &self.fleet);
-        let pause = Pause { annotation: true, ..Pause::of(&fleets::get(&cluster, name).await?) };
+        let fleet = fleets::get(&cluster, name).await?;
+        let pause = Pause { annotation: true, ..Pause::of(&fleet) };
         fleets::annotate(&cluster, name, keys::PAUSED, Some("true")).await?;
+        operator::warn_if_absent(&cluster, &fleet).await;
         let remedy = pause.remedy(name, cluster.one_namespace()?).unwrap_or_default();
         output::print(format_args!(
             "{name} is paused: no rolling, scaling or healing until you {remedy}."

@@ -1,19 +1,26 @@
 //! `fleetwright replace`.
 
 use anyhow::Result;
+use fleetwright_api_types::{
+    Duration,
+    volume::{RETAIN, VolumeRecord, reclaim_policy},
+};
 use fleetwright_fleet_controller::{ReplaceError, ReplaceRequest};
+use k8s_openapi::api::core::v1::PersistentVolume;
+use kube::{Api, ResourceExt};
 
 use crate::{
-    cluster::{Connection, object_name},
+    cluster::{Cluster, Connection, object_name},
     exit::Refused,
+    fleets::operator,
     output,
 };
 
 /// Delete a member's disks, so that it rebuilds itself on empty ones
 ///
 /// Refuses if they could hold the last copy of any data: without `replicated: true`, in a fleet of
-/// one, or while other members are down or being replaced. The operator does the work, so it
-/// must be running.
+/// one, with neither a readiness probe nor a gate, or while other members are down or being
+/// replaced. The operator does the work, so it also refuses if none is running.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -39,6 +46,7 @@ impl Args {
         let cluster = connection.connect().await?;
         let (Self { fleet, member, .. }, namespace) = (&self, cluster.one_namespace()?);
         let action = format!("replace member {member} of {fleet}");
+        operator::require(&cluster, fleet).await?;
         let prepare = ReplaceRequest::prepare(
             &cluster.client,
             namespace,
@@ -49,9 +57,11 @@ impl Args {
         let request = cluster.call(&action, async { prepare.await.map_err(classify) }).await?;
 
         let member = request.member().to_owned();
-        self.describe(&request, namespace);
+        self.describe(&cluster, &request, namespace).await;
         if !self.yes {
             output::confirm(format_args!("Replace the disks of {member}?"))?;
+            // The question may have stood for any time.
+            operator::require(&cluster, fleet).await?;
         }
         cluster.call(&action, async { request.submit().await.map_err(classify) }).await?;
         output::print(format_args!(
@@ -60,17 +70,23 @@ impl Args {
         ))
     }
 
-    fn describe(&self, request: &ReplaceRequest, namespace: &str) {
+    async fn describe(&self, cluster: &Cluster, request: &ReplaceRequest, namespace: &str) {
         output::note(format_args!(
-            "This stops {namespace}/{} and deletes its disks:",
+            "This stops {namespace}/{} and gives it empty disks in place of these:",
             request.member()
         ));
+        let volumes = Api::<PersistentVolume>::all(cluster.client.clone());
         for disk in request.disks() {
-            output::note(format_args!(
-                "  {} (volume {})",
-                disk.claim,
-                disk.volume.as_deref().unwrap_or("none")
-            ));
+            let Some(name) = disk.volume else {
+                output::note(format_args!("  {} (volume none)", disk.claim));
+                continue;
+            };
+            let fate = match cluster.call("read the volume", volumes.get_opt(&name)).await {
+                Ok(Some(volume)) => fate(&volume),
+                Ok(None) => "The volume is already gone.".into(),
+                Err(_) => "The volume cannot be read, so do not count on its being kept.".into(),
+            };
+            output::note(format_args!("  {} (volume {name})\n    {fate}", disk.claim));
         }
         if self.accept_data_loss {
             output::note(
@@ -80,10 +96,50 @@ impl Args {
     }
 }
 
+/// What becomes of a volume once its claim has gone.
+fn fate(volume: &PersistentVolume) -> String {
+    match (reclaim_policy(volume), VolumeRecord::of(volume).map(|record| record.keep_for)) {
+        (RETAIN, Some(time)) if time > Duration::default() => format!(
+            "It is kept for {time}; `fleetwright volumes recover {}` brings it back.",
+            volume.name_any()
+        ),
+        (RETAIN, None) => "Its reclaim policy is Retain, so it stays until you delete it.".into(),
+        _ => "It is not kept, so its data is destroyed.".into(),
+    }
+}
+
 fn classify(error: ReplaceError) -> anyhow::Error {
     match error {
         ReplaceError::Request(failed) => failed.into(),
         error if error.is_refusal() => Refused(error.to_string()).into(),
         error => error.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_api_types::keys::VOLUME_RECORD;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_way_back_is_promised_only_for_a_volume_that_is_kept() {
+        for (policy, keep_for, says) in [
+            ("Retain", Some("168h"), "kept for 168h; `fleetwright volumes recover pv`"),
+            ("Retain", Some("0s"), "destroyed"),
+            ("Retain", None, "until you delete it"),
+            ("Delete", Some("168h"), "destroyed"),
+            ("Delete", None, "destroyed"),
+        ] {
+            let record = json!({"namespace": "n", "fleet": "f", "fleetUid": "1", "member": "f-0",
+                "disk": "data", "keepFor": keep_for});
+            let volume = json!({
+                "metadata": {"name": "pv", "annotations": {VOLUME_RECORD: record.to_string()}},
+                "spec": {"persistentVolumeReclaimPolicy": policy},
+            });
+            let fate = fate(&serde_json::from_value(volume).unwrap());
+            assert!(fate.contains(says), "{fate}");
+        }
     }
 }

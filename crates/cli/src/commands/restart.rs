@@ -8,14 +8,14 @@ use serde::Deserialize;
 
 use crate::{
     cluster::{Connection, object_name},
-    fleets::{self, Pause},
+    fleets::{self, Pause, operator},
     output,
 };
 
 /// Restart a fleet's members, each on its own disk
 ///
 /// The operator paces this as it does any rollout: by the fleet's strategy, gate and maintenance
-/// windows. The command returns once the request is stored.
+/// windows. The command returns once the request is stored, and refuses if no operator is running.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -30,6 +30,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, name) = (connection.connect().await?, &self.fleet);
+        operator::require(&cluster, name).await?;
         let (fleet, now) = (fleets::get(&cluster, name).await?, Timestamp::now());
         fleets::annotate(&cluster, name, keys::RESTARTED_AT, Some(&format!("{now:.9}"))).await?;
         let namespace = cluster.one_namespace()?;

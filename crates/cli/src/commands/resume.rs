@@ -6,7 +6,7 @@ use fleetwright_api_types::keys;
 use crate::{
     cluster::{Connection, object_name},
     exit::Refused,
-    fleets::{self, Pause},
+    fleets::{self, Pause, operator},
     output,
 };
 
@@ -27,9 +27,10 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, name) = (connection.connect().await?, &self.fleet);
-        let pause = Pause::of(&fleets::get(&cluster, name).await?);
+        let fleet = fleets::get(&cluster, name).await?;
         fleets::annotate(&cluster, name, keys::PAUSED, None).await?;
-        match pause {
+        operator::warn_if_absent(&cluster, &fleet).await;
+        match Pause::of(&fleet) {
             Pause { field: true, .. } => bail!(Refused(format!(
                 "{name} is still paused by spec.maintenance.paused; set that to false in its manifest"
             ))),

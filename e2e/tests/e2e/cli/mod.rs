@@ -1,6 +1,7 @@
 //! The `fleetwright` binary, as a person and a script use it.
 
 mod maintenance;
+mod operator;
 mod status;
 mod usage;
 
@@ -10,7 +11,7 @@ use fleetwright_e2e::{Output, binary, prelude::*};
 use tokio::process::{Child, Command};
 
 pub(crate) fn tests() -> Tests {
-    status::tests().and(maintenance::tests()).and(usage::tests())
+    status::tests().and(maintenance::tests()).and(operator::tests()).and(usage::tests())
 }
 
 async fn run(t: &Scene, line: &str, stdin: &str) -> Result<Output> {

@@ -11,7 +11,7 @@ use kube::api::{DynamicObject, ListParams, ObjectList};
 use self::report::Report;
 use crate::{
     cluster::{Cluster, Connection, object_name},
-    fleets,
+    fleets::{self, operator::Operators},
     output::{self, Format},
 };
 
@@ -47,8 +47,11 @@ impl Args {
         if self.watch {
             return watch::follow(&self, &cluster, list).await;
         }
+        let mut operators = Operators::default();
+        operators.look(&cluster, &list.items).await;
         let now = Timestamp::now();
-        output::print(self.render(&cluster, &Report::of(&list.items, now), now)?)
+        let report = Report::of(&list.items, |fleet| operators.presence(fleet), now);
+        output::print(self.render(&cluster, &report, now)?)
     }
 
     fn field_selector(&self) -> Option<String> {

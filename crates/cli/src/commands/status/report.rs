@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
 use serde::{Deserialize, Serialize};
 
-use crate::fleets::Pause;
+use crate::fleets::{Pause, operator::Presence};
 
 /// Allows for a busy operator, and for this machine's clock.
 const OVERDUE: SignedDuration = SignedDuration::from_mins(2);
@@ -25,6 +25,7 @@ pub(super) struct FleetReport {
     pub(super) message: String,
     /// Why the rest may be out of date.
     pub(super) stale: Option<String>,
+    pub(super) operator: Presence,
     pub(super) paused_by: Pause,
     pub(super) desired: i64,
     pub(super) ready: i32,
@@ -43,15 +44,20 @@ pub(super) enum State {
 }
 
 impl Report {
-    pub(super) fn of(fleets: &[DynamicObject], now: Timestamp) -> Self {
-        let mut fleets: Vec<_> = fleets.iter().map(|fleet| FleetReport::of(fleet, now)).collect();
+    pub(super) fn of(
+        fleets: &[DynamicObject],
+        presence: impl Fn(&DynamicObject) -> Presence,
+        now: Timestamp,
+    ) -> Self {
+        let report = |fleet| FleetReport::of(fleet, presence(fleet), now);
+        let mut fleets: Vec<_> = fleets.iter().map(report).collect();
         fleets.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
         Self { fleets }
     }
 }
 
 impl FleetReport {
-    fn of(fleet: &DynamicObject, now: Timestamp) -> Self {
+    fn of(fleet: &DynamicObject, operator: Presence, now: Timestamp) -> Self {
         let (status, stale) = match Option::<FleetStatus>::deserialize(&fleet.data["status"]) {
             Ok(status) => {
                 let status = status.unwrap_or_default();
@@ -65,7 +71,13 @@ impl FleetReport {
                 (FleetStatus::default(), Some(why))
             }
         };
-        let (state, reason, message) = summary(&status);
+        // With nobody to correct it, the last report says nothing of the present.
+        let ((state, reason, message), stale) = match &operator {
+            Presence::Absent(why) => {
+                ((State::Unknown, "NoOperator".into(), String::new()), Some(why.clone()))
+            }
+            _ => (summary(&status), stale),
+        };
         Self {
             namespace: fleet.namespace().unwrap_or_default(),
             name: fleet.name_any(),
@@ -73,6 +85,7 @@ impl FleetReport {
             reason,
             message,
             stale,
+            operator,
             paused_by: Pause::of(fleet),
             desired: fleet.data["spec"]["replicas"].as_i64().unwrap_or_default(),
             ready: status.ready_replicas,
@@ -99,9 +112,7 @@ fn staleness(fleet: &DynamicObject, status: &FleetStatus, now: Timestamp) -> Opt
     // A fault takes the place of `Paused` as the reason.
     let shows_pause = state != State::Stalled && reason != "Retrying";
     let mut due = status.members.iter().filter_map(|member| member.act_at.as_ref());
-    if status.observed_generation.is_none() {
-        Some("the operator has not reported on this fleet")
-    } else if status.observed_generation != fleet.metadata.generation {
+    if status.observed_generation != fleet.metadata.generation {
         Some("the operator has not seen the latest change to the spec")
     } else if shows_pause && (pause.annotation || pause.field) != (reason == "Paused") {
         Some("the operator has not seen the latest pause or resume")

@@ -5,7 +5,7 @@ use fleetwright_api_types::{DeletionPolicy, MemberStatus};
 use jiff::{SignedDuration, Timestamp};
 
 use super::report::{FleetReport, Report};
-use crate::output;
+use crate::{fleets::operator::Presence, output};
 
 pub(super) fn render(report: &Report, now: Timestamp) -> String {
     report.fleets.iter().map(|fleet| paragraphs(fleet, now)).collect::<Vec<_>>().join("\n\n")
@@ -33,6 +33,10 @@ fn headline(fleet: &FleetReport) -> String {
     let deletes = fleet.deletion_policy == Some(DeletionPolicy::Delete);
     let lines = [
         fleet.stale.as_ref().map(|why| format!("STALE: {why}.")),
+        match &fleet.operator {
+            Presence::Unknown(why) => Some(format!("Note: {why}.")),
+            _ => None,
+        },
         Some(fleet.message.clone()).filter(|message| !message.is_empty()),
         fleet
             .paused_by
@@ -118,8 +122,15 @@ mod tests {
     }
 
     fn show(fleet: Value) -> String {
+        show_with(fleet, &Presence::Listening)
+    }
+
+    fn show_with(fleet: Value, operator: &Presence) -> String {
         let now = NOW.parse().unwrap();
-        render(&Report::of(&[serde_json::from_value(fleet).unwrap()], now), now)
+        render(
+            &Report::of(&[serde_json::from_value(fleet).unwrap()], |_| operator.clone(), now),
+            now,
+        )
     }
 
     #[test]
@@ -138,10 +149,26 @@ shop/queue: Reconciling (MemberDown), 2 of 3 ready, 2 updated
     }
 
     #[test]
+    fn only_an_operator_that_is_known_to_be_absent_voids_the_state() {
+        for (operator, begins) in [
+            (
+                Presence::Absent("why".into()),
+                "Unknown (NoOperator), 2 of 3 ready, 2 updated\n  STALE: why.\n\n",
+            ),
+            (
+                Presence::Unknown("why".into()),
+                "Reconciling (MemberDown), 2 of 3 ready, 2 updated\n  Note: why.",
+            ),
+        ] {
+            let text = show_with(fleet(), &operator);
+            assert!(text.starts_with(&format!("shop/queue: {begins}")), "{text}");
+        }
+    }
+
+    #[test]
     fn a_stale_status_says_so_at_the_top() {
         let paused = json!({"name": "queue", "generation": 4, "annotations": {"fleetwright.dev/paused": "true"}});
         for (pointer, value, why) in [
-            ("/status", json!(null), "has not reported"),
             ("/metadata/generation", json!(5), "has not seen the latest change"),
             ("/metadata", paused, "has not seen the latest pause"),
             ("/status/members/2/actAt", json!("2026-01-05T14:00:00Z"), "is late"),

@@ -1,6 +1,9 @@
 //! `status --watch`: prints the report again when it changes, and outlasts an API server's outage.
 
-use std::{pin::pin, time::Duration};
+use std::{
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use futures::TryStreamExt;
@@ -13,18 +16,21 @@ use kube::{
 use super::{Args, report::Report};
 use crate::{
     cluster::Cluster,
-    fleets,
+    fleets::{self, operator::Operators},
     output::{self, Format},
 };
 
 /// A watch can stall in silence, so none is trusted for longer than this without an event.
 const QUIET: Duration = Duration::from_secs(30);
+/// How often to look at the operator's Lease, whose silence no watch reports.
+const LOOK: Duration = Duration::from_secs(3);
 const RETRY: Duration = Duration::from_secs(2);
 
 /// Reports are appended, not redrawn, so that the scrollback is a record of what happened.
 struct Screen<'a> {
     args: &'a Args,
     cluster: &'a Cluster,
+    operators: Operators,
     shown: Option<Report>,
 }
 
@@ -33,18 +39,19 @@ pub(super) async fn follow(
     cluster: &Cluster,
     mut list: ObjectList<DynamicObject>,
 ) -> Result<()> {
-    let mut screen = Screen { args, cluster, shown: None };
+    let mut screen = Screen { args, cluster, operators: Operators::default(), shown: None };
     loop {
-        screen.show(&list.items)?;
+        screen.show(&list.items).await?;
         screen.track(list).await?;
         list = screen.list_again().await;
     }
 }
 
 impl Screen<'_> {
-    fn show(&mut self, fleets: &[DynamicObject]) -> Result<()> {
+    async fn show(&mut self, fleets: &[DynamicObject]) -> Result<()> {
+        self.operators.look(self.cluster, fleets).await;
         let now = Timestamp::now();
-        let report = Report::of(fleets, now);
+        let report = Report::of(fleets, |fleet| self.operators.presence(fleet), now);
         if self.shown.as_ref() == Some(&report) {
             return Ok(());
         }
@@ -67,7 +74,17 @@ impl Screen<'_> {
         // The next list reports an outage, and stands in for a watch that is not permitted.
         let Ok(events) = watch else { return Ok(()) };
         let mut events = pin!(events);
-        while let Ok(Ok(Some(event))) = tokio::time::timeout(QUIET, events.try_next()).await {
+        let mut heard = Instant::now();
+        loop {
+            let event = match tokio::time::timeout(LOOK, events.try_next()).await {
+                Ok(Ok(Some(event))) => event,
+                Err(_) if heard.elapsed() < QUIET => {
+                    self.show(&fleets).await?;
+                    continue;
+                }
+                _ => break,
+            };
+            heard = Instant::now();
             match event {
                 WatchEvent::Added(fleet) | WatchEvent::Modified(fleet) => {
                     fleets.retain(|known| known.uid() != fleet.uid());
@@ -77,7 +94,7 @@ impl Screen<'_> {
                 WatchEvent::Bookmark(_) => {}
                 WatchEvent::Error(_) => break,
             }
-            self.show(&fleets)?;
+            self.show(&fleets).await?;
         }
         Ok(())
     }
