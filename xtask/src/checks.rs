@@ -1,9 +1,10 @@
 //! `cargo xtask test`: every check and test, the quickest first.
 
-use std::{process::Command, thread, time::Instant};
+use std::{fs, process::Command, thread, time::Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use fleetwright_cluster::{Tools, cargo, cargo_for_fetcher};
+use tempfile::NamedTempFile;
 
 use crate::{
     shell,
@@ -74,15 +75,13 @@ fn test(options: &Options) -> Result<()> {
     }
     shell::run(cargo_for_fetcher("test").arg("--locked"))?;
     shell::run(cargo_test(options).arg("--no-run"))?;
-    let reported = tempfile::NamedTempFile::new()?;
+    let (reported, complaints) = (NamedTempFile::new()?, NamedTempFile::new()?);
     thread::scope(|scope| {
         let background = scope.spawn(|| {
             // On Linux this lowers only this thread, and what it starts.
             rustix::process::nice(19)?;
             let (mut command, mut printed) = (cargo_test(options), String::new());
-            command.args(["--tests", BACKGROUND]).env("CARGO_TERM_QUIET", "true");
-            // A quiet cargo would have the tests print dots.
-            command.args(["--", "--format=pretty"]);
+            command.args(["--tests", BACKGROUND]).stderr(complaints.reopen()?);
             let outcome = timed(&mut command, |line| printed.extend([line, "\n"]));
             anyhow::Ok((outcome, printed))
         });
@@ -95,8 +94,9 @@ fn test(options: &Options) -> Result<()> {
             |block: &&str| !block.contains(" 0 passed; 0 failed") && !block.contains("running 0");
         printed.split("\n\n").filter(is_news).for_each(|block| println!("{}", block.trim()));
         times.extend(model_times);
-        println!("{}", timing::slowest(times, &std::fs::read_to_string(reported.path())?));
-        model.and(others)
+        println!("{}", timing::slowest(times, &fs::read_to_string(reported.path())?));
+        let complaints = fs::read_to_string(complaints.path())?;
+        model.with_context(|| format!("the model check failed\n{complaints}")).and(others)
     })
 }
 
