@@ -106,6 +106,8 @@ onPersistent:
   - {create: {healing: {replacementDelay: "10"}}, field: spec.healing.replacementDelay, says: such as 90s}
   - {create: {healing: {replacementDelay: 0s}}, field: spec.healing.replacementDelay, says: 1s or more}
   - {create: {healing: {replacementDelay: 9999999h}}, field: spec.healing.replacementDelay, says: such as 90s}
+  - {create: {keepVolumesFor: 0s}}
+  - {create: {keepVolumesFor: 7d}, field: spec.keepVolumesFor, says: 0s or more}
 
   # Gate
   - {create: {gate: &gate {port: 8081, path: /state}}}

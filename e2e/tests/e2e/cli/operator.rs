@@ -2,8 +2,9 @@
 
 use fleetwright_e2e::prelude::*;
 use kube::api::Patch;
+use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{fails, run, succeeds};
+use super::{fails, run, spawn, status::next_line, succeeds};
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -57,10 +58,16 @@ async fn an_operator_that_has_stopped_or_serves_other_namespaces_is_missed(
     t: &Scene,
 ) -> Result<()> {
     let fleet = t.persistent("queue").running().await?;
+    let mut watch = spawn(t, "status queue --watch")?;
+    let mut reports = BufReader::new(watch.stdout.take().context("no output")?).lines();
+    while !next_line(&mut reports).await?.contains("queue: Ready") {}
     t.operator.terminate().await?;
 
-    let pause = run(t, "pause queue", "");
-    let (paused, ()) = tokio::try_join!(pause, check_missed(t, "no operator renews"))?;
+    let noticed = async {
+        while !next_line(&mut reports).await?.contains("NoOperator") {}
+        run(t, "pause queue", "").await
+    };
+    let (paused, ()) = tokio::try_join!(noticed, check_missed(t, "no operator renews"))?;
     paused.expect(0, &["nobody is listening", "queue is paused"]);
     assert_eq!(fleet.get().await?.annotations()["fleetwright.dev/paused"], "true");
 

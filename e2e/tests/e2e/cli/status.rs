@@ -95,7 +95,7 @@ async fn watch_warns_of_an_outage_and_catches_up(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn next_line(lines: &mut Lines<impl AsyncBufRead + Unpin>) -> Result<String> {
+pub(super) async fn next_line(lines: &mut Lines<impl AsyncBufRead + Unpin>) -> Result<String> {
     let line = tokio::time::timeout(Duration::from_secs(120), lines.next_line()).await;
     line.context("the watch printed nothing")??.context("the watch ended")
 }
