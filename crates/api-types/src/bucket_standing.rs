@@ -102,7 +102,7 @@ mod tests {
     }
 
     fn us() -> (FleetRef, BucketLocation) {
-        let place = BucketLocation::new("s", "b", "p").seen_from("shop");
+        let place = BucketLocation::new("s", "b", "p", "shop");
         (FleetRef { namespace: "shop".into(), name: "us".into() }, place)
     }
 

@@ -52,7 +52,6 @@ impl BucketReservationSpec {
 
     /// The reserved place, normalised, since a person or an earlier release may have written it.
     pub fn location(&self) -> BucketLocation {
-        BucketLocation::new(&self.endpoint, &self.bucket, &self.prefix)
-            .seen_from(&self.fleet.namespace)
+        BucketLocation::new(&self.endpoint, &self.bucket, &self.prefix, &self.fleet.namespace)
     }
 }

@@ -40,8 +40,19 @@ impl Bucket {
         non_empty(&self.credentials_secret)
     }
 
-    /// The place that this bucket names. An error does not repeat the URL, which may hold a key.
-    pub fn location(&self) -> Result<BucketLocation, Invalid> {
+    /// The place that Pods in `namespace` reach by these names.
+    pub fn location(&self, namespace: &str) -> Result<BucketLocation, Invalid> {
+        let (bucket, prefix) = self.parts()?;
+        Ok(BucketLocation::new(self.endpoint(), bucket, prefix, namespace))
+    }
+
+    /// An error does not repeat the URL, which may hold a key.
+    pub fn validate(&self) -> Result<(), Invalid> {
+        self.parts().map(drop)
+    }
+
+    /// The bucket's name and the prefix.
+    fn parts(&self) -> Result<(&str, &str), Invalid> {
         let malformed =
             || Invalid::new("spec.bucket.url", "write s3://BUCKET or s3://BUCKET/PREFIX");
         let path = self.url.strip_prefix("s3://").ok_or_else(malformed)?;
@@ -58,7 +69,7 @@ impl Bucket {
             let fix = "move the credentials from the URL to spec.bucket.credentialsSecret";
             return Err(Invalid::new("spec.bucket.endpoint", fix));
         }
-        Ok(BucketLocation::new(self.endpoint(), bucket, prefix))
+        Ok((bucket, prefix))
     }
 }
 
@@ -73,22 +84,13 @@ pub struct BucketLocation {
 }
 
 impl BucketLocation {
-    pub fn new(endpoint: &str, bucket: &str, prefix: &str) -> Self {
+    /// To Pods in `namespace`, a host without a dot is a Service of that namespace.
+    pub fn new(endpoint: &str, bucket: &str, prefix: &str, namespace: &str) -> Self {
         Self {
-            endpoint: store_of(endpoint),
+            endpoint: store_of(endpoint, namespace),
             bucket: bucket.to_ascii_lowercase(),
             prefix: segments(prefix).collect::<Vec<_>>().join("/"),
         }
-    }
-
-    /// The place that Pods in `namespace` reach by this name. To them, a host without a dot is a
-    /// Service of their own namespace. Compare places only after this.
-    pub fn seen_from(mut self, namespace: &str) -> Self {
-        let host = self.endpoint.split(':').next().unwrap_or_default();
-        if !matches!(host, "" | "localhost") && !host.contains(['.', '[']) {
-            self.endpoint.insert_str(host.len(), &format!(".{namespace}"));
-        }
-        self
     }
 
     /// Whether one place holds the other. Whole segments count: `a` holds `a/b` but not `ab`.
@@ -116,7 +118,7 @@ fn segments(prefix: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Leans towards calling two endpoints one store: a false conflict is loud, a missed one loses data.
-fn store_of(endpoint: &str) -> String {
+fn store_of(endpoint: &str, namespace: &str) -> String {
     let endpoint = endpoint.to_ascii_lowercase();
     let address = endpoint.split_once("://").map_or(&*endpoint, |(_, rest)| rest);
     let authority = address.split('/').next().unwrap_or_default();
@@ -128,7 +130,10 @@ fn store_of(endpoint: &str) -> String {
     // In `SERVICE.NAMESPACE.svc.DOMAIN`, the cluster's domain can be any.
     let labels = host.split('.').enumerate();
     let labels = labels.take_while(|(index, label)| *index < 2 || *label != "svc");
-    let host = labels.map(|(_, label)| label).collect::<Vec<_>>().join(".");
+    let mut host = labels.map(|(_, label)| label).collect::<Vec<_>>().join(".");
+    if !matches!(&*host, "" | "localhost") && !host.contains(['.', '[']) {
+        host = format!("{host}.{namespace}");
+    }
     match port {
         _ if host.starts_with("s3") && host.ends_with(".amazonaws.com") => String::new(),
         "" | "80" | "443" => host,
@@ -141,7 +146,11 @@ mod tests {
     use super::*;
 
     fn locate(url: &str, endpoint: &str) -> Result<BucketLocation, Invalid> {
-        Bucket { url: url.into(), endpoint: Some(endpoint.into()), ..Bucket::default() }.location()
+        bucket(url, endpoint).location("shop")
+    }
+
+    fn bucket(url: &str, endpoint: &str) -> Bucket {
+        Bucket { url: url.into(), endpoint: Some(endpoint.into()), ..Bucket::default() }
     }
 
     #[test]
@@ -159,7 +168,7 @@ mod tests {
             let location = locate(url, endpoint).unwrap();
             assert_eq!(location.to_string(), place);
             let BucketLocation { endpoint, bucket, prefix } = &location;
-            assert_eq!(BucketLocation::new(endpoint, bucket, prefix), location);
+            assert_eq!(BucketLocation::new(endpoint, bucket, prefix, "blog"), location);
         }
     }
 
@@ -178,9 +187,9 @@ mod tests {
             ("http://[::1]:9000", "shop", "[::1]:9000"),
             ("", "shop", ""),
         ] {
-            let place = locate("s3://b", endpoint).unwrap().seen_from(namespace);
+            let place = bucket("s3://b", endpoint).location(namespace).unwrap();
             assert_eq!(place.endpoint, store);
-            assert_eq!(BucketLocation::new(store, "b", "").seen_from("other"), place);
+            assert_eq!(BucketLocation::new(store, "b", "", "other"), place);
         }
     }
 

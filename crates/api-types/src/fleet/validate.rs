@@ -5,7 +5,7 @@ use std::{collections::HashSet, hash::Hash};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Disk, FleetSpec, Gate, Layout, MAX_DISKS, MAX_PORTS, Profile};
+use super::{Bucket, Disk, FleetSpec, Gate, Layout, MAX_DISKS, MAX_PORTS, Profile};
 use crate::{Duration, Quantity};
 
 /// A field of a Fleet that cannot be acted on, and what to do about it.
@@ -63,7 +63,7 @@ impl FleetSpec {
         self.check_selector()?;
         self.check_delays()?;
         self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
-        self.bucket.iter().try_for_each(|bucket| bucket.location().map(drop))?;
+        self.bucket.iter().try_for_each(Bucket::validate)?;
         self.window_at(Timestamp::UNIX_EPOCH).map(drop)
     }
 

@@ -60,7 +60,7 @@ impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         // Not left to clap, which would repeat a URL that may hold a key.
         if let Some(url) = self.bucket.clone() {
-            Bucket { url, ..Bucket::default() }.location().context("cannot use --bucket")?;
+            Bucket { url, ..Bucket::default() }.validate().context("cannot use --bucket")?;
         }
         let cluster = connection.connect().await?;
         let (found, celld) = self.read(&cluster).await?;

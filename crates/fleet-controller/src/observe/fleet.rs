@@ -140,16 +140,7 @@ impl FleetView {
     }
 
     pub(crate) fn bucket(&self) -> Option<BucketLocation> {
-        Some(
-            self.spec
-                .as_ref()
-                .ok()?
-                .bucket
-                .as_ref()?
-                .location()
-                .ok()?
-                .seen_from(&self.key.namespace),
-        )
+        self.spec.as_ref().ok()?.bucket.as_ref()?.location(&self.key.namespace).ok()
     }
 
     /// The members whose replacement is unfinished. One that was scaled in does not count.

@@ -25,7 +25,8 @@ impl Buckets {
         fleet: &Fleet,
     ) -> Result<Option<String>, Error> {
         let namespace = fleet.namespace().unwrap_or_default();
-        let Some(place) = fleet.spec.bucket.as_ref().and_then(|it| locate(it, &namespace)) else {
+        let Some(place) = fleet.spec.bucket.as_ref().and_then(|it| it.location(&namespace).ok())
+        else {
             return Ok(None);
         };
         if self.reservations.is_none() {
@@ -71,7 +72,7 @@ async fn list(writer: &Writer) -> Result<Vec<Reservation>, Error> {
 
 /// The conflict that the operator has reported, if it is about the place that `fleet` still names.
 pub(super) fn reported_conflict(fleet: &Fleet, status: &Value) -> Option<String> {
-    let place = locate(fleet.spec.bucket.as_ref()?, &fleet.namespace()?)?;
+    let place = fleet.spec.bucket.as_ref()?.location(&fleet.namespace()?).ok()?;
     let mut conditions = status["conditions"].as_array()?.iter();
     let message = conditions.find(|it| it["reason"] == "BucketConflict")?["message"].as_str()?;
     message.starts_with(&format!("{place} overlaps")).then(|| message.into())
@@ -85,11 +86,7 @@ pub(super) fn moves(old: &Value, new: &Value, namespace: &str) -> bool {
             variables.iter().find(|it| it["name"] == name)?["value"].as_str().map(String::from)
         };
         let (url, endpoint) = (value("FLEET_BUCKET_URL")?, value("FLEET_BUCKET_ENDPOINT"));
-        locate(&Bucket { url, endpoint, ..Bucket::default() }, namespace)
+        Bucket { url, endpoint, ..Bucket::default() }.location(namespace).ok()
     };
     place(old).zip(place(new)).is_some_and(|(old, new)| old != new)
-}
-
-fn locate(bucket: &Bucket, namespace: &str) -> Option<BucketLocation> {
-    Some(bucket.location().ok()?.seen_from(namespace))
 }

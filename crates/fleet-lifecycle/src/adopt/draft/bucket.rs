@@ -32,7 +32,7 @@ impl Drafter<'_> {
 
     fn guess_url(&mut self) -> Option<String> {
         let found = self.found;
-        let is_url = |url: &str| Bucket { url: url.into(), ..Bucket::default() }.location().is_ok();
+        let is_url = |url: &str| Bucket { url: url.into(), ..Bucket::default() }.validate().is_ok();
         if let Some((name, url)) = variables(found).find(|(_, value)| is_url(value)) {
             self.note(format!(
                 "spec.bucket.url comes from the variable {name}. No other Fleet can then use that \
