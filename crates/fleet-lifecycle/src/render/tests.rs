@@ -127,7 +127,9 @@ fn isolation_never_has_a_rule_that_admits_everyone() {
     assert_eq!(policy_rules(json!({})), None);
     let rules = policy_rules(json!({"isolation": {"clients": []}})).unwrap();
     let members = json!([{"podSelector": {"matchLabels": {FLEET_LABEL: "queue"}}}]);
-    assert_eq!((rules.as_array().unwrap().len(), &rules[0]["from"]), (1, &members));
+    assert_eq!((rules.as_array().unwrap().len(), &rules[0]["from"]), (2, &members));
+    let operator = &rules[1]["from"][0]["namespaceSelector"]["matchLabels"];
+    assert_eq!(operator["kubernetes.io/metadata.name"], "operators");
     let clients = json!({"clients": [{"podSelector": {}}]});
     assert_eq!(policy_rules(json!({"isolation": clients, "ports": []})), Some(Value::Null));
 }

@@ -172,7 +172,7 @@ shop/queue: Reconciling (MemberDown), 2 of 3 ready, 2 updated
             ("/metadata/generation", json!(5), "has not seen the latest change"),
             ("/metadata", paused, "has not seen the latest pause"),
             ("/status/members/2/actAt", json!("2026-01-05T14:00:00Z"), "is late"),
-            ("/status/members", json!(7), "cannot be read"),
+            ("/status/readyReplicas", json!("two"), "cannot be read"),
         ] {
             let mut fleet = fleet();
             *fleet.pointer_mut(pointer).unwrap() = value;
