@@ -3,14 +3,12 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use fleetwright_api_types::rbac::LEASE;
+use fleetwright_api_types::{lease::NAMESPACES, rbac::LEASE};
 use fleetwright_ownership::{Error, Failure, Target, Writer};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::ResourceExt;
 use tokio::{sync::Mutex, time::Instant};
 
-/// The annotation on a Lease that lists the namespaces served. It is empty for all.
-const NAMESPACES: &str = "fleetwright.dev/namespaces";
 /// How often a fleet that is left to another install looks again.
 pub(crate) const POLL: Duration = Duration::from_secs(5);
 /// An install whose Lease stays the same for this long has gone. A change of leader takes less.

@@ -52,8 +52,8 @@ pub(crate) fn status(
 }
 
 fn selector(observed: &Observed) -> String {
-    let adopted = observed.fleet.spec.as_ref().ok().and_then(|spec| spec.selector());
-    match adopted.and_then(|selector| Selector::try_from(selector.clone()).ok()) {
+    let adopted = observed.fleet.spec.as_ref().ok().and_then(|spec| spec.member_selector());
+    match adopted.and_then(|selector| Selector::try_from(selector).ok()) {
         Some(selector) => selector.to_string(),
         None => format!("{FLEET_LABEL}={}", observed.fleet.key.name),
     }

@@ -53,7 +53,7 @@ impl PodView {
             ip: status.pod_ip.and_then(parse_ip),
             host_network: spec.host_network == Some(true),
             has_readiness_probe,
-            bucket: bucket(&spec).map(Box::new),
+            bucket: bucket(&spec, meta.namespace.as_deref().unwrap_or_default()).map(Box::new),
             controller: controller.map(|owner| (owner.kind.clone(), owner.name.clone())),
             finished: matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")),
             pod: Pod {
@@ -110,13 +110,13 @@ fn containers(spec: &PodSpec) -> impl Iterator<Item = &core::Container> {
     spec.containers.iter().chain(spec.init_containers.iter().flatten())
 }
 
-fn bucket(spec: &PodSpec) -> Option<BucketLocation> {
+fn bucket(spec: &PodSpec, namespace: &str) -> Option<BucketLocation> {
     let variable = |name: &str| {
         let mut all = containers(spec).flat_map(|container| container.env.iter().flatten());
         Some(all.find(|it| it.name == name)?.value.as_ref()?.replace("$$", "$"))
     };
     let (url, endpoint) = (variable("FLEET_BUCKET_URL")?, variable("FLEET_BUCKET_ENDPOINT"));
-    Bucket { url, endpoint, ..Bucket::default() }.location().ok()
+    Bucket { url, endpoint, ..Bucket::default() }.location(namespace).ok()
 }
 
 #[cfg(test)]

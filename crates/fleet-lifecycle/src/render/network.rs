@@ -27,7 +27,7 @@ impl Renderer<'_> {
     pub(super) fn network_policy(&self, operator_namespace: &str) -> Option<Value> {
         let spec = &self.fleet.spec;
         let clients = spec.isolation.as_ref()?.clients.iter().map(|client| json!(client)).collect();
-        let members = json!({"podSelector": self.selector()});
+        let members = json!({"podSelector": self.member_selector()});
         let operator = json!({
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
             "podSelector": {"matchLabels": {OPERATOR_LABEL.0: OPERATOR_LABEL.1}},
@@ -44,7 +44,7 @@ impl Renderer<'_> {
         ];
         let rules: Vec<_> = rules.into_iter().flatten().collect();
         Some(json!({
-            "podSelector": self.selector(),
+            "podSelector": self.member_selector(),
             "policyTypes": ["Ingress"],
             "ingress": (!rules.is_empty()).then_some(rules),
         }))
