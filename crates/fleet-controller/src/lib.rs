@@ -5,7 +5,7 @@
 //! - The cache only says whether there is work. Every write but status and the keeping of a
 //!   volume follows an uncached read, and no other request comes between that read and a planner's
 //!   step.
-//! - Nothing that a decision rests on lives only in this process.
+//! - Nothing that a decision rests on lives only in this process, except what lets a reservation go.
 //! - A settled fleet causes no request.
 
 mod act;
@@ -21,6 +21,7 @@ mod request;
 mod requeue;
 mod slots;
 mod turn;
+mod unused;
 mod worker;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -32,7 +33,9 @@ use fleetwright_ownership::Writer;
 pub use observe::survey;
 pub use request::{ReplaceError, ReplaceRequest};
 
-use crate::{brake::Brake, installs::Installs, observe::Cache, slots::Slots};
+use crate::{
+    brake::Brake, installs::Installs, observe::Cache, slots::Slots, unused::UnusedReservations,
+};
 
 /// A Fleet's namespace and name.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +51,7 @@ struct Context {
     cache: Cache,
     brake: Brake,
     installs: Installs,
+    unused: UnusedReservations,
     slots: Slots,
     metrics: Arc<Metrics>,
 }
@@ -59,6 +63,7 @@ pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
         writer: Writer::new(client.clone()),
         brake: Brake::new(config.max_concurrent_replacements),
         installs: Installs::default(),
+        unused: UnusedReservations::default(),
         slots: Slots::new(),
         config,
         cache,

@@ -161,9 +161,7 @@ fn agenda(
         companions: cache.companions(&observed.fleet.key),
         surroundings: cache.surroundings(observed),
         reservations: match observed.fleet.bucket() {
-            Some(own) => {
-                cache.reservations(|it| decide::bucket::concerns(it, &observed.fleet, &own))
-            }
+            Some(own) => cache.reservations(|it| decide::bucket::concerns(it, &own)),
             None => Vec::new(),
         },
         answers,

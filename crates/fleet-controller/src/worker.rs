@@ -12,6 +12,7 @@ use tracing::Instrument;
 use crate::{
     Context, Key,
     turn::{self, Session},
+    unused,
 };
 
 /// A timer is re-armed at least this often, in case the wall clock jumps.
@@ -51,11 +52,14 @@ async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
         let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
         // Boxed, so that a fleet that is idle or waits does not hold the memory of a turn.
         let turn = Box::pin(turn::take(&context, &key, &mut session, slot).instrument(span));
-        wait(&bell, turn.await).await;
+        let pause = turn.await;
+        Box::pin(unused::after_move(&context, &key)).await;
+        wait(&bell, pause).await;
     }
     context.brake.note(&key, 0);
     context.metrics.set_standing_back(&key.namespace, &key.name, false);
     context.metrics.set_fleet(&key.namespace, &key.name, None);
+    Box::pin(unused::after_deletion(&context, &key)).await;
 }
 
 /// Returns when the fleet has changed, or after `pause`.

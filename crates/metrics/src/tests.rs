@@ -21,6 +21,8 @@ fn the_catalog_is_exactly_what_is_exported() {
         metrics_of(FleetFigures { replacement_at: Some(UNIX_EPOCH), ..Default::default() });
     metrics.count_healing("shop", "queue", Healing::Refused("PeersDown"));
     metrics.reconciled("Fleet", Duration::ZERO, false);
+    metrics.set_kept_volumes([(["shop".into(), "gone".into()], KeptVolumes::default())].into());
+    metrics.set_standing_back("shop", "theirs", true);
     metrics.requested("GET", None);
     metrics.set_migration("books", Some(MigrationFigures::default()));
     let ready = Some(Readiness { ready: true, reason: "Served".into() });

@@ -25,7 +25,13 @@ impl Actor<'_> {
             }
             self.check_can_start().await?;
             let spec = BucketReservationSpec::new(location.clone(), holder.clone());
-            self.writer.create(&target, json!({"spec": spec})).await?;
+            let made = self.writer.create(&target, json!({"spec": spec})).await?;
+            // An adopted workload, or members whose reservation was deleted, may have written there.
+            let adopts = self.fleet.spec.as_ref().is_ok_and(|spec| spec.adopt);
+            let in_use = adopts || self.observed.pods.iter().any(|pod| pod.may_use(location));
+            if let Some(made) = serde_json::from_value(made).ok().filter(|_| !in_use) {
+                self.context.unused.note(&self.fleet.key, Reservation::of(made));
+            }
             all = self.reservations(&target).await?;
         }
         match BucketStanding::of(&holder, location, &all) {

@@ -3,8 +3,8 @@
 //! A fleet goes on only after a list that holds its own reservation. Any earlier one is in that
 //! list too, so two operators that reserve at once agree on the winner.
 //!
-//! Once a Pod may have run, nothing shows that the place is empty, so a reservation is never given
-//! back. It is made as late as it can be instead.
+//! Once a Pod may have run, nothing shows that the place is empty. So a reservation is made as late
+//! as it can be, and given back only as [`crate::unused`] says.
 
 use fleetwright_api_types::{BucketLocation, BucketStanding};
 use fleetwright_fleet_state::Freeze;
@@ -19,7 +19,7 @@ const CONFLICT: &str = "BucketConflict";
 pub(crate) struct Task(pub(crate) BucketLocation);
 
 /// Whether a reservation has a bearing on a fleet whose place is `own`.
-pub(crate) fn concerns(reservation: &Reservation, _: &FleetView, own: &BucketLocation) -> bool {
+pub(crate) fn concerns(reservation: &Reservation, own: &BucketLocation) -> bool {
     reservation.location.overlaps(own)
 }
 

@@ -112,15 +112,14 @@ pub(super) fn unwatched(observed: &Observed, refusal: Option<&Error>) -> Option<
 /// may date from before the operator was away.
 pub(crate) fn may_need_its_volumes(observed: &Observed) -> bool {
     let fleet = &observed.fleet;
-    let says_ready = fleet
-        .status
-        .condition("Ready")
-        .is_some_and(|it| it.status == "True" && it.observed_generation == Some(fleet.generation));
     let ready = observed
         .members()
         .filter(|it| it.pod.phase == Phase::Ready && it.pod.termination.is_none());
     let sound = observed.claims.values().all(|it| !it.claim.lost && !it.claim.terminating);
-    !says_ready || fleet.paused || !sound || i32::try_from(ready.count()) != Ok(fleet.replicas)
+    !fleet.is_ready()
+        || fleet.paused
+        || !sound
+        || i32::try_from(ready.count()) != Ok(fleet.replicas)
 }
 
 #[cfg(test)]

@@ -87,6 +87,13 @@ impl Cache {
         lock(&self.state).fleet(key).is_some()
     }
 
+    /// Whether anything that carries the fleet's label is left, its claims aside.
+    pub(crate) fn has_objects_of(&self, key: &Key) -> bool {
+        let state = lock(&self.state);
+        let mut views = state.fleets.get(key).into_iter().flat_map(BTreeMap::values);
+        views.any(|view| !matches!(view, View::Claim(_)))
+    }
+
     pub(crate) fn observe(&self, key: &Key) -> Option<Observed> {
         let state = lock(&self.state);
         let fleet = state.fleet(key)?.clone();
@@ -222,7 +229,7 @@ impl Cache {
         }
     }
 
-    pub(super) fn file_reservation(&self, name: String, reservation: Option<Reservation>) {
+    pub(crate) fn file_reservation(&self, name: String, reservation: Option<Reservation>) {
         match reservation {
             Some(reservation) => lock(&self.state).reservations.insert(name, reservation),
             None => lock(&self.state).reservations.remove(&name),

@@ -106,6 +106,14 @@ impl FleetView {
         Ok(Fleet { metadata, spec, status: None })
     }
 
+    /// Whether its status says that the present spec is Ready.
+    pub(crate) fn is_ready(&self) -> bool {
+        let ready = self.status.condition("Ready");
+        ready.is_some_and(|it| {
+            it.status == "True" && it.observed_generation == Some(self.generation)
+        })
+    }
+
     pub(crate) fn guard(&self) -> Guard<'_> {
         Guard::unchanged(&self.owner.uid, &self.version)
     }

@@ -21,6 +21,8 @@ pub(crate) struct PodView {
     pub(crate) ip: Option<IpAddr>,
     host_network: bool,
     pub(crate) has_readiness_probe: bool,
+    /// One of its containers has started at some time.
+    pub(crate) has_run: bool,
     /// The place that its variables name.
     pub(crate) bucket: Option<Box<BucketLocation>>,
     /// The kind and name of its controller.
@@ -47,12 +49,14 @@ impl PodView {
             _ => condition(&status, "Ready").and_then(|it| instant(&it.last_transition_time)),
         };
         let has_readiness_probe = containers(&spec).any(|it| it.readiness_probe.is_some());
+        let has_run = unready.is_none() || has_run(&status);
         let mut owners = meta.owner_references.iter().flatten();
         let controller = owners.find(|owner| owner.controller == Some(true));
         Self {
             ip: status.pod_ip.and_then(parse_ip),
             host_network: spec.host_network == Some(true),
             has_readiness_probe,
+            has_run,
             bucket: bucket(&spec, meta.namespace.as_deref().unwrap_or_default()).map(Box::new),
             controller: controller.map(|owner| (owner.kind.clone(), owner.name.clone())),
             finished: matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")),
@@ -77,6 +81,11 @@ impl PodView {
         let phase =
             self.unready.as_ref().map_or(Phase::Ready, |it| it.phase(&fleet.containers, claims));
         Pod { phase, ..self.pod.clone() }
+    }
+
+    /// Whether it could write to `place`. One that names no place could write to any.
+    pub(crate) fn may_use(&self, place: &BucketLocation) -> bool {
+        self.bucket.as_deref().is_none_or(|own| own == place)
     }
 
     /// Its own address. A Pod on the host network has none.
@@ -104,6 +113,13 @@ impl PodView {
 
 fn parse_ip(text: String) -> Option<IpAddr> {
     text.parse().ok().filter(|address: &IpAddr| !address.is_unspecified())
+}
+
+fn has_run(status: &core::PodStatus) -> bool {
+    let lists = [&status.init_container_statuses, &status.container_statuses];
+    let started = |it: &core::ContainerState| it.running.is_some() || it.terminated.is_some();
+    let mut all = lists.into_iter().flatten().flatten();
+    all.any(|it| it.restart_count > 0 || it.state.iter().chain(&it.last_state).any(started))
 }
 
 fn containers(spec: &PodSpec) -> impl Iterator<Item = &core::Container> {

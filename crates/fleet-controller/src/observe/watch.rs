@@ -141,6 +141,9 @@ impl<'a> Scope<'a> {
         let labelled = watcher::Config::default().labels(label);
         follow(context, self.source(kind), api, labelled, move |id, object| {
             let entry = object.and_then(|it| Some((it.labels().get(label)?.clone(), view(it))));
+            if let Some((fleet, View::Pod(pod))) = &entry {
+                context.unused.see_pod(&Key { name: fleet.clone(), ..id.clone() }, pod);
+            }
             context.cache.file(kind, id, entry);
         })
     }
@@ -206,7 +209,12 @@ async fn until_refused<K: Watched>(
         listing = goes_on.then(|| listing.take().unwrap_or_else(begin));
         listing.iter().for_each(Activity::advance);
         match event {
-            Ok(Event::Init) => listed.clear(),
+            Ok(Event::Init) => {
+                listed.clear();
+                if source.kind == "Pod" {
+                    context.unused.forget_all();
+                }
+            }
             Ok(Event::InitApply(object)) => {
                 listed.insert(id(&object));
                 file(id(&object), read(object));

@@ -9,6 +9,7 @@ pub(super) fn tests() -> Tests {
         prefixes_that_only_look_alike_do_not_conflict,
         a_reservation_outlives_its_fleet,
         a_fleet_that_cannot_start_reserves_nothing,
+        a_prefix_under_which_nothing_ever_ran_is_given_back,
         a_store_is_one_by_any_name_and_its_tenants_stay_unnamed,
         of_two_fleets_found_at_once_only_one_runs,
         of_two_racing_namespaces_only_one_gets_a_prefix,
@@ -78,6 +79,27 @@ async fn a_fleet_that_cannot_start_reserves_nothing(t: &Scene) -> Result<()> {
     empty.scale(1).await?;
     empty.stalled("BucketConflict").await?;
     assert_eq!(empty.history().await?.started(), [""; 0]);
+    Ok(())
+}
+
+async fn a_prefix_under_which_nothing_ever_ran_is_given_back(t: &Scene) -> Result<()> {
+    let no_image = json!({"containers": [{"name": "service", "image": Fault::ImageError.image()}]});
+    let mut waiting = Vec::new();
+    for name in ["deleted", "corrected"] {
+        let place = url(t, &format!("/{name}"));
+        let never_starts = on(t, name, &place).with_pod(no_image.clone()).create().await?;
+        never_starts.until("to have a Pod", |it| it.json["replicas"] == 1).await?;
+        let rival = on(t, &format!("after-{name}"), &place).create().await?;
+        rival.stalled("BucketConflict").await?;
+        waiting.push(rival);
+    }
+
+    t.fleet("deleted").delete().await?;
+    t.fleet("corrected").patch(on(t, "corrected", &url(t, "/right")).json()["spec"].take()).await?;
+
+    for rival in waiting {
+        rival.ready().await?;
+    }
     Ok(())
 }
 

@@ -139,11 +139,12 @@ async fn isolation_opens_client_ports_to_clients_and_peer_ports_to_members(
     assert_eq!(selected(t, &policy["podSelector"]["matchLabels"]).await?, members);
     assert_eq!(policy["policyTypes"], json!(["Ingress"]));
     assert!(admitted(&policy, 4222)?.contains(&shop));
-    let [peers] = &admitted(&policy, 6222)?[..] else { bail!("not members only: {policy}") };
+    let [peers, operator] = &admitted(&policy, 6222)?[..] else { bail!("too many: {policy}") };
+    assert_eq!(operator["podSelector"]["matchLabels"]["app.kubernetes.io/name"], "fleetwright");
     assert_eq!(selected(t, &peers["podSelector"]["matchLabels"]).await?, members);
     assert!(peers["namespaceSelector"].is_null());
 
-    queue.patch(json!({"isolation": {"clients": []}})).await?;
+    queue.patch(json!({"isolation": {"clients": []}, "healing": {"forceDelete": "Never"}})).await?;
     queue.ready().await?;
     let policy = t.json::<NetworkPolicy>("queue").await?["spec"].take();
     assert!(admitted(&policy, 4222)?.iter().all(|source| source == peers), "{policy}");

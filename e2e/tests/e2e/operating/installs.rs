@@ -26,7 +26,10 @@ async fn two_installs_leave_each_other_alone(ours: &Scene) -> Result<()> {
             );
             let calls = t.proxy.calls();
             let stray = calls.iter().find(|it| {
-                it.namespace != t.namespace && (it.is_write() || !it.namespace.is_empty())
+                let is_own_volume =
+                    it.body.to_string().contains(&format!(r#"\":\"{}\""#, t.namespace));
+                it.namespace != t.namespace
+                    && ((it.is_write() && !is_own_volume) || !it.namespace.is_empty())
             });
             assert!(stray.is_none(), "{stray:?}");
         }
