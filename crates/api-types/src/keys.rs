@@ -30,6 +30,19 @@ pub const VOLUME_RECORD: &str = "fleetwright.dev/kept-for";
 /// Annotation on a fleet's PersistentVolume: the reclaim policy that it gets back.
 pub const RECLAIM_POLICY: &str = "fleetwright.dev/reclaim-policy";
 
+/// Annotation on a kept PersistentVolume: a time before which it stays, whatever its Fleet says.
+pub const KEEP_UNTIL: &str = "fleetwright.dev/keep-until";
+
+/// Annotation on a PersistentVolume: the unfinished `fleetwright volumes recover` that it leads.
+pub const RECOVERY: &str = "fleetwright.dev/recovery";
+
+/// Annotation on a PersistentVolume that states a larger capacity while it is recovered: its true
+/// one. It is empty once only the claim is left to correct.
+pub const TRUE_CAPACITY: &str = "fleetwright.dev/true-capacity";
+
+/// Annotation on a Fleet: the volume whose recovery has paused it, and whether it was paused before.
+pub const RECOVERING: &str = "fleetwright.dev/recovering";
+
 /// Annotation on a claim: `"true"` lets a person delete it past the chart's `claimProtection`.
 pub const ALLOW_DELETE: &str = "fleetwright.dev/allow-delete";
 
@@ -66,6 +79,10 @@ pub const VERSION: &str = "fleetwright.dev/version";
 
 /// Annotation on our CRDs: what upgrades them, where that is not the chart's hook.
 pub const CRDS_MANAGED_BY: &str = "fleetwright.dev/managed-by";
+
+/// Annotation and value on our CRDs, so that Argo CD never deletes one and every Fleet with it.
+pub const NEVER_PRUNED: (&str, &str) =
+    ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false");
 
 /// Label and value on the operator's own Pods, by which a NetworkPolicy admits them to a gate.
 pub const OPERATOR_LABEL: (&str, &str) = ("app.kubernetes.io/name", "fleetwright");

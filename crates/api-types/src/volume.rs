@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 
 use crate::{
     Duration,
-    keys::{FLEET_LABEL, RECLAIM_POLICY, RETAINED_FROM, VOLUME_RECORD},
+    keys::{FLEET_LABEL, KEEP_UNTIL, RECLAIM_POLICY, RECOVERY, RETAINED_FROM, VOLUME_RECORD},
+    text::is_plain_name,
 };
 
 /// The reclaim policy under which a volume outlives its claim.
@@ -34,7 +35,18 @@ pub struct VolumeRecord {
 impl VolumeRecord {
     /// The record on `volume`, if it has one that can be read.
     pub fn of(volume: &PersistentVolume) -> Option<Self> {
-        serde_json::from_str(annotation(volume, VOLUME_RECORD)?).ok()
+        serde_json::from_str(annotation(volume, VOLUME_RECORD)?).ok().filter(Self::is_sound)
+    }
+
+    /// Whether its names are fit for requests, and for commands that a person pastes into a shell.
+    pub fn is_sound(&self) -> bool {
+        let names = [&self.namespace, &self.fleet, &self.member, &self.disk];
+        names.iter().all(|name| is_plain_name(name) && name.len() <= 63) && self.ordinal().is_some()
+    }
+
+    /// The member's ordinal.
+    pub fn ordinal(&self) -> Option<u32> {
+        self.member.strip_prefix(&self.fleet)?.strip_prefix('-')?.parse().ok()
     }
 
     /// The name of the member's claim.
@@ -43,9 +55,20 @@ impl VolumeRecord {
     }
 
     /// When the volume gets its own policy back. `None` while it is bound, or reserved for a claim.
+    /// One whose own policy is `Retain` has it already, and keeps its record so that it can be found.
     pub fn kept_until(&self, volume: &PersistentVolume) -> Option<Timestamp> {
         let status = volume.status.as_ref().filter(|it| it.phase.as_deref() == Some("Released"))?;
-        status.last_phase_transition_time.as_ref()?.0.checked_add(self.keep_for.signed()).ok()
+        // The phase lags behind a reservation.
+        let claim = volume.spec.as_ref().and_then(|spec| spec.claim_ref.as_ref());
+        if claim.is_some_and(|it| it.name.is_some() && it.uid.is_none())
+            || annotation(volume, RECOVERY).is_some()
+            || own_policy(volume) == RETAIN
+        {
+            return None;
+        }
+        let released = status.last_phase_transition_time.as_ref()?.0;
+        let end = released.checked_add(self.keep_for.signed()).ok()?;
+        Some(keep_until(volume).map_or(end, |promised| promised.max(end)))
     }
 
     /// The merge patch that keeps `volume` under this record. Send it with the version that was read.
@@ -61,7 +84,7 @@ impl VolumeRecord {
     /// The merge patch that gives `volume` its own policy back, and takes the record off. If that
     /// policy is `Delete` and the volume has no claim, Kubernetes then destroys it.
     pub fn release_patch(volume: &PersistentVolume) -> Value {
-        let annotations = json!({VOLUME_RECORD: null, RECLAIM_POLICY: null, RETAINED_FROM: null});
+        let annotations = json!({VOLUME_RECORD: null, RECLAIM_POLICY: null, RETAINED_FROM: null, KEEP_UNTIL: null});
         json!({
             "metadata": {"labels": {FLEET_LABEL: null}, "annotations": annotations},
             "spec": {"persistentVolumeReclaimPolicy": own_policy(volume)},
@@ -81,6 +104,11 @@ pub fn own_policy(volume: &PersistentVolume) -> &str {
         (RETAIN, Some(noted @ ("Delete" | "Recycle"))) => noted,
         (in_force, _) => in_force,
     }
+}
+
+/// The time before which the volume stays, whatever its record and its Fleet say.
+pub fn keep_until(volume: &PersistentVolume) -> Option<Timestamp> {
+    annotation(volume, KEEP_UNTIL)?.parse().ok()
 }
 
 fn annotation<'a>(volume: &'a PersistentVolume, key: &str) -> Option<&'a str> {
@@ -118,9 +146,21 @@ mod tests {
     }
 
     #[test]
+    fn a_promise_or_a_recovery_goes_before_the_record() {
+        let until = |key: &str, value: &str| {
+            let mut volume = volume("Retain", Some("Delete"), "Released");
+            volume.metadata.annotations.get_or_insert_default().insert(key.into(), value.into());
+            VolumeRecord::of(&volume).unwrap().kept_until(&volume).map(|at| at.to_string())
+        };
+        assert_eq!(until(KEEP_UNTIL, "2031-01-01T00:00:00Z").unwrap(), "2031-01-01T00:00:00Z");
+        assert_eq!(until(KEEP_UNTIL, "2020-01-01T00:00:00Z").unwrap(), "2030-01-08T00:00:00Z");
+        assert_eq!([until(RECOVERY, "{}"), until(RECLAIM_POLICY, RETAIN)], [None, None]);
+    }
+
+    #[test]
     fn the_time_runs_only_once_the_claim_has_gone() {
         let until = |phase| {
-            let volume = volume("Retain", None, phase);
+            let volume = volume("Retain", Some("Delete"), phase);
             VolumeRecord::of(&volume).unwrap().kept_until(&volume).map(|at| at.to_string())
         };
         let expected = [None, None, Some("2030-01-08T00:00:00Z".into())];

@@ -24,6 +24,7 @@ mod process;
 mod real_nodes;
 mod unreadable;
 mod upgrade;
+mod volumes;
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
     #[rustfmt::skip] // One line for each module.
@@ -47,6 +48,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         crashes::tests(),
         maintenance::tests(),
         healing::tests(),
+        volumes::tests(),
         adopt::tests(),
         plan::tests(),
         upgrade::tests(),

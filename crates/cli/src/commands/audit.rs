@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
 
+use super::volumes;
 use crate::{
     cluster::{Cluster, Connection},
     exit::Refused,
@@ -21,7 +22,7 @@ const SECOND_LOOK: std::time::Duration = std::time::Duration::from_secs(2);
 /// Find broken ownership, stuck deletions, orphaned Helm releases and unused disks
 ///
 /// It only reads, and looks at the whole cluster unless -n names a namespace. Exits 1 if it finds
-/// something, or could not see everything.
+/// something, or could not see everything. It also lists kept volumes, which are no damage.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -59,7 +60,14 @@ impl Args {
             true => format!("Nothing is wrong in what could be seen of {scope}."),
             false => findings.iter().map(paragraph).collect::<Vec<_>>().join("\n\n"),
         };
-        self.survey.print(text, json!({"findings": findings}), &Vec::from_iter(&gaps))?;
+        // Whoever may audit one namespace can seldom list PersistentVolumes.
+        let kept = volumes::Report::read(&cluster, namespace).await.ok();
+        let text = match kept.as_ref().filter(|kept| !kept.is_empty()) {
+            Some(kept) => format!("{text}\n\nKept volumes:\n{kept}"),
+            None => text,
+        };
+        let json = json!({"findings": findings, "keptVolumes": kept});
+        self.survey.print(text, json, &Vec::from_iter(&gaps))?;
         ensure!(
             findings.is_empty(),
             Refused(format!("{} in {scope}", counted(findings.len(), "finding")))

@@ -16,6 +16,7 @@ mod resume;
 mod status;
 mod tree;
 mod upgrade;
+mod volumes;
 
 use anyhow::Result;
 
@@ -45,6 +46,7 @@ commands! {
     Pause => pause,
     Resume => resume,
     Replace => replace,
+    Volumes => volumes,
     Plan => plan,
     Adopt => adopt,
     Crds => crds,

@@ -138,7 +138,13 @@ fn summary(tree: &[Branch]) -> String {
     // A claim and the volume beneath it are one disk.
     let is_own_disk =
         |it: &&&Branch| it.disk && (it.object.namespace.is_some() || it.note.is_none());
-    let disks = match deleted.iter().filter(is_own_disk).count() {
+    let outlives_its_claim = |pair: &&[Branch]| {
+        let (claim, volume) = (&pair[0], &pair[1]);
+        claim.disk && volume.disk && volume.depth > claim.depth && volume.fate == Fate::Survives
+    };
+    let kept = tree.windows(2).filter(outlives_its_claim).count();
+    let disks = match deleted.iter().filter(is_own_disk).count().saturating_sub(kept) {
+        0 if kept > 0 => "no disk's data".into(),
         0 => "no disk".into(),
         count => counted(count, "disk"),
     };

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use fleetwright_api_types::{keys::VOLUME_RECORD, volume::VolumeRecord};
 use serde::Serialize;
 
 use super::{CLAIM, Graph, GroupKind, Identity, NAMESPACE, Node, Tie, VOLUME, helm};
@@ -132,9 +133,7 @@ impl Graph<'_> {
                 Some("the HelmRelease is suspended, so Flux does not uninstall it".into())
             }
             Link::Installed => child.is_kept().then(|| "its Helm resource policy is keep".into()),
-            Link::Bound => {
-                (policy == Some("Retain")).then(|| "its reclaim policy is Retain".into())
-            }
+            Link::Bound => (policy == Some("Retain")).then(|| why_retained(child)),
             Link::Contains => None,
         }
     }
@@ -207,5 +206,13 @@ impl Graph<'_> {
         });
         let (disk, finalizers) = (node.is(CLAIM) || node.is(VOLUME), node.meta.finalizers.clone());
         Branch { object: node.identity(), depth, fate, disk, note, finalizers }
+    }
+}
+
+fn why_retained(volume: &Node) -> String {
+    let record = volume.annotation(VOLUME_RECORD).map(serde_json::from_str::<VolumeRecord>);
+    match record {
+        Some(Ok(record)) => format!("it is kept for {}", record.keep_for),
+        _ => "its reclaim policy is Retain".into(),
     }
 }

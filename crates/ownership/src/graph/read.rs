@@ -2,14 +2,18 @@
 
 use std::collections::HashMap;
 
-use fleetwright_api_types::{flux, keys::FLEET_LABEL};
+use fleetwright_api_types::{
+    flux,
+    keys::{FLEET_LABEL, VOLUME_RECORD},
+};
 use serde_json::Value;
 
 use super::{Branch, CLAIM, FLEET, Graph, GroupKind, Node, VOLUME, helm};
 use crate::{Catalog, Extent, Gap, Kind, Meta, Writer};
 
 /// The only labels and annotations that are kept. Others can hold a Secret's values.
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 9] = [
+    VOLUME_RECORD,
     FLEET_LABEL,
     flux::ORIGIN_NAME,
     flux::ORIGIN_NAMESPACE,

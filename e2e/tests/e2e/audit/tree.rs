@@ -32,10 +32,10 @@ async fn a_fleets_tree_marks_its_disks_and_comes_true(t: &Scene) -> Result<()> {
         &format!("Fleet {}/queue\n├─ ConfigMap own\n│  └─ ConfigMap twice\n", t.namespace),
         "├─ ConfigMap shared (survives: ConfigMap keeper also owns it)\n",
         "├─ PersistentVolumeClaim data-queue-1 [DISK]\n│  └─ PersistentVolume ",
-        " [DISK] (its data is deleted with the claim)\n",
+        " [DISK] (survives: it is kept for 168h)\n",
         "└─ StatefulSet queue\n",
         "   └─ Pod queue-1\n",
-        "with 2 disks. It leaves 1 object.",
+        "with no disk's data. It leaves 3 objects.",
     ] {
         assert!(text.stdout.contains(line), "{line}\nis not in\n{}", text.stdout);
     }

@@ -10,7 +10,7 @@ use super::deletes_a_claim;
 
 pub(super) fn tests() -> Tests {
     tests![
-        a_retained_volume_is_got_back_by_the_commands_in_the_manual,
+        a_replaced_volume_is_got_back_by_the_commands_in_the_manual,
         without_the_permission_to_retain_a_volume_its_claim_is_kept,
         a_volume_that_is_gone_or_is_another_claims_is_not_retained,
     ]
@@ -24,16 +24,8 @@ async fn volume(t: &Scene, name: &str) -> Result<Value> {
     Ok(json!(Api::<PersistentVolume>::all(t.client.clone()).get(name).await?))
 }
 
-/// Runs a section of the manual, in a shell that has found the volume, and returns its output.
-async fn follow(t: &Scene, heading: &str) -> Result<String> {
-    let script = commands_under(MANUAL, "Find the volume")? + &commands_under(MANUAL, heading)?;
-    let output = t.script(t.folder(), &format!("set -u\n{script}")).await?;
-    ensure!(output.code == 0, "{heading}: {}{}", output.stdout, output.stderr);
-    Ok(output.stdout)
-}
-
-async fn a_retained_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) -> Result<()> {
-    t.operator.start_with(&[RETAIN]).await?;
+async fn a_replaced_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) -> Result<()> {
+    t.operator.start().await?;
     let queue = t.persistent("queue").running().await?;
     let deletion = t.proxy.hold(deletes_a_claim);
     let old = queue.spoil_disk(1).await?;
@@ -43,22 +35,28 @@ async fn a_retained_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) 
     queue.relax().await?;
     deletion.release();
     queue.replaced(1).await?;
-    assert!(queue.announced(&old).await?.contains("retained"));
+    queue.announced(&old).await?;
     let interim = queue.disk(1).await?;
     t.sim.mend_volume(&old.volume);
+    let follow = async |heading, volume: &str| {
+        let commands = commands_under(MANUAL, heading)?.replace("pvc-6f1c0e52", volume);
+        t.script(t.folder(), &format!("{{\n{commands}}} <<< y")).await
+    };
 
-    assert!(follow(t, "Read the data").await?.contains(&old.volume));
-    let copy = t.json::<PersistentVolumeClaim>("recovered").await?;
+    follow("Find the volume", "").await?.expect(0, &[&old.volume, "data-queue-1", "Released"]);
+    follow("Read the data", &old.volume).await?.expect(0, &["condition met"]);
+    let copy = t.json::<PersistentVolumeClaim>("old-data").await?;
     assert_eq!(copy["spec"]["volumeName"], old.volume);
-    assert!(t.get::<Pod>("recovered").await?.is_available());
-    follow(t, "Let go of it").await?;
+    follow("Give it back", &old.volume).await?.expect(1, &["is bound to the claim"]);
+    follow("Finish reading", "").await?.expect(0, &[]);
 
-    follow(t, "Give it back").await?;
+    follow("Give it back", &old.volume).await?.expect(0, &[&interim.volume]);
     queue.runs(1, V1).await?;
     assert_eq!(queue.reason("Ready").await?, "3 of 3 members are updated and Ready.");
     assert_eq!(queue.disk(1).await?.volume, old.volume);
-    let kept = volume(t, &interim.volume).await?;
-    assert_eq!(kept["spec"]["persistentVolumeReclaimPolicy"], "Retain");
+    follow("Keep a volume", &interim.volume).await?.expect(0, &["annotated"]);
+    follow("Find the volume", "").await?.expect(0, &[&interim.volume, "no end date"]);
+    follow("Release", &interim.volume).await?.expect(0, &["its data stays"]);
     Ok(())
 }
 

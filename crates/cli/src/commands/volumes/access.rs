@@ -1,0 +1,151 @@
+//! The reads that the planner's snapshot is made of, and the writes that it asks for.
+
+use anyhow::{Context, Result, ensure};
+use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
+use fleetwright_ownership::{Error, Failure, Guard, Removal, Target, Writer};
+use fleetwright_volumes::{Action, Kind, Object, Recovery, Snapshot, Volume, Write};
+use k8s_openapi::api::{
+    apps::v1::StatefulSet,
+    core::v1::{Namespace, PersistentVolume, PersistentVolumeClaim, Pod},
+};
+use serde_json::Value;
+
+use crate::cluster::Cluster;
+
+/// One namespace, and the cluster's volumes.
+pub(super) struct Access<'a> {
+    cluster: &'a Cluster,
+    writer: Writer,
+    namespace: &'a str,
+}
+
+pub(super) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
+    let (writer, all) =
+        (Writer::new(cluster.client.clone()), Target::global::<PersistentVolume>(""));
+    let listed = cluster.call("list PersistentVolumes", writer.list_all(&all)).await?;
+    Ok(listed.into_iter().filter_map(Volume::of).collect())
+}
+
+/// A fleet's volume, and its namespace and claim. `expected` is the namespace that `-n` names.
+pub(super) fn find<'v>(
+    name: &str,
+    expected: Option<&str>,
+    volumes: &'v [Volume],
+) -> Result<(&'v Volume, String, String)> {
+    let advice = "`fleetwright volumes list -A` shows those that are kept";
+    let volume = volumes.iter().find(|it| it.name() == name);
+    let volume = volume.with_context(|| format!("there is no volume {name}; {advice}"))?;
+    let origin = volume.origin();
+    let (namespace, claim) =
+        origin.with_context(|| format!("volume {name} is not kept for any fleet; {advice}"))?;
+    ensure!(
+        expected.is_none_or(|it| it == namespace),
+        "volume {name} is of namespace {namespace}; check the name and -n"
+    );
+    Ok((volume, namespace, claim))
+}
+
+impl<'a> Access<'a> {
+    pub(super) fn new(cluster: &'a Cluster, namespace: &'a str) -> Self {
+        Self { cluster, writer: Writer::new(cluster.client.clone()), namespace }
+    }
+
+    pub(super) async fn get(&self, kind: Kind, name: &str) -> Result<Option<Object>> {
+        let target = self.target(kind, name);
+        self.cluster.call(&format!("read {target}"), self.writer.get(&target)).await
+    }
+
+    pub(super) async fn volume(&self, name: &str) -> Result<Option<Volume>> {
+        Ok(self.get(Kind::Volume, name).await?.and_then(|it| Volume::of(it.0)))
+    }
+
+    /// Empty if the cluster does not know the kind.
+    pub(super) async fn list(&self, kind: Kind, labels: &str) -> Result<Vec<Object>> {
+        let target = self.target(kind, "");
+        let list = async {
+            match self.writer.list(&target, labels).await {
+                Err(Error { failure: Failure::Missing, .. }) => Ok(Vec::new()),
+                listed => listed,
+            }
+        };
+        self.cluster.call(&format!("list {}", target.resource.plural), list).await
+    }
+
+    /// A snapshot that still lacks its volumes and claims.
+    pub(super) async fn fleet(&self, name: &str) -> Result<Snapshot> {
+        let labels = format!("{FLEET_LABEL}={name}");
+        let (namespace, fleet, workload, pods) = tokio::try_join!(
+            self.get(Kind::Namespace, self.namespace),
+            self.get(Kind::Fleet, name),
+            self.get(Kind::StatefulSet, name),
+            self.list(Kind::Pod, &labels),
+        )?;
+        Ok(Snapshot { namespace, fleet, workload, pods, ..Snapshot::default() })
+    }
+
+    /// All that the next step of a recovery rests on.
+    pub(super) async fn snapshot(&self, recovery: &Recovery) -> Result<Snapshot> {
+        let mut seen = self.fleet(&recovery.first.record.fleet).await?;
+        for it in recovery.moves() {
+            if !seen.pods.iter().any(|pod| pod.name() == it.record.member) {
+                seen.pods.extend(self.get(Kind::Pod, &it.record.member).await?);
+            }
+            seen.volumes.extend(self.volume(&it.volume).await?);
+            seen.claims.extend(self.get(Kind::Claim, &it.record.claim()).await?);
+        }
+        // The stored recovery may know of more displaced volumes than this copy does.
+        let stored = Recovery::involving(&recovery.first.volume, &seen.volumes).ok().flatten();
+        let present = seen.claims.iter().filter_map(Object::volume_name);
+        let displaced = stored.iter().flat_map(Recovery::displaced);
+        let more: Vec<_> =
+            present.chain(displaced).map(String::from).chain(seen.held_for()).collect();
+        for name in more {
+            if seen.volume(&name).is_none() {
+                seen.volumes.extend(self.volume(&name).await?);
+            }
+        }
+        Ok(seen)
+    }
+
+    /// Returns what held the write up, if it is to be planned again.
+    pub(super) async fn carry_out(&self, write: &Write) -> Result<Option<String>> {
+        let attempt = async {
+            match self.send(write).await {
+                Err(
+                    error @ Error {
+                        failure: Failure::Stale | Failure::Missing | Failure::Budget,
+                        ..
+                    },
+                ) => Ok(Some(error.to_string())),
+                sent => sent.map(|()| None),
+            }
+        };
+        self.cluster.call(&format!("{} {}", write.purpose, write.object.name()), attempt).await
+    }
+
+    async fn send(&self, Write { kind, object, action, .. }: &Write) -> Result<(), Error> {
+        let (writer, target) = (&self.writer, self.target(*kind, object.name()));
+        let guard = Guard::as_read(&object.0);
+        match action {
+            Action::Create => writer.create(&target, object.0.clone()).await.map(drop),
+            Action::Patch(patch) => writer.patch(&target, guard, patch.clone()).await.map(drop),
+            Action::SetCapacity(size) => {
+                let field = [("/status/capacity/storage", Some(Value::from(size.as_str())))];
+                writer.set_fields(&target, Some("status"), guard, &field).await.map(drop)
+            }
+            Action::Delete => writer.delete(&target, guard, Removal::Graceful).await,
+            Action::Evict => writer.evict(&target, object.uid()).await,
+        }
+    }
+
+    fn target(&self, kind: Kind, name: &str) -> Target {
+        match kind {
+            Kind::Namespace => Target::global::<Namespace>(name),
+            Kind::Volume => Target::global::<PersistentVolume>(name),
+            Kind::Fleet => Target::of::<Fleet>(self.namespace, name),
+            Kind::StatefulSet => Target::of::<StatefulSet>(self.namespace, name),
+            Kind::Pod => Target::of::<Pod>(self.namespace, name),
+            Kind::Claim => Target::of::<PersistentVolumeClaim>(self.namespace, name),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! What the cluster holds of one fleet.
+
+use fleetwright_api_types::{MAX_REPLICAS, keys::FLEET_LABEL};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{State, Volume};
+
+/// An object as it was read. A Fleet whose spec cannot be parsed must not stop a recovery.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Object(pub Value);
+
+/// The objects that a recovery rests on.
+///
+/// Read the Pods and the volumes that are to return before the claims. A claim that is missing is
+/// then gone, and not merely younger than what names it.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub namespace: Option<Object>,
+    pub fleet: Option<Object>,
+    /// The StatefulSet of the fleet's name.
+    pub workload: Option<Object>,
+    pub pods: Vec<Object>,
+    pub claims: Vec<Object>,
+    pub volumes: Vec<Volume>,
+}
+
+impl Object {
+    pub fn name(&self) -> &str {
+        self.text("/metadata/name")
+    }
+
+    pub fn uid(&self) -> &str {
+        self.text("/metadata/uid")
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.0["metadata"]["deletionTimestamp"].is_string()
+    }
+
+    /// The volume that a claim names.
+    pub fn volume_name(&self) -> Option<&str> {
+        Some(self.text("/spec/volumeName")).filter(|name| !name.is_empty())
+    }
+
+    pub(crate) fn text(&self, pointer: &str) -> &str {
+        self.0.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub(crate) fn items(&self, pointer: &str) -> impl Iterator<Item = &Value> + use<'_> {
+        self.0.pointer(pointer).and_then(Value::as_array).into_iter().flatten()
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
+        self.0["metadata"]["annotations"][key].as_str()
+    }
+
+    pub(crate) fn fleet_label(&self) -> Option<&str> {
+        self.0["metadata"]["labels"][FLEET_LABEL].as_str()
+    }
+
+    pub(crate) fn created(&self) -> Timestamp {
+        self.text("/metadata/creationTimestamp").parse().unwrap_or_default()
+    }
+
+    pub(crate) fn phase(&self) -> &str {
+        self.text("/status/phase")
+    }
+
+    pub(crate) fn replicas(&self) -> u32 {
+        let count = self.0["spec"]["replicas"].as_i64().unwrap_or_default();
+        count.min(MAX_REPLICAS.into()).try_into().unwrap_or_default()
+    }
+
+    pub(crate) fn is_ready(&self) -> bool {
+        let says_so = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
+        !self.is_terminating() && self.items("/status/conditions").any(says_so)
+    }
+
+    pub(crate) fn has_disk(&self, name: &str) -> bool {
+        self.items("/spec/disks").any(|disk| disk["name"] == name)
+    }
+}
+
+impl Snapshot {
+    pub fn volume(&self, name: &str) -> Option<&Volume> {
+        self.volumes.iter().find(|it| it.name() == name)
+    }
+
+    pub fn claim(&self, name: &str) -> Option<&Object> {
+        self.claims.iter().find(|it| it.name() == name)
+    }
+
+    pub(crate) fn pod(&self, name: &str) -> Option<&Object> {
+        self.pods.iter().find(|it| it.name() == name)
+    }
+
+    /// Whether the volume and a claim that is to stay are bound to each other.
+    pub fn is_bound(&self, volume: &Volume, claim: &str) -> bool {
+        self.claim(claim).is_some_and(|claim| {
+            volume.belongs_to(claim) && claim.phase() == "Bound" && !claim.is_terminating()
+        })
+    }
+
+    /// Whether its claim has gone, though Kubernetes may not have noticed yet.
+    pub(crate) fn has_lost_its_claim(&self, volume: &Volume) -> bool {
+        match volume.state() {
+            State::Released => true,
+            State::InUse => !self.claims.iter().any(|claim| volume.belongs_to(claim)),
+            State::Available | State::Bound => false,
+        }
+    }
+
+    /// The names of the members that the fleet has, or is about to have.
+    pub(crate) fn members(&self, fleet: &str) -> Vec<String> {
+        let count = self.fleet.iter().chain(&self.workload).map(Object::replicas).max();
+        (0..count.unwrap_or(0)).map(|ordinal| format!("{fleet}-{ordinal}")).collect()
+    }
+
+    /// A member that is down, if `member` is Ready and would be the second.
+    pub(crate) fn peer_down(&self, fleet: &str, member: &str) -> Option<String> {
+        let is_ready = |name: &str| self.pod(name).is_some_and(Object::is_ready);
+        let running = self.workload.as_ref().or(self.fleet.as_ref()).map_or(0, Object::replicas);
+        let mut peers = (0..running).map(|ordinal| format!("{fleet}-{ordinal}"));
+        peers.find(|peer| is_ready(member) && !is_ready(peer))
+    }
+}

@@ -1,0 +1,97 @@
+//! Keeps the operator, and if need be every member, still during a recovery.
+
+use fleetwright_api_types::{
+    keys::{PAUSED, RECOVERING},
+    text::is_plain_name,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Work;
+use crate::{
+    Kind, Object, Recovery, Refusal, Snapshot, Step,
+    write::{annotations, patch},
+};
+
+/// Written on the Fleet together with the pause, so that no kill loses what it was before.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Hold {
+    volume: String,
+    was_paused: bool,
+}
+
+impl Hold {
+    fn on(fleet: &Object) -> Option<Self> {
+        let hold: Self = serde_json::from_str(fleet.annotation(RECOVERING)?).ok()?;
+        is_plain_name(&hold.volume).then_some(hold)
+    }
+}
+
+impl Snapshot {
+    /// The volume whose recovery has paused the Fleet.
+    pub fn held_for(&self) -> Option<String> {
+        Some(Hold::on(self.fleet.as_ref()?)?.volume)
+    }
+}
+
+/// One recovery at a time. A hold whose recovery was given up is taken over.
+pub(super) fn check(work: &Work) -> Result<(), Refusal> {
+    let other = work.cluster.held_for().filter(|volume| volume != work.first.name());
+    let is_unfinished = |name: &String| {
+        work.cluster.volume(name).is_some_and(|it| matches!(Recovery::on(it), Ok(Some(_))))
+    };
+    other.filter(is_unfinished).map_or(Ok(()), |other| {
+        Err(format!(
+            "another recovery in this fleet is unfinished; `fleetwright volumes recover {other}` \
+             finishes it"
+        ))
+    })
+}
+
+pub(super) fn pause(work: &Work) -> Option<Step> {
+    let fleet = work.cluster.fleet.as_ref()?;
+    let (is_paused, before) = (fleet.annotation(PAUSED) == Some("true"), Hold::on(fleet));
+    if is_paused && before.as_ref().is_some_and(|it| it.volume == work.first.name()) {
+        return None;
+    }
+    let was_paused = is_paused && before.is_none_or(|it| it.was_paused);
+    let hold = json!(Hold { volume: work.first.name().into(), was_paused }).to_string();
+    Some(patch("pause", Kind::Fleet, fleet, annotations(json!({PAUSED: "true", RECOVERING: hold}))))
+}
+
+pub(super) fn resume(work: &Work) -> Option<Step> {
+    let fleet = work.cluster.fleet.as_ref()?;
+    let hold = Hold::on(fleet).filter(|it| it.volume == work.first.name())?;
+    let (purpose, notes) = match hold.was_paused {
+        true => ("leave paused", json!({RECOVERING: null})),
+        false => ("resume", json!({RECOVERING: null, PAUSED: null})),
+    };
+    Some(patch(purpose, Kind::Fleet, fleet, annotations(notes)))
+}
+
+pub(super) fn stop_all(work: &Work) -> Option<Step> {
+    work.recovery.restart_with?;
+    let workload = work.cluster.workload.as_ref()?;
+    if workload.replicas() > 0 {
+        return Some(scale("stop every member of", workload, 0));
+    }
+    let (status, generation) = (&workload.0["status"], &workload.0["metadata"]["generation"]);
+    let has_stopped = status["observedGeneration"] == *generation && status["replicas"] == 0;
+    (!has_stopped).then(|| {
+        let name = workload.name();
+        Step::Wait(format!(
+            "not every member of {name} has stopped; `kubectl get pods` shows which"
+        ))
+    })
+}
+
+pub(super) fn start_all(work: &Work) -> Option<Step> {
+    let count = work.recovery.restart_with.filter(|count| *count > 0)?;
+    let workload = work.cluster.workload.as_ref().filter(|it| it.replicas() == 0)?;
+    Some(scale("start every member of", workload, count))
+}
+
+fn scale(purpose: &'static str, workload: &Object, replicas: u32) -> Step {
+    patch(purpose, Kind::StatefulSet, workload, json!({"spec": {"replicas": replicas}}))
+}

@@ -1,0 +1,163 @@
+//! Carries a recovery from the decision to bound claims, one write at a time.
+
+mod displace;
+mod hold;
+
+use fleetwright_api_types::keys::{FLEET_LABEL, RECOVERY, RETAINED_FROM, TRUE_CAPACITY};
+use serde_json::{Value, json};
+
+pub(crate) use self::displace::{check_claim, second_down};
+use crate::{
+    Action, Kind, Move, Recovery, Refusal, Snapshot, Step, Volume,
+    write::{annotations, await_binding, create_claim, ensure_namespace, patch, reserve, write},
+};
+
+/// The next step of `decided`, or of that recovery as it has been stored since. `cluster` has its
+/// volumes, their members' Pods and claims, and the volumes that those claims name.
+pub fn next(
+    decided: &mut Recovery,
+    allow_downtime: bool,
+    cluster: &Snapshot,
+) -> Result<Step, Refusal> {
+    let first = volume_of(&decided.first, decided, cluster)?;
+    let stored = Recovery::on(first)?;
+    let is_stored = stored.is_some();
+    if let Some(stored) = stored {
+        *decided = stored;
+    }
+    let recovery = &*decided;
+    let with_volume = |it| Ok((it, volume_of(it, recovery, cluster)?));
+    let moves = recovery.moves().map(with_volume).collect::<Result<Vec<_>, Refusal>>()?;
+    let work = Work { recovery, first, moves, cluster, allow_downtime };
+    let is_back =
+        work.moves.iter().all(|(it, volume)| cluster.is_bound(volume, &it.record.claim()));
+    match (is_back, is_stored) {
+        (true, false) => Ok(Step::Done),
+        (true, true) => Ok(work.finish()),
+        (false, false) => hold::check(&work).map(|()| work.store(recovery)),
+        (false, true) => work.swap(),
+    }
+}
+
+fn volume_of<'a>(it: &Move, of: &Recovery, cluster: &'a Snapshot) -> Result<&'a Volume, Refusal> {
+    let gone = || format!("volume {} is gone", it.volume);
+    let free = |volume: &'a Volume| {
+        volume.check_free_for(&it.record.namespace, &it.record.claim()).map(|()| volume)
+    };
+    cluster.volume(&it.volume).ok_or_else(gone).and_then(free).map_err(|cause| {
+        let first = &of.first.volume;
+        format!("{cause}. `kubectl annotate pv {first} {RECOVERY}-` gives this recovery up")
+    })
+}
+
+struct Work<'a> {
+    recovery: &'a Recovery,
+    first: &'a Volume,
+    moves: Vec<(&'a Move, &'a Volume)>,
+    cluster: &'a Snapshot,
+    allow_downtime: bool,
+}
+
+impl Work<'_> {
+    fn swap(&self) -> Result<Step, Refusal> {
+        hold::check(self)?;
+        self.recovery.moves().try_for_each(|it| check_claim(it, self.cluster))?;
+        let step = ensure_namespace(&self.recovery.first.record.namespace, self.cluster)
+            .or_else(|| hold::pause(self))
+            .or_else(|| hold::stop_all(self))
+            .or_else(|| self.each(Self::reserve))
+            .or_else(|| displace::make_way(self))
+            .or_else(|| self.each(Self::bind));
+        Ok(step.unwrap_or_else(|| await_binding(&self.recovery.first.record.claim())))
+    }
+
+    fn finish(&self) -> Step {
+        self.each(Self::correct_capacity)
+            .or_else(|| hold::start_all(self))
+            .or_else(|| displace::keep_displaced(self))
+            .or_else(|| hold::resume(self))
+            .unwrap_or_else(|| {
+                let forget = annotations(json!({RECOVERY: null}));
+                patch("end the recovery of", Kind::Volume, &self.first.object, forget)
+            })
+    }
+
+    /// A write for any move goes before a wait for another.
+    fn each(&self, step: impl Fn(&Self, &Move, &Volume) -> Option<Step>) -> Option<Step> {
+        let steps = self.moves.iter().filter_map(|(it, volume)| step(self, it, volume));
+        steps.min_by_key(|step| matches!(step, Step::Wait(_)))
+    }
+
+    fn store(&self, recovery: &Recovery) -> Step {
+        let note = annotations(json!({RECOVERY: json!(recovery).to_string()}));
+        patch("note the recovery on", Kind::Volume, &self.first.object, note)
+    }
+
+    fn reserve(&self, it: &Move, volume: &Volume) -> Option<Step> {
+        let mut along = it.record.keep_patch(&volume.typed);
+        along["metadata"]["annotations"][RETAINED_FROM] = Value::Null;
+        // Kubernetes gives a reserved volume to no claim that asks for more, and nothing can keep
+        // the StatefulSet from making its claim first.
+        if let Some(size) = self.rival_size(it).filter(|size| volume.is_smaller_than(size)) {
+            along["spec"]["capacity"] = json!({"storage": size});
+            along["metadata"]["annotations"][TRUE_CAPACITY] = json!(volume.true_capacity());
+        }
+        reserve(volume, (&it.record.namespace, &it.record.claim()), along, self.cluster)
+    }
+
+    /// The size that the StatefulSet would ask for, if it runs this member.
+    fn rival_size(&self, it: &Move) -> Option<&str> {
+        let workload = self.cluster.workload.as_ref()?;
+        it.record.ordinal().filter(|ordinal| *ordinal < workload.replicas())?;
+        let mut templates = workload.items("/spec/volumeClaimTemplates");
+        let template = templates.find(|template| template["metadata"]["name"] == it.record.disk)?;
+        template["spec"]["resources"]["requests"]["storage"].as_str()
+    }
+
+    fn bind(&self, it: &Move, volume: &Volume) -> Option<Step> {
+        let name = it.record.claim();
+        match self.cluster.claim(&name) {
+            None => {
+                let metadata = json!({"name": name, "labels": self.claim_labels(it)});
+                Some(create_claim(volume, metadata))
+            }
+            Some(claim) if claim.volume_name().is_none() => {
+                let choice = json!({"spec": {"volumeName": it.volume}});
+                Some(patch("bind claim", Kind::Claim, claim, choice))
+            }
+            Some(_) => (!self.cluster.is_bound(volume, &name)).then(|| await_binding(&name)),
+        }
+    }
+
+    /// Those that the StatefulSet would give. Without the fleet's label, a Fleet refuses the claim.
+    fn claim_labels(&self, it: &Move) -> Value {
+        let selector = self.cluster.workload.as_ref().map(|it| &it.0["spec"]["selector"]);
+        let labels = selector.and_then(|it| it["matchLabels"].as_object()).cloned();
+        let mut labels = labels.unwrap_or_default();
+        labels.insert(FLEET_LABEL.into(), json!(it.record.fleet));
+        labels.into()
+    }
+
+    /// Takes back the capacity that [`Self::reserve`] stated. The claim then has less than its
+    /// disk's size, and is grown like any other.
+    fn correct_capacity(&self, it: &Move, volume: &Volume) -> Option<Step> {
+        let truth = volume.object.annotation(TRUE_CAPACITY)?;
+        let claim = self.cluster.claim(&it.record.claim())?;
+        // The volume goes first: a kubelet grows a file system whose claim has less than its volume.
+        Some(if !truth.is_empty() {
+            let mut correction = annotations(json!({TRUE_CAPACITY: ""}));
+            correction["spec"] = json!({"capacity": {"storage": truth}});
+            patch("correct the capacity of", Kind::Volume, &volume.object, correction)
+        } else if claim.text("/status/capacity/storage") != volume.capacity() {
+            write(
+                "correct the capacity of",
+                Kind::Claim,
+                claim,
+                Action::SetCapacity(volume.capacity().into()),
+            )
+        } else {
+            let done = annotations(json!({TRUE_CAPACITY: null}));
+            patch("end the correction of", Kind::Volume, &volume.object, done)
+        })
+    }
+}

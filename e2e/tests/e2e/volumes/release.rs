@@ -1,0 +1,48 @@
+//! Giving volumes their own policy back, and what `audit` says until then.
+
+use fleetwright_api_types::volume::reclaim_policy;
+use fleetwright_e2e::{binary, prelude::*};
+
+use super::{api, kept_volumes, listed, recover, run, slip};
+
+pub(super) fn tests() -> Tests {
+    tests![only_what_was_confirmed_is_released]
+}
+
+async fn only_what_was_confirmed_is_released(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+    let old = kept_volumes(t, &queue).await?;
+    slip(t, &queue, 0, &["data"]).await?;
+    slip(t, &queue, 1, &["data"]).await?;
+    listed(t, &old[..2]).await?;
+    let audit = t.run(binary("fleetwright")?, &["audit", "-n", &t.namespace], "").await?;
+    audit.expect(0, &["Nothing is wrong", "Kept volumes", &old[0], &old[1]]);
+    t.operator.kill();
+    let policy = async |name| anyhow::Ok(reclaim_policy(&api(t).get(name).await?).to_owned());
+
+    run(t, "release --all").await?.expect(1, &["its data is destroyed now", "not confirmed"]);
+    run(t, "release absent --yes").await?.expect(2, &["there is no volume absent"]);
+    run(t, &format!("release {} --yes", old[2])).await?.expect(1, &["is in use", "--in-use"]);
+
+    // One is taken for reading between the question and the answer's first write.
+    let (proxy, kubeconfig) = t.detour().await?;
+    let first_write = proxy.hold(Call::is_write);
+    let line = format!("release --all --yes --kubeconfig {}", kubeconfig.display());
+    let read = async {
+        first_write.arrived().await?;
+        recover(t, &format!("{} --as mine", old[1])).await?.expect(0, &[]);
+        first_write.release();
+        Ok(())
+    };
+    tokio::try_join!(run(t, &line), read)?.0.expect(1, &["changed meanwhile"]);
+    t.eventually("the released volume to go", async || {
+        ensure!(api(t).get_opt(&old[0]).await?.is_none(), "it is still there");
+        Ok(())
+    })
+    .await?;
+    assert_eq!([policy(&old[1]).await?, policy(&old[2]).await?], ["Retain"; 2]);
+
+    run(t, "release --all --in-use --yes").await?.expect(0, &["will go with its claim"]);
+    assert_eq!([policy(&old[1]).await?, policy(&old[2]).await?], ["Retain", "Delete"]);
+    Ok(())
+}
