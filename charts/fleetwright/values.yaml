@@ -34,12 +34,15 @@ logFormat: "json"
 # Further flags for the operator.
 extraArgs: []
 
+# Tells these values from an older chart's, whose unsafe defaults `--reuse-values` would carry along. Leave it as it is.
+valuesVersion: 2
+
 rbac:
   # Grant the operator its rights where the Fleets are. If off, apply rbac/fleet-namespace.yaml in each of fleetNamespaces yourself.
   createFleetRoles: true
 
 crdUpgrade:
-  # Upgrade the CRDs in a Job before each `helm upgrade`, which Helm itself never does.
+  # Upgrade the CRDs in a Job before each `helm upgrade`, and before an install that finds older ones. Under Argo CD that Job also creates them.
   enabled: true
   # Annotations for that Job's Pod alone, such as one that keeps a mesh's sidecar out.
   podAnnotations: {}
@@ -50,7 +53,7 @@ claimProtection:
 
 rolloutProtection:
   # Refuse `kubectl rollout restart`, and any other change by hand to the Pod template of a fleet's StatefulSet, while a rollout is under way.
-  enabled: false
+  enabled: true
 
 # Writers that may not drop others' finalizers, each as {group, resource, writer}, and optionally ownFinalizers and namespaces.
 finalizerGuards: []

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{Program, wait_for};
+use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
 use k8s_openapi::api::authorization::v1::SubjectAccessReview;
 use kube::{Api, Client};
 use serde_json::{Value, from_value, json};
@@ -41,6 +42,8 @@ impl Account {
             account.grant("ClusterRole", "cluster"),
             account.grant("ClusterRole", "volumes"),
             account.grant("ClusterRole", "nodes"),
+            account.confine("volumes"),
+            account.confine("dry-runs"),
         )?;
         Ok(account)
     }
@@ -70,6 +73,28 @@ impl Account {
     /// The name of its role and binding for `fleets`, `cluster`, `volumes` or `lease`.
     pub fn role(&self, purpose: &str) -> String {
         format!("fleetwright-{purpose}-{}", self.namespace)
+    }
+
+    /// Installs a policy that limits the operator. The API server evaluates every policy for each
+    /// write, so all accounts of a cluster share one.
+    async fn confine(&self, purpose: &str) -> Result<()> {
+        let name = format!("fleetwright-{purpose}");
+        let bindings = Api::<ValidatingAdmissionPolicyBinding>::all(self.client.clone());
+        if bindings.get_metadata_opt(&name).await?.is_some() {
+            return Ok(());
+        }
+        for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
+            let text = self.find(kind, &self.role(purpose))?.to_string();
+            let one = format!(r#" == \"{}\""#, self.user());
+            let shared = text.replace(&one, ".endsWith(':fleetwright')");
+            let shared = serde_json::from_str(&shared.replace(&self.role(purpose), &name))?;
+            if let Err(error) = create(&self.client, "", shared).await {
+                let by_another =
+                    |it: &kube::Error| matches!(it, kube::Error::Api(it) if it.is_already_exists());
+                ensure!(error.downcast_ref().is_some_and(by_another), error);
+            }
+        }
+        Ok(())
     }
 
     async fn grant(&self, kind: &str, purpose: &str) -> Result<()> {

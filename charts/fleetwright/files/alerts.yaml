@@ -82,3 +82,13 @@ groups:
     for: 15m
     labels:
       severity: warning
+  - alert: FleetwrightInstallsOverlap
+    annotations:
+      runbook: docs/runbook.md#fleetwrightinstallsoverlap
+      summary: >-
+        Two Fleetwright installs serve namespace {{ $labels.namespace }}, and one
+        stands back.
+    expr: count by (namespace) (fleetwright_fleet_standing_back == 1)
+    for: 15m
+    labels:
+      severity: warning

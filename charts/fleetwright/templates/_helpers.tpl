@@ -5,6 +5,12 @@ this chart's values.yaml with the old release's, so no template may read .Values
 */}}
 {{- define "fleetwright.values" -}}
 {{- $values := deepCopy .Values -}}
+{{- /* Reused values without a version hold two old defaults, which look like a user's choice. */ -}}
+{{- if not (hasKey $values "valuesVersion") -}}
+  {{- $_ := unset $values "rolloutProtection" -}}
+  {{- /* Whoever turns this newer value off has asked for small rights. */ -}}
+  {{- if ne (toString $values.watchNodes) "false" }}{{ $_ := unset $values "retainReplacedVolumes" }}{{ end -}}
+{{- end -}}
 {{- range $path, $default := include "fleetwright.defaults" . | fromYaml -}}
   {{- $keys := splitList "." $path -}}
   {{- $parent := $values -}}
@@ -29,11 +35,12 @@ watchNodes: true
 applications.enabled: false
 logFormat: "json"
 extraArgs: []
+valuesVersion: 2
 rbac.createFleetRoles: true
 crdUpgrade.enabled: true
 crdUpgrade.podAnnotations: {}
 claimProtection.enabled: false
-rolloutProtection.enabled: false
+rolloutProtection.enabled: true
 finalizerGuards: []
 migration.serviceAccounts: []
 metrics.port: 8080
@@ -86,9 +93,19 @@ app.kubernetes.io/managed-by: {{ toJson .Release.Service }}
 {{- merge (include "fleetwright.labels" (first .) | fromYaml) (last .) | toYaml -}}
 {{- end }}
 
+{{/* Not empty if the cluster has one of our CRDs from an older version. */}}
+{{- define "fleetwright.olderCrds" -}}
+{{- range $path, $_ := .Files.Glob "files/crds/*.yaml" -}}
+  {{- with base $path | trimSuffix ".yaml" | lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" -}}
+    {{- $theirs := dig "metadata" "annotations" "fleetwright.dev/version" "" . | regexFind "^[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?" -}}
+    {{- if lt ((semver ($theirs | default "0.0.0")).Compare (semver "0.1.0")) 0 }}older{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- end }}
+
 {{/* The hook's account exists only while the hook runs. */}}
 {{- define "fleetwright.hook" -}}
-helm.sh/hook: pre-upgrade
+helm.sh/hook: {{ if and .Release.IsInstall (include "fleetwright.olderCrds" .) }}pre-install,{{ end }}pre-upgrade
 helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
 {{- end }}
 

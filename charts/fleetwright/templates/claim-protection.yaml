@@ -34,7 +34,7 @@ spec:
       reason: Forbidden
       messageExpression: >-
         oldObject.metadata.name + " is a disk of the fleet " + oldObject.metadata.labels["fleetwright.dev/fleet"] +
-        ". `fleetwright replace` gives a member an empty disk safely. To delete this one and its data,
+        ". `fleetwright replace` gives a member an empty disk safely. To delete this one all the same,
         first annotate it with fleetwright.dev/allow-delete=true"
 ---
 apiVersion: admissionregistration.k8s.io/v1

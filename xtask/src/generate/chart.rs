@@ -18,8 +18,10 @@ const TEMPLATES: &[(&str, &str)] = &[
     ("applications.yaml", include_str!("templates/applications.yaml")),
     ("claim-protection.yaml", include_str!("templates/claim-protection.yaml")),
     ("crd-upgrade.yaml", include_str!("templates/crd-upgrade.yaml")),
+    ("crds.yaml", include_str!("templates/crds.yaml")),
     ("finalizer-guards.yaml", include_str!("templates/finalizer-guards.yaml")),
     ("monitoring.yaml", include_str!("templates/monitoring.yaml")),
+    ("operator-limits.yaml", include_str!("templates/operator-limits.yaml")),
     ("operator.yaml", include_str!("templates/operator.yaml")),
     ("rbac.yaml", include_str!("templates/rbac.yaml")),
     ("rollout-protection.yaml", include_str!("templates/rollout-protection.yaml")),
@@ -37,7 +39,9 @@ pub(super) fn operator(crds: &[CustomResourceDefinition], values: &Values) -> Re
         ("files/dashboard.json".into(), format!("{:#}\n", monitoring::dashboard())),
     ]);
     for crd in crds {
-        files.insert(format!("crds/{}", crd_file(crd)).into(), yaml_file(crd)?);
+        // The default policy of a hook is to delete what has its name.
+        let hook = [("helm.sh/hook", "pre-install"), ("helm.sh/hook-delete-policy", "hook-failed")];
+        files.insert(format!("files/crds/{}", crd_file(crd)).into(), annotated(crd, &hook)?);
     }
     let texts = texts(values)?;
     for (name, template) in TEMPLATES {
@@ -59,18 +63,23 @@ pub(super) fn crds(crds: &[CustomResourceDefinition]) -> Result<Files> {
         ("values.yaml".into(), format!("# {NOTICE}\n# This chart has no values.\n")),
         ("templates/crds.yaml".into(), template_file(template)),
     ]);
-    for mut crd in crds.iter().cloned() {
-        let annotations = [
-            (keys::CRDS_MANAGED_BY, "fleetwright-crds"),
-            // Deleting a CRD deletes every Fleet, and with it the workload.
-            ("helm.sh/resource-policy", "keep"),
-            ("argocd.argoproj.io/sync-options", "Prune=false,Delete=false"),
-        ];
-        let annotations = annotations.map(|(key, value)| (key.into(), value.into()));
-        crd.metadata.annotations.get_or_insert_default().extend(annotations);
-        files.insert(format!("files/{}", crd_file(&crd)).into(), yaml_file(&crd)?);
+    // Deleting a CRD deletes every Fleet, and with it the workload.
+    let kept = [
+        (keys::CRDS_MANAGED_BY, "fleetwright-crds"),
+        ("helm.sh/resource-policy", "keep"),
+        keys::NEVER_PRUNED,
+    ];
+    for crd in crds {
+        files.insert(format!("files/{}", crd_file(crd)).into(), annotated(crd, &kept)?);
     }
     Ok(under("charts/fleetwright-crds", files))
+}
+
+fn annotated(crd: &CustomResourceDefinition, annotations: &[(&str, &str)]) -> Result<String> {
+    let (mut crd, more) = (crd.clone(), annotations.iter());
+    let more = more.map(|&(key, value)| (key.into(), value.into()));
+    crd.metadata.annotations.get_or_insert_default().extend(more);
+    yaml_file(&crd)
 }
 
 fn texts(values: &Values) -> Result<Vec<(&'static str, String)>> {
@@ -83,6 +92,9 @@ fn texts(values: &Values) -> Result<Vec<(&'static str, String)>> {
         ("OPERATOR_LABEL", format!("{label}: {operator}")),
         ("FLEET_LABEL", keys::FLEET_LABEL.into()),
         ("APPLICATION_GROUP", APPLICATION_GROUP.into()),
+        ("RECLAIM_POLICY", keys::RECLAIM_POLICY.into()),
+        ("VERSION_KEY", keys::VERSION.into()),
+        ("VERSION", VERSION.into()),
         ("ALLOW_DELETE", keys::ALLOW_DELETE.into()),
     ]);
     Ok(texts)

@@ -5,7 +5,7 @@ use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
 
-use super::install_policy;
+use super::install_protection;
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
 
 /// Starts `queue`, and returns once its claims are protected.
 async fn protected<'t>(t: &'t Scene, deletion_policy: &str) -> Result<Fleet<'t>> {
-    install_policy(t, "claimProtection").await?;
+    install_protection(t, "claim").await?;
     let queue = t.persistent("queue").with(json!({"deletionPolicy": deletion_policy}));
     let queue = queue.running().await?;
     t.eventually("the policy to be in force", async || {

@@ -3,6 +3,7 @@
 mod claims;
 mod guards;
 mod hook;
+mod limits;
 mod release;
 mod render;
 mod rollouts;
@@ -20,6 +21,7 @@ pub(crate) fn tests() -> Tests {
     render::tests()
         .and(claims::tests())
         .and(rollouts::tests())
+        .and(limits::tests())
         .and(guards::tests())
         .and(release::tests())
         .and(hook::tests())
@@ -29,11 +31,12 @@ fn find<'a>(objects: &'a [Value], kind: &str) -> Result<&'a Value> {
     objects.iter().find(|it| it["kind"] == kind).with_context(|| format!("there is no {kind}"))
 }
 
-/// Installs the policy that a value turns on, for this test's namespace.
-async fn install_policy(t: &Scene, value: &str) -> Result<()> {
-    let values = json!({"fleetNamespaces": [t.namespace], value: {"enabled": true}});
+/// Installs the policy of `claim` or `rollout` protection, for this test's namespace.
+pub(crate) async fn install_protection(t: &Scene, of: &str) -> Result<()> {
+    let values = json!({"fleetNamespaces": [t.namespace], "claimProtection": {"enabled": true}});
     let helm = Helm::offline(Program::Helm, &t.namespace).await?;
-    let objects = helm.render(&chart("fleetwright"), &values).await?;
+    let mut objects = helm.render(&chart("fleetwright"), &values).await?;
+    objects.retain(|it| it["metadata"]["name"] == t.account.role(&format!("{of}s")));
     for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
         t.create(find(&objects, kind)?.clone()).await?;
     }

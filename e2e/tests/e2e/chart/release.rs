@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use fleetwright_api_types::keys::CRDS_MANAGED_BY;
+use fleetwright_api_types::keys::{CRDS_MANAGED_BY, VERSION};
 use fleetwright_cluster::{ControlPlane, Program, repository_root, wait_for};
 use fleetwright_e2e::{Helm, chart, prelude::*, script};
+use kube::api::{Patch, PatchParams};
 
 use super::{apply, crds, kubectl};
 
@@ -56,14 +57,14 @@ async fn story(version: Program) -> Result<()> {
     let plane = ControlPlane::start(Default::default()).await?;
     let helm = Helm::on(&plane, version, "fleetwright-system").await?;
     one_install_brings_all_and_uninstall_leaves_the_fleets(&plane, &helm).await?;
+    an_install_leaves_newer_crds_and_has_older_ones_upgraded(&plane, &helm).await?;
     the_crds_chart_takes_the_crds_over_and_keeps_them(&plane, &helm).await?;
-    reused_values_may_lack_new_ones_and_hold_retired_ones(&plane, &helm).await?;
+    reused_values_may_lack_new_ones_and_hold_old_defaults(&plane, &helm).await?;
     the_role_file_grants_what_the_chart_leaves_out(&plane, &helm).await
 }
 
-/// Installs beside CRDs that exist, which Helm 4 would otherwise write over.
 async fn install(helm: &Helm, values: Value) -> Result<String> {
-    helm.run_with(&["install", "fleetwright", &chart("fleetwright"), "--skip-crds"], &values).await
+    helm.run_with(&["install", "fleetwright", &chart("fleetwright")], &values).await
 }
 
 async fn one_install_brings_all_and_uninstall_leaves_the_fleets(
@@ -88,6 +89,31 @@ async fn one_install_brings_all_and_uninstall_leaves_the_fleets(
     Ok(())
 }
 
+async fn an_install_leaves_newer_crds_and_has_older_ones_upgraded(
+    plane: &ControlPlane,
+    helm: &Helm,
+) -> Result<()> {
+    // Under Helm's own name, so that no conflict between field managers protects the CRD.
+    let set_version = async |version: &str| {
+        let mut crd = json!(fleetwright_api_types::crds().remove(0));
+        crd["metadata"]["annotations"][VERSION] = json!(version);
+        let name = crd["metadata"]["name"].as_str().unwrap_or_default();
+        let as_helm = PatchParams::apply("helm").force();
+        crds(plane).patch(name, &as_helm, &Patch::Apply(&crd)).await
+    };
+    let newer = set_version("99.0.0").await?;
+
+    install(helm, json!({})).await?;
+
+    assert_eq!(crds(plane).get(&newer.name_any()).await?.annotations()[VERSION], "99.0.0");
+    helm.run(&["uninstall", "fleetwright"]).await?;
+    set_version("0.0.1").await?;
+    let rehearsal = ["install", "fleetwright", &chart("fleetwright"), "--dry-run=server"];
+    let hooks = helm.run(&rehearsal).await?;
+    assert_eq!(hooks.matches("helm.sh/hook: pre-install,pre-upgrade").count(), 4, "{hooks}");
+    Ok(set_version(env!("CARGO_PKG_VERSION")).await.map(drop)?)
+}
+
 async fn the_crds_chart_takes_the_crds_over_and_keeps_them(
     plane: &ControlPlane,
     helm: &Helm,
@@ -106,14 +132,15 @@ async fn the_crds_chart_takes_the_crds_over_and_keeps_them(
     Ok(())
 }
 
-async fn reused_values_may_lack_new_ones_and_hold_retired_ones(
+async fn reused_values_may_lack_new_ones_and_hold_old_defaults(
     plane: &ControlPlane,
     helm: &Helm,
 ) -> Result<()> {
     let old = plane.dir().join("old-chart");
     std::fs::create_dir(&old)?;
     std::fs::write(old.join("Chart.yaml"), "apiVersion: v2\nname: fleetwright\nversion: 0.0.1")?;
-    let values = json!({"launcherImage": "l:1", "replicaCount": 0, "metrics": {"port": 9090}});
+    let values = json!({"launcherImage": "l:1", "replicaCount": 0, "metrics": {"port": 9090},
+        "retainReplacedVolumes": false, "rolloutProtection": {"enabled": false}});
     std::fs::write(old.join("values.yaml"), values.to_string())?;
     helm.run(&["install", "fleetwright", &old.display().to_string()]).await?;
 
@@ -122,10 +149,13 @@ async fn reused_values_may_lack_new_ones_and_hold_retired_ones(
     let notes = helm.run(&upgrade).await?;
 
     assert!(notes.contains("WARNING: launcherImage is retired and ignored"), "{notes}");
+    assert!(notes.contains("so `false` in them counts as not set"), "{notes}");
     let reused = helm.run(&["get", "manifest", "fleetwright"]).await?;
+    let notes = helm.run(&[&upgrade[..], &["--set=valuesVersion=2"]].concat()).await?;
+    assert!(notes.contains("WARNING: volumes are not kept"), "{notes}");
     helm.run(&["uninstall", "fleetwright"]).await?;
     let notes = install(helm, json!({"replicaCount": 0, "metrics": {"port": 9090}})).await?;
-    assert!(!notes.contains("WARNING"), "{notes}");
+    assert!(!notes.contains("WARNING") && notes.contains("is kept for 168h"), "{notes}");
     assert_eq!(reused, helm.run(&["get", "manifest", "fleetwright"]).await?);
     assert!(reused.contains("replicas: 0"), "{reused}");
     helm.run(&["uninstall", "fleetwright"]).await.map(drop)

@@ -15,6 +15,8 @@ pub(super) fn tests() -> Tests {
         bad_values_are_refused_by_name,
         a_user_s_text_stays_text,
         with_fleet_namespaces_only_our_own_kinds_are_granted_across_the_cluster,
+        without_volumes_and_nodes_the_rights_are_those_of_the_first_release,
+        the_defaults_protect_and_no_crd_is_rendered_blindly,
         two_installs_share_no_name,
         monitoring_is_opt_in_and_keeps_its_own_braces,
         a_digest_pins_the_operator_and_the_hook,
@@ -71,6 +73,8 @@ async fn the_operator_starts_with_the_flags_that_the_values_give(t: &Scene) -> R
             "--force-delete-delay=2m",
             "--max-concurrent-replacements=1000000",
             "--retain-replaced-volumes=true",
+            "--keep-volumes-for=168h",
+            "--watch-nodes=true",
             "--applications=false",
             "--log-format=json",
             "--launcher-image=example.com/launcher:1",
@@ -93,6 +97,7 @@ async fn bad_values_are_refused_by_name(_: &Scene) -> Result<()> {
         (json!({"forceDeleteDelay": "999ms"}), "forceDeleteDelay is \"999ms\"; write a duration"),
         (json!({"memberReplacementDelay": 600}), "memberReplacementDelay"),
         (json!({"retainReplacedVolumes": "false"}), "retainReplacedVolumes"),
+        (json!({"keepVolumesFor": "7d"}), "keepVolumesFor"),
         (json!({"logFormat": "xml"}), "logFormat"),
         (json!({"image": {"digest": "abc"}}), "digest"),
     ] {
@@ -133,10 +138,66 @@ async fn a_user_s_text_stays_text(_: &Scene) -> Result<()> {
     Ok(())
 }
 
+fn small_rights(namespaces: Value) -> Value {
+    json!({"fleetNamespaces": namespaces, "retainReplacedVolumes": false, "watchNodes": false})
+}
+
+async fn without_volumes_and_nodes_the_rights_are_those_of_the_first_release(
+    _: &Scene,
+) -> Result<()> {
+    let mut rights = BTreeSet::new();
+    for role in render("ops", small_rights(json!([]))).await? {
+        let is_the_hooks = role["metadata"]["annotations"].get("helm.sh/hook").is_some();
+        for rule in role["rules"].as_array().into_iter().flatten().filter(|_| !is_the_hooks) {
+            let [resources, verbs] = ["resources", "verbs"].map(|key| words(&rule[key]).join(" "));
+            rights.insert(format!("{resources}: {verbs}"));
+        }
+    }
+
+    let all = "get list watch create update patch delete";
+    let released = format!(
+        "bucketreservations: get list watch create delete
+         controllerrevisions: get list watch create delete
+         customresourcedefinitions: get list watch
+         events: create
+         fleets/finalizers: update
+         fleets/status: patch update
+         fleets: get list watch
+         leases: create
+         leases: get
+         leases: get update
+         networkpolicies: {all}
+         persistentvolumeclaims: get list watch patch update delete
+         poddisruptionbudgets: {all}
+         pods/eviction: create
+         pods: get list watch patch delete
+         services: {all}
+         statefulsets deployments: {all}"
+    );
+    assert_eq!(Vec::from_iter(rights), Vec::from_iter(released.lines().map(str::trim)));
+    Ok(())
+}
+
+async fn the_defaults_protect_and_no_crd_is_rendered_blindly(_: &Scene) -> Result<()> {
+    let helm = Helm::offline(Program::Helm4, "ops").await?;
+    let text =
+        helm.run(&["template", "fleetwright", &chart("fleetwright"), "--include-crds"]).await?;
+    let objects: Vec<Value> = serde_saphyr::from_multiple(&text)?;
+
+    let bindings = objects.iter().filter(|it| it["kind"] == "ValidatingAdmissionPolicyBinding");
+    let policies: BTreeSet<_> =
+        bindings.filter_map(|it| it["spec"]["policyName"].as_str()).collect();
+    let expected =
+        ["fleetwright-dry-runs-ops", "fleetwright-rollouts-ops", "fleetwright-volumes-ops"];
+    assert_eq!(policies, expected.into());
+    assert!(find(&objects, "CustomResourceDefinition").is_err());
+    Ok(())
+}
+
 async fn with_fleet_namespaces_only_our_own_kinds_are_granted_across_the_cluster(
     _: &Scene,
 ) -> Result<()> {
-    let objects = render("ops", json!({"fleetNamespaces": ["shop", "bank"]})).await?;
+    let objects = render("ops", small_rights(json!(["shop", "bank"]))).await?;
 
     let of_kind = |kind: &'static str| objects.iter().filter(move |it| it["kind"] == kind);
     for rule in of_kind("ClusterRole").flat_map(|role| role["rules"].as_array()).flatten() {
@@ -169,7 +230,7 @@ async fn monitoring_is_opt_in_and_keeps_its_own_braces(_: &Scene) -> Result<()> 
     let (plain, full) = (render("ops", json!({})).await?, render("ops", everything()).await?);
     let file = |name| std::fs::read_to_string(format!("{}/files/{name}", chart("fleetwright")));
 
-    for kind in ["ServiceMonitor", "PrometheusRule", "ConfigMap", "ValidatingAdmissionPolicy"] {
+    for kind in ["ServiceMonitor", "PrometheusRule", "ConfigMap"] {
         assert!(find(&plain, kind).is_err(), "{kind} was not asked for");
     }
     let alerts: Value = serde_saphyr::from_str(&file("alerts.yaml")?)?;

@@ -2,14 +2,14 @@
 
 use fleetwright_e2e::prelude::*;
 
-use super::install_policy;
+use super::install_protection;
 
 pub(super) fn tests() -> Tests {
     tests![a_restart_by_hand_is_refused_only_during_a_rollout]
 }
 
 async fn a_restart_by_hand_is_refused_only_during_a_rollout(t: &Scene) -> Result<()> {
-    install_policy(t, "rolloutProtection").await?;
+    install_protection(t, "rollout").await?;
     let restart = async || t.kubectl(&["rollout", "restart", "statefulset/queue"]).await;
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(1);

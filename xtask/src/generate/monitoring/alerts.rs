@@ -49,7 +49,7 @@ const OF_A_FLEET: [Alert; 4] = [
 
 const UNLESS_PAUSED: &str = "unless on (namespace, fleet) fleetwright_fleet_paused == 1";
 
-const OF_THE_OPERATOR: [Alert; 3] = [
+const OF_THE_OPERATOR: [Alert; 4] = [
     Alert {
         name: "FleetwrightNoLeader",
         severity: "critical",
@@ -71,6 +71,13 @@ const OF_THE_OPERATOR: [Alert; 3] = [
                      / sum by (kind) (rate(fleetwright_reconcile_duration_seconds_count[5m])) > 0.5",
         lasting: "15m",
         summary: "More than half of the reconciles of kind {{ $labels.kind }} fail.",
+    },
+    Alert {
+        name: "FleetwrightInstallsOverlap",
+        severity: "warning",
+        expression: "count by (namespace) (fleetwright_fleet_standing_back == 1)",
+        lasting: "15m",
+        summary: "Two Fleetwright installs serve namespace {{ $labels.namespace }}, and one stands back.",
     },
 ];
 

@@ -18,7 +18,7 @@ const TOTALS: [Panel; 4] = [
 ];
 
 #[rustfmt::skip]
-const GRAPHS: [Panel; 12] = [
+const GRAPHS: [Panel; 14] = [
     ["Members not Ready", "none", FLEET,
         "max by (namespace, fleet) (clamp_min(fleetwright_fleet_desired_members{*} \
          - fleetwright_fleet_ready_members{*}, 0))"],
@@ -33,6 +33,9 @@ const GRAPHS: [Panel; 12] = [
         "sum by (action, reason) (increase(fleetwright_fleet_healing_actions_total{*}[1h]))"],
     ["Repairs held back since the leader started", "none", "{{reason}}",
         "sum by (reason) (fleetwright_fleet_healing_refusals_total{*})"],
+    ["Kept volumes", "none", FLEET, "max by (namespace, fleet) (fleetwright_kept_volumes{*})"],
+    ["Capacity of kept volumes", "bytes", FLEET,
+        "max by (namespace, fleet) (fleetwright_kept_volume_bytes{*})"],
     ["Reconcile time, 99th percentile", "s", "{{kind}}",
         "histogram_quantile(0.99, sum by (kind, le) \
          (rate(fleetwright_reconcile_duration_seconds_bucket[5m])))"],

@@ -33,7 +33,7 @@ spec:
       reason: Forbidden
       messageExpression: >-
         oldObject.metadata.name + " is a disk of the fleet " + oldObject.metadata.labels["@FLEET_LABEL@"] +
-        ". `fleetwright replace` gives a member an empty disk safely. To delete this one and its data,
+        ". `fleetwright replace` gives a member an empty disk safely. To delete this one all the same,
         first annotate it with @ALLOW_DELETE@=true"
 ---
 apiVersion: admissionregistration.k8s.io/v1

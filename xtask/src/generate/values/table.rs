@@ -46,6 +46,13 @@ fn operator() -> Result<Vec<Setting>> {
             ..flagged("logFormat", "log-format", one_of(&Flag::named("log-format")?.choices))?
         },
         Setting::new("extraArgs", json!([]), list_of(text()), "Further flags for the operator."),
+        Setting::new(
+            "valuesVersion",
+            json!(2),
+            integer(2, 2),
+            "Tells these values from an older chart's, whose unsafe defaults `--reuse-values` would \
+             carry along. Leave it as it is.",
+        ),
     ])
 }
 
@@ -62,7 +69,8 @@ fn features() -> Result<Vec<Setting>> {
         switch(
             "crdUpgrade.enabled",
             true,
-            "Upgrade the CRDs in a Job before each `helm upgrade`, which Helm itself never does.",
+            "Upgrade the CRDs in a Job before each `helm upgrade`, and before an install that \
+             finds older ones. Under Argo CD that Job also creates them.",
         ),
         labels(
             "crdUpgrade.podAnnotations",
@@ -76,7 +84,7 @@ fn features() -> Result<Vec<Setting>> {
         ),
         switch(
             "rolloutProtection.enabled",
-            false,
+            true,
             "Refuse `kubectl rollout restart`, and any other change by hand to the Pod template of \
              a fleet's StatefulSet, while a rollout is under way.",
         ),

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use fleetwright_api_types::keys::VERSION;
+use fleetwright_api_types::keys::{NEVER_PRUNED, VERSION};
 use fleetwright_ownership::{Error, Guard, Target, Writer};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::ResourceExt;
@@ -51,7 +51,9 @@ async fn read(cluster: &Cluster, writer: &Writer) -> Result<Vec<Crd>> {
     for crd in fleetwright_api_types::crds() {
         let target = Target::global::<CustomResourceDefinition>(&crd.name_any());
         let installed = cluster.call(&format!("read {target}"), writer.get(&target)).await?;
-        crds.push(Crd { target, wanted: serde_json::to_value(crd)?, installed });
+        let mut wanted = serde_json::to_value(crd)?;
+        wanted["metadata"]["annotations"][NEVER_PRUNED.0] = NEVER_PRUNED.1.into();
+        crds.push(Crd { target, wanted, installed });
     }
     Ok(crds)
 }

@@ -4,6 +4,8 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     fleetwright.dev/version: "0.1.0"
+    helm.sh/hook: pre-install
+    helm.sh/hook-delete-policy: hook-failed
   name: applicationdefinitions.fleetwright.dev
 spec:
   group: fleetwright.dev

@@ -1,0 +1,69 @@
+//! The policies that narrow the operator's rights. Every test's operator runs under them.
+
+use fleetwright_api_types::keys::{FLEET_LABEL, RECLAIM_POLICY};
+use fleetwright_e2e::prelude::*;
+
+pub(super) fn tests() -> Tests {
+    tests![
+        the_operator_changes_only_the_policy_and_its_notes_on_a_volume,
+        the_operator_creates_no_pod
+    ]
+    .without_operator()
+}
+
+async fn as_operator(t: &Scene, arguments: &[&str]) -> Result<String> {
+    t.kubectl(&[arguments, &["--as", &t.account.user()]].concat()).await
+}
+
+async fn is_refused(t: &Scene, arguments: &[&str], why: &str) -> Result<()> {
+    let refusal = as_operator(t, arguments).await.err().context("it was admitted")?.to_string();
+    ensure!(refusal.contains(why), "{refusal}");
+    Ok(())
+}
+
+async fn the_operator_changes_only_the_policy_and_its_notes_on_a_volume(t: &Scene) -> Result<()> {
+    let name = t.namespace.as_str();
+    t.create(json!({"apiVersion": "v1", "kind": "PersistentVolume",
+        "metadata": {"name": name, "labels": {"team": "web"}},
+        "spec": {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"],
+            "storageClassName": name, "persistentVolumeReclaimPolicy": "Delete",
+            "csi": {"driver": "other.test", "volumeHandle": name}}}))
+        .await?;
+    let patch = ["patch", "pv", name, "--type=merge", "--patch"];
+    let refused = async |change: &Value, why| {
+        is_refused(t, &[&patch[..], &[&change.to_string(), "--dry-run=server"]].concat(), why).await
+    };
+    let allowed =
+        async |change: Value| as_operator(t, &[&patch[..], &[&change.to_string()]].concat()).await;
+    let policy = |set: &str, noted: Option<&str>| {
+        json!({"spec": {"persistentVolumeReclaimPolicy": set},
+            "metadata": {"annotations": {RECLAIM_POLICY: noted}, "labels": {FLEET_LABEL: noted}}})
+    };
+
+    for change in [
+        json!({"spec": {"claimRef": {"namespace": "other", "name": "mine"}}}),
+        json!({"spec": {"storageClassName": null}}),
+        json!({"metadata": {"labels": null}}),
+        json!({"metadata": {"annotations": {"team": "web"}}}),
+        json!({"metadata": {"finalizers": ["example.com/mine"]}}),
+    ] {
+        t.eventually("a refusal", async || refused(&change, "may change only").await).await?;
+    }
+    allowed(policy("Retain", Some("Delete"))).await?;
+    allowed(policy("Delete", None)).await?;
+    allowed(policy("Retain", None)).await?;
+    refused(&policy("Delete", None), "no reclaim policy but Retain").await?;
+    refused(&policy("Retain", Some("Delete")), "may note only").await
+}
+
+async fn the_operator_creates_no_pod(t: &Scene) -> Result<()> {
+    let mut attempt = 0;
+    t.eventually("the policy to be in force", async || {
+        attempt += 1;
+        is_refused(t, &["run", &format!("p{attempt}"), "--image", V1], "only as a dry run").await
+    })
+    .await?;
+
+    let rehearsal = async || as_operator(t, &["run", "p", "--image", V1, "--dry-run=server"]).await;
+    t.eventually("the dry run", rehearsal).await.map(drop)
+}
