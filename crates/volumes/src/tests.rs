@@ -157,7 +157,10 @@ fn what_is_not_free_or_not_the_fleets_is_refused() {
     let going = json!({"metadata": {"deletionTimestamp": minute(70)}});
     let mut taken = healed();
     taken.claims[1].0["metadata"]["labels"][FLEET_LABEL] = json!("other");
+    let mut doomed = healed();
+    doomed.volumes[1] = edited(&doomed.volumes[1], &going);
     for (cluster, expected) in [
+        (doomed, "volume now1 is being deleted"),
         (healed().with_old(reader(json!("x"))), "is bound to the claim shop/mine"),
         (healed().with_old(reader(json!(null))), "is reserved for the claim shop/mine"),
         (healed().with_old(going.clone()), "volume old is being deleted"),

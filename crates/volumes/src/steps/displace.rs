@@ -13,15 +13,24 @@ use crate::{
     write::{annotations, patch, write},
 };
 
-/// Refuses if the name of the member's claim is taken by one that is not the fleet's.
+/// Refuses if the name of the member's claim is taken by one that is not the fleet's, or whose
+/// volume cannot be kept.
 pub(crate) fn check_claim(it: &Move, cluster: &Snapshot) -> Result<(), Refusal> {
     let (name, fleet) = (it.record.claim(), &it.record.fleet);
-    match cluster.claim(&name).map(Object::fleet_label) {
-        None => Ok(()),
-        Some(Some(label)) if label == fleet => Ok(()),
+    let Some(claim) = cluster.claim(&name) else { return Ok(()) };
+    let present = claim.volume_name().and_then(|name| cluster.volume(name));
+    if let Some(doomed) = present.filter(|it| it.belongs_to(claim) && it.object.is_terminating()) {
+        return Err(format!(
+            "volume {} is being deleted, and would go with the claim {name}; copy what you need \
+             from it, and delete that claim yourself",
+            doomed.name()
+        ));
+    }
+    match claim.fleet_label() {
+        Some(label) if label == fleet => Ok(()),
         // A StatefulSet that was taken over makes its claims without the label.
-        Some(None) if cluster.workload.is_some() => Ok(()),
-        Some(_) => Err(format!(
+        None if cluster.workload.is_some() => Ok(()),
+        _ => Err(format!(
             "there is a claim {name} that is not a disk of {fleet}; remove it, or read the data \
              with --as"
         )),

@@ -162,12 +162,18 @@ impl Args {
         access: &Access<'_>,
         mut plan: impl AsyncFnMut() -> Result<Step>,
     ) -> Result<()> {
-        let started = Instant::now();
+        let (started, mut last) = (Instant::now(), String::new());
         loop {
             let held_up = match plan().await? {
                 Step::Done => return Ok(()),
                 Step::Wait(why) => Some(why),
-                Step::Write(write) => access.carry_out(&write).await?,
+                Step::Write(write) => {
+                    let what = format!("{} {}", write.purpose, write.object.name());
+                    let undone =
+                        (what == last).then(|| format!("something undoes the write to {what}"));
+                    last = what;
+                    access.carry_out(&write).await?.or(undone)
+                }
             };
             if started.elapsed() > self.timeout.unsigned() {
                 let why = held_up.unwrap_or("there is more to do; raise --timeout".into());
