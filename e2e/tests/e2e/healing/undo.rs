@@ -18,7 +18,6 @@ pub(super) fn tests() -> Tests {
 }
 
 const MANUAL: &str = "recover-a-volume.md";
-const RETAIN: &str = "--retain-replaced-volumes";
 
 async fn volume(t: &Scene, name: &str) -> Result<Value> {
     Ok(json!(Api::<PersistentVolume>::all(t.client.clone()).get(name).await?))
@@ -62,16 +61,28 @@ async fn a_replaced_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) 
 
 async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) -> Result<()> {
     t.proxy.expect_refusals("persistentvolumes");
-    t.operator.start_with(&[RETAIN]).await?;
-    let queue = t.persistent("queue").running().await?;
+    let role = t.account.role("volumes");
+    let allow = async |verbs: &[&str]| {
+        let patch = json!([{"op": "replace", "path": "/rules/0/verbs", "value": verbs}]);
+        t.kubectl(&["patch", "clusterrole", &role, "--type=json", "-p", &patch.to_string()]).await
+    };
+    allow(&["get", "list", "watch"]).await?;
+    let ask = ["auth", "can-i", "patch", "pv", "--as", &t.account.user()];
+    t.eventually("the refusal", async || t.kubectl(&ask).await.err().context("not yet")).await?;
+    t.operator.start().await?;
+    let queue = t.persistent("queue").create().await?;
+    queue.counts_ready(3).await?;
+    let message = queue.stalled("CannotKeepVolume").await?;
+    assert!(message.contains("persistentvolumes"), "{message}");
+    t.mark().await?;
 
     let old = queue.spoil_disk(1).await?;
     queue.hasten().await?;
 
-    let message = queue.stalled("InfrastructureBlocked").await?;
-    assert!(message.contains("persistentvolumes") && message.contains("ClusterRole"), "{message}");
+    queue.blocked(1, "CannotKeepVolume").await?;
     t.check_undisturbed().await?;
 
+    allow(&["get", "list", "watch", "patch"]).await?;
     queue.replaced(1).await?;
     let origin = volume(t, &old.volume).await?["metadata"]["annotations"][RETAINED_FROM].take();
     assert_eq!(origin, format!("{}/data-queue-1", t.namespace));
@@ -79,7 +90,7 @@ async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) 
 }
 
 async fn a_volume_that_is_gone_or_is_another_claims_is_not_retained(t: &Scene) -> Result<()> {
-    t.operator.start_with(&[RETAIN]).await?;
+    t.operator.start().await?;
     let queue = t.persistent("queue").running().await?;
     queue.lose_volume(0).await?;
     queue.replaced(0).await?;
@@ -94,6 +105,6 @@ async fn a_volume_that_is_gone_or_is_another_claims_is_not_retained(t: &Scene) -
     queue.fail(1, Fault::CrashLoop).await?;
 
     queue.gets_new_claims(1).await?;
-    assert!(!t.proxy.writes().iter().any(|call| call.resource == "persistentvolumes"));
+    assert!(!volume(t, &taken.volume).await?["metadata"].to_string().contains("fleetwright.dev/"));
     Ok(())
 }

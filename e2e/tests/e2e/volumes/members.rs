@@ -12,6 +12,7 @@ pub(super) fn tests() -> Tests {
         a_member_gets_all_its_disks_back_and_waits_for_its_peers,
         the_displaced_disk_gets_a_week_though_the_fleet_keeps_none,
         a_scaled_in_member_finds_its_volume_when_it_returns,
+        a_claim_that_found_no_volume_gets_the_kept_one,
     ]
 }
 
@@ -87,5 +88,24 @@ async fn a_scaled_in_member_finds_its_volume_when_it_returns(t: &Scene) -> Resul
     queue.scale(3).await?;
     queue.runs(2, V1).await?;
     assert_eq!(queue.disk(2).await?.volume, old);
+    Ok(())
+}
+
+async fn a_claim_that_found_no_volume_gets_the_kept_one(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").with(json!({"replicas": 1})).with_scheduling_gate();
+    let queue = queue.create().await?;
+    queue.admit(0).await?;
+    queue.ready().await?;
+    let old = kept_volumes(t, &queue).await?;
+    t.delete::<PersistentVolumeClaim>("data-queue-0").await?;
+    queue.recreate(0).await?;
+    let waiting = t.get::<PersistentVolumeClaim>("data-queue-0").await?.uid();
+
+    recover(t, &old[0]).await?.expect(0, &[]);
+
+    queue.admit(0).await?;
+    queue.runs(0, V1).await?;
+    let disk = queue.disk(0).await?;
+    assert_eq!((Some(disk.claim_uid), &disk.volume), (waiting, &old[0]));
     Ok(())
 }
