@@ -6,6 +6,7 @@ mod ledger;
 mod nats;
 mod release;
 mod site;
+mod slip;
 mod soak;
 mod take_over;
 mod upgrade;

@@ -1,4 +1,4 @@
-//! The demo: run a fleet, roll it, power off a member's node, and watch it heal.
+//! The demo: run a fleet, roll it, power off a member's node, watch it heal, and undo a slip.
 
 use std::collections::HashSet;
 use std::convert::Infallible;
@@ -15,6 +15,7 @@ use serde_json::json;
 
 use super::ledger::Audit;
 use super::release::Release;
+use super::slip::delete_everything_and_recover;
 use super::{Site, nats};
 use crate::{PodExt, SimulatedCluster};
 
@@ -59,9 +60,9 @@ impl fmt::Display for Outcome {
 
 /// Plays the story with NATS, passing each line of narration to `say`. The node stays off.
 pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> {
-    say("Building the operator's image, and installing its chart with Helm.");
+    say("Building the operator's image, and installing its chart with Helm. Only timers are set.");
     let site = Site::without_operator(cluster.control_plane(), NAMESPACE, nats::FLEET).await?;
-    let values = json!({"fleetNamespaces": [NAMESPACE], "forceDeleteDelay": "2s", "peerStabilityWindow": "5s"});
+    let values = json!({"forceDeleteDelay": "2s", "peerStabilityWindow": "5s"});
     Release::install(cluster, "fleetwright-system", &values).await?;
     let story = async {
         say("Applying docs/examples/nats.yaml, with a local image and short timings.");
@@ -72,6 +73,9 @@ pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> 
         let time_to_heal =
             lose_node(&site, say, async |node| cluster.power_off(node).await).await?;
         nats::settled(&site, &ledger).await?;
+        delete_everything_and_recover(cluster.control_plane(), &site, nats::manifest()?, say)
+            .await?;
+        ledger.read_from(nats::address(&site).await?);
         say("Reading every acknowledged message back.");
         let writes =
             site.eventually("the stream to be read", async || ledger.audit().await).await?;
@@ -96,11 +100,12 @@ pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> R
         say(
             "Applying docs/examples/nats.yaml, with short timings and without its gate, which nothing would answer.",
         );
-        site.create(manifest).await?;
+        site.create(manifest.clone()).await?;
         site.ready().await?;
         roll(&site, say).await?;
         let time_to_heal =
             lose_node(&site, say, async |node| cluster.sim.kill_node(node).await).await?;
+        delete_everything_and_recover(&cluster.control_plane, &site, manifest, say).await?;
         Ok(Outcome { time_to_heal, writes: None })
     };
     narrated(&site, say, story).await

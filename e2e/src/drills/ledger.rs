@@ -52,6 +52,11 @@ impl Ledger {
         Ok(Self { address: address.to_owned(), acks, writer })
     }
 
+    /// Reads from another address from now on.
+    pub(super) fn read_from(&mut self, address: String) {
+        self.address = address;
+    }
+
     pub(super) fn acknowledged(&self) -> usize {
         self.acks.borrow().len()
     }

@@ -57,9 +57,13 @@ pub(super) async fn load_image(cluster: &RealCluster) -> Result<&'static str> {
     Ok(IMAGE)
 }
 
+pub(super) async fn address(site: &Site) -> Result<String> {
+    Ok(format!("{}:4222", site.address().await?))
+}
+
 /// Starts a client that writes through the client Service.
 pub(super) async fn write_to(site: &Site) -> Result<Ledger> {
-    let address = format!("{}:4222", site.address().await?);
+    let address = address(site).await?;
     site.eventually("a stream to be created", async || Ledger::open(&address).await).await
 }
 

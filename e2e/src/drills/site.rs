@@ -76,6 +76,10 @@ impl Site {
         self.process.as_ref().context("the operator is no process of this story")
     }
 
+    pub(super) fn namespace(&self) -> &str {
+        &self.namespace
+    }
+
     pub fn api<K: Kind>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.namespace)
     }
