@@ -173,7 +173,8 @@ impl Obstacle {
             Self::OutOfReach(node) => {
                 return format!(
                     "{member} is past its grace period and may still be running: the operator \
-                     cannot reach it, nor any Ready member. Let the operator reach spec.ports. {}",
+                     cannot reach it, nor any Ready member. List the members' ports in \
+                     spec.ports, and let the operator reach them. {}",
                     fence(node)
                 );
             }

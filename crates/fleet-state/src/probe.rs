@@ -25,7 +25,7 @@ pub enum AddressAnswer {
     Silent,
     /// This port accepts one.
     Accepts(u16),
-    /// It does not answer, and neither does any Ready member, so the silence says nothing.
+    /// The silence says nothing: no Ready member answers either, or there is no port to try.
     OutOfReach,
 }
 

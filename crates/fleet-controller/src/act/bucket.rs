@@ -28,7 +28,10 @@ impl Actor<'_> {
             let made = self.writer.create(&target, json!({"spec": spec})).await?;
             // An adopted workload, or members whose reservation was deleted, may have written there.
             let adopts = self.fleet.spec.as_ref().is_ok_and(|spec| spec.adopt);
-            let in_use = adopts || self.observed.pods.iter().any(|pod| pod.may_use(location));
+            // Pods that name the place otherwise would not be seen to use it.
+            let renamed = self.fleet.members_bucket.as_deref() != Some(location);
+            let in_use =
+                adopts || renamed || self.observed.pods.iter().any(|pod| pod.may_use(location));
             if let Some(made) = serde_json::from_value(made).ok().filter(|_| !in_use) {
                 self.context.unused.note(&self.fleet.key, Reservation::of(made));
             }

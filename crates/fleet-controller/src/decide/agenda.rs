@@ -1,6 +1,6 @@
 //! Everything that a fleet needs, in order, and the first piece of it that can be done.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use fleetwright_api_types::{DeletionPolicy, Duration, Fleet, Quantity};
 use fleetwright_fleet_lifecycle::{
@@ -8,7 +8,7 @@ use fleetwright_fleet_lifecycle::{
     render::{Companion, Renderer, RestartMarks},
 };
 use fleetwright_fleet_state::{
-    Clock, Freeze, Next, Object, Policy, Probe, Snapshot, Step, Wait, Workload,
+    Clock, Freeze, Next, Object, Policy, Probe, Snapshot, Step, Workload,
 };
 use fleetwright_ownership::{Error, Failure, Footprint, Standing};
 use jiff::Timestamp;
@@ -295,12 +295,14 @@ impl Builder<'_> {
                 plan
             }
         };
+        // Healing asks first, or a step of the lifecycle that keeps failing would starve it.
+        for probe in plan.notes.values().filter_map(|note| note.wait.probe()) {
+            self.offer(Work::Ask(probe));
+        }
         match &plan.next {
             Next::Step(step) => self.offer(Work::Step(step.clone())),
-            _ => {
-                let probes: BTreeSet<_> = plan.waits().filter_map(Wait::probe).collect();
-                probes.into_iter().for_each(|probe| self.offer(Work::Ask(probe)));
-            }
+            Next::Wait(wait) => wait.probe().into_iter().for_each(|it| self.offer(Work::Ask(it))),
+            Next::Rest => {}
         }
         self.agenda.plan = Some(plan);
     }

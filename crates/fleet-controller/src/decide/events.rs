@@ -2,25 +2,35 @@
 //! or a mount fails, and only its Events tell the two apart.
 
 use fleetwright_fleet_state::Phase;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Event;
 
 /// What drivers say of a volume that another node has yet to let go of.
-const STILL_ATTACHED: [&str; 5] = [
+const STILL_ATTACHED: [&str; 8] = [
     "multi-attach",
     "already attached",
     "currently attached",
     "volumeinuse",
     "is already being used",
+    "is still being used",
+    "volume attachment is being deleted",
+    "operation with the given volume id",
 ];
+
+/// A mount that succeeds has no Event. One that goes on failing has a new one sooner than this.
+const FAILURE_HOLDS_FOR: SignedDuration = SignedDuration::from_mins(8);
 
 /// The newest Event that explains anything decides. Of two in one second, the one that spares the
 /// disk does. `disks` has every name that the member's disks, claims and volumes go by.
-pub(crate) fn explain(events: &[Event], disks: &[&str]) -> Phase {
+pub(crate) fn explain(events: &[Event], disks: &[&str], now: Timestamp) -> Phase {
     let explained =
         events.iter().filter_map(|event| Some((last_seen(event), meaning(event, disks)?)));
     let newest = explained.max_by_key(|(at, phase)| (*at, *phase != Phase::MountFailed));
-    newest.map_or(Phase::Starting, |(_, phase)| phase)
+    let is_recent = |at: Timestamp| at.duration_until(now) < FAILURE_HOLDS_FOR;
+    match newest {
+        Some((at, Phase::MountFailed)) if !at.is_some_and(is_recent) => Phase::Starting,
+        newest => newest.map_or(Phase::Starting, |(_, phase)| phase),
+    }
 }
 
 fn meaning(event: &Event, disks: &[&str]) -> Option<Phase> {
@@ -90,6 +100,10 @@ mod tests {
             (vec![attached, summary], Phase::Detaching),
             (vec![attached, ("SuccessfulAttachVolume", "")], Phase::Starting),
             (vec![attached, ("SuccessfulAttachVolume", ""), corrupt], Phase::MountFailed),
+            (
+                vec![("FailedMount", r#"volume "pv-1" : rbd image a/b is still being used"#)],
+                Phase::Detaching,
+            ),
             (vec![summary], Phase::Starting),
             (vec![secret], Phase::WaitingOnConfig),
             (vec![theirs], Phase::Unknown),
@@ -102,7 +116,9 @@ mod tests {
                 serde_json::from_value(event).unwrap()
             };
             let events: Vec<_> = in_order.iter().zip(0..).map(event).collect();
-            assert_eq!(explain(&events, &["pv-1"]), expected, "{in_order:?}");
+            let at = |second| explain(&events, &["pv-1"], Timestamp::from_second(second).unwrap());
+            assert_eq!(at(60), expected, "{in_order:?}");
+            assert_ne!(at(600), Phase::MountFailed, "{in_order:?}");
         }
     }
 }

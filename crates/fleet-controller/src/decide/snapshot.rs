@@ -60,7 +60,7 @@ pub(crate) fn policy(
 /// Members on two places would each take the other's data for missing.
 pub(super) fn on_old_bucket(observed: &Observed) -> bool {
     let mut places = observed.members().filter_map(|view| view.bucket.as_deref());
-    observed.fleet.bucket().is_some_and(|own| places.any(|place| *place != own))
+    observed.fleet.members_bucket.as_deref().is_some_and(|own| places.any(|place| place != own))
 }
 
 /// The brake is off in the result.

@@ -34,7 +34,10 @@ pub(crate) struct FleetView {
     template: Box<str>,
     /// The names of the template's containers, the service's first.
     pub(crate) containers: Box<[String]>,
+    /// The service's container has one. A sidecar's says nothing of the data.
     pub(crate) has_readiness_probe: bool,
+    /// The place that its members' variables name. The template can override that of the spec.
+    pub(crate) members_bucket: Option<Box<BucketLocation>>,
     /// Those that rendering and adoption read.
     annotations: Vec<(String, String)>,
     pub(crate) status: FleetStatus,
@@ -60,9 +63,12 @@ impl FleetView {
         let annotations = meta.annotations.iter().flatten().filter(|(key, _)| is_read(key));
         let mut parsed = parse(&spec);
         let containers = parsed.as_ref().map(containers).unwrap_or_default();
-        let has_readiness_probe = containers.iter().any(|it| it["readinessProbe"].is_object());
+        let has_readiness_probe =
+            containers.first().is_some_and(|it| it["readinessProbe"].is_object());
         let containers =
             containers.iter().filter_map(|it| it["name"].as_str().map(Into::into)).collect();
+        let members_bucket =
+            parsed.as_ref().ok().and_then(|it| members_bucket(it, &key.namespace)).map(Box::new);
         let template = parsed.as_mut().map(|it| it.template.0.take()).unwrap_or_default();
         Self {
             owner: Owner {
@@ -85,6 +91,7 @@ impl FleetView {
             keep_volumes_for: spec["keepVolumesFor"].as_str().and_then(|it| it.parse().ok()),
             containers,
             has_readiness_probe,
+            members_bucket,
             spec: parsed,
             template: template.to_string().as_str().into(),
             annotations: annotations.map(|(key, value)| (key.clone(), value.clone())).collect(),
@@ -180,6 +187,21 @@ fn containers(spec: &FleetSpec) -> Vec<&Value> {
     all
 }
 
+fn members_bucket(spec: &FleetSpec, namespace: &str) -> Option<BucketLocation> {
+    let mut bucket = spec.bucket.clone()?;
+    for variable in
+        spec.template.list("containers").first()?["env"].as_array().into_iter().flatten()
+    {
+        let value = variable["value"].as_str().map(|it| it.replace("$$", "$"));
+        match variable["name"].as_str() {
+            Some("FLEET_BUCKET_URL") => bucket.url = value?,
+            Some("FLEET_BUCKET_ENDPOINT") => bucket.endpoint = value,
+            _ => {}
+        }
+    }
+    bucket.location(namespace).ok()
+}
+
 /// One that another manager shares would outlive our apply, so it is theirs.
 fn own_conditions(meta: &ObjectMeta) -> Vec<String> {
     let types = |entry: &ManagedFieldsEntry| {
@@ -200,6 +222,28 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    fn view(containers: Value) -> FleetView {
+        let spec = json!({"profile": "Bucket", "bucket": {"url": "s3://b/p"},
+            "ports": [{"name": "web", "port": 80}], "template": {"spec": {"containers": containers}}});
+        FleetView::of(serde_json::from_value(json!({"metadata": {}, "spec": spec})).unwrap())
+    }
+
+    #[test]
+    fn only_the_services_own_readiness_probe_counts() {
+        let exporter = json!({"name": "exporter", "readinessProbe": {}});
+        let service = json!({"name": "service", "ports": [{"containerPort": 80}]});
+        let fleet = view(json!([exporter, service]));
+        assert_eq!((&*fleet.containers[0], fleet.has_readiness_probe), ("service", false));
+        assert!(view(json!([exporter])).has_readiness_probe);
+    }
+
+    #[test]
+    fn members_are_expected_on_the_place_that_their_template_names() {
+        let env = json!([{"name": "FLEET_BUCKET_ENDPOINT", "value": "http://proxy.example:9000"}]);
+        let place = view(json!([{"name": "service", "env": env}])).members_bucket.unwrap();
+        assert_eq!(place.to_string(), "s3://b/p at proxy.example:9000");
+    }
 
     #[test]
     fn the_fleet_to_render_is_the_one_that_was_stored() {

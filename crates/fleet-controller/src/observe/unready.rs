@@ -13,7 +13,7 @@ pub(super) enum Unready {
     Unschedulable(String),
     OnNode {
         containers: Vec<Container>,
-        mounted: bool,
+        sandbox: Option<bool>,
         readiness_gates_pass: bool,
     },
 }
@@ -57,7 +57,7 @@ impl Unready {
             _ if is("Ready") => return None,
             Some(_) => Self::OnNode {
                 containers: lists.into_iter().flatten().flatten().map(Container::of).collect(),
-                mounted: is("PodReadyToStartContainers"),
+                sandbox: condition(status, "PodReadyToStartContainers").map(holds),
                 readiness_gates_pass: (spec.readiness_gates.iter().flatten())
                     .all(|gate| is(&gate.condition_type)),
             },
@@ -84,8 +84,8 @@ impl Unready {
             Self::Gated => Phase::Gated,
             Self::Undecided => Phase::Undecided,
             Self::Unschedulable(message) => unschedulable(message, claims),
-            Self::OnNode { containers, mounted, readiness_gates_pass } => {
-                on_node(containers, own, *mounted, *readiness_gates_pass)
+            Self::OnNode { containers, sandbox, readiness_gates_pass } => {
+                on_node(containers, own, *sandbox, *readiness_gates_pass)
             }
         }
     }
@@ -118,7 +118,12 @@ fn unschedulable(message: &str, claims: &[Claim]) -> Phase {
     }
 }
 
-fn on_node(containers: &[Container], own: &[String], mounted: bool, gates_pass: bool) -> Phase {
+fn on_node(
+    containers: &[Container],
+    own: &[String],
+    sandbox: Option<bool>,
+    gates_pass: bool,
+) -> Phase {
     let any = |state| containers.iter().any(|it| it.state == state);
     let all = |state| containers.iter().all(|it| it.state == state);
     let service = containers.iter().find(|it| Some(&it.name) == own.first());
@@ -127,13 +132,14 @@ fn on_node(containers: &[Container], own: &[String], mounted: bool, gates_pass: 
     match service.map(|it| it.state) {
         _ if any(State::NoImage) => Phase::WaitingOnImage,
         _ if any(State::NoConfiguration) => Phase::WaitingOnConfig,
-        _ if all(State::Creating) && mounted => Phase::Pulling,
-        _ if all(State::Creating) => Phase::Creating,
+        _ if all(State::Creating) && sandbox == Some(true) => Phase::Pulling,
+        // After a reboot, containers keep their last state for as long as the Pod has no sandbox.
+        _ if all(State::Creating) || sandbox == Some(false) => Phase::Creating,
         // Kubernetes marks the Pods of a silent node unready, and leaves their containers as they were.
         _ if all(State::Ready) && gates_pass => Phase::Unreachable,
+        // A service behind a mesh's proxy fails when the proxy does.
+        Some(State::Crashing | State::Unready) if injected_is_down => Phase::HeldByOthers,
         Some(State::Crashing) => Phase::CrashLooping,
-        // A service behind a mesh's proxy fails its probe when the proxy does.
-        Some(State::Unready) if injected_is_down => Phase::HeldByOthers,
         Some(State::Unready) => Phase::NotReady,
         Some(State::Ready) => Phase::HeldByOthers,
         Some(State::Creating) if any(State::Crashing) => Phase::HeldByOthers,
@@ -207,7 +213,9 @@ mod tests {
             ("app=exited", Phase::NotReady),
             ("app=unready tool=unready proxy=ready", Phase::NotReady),
             ("app=flapping", Phase::CrashLooping),
-            ("proxy=unready app=CrashLoopBackOff", Phase::CrashLooping),
+            ("proxy=ready app=CrashLoopBackOff", Phase::CrashLooping),
+            ("proxy=unready app=CrashLoopBackOff", Phase::HeldByOthers),
+            ("proxy=unready app=flapping", Phase::HeldByOthers),
             ("app=starting", Phase::Starting),
             ("init=starting app=PodInitializing", Phase::Starting),
             ("init=ready app=PodInitializing", Phase::Starting),
@@ -229,9 +237,9 @@ mod tests {
         }
         let gated = json!({"readinessGates": [{"conditionType": "example.com/balancer"}]});
         assert_eq!(phase("app=ready", gated, json!({})), Phase::HeldByOthers);
-        let mounted =
-            json!({"conditions": [{"type": "PodReadyToStartContainers", "status": "True"}]});
-        assert_eq!(phase("app=ContainerCreating", json!({}), mounted), Phase::Pulling);
+        let sandbox = |status| json!({"conditions": [{"type": "PodReadyToStartContainers", "status": status}]});
+        assert_eq!(phase("app=ContainerCreating", json!({}), sandbox("True")), Phase::Pulling);
+        assert_eq!(phase("app=exited", json!({}), sandbox("False")), Phase::Creating);
     }
 
     #[test]

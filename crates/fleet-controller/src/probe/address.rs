@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    io::ErrorKind,
     net::{IpAddr, SocketAddr},
     sync::Arc,
 };
@@ -18,13 +17,6 @@ use crate::observe::{Observed, PodView};
 /// This many Ready members show whether the operator can reach members at all.
 const WITNESSES: usize = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Reply {
-    Accepted(u16),
-    Refused,
-    Nothing,
-}
-
 pub(super) async fn ask_all(
     spec: &FleetSpec,
     observed: &Observed,
@@ -35,62 +27,58 @@ pub(super) async fn ask_all(
     let ready = live.iter().filter(|view| view.pod.phase == Phase::Ready);
     let witnesses: Vec<_> = ready.filter_map(|view| view.ip).take(WITNESSES).collect();
     let asks = stream::iter(stopping).map(async |view: Arc<PodView>| {
-        let replies = match view.ip {
-            Some(ip) => connect(ip, &ports).await,
-            None => Vec::new(),
+        let answer = match view.ip {
+            Some(ip) => ask(ip, &ports, &witnesses).await,
+            // It never got as far as an address, so nothing of it has run.
+            None => AddressAnswer::Silent,
         };
-        (view.pod.object.uid.clone(), replies)
+        (view.pod.object.uid.clone(), answer)
     });
-    let replies: Vec<_> = asks.buffer_unordered(CONCURRENT_ASKS).collect().await;
-    let witnesses = match replies.iter().any(|(_, replies)| is_mute(replies)) {
-        true => join_all(witnesses.into_iter().map(|ip| connect(ip, &ports))).await.concat(),
-        false => Vec::new(),
+    asks.buffer_unordered(CONCURRENT_ASKS).collect().await
+}
+
+async fn ask(ip: IpAddr, ports: &[u16], witnesses: &[IpAddr]) -> AddressAnswer {
+    let Some(port) = first_open_port(ip, ports).await else {
+        let heard = join_all(witnesses.iter().map(|ip| first_open_port(*ip, ports))).await;
+        return judge_silence(ip, ports, &heard);
     };
-    replies.into_iter().map(|(uid, replies)| (uid, judge(&replies, &witnesses))).collect()
+    AddressAnswer::Accepts(port)
 }
 
-async fn connect(ip: IpAddr, ports: &[u16]) -> Vec<Reply> {
-    let one = async |port| match tokio::time::timeout(
-        PATIENCE,
-        TcpStream::connect(SocketAddr::new(ip, port)),
-    )
-    .await
-    {
-        Ok(Ok(_)) => Reply::Accepted(port),
-        Ok(Err(error)) if error.kind() == ErrorKind::ConnectionRefused => Reply::Refused,
-        _ => Reply::Nothing,
+async fn first_open_port(ip: IpAddr, ports: &[u16]) -> Option<u16> {
+    let connect = async |port| {
+        let connection = TcpStream::connect(SocketAddr::new(ip, port));
+        tokio::time::timeout(PATIENCE, connection).await.ok()?.ok().map(|_| port)
     };
-    join_all(ports.iter().copied().map(one)).await
+    join_all(ports.iter().copied().map(connect)).await.into_iter().flatten().next()
 }
 
-fn is_mute(replies: &[Reply]) -> bool {
-    !replies.is_empty() && replies.iter().all(|reply| *reply == Reply::Nothing)
-}
-
-/// A firewall that drops the operator's connections looks just like a node that is off.
-fn judge(replies: &[Reply], witnesses: &[Reply]) -> AddressAnswer {
-    match replies.iter().find(|reply| matches!(reply, Reply::Accepted(_))) {
-        Some(Reply::Accepted(port)) => AddressAnswer::Accepts(*port),
-        _ if is_mute(replies) && is_mute(witnesses) => AddressAnswer::OutOfReach,
-        _ => AddressAnswer::Silent,
-    }
+/// A firewall that drops or rejects the operator's connections looks just like a process that has
+/// stopped. `heard` has the open port, if any, of some Ready members, which it would cut off too.
+/// None lies between the operator and a loopback address.
+fn judge_silence(ip: IpAddr, ports: &[u16], heard: &[Option<u16>]) -> AddressAnswer {
+    let cut_off = !heard.is_empty() && heard.iter().all(Option::is_none) && !ip.is_loopback();
+    if cut_off || ports.is_empty() { AddressAnswer::OutOfReach } else { AddressAnswer::Silent }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{Reply::*, *};
+    use super::*;
 
     #[test]
-    fn silence_counts_only_where_a_ready_member_can_be_heard() {
-        for (replies, witnesses, expected) in [
-            (&[Refused, Accepted(7)][..], &[Nothing][..], AddressAnswer::Accepts(7)),
-            (&[Nothing, Nothing], &[Nothing, Accepted(7)], AddressAnswer::Silent),
-            (&[Refused, Nothing], &[Nothing], AddressAnswer::Silent),
-            (&[Nothing], &[Nothing, Nothing], AddressAnswer::OutOfReach),
-            (&[Nothing], &[], AddressAnswer::Silent),
-            (&[], &[Nothing], AddressAnswer::Silent),
+    fn silence_counts_only_where_a_member_could_have_been_heard() {
+        for (ip, ports, heard, expected) in [
+            ("192.0.2.1", &[7][..], &[None, Some(7)][..], AddressAnswer::Silent),
+            ("192.0.2.1", &[7], &[None, None], AddressAnswer::OutOfReach),
+            ("192.0.2.1", &[7], &[], AddressAnswer::Silent),
+            ("192.0.2.1", &[], &[], AddressAnswer::OutOfReach),
+            ("127.0.0.1", &[7], &[None], AddressAnswer::Silent),
         ] {
-            assert_eq!(judge(replies, witnesses), expected, "{replies:?} {witnesses:?}");
+            assert_eq!(
+                judge_silence(ip.parse().unwrap(), ports, heard),
+                expected,
+                "{ip} {heard:?}"
+            );
         }
     }
 }

@@ -37,7 +37,7 @@ pub(super) async fn make(
         let events = read_events(&context.writer, fleet, pod).await?;
         let claims = member.claims.iter().flat_map(|it| it.volume.iter().chain([&it.object.name]));
         let names = claims.chain(fleet.disks().iter().map(|disk| &disk.name)).map(String::as_str);
-        phase = events::explain(&events, &Vec::from_iter(names));
+        phase = events::explain(&events, &Vec::from_iter(names), jiff::Timestamp::now());
     }
     let prospect = match look_around(context, fleet, member, pod, &mut phase).await {
         Err(error @ Error { failure: Failure::Denied(_), .. }) => {

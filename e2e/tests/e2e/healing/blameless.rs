@@ -15,6 +15,7 @@ pub(super) fn tests() -> Tests {
         a_member_keeps_its_disk_while_its_class_is_gone,
         without_a_readiness_check_no_disk_is_replaced,
         a_lost_disk_takes_its_sound_neighbour_only_as_a_timed_replacement_would,
+        a_scale_out_that_keeps_failing_does_not_starve_the_diagnosis,
         a_pod_that_stays_on_a_dead_node_is_rescheduled_with_its_disk,
     ]
 }
@@ -167,4 +168,16 @@ async fn a_pod_that_stays_on_a_dead_node_is_rescheduled_with_its_disk(t: &Scene)
 
     queue.pod_that(1, "has moved", |pod| pod.is_available() && pod.node() != dead).await?;
     queue.check_disks_kept().await
+}
+
+async fn a_scale_out_that_keeps_failing_does_not_starve_the_diagnosis(t: &Scene) -> Result<()> {
+    let queue = t.persistent("queue").running().await?;
+    let scales = |call: &Call| call.is(Verb::Patch, "statefulsets");
+    let _refusals = t.proxy.inject(Trouble::Status(500), usize::MAX, scales);
+    queue.scale(4).await?;
+    queue.reason("Retrying").await?;
+
+    queue.lose_volume(1).await?;
+
+    queue.gets_new_claims(1).await
 }
