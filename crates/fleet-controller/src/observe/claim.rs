@@ -80,9 +80,10 @@ impl ClaimView {
         let resize_error = holding("ControllerResizeError").or_else(|| holding("NodeResizeError"));
         let asked = storage(spec.resources.and_then(|resources| resources.requests));
         let outcome = status.allocated_resource_statuses.as_ref().and_then(|it| it.get("storage"));
-        // The outcome is that of the size which was tried, and a lower request has yet to be.
-        let infeasible = outcome
-            .is_some_and(|it| it.ends_with("Infeasible") || it.ends_with("Failed"))
+        let gave_up = |it: &String| it.ends_with("Infeasible") || it.ends_with("Failed");
+        // Before 1.32 only the condition is stored. Either is about the size that was tried, and a
+        // lower request has yet to be.
+        let infeasible = outcome.map_or(resize_error.is_some(), gave_up)
             && storage(status.allocated_resources).is_none_or(|tried| Some(tried) == asked);
         Self {
             resize_error: resize_error.and_then(|it| it.message.as_deref()).map(Into::into),
