@@ -45,7 +45,7 @@ pub fn fit(claim: &Sizes, size: &Quantity) -> Fit {
         None => Fit::Unbound,
         // Also takes back a growth that was asked for and has not happened.
         Some(capacity) if size > capacity => Fit::Resize,
-        Some(_) if size > request => Fit::Fits,
+        Some(capacity) if size > request || size == capacity => Fit::Fits,
         Some(_) => Fit::TooLarge(request.clone()),
     }
 }
@@ -64,6 +64,7 @@ mod tests {
             ("1Gi", "5Gi", "2Gi", Fit::Fits),
             ("2Gi", "1Gi", "2Gi", Fit::Fits),
             ("9Ti", "1Gi", "2Gi", Fit::Resize),
+            ("9Ti", "1Gi", "1Gi", Fit::Fits),
             ("2Gi", "2Gi", "1Gi", Fit::TooLarge("2Gi".parse().unwrap())),
         ] {
             let claim =
