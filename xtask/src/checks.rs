@@ -19,11 +19,11 @@ const RANDOM: &str = "random::";
 /// The end-to-end tests of `--quick`: one short story for each main thing that a fleet does.
 const QUICK: [&str; 6] = [
     "cli::maintenance::replace_asks_first_and_replaces_one_disk",
-    "fleet::deleting::disks_outlive_a_fleet_and_return_to_its_namesake",
     "fleet::healing::a_lost_disk_is_replaced_at_once",
     "fleet::healing::two_down_members_both_keep_their_disks",
     "fleet::rolling::a_new_template_restarts_one_member_at_a_time_on_its_own_disk",
     "fleet::scaling::members_leave_one_at_a_time_and_return_to_their_disks",
+    "healing::keeping::a_running_fleet_gets_its_volumes_kept_with_no_restart",
 ];
 
 #[derive(clap::Args)]
