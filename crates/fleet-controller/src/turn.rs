@@ -310,12 +310,18 @@ impl Turn<'_> {
         agenda(self.context, &self.observed, &self.problems, &self.tried, &self.answers)
     }
 
-    /// Gives up its slot meanwhile, so that a slow answer delays no other fleet. Returns whether the
-    /// fleet must be read again.
+    /// Returns whether the fleet must be read again.
     async fn ask(&mut self, probe: Probe, agenda: &Agenda) -> bool {
-        self.slot = None;
+        // A slow member must delay no other fleet. Requests to the API server keep the slot, since
+        // the slots are what bounds them.
+        let asks_members = matches!(probe, Probe::Gate | Probe::Address);
+        if asks_members {
+            self.slot = None;
+        }
         let asked = self.answers.ask(probe, self.context, &self.observed, agenda).await;
-        self.slot = self.context.slots.resume(agenda.heals()).await;
+        if asks_members {
+            self.slot = self.context.slots.resume(agenda.heals()).await;
+        }
         self.evidence = self.evidence.min(Evidence::Read);
         asked.is_err_and(|error| self.note_failure(Chore::Ask(probe), error.into()))
     }
