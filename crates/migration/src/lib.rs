@@ -10,6 +10,8 @@
 
 mod backup;
 mod error;
+mod hold;
+mod object;
 mod rename;
 mod restore;
 mod rules;
@@ -17,9 +19,8 @@ mod shift;
 mod upgrade;
 
 pub use error::Error;
-pub use rename::{
-    Caller, Goal, Planned, Rename, Report, Rights, check_runnable, release_forsaken, shim,
-};
+pub use hold::{Caller, release_forsaken};
+pub use rename::{Goal, Planned, Rename, Report, Rights, check_runnable, shim};
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};
 pub use shift::{Progress, Settings};

@@ -9,11 +9,13 @@ use serde_json::Value;
 
 use super::{
     ends::End,
-    object::{Object, reference_to},
     pass::{Pair, Pass},
     problem::{Fault, Reason},
 };
-use crate::Error;
+use crate::{
+    Error,
+    object::{Object, reference_to},
+};
 
 /// How many scans may find children to move, before one has to find none.
 const ROUNDS: usize = 5;

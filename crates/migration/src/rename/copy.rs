@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use super::{
     mark::CONDITION,
-    object::{MAPS, Object, is_body, retain},
     problem::{Fault, Reason},
     record::{Origin, digest},
 };
-use crate::{Credential, FieldRules};
+use crate::{
+    Credential, FieldRules,
+    object::{MAPS, Object, is_body, retain},
+};
 
 /// Keys by which a tool knows an object as its own. It would find the target in no manifest, and
 /// prune it. One that ends in `/` or `-` is a prefix.

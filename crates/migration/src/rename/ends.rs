@@ -7,8 +7,8 @@ use fleetwright_ownership::{Catalog, Kind, Target, Writer};
 use fleetwright_schema_check::{Crd, Version};
 use serde_json::Value;
 
-use super::{Rename, object::Object};
-use crate::{Error, shift::crd};
+use super::Rename;
+use crate::{Error, object::Object, shift::crd};
 
 pub(super) struct Ends {
     pub(super) from: End,

@@ -5,12 +5,11 @@ use fleetwright_api_types::text::some_of;
 use super::{
     Report,
     census::Census,
-    object::Object,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
     rehearse::Rehearsed,
 };
-use crate::Error;
+use crate::{Error, object::Object};
 
 impl Pass<'_> {
     pub(super) async fn finish(&self, finalizers: &[String]) -> Result<Report, Error> {

@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    object::{Object, retain},
     pass::{Pair, Pass},
     problem::{Fault, Reason},
 };
+use crate::object::{Object, retain};
 
 pub(super) const CONDITION: &str = "Migrated";
 

@@ -6,11 +6,10 @@ use super::{
     Report,
     census::Census,
     judge::Step,
-    object::Object,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
 };
-use crate::Error;
+use crate::{Error, object::Object};
 
 impl Pass<'_> {
     pub(super) async fn migrate(&self) -> Result<Report, Error> {

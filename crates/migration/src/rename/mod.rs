@@ -13,11 +13,9 @@ mod census;
 mod copy;
 mod ends;
 mod finish;
-mod hold;
 mod judge;
 mod mark;
 mod migrate;
-mod object;
 mod pass;
 mod problem;
 mod record;
@@ -36,15 +34,14 @@ use fleetwright_api_types::MigrationSpec;
 use fleetwright_ownership::{Target, Writer};
 use kube::core::Selector;
 
-use self::{ends::Ends, hold::Hold, pass::Pass};
+use self::{ends::Ends, pass::Pass};
 pub use self::{
-    hold::{Caller, release_forsaken},
     report::{Planned, Report},
     rights::Rights,
     shim::shim,
     validate::check_runnable,
 };
-use crate::{Error, FieldRules, Progress};
+use crate::{Caller, Error, FieldRules, Progress, hold::Hold};
 
 /// How many passes [`Rename::run`] gives to trouble that may go by itself.
 const PASSES: usize = 3;
@@ -85,7 +82,8 @@ impl Rename {
         spec: MigrationSpec,
     ) -> Result<Self, Error> {
         let (rules, selector) = validate::parse(&spec)?;
-        let hold = Hold::new(writer.clone(), caller, name, &spec);
+        let hold =
+            Hold::new(writer.clone(), caller, name, spec.hold_controllers(), spec.hold_timeout());
         Ok(Self {
             name: name.into(),
             spec,
@@ -104,7 +102,9 @@ impl Rename {
 
     /// Says what a pass would do, and writes nothing.
     pub async fn plan(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
-        self.hold.read_all(goal).await?;
+        if !matches!(goal, Goal::Finish { .. }) {
+            self.hold.read_all().await?;
+        }
         Pass::new(self, Ends::resolve(self).await?, true, progress).toward(goal).await
     }
 

@@ -10,12 +10,11 @@ use serde_json::Value;
 use super::{
     Goal, Rename, Report,
     ends::{End, Ends},
-    object::Object,
     problem::{Fault, Reason},
     record::{Link, Origin},
     rehearse::Rehearsed,
 };
-use crate::{Error, Progress, shift::label};
+use crate::{Error, Progress, object::Object, shift::label};
 
 const PAIRS_AT_ONCE: usize = 8;
 /// How often one write is tried against other writers.
@@ -108,6 +107,15 @@ impl<'a> Pass<'a> {
 
     pub(super) fn begin(&self, stage: &'static str) {
         (self.progress)(Progress { crd: &self.run.name, stage, objects: (0, 0) });
+    }
+
+    /// Returns whether controllers may have been running until now.
+    pub(super) async fn engage_hold(&self) -> Result<bool, Error> {
+        if !self.run.hold.is_pending() {
+            return Ok(false);
+        }
+        self.begin("stopping the held controllers");
+        self.run.hold.engage().await.map(|()| true)
     }
 
     /// Works on the chosen pairs side by side. A fault holds up only its own pair.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::object::{MAPS, Object};
+use crate::object::{MAPS, Object};
 
 /// On a source. It outlives the target, which is how a deleted one is told from one not yet made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,12 +8,12 @@ use serde_json::Value;
 use super::{
     copy::Copy,
     judge::{Step, check_pairing, judge},
-    object::Object,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
     record::Origin,
 };
 use crate::{
+    object::Object,
     rules::path::{Path, Segment},
     shift::secrets,
 };

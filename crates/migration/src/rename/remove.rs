@@ -7,11 +7,10 @@ use serde_json::{Value, json};
 
 use super::{
     ends::End,
-    object::Object,
     pass::{ATTEMPTS, Pass},
     problem::{Fault, Reason},
 };
-use crate::{Error, shift::label};
+use crate::{Error, object::Object, shift::label};
 
 /// The garbage collector can take most of a minute to notice a new Kind.
 const POLLS: usize = 400;

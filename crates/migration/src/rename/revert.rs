@@ -6,12 +6,11 @@ use serde_json::Value;
 use super::{
     Report,
     census::Census,
-    object::Object,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
     record::{Link, Origin},
 };
-use crate::{Error, shift::label};
+use crate::{Error, object::Object, shift::label};
 
 impl Pass<'_> {
     pub(super) async fn revert(&self) -> Result<Report, Error> {

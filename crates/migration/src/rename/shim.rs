@@ -8,9 +8,10 @@ use fleetwright_schema_check::Crd;
 use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::{Map, Value, json};
 
-use super::{object::retain, validate};
+use super::validate;
 use crate::{
     Error,
+    object::retain,
     rules::path::{Path, Segment},
 };
 

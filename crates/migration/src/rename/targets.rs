@@ -6,13 +6,15 @@ use serde_json::{Value, json};
 
 use super::{
     judge::{Step, followed_owners},
-    object::{Object, retain},
     pass::{Pair, Pass},
     problem::Fault,
     record::{Link, Origin},
     rehearse::Rehearsed,
 };
-use crate::shift::secrets;
+use crate::{
+    object::{Object, retain},
+    shift::secrets,
+};
 
 impl Pair {
     /// Whether [`Pass::fill_target`] has anything to write.

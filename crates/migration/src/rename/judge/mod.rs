@@ -7,11 +7,13 @@ use serde_json::Value;
 
 use super::{
     copy::Copy,
-    object::Object,
     problem::{Fault, Reason},
     record::{Link, Origin},
 };
-use crate::rules::path::{Path, Segment};
+use crate::{
+    object::Object,
+    rules::path::{Path, Segment},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Step {

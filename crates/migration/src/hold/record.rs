@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Caller;
-use crate::rename::object::Object;
+use crate::object::Object;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Record {

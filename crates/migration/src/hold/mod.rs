@@ -1,4 +1,4 @@
-//! Keeps controllers at zero replicas while their objects are between two Kinds.
+//! Keeps controllers at zero replicas while their objects change shape.
 
 mod record;
 
@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_api_types::{MigrationSpec, keys};
+use fleetwright_api_types::{DeploymentRef, keys};
 use fleetwright_ownership::{Target, Writer};
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -19,8 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::record::{Holder, Record, releasing, replicas, taking};
-use super::{Goal, object::Object, pass::Pass};
-use crate::Error;
+use crate::{Error, object::Object};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -33,7 +32,7 @@ pub enum Caller {
     Command,
 }
 
-pub(super) struct Hold {
+pub(crate) struct Hold {
     writer: Writer,
     caller: Caller,
     name: String,
@@ -47,29 +46,23 @@ pub(super) struct Hold {
     interrupted: Cell<bool>,
 }
 
-impl Pass<'_> {
-    /// Returns whether controllers may have been running until now.
-    pub(super) async fn engage_hold(&self) -> Result<bool, Error> {
-        let hold = &self.run.hold;
-        if hold.deployments.is_empty() || hold.engaged.get() {
-            return Ok(false);
-        }
-        self.begin("stopping the held controllers");
-        hold.engage().await.map(|()| true)
-    }
-}
-
 impl Hold {
-    pub(super) fn new(writer: Writer, caller: Caller, name: &str, spec: &MigrationSpec) -> Self {
-        let named = spec.hold_controllers().iter();
+    pub(crate) fn new(
+        writer: Writer,
+        caller: Caller,
+        name: &str,
+        deployments: &[DeploymentRef],
+        timeout: fleetwright_api_types::Duration,
+    ) -> Self {
         Self {
             writer,
             caller,
             name: name.into(),
-            deployments: named
+            deployments: deployments
+                .iter()
                 .map(|it| Target::of::<Deployment>(&it.namespace, &it.name))
                 .collect(),
-            timeout: spec.hold_timeout(),
+            timeout,
             held: RefCell::default(),
             until: Cell::default(),
             engaged: Cell::default(),
@@ -77,9 +70,9 @@ impl Hold {
         }
     }
 
-    /// Fails if one that `goal` would hold does not exist, since a misspelt name would hold nothing.
-    pub(super) async fn read_all(&self, goal: &Goal) -> Result<(), Error> {
-        for address in self.deployments.iter().filter(|_| !matches!(goal, Goal::Finish { .. })) {
+    /// Fails if one does not exist, since a misspelt name would hold nothing.
+    pub(crate) async fn read_all(&self) -> Result<(), Error> {
+        for address in &self.deployments {
             if self.writer.get::<Value>(address).await?.is_none() {
                 return Err(Error::Input(format!(
                     "spec.holdControllers: there is no {}. Correct the name, or take it off the list",
@@ -90,7 +83,7 @@ impl Hold {
         Ok(())
     }
 
-    pub(super) async fn resume(&self) -> Result<(), Error> {
+    pub(crate) async fn resume(&self) -> Result<(), Error> {
         if self.caller == Caller::Operator && self.until.get().is_none() {
             for address in &self.deployments {
                 let live: Option<Value> = self.writer.get(address).await?;
@@ -105,8 +98,14 @@ impl Hold {
         self.check().await
     }
 
-    async fn engage(&self) -> Result<(), Error> {
-        self.read_all(&Goal::Migrate).await?;
+    /// Whether there are controllers to hold that may be running.
+    pub(crate) fn is_pending(&self) -> bool {
+        !self.deployments.is_empty() && !self.engaged.get()
+    }
+
+    /// Scales the controllers to zero, and waits until their Pods are gone.
+    pub(crate) async fn engage(&self) -> Result<(), Error> {
+        self.read_all().await?;
         let fresh =
             Timestamp::now().saturating_add(self.timeout.signed()).unwrap_or(Timestamp::MAX);
         let holder = Holder { caller: self.caller, until: self.until.get().unwrap_or(fresh) };
@@ -146,7 +145,7 @@ impl Hold {
     }
 
     /// Fails if no further object may be written.
-    pub(super) async fn check(&self) -> Result<(), Error> {
+    pub(crate) async fn check(&self) -> Result<(), Error> {
         if self.interrupted.get() {
             return Err(Error::Interrupted);
         }
@@ -170,23 +169,23 @@ impl Hold {
         Ok(())
     }
 
-    pub(super) fn left(&self) -> Option<Duration> {
+    pub(crate) fn left(&self) -> Option<Duration> {
         let left = Timestamp::now().duration_until(self.until.get()?);
         Some(left.try_into().unwrap_or_default())
     }
 
-    pub(super) fn interrupt(&self) {
+    pub(crate) fn interrupt(&self) {
         self.interrupted.set(true);
     }
 
-    pub(super) async fn release(&self) -> Result<(), Error> {
+    pub(crate) async fn release(&self) -> Result<(), Error> {
         self.engaged.set(false);
         self.until.set(None);
         self.held.take();
         self.restore(|_| true).await
     }
 
-    pub(super) async fn release_leftover(&self) -> Result<(), Error> {
+    pub(crate) async fn release_leftover(&self) -> Result<(), Error> {
         self.restore(|holder| holder.caller == self.caller).await
     }
 

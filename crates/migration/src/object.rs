@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 /// The maps in `metadata` that are copied.
-pub(super) const MAPS: [&str; 2] = ["labels", "annotations"];
+pub(crate) const MAPS: [&str; 2] = ["labels", "annotations"];
 
 /// The garbage collector's own finalizers, which no controller's clean-up rests on.
 const OF_THE_COLLECTOR: [&str; 2] = ["orphan", "foregroundDeletion"];
 
-pub(super) trait Object {
+pub(crate) trait Object {
     fn meta(&self, key: &str) -> &Value;
 
     /// Everything but identity, metadata and status: usually `spec` alone.
@@ -74,12 +74,12 @@ impl Object for Value {
     }
 }
 
-pub(super) fn is_body(key: &str) -> bool {
+pub(crate) fn is_body(key: &str) -> bool {
     !["apiVersion", "kind", "metadata", "status"].contains(&key)
 }
 
 /// Keeps the labels or annotations that `keep` likes, and no empty map.
-pub(super) fn retain(object: &mut Value, map: &str, keep: impl Fn(&str, &Value) -> bool) {
+pub(crate) fn retain(object: &mut Value, map: &str, keep: impl Fn(&str, &Value) -> bool) {
     let Some(metadata) = object["metadata"].as_object_mut() else { return };
     let entries = metadata.get_mut(map).and_then(Value::as_object_mut);
     let is_empty = entries.is_none_or(|entries| {
@@ -92,7 +92,7 @@ pub(super) fn retain(object: &mut Value, map: &str, keep: impl Fn(&str, &Value) 
 }
 
 /// A reference to `object`, with no flags.
-pub(super) fn reference_to(object: &Value) -> OwnerReference {
+pub(crate) fn reference_to(object: &Value) -> OwnerReference {
     let text = |key: &str| object[key].as_str().unwrap_or_default().to_owned();
     OwnerReference {
         api_version: text("apiVersion"),
