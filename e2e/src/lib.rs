@@ -30,6 +30,7 @@ mod shared;
 mod suite;
 mod truth;
 mod user;
+mod webhook;
 
 pub use account::Account;
 pub use binaries::binary;
@@ -46,6 +47,7 @@ pub use scene::Scene;
 pub use shared::SimulatedCluster;
 pub use suite::{Tests, skip};
 pub use user::Output;
+pub use webhook::Webhook;
 
 /// What nearly every test module needs.
 pub mod prelude {
