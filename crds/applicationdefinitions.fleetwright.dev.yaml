@@ -133,12 +133,17 @@ spec:
                     - message: this cannot change, because Helm cannot rename a release
                       rule: self == oldSelf
                   serviceAccountName:
-                    description: The account, in the Application's namespace, as which Flux installs the chart.
+                    description: "The account, in the Application's namespace, as which Flux installs the chart. Default: the account named default."
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
                     - message: write the name of an object
                       rule: self.matches(r'^([a-z0-9][-.a-z0-9]*)$')
+                  useFluxServiceAccount:
+                    description: >-
+                      Name no account, so that Flux installs the chart with its own rights, which are
+                      usually those of a cluster administrator. Default false.
+                    type: boolean
                 required:
                 - chartRef
                 - prefix

@@ -28,6 +28,7 @@ rules:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - apps.fleetwright.dev
   resources:

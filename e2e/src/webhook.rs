@@ -51,6 +51,7 @@ impl Webhook {
     async fn serve(answer: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Result<Self> {
         let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
         let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+        #[expect(deprecated, reason = "kube builds rustls with this provider alone")]
         let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()

@@ -82,6 +82,7 @@ rules:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - apps.fleetwright.dev
   resources:
@@ -143,6 +144,7 @@ rules:
   - get
   - list
   - watch
+  - patch
 - apiGroups:
   - apps.fleetwright.dev
   resources:
@@ -199,6 +201,40 @@ spec:
     - expression: object.spec.group == "apps.fleetwright.dev"
       reason: Forbidden
       message: the operator may write only the CRDs of apps.fleetwright.dev
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ toJson $name }}
+  labels: {{- include "fleetwright.labels" . | nindent 4 }}
+spec:
+  policyName: {{ toJson $name }}
+  validationActions: [Deny]
+{{- $name := print "fleetwright-suspended-" .Release.Namespace }}
+---
+# A foreground deletion removes the HelmRelease at once, whatever finalizers its Application has.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ toJson $name }}
+  labels: {{- include "fleetwright.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [apps.fleetwright.dev]
+        apiVersions: ["*"]
+        resources: ["*"]
+        operations: [DELETE]
+  matchConditions:
+    - name: in-the-foreground
+      expression: has(request.options.propagationPolicy) && request.options.propagationPolicy == "Foreground"
+  validations:
+    - expression: '!has(oldObject.metadata.finalizers) || !("fleetwright.dev/suspended-release" in oldObject.metadata.finalizers)'
+      reason: Forbidden
+      message: >-
+        its HelmRelease is suspended, so Flux would leave the workload running. Run `flux resume helmrelease` first,
+        or delete with --cascade=orphan to keep the release
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -11,6 +11,7 @@
 mod backup;
 mod error;
 mod hold;
+mod managed_fields;
 mod object;
 mod rename;
 mod restore;

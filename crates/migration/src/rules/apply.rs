@@ -19,6 +19,15 @@ pub struct Applied {
     pub credentials: Vec<Credential>,
     /// The paths at which a `move` replaced a different value.
     pub overwritten: Vec<String>,
+    /// Where values went, in order.
+    pub(crate) moves: Vec<Move>,
+}
+
+/// The old and the new place of one value, or of the reference that stands for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Move {
+    pub(crate) from: Path,
+    pub(crate) to: Path,
 }
 
 /// A key of a Secret in the object's namespace.
@@ -73,7 +82,12 @@ impl Rule {
                 relocate(at, &to.beside(at), *as_list, object, applied)?
             }
             Self::ToSecret { to, .. } => {
-                applied.credentials.extend(to_secret(at, &to.beside(at), object)?);
+                let to = to.beside(at);
+                let credential = to_secret(at, &to, object)?;
+                if credential.as_ref().is_some_and(|it| it.create) {
+                    applied.moves.push(Move { from: at.clone(), to });
+                }
+                applied.credentials.extend(credential);
             }
         }
         Ok(())
@@ -105,6 +119,8 @@ fn relocate(
     {
         applied.overwritten.push(to.to_string());
     }
+    let place = if wrap { to.with(Segment::Index(0)) } else { to.clone() };
+    applied.moves.push(Move { from: from.clone(), to: place });
     put(to, object, value)
 }
 

@@ -3,6 +3,7 @@
 mod apply;
 pub(crate) mod path;
 
+pub(crate) use apply::Move;
 pub use apply::{Applied, Credential};
 use fleetwright_api_types::FieldRule;
 use fleetwright_schema_check::Version;

@@ -35,6 +35,12 @@ pub(crate) fn objects_of(crd: &Crd) -> Target {
     Target { resource, namespace: None, name: String::new() }
 }
 
+/// The OpenAPI schema of one version in the `spec` of a CRD.
+pub(crate) fn schema_of<'a>(spec: &'a Value, version: &str) -> &'a Value {
+    let mut versions = spec["versions"].as_array().into_iter().flatten();
+    &versions.find(|it| it["name"] == version).unwrap_or(&Value::Null)["schema"]["openAPIV3Schema"]
+}
+
 pub(crate) fn parse(manifest: &Value) -> Result<Crd, Error> {
     Crd::parse(manifest).map_err(|error| Error::Input(error.to_string()))
 }
