@@ -79,12 +79,14 @@ impl MigrationSpec {
         self.fields.as_deref().unwrap_or_default()
     }
 
+    pub const DEFAULT_HOLD_TIMEOUT: Duration = Duration::from_secs(15 * 60);
+
     pub fn hold_controllers(&self) -> &[DeploymentRef] {
         self.hold_controllers.as_deref().unwrap_or_default()
     }
 
     pub fn hold_timeout(&self) -> Duration {
-        self.hold_timeout.unwrap_or(Duration::from_secs(15 * 60))
+        self.hold_timeout.unwrap_or(Self::DEFAULT_HOLD_TIMEOUT)
     }
 
     pub fn ignore_groups(&self) -> &[String] {

@@ -18,6 +18,12 @@ pub(crate) struct Pace {
     /// How long other API servers get to take up each change to a CRD, once one has
     #[arg(long, value_name = "DURATION", default_value = "1s")]
     settle: Duration,
+    /// How long to watch for other writers before any value moves, and again after the first has
+    #[arg(long, value_name = "DURATION", default_value = "3s")]
+    quiet_period: Duration,
+    /// Go on although a controller is running, or someone else writes these objects
+    #[arg(long)]
+    allow_writers: bool,
     /// The format of the report
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub(crate) output: Format,
@@ -25,8 +31,12 @@ pub(crate) struct Pace {
 
 impl Pace {
     pub(crate) async fn follow<T>(&self, work: impl AsyncFnOnce(Settings<'_>) -> T) -> T {
-        follow(async |progress| work(Settings { settle: self.settle.unsigned(), progress }).await)
-            .await
+        let (settle, quiet_period) = (self.settle.unsigned(), self.quiet_period.unsigned());
+        let allow_writers = self.allow_writers;
+        follow(async |progress| {
+            work(Settings { settle, quiet_period, allow_writers, progress }).await
+        })
+        .await
     }
 }
 
@@ -49,11 +59,21 @@ pub(crate) async fn follow<T>(work: impl AsyncFnOnce(&dyn Fn(Progress)) -> T) ->
     result
 }
 
+/// What a run that stopped halfway says of the controllers that it holds.
+pub(crate) const STILL_HELD: &str =
+    "The held controllers stay at 0 until `upgrade` or `restore` gets through.";
+
 /// Adds how things stand now, and tells a refusal (exit 1) from a failure (exit 2).
 pub(crate) fn explain(error: Error, standing: &str) -> anyhow::Error {
     let refused = match &error {
         Error::Request(it) => !matches!(it.failure, Failure::Unavailable(_) | Failure::Missing),
-        other => matches!(other, Error::Refused(_) | Error::HoldBroken(_) | Error::HoldTimedOut(_)),
+        other => matches!(
+            other,
+            Error::Refused(_)
+                | Error::Interference(_)
+                | Error::HoldBroken(_)
+                | Error::HoldTimedOut(_)
+        ),
     };
     let message = format!("{error}\n{standing}");
     if refused { Refused(message).into() } else { anyhow::anyhow!(message) }

@@ -9,6 +9,9 @@ pub enum Error {
     /// Going on could lose a value. One line for each cause, with its next step.
     #[error("{}", lines(.0))]
     Refused(Vec<String>),
+    /// Admission or another writer is in the way. One line for each cause, with its next step.
+    #[error("{}", lines(.0))]
+    Interference(Vec<String>),
     /// The input cannot be used.
     #[error("{0}")]
     Input(String),
@@ -32,11 +35,20 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// The temporary file that holds a list of objects cannot be written or read.
+    #[error("cannot keep the objects in a temporary file: {0}. Set TMPDIR to a folder with room")]
+    TemporaryFile(std::io::Error),
 }
 
 impl Error {
+    pub(crate) const CAUSES_SHOWN: usize = 50;
+
     pub(crate) fn refused(why: String) -> Self {
         Self::Refused(vec![why])
+    }
+
+    pub(crate) fn interference(why: String) -> Self {
+        Self::Interference(vec![why])
     }
 
     pub(crate) fn unless_empty(causes: Vec<String>) -> Result<(), Self> {
@@ -45,7 +57,7 @@ impl Error {
 }
 
 fn lines(causes: &[String]) -> String {
-    const SHOWN: usize = 50;
+    const SHOWN: usize = Error::CAUSES_SHOWN;
     let more = (causes.len() > SHOWN).then(|| format!("and {} more", causes.len() - SHOWN));
     causes.iter().take(SHOWN).cloned().chain(more).collect::<Vec<_>>().join("\n")
 }

@@ -11,12 +11,14 @@
 mod backup;
 mod error;
 mod hold;
+mod json_lines;
 mod managed_fields;
 mod object;
 mod rename;
 mod restore;
 mod rules;
 mod shift;
+mod snapshot;
 mod upgrade;
 
 pub use error::Error;
@@ -25,4 +27,4 @@ pub use rename::{Goal, Planned, Rename, Report, Rights, check_runnable, shim};
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};
 pub use shift::{Progress, Settings};
-pub use upgrade::{Outline, Upgrade};
+pub use upgrade::{Outcome, Outline, Stopped, Upgrade};

@@ -63,6 +63,19 @@ impl Writer {
         live: &Value,
         wanted: &Value,
     ) -> Result<Value, Error> {
+        let written = self.rewrite_managed(target, subresource, live, wanted, None).await;
+        written.map(without_managed_fields)
+    }
+
+    /// Like [`Self::rewrite`], but it can replace `managedFields`, and its answer has them.
+    pub async fn rewrite_managed(
+        &self,
+        target: &Target,
+        subresource: Option<&str>,
+        live: &Value,
+        wanted: &Value,
+        managed_fields: Option<Value>,
+    ) -> Result<Value, Error> {
         let set = |path: &str, value: &Value| json!({"op": "add", "path": path, "value": value});
         let fields =
             [live, wanted].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
@@ -81,8 +94,9 @@ impl Writer {
         });
         let version = "/metadata/resourceVersion";
         let guard = json!({"op": "test", "path": version, "value": live.pointer(version)});
-        let operations = std::iter::once(guard).chain(changes).collect();
-        self.json_patch(target, subresource, operations).await.map(without_managed_fields)
+        let owners = managed_fields.map(|it| set("/metadata/managedFields", &it));
+        let operations = std::iter::once(guard).chain(changes).chain(owners).collect();
+        self.json_patch(target, subresource, operations).await
     }
 }
 

@@ -20,6 +20,7 @@ type Request = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 #[derive(Clone)]
 pub struct Writer {
     client: Client,
+    manager: &'static str,
     pub(crate) dry_run: bool,
     /// Whether the API server checks the Pod template of a StatefulSet. Asked once.
     pub(crate) validates_templates: Arc<OnceCell<bool>>,
@@ -28,12 +29,17 @@ pub struct Writer {
 impl Writer {
     /// Turn `default_retry` off in the client: a write that is repeated later rests on old reads.
     pub fn new(client: Client) -> Self {
-        Self { client, dry_run: false, validates_templates: Arc::default() }
+        Self { client, manager: MANAGER, dry_run: false, validates_templates: Arc::default() }
     }
 
     /// A writer whose writes pass admission and validation, and are not stored.
     pub fn dry_run(&self) -> Self {
         Self { dry_run: true, ..self.clone() }
+    }
+
+    /// A writer whose writes are recorded under another field manager.
+    pub fn as_manager(&self, manager: &'static str) -> Self {
+        Self { manager, ..self.clone() }
     }
 
     /// Reads an object, if it exists.
@@ -76,7 +82,7 @@ impl Writer {
     }
 
     pub(crate) fn post_params(&self) -> PostParams {
-        PostParams { dry_run: self.dry_run, field_manager: Some(MANAGER.into()) }
+        PostParams { dry_run: self.dry_run, field_manager: Some(self.manager.into()) }
     }
 
     pub(crate) fn patch_request(
@@ -88,7 +94,7 @@ impl Writer {
         let params = PatchParams {
             dry_run: self.dry_run,
             force: matches!(patch, Patch::Apply(_)),
-            field_manager: Some(MANAGER.into()),
+            field_manager: Some(self.manager.into()),
             field_validation: Some(ValidationDirective::Strict),
         };
         match subresource {

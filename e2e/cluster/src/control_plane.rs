@@ -219,7 +219,13 @@ impl ControlPlane {
     pub fn command(&self, program: impl AsRef<OsStr>) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(program);
         command.env("KUBECONFIG", &self.kubeconfig).env("KUBERC", "off").kill_on_drop(true);
-        for name in ["KUBECACHEDIR", "HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"] {
+        for name in [
+            "KUBECACHEDIR",
+            "XDG_STATE_HOME",
+            "HELM_CACHE_HOME",
+            "HELM_CONFIG_HOME",
+            "HELM_DATA_HOME",
+        ] {
             command.env(name, self.dir().join("cache"));
         }
         command

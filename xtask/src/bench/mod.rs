@@ -10,6 +10,7 @@ mod migrate;
 mod process;
 mod rollout;
 mod stage;
+mod upgrade;
 
 use std::{cmp::Ordering, num::NonZeroUsize, path::PathBuf, process::Command};
 
@@ -21,10 +22,11 @@ use crate::shell::{self, block_on, until_interrupted};
 
 type Suite = fn(&Bench) -> Result<Vec<Measure>>;
 
-const SUITES: [(&str, Suite); 7] = [
+const SUITES: [(&str, Suite); 8] = [
     ("check-schemas", check::schemas),
     ("check-objects", check::objects),
     ("migrate", |bench| block_on(until_interrupted(migrate::many(bench)))),
+    ("upgrade", |bench| block_on(until_interrupted(upgrade::many(bench)))),
     ("idle", |bench| block_on(until_interrupted(fleets::idle(bench)))),
     ("rollout", |bench| block_on(until_interrupted(rollout::paced(bench)))),
     ("fleets-creation", |bench| block_on(until_interrupted(creation::many(bench)))),
@@ -35,7 +37,7 @@ const SUITES: [(&str, Suite); 7] = [
 pub(crate) struct Options {
     /// Run only the suites whose name contains this.
     filter: Option<String>,
-    /// How many fleets, and how many sources to migrate. The targets are meant for 1,000.
+    /// How many fleets, sources to migrate, and hundreds of objects to upgrade. The targets are meant for 1,000.
     #[arg(long, value_name = "N", default_value = "1000")]
     fleets: NonZeroUsize,
     /// The report's format.

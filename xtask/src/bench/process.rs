@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 
 pub(super) struct Cost {
+    pub(super) succeeded: bool,
     pub(super) elapsed: Duration,
     /// The peak of resident memory.
     pub(super) mebibytes: f64,
@@ -27,7 +28,8 @@ pub(super) fn measure(command: &mut Command, output: &Path) -> Result<Cost> {
         kibibytes = peak(child.id()).unwrap_or(kibibytes);
         std::thread::sleep(Duration::from_millis(1));
     }
-    Ok(Cost { elapsed: start.elapsed(), mebibytes: kibibytes / 1024.0 })
+    let succeeded = child.wait()?.success();
+    Ok(Cost { succeeded, elapsed: start.elapsed(), mebibytes: kibibytes / 1024.0 })
 }
 
 pub(super) fn cpu_time(pid: u32) -> Option<Duration> {

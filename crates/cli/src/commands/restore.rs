@@ -1,9 +1,9 @@
 //! `fleetwright restore`.
 
-use std::{io::IsTerminal, path::PathBuf};
+use std::{fmt::Write, io::IsTerminal, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use fleetwright_migration::{Restore, Reversal};
+use fleetwright_migration::{Restore, Reversal, Settings};
 use fleetwright_ownership::Writer;
 use serde_json::{Value, json};
 
@@ -16,8 +16,8 @@ use crate::{
 
 /// Go back to the CRDs and values that `upgrade` saved
 ///
-/// Shows what it brings back first, since an old value can widen a privilege again, and asks if it
-/// runs on a terminal. An object that was edited since is reported and left alone.
+/// Shows what it brings back first, since an old value can widen a privilege again, and then asks. With
+/// no terminal it needs --yes. An object that was edited since is reported and left alone.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -43,40 +43,67 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let writer = Writer::new(connection.connect().await?.client);
-        let planned = Restore::plan(&writer, &self.backup, self.merge_edits).await;
+        let plan = async |settings: Settings<'_>| {
+            Restore::plan(&writer, &self.backup, self.merge_edits, settings).await
+        };
+        let planned = self.pace.follow(plan).await;
         let restore = planned.map_err(|error| shift::explain(error, "Nothing was changed."))?;
-        self.show(&restore)?;
+        let left = self.show(&restore)?;
         if !self.pace.dry_run {
-            if !self.yes && std::io::stdin().is_terminal() {
-                output::confirm("Restore all this?")?;
+            self.confirm()?;
+            let mut meanwhile =
+                "No value is lost: until the same command gets through, the CRD may \
+                                 serve both shapes, with less validation."
+                    .to_owned();
+            if restore.holds_controllers() {
+                meanwhile = format!("{meanwhile}\n{}", shift::STILL_HELD);
             }
-            let meanwhile = "No value is lost: until the same command gets through, the CRD serves \
-                             both shapes, with less validation.";
             let done = self.pace.follow(async |settings| restore.run(settings).await).await;
-            done.map_err(|error| shift::explain(error, meanwhile))?;
+            done.map_err(|error| shift::explain(error, &meanwhile))?;
             output::note(
                 "Done, and read back. Secrets and CRDs that the upgrade created are kept.",
             );
         }
-        let left = restore.reversals().iter().filter(|it| it.left_alone.is_some()).count();
         ensure!(left == 0, Refused(format!("objects left alone: {left}; the report says why")));
         Ok(())
     }
 
-    fn show(&self, restore: &Restore) -> Result<()> {
-        if self.pace.output == Format::Json {
-            let objects: Vec<_> = restore.reversals().iter().map(|it| self.json(it)).collect();
-            return output::print(
-                json!({"crds": restore.crds().collect::<Vec<_>>(), "objects": objects}),
-            );
+    fn confirm(&self) -> Result<()> {
+        if self.yes {
+            return Ok(());
         }
+        let unasked = "there is no terminal to ask on, so nothing was changed; pass --yes";
+        ensure!(std::io::stdin().is_terminal(), Refused(unasked.into()));
+        output::confirm("Restore all this?")
+    }
+
+    /// Returns how many objects are left alone. There can be too many reversals to keep.
+    fn show(&self, restore: &Restore) -> Result<usize> {
+        let (is_text, mut left) = (self.pace.output == Format::Text, 0);
+        let mut objects = String::new();
         for crd in restore.crds() {
-            output::print(format_args!("{crd}: gets its old schema back"))?;
-            let own = restore.reversals().iter().filter(|it| it.crd == crd);
-            own.into_iter().try_for_each(|it| output::print(self.text(it)))?;
+            if is_text {
+                output::print(format_args!("{crd}: gets its old schema back"))?;
+            }
+            for reversal in restore.reversals(crd) {
+                let reversal = reversal?;
+                left += usize::from(reversal.left_alone.is_some());
+                match is_text {
+                    true => output::print(self.text(&reversal))?,
+                    false => write!(objects, "{},", self.json(&reversal))?,
+                }
+            }
         }
-        output::note("An old value can widen a privilege again. --show-values prints the values.");
-        Ok(())
+        if is_text {
+            output::note(
+                "An old value can widen a privilege again. --show-values prints the values.",
+            );
+        } else {
+            let (crds, objects) = (Value::from_iter(restore.crds()), objects.trim_end_matches(','));
+            output::print(format_args!(r#"{{"crds":{crds},"objects":[{objects}]}}"#))?;
+        }
+        restore.warning().inspect(|it| output::note(format_args!("warning: {it}")));
+        Ok(left)
     }
 
     fn json(&self, reversal: &Reversal) -> Value {

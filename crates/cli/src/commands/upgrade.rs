@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
-use fleetwright_migration::{Outline, Upgrade};
+use anyhow::{Context, Result};
+use fleetwright_migration::{Outcome, Outline, Settings, Stopped, Upgrade};
 use fleetwright_ownership::Writer;
 use fleetwright_schema_check::Severity;
-use serde_json::json;
+use serde::Serialize;
 
 use super::check::{read_crds, read_rules};
 use crate::{
@@ -17,8 +17,8 @@ use crate::{
 
 /// Upgrade CRDs, and move their objects to the new shape without losing a value
 ///
-/// Refuses if a value would be lost that no `drop` rule names. Saves the CRDs and objects first.
-/// If it is stopped, the same command takes it up again. It always covers all namespaces.
+/// Refuses if a value would be lost that no `drop` rule names. Saves the CRDs and objects first,
+/// and rolls back if a webhook or a controller gets in the way. If it is stopped, the same command takes it up again. It always covers all namespaces.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Migrations whose field rules reshape the objects
     #[arg(long, value_name = "FILE")]
     migration: Vec<PathBuf>,
-    /// Where to save the CRDs and objects [default: a new folder in the current one]
+    /// Where to save the CRDs and objects [default: a new folder in ~/.local/state/fleetwright/backups]
     #[arg(long, value_name = "DIR")]
     backup: Option<PathBuf>,
     /// Where both the old and the new field of a `move` are set, keep the old one's value
@@ -41,41 +41,77 @@ pub(crate) struct Args {
     pace: Pace,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    backup: Option<&'a Path>,
+    crds: &'a [Outline],
+}
+
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let new = read_crds(&self.files)?;
         let rules = read_rules(&self.migration)?;
         let writer = Writer::new(connection.connect().await?.client);
-        let planned = Upgrade::plan(&writer, new, &rules, self.overwrite).await;
-        let upgrade = planned.map_err(|error| shift::explain(error, "Nothing was changed."))?;
-        let backup = upgrade.backup_folder().map(|default| self.backup.clone().unwrap_or(default));
-        match self.pace.output {
-            Format::Json => output::print(json!({"crds": upgrade.outlines(), "backup": backup}))?,
-            Format::Text => {
-                upgrade.outlines().iter().try_for_each(|it| output::print(describe(it)))?
-            }
-        }
+        let chosen = self.backup.as_deref();
+        let plan = async |settings: Settings<'_>| {
+            Upgrade::plan(&writer, new, &rules, self.overwrite, chosen, settings).await
+        };
+        let planned = self.pace.follow(plan).await;
+        let mut upgrade = planned.map_err(|error| shift::explain(error, "Nothing was changed."))?;
+        let backup = match chosen {
+            Some(chosen) => upgrade.backup_folder(chosen).map(|_| chosen.into()),
+            None => upgrade.backup_folder(&default_backups()?),
+        };
+        self.show(&Report { backup: backup.as_deref(), crds: upgrade.outlines() })?;
         if self.pace.dry_run {
-            output::note("This was a dry run: no value would be lost, and nothing was changed.");
+            output::note("This was a dry run: the rules lose no value, and nothing was changed.");
             return Ok(());
         }
-        let folder = backup.clone().unwrap_or_default();
-        let way_back = format!("`fleetwright restore {}` goes back.", folder.display());
         let root = backup.as_deref().unwrap_or(Path::new("."));
-        self.pace.follow(async |settings| upgrade.run(root, settings).await).await.map_err(
-            |error| {
-                shift::explain(
-                    error,
-                    &format!("No value is lost. The same command goes on from here; {way_back}"),
-                )
-            },
-        )?;
+        let way_back = format!("`fleetwright restore {}` goes back.", root.display());
+        let done = self.pace.follow(async |settings| upgrade.run(root, settings).await).await;
+        if let Err(Stopped { error, outcome }) = done {
+            let standing = standing(outcome, &way_back, upgrade.holds_controllers());
+            return Err(shift::explain(error, &standing));
+        }
         if backup.is_some() {
             output::note(format_args!(
                 "Done, and read back. {way_back} The backup can hold credentials."
             ));
         }
         Ok(())
+    }
+
+    fn show(&self, report: &Report) -> Result<()> {
+        match self.pace.output {
+            Format::Json => output::print(serde_json::to_string(report)?),
+            Format::Text => report.crds.iter().try_for_each(|it| output::print(describe(it))),
+        }
+    }
+}
+
+/// A backup can hold credentials, so it stays out of the current folder, which is often in Git.
+fn default_backups() -> Result<PathBuf> {
+    let state = dirs::state_dir().or_else(dirs::data_local_dir);
+    Ok(state
+        .context("there is no home folder for the backup; pass --backup")?
+        .join("fleetwright/backups"))
+}
+
+fn standing(outcome: Outcome, way_back: &str, holds_controllers: bool) -> String {
+    match outcome {
+        Outcome::Unchanged => "Nothing was changed.".into(),
+        Outcome::RolledBack(folder) => format!(
+            "The upgrade was rolled back, and what others wrote meanwhile was kept. The objects as \
+             they were before it are in {}.",
+            folder.display()
+        ),
+        Outcome::Unfinished { rollback } => {
+            let failed = rollback.map(|why| format!("Rolling back failed too: {why}"));
+            let next = format!("No value is lost. The same command goes on from here; {way_back}");
+            let held = holds_controllers.then(|| shift::STILL_HELD.to_owned());
+            failed.into_iter().chain([next]).chain(held).collect::<Vec<_>>().join("\n")
+        }
     }
 }
 
@@ -95,5 +131,5 @@ fn describe(outline: &Outline) -> String {
     let lines = shift::first_lines(rewritten.iter().map(|it| format!("rewrites {it}")))
         .chain(shift::first_lines(outline.secrets.iter().map(|it| format!("writes Secret {it}"))))
         .chain(outline.warnings.iter().chain(&breaking).map(|it| format!("warning: {it}")));
-    lines.fold(head, |text, line| format!("{text}\n  {line}"))
+    lines.fold(head, |text, line| text + "\n  " + &line)
 }

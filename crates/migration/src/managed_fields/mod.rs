@@ -50,6 +50,13 @@ impl ManagedFields {
         Self::deserialize(&object["metadata"]["managedFields"]).unwrap_or_default()
     }
 
+    /// Takes them out of `object`.
+    pub(crate) fn take(object: &mut Value) -> Self {
+        let fields = Self::of(object);
+        object["metadata"].as_object_mut().map(|metadata| metadata.remove("managedFields"));
+        fields
+    }
+
     /// What to write to `metadata.managedFields`. The API server reads `[]` as "no change".
     pub(crate) fn to_value(&self) -> Value {
         if self.0.is_empty() { json!([{}]) } else { json!(self) }
@@ -68,13 +75,14 @@ impl ManagedFields {
         self.0.iter().max_by_key(|entry| &entry.time).map(|entry| &*entry.manager)
     }
 
-    /// Whether one manager owns something at both of these paths.
-    pub(crate) fn has_common_owner(&self, one: &[&str], other: &[&str]) -> bool {
+    /// Whether `one` has an owner, and none of its owners has anything at `other`.
+    pub(crate) fn are_owned_apart(&self, one: &[&str], other: &[&str]) -> bool {
         let owns = |entry: &Entry, path: &[&str]| {
             let mut names = path.iter();
             names.try_fold(&entry.fields_v1, |set, name| set.0.get(&format!("f:{name}"))).is_some()
         };
-        self.0.iter().any(|entry| owns(entry, one) && owns(entry, other))
+        let mut owners = self.0.iter().filter(|entry| owns(entry, one)).peekable();
+        owners.peek().is_some() && owners.all(|entry| !owns(entry, other))
     }
 
     /// Gives `api_version` to each entry whose own version does not stay. Server-side apply fails

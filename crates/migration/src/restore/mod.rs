@@ -1,31 +1,32 @@
 //! `restore`: the old CRD again, and each object as it was before the upgrade rewrote it.
 
+mod item;
 mod undo;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use fleetwright_ownership::Writer;
-use fleetwright_schema_check::Crd;
+use fleetwright_ownership::{Target, Writer};
+use k8s_openapi::api::apps::v1::Deployment;
 use serde::Serialize;
 use serde_json::Value;
 
-use self::undo::{Undo, differences, in_status};
+use self::item::Item;
 use crate::{
     Error, Settings,
-    backup::Backup,
-    rules::path::Path as FieldPath,
-    shift::{self, Reshaped, Shift, crd, label},
+    backup::{self, Backup, Index},
+    rules::HeldControllers,
+    shift::{MANAGER, OtherWriters, Shift, crd},
+    snapshot::Snapshot,
 };
 
 /// A restore that has been worked out, and has written nothing yet.
 pub struct Restore {
     writer: Writer,
     root: PathBuf,
-    items: Vec<Item>,
-    reversals: Vec<Reversal>,
+    /// Each with its objects as they were when the restore was worked out.
+    items: Vec<(Item, Snapshot)>,
+    writers: OtherWriters,
+    warning: Option<String>,
 }
 
 /// What a restore does to one object.
@@ -47,36 +48,23 @@ pub struct Reversal {
     pub left_alone: Option<String>,
 }
 
-struct Item {
-    backup: Backup,
-    live: Crd,
-    old: Crd,
-    new: Crd,
-    /// By UID, each with the object's name.
-    undos: HashMap<String, (String, Undo)>,
-    merge_edits: bool,
-}
-
-/// What becomes of one object.
-struct Verdict {
-    object: Value,
-    edited: bool,
-    /// The values that the old schema has no room for.
-    in_the_way: Vec<FieldPath>,
-}
-
 impl Restore {
     /// Reads the backup in `root` and the cluster. With `merge_edits`, an object that was edited
     /// since the upgrade is restored around its edits.
-    pub async fn plan(writer: &Writer, root: &Path, merge_edits: bool) -> Result<Self, Error> {
-        let root = std::path::absolute(root)
-            .map_err(|cause| Error::Backup { path: root.into(), cause })?;
-        let (mut items, mut reversals) = (Vec::new(), Vec::new());
+    pub async fn plan(
+        writer: &Writer,
+        root: &Path,
+        merge_edits: bool,
+        settings: Settings<'_>,
+    ) -> Result<Self, Error> {
+        let root = backup::absolute(root)?;
+        let (mut items, mut writers) = (Vec::new(), OtherWriters::default());
         for backup in Backup::all_in(&root)? {
-            let item = Item::read(writer, backup, merge_edits).await?;
-            item.shift(writer, &root, Settings::QUIET).rehearse().await?;
-            reversals.extend(item.reversals(&writer.list_all(&crd::objects_of(&item.live)).await?));
-            items.push(item);
+            let index = index_of(&backup)?;
+            let item = Item::read(writer, &backup, &index, merge_edits).await?;
+            writers.add_hold(writer, item.old.name(), &still_there(writer, index.hold).await?);
+            let objects = Snapshot::take(writer, &item.live).await?;
+            items.push((item, objects));
         }
         if items.is_empty() {
             let root = root.display();
@@ -84,131 +72,103 @@ impl Restore {
                 "{root} holds no backup; give the folder that `upgrade` named"
             )));
         }
-        Ok(Self { writer: writer.clone(), root, items, reversals })
+        let writer = writer.as_manager(MANAGER);
+        let mut restore = Self { writer, root, items, writers, warning: None };
+        for shift in restore.shifts(settings) {
+            shift.dry_run().await?;
+        }
+        let changes = |(item, objects): &&(Item, Snapshot)| {
+            item.reversals(objects).any(|it| !it.is_ok_and(|it| it.left_alone.is_some()))
+        };
+        let changing: Vec<_> = restore.items.iter().filter(changes).map(|it| &it.0.live).collect();
+        restore.warning = restore.writers.rule_out(&restore.writer, &changing, settings).await?;
+        Ok(restore)
     }
 
     /// The CRDs that get their old schema back.
     pub fn crds(&self) -> impl Iterator<Item = &str> {
-        self.items.iter().map(|item| item.old.name())
+        self.items.iter().map(|(item, _)| item.old.name())
     }
 
-    /// The objects that change, or that should and will not.
-    pub fn reversals(&self) -> &[Reversal] {
-        &self.reversals
+    /// The objects of one CRD that change, or that should and will not.
+    pub fn reversals(&self, crd: &str) -> impl Iterator<Item = Result<Reversal, Error>> {
+        let own = self.items.iter().find(|(item, _)| item.old.name() == crd);
+        own.into_iter().flat_map(|(item, objects)| item.reversals(objects))
+    }
+
+    /// What a person should know before going on.
+    pub fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
+    }
+
+    /// Whether controllers are held while it runs, and stay held if it stops halfway.
+    pub fn holds_controllers(&self) -> bool {
+        self.writers.has_holds()
     }
 
     /// Restores. A CRD stays a bridge while an object has a value that the old schema would lose.
     pub async fn run(&self, settings: Settings<'_>) -> Result<(), Error> {
-        let mut refusals = Vec::new();
-        for item in &self.items {
-            let reshape = |object: &Value| {
-                let verdict = item.judge(object);
-                match verdict.obstacle().filter(|_| !verdict.in_the_way.is_empty()) {
-                    Some(why) => Err(Error::refused(format!("{}: {why}", label(object)))),
-                    None => Ok(Reshaped { object: verdict.object, credentials: Vec::new() }),
-                }
-            };
-            let journal = item.backup.restore_journal()?;
-            match item.shift(&self.writer, &self.root, settings).run(&reshape, &journal).await {
-                Err(Error::Refused(causes)) => refusals.extend(causes),
-                done => done?,
+        let shifts = self.shifts(settings);
+        if let Err(error) = self.writers.hold(&shifts).await {
+            if shifts.iter().all(|it| crd::unfinished(it.from).is_none()) {
+                self.writers.release().await?;
             }
+            return Err(error);
         }
-        Error::unless_empty(refusals)
+        run(&shifts).await?;
+        self.writers.release().await
+    }
+
+    fn shifts<'a>(&'a self, settings: Settings<'a>) -> Vec<Shift<'a>> {
+        let shift = |(item, _): &'a (Item, _)| {
+            item.shift(&self.writer, &self.writers, &self.root, settings)
+        };
+        self.items.iter().map(shift).collect()
     }
 }
 
-impl Item {
-    async fn read(writer: &Writer, backup: Backup, merge_edits: bool) -> Result<Self, Error> {
-        let index = backup.index()?.ok_or_else(|| Error::Input("the backup is gone".into()))?;
-        let (old, new) = (crd::parse(&index.old)?, crd::parse(&index.new)?);
-        let same = |live: &Crd| shift::uid(live.manifest()) == shift::uid(&index.old);
-        let live = crd::read(writer, old.name()).await?.filter(same).ok_or_else(|| {
-            Error::refused(format!(
-                "this cluster does not have the {} that was saved. Check --context; if the CRD was \
-                 deleted, its objects are in the backup's objects.jsonl",
-                old.name()
-            ))
-        })?;
-        shift::check_ends(&live, &old)?;
-        let mut undos = HashMap::<_, (_, Undo)>::new();
-        for rewrite in backup.rewrites()? {
-            let entry = undos.entry(shift::uid(&rewrite.before).to_owned());
-            entry.or_insert_with(|| (label(&rewrite.before), Undo::default())).1.add(rewrite);
-        }
-        Ok(Self { backup, live, old, new, undos, merge_edits })
+/// Takes back what an unfinished upgrade did to the CRD of `backup`. What others wrote stays.
+pub(crate) async fn roll_back(
+    writer: &Writer,
+    root: &Path,
+    backup: &Backup,
+    settings: Settings<'_>,
+) -> Result<(), Error> {
+    let item = Item::read(writer, backup, &index_of(backup)?, true).await?;
+    if crd::unfinished(&item.live).is_none() {
+        return Ok(());
     }
-
-    fn shift<'a>(
-        &'a self,
-        writer: &'a Writer,
-        backup_root: &'a Path,
-        settings: Settings<'a>,
-    ) -> Shift<'a> {
-        let paths: BTreeSet<_> = self.undos.values().flat_map(|(_, undo)| undo.paths()).collect();
-        let touched = paths.into_iter().cloned().collect();
-        Shift { writer, from: &self.live, to: &self.old, touched, backup_root, settings }
-    }
-
-    fn judge(&self, live: &Value) -> Verdict {
-        let new = self.new.storage_version();
-        let undone = self.undos.get(shift::uid(live)).map(|(_, undo)| undo.apply(live, new));
-        let edited = undone.as_ref().is_some_and(|it| it.edited) && !self.merge_edits;
-        let (whole, mut overruled) = undone
-            .filter(|_| !edited)
-            .map_or((live.clone(), Vec::new()), |it| (it.object, it.overruled));
-        let mut object = whole.clone();
-        self.old.storage_version().prune(&mut object);
-        // What the new schema would fill in by itself, and what a controller reports, is no loss.
-        // But a person who set a moved field to its default has taken the old value back.
-        overruled.retain(|path| path.get(&whole).is_some() && path.get(&object).is_none());
-        let (mut with, mut without) = (whole, object.clone());
-        new.apply_defaults(&mut with);
-        new.apply_defaults(&mut without);
-        let lost: BTreeSet<_> = differences(&with, &without).into_iter().chain(overruled).collect();
-        let in_the_way = lost.into_iter().filter(|it| !in_status(it)).collect();
-        Verdict { object, edited, in_the_way }
-    }
-
-    fn reversals(&self, objects: &[Value]) -> Vec<Reversal> {
-        let about = |object: String| Reversal {
-            crd: self.old.name().into(),
-            object,
-            ..Reversal::default()
-        };
-        let reversal = |live: &Value| {
-            let verdict = self.judge(live);
-            let mut reversal = Reversal { left_alone: verdict.obstacle(), ..about(label(live)) };
-            for path in
-                differences(live, &verdict.object).iter().filter(|_| reversal.left_alone.is_none())
-            {
-                match path.get(&verdict.object) {
-                    Some(value) => reversal.brought_back.push((path.to_string(), value.clone())),
-                    None => reversal.removed.push(path.to_string()),
-                }
-            }
-            (reversal.left_alone.is_some() || *live != verdict.object).then_some(reversal)
-        };
-        let present: BTreeSet<_> = objects.iter().map(shift::uid).collect();
-        let deleted = self.undos.iter().filter(|(uid, _)| !present.contains(uid.as_str()));
-        let deleted: BTreeSet<_> = deleted.map(|(_, (name, _))| name.clone()).collect();
-        let left_alone = Some("it was deleted since, and is not brought back".to_owned());
-        let deleted = deleted
-            .into_iter()
-            .map(|name| Reversal { left_alone: left_alone.clone(), ..about(name) });
-        objects.iter().filter_map(reversal).chain(deleted).collect()
-    }
+    settings.begin(&item.live, "rolling back");
+    run(&[item.shift(writer, &OtherWriters::default(), root, settings)]).await
 }
 
-impl Verdict {
-    fn obstacle(&self) -> Option<String> {
-        let paths: Vec<_> = self.in_the_way.iter().map(ToString::to_string).collect();
-        match (self.edited, paths.join(", ")) {
-            (true, _) => Some("it was edited since the upgrade. Pass --merge-edits to restore it around the edits".into()),
-            (false, paths) if paths.is_empty() => None,
-            (false, paths) => Some(format!(
-                "the old schema has no room for {paths}, set since the upgrade. Move or remove that by hand"
-            )),
+/// A CRD that cannot go back holds up no other.
+async fn run(shifts: &[Shift<'_>]) -> Result<(), Error> {
+    let mut canaries = Vec::new();
+    for shift in shifts {
+        canaries.push(shift.open().await?);
+    }
+    let mut refusals = Vec::new();
+    for (shift, canary) in shifts.iter().zip(canaries) {
+        match shift.rewrite(canary).await {
+            Ok(()) => shift.finish().await?,
+            Err(Error::Refused(causes)) => refusals.extend(causes),
+            Err(other) => return Err(other),
         }
     }
+    Error::unless_empty(refusals)
+}
+
+fn index_of(backup: &Backup) -> Result<Index, Error> {
+    backup.index()?.ok_or_else(|| Error::Input("the backup is gone".into()))
+}
+
+/// The new release may have replaced a Deployment that the upgrade held.
+async fn still_there(writer: &Writer, hold: HeldControllers) -> Result<HeldControllers, Error> {
+    let mut deployments = Vec::new();
+    for named in hold.deployments {
+        let target = Target::of::<Deployment>(&named.namespace, &named.name);
+        deployments.extend(writer.get::<Value>(&target).await?.map(|_| named));
+    }
+    Ok(HeldControllers { deployments, timeout: hold.timeout })
 }

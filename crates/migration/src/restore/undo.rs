@@ -7,7 +7,8 @@ use serde_json::Value;
 
 use crate::{
     backup::Rewrite,
-    rules::path::{Path, Segment},
+    managed_fields::ManagedFields,
+    rules::path::{Path, differences},
 };
 
 /// The sum of an object's rewrites.
@@ -17,6 +18,8 @@ pub(super) struct Undo {
     changes: BTreeMap<Path, (Option<Value>, Option<Value>)>,
     /// The object as the upgrade left it.
     left: Value,
+    /// Who owned its fields before the upgrade.
+    pub(super) owners: ManagedFields,
 }
 
 /// An object with as much taken back as it allows.
@@ -33,7 +36,15 @@ pub(super) fn in_status(path: &Path) -> bool {
 }
 
 impl Undo {
-    pub(super) fn add(&mut self, Rewrite { before, after }: Rewrite) {
+    /// `None` if the upgrade did not touch the object.
+    pub(super) fn of(rewrites: Vec<Rewrite>) -> Option<Self> {
+        let owners = rewrites.first()?.managed_fields_before.clone();
+        let mut undo = Self { owners, ..Self::default() };
+        rewrites.into_iter().for_each(|it| undo.add(it));
+        Some(undo)
+    }
+
+    fn add(&mut self, Rewrite { before, after, .. }: Rewrite) {
         for path in differences(&before, &after) {
             let (was, now) = (path.get(&before).cloned(), path.get(&after).cloned());
             // A value that the last rewrite put there is not the user's; one that replaced it is.
@@ -41,10 +52,6 @@ impl Undo {
             self.changes.insert(path, (original.map_or(was, |(original, _)| original), now));
         }
         self.left = after;
-    }
-
-    pub(super) fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.changes.keys()
     }
 
     /// Takes back each change that still stands as the upgrade left it. `new` gives the defaults
@@ -74,24 +81,6 @@ impl Undo {
     }
 }
 
-/// The topmost fields that differ. A list differs as a whole.
-pub(super) fn differences(before: &Value, after: &Value) -> Vec<Path> {
-    fn walk(before: Option<&Value>, after: Option<&Value>, at: Path, found: &mut Vec<Path>) {
-        match (before, after) {
-            (Some(Value::Object(a)), Some(Value::Object(b))) => {
-                for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
-                    walk(a.get(key), b.get(key), at.with(Segment::Key(key.clone())), found);
-                }
-            }
-            _ if before != after => found.push(at),
-            _ => {}
-        }
-    }
-    let mut found = Vec::new();
-    walk(Some(before), Some(after), Path::default(), &mut found);
-    found
-}
-
 #[cfg(test)]
 mod tests {
     use fleetwright_schema_check::Crd;
@@ -117,7 +106,11 @@ mod tests {
         }));
         let mut undo = Undo::default();
         for (before, after) in rewrites {
-            undo.add(Rewrite { before: json!({"spec": before}), after: json!({"spec": after}) });
+            undo.add(Rewrite {
+                before: json!({"spec": before}),
+                after: json!({"spec": after}),
+                ..Rewrite::default()
+            });
         }
         let mut undone = undo.apply(&json!({"spec": live}), crd.unwrap().storage_version());
         (undone.object["spec"].take(), undone.edited)

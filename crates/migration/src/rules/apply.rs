@@ -64,6 +64,16 @@ impl FieldRules {
         }
         Ok(applied)
     }
+
+    /// Makes the moves in kubectl's `last-applied` annotation too. That is how client-side apply
+    /// knows which fields are its own, and removes one that leaves the manifest.
+    pub(crate) fn move_in_last_applied(&self, object: &mut Value) {
+        let rules = self.rules.iter().filter(|it| matches!(it, Rule::Move { .. }));
+        let moves = Self { rules: rules.cloned().collect(), ..Self::default() };
+        edit_last_applied(object, |manifest| {
+            moves.apply(manifest).is_ok_and(|it| !it.moves.is_empty())
+        });
+    }
 }
 
 impl Rule {
@@ -134,7 +144,8 @@ fn to_secret(from: &Path, to: &Path, object: &mut Value) -> Result<Option<Creden
     };
     if inline.is_some() || !from.contains(to) {
         from.remove(object);
-        forget_last_applied(from, object);
+        // The annotation holds the credential too.
+        edit_last_applied(object, |manifest| from.remove(manifest).is_some());
     }
     let value = inline.filter(|text| !text.is_empty());
     let own = own_reference(from, object);
@@ -176,14 +187,14 @@ fn own_reference(from: &Path, object: &Value) -> Value {
     json!({"name": format!("{name}-{}", suffix.trim_end_matches('-')), "key": key})
 }
 
-/// `kubectl apply` keeps a copy of the manifest, credential and all, in an annotation.
-fn forget_last_applied(path: &Path, object: &mut Value) {
+/// `kubectl apply` keeps a copy of the manifest in an annotation. `edit` says if it changed that.
+fn edit_last_applied(object: &mut Value, edit: impl FnOnce(&mut Value) -> bool) {
     let annotations = object.pointer_mut("/metadata/annotations");
     let Some(Value::String(text)) = annotations.and_then(|all| all.get_mut(LAST_APPLIED)) else {
         return;
     };
     if let Ok(mut manifest) = serde_json::from_str(text)
-        && path.remove(&mut manifest).is_some()
+        && edit(&mut manifest)
     {
         *text = format!("{manifest}\n");
     }

@@ -5,9 +5,9 @@ pub(crate) mod path;
 
 pub(crate) use apply::Move;
 pub use apply::{Applied, Credential};
-use fleetwright_api_types::FieldRule;
+use fleetwright_api_types::{DeploymentRef, Duration, FieldRule};
 use fleetwright_schema_check::Version;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::path::{Path, Segment};
@@ -23,6 +23,14 @@ pub struct FieldRules {
     group: String,
     kind: String,
     rules: Vec<Rule>,
+    hold: HeldControllers,
+}
+
+/// The controllers that must not run while the rules are applied.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct HeldControllers {
+    pub(crate) deployments: Vec<DeploymentRef>,
+    pub(crate) timeout: Option<Duration>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -40,10 +48,13 @@ struct Manifest {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Spec {
     from: Kind,
     #[serde(default)]
     fields: Vec<FieldRule>,
+    hold_controllers: Option<Vec<DeploymentRef>>,
+    hold_timeout: Option<Duration>,
 }
 
 #[derive(Deserialize)]
@@ -61,7 +72,9 @@ impl FieldRules {
         }
         let Manifest { spec } = serde_path_to_error::deserialize(manifest)
             .map_err(|error| RuleError(format!("{}: {}", error.path(), error.inner())))?;
-        Self::new(&spec.from.api_version, &spec.from.kind, &spec.fields)
+        let deployments = spec.hold_controllers.unwrap_or_default();
+        let hold = HeldControllers { deployments, timeout: spec.hold_timeout };
+        Ok(Self { hold, ..Self::new(&spec.from.api_version, &spec.from.kind, &spec.fields)? })
     }
 
     /// Checks the rules for objects of this `apiVersion` and Kind.
@@ -73,7 +86,12 @@ impl FieldRules {
             group: api_version.split_once('/').map_or("", |(group, _)| group).into(),
             kind: kind.into(),
             rules: rules.iter().enumerate().map(rule).collect::<Result<_, _>>()?,
+            hold: HeldControllers::default(),
         })
+    }
+
+    pub(crate) fn hold(&self) -> &HeldControllers {
+        &self.hold
     }
 
     /// Whether the rules are for this Kind, in any version.

@@ -153,6 +153,24 @@ impl From<&fleetwright_schema_check::Path> for Path {
     }
 }
 
+/// The topmost fields that differ. A list differs as a whole.
+pub(crate) fn differences(before: &Value, after: &Value) -> Vec<Path> {
+    fn walk(before: Option<&Value>, after: Option<&Value>, at: Path, found: &mut Vec<Path>) {
+        match (before, after) {
+            (Some(Value::Object(a)), Some(Value::Object(b))) => {
+                for key in a.keys().chain(b.keys().filter(|key| !a.contains_key(*key))) {
+                    walk(a.get(key), b.get(key), at.with(Segment::Key(key.clone())), found);
+                }
+            }
+            _ if before != after => found.push(at),
+            _ => {}
+        }
+    }
+    let mut found = Vec::new();
+    walk(Some(before), Some(after), Path::default(), &mut found);
+    found
+}
+
 fn next_segment(text: &str, first: bool) -> Result<(Segment, &str), &'static str> {
     if let Some(rest) = text.strip_prefix("[]") {
         return Ok((Segment::Items, rest));

@@ -1,7 +1,9 @@
 //! A CRD with room for the fields of two others. No I/O.
 //!
 //! What is the same in both, and out of the rules' reach, keeps its validation and defaults.
-//! The rest keeps only its structure: a default there would bring a moved field back.
+//! The rest keeps only its structure: a default there would bring a moved field back. Structure
+//! includes how lists are keyed, because a write under an atomic list makes the API server forget
+//! who owns each item.
 
 use std::collections::BTreeSet;
 
@@ -13,6 +15,9 @@ use crate::rules::path::{Path, Segment};
 const PROBE: &str = "Upgrade";
 const SCHEMA: &str = "/schema/openAPIV3Schema";
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+const LIST_TYPE: &str = "x-kubernetes-list-type";
+const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
+const MAP_TYPE: &str = "x-kubernetes-map-type";
 
 /// Which writes a bridge takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,6 +48,16 @@ pub(crate) fn spec(from: &Value, to: &Value, touched: &[Path], stage: Stage, pro
     let mut spec = to.clone();
     spec["versions"] = versions(to).chain(only_in_from).map(bridge).collect();
     spec
+}
+
+/// Whether `bridge` lacks a default that the schema `old` has.
+pub(crate) fn drops_default(old: &Value, bridge: &Value) -> bool {
+    let fields = old["properties"].as_object().into_iter().flatten();
+    let fields = fields.map(|(name, field)| (field, &bridge["properties"][name]));
+    let elements = ["items", "additionalProperties"].into_iter();
+    let elements = elements.filter_map(|key| Some((old.get(key)?, &bridge[key])));
+    old.get("default").is_some_and(|default| *default != bridge["default"])
+        || fields.chain(elements).any(|(old, bridge)| drops_default(old, bridge))
 }
 
 fn versions(spec: &Value) -> impl Iterator<Item = &Value> {
@@ -95,11 +110,37 @@ fn unite(nodes: &[Option<&Value>], path: &Path, touched: &[Path]) -> Value {
     schema.insert("type".into(), last["type"].clone());
     if last["type"] == "array" {
         let items: Vec<_> = nodes.iter().map(|node| node.and_then(|it| it.get("items"))).collect();
-        schema.insert("items".into(), unite(&items, &path.with(Segment::Items), touched));
+        let mut items = unite(&items, &path.with(Segment::Items), touched);
+        if shared(LIST_TYPE) && shared(LIST_KEYS) {
+            let kept = [LIST_TYPE, LIST_KEYS].into_iter();
+            schema.extend(kept.filter_map(|key| Some((key.into(), last.get(key)?.clone()))));
+            keep_keys_present(&mut items, last);
+        }
+        schema.insert("items".into(), items);
     } else if last["type"] == "object" {
+        if present.iter().any(|node| node[MAP_TYPE] == "atomic") {
+            schema.insert(MAP_TYPE.into(), "atomic".into());
+        }
         unite_fields(&mut schema, nodes, path, touched);
     }
     schema.into()
+}
+
+/// The API server wants each key of a list to be required, or to have a default.
+fn keep_keys_present(items: &mut Value, list: &Value) {
+    if *items == list["items"] {
+        return;
+    }
+    let mut required = Vec::new();
+    for name in list[LIST_KEYS].as_array().into_iter().flatten().filter_map(Value::as_str) {
+        match list["items"]["properties"][name].get("default") {
+            Some(default) => items["properties"][name]["default"] = default.clone(),
+            None => required.push(name),
+        }
+    }
+    if !required.is_empty() {
+        items["required"] = json!(required);
+    }
 }
 
 fn unite_fields(
@@ -211,6 +252,33 @@ mod tests {
         assert_eq!(bridged(&fields, &list, &[], Stage::Open), json!({PRESERVE: true}));
         assert_eq!(bridged(&fields, &map, &[], Stage::Open), free);
         assert_eq!(bridged(&free, &fields, &[], Stage::Open)["properties"], json!({}));
+    }
+
+    #[test]
+    fn a_list_stays_keyed_where_both_schemas_key_it_alike() {
+        let list = |keys: &[&str], more: &str| {
+            let text = json!({"type": "string"});
+            let protocol = json!({"type": "string", "default": "TCP"});
+            let mut items = object(json!({"name": text, "protocol": protocol, more: text}));
+            items["required"] = json!(["name", more]);
+            json!({"type": "array", LIST_TYPE: "map", LIST_KEYS: keys, "items": items})
+        };
+        let (both, one) = (["name", "protocol"], ["name"]);
+
+        let alike = bridged(&list(&both, "old"), &list(&both, "new"), &["a"], Stage::Open);
+        let unlike = bridged(&list(&both, "old"), &list(&one, "new"), &["a"], Stage::Open);
+
+        assert_eq!((&alike[LIST_KEYS], &alike["items"]["required"]), (&json!(both), &json!(one)));
+        assert_eq!(alike["items"]["properties"]["protocol"]["default"], "TCP");
+        assert!(unlike[LIST_TYPE].is_null() && unlike["items"]["required"].is_null());
+    }
+
+    #[test]
+    fn a_default_that_the_bridge_lacks_is_found_at_any_depth() {
+        let deep = |field| object(json!({"list": {"items": {"additionalProperties": field}}}));
+        let (with, without) = (deep(json!({"default": 1})), deep(json!({})));
+        assert!(drops_default(&with, &without) && drops_default(&with, &json!({PRESERVE: true})));
+        assert!(!drops_default(&with, &with) && !drops_default(&without, &with));
     }
 
     #[test]

@@ -1,27 +1,47 @@
 //! Takes one CRD and its objects from one schema to another, for `upgrade` and `restore` alike.
 //!
-//! Serve a bridge with room for both shapes, and rewrite every object. Seal the bridge against the
-//! shape that is going, and rewrite what came in meanwhile. Serve the final CRD, and read back.
+//! Serve a bridge with room for both shapes, try every write as a dry run, and rewrite every
+//! object. Seal the bridge against the shape that is going, and rewrite what came in meanwhile.
+//! Serve the final CRD, and read back.
 
 mod bridge;
+mod controllers;
+mod conversion;
 pub(crate) mod crd;
+mod pass;
+mod read_back;
+mod rejection;
 pub(crate) mod secrets;
+mod store;
+mod writers;
 
-use std::{collections::HashMap, path::Path as FilePath, time::Duration};
+use std::{cell::RefCell, path::Path as FilePath, time::Duration};
 
-use fleetwright_ownership::{Failure, Target, Writer};
+use fleetwright_ownership::Writer;
 use fleetwright_schema_check::Crd;
-use futures::{StreamExt, stream};
 use serde_json::Value;
 
-use self::bridge::Stage;
-use crate::{Credential, Error, backup::Journal, rules::path::Path};
+pub(crate) use self::writers::OtherWriters;
+use self::{
+    bridge::Stage,
+    pass::{Pass, Passed, Shape, Writes},
+    store::Visit,
+};
+use crate::{
+    Credential, Error,
+    backup::{Journal, Rewrite},
+    managed_fields::ManagedFields,
+    object::Object,
+    rules::{Move, path::Path},
+    snapshot::Snapshot,
+};
 
+/// The field manager of all writes to CRDs and objects. It owns nothing once a run has ended.
+pub(crate) const MANAGER: &str = "fleetwright-upgrade";
 /// How often one write is tried against other writers.
 const ATTEMPTS: usize = 50;
 /// How many passes may find something to change once the bridge is sealed.
 const SEALED_PASSES: usize = 10;
-const CONCURRENT_WRITES: usize = 8;
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug)]
@@ -40,44 +60,52 @@ pub struct Progress<'a> {
 pub struct Settings<'a> {
     /// How long other API servers get to take up each change to a CRD, once one has.
     pub settle: Duration,
+    /// How long others get to show that they write these objects, before any value moves and again
+    /// after the first has.
+    pub quiet_period: Duration,
+    /// Go on although a controller is running, or someone else writes these objects.
+    pub allow_writers: bool,
     /// Told of each stage and each object.
     pub progress: &'a dyn Fn(Progress),
 }
 
 impl Settings<'_> {
-    /// For a rehearsal, which waits for nothing and tells nothing.
-    pub(crate) const QUIET: Self = Self { settle: Duration::ZERO, progress: &|_| () };
+    pub(crate) fn begin(&self, crd: &Crd, stage: &'static str) {
+        (self.progress)(Progress { crd: crd.name(), stage, objects: (0, 0) });
+    }
 }
 
-/// An object in its new shape, and the Secrets that this needs.
+/// An object in its new shape.
+#[derive(Default)]
 pub(crate) struct Reshaped {
     pub(crate) object: Value,
+    /// The Secrets that it needs.
     pub(crate) credentials: Vec<Credential>,
+    pub(crate) moves: Vec<Move>,
+    /// Who owned the fields that come back.
+    pub(crate) earlier_owners: ManagedFields,
 }
 
 /// Gives an object's new shape, or why it has none that loses nothing.
-pub(crate) type Reshape<'a> = &'a dyn Fn(&Value) -> Result<Reshaped, Error>;
+pub(crate) type Reshape<'a> = Box<dyn Fn(&Value) -> Result<Reshaped, Error> + 'a>;
 
 pub(crate) struct Shift<'a> {
+    /// Writes as [`MANAGER`].
     pub(crate) writer: &'a Writer,
     /// The CRD as the cluster has it, which may be the bridge of an earlier run.
     pub(crate) from: &'a Crd,
     pub(crate) to: &'a Crd,
+    pub(crate) reshape: Reshape<'a>,
     /// The paths that reshaping may change.
-    pub(crate) touched: Vec<Path>,
+    pub(crate) touched: &'a [Path],
+    /// Who owned the CRD's own fields before the first run began.
+    pub(crate) crd_owners: ManagedFields,
+    pub(crate) writers: &'a OtherWriters,
     pub(crate) backup_root: &'a FilePath,
+    pub(crate) journal: &'a Journal,
     pub(crate) settings: Settings<'a>,
-}
-
-/// One visit to every object.
-struct Pass<'a> {
-    stage: &'static str,
-    /// The CRD at whose storage version objects are read and written.
-    crd: &'a Crd,
-    reshape: Reshape<'a>,
-    /// Write an object even if its shape is right, so that it is stored as it is now served.
-    store_all: bool,
-    journal: &'a Journal,
+    /// The CRD's spec as this run last saw it served. It begins as that of `from`.
+    pub(crate) served: RefCell<Value>,
 }
 
 /// `NAMESPACE/NAME`, or the name alone.
@@ -86,8 +114,22 @@ pub(crate) fn label(object: &Value) -> String {
     [text("namespace"), text("name")].into_iter().flatten().collect::<Vec<_>>().join("/")
 }
 
-pub(crate) fn uid(object: &Value) -> &str {
-    object["metadata"]["uid"].as_str().unwrap_or_default()
+/// `owners`, with each entry at a version that `crd` has.
+pub(crate) fn at_versions_of(crd: &Crd, owners: &ManagedFields) -> ManagedFields {
+    let api_version = |version: &str| format!("{}/{version}", crd.group());
+    let stays = |named: &str| crd.versions().iter().any(|it| api_version(it.name()) == named);
+    owners.at_version(&api_version(crd.storage_version().name()), stays)
+}
+
+/// Refuses if someone has removed a value from `object` since `rewrite` put it there.
+pub(crate) fn check_kept(rewrite: &Rewrite, object: &Value) -> Result<(), Error> {
+    read_back::removed_since(rewrite, object).map_or(Ok(()), |path| {
+        Err(Error::refused(format!(
+            "{}: {path} was written, and someone has removed it since. Set it again, or bring the \
+             old value back with `fleetwright restore --merge-edits`",
+            label(object)
+        )))
+    })
 }
 
 /// Refuses two CRDs between which the fate of values cannot be seen or foretold.
@@ -111,30 +153,63 @@ pub(crate) fn check_ends(from: &Crd, to: &Crd) -> Result<(), Error> {
 }
 
 impl Shift<'_> {
-    /// Stores each object with the defaults that it now reads with, since the bridge drops some.
-    pub(crate) async fn pin_defaults(&self, journal: &Journal) -> Result<(), Error> {
-        let reshape = &|it: &Value| Ok(Reshaped { object: it.clone(), credentials: Vec::new() });
-        let stage = "storing the values that rest on defaults";
-        self.pass(&Pass { stage, crd: self.from, reshape, store_all: true, journal })
-            .await
-            .map(drop)
+    /// Finds what the API server and admission would refuse, as far as that can be asked before
+    /// the new fields are served. It writes nothing.
+    pub(crate) async fn dry_run(&self) -> Result<(), Error> {
+        self.dry_run_crd().await?;
+        if crd::unfinished(self.from).is_none() {
+            let stage = "trying a write to each object, as a dry run";
+            self.pass(Pass { stage, shape: Shape::Old, writes: Writes::DryRun }).await?;
+        }
+        Ok(())
     }
 
-    pub(crate) async fn run(&self, reshape: Reshape<'_>, journal: &Journal) -> Result<(), Error> {
-        let pass = |stage, store_all| Pass { stage, crd: self.to, reshape, store_all, journal };
-        self.begin("serving both the old and the new fields");
-        let generation = &self.from.manifest()["metadata"]["generation"];
-        let generation = self.serve_bridge(generation, Stage::Open).await?;
-        self.pass(&pass("rewriting objects", true)).await?;
-        self.begin("refusing writes in the shape that is going");
-        let generation = self.serve_bridge(&generation, Stage::Sealed).await?;
+    /// Serves the bridge, and tries each object's new shape as a dry run. No value moves yet.
+    /// Returns an object that has to change, if any has.
+    pub(crate) async fn open(&self) -> Result<Option<Value>, Error> {
+        if self.bridge_changes_reads() {
+            let stage = "storing each object as it reads now";
+            self.pass(Pass { stage, shape: Shape::Old, writes: Writes::All }).await?;
+        }
+        self.settings.begin(self.to, "serving both the old and the new fields");
+        self.serve_bridge(Stage::Open).await?;
+        let stage = "trying the new shape of each object, as a dry run";
+        let Passed { objects, first_changed } =
+            self.pass(Pass { stage, shape: Shape::New, writes: Writes::DryRun }).await?;
+        first_changed.map(|place| objects.get(place)).transpose()
+    }
+
+    /// Whether a stored object may rest on a default or a conversion that is about to go.
+    fn bridge_changes_reads(&self) -> bool {
+        let (live, version) = (self.from.manifest(), self.from.storage_version().name());
+        let bridge = self.bridged(live, Stage::Open);
+        let [old, bridge] = [live, &bridge].map(|it| crd::schema_of(&it["spec"], version));
+        crd::unfinished(self.from).is_none()
+            && (self.from.converts_by_webhook() || bridge::drops_default(old, bridge))
+    }
+
+    /// Takes every object and then the CRD to the new shape, beginning with `canary`.
+    pub(crate) async fn rewrite(&self, canary: Option<Value>) -> Result<(), Error> {
+        let pass = |stage, writes| Pass { stage, shape: Shape::New, writes };
+        if let Some(canary) = canary.filter(|_| self.writers.is_watching(self.to)) {
+            self.try_on(canary, pass("rewriting one object, to see who reacts", Writes::Changed))
+                .await?;
+        }
+        self.pass(pass("rewriting objects", Writes::All)).await?;
+        self.settings.begin(self.to, "refusing writes in the shape that is going");
+        self.serve_bridge(Stage::Sealed).await?;
         for _ in 0..SEALED_PASSES {
-            let (objects, changed) =
-                self.pass(&pass("rewriting what was written meanwhile", false)).await?;
-            if !changed {
-                self.begin("trimming storedVersions and applying the CRD");
-                self.serve_final(&generation).await?;
-                return self.verify(&objects).await;
+            let passed =
+                self.pass(pass("rewriting what was written meanwhile", Writes::Changed)).await?;
+            if passed.first_changed.is_none() {
+                self.settings.begin(self.to, "trimming storedVersions and applying the CRD");
+                self.serve_final().await?;
+                self.settings.begin(self.to, "reading back");
+                self.compare(&passed.objects, &Snapshot::take(self.writer, self.to).await?)?;
+                return self
+                    .pass(pass("checking who owns each field", Writes::Owners))
+                    .await
+                    .map(drop);
             }
         }
         Err(Error::refused(format!(
@@ -143,146 +218,36 @@ impl Shift<'_> {
         )))
     }
 
-    fn begin(&self, stage: &'static str) {
-        (self.settings.progress)(Progress { crd: self.to.name(), stage, objects: (0, 0) });
+    /// A controller that has been idle shows itself once an object changes.
+    async fn try_on(&self, canary: Value, pass: Pass) -> Result<(), Error> {
+        self.settings.begin(self.to, pass.stage);
+        let visit = Visit::new(self, pass, &canary);
+        visit.run(canary).await?;
+        tokio::time::sleep(self.settings.quiet_period).await;
+        let now = self.writer.get(&visit.target).await?;
+        now.map_or(Ok(()), |now| self.writers.check(self.to, &now))
     }
 
-    /// Returns the objects as they were listed, and whether any had to change. One that cannot be
-    /// reshaped holds up no other, and fails the pass.
-    async fn pass(&self, pass: &Pass<'_>) -> Result<(Vec<Value>, bool), Error> {
-        self.begin(pass.stage);
-        let objects = self.writer.list_all(&crd::objects_of(pass.crd)).await?;
-        let (mut changed, mut refusals) = (false, Vec::new());
-        let visits = stream::iter(&objects).map(|object| self.visit(object, pass));
-        let mut visits = visits.buffer_unordered(CONCURRENT_WRITES).enumerate();
-        while let Some((index, visited)) = visits.next().await {
-            match visited {
-                Ok(this_changed) => changed |= this_changed,
-                Err(Error::Refused(causes)) => refusals.extend(causes),
-                Err(other) => return Err(other),
+    /// An object that nobody has written since must have every value that it had under the bridge,
+    /// and any other must still have those that this run put there.
+    fn compare(&self, under_bridge: &Snapshot, now: &Snapshot) -> Result<(), Error> {
+        let mut refusals = Vec::new();
+        for object in now.iter() {
+            let object = object?;
+            let is_unwritten =
+                |it: &Value| it.meta("resourceVersion") == object.meta("resourceVersion");
+            if let Some(before) = under_bridge.find(object.uid())?.filter(is_unwritten) {
+                refusals.extend(read_back::not_stored(&before, &before, &object).map(|path| {
+                    format!(
+                        "{}: {path} did not read back. It is in the backup, and in storage until \
+                         the object's next write; run `fleetwright restore` now",
+                        label(&object)
+                    )
+                }));
+            } else if let Some(rewrite) = self.journal.last_of(object.uid())? {
+                refusals.extend(check_kept(&rewrite, &object).err().map(|it| it.to_string()));
             }
-            let objects = (index + 1, objects.len());
-            (self.settings.progress)(Progress { crd: self.to.name(), stage: pass.stage, objects });
         }
-        drop(visits);
-        Error::unless_empty(refusals).map(|()| (objects, changed))
-    }
-
-    /// Returns whether the object's shape had to change.
-    async fn visit(&self, listed: &Value, pass: &Pass<'_>) -> Result<bool, Error> {
-        let text = |key| listed["metadata"][key].as_str().map(String::from);
-        let name = text("name").unwrap_or_default();
-        let target = Target { namespace: text("namespace"), name, ..crd::objects_of(pass.crd) };
-        let mut live = listed.clone();
-        for attempt in 0..ATTEMPTS {
-            let reshaped = (pass.reshape)(&live)?;
-            let changes = reshaped.object != live;
-            if !changes && !pass.store_all {
-                return Ok(attempt > 0);
-            }
-            match self.store(&target, &live, &reshaped, pass).await {
-                Err(Error::Request(it))
-                    if matches!(it.failure, Failure::Stale | Failure::Missing) => {}
-                Err(Error::Request(it)) if matches!(it.failure, Failure::Invalid(_)) => break,
-                stored => return stored.map(|()| changes),
-            }
-            let Some(read) = self.writer.get(&target).await? else { return Ok(false) };
-            live = read;
-        }
-        // The API server's own words would quote the object's values.
-        Err(Error::refused(format!(
-            "{}: the API server did not take a write to it. Mend it until `kubectl annotate` \
-             works on it, and run the same command again",
-            label(listed)
-        )))
-    }
-
-    async fn store(
-        &self,
-        target: &Target,
-        live: &Value,
-        new: &Reshaped,
-        pass: &Pass<'_>,
-    ) -> Result<(), Error> {
-        let wanted = &new.object;
-        if wanted != live {
-            pass.journal.record(live, wanted)?;
-        }
-        for credential in new.credentials.iter().filter(|it| it.value.is_some()) {
-            secrets::provide(self.writer, live, credential).await?;
-        }
-        // The status goes last: a value that moves out of it is then never in neither place.
-        let status_changes = pass.crd.storage_version().has_status_subresource()
-            && wanted["status"] != live["status"];
-        let stored = match status_changes && differ_only_in_status(live, wanted) {
-            true => live.clone(),
-            false => self.writer.rewrite(target, None, live, wanted).await?,
-        };
-        if status_changes {
-            let mut with_status = stored.clone();
-            with_status["status"] =
-                wanted.get("status").cloned().unwrap_or_else(|| serde_json::json!({}));
-            self.writer.rewrite(target, Some("status"), &stored, &with_status).await?;
-        }
-        Ok(())
-    }
-
-    /// Every object that nobody has written since must still have every value that it had.
-    async fn verify(&self, expected: &[Value]) -> Result<(), Error> {
-        self.begin("reading back");
-        let expected: HashMap<_, _> = expected.iter().map(|it| (uid(it), it)).collect();
-        let version = |object: &Value| object["metadata"]["resourceVersion"].clone();
-        let lacks = |read: &Value| {
-            let before = expected.get(uid(read)).filter(|it| version(it) == version(read))?;
-            let path = first_missing(before, read, &Path::default())?;
-            Some(format!(
-                "{}: {path} did not read back. It is in the backup, and in storage until the \
-                 object's next write; run `fleetwright restore` now",
-                label(read)
-            ))
-        };
-        let read = self.writer.list_all(&crd::objects_of(self.to)).await?;
-        Error::unless_empty(read.iter().filter_map(lacks).collect())
-    }
-}
-
-fn differ_only_in_status(one: &Value, other: &Value) -> bool {
-    let mut keys = [one, other].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
-    keys.all(|key| key == "status" || one[key] == other[key])
-}
-
-/// A value of `before` that `after` lacks. Defaults may have added others, and filled in nulls.
-fn first_missing(before: &Value, after: &Value, at: &Path) -> Option<Path> {
-    use crate::rules::path::Segment::{Index, Key};
-    match before {
-        Value::Object(fields) if after.is_object() => fields
-            .iter()
-            .find_map(|(key, it)| first_missing(it, &after[key], &at.with(Key(key.clone())))),
-        Value::Array(items) if after.is_array() => items
-            .iter()
-            .enumerate()
-            .find_map(|(n, it)| first_missing(it, &after[n], &at.with(Index(n)))),
-        _ => (!before.is_null() && before != after).then(|| at.clone()),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use serde_json::json;
-
-    use super::*;
-
-    #[test]
-    fn reading_back_notices_a_lost_or_changed_value_and_not_a_new_default() {
-        let before = json!({"spec": {"rules": [{"a": 1}], "none": null}});
-        for (after, missing) in [
-            (json!({"spec": {"rules": [{"a": 1, "b": 2}], "none": "default"}}), None),
-            (json!({"spec": {"rules": [{}]}}), Some("spec.rules[0].a")),
-            (json!({"spec": {"rules": [{"a": 2}]}}), Some("spec.rules[0].a")),
-            (json!({}), Some("spec")),
-        ] {
-            let found = first_missing(&before, &after, &Path::default()).map(|it| it.to_string());
-            assert_eq!(found.as_deref(), missing);
-        }
+        Error::unless_empty(refusals)
     }
 }

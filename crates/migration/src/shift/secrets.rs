@@ -1,7 +1,7 @@
 //! The Secrets that `toSecret` rules refer to.
 
 use fleetwright_ownership::{Guard, Target, Writer};
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::{Value, json};
 
 use crate::{Credential, Error};
@@ -25,13 +25,19 @@ pub(crate) async fn provide(
         Err(Error::refused(format!("{}: {path} refers to {target}, {why}", super::label(object))))
     };
     let content = json!({"stringData": {key: value}});
+    let read_back = |stored: Value| match stored["data"][key]
+        == json!(value.clone().map(|it| ByteString(it.into())))
+    {
+        true => Ok(()),
+        false => refuse("but admission changes what is written to that. Exempt this Secret"),
+    };
     let Some(live) = writer.get::<Secret>(&target).await? else {
         if !create {
             return refuse("which does not exist. Create it, or correct the reference");
         }
         let mut body = content;
         body["metadata"] = json!({"annotations": {ORIGIN: origin}});
-        return Ok(writer.create(&target, body).await.map(drop)?);
+        return read_back(writer.create(&target, body).await?);
     };
     let ours = live.metadata.annotations.as_ref().and_then(|all| all.get(ORIGIN)) == Some(&origin);
     let held = live.data.as_ref().and_then(|data| data.get(key)).map(|bytes| &bytes.0[..]);
@@ -40,7 +46,7 @@ pub(crate) async fn provide(
         (Some(_), None) => Ok(()),
         _ if *create && ours => {
             let uid = live.metadata.uid.unwrap_or_default();
-            Ok(writer.patch(&target, Guard::same_object(&uid), content).await.map(drop)?)
+            read_back(writer.patch(&target, Guard::same_object(&uid), content).await?)
         }
         _ if *create => refuse("which is someone else's. Rename or remove that Secret"),
         (None, _) => refuse(&format!("which has no key {key}. Add it, or correct the reference")),

@@ -1,31 +1,32 @@
-//! `upgrade`: judge every CRD and object, save them, then shift each CRD in turn.
+//! `upgrade`: judge every CRD and object, save them, and shift the CRDs. If admission or another
+//! writer gets in the way, roll back.
 
+mod item;
 mod reshape;
 
-use std::{
-    cell::RefCell,
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use fleetwright_ownership::{Failure, Writer};
+use fleetwright_ownership::Writer;
 use fleetwright_schema_check::{Change, Crd, Finding};
+use jiff::Timestamp;
 use serde::Serialize;
-use serde_json::Value;
 
+use self::item::Item;
 use crate::{
     Error, FieldRules, Settings,
-    backup::Backup,
-    shift::{self, Shift, crd, secrets},
+    backup::{self, Backup},
+    object::Object,
+    restore,
+    shift::{MANAGER, OtherWriters, Shift, crd},
 };
 
 /// An upgrade that has been judged to lose nothing, and has written nothing yet.
 pub struct Upgrade {
     writer: Writer,
-    overwrite: bool,
     absent: Vec<Crd>,
     items: Vec<Item>,
     outlines: Vec<Outline>,
+    writers: OtherWriters,
 }
 
 /// What an upgrade does to one CRD.
@@ -49,43 +50,71 @@ pub struct Outline {
     pub findings: Vec<Finding>,
 }
 
-struct Item {
-    live: Crd,
-    new: Crd,
-    rules: FieldRules,
-    objects: Vec<Value>,
+/// An upgrade that did not get through.
+#[derive(Debug)]
+pub struct Stopped {
+    /// Why not.
+    pub error: Error,
+    /// How it left the cluster.
+    pub outcome: Outcome,
+}
+
+/// How an upgrade that stopped has left the cluster.
+#[derive(Debug)]
+pub enum Outcome {
+    /// No CRD or object was written.
+    Unchanged,
+    /// The CRDs and objects are back in their old shape. The backups have moved to this folder.
+    RolledBack(PathBuf),
+    /// A CRD may be a bridge, and held controllers stay held.
+    Unfinished {
+        /// Why rolling back failed, if it was tried.
+        rollback: Option<Box<Error>>,
+    },
 }
 
 impl Upgrade {
     /// Reads the cluster, and refuses if any value would be lost. With `overwrite`, a `move`
-    /// replaces a value that is already in its new place.
+    /// replaces a value that is already in its new place. `backup` is the user's choice of folder.
     pub async fn plan(
         writer: &Writer,
         new: Vec<Crd>,
         rules: &[FieldRules],
         overwrite: bool,
+        backup: Option<&Path>,
+        settings: Settings<'_>,
     ) -> Result<Self, Error> {
         check_rules(&new, rules)?;
         let mut upgrade = Self {
-            writer: writer.clone(),
-            overwrite,
+            writer: writer.as_manager(MANAGER),
             absent: vec![],
             items: vec![],
             outlines: vec![],
+            writers: OtherWriters::default(),
         };
         let mut refusals = Vec::new();
         for new in new {
             let rules = rules.iter().find(|it| it.applies_to(new.group(), new.kind()));
-            let name = new.name().to_owned();
-            match upgrade.add(new, rules.cloned().unwrap_or_default()).await {
+            let (name, rules) = (new.name().to_owned(), rules.cloned().unwrap_or_default());
+            upgrade.writers.add_hold(writer, &name, rules.hold());
+            let added = match crd::read(writer, &name).await? {
+                Some(live) => match Item::new(live, new, rules, overwrite, backup) {
+                    Ok(item) => upgrade.add(item, settings).await,
+                    Err(error) => Err(error),
+                },
+                None => upgrade.add_absent(new).await,
+            };
+            match added {
                 Ok(outline) => upgrade.outlines.push(Outline { crd: name, ..outline }),
-                Err(Error::Refused(causes)) => {
-                    refusals.extend(causes.iter().map(|it| format!("{name}: {it}")))
+                Err(Error::Refused(causes) | Error::Interference(causes)) => {
+                    refusals.extend(causes.into_iter().map(|it| format!("{name}: {it}")))
                 }
                 Err(other) => return Err(other),
             }
         }
-        Error::unless_empty(refusals).map(|()| upgrade)
+        Error::unless_empty(refusals)?;
+        upgrade.rule_out_other_writers(settings).await?;
+        Ok(upgrade)
     }
 
     /// What it does to each CRD.
@@ -93,157 +122,130 @@ impl Upgrade {
         &self.outlines
     }
 
-    /// The backup folder of the run that this one takes up, or else a name for a new one that is
-    /// the same until the cluster's CRDs change. `None` if there is nothing to save.
-    pub fn backup_folder(&self) -> Option<PathBuf> {
-        let earlier = self.items.iter().find_map(|item| item.unfinished().map(PathBuf::from));
-        let meta = &self.items.first()?.live.manifest()["metadata"];
-        let cluster: String = meta["uid"].as_str().unwrap_or_default().chars().take(8).collect();
-        earlier
-            .or_else(|| Some(format!("fleetwright-backup-{cluster}-{}", meta["generation"]).into()))
+    /// Whether controllers are held while it runs.
+    pub fn holds_controllers(&self) -> bool {
+        self.writers.has_holds()
+    }
+
+    /// The backup folder of the run that this one takes up, or else a new one in `parent` whose
+    /// name is the same until the cluster's CRDs change. `None` if there is nothing to save.
+    pub fn backup_folder(&self, parent: &Path) -> Option<PathBuf> {
+        let earlier = self.items.iter().find_map(|item| crd::unfinished(&item.live));
+        let first = self.items.first()?.live.manifest();
+        let cluster: String = first.uid().chars().take(8).collect();
+        let name = format!("{}-{cluster}-{}", first.name(), first.meta("generation"));
+        Some(earlier.map_or(parent.join(name), PathBuf::from))
     }
 
     /// Saves everything into `backup`, and upgrades. After a failure, plan and run again.
-    pub async fn run(&self, backup: &Path, settings: Settings<'_>) -> Result<(), Error> {
-        let root = std::path::absolute(backup)
-            .map_err(|cause| Error::Backup { path: backup.into(), cause })?;
-        for item in &self.items {
-            item.save(&Backup::of(&root, item.new.name()), &root)?;
+    pub async fn run(&mut self, backup: &Path, settings: Settings<'_>) -> Result<(), Stopped> {
+        let unfinished = |error| Stopped { error, outcome: Outcome::Unfinished { rollback: None } };
+        let root = match self.prepare(backup, settings).await {
+            Ok(root) => root,
+            Err(error) if self.items.iter().any(Item::is_resumed) => return Err(unfinished(error)),
+            Err(error) => return Err(self.release(error, Outcome::Unchanged).await),
+        };
+        match self.shift_all(&root, settings).await {
+            Ok(()) => self.writers.release().await.map_err(unfinished),
+            Err(
+                error @ (Error::Interference(_) | Error::HoldBroken(_) | Error::HoldTimedOut(_)),
+            ) => Err(match self.roll_back(&root, settings).await {
+                Ok(aside) => self.release(error, Outcome::RolledBack(aside)).await,
+                Err(why) => {
+                    Stopped { error, outcome: Outcome::Unfinished { rollback: Some(why.into()) } }
+                }
+            }),
+            Err(error) => Err(unfinished(error)),
         }
-        for new in &self.absent {
-            self.writer.create(&crd::target(new.name()), crd::as_new(new)).await?;
-        }
-        for item in &self.items {
-            self.shift(item, &root, settings).await?;
-        }
-        Ok(())
     }
 
-    async fn add(&mut self, new: Crd, rules: FieldRules) -> Result<Outline, Error> {
-        let Some(live) = crd::read(&self.writer, new.name()).await? else {
-            self.writer.dry_run().create(&crd::target(new.name()), crd::as_new(&new)).await?;
-            self.absent.push(new);
-            return Ok(Outline { action: "create", ..Outline::default() });
-        };
-        shift::check_ends(&live, &new)?;
-        let objects = self.writer.list_all(&crd::objects_of(&live)).await?;
-        let item = Item { live, new, rules, objects };
-        let outline = self.judge(&item).await?;
-        if outline.rewritten.is_empty() && self.is_current(&item).await? {
+    async fn add_absent(&mut self, new: Crd) -> Result<Outline, Error> {
+        self.writer.dry_run().create(&crd::target(new.name()), crd::as_new(&new)).await?;
+        self.absent.push(new);
+        Ok(Outline { action: "create", ..Outline::default() })
+    }
+
+    async fn add(&mut self, item: Item, settings: Settings<'_>) -> Result<Outline, Error> {
+        let (outline, has_stale_owners) = item.judge(&self.writer).await?;
+        let shift = item.shift(&self.writer, &self.writers, Path::new(""), settings);
+        if outline.rewritten.is_empty() && !has_stale_owners && shift.is_crd_final().await? {
             return Ok(Outline { action: "none", ..outline });
         }
-        item.shift(&self.writer, Path::new(""), Settings::QUIET).rehearse().await?;
-        let (action, findings) = match item.unfinished() {
-            Some(_) => ("resume", Vec::new()),
-            None => ("upgrade", Change::new(item.live.clone(), item.new.clone()).schema_findings()),
+        shift.dry_run().await?;
+        drop(shift);
+        let (action, findings) = match item.is_resumed() {
+            true => ("resume", Vec::new()),
+            false => {
+                ("upgrade", Change::new(item.live.clone(), item.new.clone()).schema_findings())
+            }
         };
         self.items.push(item);
         Ok(Outline { action, findings, ..outline })
     }
 
-    async fn judge(&self, item: &Item) -> Result<Outline, Error> {
-        let mut outline = Outline { objects: item.objects.len(), ..Outline::default() };
-        let mut refusals = Vec::new();
-        for object in &item.objects {
-            match self.judge_object(object, item, &mut outline).await {
-                Err(Error::Refused(causes)) => refusals.extend(causes),
-                judged => judged?,
-            }
-        }
-        Error::unless_empty(refusals).map(|()| outline)
-    }
-
-    async fn judge_object(
-        &self,
-        object: &Value,
-        item: &Item,
-        outline: &mut Outline,
-    ) -> Result<(), Error> {
-        let new = item.new.storage_version();
-        // On a bridge only the backup knows which field was written last, so the run judges that.
-        let old_wins = self.overwrite || item.unfinished().is_some();
-        let reshaped = reshape::reshape(object, &item.rules, new, old_wins)?;
-        let (refusals, warnings) = reshape::violations(object, &reshaped.object, new);
-        Error::unless_empty(refusals)?;
-        outline.warnings.extend(warnings);
-        outline.rewritten.extend((reshaped.object != *object).then(|| shift::label(object)));
-        for credential in &reshaped.credentials {
-            secrets::provide(&self.writer.dry_run(), object, credential).await?;
-            let namespace = object["metadata"]["namespace"].as_str().unwrap_or_default();
-            outline
-                .secrets
-                .extend(credential.create.then(|| format!("{namespace}/{}", credential.secret)));
+    /// A controller can keep running through an upgrade that moves no value.
+    async fn rule_out_other_writers(&mut self, settings: Settings<'_>) -> Result<(), Error> {
+        let mut moving: Vec<_> =
+            self.outlines.iter_mut().filter(|it| !it.rewritten.is_empty()).collect();
+        let crds = self.items.iter().map(|item| &item.live);
+        let crds: Vec<_> =
+            crds.filter(|crd| moving.iter().any(|it| it.crd == crd.name())).collect();
+        let warning = self.writers.rule_out(&self.writer, &crds, settings).await?;
+        for outline in &mut moving {
+            outline.warnings.extend(warning.clone());
         }
         Ok(())
     }
 
-    /// Whether applying the new CRD would change nothing, and objects are stored at one version.
-    async fn is_current(&self, item: &Item) -> Result<bool, Error> {
-        let (live, target) = (item.live.manifest(), crd::target(item.new.name()));
-        if item.live.stored_versions() != [item.new.storage_version().name()] {
-            return Ok(false);
+    /// Holds the controllers and saves the backup. Returns the whole path of its folder.
+    async fn prepare(&mut self, backup: &Path, settings: Settings<'_>) -> Result<PathBuf, Error> {
+        let root = backup::absolute(backup)?;
+        self.writers.hold(&self.shifts(&root, settings)).await?;
+        for item in &mut self.items {
+            item.journal = item.save(&self.writer, &root).await?;
         }
-        let wanted = crd::updated(live, &crd::as_new(&item.new));
-        let view = |crd: &Value| {
-            ["/spec", "/metadata/labels", "/metadata/annotations"]
-                .map(|it| crd.pointer(it).cloned())
-        };
-        match self.writer.dry_run().rewrite(&target, None, live, &wanted).await {
-            Err(error) if error.failure == Failure::Stale => Ok(false),
-            applied => Ok(view(&applied?) == view(live)),
+        Ok(root)
+    }
+
+    fn shifts<'a>(&'a self, root: &'a Path, settings: Settings<'a>) -> Vec<Shift<'a>> {
+        self.items.iter().map(|it| it.shift(&self.writer, &self.writers, root, settings)).collect()
+    }
+
+    /// No value moves until every CRD has passed its dry run, and none is finished before the rest.
+    async fn shift_all(&self, root: &Path, settings: Settings<'_>) -> Result<(), Error> {
+        let (shifts, mut canaries) = (self.shifts(root, settings), Vec::new());
+        for shift in &shifts {
+            canaries.push(shift.open().await?);
         }
-    }
-
-    async fn shift(&self, item: &Item, root: &Path, settings: Settings<'_>) -> Result<(), Error> {
-        let backup = Backup::of(root, item.new.name());
-        let journal = backup.upgrade_journal()?;
-        let shift = item.shift(&self.writer, root, settings);
-        if item.unfinished().is_none() {
-            shift.pin_defaults(&journal).await?;
+        for new in &self.absent {
+            crd::create(&self.writer, new).await?;
         }
-        // Once an object has lost its old fields, one that is there again was written later.
-        let earlier = backup.rewrites()?.into_iter().map(|it| shift::uid(&it.before).to_owned());
-        let rewritten = RefCell::new(earlier.collect::<HashSet<_>>());
-        let reshape = |object: &Value| {
-            let old_wins = self.overwrite || rewritten.borrow().contains(shift::uid(object));
-            let reshaped =
-                reshape::reshape(object, &item.rules, item.new.storage_version(), old_wins)?;
-            rewritten.borrow_mut().insert(shift::uid(object).into());
-            Ok(reshaped)
-        };
-        shift.run(&reshape, &journal).await
-    }
-}
-
-impl Item {
-    /// The backup folder of an earlier run that left its bridge.
-    fn unfinished(&self) -> Option<&str> {
-        self.live.manifest()["metadata"]["annotations"][crd::UNFINISHED].as_str()
+        for (shift, canary) in shifts.iter().zip(canaries) {
+            shift.rewrite(canary).await?;
+        }
+        for shift in &shifts {
+            shift.finish().await?;
+        }
+        Ok(())
     }
 
-    fn shift<'a>(
-        &'a self,
-        writer: &'a Writer,
-        backup_root: &'a Path,
-        settings: Settings<'a>,
-    ) -> Shift<'a> {
-        let touched = self.rules.paths().cloned().collect();
-        Shift { writer, from: &self.live, to: &self.new, touched, backup_root, settings }
+    /// Returns the folder that the backups have moved to.
+    async fn roll_back(&self, root: &Path, settings: Settings<'_>) -> Result<PathBuf, Error> {
+        let backups = || self.items.iter().map(|item| Backup::of(root, item.new.name()));
+        for backup in backups() {
+            restore::roll_back(&self.writer, root, &backup, settings).await?;
+        }
+        let aside = root.join(format!("rolled-back-{}", Timestamp::now().as_millisecond()));
+        backups().try_for_each(|backup| backup.move_into(&aside)).map(|()| aside)
     }
 
-    /// Never writes over the backup of another upgrade, nor over what this one started from.
-    fn save(&self, backup: &Backup, root: &Path) -> Result<(), Error> {
-        let (live, new) = (self.live.manifest(), self.new.manifest());
-        let Some(saved) = backup.index()? else { return backup.save(live, new, &self.objects) };
-        let same = |key| saved.old["metadata"][key] == live["metadata"][key];
-        match (same("uid"), same("generation")) {
-            (true, true) => backup.save(live, new, &self.objects),
-            (true, false) if self.unfinished().is_some() => backup.save_index(&saved.old, new),
-            _ => Err(Error::refused(format!(
-                "{} holds the backup of another upgrade of {}. Choose a new folder with --backup",
-                root.display(),
-                self.new.name()
-            ))),
+    /// Ends the holds of a run that has stopped with every object in its old shape.
+    async fn release(&self, error: Error, outcome: Outcome) -> Stopped {
+        match self.writers.release().await {
+            Ok(()) => Stopped { error, outcome },
+            Err(why) => {
+                Stopped { error, outcome: Outcome::Unfinished { rollback: Some(why.into()) } }
+            }
         }
     }
 }

@@ -20,6 +20,7 @@ pub(super) fn reshape(
         let applied =
             rules.apply(object).map_err(|error| Error::refused(about(error.to_string())))?;
         rules.sweep(object, new);
+        rules.move_in_last_applied(object);
         Ok::<_, Error>(applied)
     };
     let mut object = live.clone();
@@ -38,7 +39,8 @@ pub(super) fn reshape(
             .to_owned()
     });
     Error::unless_empty(pruned.chain(overwritten).chain(repeats).map(about).collect())?;
-    Ok(Reshaped { object, credentials: applied.credentials })
+    let (credentials, moves) = (applied.credentials, applied.moves);
+    Ok(Reshaped { object, credentials, moves, ..Reshaped::default() })
 }
 
 /// What the new schema finds wrong with the result, as refusals and as warnings. It is a refusal

@@ -15,7 +15,7 @@ pub(super) const TOKEN_SECRET: &str = "main-cluster-profiler-token";
 
 pub(super) struct Books<'a> {
     t: &'a Scene,
-    group: String,
+    pub(super) group: String,
     pub(super) folder: PathBuf,
 }
 
@@ -43,8 +43,18 @@ impl<'a> Books<'a> {
         Ok(books)
     }
 
-    pub(super) async fn install(&self) -> Result<()> {
+    /// Installs the CRD of release 1, and waits until it is served.
+    pub(super) async fn install_crd(&self) -> Result<()> {
         self.t.create(self.documents("old-crd.yaml")?.remove(0)).await?;
+        let api = self.api("v1alpha1");
+        self.t
+            .eventually("the Kind", async || Ok(api.list(&Default::default()).await?))
+            .await
+            .map(drop)
+    }
+
+    pub(super) async fn install(&self) -> Result<()> {
+        self.install_crd().await?;
         for object in self.documents("objects.yaml")? {
             self.t.eventually("the Kind", async || self.t.create(object.clone()).await).await?;
         }
@@ -95,12 +105,12 @@ impl<'a> Books<'a> {
     }
 
     pub(super) async fn restore(&self, more: &[&str]) -> Result<Output> {
-        self.run(&["restore", &self.path("backup")], more).await
+        self.run(&["restore", &self.path("backup"), "--yes"], more).await
     }
 
     /// Also shows, of every run, that it prints no credential unless asked.
-    async fn run(&self, command: &[&str], more: &[&str]) -> Result<Output> {
-        let arguments = [command, &["--settle=0s"], more].concat();
+    pub(super) async fn run(&self, command: &[&str], more: &[&str]) -> Result<Output> {
+        let arguments = [command, &["--settle=0s", "--quiet-period=0s"], more].concat();
         let output = self.t.run(binary("fleetwright")?, &arguments, "").await?;
         let shown = format!("{output:?}").contains(TOKEN) && !more.contains(&"--show-values");
         ensure!(!shown, "it printed a credential: {output:?}");
@@ -123,6 +133,8 @@ impl<'a> Books<'a> {
             json!([wanted["spec"]["versions"][0]["name"]])
         );
         assert!(live["metadata"]["annotations"]["fleetwright.dev/upgrade-backup"].is_null());
+        assert_eq!(owners_of(&live, "/f:spec/f:versions").len(), 1);
+        assert!(!live["metadata"]["managedFields"].to_string().contains("fleetwright"), "{live}");
         Ok(())
     }
 
@@ -142,6 +154,9 @@ impl<'a> Books<'a> {
             },
         });
         assert_eq!((&main["spec"], &main["status"]), (&expected, &json!({"phase": "Running"})));
+        assert_eq!(owners_of(&main, "/f:spec/f:superuser"), ["someone-else"]);
+        let owners = main["metadata"]["managedFields"].to_string();
+        assert!(!owners.contains("fleetwright") && !owners.contains("v1alpha1"), "{owners}");
         assert_eq!(self.secret(TOKEN_SECRET, "token").await?, TOKEN);
         assert_eq!(
             self.secret("main-cluster-backup-secretkey", "secretKey").await?,
@@ -158,4 +173,11 @@ impl<'a> Books<'a> {
         let all = self.api(version).list(&Default::default()).await?.into_iter();
         Ok(all.map(|it| json!([it.metadata.uid, it.data])).collect())
     }
+}
+
+/// The managers whose field set has this JSON pointer.
+pub(super) fn owners_of<'a>(object: &'a Value, field: &str) -> Vec<&'a str> {
+    let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
+    let owning = entries.filter(|entry| entry["fieldsV1"].pointer(field).is_some());
+    owning.filter_map(|entry| entry["manager"].as_str()).collect()
 }

@@ -5,28 +5,29 @@ use std::cell::Cell;
 use fleetwright_e2e::prelude::*;
 use fleetwright_proxy::Held;
 
-use super::books::{Books, TOKEN_SECRET};
+use super::books::{Books, TOKEN_SECRET, owners_of};
 
 pub(super) fn tests() -> Tests {
     tests![
         an_upgrade_resumes_after_a_kill_at_any_write,
         a_restore_resumes_after_a_kill_at_any_write,
         a_write_in_the_old_shape_is_carried_over_or_refused,
+        a_moved_value_that_someone_removes_fails_it,
         a_value_with_no_rule_that_arrives_midway_stops_it,
         no_write_of_a_busy_neighbour_is_lost,
     ]
 }
 
 /// More than any run makes, so that a sweep that never ends fails.
-const MOST_WRITES: usize = 30;
+const MOST_WRITES: usize = 40;
 
-async fn detour(t: &Scene) -> Result<(fleetwright_proxy::Proxy, String)> {
+pub(super) async fn detour(t: &Scene) -> Result<(fleetwright_proxy::Proxy, String)> {
     let (proxy, kubeconfig) = t.detour().await?;
     Ok((proxy, format!("--kubeconfig={}", kubeconfig.display())))
 }
 
 /// Runs `command` until its `nth` write is made. Returns whether it made that many.
-async fn killed_at(
+pub(super) async fn killed_at(
     t: &Scene,
     nth: usize,
     command: impl AsyncFnOnce(&str) -> Result<fleetwright_e2e::Output>,
@@ -73,6 +74,12 @@ async fn a_restore_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
 
         books.restore(&[]).await?.expect(0, &[]);
         books.check_crd_is("old-crd.yaml").await?;
+        let main = books.get("v1alpha1", "main").await?;
+        assert_eq!(
+            owners_of(&main, "/f:spec/f:admin"),
+            ["someone-else"],
+            "after a kill at write {nth}"
+        );
         assert_eq!(books.contents("v1alpha1").await?, before, "after a kill at write {nth}");
         if !killed {
             ensure!(nth > 6, "it ended after only {nth} writes");
@@ -83,7 +90,7 @@ async fn a_restore_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
     bail!("it never ran to its end")
 }
 
-fn seals(call: &Call) -> bool {
+pub(super) fn seals(call: &Call) -> bool {
     call.is_write()
         && call.resource == "customresourcedefinitions"
         && call.body.to_string().contains(r#""not":{}"#)
@@ -94,7 +101,7 @@ fn trims(call: &Call) -> bool {
 }
 
 /// Does `meanwhile` once the held request has come, and then lets it through.
-async fn at(held: Held, meanwhile: impl Future<Output = Result<()>>) -> Result<()> {
+pub(super) async fn at(held: Held, meanwhile: impl Future<Output = Result<()>>) -> Result<()> {
     held.arrived().await?;
     meanwhile.await
 }
@@ -102,7 +109,7 @@ async fn at(held: Held, meanwhile: impl Future<Output = Result<()>>) -> Result<(
 async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &Scene) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
-    let through = [through.as_str()];
+    let through = [through.as_str(), "--allow-writers"];
     let late = at(proxy.hold(seals), async {
         books
             .patch("v1alpha1", "main", json!({"admin": false, "profiler": {"token": "rotated"}}))
@@ -128,12 +135,32 @@ async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &Scene) -> Resul
     Ok(())
 }
 
+/// That is what an update does from a client that knows only the old shape.
+async fn a_moved_value_that_someone_removes_fails_it(t: &Scene) -> Result<()> {
+    for (label, moment) in [("bridge", seals as fn(&Call) -> bool), ("final", trims)] {
+        t.kubectl(&["delete", "secrets", "--all"]).await?;
+        let books = Books::installed(t, label).await?;
+        let (proxy, through) = detour(t).await?;
+        let through = [through.as_str(), "--allow-writers"];
+        let removal = at(proxy.hold(moment), books.patch("v1", "main", json!({"endpoints": null})));
+
+        let (output, ()) = tokio::try_join!(books.upgrade(&through), removal)?;
+
+        let words = ["main: spec.endpoints was written, and someone has removed it"];
+        output.expect(1, &words);
+        books.upgrade(&[]).await?.expect(1, &words);
+        books.restore(&["--merge-edits"]).await?.expect(0, &[]);
+        assert_eq!(books.get("v1alpha1", "main").await?["spec"]["endpoint"]["port"], 5432);
+    }
+    Ok(())
+}
+
 async fn a_value_with_no_rule_that_arrives_midway_stops_it(t: &Scene) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     books.patch("v1alpha1", "main", json!({"tracing": null})).await?;
     books.edit("rules.yaml", "spec.tracing", "spec.unused")?;
     let (proxy, through) = detour(t).await?;
-    let through = [through.as_str()];
+    let through = [through.as_str(), "--allow-writers"];
     let tracing = json!({"collector": "late"});
     let late =
         at(proxy.hold(seals), books.patch("v1alpha1", "reports", json!({"tracing": tracing})));
@@ -150,7 +177,7 @@ async fn a_value_with_no_rule_that_arrives_midway_stops_it(t: &Scene) -> Result<
 async fn no_write_of_a_busy_neighbour_is_lost(t: &Scene) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
-    let through = [through.as_str()];
+    let through = [through.as_str(), "--allow-writers"];
     let size = Cell::new(3);
     let write = |call: &Call| call.is_write() && call.name == "main";
     let neighbour = async {

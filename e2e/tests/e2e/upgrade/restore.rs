@@ -9,6 +9,8 @@ pub(super) fn tests() -> Tests {
         it_shows_and_brings_back_schema_and_values,
         an_edited_object_is_reported_and_not_overwritten,
         a_value_that_only_the_new_schema_holds_is_not_given_up,
+        with_no_terminal_it_needs_yes,
+        a_backup_with_only_the_first_keys_of_format_1_restores,
         a_folder_that_is_no_backup_is_named,
     ]
 }
@@ -68,6 +70,38 @@ async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &Scene) -> Re
     assert_eq!(books.get("v1", "reports").await?["spec"]["endpoints"][0]["host"], "new");
     assert!(books.get("v1", "main").await?["spec"]["admin"].is_null(), "a privilege was widened");
     Ok(())
+}
+
+async fn with_no_terminal_it_needs_yes(t: &Scene) -> Result<()> {
+    let (books, _) = upgraded(t).await?;
+
+    let output = books.run(&["restore", &books.path("backup")], &["-o=json"]).await?;
+
+    output.expect(1, &["no terminal", "--yes"]);
+    let report: Value = serde_json::from_str(&output.stdout)?;
+    assert_eq!(report["objects"][1]["broughtBack"], json!([{"path": "spec.admin"}]));
+    books.check_upgraded().await
+}
+
+async fn a_backup_with_only_the_first_keys_of_format_1_restores(t: &Scene) -> Result<()> {
+    let (books, before) = upgraded(t).await?;
+    let folder = books.folder.join(format!("backup/clusters.{}", books.group));
+    for (file, keys) in
+        [("backup.json", &["format", "old", "new"][..]), ("rewrites.jsonl", &["before", "after"])]
+    {
+        let mut text = String::new();
+        for line in std::fs::read_to_string(folder.join(file))?.lines() {
+            let mut fields: serde_json::Map<_, _> = serde_json::from_str(line)?;
+            fields.retain(|key, _| keys.contains(&key.as_str()));
+            text += &format!("{}\n", json!(fields));
+        }
+        std::fs::write(folder.join(file), text)?;
+    }
+
+    books.restore(&[]).await?.expect(0, &[]);
+
+    assert_eq!(books.contents("v1alpha1").await?, before);
+    books.check_crd_is("old-crd.yaml").await
 }
 
 async fn a_folder_that_is_no_backup_is_named(t: &Scene) -> Result<()> {

@@ -11,6 +11,7 @@ pub(super) fn tests() -> Tests {
         every_value_reaches_its_new_place,
         the_commands_in_the_guide_work,
         a_dry_run_writes_nothing,
+        the_backup_stays_out_of_git,
         a_value_that_rests_on_a_dropped_default_stays,
         a_field_can_become_a_list_in_place,
     ]
@@ -50,6 +51,30 @@ async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
         books.get("v1alpha1", "main").await?["spec"],
         books.documents("objects.yaml")?[0]["spec"]
     );
+    Ok(())
+}
+
+async fn the_backup_stays_out_of_git(t: &Scene) -> Result<()> {
+    let books = Books::installed(t, "a").await?;
+    let script = "git init -q .
+        upgrade='fleetwright upgrade -f new-crd.yaml --migration rules.yaml --settle=0s --quiet-period=0s'
+        $upgrade --dry-run -o json
+        $upgrade --backup saved >&2
+        git add -A
+        git ls-files";
+
+    let output = t.script(&books.folder, script).await?;
+
+    output.expect(0, &[]);
+    let (report, staged) = output.stdout.split_once('\n').context("no report")?;
+    let default = serde_json::from_str::<Value>(report)?["backup"].take();
+    let state = t.folder().join("cache/fleetwright/backups");
+    assert!(
+        default.as_str().is_some_and(|it| std::path::Path::new(it).starts_with(state)),
+        "{default}"
+    );
+    assert!(books.folder.join("saved").exists());
+    assert_eq!(staged, "new-crd.yaml\nobjects.yaml\nold-crd.yaml\nrules.yaml\n");
     Ok(())
 }
 

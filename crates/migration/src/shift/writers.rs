@@ -1,0 +1,171 @@
+//! Keeps other writers away from objects while their values move, or notices them.
+
+use std::{
+    cell::RefCell,
+    collections::{HashMap, HashSet},
+};
+
+use fleetwright_api_types::{DeploymentRef, MigrationSpec};
+use fleetwright_ownership::{Failure, Writer};
+use fleetwright_schema_check::Crd;
+use serde_json::Value;
+
+use super::{Settings, Shift, controllers, label};
+use crate::{
+    Caller, Error, hold::Hold, managed_fields::ManagedFields, object::Object,
+    rules::HeldControllers, snapshot::Snapshot,
+};
+
+const ADVICE: &str = "Stop it, or list its Deployment in the Migration's holdControllers. If it \
+                      copes with both shapes, pass --allow-writers";
+
+/// The default holds nobody and notices nothing.
+#[derive(Default)]
+pub(crate) struct OtherWriters {
+    holds: Vec<Hold>,
+    held: Vec<DeploymentRef>,
+    /// For each CRD that nobody else may write to, the `resourceVersion` of each of its objects.
+    versions: RefCell<HashMap<String, HashSet<Box<str>>>>,
+}
+
+impl OtherWriters {
+    /// A hold has its CRD's name, so that any later `upgrade` or `restore` of that CRD ends it.
+    pub(crate) fn add_hold(&mut self, writer: &Writer, crd: &str, hold: &HeldControllers) {
+        let timeout = hold.timeout.unwrap_or(MigrationSpec::DEFAULT_HOLD_TIMEOUT);
+        self.holds.push(Hold::new(
+            writer.clone(),
+            Caller::Command,
+            crd,
+            &hold.deployments,
+            timeout,
+        ));
+        self.held.extend(hold.deployments.iter().cloned());
+    }
+
+    /// Refuses if a controller that is not held would see values leave the objects of `crds`.
+    /// Returns a warning if it has no right to look. With no hold, any later write by someone else
+    /// to those objects fails [`Self::check`].
+    pub(crate) async fn rule_out(
+        &self,
+        writer: &Writer,
+        crds: &[&Crd],
+        settings: Settings<'_>,
+    ) -> Result<Option<String>, Error> {
+        for hold in &self.holds {
+            hold.read_all().await?;
+        }
+        let Some(first) = crds.first().filter(|_| !settings.allow_writers) else { return Ok(None) };
+        settings.begin(first, "looking for other writers");
+        let warning = self.check_controllers(writer, crds).await?;
+        if self.held.is_empty() {
+            for crd in crds {
+                let version = |object: Value| version_of(&object).into();
+                let all = writer.list_with(&super::crd::objects_of(crd), version).await?;
+                self.versions.borrow_mut().insert(crd.name().into(), all.into_iter().collect());
+            }
+            tokio::time::sleep(settings.quiet_period).await;
+            for crd in crds {
+                Snapshot::take(writer, crd)
+                    .await?
+                    .iter()
+                    .try_for_each(|it| self.check(crd, &it?))?;
+            }
+        }
+        Ok(warning)
+    }
+
+    async fn check_controllers(
+        &self,
+        writer: &Writer,
+        crds: &[&Crd],
+    ) -> Result<Option<String>, Error> {
+        let running = match controllers::running(writer, crds).await {
+            Err(error) if matches!(error.failure, Failure::Denied(_)) => {
+                return Ok(Some(format!(
+                    "you may not list {}, so a running controller is noticed only when it writes",
+                    error.object
+                )));
+            }
+            found => found?,
+        };
+        let is_held = |it: &&controllers::Workload| {
+            let is_named =
+                |held: &DeploymentRef| held.namespace == it.namespace && held.name == it.name;
+            it.kind == "Deployment" && self.held.iter().any(is_named)
+        };
+        let refusal = |controllers::Workload { kind, namespace, name }: &_| {
+            format!(
+                "{kind} {namespace}/{name} is running with the rights of a controller of these \
+                 objects, and would see their fields go. {ADVICE}"
+            )
+        };
+        let refusals = running.iter().filter(|it| !is_held(it)).map(refusal);
+        Error::unless_empty(refusals.collect()).map(|()| None)
+    }
+
+    pub(super) fn is_watching(&self, crd: &Crd) -> bool {
+        self.versions.borrow().contains_key(crd.name())
+    }
+
+    /// Fails if someone else has written or created `object`, as read with its `managedFields`.
+    pub(super) fn check(&self, crd: &Crd, object: &Value) -> Result<(), Error> {
+        let versions = self.versions.borrow();
+        if versions.get(crd.name()).is_none_or(|known| known.contains(version_of(object))) {
+            return Ok(());
+        }
+        let owners = ManagedFields::of(object);
+        let who = owners.latest_manager().map(|it| format!(", last as the field manager {it:?}"));
+        Err(Error::interference(format!(
+            "{}: someone else is writing to it{}. A controller would see its fields go. {ADVICE}",
+            label(object),
+            who.unwrap_or_default()
+        )))
+    }
+
+    /// Notes a write of our own.
+    pub(super) fn note_write(&self, crd: &Crd, before: &Value, after: &Value) {
+        if let Some(known) = self.versions.borrow_mut().get_mut(crd.name()) {
+            known.remove(version_of(before));
+            known.insert(version_of(after).into());
+        }
+    }
+
+    pub(crate) fn has_holds(&self) -> bool {
+        !self.held.is_empty()
+    }
+
+    /// Scales the held controllers to zero, and waits until their Pods are gone. It then repeats
+    /// the dry runs of `shifts`, since a webhook may have gone with those Pods.
+    pub(crate) async fn hold(&self, shifts: &[Shift<'_>]) -> Result<(), Error> {
+        let Some(first) = shifts.first().filter(|_| self.has_holds()) else { return Ok(()) };
+        first.settings.begin(first.to, "stopping the held controllers");
+        for hold in self.holds.iter().filter(|it| it.is_pending()) {
+            hold.engage().await?;
+        }
+        for shift in shifts {
+            shift.dry_run().await?;
+        }
+        Ok(())
+    }
+
+    /// Fails if a held controller is back, or has been held for too long.
+    pub(super) async fn check_holds(&self) -> Result<(), Error> {
+        for hold in &self.holds {
+            hold.check().await?;
+        }
+        Ok(())
+    }
+
+    /// One that cannot be released does not keep the others down.
+    pub(crate) async fn release(&self) -> Result<(), Error> {
+        let mut result = Ok(());
+        for hold in &self.holds {
+            result = result.and(hold.release().await);
+        }
+        result
+    }
+}
+
+fn version_of(object: &Value) -> &str {
+    object.meta("resourceVersion").as_str().unwrap_or_default()
+}
