@@ -55,12 +55,13 @@ impl Account {
         self.grant("Role", "impersonation").await
     }
 
-    /// Adds what `--applications` needs, and the policy that confines it.
+    /// Adds what `--applications` needs, and its admission policies.
     pub async fn allow_applications(&self) -> Result<()> {
         for kind in ["ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"] {
             let object = self.find(kind, &self.role("definitions"))?;
             create(&self.client, &self.namespace, object.clone()).await?;
         }
+        self.confine("suspended").await?;
         self.grant("ClusterRole", "definitions").await?;
         self.grant("Role", "applications").await
     }

@@ -72,9 +72,14 @@ pub struct ReleaseTemplate {
     /// How often Flux reconciles a release. Default 5m.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interval: Option<String>,
-    /// The account, in the Application's namespace, as which Flux installs the chart.
+    /// The account, in the Application's namespace, as which Flux installs the chart. Default: the
+    /// account named default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_account_name: Option<String>,
+    /// Name no account, so that Flux installs the chart with its own rights, which are usually those
+    /// of a cluster administrator. Default false.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub use_flux_service_account: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -71,6 +71,9 @@ pub const TERMS: &str = "fleetwright.dev/terms";
 /// Annotation on a HelmRelease: the Application that it was made for, and what it was given.
 pub const PROJECTION: &str = "fleetwright.dev/projection";
 
+/// Finalizer on an Application while its HelmRelease is suspended, when Flux would not uninstall it.
+pub const SUSPENDED_RELEASE: &str = "fleetwright.dev/suspended-release";
+
 /// Goes before the key of an Application's label or annotation, on its HelmRelease.
 pub const TENANT_PREFIX: &str = "apps.fleetwright.dev-";
 

@@ -102,7 +102,8 @@ pub fn application_rules() -> Vec<PolicyRule> {
     vec![
         // Nothing deletes one. OwnerReferencesPermissionEnforcement asks for it to add an owner.
         rule(flux::GROUP, "helmreleases", "get list watch create patch delete"),
-        rule(APPLICATION_GROUP, "*", "get list watch"),
+        // The patch sets the finalizer that an Application has while its release is suspended.
+        rule(APPLICATION_GROUP, "*", "get list watch patch"),
         rule(APPLICATION_GROUP, "*/status", "patch"),
         rule(APPLICATION_GROUP, "*/finalizers", "update"),
         rule("events.k8s.io", "events", "create"),

@@ -92,6 +92,7 @@ fn texts(values: &Values) -> Result<Vec<(&'static str, String)>> {
         ("OPERATOR_LABEL", format!("{label}: {operator}")),
         ("FLEET_LABEL", keys::FLEET_LABEL.into()),
         ("APPLICATION_GROUP", APPLICATION_GROUP.into()),
+        ("SUSPENDED_RELEASE", keys::SUSPENDED_RELEASE.into()),
         ("RECLAIM_POLICY", keys::RECLAIM_POLICY.into()),
         ("VERSION_KEY", keys::VERSION.into()),
         ("VERSION", VERSION.into()),

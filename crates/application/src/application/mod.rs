@@ -3,6 +3,7 @@
 mod plan;
 mod project;
 mod release;
+mod suspension;
 mod turn;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -11,7 +12,8 @@ use fleetwright_ownership::Owner;
 use kube::{ResourceExt, api::DynamicObject};
 pub(crate) use release::Release;
 use serde_json::Value;
-pub(crate) use turn::take_turn;
+pub(crate) use suspension::LeftInstalled;
+pub(crate) use turn::{report_left_installed, take_turn};
 
 use crate::{head::Head, served::Served};
 
@@ -25,6 +27,7 @@ pub(crate) struct Application {
     pub(crate) head: Head,
     labels: Keys,
     annotations: Keys,
+    finalizers: Vec<String>,
     spec: Value,
     status: Value,
 }
@@ -37,6 +40,7 @@ impl Application {
             head: Head::of(&object.metadata),
             labels: object.labels().clone(),
             annotations,
+            finalizers: object.finalizers().to_vec(),
             spec: object.data["spec"].clone(),
             status: object.data["status"].clone(),
         }

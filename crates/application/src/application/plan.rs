@@ -8,6 +8,7 @@ use super::{
     Release, Seen,
     project::{self, Change},
     release::awaiting_flux,
+    suspension,
 };
 use crate::{
     served::{LONGEST_RELEASE_NAME, Terms},
@@ -46,6 +47,9 @@ pub(super) fn decide(seen: &Seen) -> Plan {
         return Plan { write, verdict: awaiting_flux(&seen.release_name()) };
     };
     let changes = project::changes(&project(live), live);
+    if !changes.is_empty() && project::lacks_account(terms, live) {
+        return Plan { write: None, verdict: account_missing(seen) };
+    }
     Plan { write: (!changes.is_empty()).then_some(Write::Patch(changes)), verdict: live.verdict() }
 }
 
@@ -53,7 +57,7 @@ pub(super) fn decide(seen: &Seen) -> Plan {
 fn permit(seen: &Seen) -> Result<&Terms, Verdict> {
     let name = seen.release_name();
     if seen.application.head.terminating {
-        return Err(deleting(seen));
+        return Err(suspension::blocked_deletion(seen).unwrap_or_else(|| deleting(seen)));
     }
     let Some(terms) = seen.kind.terms.as_ref().filter(|_| seen.defined) else {
         let definition = seen.kind.definition.as_deref().unwrap_or_default();
@@ -100,6 +104,17 @@ fn holder(seen: &Seen, release: &Release) -> Holder {
 
 fn own_release(seen: &Seen) -> Option<&Release> {
     seen.release.as_deref().filter(|it| matches!(holder(seen, it), Holder::Ours))
+}
+
+fn account_missing(seen: &Seen) -> Verdict {
+    let (name, definition) = (seen.release_name(), seen.kind.definition.as_deref());
+    let message = format!(
+        "HelmRelease {name} names no service account, so Flux would apply this change with its own \
+         rights. The release keeps running as it is, until ApplicationDefinition {} sets \
+         release.serviceAccountName or release.useFluxServiceAccount.",
+        definition.unwrap_or_default()
+    );
+    State::Stalled.because("ServiceAccountMissing", message)
 }
 
 fn deleting(seen: &Seen) -> Verdict {

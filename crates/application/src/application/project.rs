@@ -12,6 +12,9 @@ use crate::served::Terms;
 
 const DEFAULT_INTERVAL: &str = "5m";
 
+/// Every namespace has it, and it has no rights until someone grants them.
+const DEFAULT_ACCOUNT: &str = "default";
+
 /// All that is ever written to a release that exists. Its finalizers are not among them.
 const FIELDS: [&str; 7] = [
     "/metadata/labels",
@@ -30,10 +33,15 @@ pub(super) type Change = (&'static str, Option<Value>);
 pub(super) fn project(app: &Application, owner: &Owner, terms: &Terms, live: &Release) -> Value {
     let template = &terms.release;
     let mut labels = with_tenant_keys(&live.labels, &app.labels);
+    let theirs = live.service_account().filter(|_| !live.record.service_account);
+    let needs_default =
+        theirs.is_none() && !template.use_flux_service_account && !lacks_account(terms, live);
+    let ours =
+        template.service_account_name.as_deref().or(needs_default.then_some(DEFAULT_ACCOUNT));
     let record = Record {
         application: owner.target.to_string(),
         labels: give_labels(&mut labels, &live.record.labels, &template.labels),
-        service_account: template.service_account_name.is_some(),
+        service_account: ours.is_some(),
     };
     let mut annotations = with_tenant_keys(&live.annotations, &app.annotations);
     annotations.insert(PROJECTION.into(), json!(record).to_string());
@@ -48,12 +56,20 @@ pub(super) fn project(app: &Application, owner: &Owner, terms: &Terms, live: &Re
         "interval": template.interval.as_deref().unwrap_or(DEFAULT_INTERVAL),
         "values": values(app, terms).0,
     });
-    let theirs = live.spec["serviceAccountName"].as_str().filter(|_| !live.record.service_account);
-    if let Some(account) = template.service_account_name.as_deref().or(theirs) {
+    if let Some(account) = ours.or(theirs) {
         spec["serviceAccountName"] = json!(account);
     }
     let metadata = json!({"labels": labels, "annotations": annotations, "ownerReferences": owners});
     json!({"metadata": metadata, "spec": spec})
+}
+
+/// Whether `live` was installed with Flux's own rights, and the definition neither allows that nor
+/// names an account. The default one could not even uninstall it.
+pub(super) fn lacks_account(terms: &Terms, live: &Release) -> bool {
+    let template = &terms.release;
+    let is_chosen = template.service_account_name.is_some() || template.use_flux_service_account;
+    let exists = !live.head.uid.is_empty();
+    exists && !is_chosen && live.service_account().is_none() && !live.record.service_account
 }
 
 /// Where `live` differs from its projection.

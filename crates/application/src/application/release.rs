@@ -75,12 +75,21 @@ impl Release {
         self.owners.iter().find(|it| it.controller == Some(true))
     }
 
+    pub(super) fn is_suspended(&self) -> bool {
+        self.spec["suspend"] == true
+    }
+
+    /// To Flux an empty name is none.
+    pub(super) fn service_account(&self) -> Option<&str> {
+        self.spec["serviceAccountName"].as_str().filter(|it| !it.is_empty())
+    }
+
     pub(super) fn verdict(&self) -> Verdict {
         let name = &self.head.name;
-        if self.spec["suspend"] == true {
+        if self.is_suspended() {
             let message = format!(
                 "HelmRelease {name} is suspended. Until `flux resume helmrelease {name}`, Flux \
-                 applies no change, and a delete leaves the Helm release installed."
+                 applies no change, and a deletion of this Application waits."
             );
             return State::Suspended.because("Suspended", message);
         }

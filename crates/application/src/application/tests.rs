@@ -1,4 +1,4 @@
-use fleetwright_api_types::keys::{DEFINITION_LABEL, PROJECTION, TERMS};
+use fleetwright_api_types::keys::{DEFINITION_LABEL, PROJECTION, SUSPENDED_RELEASE, TERMS};
 use jiff::Timestamp;
 use serde_json::json;
 
@@ -36,7 +36,10 @@ impl World {
             release: Value::Null,
         };
         world.write();
-        lay(&mut world.release, json!({"metadata": {"name": "pg-db", "generation": 2}}));
+        lay(
+            &mut world.release,
+            json!({"metadata": {"name": "pg-db", "uid": "9", "generation": 2}}),
+        );
         world
     }
 
@@ -138,13 +141,87 @@ fn a_definitions_labels_are_ours_until_a_shard_is_reassigned() {
 }
 
 #[test]
-fn a_service_account_is_removed_only_if_we_set_it() {
+fn a_release_names_an_account_unless_its_definition_asks_for_fluxs() {
     let mut world = World::settled();
-    world.release["spec"]["serviceAccountName"] = json!("theirs");
-    for (given, expected) in [(None, Some("theirs")), (Some("ours"), Some("ours")), (None, None)] {
-        world.template["serviceAccountName"] = json!(given);
+    for (by_hand, named, use_flux, expected) in [
+        (None, None, false, Some("default")),
+        (Some(""), None, false, Some("default")),
+        (None, Some("ours"), false, Some("ours")),
+        (None, None, false, Some("default")),
+        (None, None, true, None),
+        (Some("theirs"), None, true, Some("theirs")),
+        (None, None, false, Some("theirs")),
+        (None, Some("ours"), false, Some("ours")),
+    ] {
+        if let Some(account) = by_hand {
+            world.release["spec"]["serviceAccountName"] = json!(account);
+        }
+        world.template["serviceAccountName"] = json!(named);
+        world.template["useFluxServiceAccount"] = json!(use_flux);
         world.write();
         assert_eq!(world.release["spec"]["serviceAccountName"].as_str(), expected);
+    }
+}
+
+#[test]
+fn a_release_with_fluxs_rights_keeps_running_and_takes_no_change_until_an_account_is_chosen() {
+    for choice in [json!({"serviceAccountName": "ours"}), json!({"useFluxServiceAccount": true})] {
+        let mut world = World::settled();
+        // As release 0.2.0 stored it.
+        let record = r#"{"application":"Pg db","labels":{"sharding.fluxcd.io/key":"tenants","tier":"gold"}}"#;
+        world.release["metadata"]["annotations"][PROJECTION] = json!(record);
+        world.release["spec"].as_object_mut().unwrap().remove("serviceAccountName");
+        assert!(
+            world.outcome().starts_with("leave Reconciling Progressing"),
+            "{}",
+            world.outcome()
+        );
+
+        world.application["spec"] = json!({"replicas": 3});
+        assert!(world.outcome().starts_with("leave Stalled ServiceAccountMissing"));
+
+        lay(&mut world.template, choice.clone());
+        world.write();
+        assert_eq!(world.release["spec"]["values"], json!({"replicas": 3}));
+        assert_eq!(world.release["spec"]["serviceAccountName"], choice["serviceAccountName"]);
+    }
+}
+
+#[test]
+fn an_application_has_our_finalizer_while_it_would_take_a_suspended_release_along() {
+    let (free, held) = (json!(["theirs"]), json!(["theirs", SUSPENDED_RELEASE]));
+    let (same, orphaned) = (json!({}), json!({"ownerReferences": []}));
+    let going = json!({"deletionTimestamp": PAST});
+    for (finalizers, deleted, suspend, release, expected, reason) in [
+        (&free, None, false, &same, &Value::Null, "Progressing"),
+        (&free, None, true, &same, &held, "Suspended"),
+        (&held, None, true, &same, &Value::Null, "Suspended"),
+        (&held, None, false, &same, &free, "Progressing"),
+        (&held, Some(PAST), true, &same, &Value::Null, "DeletionBlocked"),
+        (&held, Some(PAST), false, &same, &free, "Deleting"),
+        (&held, Some(PAST), true, &orphaned, &free, "Deleting"),
+        (&held, Some(PAST), true, &going, &free, "Deleting"),
+        (&free, Some(PAST), true, &same, &Value::Null, "Deleting"),
+    ] {
+        let mut world = World::settled();
+        let metadata = json!({"finalizers": finalizers, "deletionTimestamp": deleted});
+        lay(&mut world.application["metadata"], metadata);
+        lay(&mut world.release, json!({"metadata": release, "spec": {"suspend": suspend}}));
+        let seen = world.seen();
+        let outcome = (json!(suspension::finalizers(&seen)), plan::decide(&seen).verdict.reason);
+        assert_eq!(outcome, (expected.clone(), reason.into()), "{finalizers} {release}");
+    }
+}
+
+#[test]
+fn a_deleted_release_is_reported_only_if_it_was_installed_and_suspended() {
+    for (suspend, version, expected) in
+        [(true, Some("1"), true), (true, None, false), (false, Some("1"), false)]
+    {
+        let mut world = World::settled();
+        let status = json!({"lastAttemptedRevision": version});
+        lay(&mut world.release, json!({"spec": {"suspend": suspend}, "status": status}));
+        assert_eq!(LeftInstalled::of(&world.seen().release.unwrap()).is_some(), expected);
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_ownership::{Error, Failure, Happening, Target};
+use fleetwright_ownership::{Error, Failure, Happening, Owner, Target};
 use jiff::Timestamp;
 use kube::api::DynamicObject;
+use serde_json::{Value, json};
 
 use super::{
-    Application, Release, Seen,
+    Application, LeftInstalled, Release, Seen,
     plan::{self, Plan, Write},
+    suspension,
 };
 use crate::{
     ATTEMPTS, Context, Next,
@@ -21,6 +23,7 @@ const NEW_KIND: Duration = Duration::from_secs(2);
 pub(crate) async fn take_turn(context: &Context<'_>, cached: Seen) -> Result<Next, Error> {
     let Plan { write, verdict } = plan::decide(&cached);
     if write.is_none()
+        && suspension::finalizers(&cached).is_none()
         && plan::status(&cached, &verdict, Timestamp::now()) == cached.application.status
     {
         export(context, &cached, &verdict);
@@ -49,6 +52,7 @@ async fn read(context: &Context<'_>, cached: &Seen) -> Result<Option<Seen>, Erro
 }
 
 async fn settle(context: &Context<'_>, mut seen: Seen) -> Result<Next, Error> {
+    let guarded = set_finalizers(context, &mut seen).await;
     let Plan { write, mut verdict } = plan::decide(&seen);
     let mut next = Ok(Next::Never);
     if let Some(write) = write {
@@ -60,8 +64,25 @@ async fn settle(context: &Context<'_>, mut seen: Seen) -> Result<Next, Error> {
             Err(error) => (verdict, next) = explain(&seen, error)?,
         }
     }
+    if let Err(error) = guarded {
+        let Application { head, status, .. } = &*seen.application;
+        verdict = Verdict::of_failure(&error, status, head.generation).ok_or(error.clone())?;
+        next = Err(error);
+    }
     report(context, &seen, &verdict).await?;
     next
+}
+
+async fn set_finalizers(context: &Context<'_>, seen: &mut Seen) -> Result<(), Error> {
+    let Some(finalizers) = suspension::finalizers(seen) else { return Ok(()) };
+    let (target, head) = (seen.owner().target, &seen.application.head);
+    let fields = [("/metadata/finalizers", Some(json!(finalizers)))];
+    let answer = match context.writer.set_fields(&target, None, head.guard(), &fields).await {
+        Err(Error { failure: Failure::Missing, .. }) => return Ok(()),
+        answer => answer?,
+    };
+    seen.application = Arc::new(Application::of(&parse(&target, answer)?));
+    Ok(())
 }
 
 async fn act(context: &Context<'_>, seen: &Seen, write: Write) -> Result<Release, Error> {
@@ -74,9 +95,13 @@ async fn act(context: &Context<'_>, seen: &Seen, write: Write) -> Result<Release
         }
     };
     tracing::info!("{done} {target}");
-    // An answer that cannot be read is made up for by reading again.
+    Ok(Release::of(&parse(&target, answer)?))
+}
+
+/// An answer that cannot be read is made up for by reading again.
+fn parse(target: &Target, answer: Value) -> Result<DynamicObject, Error> {
     let stale = |_| Error { verb: "get", object: target.to_string(), failure: Failure::Stale };
-    Ok(Release::of(&serde_json::from_value(answer).map_err(stale)?))
+    serde_json::from_value(answer).map_err(stale)
 }
 
 /// What to report of a failed write, and how to go on. The error is one that is not reported.
@@ -111,20 +136,40 @@ async fn report(context: &Context<'_>, seen: &Seen, verdict: &Verdict) -> Result
     }
     // Events come first: the status is what says that they are no longer news.
     for (reason, note) in plan::warnings(old, &status, verdict) {
-        let occasion = format!("{}/{note}", head.generation);
-        let what = Happening { warning: true, reason: &reason, note: &note, occasion: &occasion };
-        match context.writer.event(&owner.target, &owner.uid, what).await {
-            Ok(true) => tracing::warn!(reason, "{note}"),
-            Ok(false) => {}
-            Err(error @ Error { failure: Failure::Unavailable(_), .. }) => return Err(error),
-            Err(error) => tracing::warn!(reason, "{note} ({error})"),
-        }
+        warn(context, &owner, &reason, &note, &format!("{}/{note}", head.generation)).await?;
     }
     let fields = [("/status", Some(status))];
     match context.writer.set_fields(&owner.target, Some("status"), head.guard(), &fields).await {
         Err(Error { failure: Failure::Missing, .. }) => Ok(()),
         written => written.map(drop),
     }
+}
+
+pub(crate) async fn report_left_installed(
+    context: &Context<'_>,
+    left: &LeftInstalled,
+) -> Result<Next, Error> {
+    let (application, note) = (left.application(), left.note());
+    warn(context, &application, "ReleaseLeftInstalled", &note, &left.release_uid).await?;
+    Ok(Next::Never)
+}
+
+/// Writes an Event on an Application, and logs it.
+async fn warn(
+    context: &Context<'_>,
+    on: &Owner,
+    reason: &str,
+    note: &str,
+    occasion: &str,
+) -> Result<(), Error> {
+    let what = Happening { warning: true, reason, note, occasion };
+    match context.writer.event(&on.target, &on.uid, what).await {
+        Ok(true) => tracing::warn!(reason, "{note}"),
+        Ok(false) => {}
+        Err(error @ Error { failure: Failure::Unavailable(_), .. }) => return Err(error),
+        Err(error) => tracing::warn!(reason, "{note} ({error})"),
+    }
+    Ok(())
 }
 
 fn export(context: &Context<'_>, seen: &Seen, verdict: &Verdict) {

@@ -1,11 +1,14 @@
 //! Whether the Applications that exist would survive a new CRD. No I/O.
 
+use std::collections::BTreeSet;
+
 use fleetwright_api_types::text::some_of;
 use fleetwright_schema_check::{Change, Crd, Finding, Severity};
 use serde_json::Value;
 
-use super::crd::Wanted;
+use super::crd::{Wanted, values_schema};
 use crate::{
+    schema,
     served::Served,
     verdict::{State, Verdict},
 };
@@ -37,14 +40,24 @@ pub(super) fn judge(
         let found = findings.iter().filter(|it| it.severity == severity);
         found.map(place).collect::<Vec<_>>()
     };
-    match &places(Severity::Loss)[..] {
-        [] => Ok(places(Severity::Breaking)),
-        lost => Err(hold(format!(
-            "Applications would lose values: {}. Remove those values, or put their fields back \
-             into spec.schema",
-            some_of(lost)
-        ))),
+    let mut lost = BTreeSet::from_iter(places(Severity::Loss));
+    lost.extend(applications.iter().flat_map(|it| unlisted(installed, &wanted.manifest, it)));
+    if lost.is_empty() {
+        return Ok(places(Severity::Breaking));
     }
+    Err(hold(format!(
+        "Applications would lose values: {}. Remove those values, or put their fields back into \
+         spec.schema",
+        some_of(lost)
+    )))
+}
+
+fn unlisted(old: &Value, new: &Value, application: &Value) -> impl Iterator<Item = String> {
+    let paths =
+        schema::unlisted(values_schema(old), values_schema(new), &application["spec"], "spec");
+    let [namespace, name] =
+        ["namespace", "name"].map(|key| application["metadata"][key].as_str().unwrap_or_default());
+    paths.into_iter().map(move |path| format!("{path} of {namespace}/{name}"))
 }
 
 fn place(Finding { object, path, .. }: &Finding) -> String {

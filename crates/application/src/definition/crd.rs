@@ -23,6 +23,9 @@ static LABEL: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^({host}(\.{host})*/)?{name}=({name})?$")).expect("a valid pattern")
 });
 
+/// Where a CRD has the schema of an Application's `spec`.
+const VALUES: &str = "/spec/versions/0/schema/openAPIV3Schema/properties/spec";
+
 pub(super) struct Wanted {
     pub(super) name: String,
     pub(super) kind: String,
@@ -32,12 +35,32 @@ pub(super) struct Wanted {
     pub(super) free_form: Vec<FreeForm>,
 }
 
+impl Wanted {
+    /// The CRD to write over `installed`, which prunes nothing that `installed` stores.
+    pub(super) fn replacing(&self, installed: &Value) -> Value {
+        let mut crd = self.manifest.clone();
+        if let Some(values) = crd.pointer_mut(VALUES) {
+            schema::widen(values, values_schema(installed));
+        }
+        crd
+    }
+}
+
+pub(super) fn values_schema(crd: &Value) -> &Value {
+    crd.pointer(VALUES).unwrap_or(&Value::Null)
+}
+
 /// The error says what is wrong with the definition.
 pub(super) fn render(definition: &Definition) -> Result<Wanted, String> {
     let spec = definition.spec.as_ref().map_err(|error| format!("spec is unreadable: {error}"))?;
     let mut labels = spec.release.labels.iter().map(|(key, value)| format!("{key}={value}"));
     if let Some(label) = labels.find(|label| !LABEL.is_match(label)) {
         return Err(format!("spec.release.labels has {label}, which is no valid label"));
+    }
+    if spec.release.use_flux_service_account && spec.release.service_account_name.is_some() {
+        return Err(
+            "spec.release has both serviceAccountName and useFluxServiceAccount; remove one".into(),
+        );
     }
     let values = schema::convert(&spec.schema).map_err(|why| format!("spec.schema {why}"))?;
     let crd_spec = crd_spec(spec, values.spec);

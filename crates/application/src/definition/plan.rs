@@ -95,6 +95,13 @@ fn served(wanted: &Wanted) -> Verdict {
         1 => " 1 field is free-form; see status.freeForm.".into(),
         count => format!(" {count} fields are free-form; see status.freeForm."),
     };
-    let message = format!("{} is served in {APPLICATION_GROUP}/{VERSION}.{free_form}", wanted.kind);
+    let (kind, release) = (&wanted.kind, &wanted.terms.release);
+    let account = match (&release.service_account_name, release.use_flux_service_account) {
+        (None, false) => {
+            " With no release.serviceAccountName, new releases are installed as the account default."
+        }
+        _ => "",
+    };
+    let message = format!("{kind} is served in {APPLICATION_GROUP}/{VERSION}.{free_form}{account}");
     State::Ready.because("Served", message)
 }

@@ -81,6 +81,67 @@ fn only_a_crd_of_ours_is_written_and_only_when_it_differs() {
     }
 }
 
+fn closed(fields: Value) -> Value {
+    json!({"properties": fields, "additionalProperties": false})
+}
+
+#[test]
+fn a_dropped_field_is_found_in_lists_and_maps() {
+    let nest = |name: &str| {
+        let item = json!({"properties": {name: {}}});
+        let schema =
+            json!({"properties": {"list": {"items": item}, "map": {"additionalProperties": item}}});
+        crate::schema::convert(&schema).unwrap().spec
+    };
+    let spec = json!({"list": [{"c": 1}, {"a": 1}], "map": {"key": {"a": 1, "c": 1}}});
+    let dropped = crate::schema::unlisted(&nest("a"), &nest("b"), &spec, "spec");
+    assert_eq!(dropped, ["spec.list[1].a", "spec.map.key.a"]);
+}
+
+#[test]
+fn no_series_of_changes_prunes_a_value_that_was_stored() {
+    let (a, b) = (closed(json!({"a": {"type": "string"}})), closed(json!({"b": {}})));
+    let mut shapes =
+        vec![json!({}), json!({"type": "string"}), json!({"type": ["integer", "string"]})];
+    for inner in [&a, &b] {
+        shapes.extend([
+            inner.clone(),
+            closed(json!({"a": inner})),
+            json!({"properties": {"a": inner}}),
+            json!({"items": inner}),
+            json!({"additionalProperties": inner}),
+        ]);
+    }
+    let wanted =
+        |shape: &Value| crd::render(&definition(OURS, closed(json!({"x": shape})))).unwrap();
+    let prunes = |crd: &Value, value: &Value| {
+        let crd = fleetwright_schema_check::Crd::parse(crd).unwrap();
+        !crd.storage_version().prune(&mut json!({"spec": {"x": value}})).is_empty()
+    };
+    let shapes = Vec::from_iter(shapes.iter().map(wanted));
+    let (in_a, in_b) = (json!({"a": "1"}), json!({"b": {"c": 1}}));
+    let values =
+        [&in_a, &in_b].map(|it| [it.clone(), json!([it]), json!({"a": it}), json!({"z": it})]);
+    for first in &shapes {
+        assert_eq!(first.replacing(&first.manifest), first.manifest);
+        for second in &shapes {
+            let (changed, from) =
+                (second.replacing(&first.manifest), crd::values_schema(&first.manifest));
+            let again = shapes[3].replacing(&changed);
+            // A value of the wrong type was never stored.
+            let fits = |value: &&Value| match from["properties"]["x"]["type"].as_str() {
+                Some("object") => value.is_object(),
+                Some("array") => value.is_array(),
+                _ => true,
+            };
+            for value in values.iter().flatten().filter(fits) {
+                let is_kept = !prunes(&changed, value) && !prunes(&again, value);
+                assert!(is_kept || prunes(&first.manifest, value), "{value}, {from}, {changed}");
+            }
+        }
+    }
+}
+
 #[test]
 fn a_change_is_held_only_if_an_application_would_lose_by_it() {
     let with = |name: &str, type_: &str| json!({"properties": {name: {"type": type_}}});
@@ -89,6 +150,15 @@ fn a_change_is_held_only_if_an_application_would_lose_by_it() {
         (OURS, with("other", "integer"), Some(json!({"size": 1})), "spec.size of shop/db. Remove"),
         (OURS, with("other", "integer"), Some(json!({"size": null})), "would lose values"),
         (OURS, with("other", "integer"), Some(json!({})), "Ok([])"),
+        (OURS, with("other", "integer"), Some(json!({"extra": 1})), "Ok([])"),
+        (OURS, json!({}), Some(json!({"size": 1})), "Ok([])"),
+        (OURS, closed(json!({"other": {}})), Some(json!({"size": 1})), ": spec.size of shop/db. R"),
+        (
+            OURS,
+            closed(json!({"size": {}})),
+            Some(json!({"extra": 1})),
+            ": spec.extra of shop/db. R",
+        ),
         (OURS, with("size", "string"), Some(json!({"size": 1})), r#"Ok(["spec.size of shop/db"])"#),
         ("ours Pg pgs new-", with("size", "integer"), Some(json!({})), "cannot rename a release"),
         ("ours Pg pgs new-", with("size", "integer"), None, "Ok([])"),

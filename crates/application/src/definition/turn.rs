@@ -83,18 +83,16 @@ async fn install(
     {
         return Ok(Some(verdict));
     }
-    let mut invalid = Vec::new();
-    if let (Some(installed), Some(served)) =
-        (&installed, served.as_ref().filter(|it| it.established))
-    {
+    let (installed, mut invalid) = (json!(installed), Vec::new());
+    if let Some(served) = served.as_ref().filter(|it| it.established) {
         let applications = writer.list_all(&served.target(None, "")).await?;
-        match check::judge(served, &json!(installed), wanted, &applications) {
+        match check::judge(served, &installed, wanted, &applications) {
             Ok(places) => invalid = places,
             Err(held) => return Ok(Some(held)),
         }
     }
     let guard = served.as_ref().map(|it| it.head.guard());
-    writer.apply_unowned(&target, guard, wanted.manifest.clone()).await?;
+    writer.apply_unowned(&target, guard, wanted.replacing(&installed)).await?;
     tracing::info!("applied {target}");
     if !invalid.is_empty() {
         tracing::warn!(

@@ -15,10 +15,10 @@ use kube::{Client, api::ApiResource};
 
 use super::{
     Key,
-    mirror::{Mirror, Scope},
+    mirror::{Changed, Mirror, Scope},
 };
 use crate::{
-    application::{self, Application, Release},
+    application::{self, Application, LeftInstalled, Release},
     definition::{self, Definition},
     head::Id,
     served::Served,
@@ -28,6 +28,7 @@ use crate::{
 pub(super) enum Work {
     Definition(definition::Seen),
     Application(application::Seen),
+    LeftInstalled(LeftInstalled),
 }
 
 /// A kind that is served, and its objects.
@@ -76,7 +77,11 @@ impl Cache {
         if !self.tenancies.is_empty()
             && let Poll::Ready(changed) = self.releases.poll_change(task)
         {
-            return Poll::Ready(changed.map_or_else(|| self.everyone(), |id| self.claimants(&id)));
+            let Some(Changed { id, deleted }) = changed else {
+                return Poll::Ready(self.everyone());
+            };
+            let left = deleted.and_then(|it| LeftInstalled::of(&it)).map(Key::LeftInstalled);
+            return Poll::Ready(self.claimants(&id).into_iter().chain(left).collect());
         }
         let changed =
             self.tenancies.values_mut().find_map(|it| match it.applications.poll_change(task) {
@@ -84,7 +89,7 @@ impl Cache {
                 Poll::Pending => None,
             });
         match changed {
-            Some((kind, Some(id))) => {
+            Some((kind, Some(Changed { id, .. }))) => {
                 let held = self.definition_of(&kind).filter(|it| it.is_held());
                 let held = held.map(|it| Key::Definition(it.head.name.clone()));
                 Poll::Ready(held.into_iter().chain([key(&kind, &id)]).collect())
@@ -101,6 +106,7 @@ impl Cache {
             Key::Application { crd, namespace, name, .. } => {
                 self.application(crd, namespace, name).map(Work::Application)
             }
+            Key::LeftInstalled(left) => return Some(Work::LeftInstalled(left.clone())),
         };
         match work {
             Some(_) => self.known.insert(key.clone()),

@@ -33,6 +33,8 @@ type View<T> = fn(&DynamicObject) -> T;
 enum News<T> {
     All(BTreeMap<Id, Arc<T>>),
     One(Id, Option<Arc<T>>),
+    /// With its last state.
+    Deleted(Id, Option<Arc<T>>),
     Refused,
 }
 
@@ -41,6 +43,13 @@ enum Coverage {
     Pending,
     Complete,
     Refused,
+}
+
+/// The one object that changed.
+pub(super) struct Changed<T> {
+    pub(super) id: Id,
+    /// Its last state, if it was deleted.
+    pub(super) deleted: Option<Arc<T>>,
 }
 
 pub(super) struct Mirror<T> {
@@ -79,7 +88,7 @@ impl<T: Send + Sync + 'static> Mirror<T> {
     }
 
     /// Takes in one piece of news. Returns the object that changed, or nothing if any may have.
-    pub(super) fn poll_change(&mut self, task: &mut Context) -> Poll<Option<Id>> {
+    pub(super) fn poll_change(&mut self, task: &mut Context) -> Poll<Option<Changed<T>>> {
         let Some((scope, news)) = ready!(self.news.poll_next_unpin(task)) else {
             return Poll::Pending;
         };
@@ -89,7 +98,11 @@ impl<T: Send + Sync + 'static> Mirror<T> {
                     Some(object) => self.objects.insert(id.clone(), object),
                     None => self.objects.remove(&id),
                 };
-                return Poll::Ready(Some(id));
+                return Poll::Ready(Some(Changed { id, deleted: None }));
+            }
+            News::Deleted(id, deleted) => {
+                self.objects.remove(&id);
+                return Poll::Ready(Some(Changed { id, deleted }));
             }
             News::All(objects) => {
                 self.objects
@@ -145,7 +158,7 @@ impl<T> Watch<T> {
                 }
                 Some(Ok(Event::InitDone)) => return News::All(listed),
                 Some(Ok(Event::Apply(it))) => return News::One(id(&it), self.view_of(it)),
-                Some(Ok(Event::Delete(it))) => return News::One(id(&it), None),
+                Some(Ok(Event::Delete(it))) => return News::Deleted(id(&it), self.view_of(it)),
                 Some(Err(error)) if self.is_refused(&error) => return News::Refused,
                 Some(Err(error)) => tracing::warn!(kind = self.plural, "{error}; trying again"),
                 None => self.events = None,

@@ -25,6 +25,7 @@ const TURNS_AT_ONCE: usize = 16;
 enum Key {
     Definition(String),
     Application { crd: String, kind: String, namespace: String, name: String },
+    LeftInstalled(application::LeftInstalled),
 }
 
 /// Reconciles definitions, and the Applications of `namespaces` or of all, until it is dropped.
@@ -62,6 +63,7 @@ async fn take_turn(context: &Context<'_>, key: Key, work: Option<Work>) -> (Key,
             Key::Application { kind, namespace, name, .. } => {
                 metrics.set_application(namespace, kind, name, None);
             }
+            Key::LeftInstalled(_) => {}
         }
         return (key, Next::Never);
     };
@@ -72,11 +74,16 @@ async fn take_turn(context: &Context<'_>, key: Key, work: Option<Work>) -> (Key,
         Key::Application { kind, namespace, name, .. } => {
             ("Application", tracing::info_span!("reconcile", namespace, kind, application = name))
         }
+        Key::LeftInstalled(left) => {
+            let (namespace, release) = (&left.namespace, &left.release);
+            ("Application", tracing::info_span!("reconcile", namespace, release))
+        }
     };
     let turn = async {
         match work {
             Work::Definition(seen) => definition::take_turn(context, seen).await,
             Work::Application(seen) => application::take_turn(context, seen).await,
+            Work::LeftInstalled(left) => application::report_left_installed(context, &left).await,
         }
     };
     let outcome = match turn.instrument(span.clone()).await {

@@ -4,6 +4,7 @@
 //! result against the whole schema. So leaving a check out is safe, and three are left out on
 //! purpose: no default is copied, every field may be null, and outside of lists none is required.
 
+mod change;
 mod leaf;
 mod parts;
 
@@ -12,6 +13,7 @@ use std::collections::BTreeSet;
 use fleetwright_api_types::FreeForm;
 use serde_json::{Value, json};
 
+pub(crate) use self::change::{unlisted, widen};
 use self::{
     leaf::{INT_OR_STRING, Type},
     parts::{Part, Parts},
@@ -156,7 +158,7 @@ impl<'a> Converter<'a> {
         self.other_keys(node, parts, !names.is_empty(), at)
     }
 
-    /// An object that names its fields has no others unless the schema says so, as in any CRD.
+    /// A CRD prunes the keys that it does not list, and JSON Schema allows them unless it says not.
     fn other_keys(
         &mut self,
         node: &mut Value,
@@ -164,9 +166,8 @@ impl<'a> Converter<'a> {
         has_fields: bool,
         at: &Place,
     ) -> Option<String> {
-        let others = || parts.possible("additionalProperties").chain(parts.possible(PRESERVE));
         let is_typed = |it: &Value| it.as_object().is_some_and(|it| !it.is_empty());
-        let gap = match (others().any(is_typed), has_fields) {
+        let gap = match (parts.possible("additionalProperties").any(is_typed), has_fields) {
             _ if parts.possible("patternProperties").any(is_typed) => "its keys follow patterns",
             (true, true) => "it has both named fields and keys of the user's choice",
             (true, false) => {
@@ -175,8 +176,7 @@ impl<'a> Converter<'a> {
                 return None;
             }
             (false, _) => {
-                let closed = parts.certain("additionalProperties").any(|it| it == false);
-                if others().any(|it| it != false) || !(has_fields || closed) {
+                if !parts.forbid_other_keys() || parts.possible(PRESERVE).any(|it| it == true) {
                     node[PRESERVE] = json!(true);
                 }
                 return None;

@@ -87,6 +87,12 @@ impl<'a> Parts<'a> {
         self.0.iter().filter_map(move |it| it.schema.get(keyword))
     }
 
+    /// Up to draft 7, a keyword beside a `$ref` does not count.
+    pub(super) fn forbid_other_keys(&self) -> bool {
+        let mut binding = self.0.iter().filter(|it| it.certain && it.schema["$ref"].is_null());
+        binding.any(|it| it.schema["additionalProperties"] == false)
+    }
+
     pub(super) fn has_alternatives(&self) -> bool {
         self.0.iter().any(|it| !it.certain)
     }

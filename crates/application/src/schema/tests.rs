@@ -28,8 +28,9 @@ fn of(type_: &str) -> Value {
 fn what_a_crd_can_express_is_kept() {
     let (any, either) = (json!({PRESERVE: true}), json!({INT_OR_STRING: true}));
     let for_go = json!({"type": "string", "pattern": r"^[\w-.]+$"});
-    let a_and_b = json!({"type": "object", "properties": {"a": of("string"), "b": of("number")}});
-    let item = json!({"type": "object", "properties": {"a": of("string")}, "required": ["a"]});
+    let a_and_b = json!({"a": of("string"), "b": of("number")});
+    let a_and_b = json!({"type": "object", "properties": a_and_b, PRESERVE: true});
+    let item = json!({"type": "object", "properties": {"a": of("string")}, "required": ["a"], PRESERVE: true});
     for (schema, expected) in [
         (json!({"$ref": "#/$defs/port"}), json!({"type": "integer", "maximum": 65535})),
         (json!({"$ref": "#/$defs/port", "maximum": 9}), json!({"type": "integer", "maximum": 9})),
@@ -60,10 +61,42 @@ fn what_a_crd_can_express_is_kept() {
             json!({"allOf": [{"properties": {"a": of("string")}}, {"properties": {"b": of("number")}}]}),
             a_and_b,
         ),
-        (item.clone(), json!({"type": "object", "properties": {"a": of("string")}})),
+        (
+            item.clone(),
+            json!({"type": "object", "properties": {"a": of("string")}, PRESERVE: true}),
+        ),
         (json!({"items": item}), json!({"type": "array", "items": item})),
     ] {
         assert_eq!(field(schema.clone()), (expected, vec![]), "{schema}");
+    }
+}
+
+#[test]
+fn an_object_keeps_unlisted_keys_unless_its_schema_is_sure_to_forbid_them() {
+    let closed = json!({"additionalProperties": false});
+    for (more, keeps) in [
+        (json!({}), true),
+        (json!({"additionalProperties": true}), true),
+        (json!({"additionalProperties": {}}), true),
+        (json!({"additionalProperties": of("string")}), true),
+        (json!({"additionalProperties": false, "patternProperties": {"^x": true}}), true),
+        (json!({"additionalProperties": false, "$ref": "#/$defs/tree"}), true),
+        (json!({"propertyNames": {"maxLength": 3}}), true),
+        (json!({"unevaluatedProperties": of("string")}), true),
+        (json!({"anyOf": [closed, {"required": ["b"]}]}), true),
+        (json!({"if": {"required": ["a"]}, "then": closed}), true),
+        (json!({"allOf": [closed]}), false),
+        (closed.clone(), false),
+    ] {
+        let mut object = more.clone();
+        object["properties"] = json!({"a": of("string")});
+        for (schema, at) in [
+            (json!({"properties": {"in": object}}), "/properties/in"),
+            (json!({"items": object}), "/items"),
+            (json!({"additionalProperties": object}), "/additionalProperties"),
+        ] {
+            assert_eq!(field(schema).0.pointer(at).unwrap()[PRESERVE] == true, keeps, "{more}{at}");
+        }
     }
 }
 

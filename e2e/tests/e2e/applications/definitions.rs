@@ -5,7 +5,7 @@ use kube::api::DeleteParams;
 
 use super::{
     Platform,
-    platform::{SHARD, condition, definition, message},
+    platform::{SHARD, condition, definition, message, refusal},
 };
 
 pub(super) fn tests() -> Tests {
@@ -17,13 +17,6 @@ pub(super) fn tests() -> Tests {
         a_bad_definition_is_refused_with_its_fix,
         without_its_rights_only_this_reconciler_stays_off,
     ]
-}
-
-async fn refusal<T>(attempt: impl Future<Output = Result<T>>, says: &str) -> Result<()> {
-    let error =
-        attempt.await.err().with_context(|| format!("it was accepted, in spite of {says}"))?;
-    ensure!(format!("{error:#}").contains(says), "{error:#}");
-    Ok(())
 }
 
 async fn a_definition_is_served_changed_and_deleted_under_a_running_operator(
@@ -175,7 +168,7 @@ async fn a_bad_definition_is_refused_with_its_fix(t: &Scene) -> Result<()> {
     platform.define("example", spec).await?;
     let application =
         blocks_in("applications.md", "yaml")?[1].replace("kind: Postgres", "kind: Example");
-    let role = commands_from("applications.md", "create role")?
+    let role = commands_from("applications.md", "create role postgres")?
         .replace("postgreses", "examples")
         .replace("shop", &t.namespace);
     let commands = format!("{role}kubectl create --dry-run=server -f- <<'END'\n{application}END");
@@ -202,6 +195,7 @@ async fn a_bad_definition_is_refused_with_its_fix(t: &Scene) -> Result<()> {
             "pattern",
         ),
         (json!({"schema": {"type": "string"}}), "InvalidConfiguration", "must describe an object"),
+        (json!({"release": {"useFluxServiceAccount": true}}), "InvalidConfiguration", "remove one"),
         (
             json!({"release": {"labels": {"a b": "c"}}}),
             "InvalidConfiguration",

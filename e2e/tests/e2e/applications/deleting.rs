@@ -2,12 +2,13 @@
 
 use fleetwright_api_types::flux::FINALIZER;
 use fleetwright_e2e::prelude::*;
+use k8s_openapi::api::events::v1::Event;
 use kube::api::DeleteParams;
 
 use super::{
     Platform,
     flux::set_finalizer,
-    platform::{Objects, message},
+    platform::{Objects, message, refusal},
 };
 
 const HOLD: &str = "example.com/hold";
@@ -18,6 +19,8 @@ pub(super) fn tests() -> Tests {
         a_foreground_deletion_waits_for_whoever_is_last,
         an_orphaned_release_keeps_running_until_its_name_is_used_again,
         a_terminating_release_is_never_written,
+        a_deletion_waits_while_the_release_is_suspended,
+        a_suspended_release_that_is_deleted_all_the_same_is_reported,
     ]
 }
 
@@ -141,5 +144,67 @@ async fn a_terminating_release_is_never_written(t: &Scene) -> Result<()> {
         assert_ne!(releases.get(name).await?["metadata"]["uid"], old["metadata"]["uid"]);
         assert_eq!(platform.rendered(name).await?["replicas"], replicas);
     }
+    Ok(())
+}
+
+/// Waits for the Event with this reason on the Application `name`, and returns its note.
+async fn warning(t: &Scene, name: &str, reason: &str) -> Result<String> {
+    let is_it = |it: &Event| {
+        it.reason.as_deref() == Some(reason)
+            && it.regarding.as_ref().is_some_and(|it| it.name.as_deref() == Some(name))
+    };
+    t.eventually(&format!("the Event {reason}"), async || {
+        let events = t.api::<Event>().list(&Default::default()).await?;
+        events.into_iter().find(is_it).and_then(|it| it.note).context("there is none")
+    })
+    .await
+}
+
+async fn a_deletion_waits_while_the_release_is_suspended(t: &Scene) -> Result<()> {
+    let (platform, postgres) = Platform::with_postgres(t).await?;
+    let releases = &platform.releases;
+    for name in ["kept", "resumed"] {
+        postgres.running(name, json!({})).await?;
+        releases.patch(&format!("postgres-{name}"), json!({"spec": {"suspend": true}})).await?;
+        postgres.reaches(name, "Suspended").await?;
+        let at_once = async || {
+            let attempt = postgres.delete(name, DeleteParams::foreground().dry_run());
+            refusal(attempt, "its HelmRelease is suspended").await
+        };
+        t.eventually("a foreground deletion to be refused", at_once).await?;
+
+        t.kubectl(&["delete", "postgres", name, "--wait=false"]).await?;
+
+        let waiting = postgres.reaches(name, "DeletionBlocked").await?;
+        assert!(message(&waiting).contains(&format!("flux resume helmrelease postgres-{name}")));
+        assert_eq!(warning(t, name, "DeletionBlocked").await?, message(&waiting));
+    }
+    assert_eq!(platform.installed().await?, ["postgres-kept", "postgres-resumed"]);
+
+    postgres.delete("kept", DeleteParams::orphan()).await?;
+    releases.patch("postgres-resumed", json!({"spec": {"suspend": false}})).await?;
+
+    postgres.gone("kept").await?;
+    postgres.gone("resumed").await?;
+    releases.gone("postgres-resumed").await?;
+    assert_eq!(platform.installed().await?, ["postgres-kept"]);
+    let kept = releases.get("postgres-kept").await?["metadata"].take();
+    assert_eq!((kept.get("ownerReferences"), kept.get("deletionTimestamp")), (None, None));
+    Ok(())
+}
+
+async fn a_suspended_release_that_is_deleted_all_the_same_is_reported(t: &Scene) -> Result<()> {
+    let (platform, postgres) = Platform::with_postgres(t).await?;
+    postgres.running("db", json!({})).await?;
+    let held = t.proxy.hold(|call| call.is(Verb::Patch, "postgreses"));
+    platform.releases.patch("postgres-db", json!({"spec": {"suspend": true}})).await?;
+    held.arrived().await?;
+
+    postgres.delete("db", DeleteParams::background()).await?;
+    held.release();
+
+    let note = warning(t, "db", "ReleaseLeftInstalled").await?;
+    assert!(note.contains(&format!("`helm uninstall postgres-db -n {}`", t.namespace)), "{note}");
+    assert_eq!(platform.installed().await?, ["postgres-db"]);
     Ok(())
 }

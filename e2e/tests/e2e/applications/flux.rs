@@ -1,8 +1,8 @@
 //! A stand-in for Flux's helm-controller, in one namespace.
 //!
-//! Like Flux it acts only when a generation changes, adds its finalizer before it installs, and
-//! uninstalls before it lets go, unless the release is suspended. Unlike Flux it has no interval,
-//! and installs the same chart whatever `chartRef` says.
+//! Like Flux it acts only when a generation changes, runs Helm as the release's service account,
+//! adds its finalizer before it installs, and uninstalls before it lets go, unless the release is
+//! suspended. Unlike Flux it has no interval, and installs the same chart whatever `chartRef` says.
 
 use std::{collections::HashMap, pin::pin, sync::Arc, time::Duration};
 
@@ -95,7 +95,8 @@ impl Controller {
         let suspended = release.data["spec"]["suspend"] == true;
         if release.metadata.deletion_timestamp.is_some() {
             if holds && !suspended {
-                self.helm.run(&["uninstall", name, "--ignore-not-found"]).await?;
+                let user = impersonation(&release);
+                self.helm.run(&["uninstall", name, "--ignore-not-found", &user]).await?;
             }
             return set_finalizer(&self.api, name, FINALIZER, false).await;
         }
@@ -109,7 +110,8 @@ impl Controller {
         let (name, generation) = (release.name_any(), release.metadata.generation);
         let chart = repository_root().join(FOLDER).join("chart").display().to_string();
         let upgrade = ["upgrade", "--install", "--reset-values", "--disable-openapi-validation"];
-        let upgrade = [&upgrade[..], &[&name, &chart]].concat();
+        let user = impersonation(release);
+        let upgrade = [&upgrade[..], &[&name, &chart, &user]].concat();
         let condition = |type_: &str, status: &str, reason: &str, message: &str| {
             json!({
                 "type": type_, "status": status, "reason": reason, "message": message,
@@ -131,6 +133,14 @@ impl Controller {
         self.api.patch_status(&name, &Default::default(), &patch).await?;
         Ok(())
     }
+}
+
+/// With no account the flag is empty, and Helm has an administrator's rights.
+fn impersonation(release: &DynamicObject) -> String {
+    let namespace = release.namespace().unwrap_or_default();
+    let account = release.data["spec"]["serviceAccountName"].as_str();
+    let user = account.map(|it| format!("system:serviceaccount:{namespace}:{it}"));
+    format!("--kube-as-user={}", user.unwrap_or_default())
 }
 
 fn snapshot(release: &DynamicObject) -> Value {

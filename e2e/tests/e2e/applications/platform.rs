@@ -16,6 +16,7 @@ use super::flux::{FOLDER, Flux};
 pub(super) const SHARD: &str = "sharding.fluxcd.io/key";
 pub(super) const VERSION: &str = "apps.fleetwright.dev/v1alpha1";
 
+const ACCOUNT: &str = "installer";
 const REAL_CRD: &str = "../shared/crd-corpus/single-flux-helmrelease/crd.yaml";
 
 pub(crate) struct Platform<'t> {
@@ -36,6 +37,7 @@ impl<'t> Platform<'t> {
     pub(super) async fn open(t: &'t Scene) -> Result<Self> {
         static FLUX_CRD: OnceCell<()> = OnceCell::const_new();
         FLUX_CRD.get_or_try_init(|| install_flux_crd(t)).await?;
+        allow_installs(t).await?;
         t.account.allow_applications().await?;
         // For up to 30 seconds, admission refuses an owner of a new kind.
         t.proxy.expect_refusals("helmreleases");
@@ -91,6 +93,23 @@ impl<'t> Platform<'t> {
     }
 }
 
+async fn allow_installs(t: &Scene) -> Result<()> {
+    let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": ACCOUNT}));
+    let rule = json!({"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["*"]});
+    let (role, account) = (
+        json!({"kind": "Role", "name": ACCOUNT}),
+        json!({"kind": "ServiceAccount", "name": ACCOUNT}),
+    );
+    for object in [
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}),
+        json!({"apiVersion": rbac, "kind": "Role", "metadata": metadata, "rules": [rule]}),
+        json!({"apiVersion": rbac, "kind": "RoleBinding", "metadata": metadata, "roleRef": role, "subjects": [account]}),
+    ] {
+        t.create(object).await?;
+    }
+    Ok(())
+}
+
 async fn install_flux_crd(t: &Scene) -> Result<()> {
     let (real, own) = (repository_root().join(REAL_CRD), repository_root().join(FOLDER));
     let file = if real.exists() { real } else { own.join("helmreleases.yaml") };
@@ -108,6 +127,7 @@ pub(super) fn definition(kind: &str, prefix: &str) -> Result<Value> {
         "schema": serde_json::from_slice::<Value>(&schema)?,
         "release": {
             "prefix": prefix,
+            "serviceAccountName": ACCOUNT,
             "chartRef": {"kind": "OCIRepository", "name": "postgres", "namespace": "charts"},
             "labels": {SHARD: "tenants", "tier": "gold"},
         },
@@ -117,6 +137,14 @@ pub(super) fn definition(kind: &str, prefix: &str) -> Result<Value> {
 fn resource(api_version: &str, kind: &str) -> ApiResource {
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
     ApiResource::from_gvk(&GroupVersionKind::gvk(group, version, kind))
+}
+
+/// Fails unless `attempt` fails with these words.
+pub(super) async fn refusal<T>(attempt: impl Future<Output = Result<T>>, says: &str) -> Result<()> {
+    let error =
+        attempt.await.err().with_context(|| format!("it was accepted, in spite of {says}"))?;
+    ensure!(format!("{error:#}").contains(says), "{error:#}");
+    Ok(())
 }
 
 pub(super) fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {

@@ -90,7 +90,7 @@ async fn a_release_keeps_what_is_not_ours_through_a_conflict(t: &Scene) -> Resul
     for replicas in [3, 4] {
         postgres.patch("db", json!({"spec": {"replicas": replicas}})).await?;
         let db = postgres.reaches("db", "Suspended").await?;
-        assert!(message(&db).contains("a delete leaves the Helm release installed"), "{db}");
+        assert!(message(&db).contains("a deletion of this Application waits"), "{db}");
         let Value::Object(release) = releases.get(name).await? else { bail!("no object") };
         let (metadata, spec) = (&release["metadata"], &release["spec"]);
         assert_eq!(spec["values"], json!({"replicas": replicas}));

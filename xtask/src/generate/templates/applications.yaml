@@ -41,4 +41,38 @@ metadata:
 spec:
   policyName: {{ toJson $name }}
   validationActions: [Deny]
+{{- $name := print "fleetwright-suspended-" .Release.Namespace }}
+---
+# A foreground deletion removes the HelmRelease at once, whatever finalizers its Application has.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ toJson $name }}
+  labels: {{- include "fleetwright.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [@APPLICATION_GROUP@]
+        apiVersions: ["*"]
+        resources: ["*"]
+        operations: [DELETE]
+  matchConditions:
+    - name: in-the-foreground
+      expression: has(request.options.propagationPolicy) && request.options.propagationPolicy == "Foreground"
+  validations:
+    - expression: '!has(oldObject.metadata.finalizers) || !("@SUSPENDED_RELEASE@" in oldObject.metadata.finalizers)'
+      reason: Forbidden
+      message: >-
+        its HelmRelease is suspended, so Flux would leave the workload running. Run `flux resume helmrelease` first,
+        or delete with --cascade=orphan to keep the release
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ toJson $name }}
+  labels: {{- include "fleetwright.labels" . | nindent 4 }}
+spec:
+  policyName: {{ toJson $name }}
+  validationActions: [Deny]
 {{- end }}
