@@ -10,6 +10,9 @@ use crate::{
     survey::{INCOMPLETE, Survey, counted},
 };
 
+const UNCERTAIN: &str = "what a Helm release keeps is not known, so its objects are counted as \
+                         deleted; look for helm.sh/resource-policy in `helm get manifest`";
+
 /// Show all that deleting an object would take along
 ///
 /// It only reads. Exits 1 if it could not see everything.
@@ -51,8 +54,8 @@ impl Args {
         if reaches_out {
             graph.widen(&writer).await;
         }
-        // Details only ever spare an object, or add a volume.
         graph.read_details(&writer, &graph.tree(kind, namespace, name)).await;
+        while graph.read_release_records(&writer, &graph.tree(kind, namespace, name)).await {}
         let tree = graph.tree(kind, namespace, name);
         if tree.is_empty() {
             return not_found(&graph, kind, name, &cluster.scope());
@@ -65,6 +68,7 @@ impl Args {
         let gaps: Vec<_> = graph.gaps().iter().filter(matters).collect();
         self.survey.print(draw(&tree), json!({"objects": tree}), &gaps)?;
         ensure!(gaps.is_empty(), Refused(INCOMPLETE.into()));
+        ensure!(!tree.iter().any(|it| it.uncertain), Refused(UNCERTAIN.into()));
         Ok(())
     }
 }

@@ -2,10 +2,16 @@
 
 use std::collections::{HashMap, HashSet};
 
-use fleetwright_api_types::{keys::VOLUME_RECORD, volume::VolumeRecord};
+use fleetwright_api_types::{
+    keys::{SUSPENDED_RELEASE, VOLUME_RECORD},
+    volume::VolumeRecord,
+};
 use serde::Serialize;
 
-use super::{CLAIM, Graph, GroupKind, Identity, NAMESPACE, Node, Tie, VOLUME, helm};
+use super::{
+    CLAIM, Graph, GroupKind, Identity, NAMESPACE, Node, Tie, VOLUME,
+    helm::{self, Uninstall},
+};
 use crate::Kind;
 
 const CRD: GroupKind = ("apiextensions.k8s.io", "CustomResourceDefinition");
@@ -18,6 +24,8 @@ pub struct Branch {
     /// How many steps it is from the root. Its parent is the last before it with one less.
     pub depth: usize,
     pub fate: Fate,
+    /// Whether it only may be deleted, because its Helm release's manifest could not be read.
+    pub uncertain: bool,
     /// Whether it is a claim or a volume.
     pub disk: bool,
     /// Why it survives, or why it goes if no owner reference says so.
@@ -44,17 +52,17 @@ impl Branch {
 
 /// How one object's end bears on another.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Link {
+enum Link<'g> {
     Owns,
     /// From a HelmRelease.
-    Installed,
+    Installed(Uninstall<'g>),
     /// From a claim to its volume.
     Bound,
     /// From a namespace or a CRD.
     Contains,
 }
 
-type Links = HashMap<usize, Vec<(usize, Link)>>;
+type Links<'g> = HashMap<usize, Vec<(usize, Link<'g>)>>;
 
 impl Graph<'_> {
     /// The object and all that its deletion reaches. Empty if it was not seen.
@@ -70,7 +78,7 @@ impl Graph<'_> {
         self.walk(root, &links, &self.doomed(root, &links))
     }
 
-    fn links(&self) -> Links {
+    fn links(&self) -> Links<'_> {
         let mut links = Links::new();
         let mut link = |from: Option<usize>, to, how| {
             from.into_iter().for_each(|from| links.entry(from).or_default().push((to, how)));
@@ -94,8 +102,8 @@ impl Graph<'_> {
             link(claim.copied(), index, Link::Bound);
         }
         for install in self.installs() {
-            for &index in install.objects.iter().chain(&install.storage) {
-                link(install.source, index, Link::Installed);
+            for (index, outcome) in self.uninstall(&install) {
+                link(install.source, index, Link::Installed(outcome));
             }
         }
         links
@@ -126,16 +134,29 @@ impl Graph<'_> {
         let policy = child.spec["persistentVolumeReclaimPolicy"].as_str();
         match link {
             Link::Owns => self.other_owner(child, doomed),
-            Link::Installed if !parent.has_flux_finalizer() => {
+            Link::Installed(_) if !parent.has_flux_finalizer() => {
                 Some("the HelmRelease lacks Flux's finalizer, so nothing uninstalls it".into())
             }
-            Link::Installed if parent.spec["suspend"] == true => {
+            Link::Installed(_) if parent.is_suspended() && !self.awaits_resume(parent, doomed) => {
                 Some("the HelmRelease is suspended, so Flux does not uninstall it".into())
             }
-            Link::Installed => child.is_kept().then(|| "its Helm resource policy is keep".into()),
+            Link::Installed(Uninstall::Keeps) => {
+                Some("the release's manifest gives it a Helm resource policy".into())
+            }
+            Link::Installed(Uninstall::Ignores) => {
+                Some("it is not in the release's latest manifest".into())
+            }
+            Link::Installed(Uninstall::Deletes | Uninstall::Unknown(_)) => None,
             Link::Bound => (policy == Some("Retain")).then(|| why_retained(child)),
             Link::Contains => None,
         }
+    }
+
+    /// Whether `release` goes with an Application, whose deletion waits until it is resumed.
+    fn awaits_resume(&self, release: &Node, doomed: &HashSet<usize>) -> bool {
+        let owners = release.meta.owner_references.iter().filter_map(|it| self.by_uid.get(&it.uid));
+        let mut owners = owners.filter(|it| doomed.contains(it));
+        owners.any(|&it| self.nodes[it].meta.finalizers.iter().any(|it| it == SUSPENDED_RELEASE))
     }
 
     fn other_owner(&self, child: &Node, doomed: &HashSet<usize>) -> Option<String> {
@@ -199,13 +220,29 @@ impl Graph<'_> {
         let note = via.and_then(|(parent, link)| {
             match (self.reprieve(parent, index, link, doomed), link) {
                 (why, _) if fate == Fate::Survives => why,
-                (None, Link::Installed) => Some("Flux uninstalls it".into()),
+                (None, Link::Installed(how)) => {
+                    Some(why_uninstalled(&self.nodes[parent], node, how))
+                }
                 (None, Link::Bound) => Some("its data is deleted with the claim".into()),
                 _ => None,
             }
         });
         let (disk, finalizers) = (node.is(CLAIM) || node.is(VOLUME), node.meta.finalizers.clone());
-        Branch { object: node.identity(), depth, fate, disk, note, finalizers }
+        let uncertain = fate == Fate::Deleted
+            && matches!(via, Some((_, Link::Installed(Uninstall::Unknown(_)))));
+        Branch { object: node.identity(), depth, fate, uncertain, disk, note, finalizers }
+    }
+}
+
+fn why_uninstalled(release: &Node, object: &Node, how: Uninstall) -> String {
+    let when = if release.is_suspended() { " once the HelmRelease is resumed" } else { "" };
+    match how {
+        Uninstall::Unknown(why) => format!("Flux may uninstall it{when}; not known, because {why}"),
+        _ if object.is_kept() => format!(
+            "Flux uninstalls it{when}; its resource policy is not in the release's manifest, so \
+             Helm ignores it"
+        ),
+        _ => format!("Flux uninstalls it{when}"),
     }
 }
 

@@ -26,8 +26,20 @@ pub(super) struct Install<'g> {
     /// The namespace that it was installed into.
     pub(super) namespace: &'g str,
     pub(super) objects: Vec<usize>,
-    /// The Secrets in which Helm keeps it, in its own namespace or its HelmRelease's.
+    /// The Secrets in which Helm keeps it, one for each revision.
     pub(super) storage: Vec<usize>,
+}
+
+/// What `helm uninstall` does to one object.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Uninstall<'g> {
+    Deletes,
+    /// It has a resource policy in the release's manifest.
+    Keeps,
+    /// It is not in that manifest.
+    Ignores,
+    /// With the reason why the manifest is not known.
+    Unknown(&'g str),
 }
 
 impl Graph<'_> {
@@ -51,18 +63,46 @@ impl Graph<'_> {
             }
         }
         let installs = objects.into_iter().map(|((origin, (namespace, name)), objects)| {
-            let storage = secrets.get(&(origin.0, name)).or(secrets.get(&(namespace, name)));
-            let (source, storage) = (sources.get(&origin).copied(), storage.cloned());
+            let source = sources.get(&origin).copied();
+            let storage =
+                match source.and_then(|it| self.nodes[it].spec["storageNamespace"].as_str()) {
+                    Some(chosen) => secrets.get(&(chosen, name)),
+                    None => secrets.get(&(origin.0, name)).or(secrets.get(&(namespace, name))),
+                };
             Install {
                 origin,
                 source,
                 name,
                 namespace,
                 objects,
-                storage: storage.unwrap_or_default(),
+                storage: storage.cloned().unwrap_or_default(),
             }
         });
         installs.collect()
+    }
+
+    /// The Secret of its newest revision, by which Helm uninstalls it even if that one failed.
+    pub(super) fn latest_record(&self, install: &Install) -> Option<usize> {
+        let revision = |secret: &usize| {
+            let (_, number) = self.nodes[*secret].meta.name.rsplit_once('v')?;
+            number.parse::<u64>().ok()
+        };
+        install.storage.iter().copied().max_by_key(revision)
+    }
+
+    /// What `helm uninstall` would do to each object of a release, and to its records.
+    pub(super) fn uninstall(&self, install: &Install) -> BTreeMap<usize, Uninstall<'_>> {
+        let manifest = match self.latest_record(install).and_then(|it| self.manifests.get(&it)) {
+            Some(read) => read.as_ref().map_err(String::as_str),
+            None => Err("Helm's record of the release was not seen"),
+        };
+        let unlisted = manifest.map_or_else(Uninstall::Unknown, |_| Uninstall::Ignores);
+        let listed = manifest.into_iter().flatten().map(|(&index, &is_kept)| {
+            (index, if is_kept { Uninstall::Keeps } else { Uninstall::Deletes })
+        });
+        let mut all = BTreeMap::from_iter(install.objects.iter().map(|&it| (it, unlisted)));
+        all.extend(listed.chain(install.storage.iter().map(|&it| (it, Uninstall::Deletes))));
+        all
     }
 }
 
@@ -81,9 +121,13 @@ impl Node<'_> {
         self.label("name").filter(|_| self.label("owner") == Some("helm"))
     }
 
-    /// Whether `helm uninstall` leaves it.
+    /// Whether it asks to outlive its release. Helm obeys only what the release's manifest says.
     pub(super) fn is_kept(&self) -> bool {
         self.annotation(RESOURCE_POLICY) == Some("keep")
+    }
+
+    pub(super) fn is_suspended(&self) -> bool {
+        self.spec["suspend"] == true
     }
 
     pub(super) fn has_flux_finalizer(&self) -> bool {

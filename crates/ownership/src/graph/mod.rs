@@ -4,6 +4,7 @@ mod audit;
 mod cascade;
 mod helm;
 mod read;
+mod release_record;
 
 use std::{collections::HashMap, fmt};
 
@@ -33,6 +34,8 @@ pub struct Graph<'c> {
     nodes: Vec<Node<'c>>,
     by_uid: HashMap<String, usize>,
     gaps: Vec<Gap>,
+    /// What was read of Helm's release records, by the index of their Secrets.
+    manifests: HashMap<usize, Result<release_record::Manifest, String>>,
 }
 
 struct Node<'c> {

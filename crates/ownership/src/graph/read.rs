@@ -58,9 +58,9 @@ impl<'c> Graph<'c> {
     /// Reads whether HelmReleases are suspended, and volumes retained, if `tree` depends on that.
     pub async fn read_details(&mut self, writer: &Writer, tree: &[Branch]) {
         if tree.iter().any(Branch::is_helm_release) {
-            self.read_specs(writer, helm::RELEASE, &["suspend"]).await;
+            self.read_specs(writer, helm::RELEASE, &["suspend", "storageNamespace"]).await;
         }
-        if tree.iter().any(|it| it.disk) {
+        if tree.iter().any(|it| it.disk || it.is_helm_release()) {
             self.read_specs(writer, VOLUME, &["claimRef", "persistentVolumeReclaimPolicy"]).await;
         }
     }
@@ -91,6 +91,7 @@ impl<'c> Graph<'c> {
             nodes: Vec::new(),
             by_uid: HashMap::new(),
             gaps: Vec::new(),
+            manifests: HashMap::new(),
         }
     }
 

@@ -1,4 +1,7 @@
-use fleetwright_api_types::{flux, keys::FLEET_LABEL};
+use fleetwright_api_types::{
+    flux,
+    keys::{FLEET_LABEL, SUSPENDED_RELEASE},
+};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
@@ -46,7 +49,21 @@ fn installed(words: &str, policy: &str) -> Value {
 }
 
 fn storage() -> Value {
-    object("Secret v1", json!({"labels": {"owner": "helm", "name": "db"}}))
+    record("v1", &[listed("PersistentVolumeClaim data", None), listed("Thing kept", Some("keep"))])
+}
+
+fn record(revision: &str, documents: &[String]) -> Value {
+    let manifest: String = documents.iter().map(|it| format!("---\n# Source: a\n{it}\n")).collect();
+    let labels = json!({"owner": "helm", "name": "db"});
+    object(&format!("Secret {revision}"), json!({"labels": labels, "manifest": manifest}))
+}
+
+/// An object as a manifest has it.
+fn listed(words: &str, policy: Option<&str>) -> String {
+    let (kind, name) = words.split_once(' ').unwrap();
+    let annotations = policy.map(|it| json!({helm::RESOURCE_POLICY: it}));
+    let metadata = json!({"name": name, "annotations": annotations});
+    json!({"apiVersion": "v1", "kind": kind, "metadata": metadata}).to_string()
 }
 
 fn ask<T>(objects: &[Value], unseen: &[&str], question: impl Fn(&Graph) -> T) -> T {
@@ -60,6 +77,12 @@ fn ask<T>(objects: &[Value], unseen: &[&str], question: impl Fn(&Graph) -> T) ->
         );
         graph.nodes.last_mut().unwrap().spec = object["spec"].clone();
     }
+    for (index, object) in objects.iter().enumerate() {
+        if let Some(manifest) = object["manifest"].as_str() {
+            let found = release_record::entries(manifest, "ns").map(|it| graph.find(&it));
+            graph.manifests.insert(index, found.ok_or("it is unreadable".into()));
+        }
+    }
     for &name in unseen {
         let (group, error) = (kind(name).resource.group.clone(), crate::catalog::group_is_down(""));
         graph.gaps.push(Gap { group, kind: Some(name.into()), error });
@@ -67,12 +90,18 @@ fn ask<T>(objects: &[Value], unseen: &[&str], question: impl Fn(&Graph) -> T) ->
     question(&graph)
 }
 
-/// The tree of the first object: a dot for each level, and `+` after what survives.
+/// The tree of the first object: a dot for each level, `+` after what survives, and `?` for doubt.
 fn tree(objects: &[Value], unseen: &[&str]) -> String {
     let tree =
         ask(objects, unseen, |it| it.tree(it.nodes[0].kind, Some("ns"), &it.nodes[0].meta.name));
     let show = |it: &Branch| {
-        let mark = if it.fate == Fate::Survives { "+" } else { "" };
+        let mark = if it.fate == Fate::Survives {
+            "+"
+        } else if it.uncertain {
+            "?"
+        } else {
+            ""
+        };
         format!("{}{}{mark}", ".".repeat(it.depth), it.object.name)
     };
     tree.iter().map(show).collect::<Vec<_>>().join(" ")
@@ -121,6 +150,53 @@ fn a_helm_release_takes_along_what_flux_uninstalls_and_a_claim_its_volume() {
         ];
         assert_eq!(tree(&objects, &[]), expected, "{release}");
     }
+}
+
+#[test]
+fn only_the_latest_manifest_says_what_helm_keeps() {
+    let (plain, kept) = (listed("Thing a", None), listed("Thing a", Some("keep")));
+    let elsewhere = kept.replace(r#""name""#, r#""namespace":"other","name""#);
+    let in_a_list = format!("apiVersion: v1\nkind: List\nitems:\n- {kept}");
+    for (live, documents, expected) in [
+        ("keep", vec![plain.clone()], ".a"),
+        ("", vec![kept.clone()], ".a+"),
+        ("", vec![], ".a+"),
+        ("", vec![kept.clone(), plain.clone()], ".a"),
+        ("", vec![plain.clone(), elsewhere, listed("Pod a", Some("keep"))], ".a"),
+        ("keep", vec![in_a_list], ".a"),
+        ("", vec![plain.clone(), listed("Thing unlabelled", None)], ".a .unlabelled"),
+        ("keep", vec!["a: [".into()], ".a?"),
+    ] {
+        let objects = [
+            object("HelmRelease hr", json!({"finalizers": [flux::FINALIZER]})),
+            installed("Thing a", live),
+            object("Thing unlabelled", json!({})),
+            record("v10", &documents),
+            record("v9", std::slice::from_ref(&kept)),
+        ];
+        assert_eq!(tree(&objects, &[]), format!("hr .v10 .v9 {expected}"), "{documents:?}");
+    }
+}
+
+#[test]
+fn a_record_counts_only_where_the_helm_release_stores_it() {
+    let spec = json!({"storageNamespace": "other"});
+    let release = object("HelmRelease hr", json!({"finalizers": [flux::FINALIZER], "spec": spec}));
+    assert_eq!(tree(&[release, installed("Thing kept", "keep"), storage()], &[]), "hr .kept?");
+}
+
+#[test]
+fn a_suspended_release_is_uninstalled_in_the_end_if_its_application_waits() {
+    let suspended = json!({"finalizers": [flux::FINALIZER], "spec": {"suspend": true}});
+    let mut objects = [
+        object("Thing app", json!({"finalizers": [SUSPENDED_RELEASE]})),
+        object("HelmRelease hr Thing/app", suspended),
+        installed("PersistentVolumeClaim data", ""),
+        storage(),
+    ];
+    assert_eq!(tree(&objects, &[]), "app .hr ..data ..v1");
+    objects.swap(0, 1);
+    assert_eq!(tree(&objects, &[]), "hr .data+ .v1+");
 }
 
 #[test]

@@ -1,15 +1,21 @@
 //! What `tree` foretells, against what the cluster then does.
 
-use fleetwright_e2e::prelude::*;
-use k8s_openapi::api::core::v1::ConfigMap;
+use fleetwright_api_types::flux::FINALIZER;
+use fleetwright_cluster::{Program, repository_root};
+use fleetwright_e2e::{Helm, prelude::*};
+use k8s_openapi::api::core::v1::{ConfigMap, Secret};
 
 use super::{as_tenant, config_map, reference, run};
 use crate::applications::Platform;
 
 pub(super) fn tests() -> Tests {
     tests![a_fleets_tree_marks_its_disks_and_comes_true].and(
-        tests![an_applications_tree_reaches_what_flux_uninstalls, what_cannot_be_shown_is_said]
-            .without_operator(),
+        tests![
+            an_applications_tree_reaches_what_flux_uninstalls,
+            what_helm_keeps_is_foretold,
+            what_cannot_be_shown_is_said
+        ]
+        .without_operator(),
     )
 }
 
@@ -70,17 +76,72 @@ async fn an_applications_tree_reaches_what_flux_uninstalls(t: &Scene) -> Result<
 
     let running = run(t, "tree postgres/db").await?.stdout;
     platform.releases.patch("postgres-db", json!({"spec": {"suspend": true}})).await?;
+    postgres.until("db", "to be held", |it| it["metadata"]["finalizers"].is_array()).await?;
     let suspended = run(t, "tree postgres/db").await?.stdout;
+    let alone = run(t, "tree helmrelease/postgres-db").await?.stdout;
 
     assert!(
         running.starts_with(&tree("Flux uninstalls it", "4 objects, with no disk.")),
         "{running}"
     );
-    let why = "survives: the HelmRelease is suspended, so Flux does not uninstall it";
-    assert!(
-        suspended.starts_with(&tree(why, "2 objects, with no disk. It leaves 2 objects.")),
-        "{suspended}"
-    );
+    let later = "Flux uninstalls it once the HelmRelease is resumed";
+    assert!(suspended.starts_with(&tree(later, "4 objects, with no disk.")), "{suspended}");
+    let why = "postgres-db (survives: the HelmRelease is suspended, so Flux does not uninstall it)";
+    assert!(alone.contains(why), "{alone}");
+    Ok(())
+}
+
+async fn what_helm_keeps_is_foretold(t: &Scene) -> Result<()> {
+    // The test runs Helm itself, where Flux would.
+    let (Platform { flux, releases, .. }, _) = Platform::with_postgres(t).await?;
+    drop(flux);
+    let chart = repository_root().join("e2e/tests/e2e/audit/chart").display().to_string();
+    let first = json!({"dropped": "keep", "once": "keep"});
+    let second = json!({"once": "", "live": "", "manifest": "keep", "both": " Keep", "odd": "no"});
+    for (program, name) in [(Program::Helm, "three"), (Program::Helm4, "four")] {
+        let helm = Helm::with_kubeconfig(t.kubeconfig(), program, &t.namespace).await?;
+        let install = ["upgrade", "--install", "--disable-openapi-validation", name, &chart];
+        for claims in [&first, &second] {
+            helm.run_with(&install, &json!({"claims": claims})).await?;
+        }
+        for (claim, policy) in [("live", json!("keep")), ("manifest", Value::Null)] {
+            let patch = json!({"metadata": {"annotations": {"helm.sh/resource-policy": policy}}});
+            t.patch::<PersistentVolumeClaim>(&format!("{name}-{claim}"), patch).await?;
+        }
+        let source = json!({"kind": "OCIRepository", "name": "disks"});
+        releases.create(name, json!({"interval": "1h", "chartRef": source})).await?;
+        releases.patch(name, json!({"metadata": {"finalizers": [FINALIZER]}})).await?;
+        let (tree, record) = (format!("tree hr/{name}"), format!("sh.helm.release.v1.{name}.v2"));
+
+        let (text, report) = (run(t, &tree).await?, run(t, &format!("{tree} -ojson")).await?);
+
+        let ignored =
+            "live [DISK] (Flux uninstalls it; its resource policy is not in the release's";
+        assert!(text.stdout.contains(ignored) && text.stdout.contains("with 2 disks"), "{text:?}");
+        assert!(!format!("{text:?}{report:?}").contains("hunter2"));
+        let report: Value = serde_json::from_str(&report.stdout)?;
+        let objects = report["objects"].as_array().context("no objects")?;
+        assert!(objects.iter().all(|it| it["uncertain"] == false), "{report}");
+        let survivors = objects.iter().filter(|it| it["fate"] == "survives");
+        let survivors: Vec<_> = survivors.filter_map(|it| it["name"].as_str()).collect();
+
+        let whole = t.json::<Secret>(&record).await?["data"].take();
+        t.patch::<Secret>(&record, json!({"stringData": {"release": "hunter2"}})).await?;
+        let blind = run(t, &tree).await?;
+        blind.expect(1, &[&format!("Secret {record} cannot be read"), "with 6 disks"]);
+        assert!(!format!("{blind:?}").contains("hunter2"));
+        t.patch::<Secret>(&record, json!({"data": whole})).await?;
+
+        helm.run(&["uninstall", name]).await?;
+        t.eventually("exactly what was foretold to be left", async || {
+            let mut left = t.names::<PersistentVolumeClaim>().await?;
+            left.extend(t.names::<Secret>().await?);
+            left.retain(|it| it.contains(name));
+            ensure!(left == survivors, "{left:?} are left, and not {survivors:?}");
+            Ok(())
+        })
+        .await?;
+    }
     Ok(())
 }
 
