@@ -3,6 +3,7 @@
 use std::{future::poll_fn, pin::pin, sync::Arc, task::Poll, time::Duration};
 
 use anyhow::{Context, Result};
+use fleetwright_client::{ClientConfig, Options};
 use fleetwright_metrics::Metrics;
 use http::{Method, Request};
 use kube::{Client, client::Body};
@@ -14,13 +15,13 @@ use crate::election::Term;
 const ANSWER_DEADLINE: Duration = Duration::from_secs(70);
 
 /// Finds the cluster as kubectl does.
+///
+/// It repeats no request, even after a 429: a write that is sent later would rest on an old read.
+/// The reconcilers back off and read again.
 pub(crate) async fn connect(metrics: Arc<Metrics>) -> Result<Client> {
-    let mut config = kube::Config::infer()
-        .await
+    let config = ClientConfig::load(&Options::default())
         .context("cannot find a cluster; set KUBECONFIG, or run the operator in a Pod")?;
-    // A write that the client repeats minutes later would rest on an old read.
-    config.default_retry = false;
-    let inner: Client = config.try_into().context("cannot make a client from the kubeconfig")?;
+    let inner = config.connect().await.context("cannot use the kubeconfig's credentials")?;
     let namespace = inner.default_namespace().to_owned();
     let service = service_fn(move |request: Request<Body>| {
         let (inner, metrics) = (inner.clone(), metrics.clone());
