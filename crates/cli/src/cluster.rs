@@ -2,15 +2,15 @@
 
 use std::{error::Error, path::PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use fleetwright_api_types::{Duration, text::is_plain_name};
-use fleetwright_ownership::Failure;
-use kube::{
-    Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use fleetwright_client::{ClientConfig, Options, with_retries};
+use fleetwright_ownership::{Failure, Writer};
+use kube::Client;
 
-use crate::exit::Refused;
+use crate::{exit::Refused, impersonation::Impersonation};
+
+const RAISE_TIMEOUT: &str = "try again, or raise --request-timeout";
 
 /// The flags that every command takes.
 #[derive(clap::Args)]
@@ -28,10 +28,16 @@ pub(crate) struct Connection {
     /// Report on every namespace
     #[arg(short = 'A', long, global = true)]
     all_namespaces: bool,
-    /// How long to wait for each answer from the cluster
+    /// How long to wait for each answer from the cluster, with retries if it is throttling
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
     #[arg(value_parser = Duration::parse_delay)]
     request_timeout: Duration,
+    /// A bearer token to use in place of the kubeconfig's credentials
+    // clap would quote a token that starts with a hyphen, as an unknown flag.
+    #[arg(long, global = true, value_name = "TOKEN", allow_hyphen_values = true)]
+    token: Option<String>,
+    #[arg(skip)]
+    pub(crate) impersonation: Impersonation,
 }
 
 /// A cluster, and the part of it that the user means.
@@ -39,7 +45,7 @@ pub(crate) struct Cluster {
     pub(crate) client: Client,
     /// `None` for all of them.
     pub(crate) namespace: Option<String>,
-    pub(crate) timeout: Duration,
+    timeout: Duration,
     server: String,
 }
 
@@ -51,20 +57,17 @@ pub(crate) fn object_name(name: &str) -> Result<String> {
 
 impl Connection {
     pub(crate) async fn connect(&self) -> Result<Cluster> {
-        let mut config = self.config().await.map_err(|error| {
+        let config = ClientConfig::load(&self.options()).map_err(|error| {
             anyhow!(
-                "cannot load the kubeconfig: {error}; check --kubeconfig, --context and $KUBECONFIG"
+                "cannot load the kubeconfig: {error:#}; check --kubeconfig, --context and $KUBECONFIG"
             )
         })?;
-        // kube's own retries would hide the server's answer behind the deadline.
-        config.default_retry = false;
-        let namespace = self.namespace.as_ref().unwrap_or(&config.default_namespace);
-        Ok(Cluster {
-            namespace: (!self.all_namespaces).then(|| namespace.clone()),
-            timeout: self.request_timeout,
-            server: config.cluster_url.to_string(),
-            client: Client::try_from(config).context("cannot use the kubeconfig's credentials")?,
-        })
+        let (server, timeout) = (config.server(), self.request_timeout);
+        let client =
+            config.connect().await.with_context(|| format!("cannot sign in to {server}"))?;
+        let namespace = self.namespace.as_deref().unwrap_or(client.default_namespace());
+        let namespace = (!self.all_namespaces).then(|| namespace.into());
+        Ok(Cluster { client: with_retries(client, timeout.unsigned()), namespace, timeout, server })
     }
 
     /// The namespace of `-n`, for a command that otherwise looks at all of them.
@@ -72,22 +75,23 @@ impl Connection {
         self.namespace.as_deref().filter(|_| !self.all_namespaces)
     }
 
-    async fn config(&self) -> Result<Config> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-        let named = self.context.is_some()
-            || std::env::var_os("KUBECONFIG").is_some_and(|it| !it.is_empty());
-        Ok(match &self.kubeconfig {
-            Some(path) => {
-                Config::from_custom_kubeconfig(Kubeconfig::read_from(path)?, &options).await?
-            }
-            // What the user named must not fall back to the cluster that this process runs in.
-            None if named => Config::from_kubeconfig(&options).await?,
-            None => Config::infer().await?,
-        })
+    pub(crate) fn options(&self) -> Options {
+        Options {
+            kubeconfig: self.kubeconfig.clone(),
+            context: self.context.clone(),
+            token: self.token.clone(),
+            as_user: self.impersonation.user.clone(),
+            as_groups: self.impersonation.groups.clone(),
+        }
     }
 }
 
 impl Cluster {
+    /// A writer whose requests end at `--request-timeout`.
+    pub(crate) fn writer(&self) -> Writer {
+        Writer::new(self.client.clone()).with_deadline(self.timeout.unsigned(), RAISE_TIMEOUT)
+    }
+
     /// The namespace for a command that acts on one object.
     pub(crate) fn one_namespace(&self) -> Result<&str> {
         self.namespace
@@ -100,19 +104,28 @@ impl Cluster {
         self.namespace.as_ref().map_or("any namespace".into(), |name| format!("namespace {name}"))
     }
 
-    /// Awaits a call until the deadline. `action` completes "cannot ...".
+    /// Awaits one request, or one wait, until the deadline. `action` completes "cannot ...".
     pub(crate) async fn call<T, E: Into<anyhow::Error>>(
         &self,
         action: &str,
         call: impl Future<Output = Result<T, E>>,
     ) -> Result<T> {
         let Self { server, timeout, .. } = self;
-        let result = match tokio::time::timeout(timeout.unsigned(), call).await {
-            Ok(result) => result.map_err(|error| self.explain(error.into())),
-            Err(_) => Err(anyhow!(
-                "{server} gave no answer in {timeout}; try again, or raise --request-timeout"
-            )),
-        };
+        match tokio::time::timeout(timeout.unsigned(), self.run(action, call)).await {
+            Ok(result) => result,
+            Err(_) => {
+                bail!("cannot {action}: {server} gave no answer in {timeout}; {RAISE_TIMEOUT}")
+            }
+        }
+    }
+
+    /// Awaits any number of requests of [`Self::writer`], each of which has its own deadline.
+    pub(crate) async fn run<T, E: Into<anyhow::Error>>(
+        &self,
+        action: &str,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T> {
+        let result = work.await.map_err(|error| self.explain(error.into()));
         result.with_context(|| format!("cannot {action}"))
     }
 
@@ -130,17 +143,14 @@ impl Cluster {
                 404 if status.details.as_ref().is_none_or(|details| details.name.is_empty()) => {
                     anyhow!(
                         "the cluster does not know this kind; check --context, or run \
-                     `fleetwright crds | kubectl apply -f -`"
+                         `fleetwright crds --apply`"
                     )
                 }
+                429 => anyhow!("the API server is throttling requests; try again later"),
                 _ => anyhow!("{}", status.message.trim()),
             },
-            Some(kube::Error::Service(_) | kube::Error::HyperError(_)) => {
-                anyhow!(
-                    "{} is out of reach: {}; check --context and your network",
-                    self.server,
-                    error.root_cause()
-                )
+            Some(kube::Error::Service(cause)) => {
+                anyhow!("{cause}; check --context and your network")
             }
             _ => error,
         }

@@ -8,7 +8,7 @@ pub(crate) mod operator;
 
 use anyhow::{Context, Result};
 use fleetwright_api_types::{Fleet, keys};
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_ownership::Target;
 use kube::{
     Api, ResourceExt,
     api::{ApiResource, DynamicObject},
@@ -45,8 +45,8 @@ pub(crate) async fn annotate(
     value: Option<&str>,
 ) -> Result<()> {
     let target = Target::of::<Fleet>(cluster.one_namespace()?, name);
-    let writer = Writer::new(cluster.client.clone());
-    cluster.call(&format!("annotate fleet {name}"), writer.annotate(&target, key, value)).await?;
+    let writer = cluster.writer();
+    cluster.run(&format!("annotate fleet {name}"), writer.annotate(&target, key, value)).await?;
     Ok(())
 }
 

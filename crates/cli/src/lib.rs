@@ -6,10 +6,12 @@
 //! - Every call to the cluster has a deadline, and every write goes through the `ownership` crate.
 //! - Nothing here judges a fleet. It shows the operator's reasons, and asks the operator's own rules.
 
+mod advice;
 mod cluster;
 mod commands;
 mod exit;
 mod fleets;
+mod impersonation;
 mod output;
 mod shift;
 mod survey;
@@ -19,7 +21,7 @@ use std::{ffi::OsStr, path::Path, process::ExitCode};
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-use crate::{cluster::Connection, commands::Command};
+use crate::{cluster::Connection, commands::Command, impersonation::Impersonation};
 
 /// Change stateful services on Kubernetes without losing them.
 #[derive(Parser)]
@@ -43,9 +45,15 @@ struct Cli {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let matches = Cli::command().bin_name(invoked_as()).get_matches();
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let matches = command().bin_name(invoked_as()).get_matches();
+    let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    cli.connection.impersonation = Impersonation::read(&matches);
+    advice::remember(&cli.connection.options());
     exit::conclude(run(cli))
+}
+
+fn command() -> clap::Command {
+    Impersonation::add_flags(Cli::command())
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -70,7 +78,7 @@ mod tests {
 
     #[test]
     fn every_command_is_well_formed_and_shows_examples() {
-        Cli::command().debug_assert();
+        command().debug_assert();
         for command in Cli::command().get_subcommands() {
             let (name, help) = (command.get_name(), command.get_after_help());
             let example = format!("fleetwright {name}");

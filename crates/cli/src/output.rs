@@ -8,6 +8,8 @@ use std::{
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 
+use crate::advice;
+
 /// The `-o` flag of a report.
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -28,10 +30,15 @@ pub(crate) fn print(text: impl Display) -> Result<()> {
     }
 }
 
+/// Like [`print`], for a result in prose that suggests a command.
+pub(crate) fn advise(text: impl Display) -> Result<()> {
+    print(advice::with_flags(text))
+}
+
 /// Writes a line to standard error.
 pub(crate) fn note(text: impl Display) {
     // There is nowhere left to report a failure.
-    let _ = writeln!(io::stderr(), "{}", printable(text));
+    let _ = writeln!(io::stderr(), "{}", printable(advice::with_flags(text)));
 }
 
 /// Asks on standard error, and refuses unless the answer is yes.

@@ -1,11 +1,14 @@
 //! What `tree` and `audit` share: where they look, and how they admit what they could not see.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use fleetwright_ownership::{Failure, Gap};
 use serde_json::{Value, json};
 
-use crate::output::{self, Format};
+use crate::{
+    exit::Refused,
+    output::{self, Format},
+};
 
 #[derive(clap::Args)]
 pub(crate) struct Survey {
@@ -35,13 +38,27 @@ impl Survey {
         }
         let unseen =
             by_cause.iter().map(|(cause, all)| format!("\n\n{cause}: {}.", all.join(", ")));
-        output::print(text + &unseen.collect::<String>())
+        output::advise(text + &unseen.collect::<String>())
     }
 }
 
-/// What to say of a report that has gaps.
-pub(crate) const INCOMPLETE: &str =
-    "the report is incomplete; get the right to list those kinds, or pass --ignore-group";
+/// Refuses a report that has gaps, with the next step for each of their causes.
+pub(crate) fn ensure_complete(gaps: &[&Gap]) -> anyhow::Result<()> {
+    let steps: BTreeSet<_> = gaps.iter().map(|gap| next_step(&gap.error.failure)).collect();
+    let steps = Vec::from_iter(steps).join("; ");
+    anyhow::ensure!(gaps.is_empty(), Refused(format!("the report is incomplete; {steps}")));
+    Ok(())
+}
+
+fn next_step(failure: &Failure) -> &'static str {
+    match failure {
+        Failure::Denied(_) => "get the right to list those kinds, or pass --ignore-group",
+        _ if failure.is_throttling() => {
+            "the API server is throttling requests, so run it again later"
+        }
+        _ => "run it again, or pass --ignore-group for a group whose server is down",
+    }
+}
 
 /// `1 disk`, `2 disks`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {

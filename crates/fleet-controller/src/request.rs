@@ -50,13 +50,12 @@ impl ReplaceError {
 impl ReplaceRequest {
     /// Reads the fleet and judges the request. `member` is a Pod's name or an ordinal.
     pub async fn prepare(
-        client: &kube::Client,
+        writer: Writer,
         namespace: &str,
         fleet: &str,
         member: &str,
         accept_data_loss: bool,
     ) -> Result<Self, ReplaceError> {
-        let writer = Writer::new(client.clone());
         let key = Key { namespace: namespace.into(), name: fleet.into() };
         let observed = observe::read(&writer, &key, None, false).await?.ok_or_else(|| {
             let advice = "`fleetwright status -A` lists them all";

@@ -2,6 +2,8 @@
 
 use kube::core::Status;
 
+const THROTTLING: &str = "the API server is throttling requests";
+
 /// A failed request.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("cannot {verb} {object}: {failure}")]
@@ -47,11 +49,19 @@ pub enum Failure {
     Unavailable(String),
 }
 
+impl Failure {
+    /// Whether the API server is [unavailable](Self::Unavailable) because it answers 429.
+    pub fn is_throttling(&self) -> bool {
+        matches!(self, Self::Unavailable(why) if why.starts_with(THROTTLING))
+    }
+}
+
 impl Error {
     /// The failure of a request that was not made through a [`Writer`](crate::Writer).
     pub fn from_kube(verb: &'static str, object: impl ToString, error: &kube::Error) -> Self {
         let failure = match error {
             kube::Error::Api(status) => classify(status),
+            kube::Error::Service(cause) => Failure::Unavailable(cause.to_string()),
             other => Failure::Unavailable(other.to_string()),
         };
         Self { verb, object: object.to_string(), failure }
@@ -62,11 +72,15 @@ fn classify(status: &Status) -> Failure {
     let message = without_patched_object(&status.message);
     let says = |text: &str| status.message.contains(text);
     match status.code {
+        401 => Failure::Unavailable(
+            "the API server does not accept the credentials; renew them".into(),
+        ),
         404 => Failure::Missing,
         409 => Failure::Stale,
         403 if says(" cannot ") && says(" resource ") => Failure::Denied(message),
         403 => Failure::Refused(message),
         429 if says("disruption budget") => Failure::Budget,
+        429 => Failure::Unavailable(format!("{THROTTLING}: {message}")),
         400 | 422 if says("denied") => Failure::Refused(message),
         // A UID in a patch is a precondition only in that it cannot change.
         422 if says("metadata.uid") => Failure::Stale,
@@ -111,7 +125,7 @@ mod tests {
             (422, "spec.template.spec.containers[0].image: Required value", "Invalid"),
             (500, "failed to create typed patch object: duplicate entries for key", "Invalid"),
             (429, "Cannot evict pod as it would violate the pod's disruption budget.", "Budget"),
-            (429, "Too many requests", "Unavailable"),
+            (429, "Too many requests", "Unavailable(\"the API server is throttling"),
             (500, "etcdserver: leader changed", "Unavailable"),
         ] {
             let failure = classify(&Status::failure(message, "").with_code(code));

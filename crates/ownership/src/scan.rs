@@ -52,7 +52,6 @@ pub struct Extent<'a> {
 
 /// Something that a scan could not see, so that any object may be in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Gap {
     /// The API group.
     pub group: String,

@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::{Error, Failure, MANAGER, Target};
 
-const DEADLINE: Duration = Duration::from_secs(15);
+const DEFAULT_DEADLINE: Duration = Duration::from_secs(15);
 
 type Request = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
@@ -21,15 +21,24 @@ type Request = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 pub struct Writer {
     client: Client,
     manager: &'static str,
+    deadline: Duration,
+    /// What a user can do about a request that has met the deadline.
+    advice: &'static str,
     pub(crate) dry_run: bool,
     /// Whether the API server checks the Pod template of a StatefulSet. Asked once.
     pub(crate) validates_templates: Arc<OnceCell<bool>>,
 }
 
 impl Writer {
-    /// Turn `default_retry` off in the client: a write that is repeated later rests on old reads.
+    /// The client must not repeat a request that the API server may have carried out.
     pub fn new(client: Client) -> Self {
-        Self { client, manager: MANAGER, dry_run: false, validates_templates: Arc::default() }
+        let (deadline, advice) = (DEFAULT_DEADLINE, "check its health and the network");
+        Self { client, deadline, advice, dry_run: false, validates_templates: Arc::default() }
+    }
+
+    /// A writer that waits this long for each answer, and then fails with this advice.
+    pub fn with_deadline(self, deadline: Duration, advice: &'static str) -> Self {
+        Self { deadline, advice, ..self }
     }
 
     /// A writer whose writes pass admission and validation, and are not stored.
@@ -111,9 +120,11 @@ impl Writer {
     ) -> Result<T, Error> {
         let fail = |failure| Error { verb, object: object.to_string(), failure };
         let request = request.map_err(|error| fail(Failure::Invalid(error.to_string())))?;
-        let text = tokio::time::timeout(DEADLINE, self.client.request_text(request))
+        let Self { client, deadline, advice, .. } = self;
+        let silence = || format!("the API server gave no answer in {deadline:?}; {advice}");
+        let text = tokio::time::timeout(*deadline, client.request_text(request))
             .await
-            .map_err(|_| fail(Failure::Unavailable("the API server did not answer".into())))?
+            .map_err(|_| fail(Failure::Unavailable(silence())))?
             .map_err(|error| Error::from_kube(verb, object.to_string(), &error))?;
         // Parsed here because kube logs the whole of a body that it cannot parse.
         serde_json::from_str(&text).map_err(|error| {

@@ -79,14 +79,13 @@ impl Args {
 
     async fn read(&self, cluster: &Cluster) -> Result<(Found, Celld)> {
         let (namespace, (kind, name)) = (cluster.one_namespace()?, &self.workload);
-        let (writer, action) =
-            (Writer::new(cluster.client.clone()), format!("read {kind:?} {name}"));
+        let (writer, action) = (cluster.writer(), format!("read {kind:?} {name}"));
         let absent = |what: &str| {
             format!("there is no {what} {name} in {}; check the name and -n", cluster.scope())
         };
         let mut celld = Celld::default();
         if *kind == Kind::CelldFleet {
-            celld = cluster.call(&action, read_celld(&writer, namespace, name)).await?;
+            celld = cluster.run(&action, read_celld(&writer, namespace, name)).await?;
             celld.fleet.as_object().with_context(|| absent("CelldFleet"))?;
         }
         let spec = &celld.fleet["spec"];
@@ -96,10 +95,10 @@ impl Args {
             true => Target::of::<Deployment>(namespace, name),
             false => Target::of::<StatefulSet>(namespace, name),
         };
-        let found = cluster.call(&action, survey(&writer, &target)).await?;
+        let found = cluster.run(&action, survey(&writer, &target)).await?;
         let found = found.with_context(|| absent(&target.resource.kind))?;
         if *kind != Kind::CelldFleet && found.is_cellds() {
-            celld = cluster.call(&action, read_celld(&writer, namespace, name)).await?;
+            celld = cluster.run(&action, read_celld(&writer, namespace, name)).await?;
         }
         Ok((found, celld))
     }

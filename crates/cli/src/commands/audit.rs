@@ -2,18 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use fleetwright_api_types::Duration;
-use fleetwright_ownership::{Finding, Gap, Graph, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Finding, Gap, Graph, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
 
 use super::volumes;
 use crate::{
+    advice,
     cluster::{Cluster, Connection},
     exit::Refused,
-    survey::{INCOMPLETE, Survey, counted},
+    survey::{Survey, counted, ensure_complete},
 };
 
 /// Long enough for the garbage collector and Flux to act on what has only just happened.
@@ -40,40 +41,46 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, namespace) = (connection.connect().await?, connection.named_namespace());
-        let (mut findings, mut gaps) = self.look(&cluster, namespace).await?;
         if let Some(name) = namespace {
-            // A misspelt namespace would look healthy. One that we may not read gets the benefit.
-            let target = Target::global::<Namespace>(name);
-            let found = Writer::new(cluster.client.clone()).get::<Value>(&target).await;
-            ensure!(found != Ok(None), "there is no namespace {name}; check -n and --context");
+            ensure_exists(&cluster, name).await?;
         }
+        let (mut findings, mut gaps) = self.look(&cluster, namespace).await?;
         // A scan is no snapshot, so only what a second one finds too is damage.
         if !findings.is_empty() {
             let first: BTreeSet<_> = findings.into_iter().map(|it| (it.rule, it.object)).collect();
             tokio::time::sleep(SECOND_LOOK).await;
-            (findings, gaps) = self.look(&cluster, namespace).await?;
+            let (second, more_gaps) = self.look(&cluster, namespace).await?;
+            findings = second;
             findings.retain(|it| first.contains(&(it.rule, it.object.clone())));
+            // What either scan could not see is not reported, so the gaps of both count.
+            gaps.extend(more_gaps);
         }
+        let kept = kept_volumes(&cluster, namespace).await.unwrap_or_else(|gap| {
+            gaps.push(*gap);
+            None
+        });
+        let mut named = BTreeSet::new();
+        let gaps: Vec<_> = gaps.iter().filter(|it| named.insert((&it.group, &it.kind))).collect();
+
         let scope = namespace.map_or("the cluster".into(), |name| format!("namespace {name}"));
         let text = match findings.is_empty() {
             true if gaps.is_empty() => format!("Nothing is wrong in {scope}."),
             true => format!("Nothing is wrong in what could be seen of {scope}."),
             false => findings.iter().map(paragraph).collect::<Vec<_>>().join("\n\n"),
         };
-        // Whoever may audit one namespace can seldom list PersistentVolumes.
-        let kept = volumes::Report::read(&cluster, namespace).await.ok();
         let text = match kept.as_ref().filter(|kept| !kept.is_empty()) {
             Some(kept) => format!("{text}\n\nKept volumes:\n{kept}"),
             None => text,
         };
+        findings.iter_mut().for_each(|it| it.next_step = advice::with_flags(&it.next_step));
         let json = json!({"findings": findings, "keptVolumes": kept});
-        self.survey.print(text, json, &Vec::from_iter(&gaps))?;
-        ensure!(
-            findings.is_empty(),
-            Refused(format!("{} in {scope}", counted(findings.len(), "finding")))
-        );
-        ensure!(gaps.is_empty(), Refused(INCOMPLETE.into()));
-        Ok(())
+        self.survey.print(text, json, &gaps)?;
+        let complete = ensure_complete(&gaps);
+        if findings.is_empty() {
+            return complete;
+        }
+        let also = complete.err().map(|why| format!(", and {why}")).unwrap_or_default();
+        bail!(Refused(format!("{} in {scope}{also}", counted(findings.len(), "finding"))))
     }
 
     async fn look(
@@ -81,14 +88,52 @@ impl Args {
         cluster: &Cluster,
         namespace: Option<&str>,
     ) -> Result<(Vec<Finding>, Vec<Gap>)> {
-        let writer = Writer::new(cluster.client.clone());
-        let catalog = cluster.call("ask which kinds are served", writer.catalog()).await?;
+        let writer = cluster.writer();
+        let catalog = cluster.run("ask which kinds are served", writer.catalog()).await?;
         let mut graph =
             Graph::read(&writer, &catalog, namespace, &self.survey.ignored_groups).await;
         graph.read_fleets(&writer).await;
         let findings = graph.audit(Timestamp::now().checked_sub(self.stuck_after.signed())?);
-        let matters = |gap: &&Gap| namespace.is_none() || catalog.may_be_in_a_namespace(gap);
-        Ok((findings, graph.gaps().iter().filter(matters).cloned().collect()))
+        // Whoever audits one namespace is seldom allowed to list what is outside all of them.
+        let is_expected = |gap: &Gap| {
+            namespace.is_some()
+                && !catalog.may_be_in_a_namespace(gap)
+                && !matches!(gap.error.failure, Failure::Unavailable(_))
+        };
+        Ok((findings, graph.gaps().iter().filter(|it| !is_expected(it)).cloned().collect()))
+    }
+}
+
+/// A misspelt namespace would look healthy. One that we may not read gets the benefit of the doubt.
+async fn ensure_exists(cluster: &Cluster, name: &str) -> Result<()> {
+    let (writer, target) = (cluster.writer(), Target::global::<Namespace>(name));
+    match cluster.run(&format!("read namespace {name}"), writer.get::<Value>(&target)).await {
+        Ok(found) => {
+            ensure!(found.is_some(), "there is no namespace {name}; check -n and --context")
+        }
+        Err(error) if error.is::<Refused>() => {}
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+/// `None` for a user who may not list PersistentVolumes.
+async fn kept_volumes(
+    cluster: &Cluster,
+    namespace: Option<&str>,
+) -> Result<Option<volumes::Report>, Box<Gap>> {
+    match volumes::Report::read(cluster, namespace).await {
+        Ok(report) => Ok(Some(report)),
+        Err(error) if error.is::<Refused>() => Ok(None),
+        Err(error) => {
+            let failure = Failure::Unavailable(error.root_cause().to_string());
+            let error = Error { verb: "list", object: "persistentvolumes".into(), failure };
+            Err(Box::new(Gap {
+                group: String::new(),
+                kind: Some("PersistentVolume".into()),
+                error,
+            }))
+        }
     }
 }
 

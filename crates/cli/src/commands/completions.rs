@@ -1,10 +1,9 @@
 //! `fleetwright completions`.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use crate::{Cli, cluster::Connection, output};
+use crate::{cluster::Connection, output};
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -21,7 +20,7 @@ impl Args {
     pub(crate) async fn run(self, _: &Connection) -> Result<()> {
         // clap_complete panics when a write fails, so it gets a buffer.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "fleetwright", &mut script);
+        clap_complete::generate(self.shell, &mut crate::command(), "fleetwright", &mut script);
         output::print(String::from_utf8(script)?.trim_end())
     }
 }

@@ -30,7 +30,7 @@ impl Args {
         fleets::annotate(&cluster, name, keys::PAUSED, Some("true")).await?;
         operator::warn_if_absent(&cluster, &fleet).await;
         let remedy = pause.remedy(name, cluster.one_namespace()?).unwrap_or_default();
-        output::print(format_args!(
+        output::advise(format_args!(
             "{name} is paused: no rolling, scaling or healing until you {remedy}."
         ))
     }

@@ -48,13 +48,13 @@ impl Args {
         let action = format!("replace member {member} of {fleet}");
         operator::require(&cluster, fleet).await?;
         let prepare = ReplaceRequest::prepare(
-            &cluster.client,
+            cluster.writer(),
             namespace,
             fleet,
             member,
             self.accept_data_loss,
         );
-        let request = cluster.call(&action, async { prepare.await.map_err(classify) }).await?;
+        let request = cluster.run(&action, async { prepare.await.map_err(classify) }).await?;
 
         let member = request.member().to_owned();
         self.describe(&cluster, &request, namespace).await;
@@ -63,8 +63,8 @@ impl Args {
             // The question may have stood for any time.
             operator::require(&cluster, fleet).await?;
         }
-        cluster.call(&action, async { request.submit().await.map_err(classify) }).await?;
-        output::print(format_args!(
+        cluster.run(&action, async { request.submit().await.map_err(classify) }).await?;
+        output::advise(format_args!(
             "The operator has been asked to replace the disks of {member}.\n\
              `fleetwright status {fleet} -n {namespace} --watch` follows it."
         ))

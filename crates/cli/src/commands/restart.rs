@@ -34,7 +34,7 @@ impl Args {
         let (fleet, now) = (fleets::get(&cluster, name).await?, Timestamp::now());
         fleets::annotate(&cluster, name, keys::RESTARTED_AT, Some(&format!("{now:.9}"))).await?;
         let namespace = cluster.one_namespace()?;
-        output::print(format_args!(
+        output::advise(format_args!(
             "{name} will restart {}.\n`fleetwright status {name} -n {namespace} --watch` follows it.",
             outlook(&fleet, now)
         ))

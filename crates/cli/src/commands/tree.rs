@@ -1,13 +1,13 @@
 //! `fleetwright tree`.
 
 use anyhow::{Context, Result, bail, ensure};
-use fleetwright_ownership::{Branch, Catalog, Fate, Gap, Graph, Kind, Writer};
+use fleetwright_ownership::{Branch, Catalog, Fate, Gap, Graph, Kind};
 use serde_json::json;
 
 use crate::{
     cluster::Connection,
     exit::Refused,
-    survey::{INCOMPLETE, Survey, counted},
+    survey::{Survey, counted, ensure_complete},
 };
 
 const UNCERTAIN: &str = "what a Helm release keeps is not known, so its objects are counted as \
@@ -39,8 +39,8 @@ fn kind_and_name(text: &str) -> Result<(String, String)> {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, (word, name)) = (connection.connect().await?, &self.object);
-        let writer = Writer::new(cluster.client.clone());
-        let catalog = cluster.call("ask which kinds are served", writer.catalog()).await?;
+        let writer = cluster.writer();
+        let catalog = cluster.run("ask which kinds are served", writer.catalog()).await?;
         let kind = resolve(&catalog, word)?;
         let namespace = cluster.namespace.as_deref().filter(|_| kind.namespaced);
         ensure!(
@@ -67,7 +67,7 @@ impl Args {
         };
         let gaps: Vec<_> = graph.gaps().iter().filter(matters).collect();
         self.survey.print(draw(&tree), json!({"objects": tree}), &gaps)?;
-        ensure!(gaps.is_empty(), Refused(INCOMPLETE.into()));
+        ensure_complete(&gaps)?;
         ensure!(!tree.iter().any(|it| it.uncertain), Refused(UNCERTAIN.into()));
         Ok(())
     }

@@ -47,6 +47,6 @@ async fn fleets_that_keep_failing_hold_up_no_other(t: &Scene) -> Result<()> {
     t.bucket("web").create().await?;
 
     turn.arrived().await?;
-    assert!(!t.operator.log().contains("did not answer"), "it waited until one of them gave up");
+    assert!(!t.operator.log().contains("gave no answer"), "it waited until one of them gave up");
     Ok(())
 }

@@ -22,7 +22,7 @@ struct Crd {
 }
 
 pub(super) async fn run(cluster: &Cluster) -> Result<()> {
-    let writer = Writer::new(cluster.client.clone());
+    let writer = cluster.writer();
     let version = Version::parse(env!("CARGO_PKG_VERSION"))?;
     let crds = read(cluster, &writer).await?;
     let installed: Vec<_> = crds.iter().filter_map(|crd| crd.installed.as_ref()).collect();

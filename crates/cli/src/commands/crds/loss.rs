@@ -1,7 +1,7 @@
 //! Whether the objects that exist would survive one of our new CRDs.
 
 use anyhow::{Result, ensure};
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_ownership::Target;
 use fleetwright_schema_check::{Change, Crd, Report, Severity};
 use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::Value;
@@ -36,6 +36,6 @@ async fn objects(cluster: &Cluster, crd: &Crd) -> Result<Vec<Value>> {
     let kind = GroupVersionKind::gvk(crd.group(), version.name(), crd.kind());
     let resource = ApiResource::from_gvk_with_plural(&kind, crd.plural());
     let everywhere = Target { resource, namespace: None, name: String::new() };
-    let writer = Writer::new(cluster.client.clone());
-    cluster.call(&format!("list {}", crd.name()), writer.list_all(&everywhere)).await
+    let writer = cluster.writer();
+    cluster.run(&format!("list {}", crd.name()), writer.list_all(&everywhere)).await
 }

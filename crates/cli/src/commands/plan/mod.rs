@@ -12,7 +12,6 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::Fleet;
 use fleetwright_manifests::Document;
-use fleetwright_ownership::Writer;
 use kube::{
     Resource,
     api::{DynamicObject, ListParams},
@@ -83,21 +82,21 @@ impl Args {
     }
 
     async fn plan(&self, cluster: &Cluster, manifests: Vec<DynamicObject>) -> Result<Report> {
-        let writer = Writer::new(cluster.client.clone()).dry_run();
+        let writer = cluster.writer().dry_run();
         let (operator_namespace, buckets) = (&self.operator_namespace, Default::default());
         let mut previewer = Previewer { writer, operator_namespace, buckets };
         let mut report = Report::default();
         if manifests.is_empty() {
             let (api, all) = (fleets::api(cluster), ListParams::default());
             for stored in cluster.call("list fleets", api.list(&all)).await? {
-                report.fleets.push(cluster.call("plan a fleet", previewer.stored(stored)).await?);
+                report.fleets.push(cluster.run("plan a fleet", previewer.stored(stored)).await?);
             }
         }
         for mut manifest in manifests {
             if manifest.metadata.namespace.is_none() {
                 manifest.metadata.namespace = Some(cluster.one_namespace()?.into());
             }
-            report.fleets.push(cluster.call("plan a fleet", previewer.manifest(manifest)).await?);
+            report.fleets.push(cluster.run("plan a fleet", previewer.manifest(manifest)).await?);
         }
         Ok(report)
     }

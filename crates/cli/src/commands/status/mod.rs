@@ -10,6 +10,7 @@ use kube::api::{DynamicObject, ListParams, ObjectList};
 
 use self::report::Report;
 use crate::{
+    advice,
     cluster::{Cluster, Connection, object_name},
     fleets::{self, operator::Operators},
     output::{self, Format},
@@ -67,7 +68,9 @@ impl Args {
         Ok(match (self.output, &self.fleet) {
             (Format::Json, _) if self.watch => serde_json::to_string(report)?,
             (Format::Json, _) => serde_json::to_string_pretty(report)?,
-            (Format::Text, _) if !report.fleets.is_empty() => text::render(report, now),
+            (Format::Text, _) if !report.fleets.is_empty() => {
+                advice::with_flags(text::render(report, now))
+            }
             (Format::Text, Some(name)) => format!("{name} has been deleted."),
             (Format::Text, None) => format!("There is no fleet in {}.", cluster.scope()),
         })

@@ -20,9 +20,8 @@ pub(super) struct Access<'a> {
 }
 
 pub(super) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
-    let (writer, all) =
-        (Writer::new(cluster.client.clone()), Target::global::<PersistentVolume>(""));
-    let listed = cluster.call("list PersistentVolumes", writer.list_all(&all)).await?;
+    let (writer, all) = (cluster.writer(), Target::global::<PersistentVolume>(""));
+    let listed = cluster.run("list PersistentVolumes", writer.list_all(&all)).await?;
     Ok(listed.into_iter().filter_map(Volume::of).collect())
 }
 
@@ -47,12 +46,12 @@ pub(super) fn find<'v>(
 
 impl<'a> Access<'a> {
     pub(super) fn new(cluster: &'a Cluster, namespace: &'a str) -> Self {
-        Self { cluster, writer: Writer::new(cluster.client.clone()), namespace }
+        Self { cluster, writer: cluster.writer(), namespace }
     }
 
     pub(super) async fn get(&self, kind: Kind, name: &str) -> Result<Option<Object>> {
         let target = self.target(kind, name);
-        self.cluster.call(&format!("read {target}"), self.writer.get(&target)).await
+        self.cluster.run(&format!("read {target}"), self.writer.get(&target)).await
     }
 
     pub(super) async fn volume(&self, name: &str) -> Result<Option<Volume>> {
@@ -68,7 +67,7 @@ impl<'a> Access<'a> {
                 listed => listed,
             }
         };
-        self.cluster.call(&format!("list {}", target.resource.plural), list).await
+        self.cluster.run(&format!("list {}", target.resource.plural), list).await
     }
 
     /// A snapshot that still lacks its volumes and claims.
@@ -120,7 +119,7 @@ impl<'a> Access<'a> {
                 sent => sent.map(|()| None),
             }
         };
-        self.cluster.call(&format!("{} {}", write.purpose, write.object.name()), attempt).await
+        self.cluster.run(&format!("{} {}", write.purpose, write.object.name()), attempt).await
     }
 
     async fn send(&self, Write { kind, object, action, .. }: &Write) -> Result<(), Error> {

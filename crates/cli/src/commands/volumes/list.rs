@@ -53,7 +53,7 @@ impl Args {
             Format::Text if report.is_empty() => {
                 output::print(format_args!("No volume is kept in {}.", cluster.scope()))?
             }
-            Format::Text => output::print(&report)?,
+            Format::Text => output::advise(&report)?,
         }
         let elsewhere = Report::of(&volumes, None).0.len() - report.0.len();
         if elsewhere > 0 {

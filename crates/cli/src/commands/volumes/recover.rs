@@ -30,7 +30,8 @@ pub(super) struct Args {
     #[arg(value_parser = object_name)]
     volume: String,
     /// Bind it to a new claim of this name, and leave the fleet alone. The claim is made in the
-    /// volume's own namespace, unless -n names another
+    /// volume's own namespace, unless -n names another. To act as another user, put --as before
+    /// `recover`
     #[arg(long = "as", value_name = "CLAIM", value_parser = object_name)]
     #[arg(conflicts_with_all = ["whole_fleet", "member_only", "allow_downtime", "fleet"])]
     claim: Option<String>,
@@ -129,7 +130,7 @@ impl Args {
                 self.volume
             )
         })?;
-        output::print(conclusion(&recovery, before.fleet.is_some()))
+        output::advise(conclusion(&recovery, before.fleet.is_some()))
     }
 
     async fn bind_for_reading(
@@ -151,7 +152,7 @@ impl Args {
             Ok(next_for_reading(&volume, (namespace, claim), &seen).map_err(Refused)?)
         };
         self.drive(&access, plan).await?;
-        output::print(format_args!(
+        output::advise(format_args!(
             "{name} is bound to the claim {namespace}/{claim}, which a Pod can mount.\n\
              After `kubectl delete pvc {claim} -n {namespace}` it is kept again."
         ))
