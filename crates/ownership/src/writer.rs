@@ -33,7 +33,14 @@ impl Writer {
     /// The client must not repeat a request that the API server may have carried out.
     pub fn new(client: Client) -> Self {
         let (deadline, advice) = (DEFAULT_DEADLINE, "check its health and the network");
-        Self { client, deadline, advice, dry_run: false, validates_templates: Arc::default() }
+        Self {
+            client,
+            manager: MANAGER,
+            deadline,
+            advice,
+            dry_run: false,
+            validates_templates: Arc::default(),
+        }
     }
 
     /// A writer that waits this long for each answer, and then fails with this advice.

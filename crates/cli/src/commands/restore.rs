@@ -4,7 +4,6 @@ use std::{fmt::Write, io::IsTerminal, path::PathBuf};
 
 use anyhow::{Result, ensure};
 use fleetwright_migration::{Restore, Reversal, Settings};
-use fleetwright_ownership::Writer;
 use serde_json::{Value, json};
 
 use crate::{
@@ -13,6 +12,9 @@ use crate::{
     output::{self, Format},
     shift::{self, Pace},
 };
+
+const MEANWHILE: &str = "No value is lost: until the same command gets through, the CRD may serve \
+                         both shapes, with less validation.";
 
 /// Go back to the CRDs and values that `upgrade` saved
 ///
@@ -42,7 +44,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
-        let writer = Writer::new(connection.connect().await?.client);
+        let writer = connection.connect().await?.writer();
         let plan = async |settings: Settings<'_>| {
             Restore::plan(&writer, &self.backup, self.merge_edits, settings).await
         };
@@ -51,13 +53,8 @@ impl Args {
         let left = self.show(&restore)?;
         if !self.pace.dry_run {
             self.confirm()?;
-            let mut meanwhile =
-                "No value is lost: until the same command gets through, the CRD may \
-                                 serve both shapes, with less validation."
-                    .to_owned();
-            if restore.holds_controllers() {
-                meanwhile = format!("{meanwhile}\n{}", shift::STILL_HELD);
-            }
+            let held = restore.holds_controllers().then_some(shift::STILL_HELD);
+            let meanwhile = Vec::from_iter([MEANWHILE].into_iter().chain(held)).join("\n");
             let done = self.pace.follow(async |settings| restore.run(settings).await).await;
             done.map_err(|error| shift::explain(error, &meanwhile))?;
             output::note(

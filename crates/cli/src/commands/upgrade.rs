@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fleetwright_migration::{Outcome, Outline, Settings, Stopped, Upgrade};
-use fleetwright_ownership::Writer;
 use fleetwright_schema_check::Severity;
 use serde::Serialize;
 
@@ -51,7 +50,7 @@ impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let new = read_crds(&self.files)?;
         let rules = read_rules(&self.migration)?;
-        let writer = Writer::new(connection.connect().await?.client);
+        let writer = connection.connect().await?.writer();
         let chosen = self.backup.as_deref();
         let plan = async |settings: Settings<'_>| {
             Upgrade::plan(&writer, new, &rules, self.overwrite, chosen, settings).await

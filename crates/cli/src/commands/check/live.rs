@@ -1,7 +1,7 @@
 //! Reading CRDs and objects from the cluster, a page at a time.
 
 use anyhow::{Context, Result};
-use fleetwright_ownership::{Extent, Meta, Writer};
+use fleetwright_ownership::{Extent, Meta};
 use fleetwright_schema_check::Crd;
 use kube::{
     api::{GetParams, ListParams},
@@ -71,7 +71,7 @@ pub(super) async fn all_metadata(
     namespace: Option<&str>,
     mut each: impl FnMut(&Value),
 ) -> Vec<String> {
-    let writer = Writer::new(cluster.client.clone());
+    let writer = cluster.writer();
     let catalog = match writer.catalog().await {
         Ok(catalog) => catalog,
         Err(error) => return vec![error.to_string()],

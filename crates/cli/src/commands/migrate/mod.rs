@@ -78,7 +78,7 @@ impl Args {
             None => {}
         }
         let input = Input::read(&self.files, connection)?;
-        let writer = Writer::new(connection.connect().await?.client);
+        let writer = connection.connect().await?.writer();
         let jobs = self.jobs(&input, &writer)?;
         if let Err(refusal) = check(&jobs, &input, &writer).await {
             // A killed run of this command may have left a controller at zero.

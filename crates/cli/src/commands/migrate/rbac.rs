@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use fleetwright_migration::{Caller, Rename, Rights};
-use fleetwright_ownership::Writer;
 use serde_json::{Value, json};
 
 use super::input::{Input, Named};
@@ -36,7 +35,7 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, connection: &Connection) -> Result<()> {
         let input = Input::read(&self.files, connection)?;
-        let writer = Writer::new(connection.connect().await?.client);
+        let writer = connection.connect().await?.writer();
         let mut objects = Vec::new();
         for Named { name, spec } in input.migrations {
             let account = spec.service_account_name.clone().unwrap_or_else(|| {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fleetwright_api_types::KindRef;
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_ownership::Target;
 use fleetwright_schema_check::Crd;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::Value;
@@ -49,7 +49,7 @@ async fn find(input: &Input, connection: &Connection, kind: &KindRef) -> Result<
     if given.is_some() {
         return Ok(given.cloned());
     }
-    let writer = Writer::new(connection.connect().await?.client);
+    let writer = connection.connect().await?.writer();
     let catalog = writer.catalog().await?;
     let Some(served) = catalog.preferred(kind.group(), &kind.kind) else { return Ok(None) };
     let address = Target::global::<CustomResourceDefinition>(&served.qualified_plural());
