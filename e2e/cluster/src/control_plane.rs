@@ -115,6 +115,7 @@ impl ControlPlane {
         let component = |user| self.kubeconfig_text(self.address, user, None);
         let files = [
             ("ca.crt", self.authority.pem()),
+            ("ca.key", self.authority.key_pem()),
             ("server.crt", server.certificate),
             ("server.key", server.key),
             ("accounts.key", accounts.serialize_pem()),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
-use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST, RETRY_AFTER};
 use http::{Request, Response, StatusCode};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, StreamBody};
@@ -142,5 +142,9 @@ fn refuse(shared: &Shared, index: usize, code: u16) -> Result<Answer> {
     let call = &mut shared.state().calls[index];
     (call.code, call.injected) = (Some(code), true);
     let body = Body::from(status.to_string().into_bytes()).boxed_unsync();
-    Ok(Response::builder().status(code).header(CONTENT_TYPE, "application/json").body(body)?)
+    let mut response = Response::builder().status(code).header(CONTENT_TYPE, "application/json");
+    if code == 429 {
+        response = response.header(RETRY_AFTER, 0);
+    }
+    Ok(response.body(body)?)
 }

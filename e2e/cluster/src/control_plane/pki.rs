@@ -27,6 +27,10 @@ impl Authority {
         self.0.pem()
     }
 
+    pub(super) fn key_pem(&self) -> String {
+        self.0.key().serialize_pem()
+    }
+
     pub(super) fn issue(
         &self,
         user: &str,

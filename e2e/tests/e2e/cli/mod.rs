@@ -1,8 +1,10 @@
 //! The `fleetwright` binary, as a person and a script use it.
 
+mod connecting;
 mod maintenance;
 mod operator;
 mod status;
+mod throttling;
 mod usage;
 
 use std::process::Stdio;
@@ -11,7 +13,8 @@ use fleetwright_e2e::{Output, binary, prelude::*};
 use tokio::process::{Child, Command};
 
 pub(crate) fn tests() -> Tests {
-    status::tests().and(maintenance::tests()).and(operator::tests()).and(usage::tests())
+    let fleets = status::tests().and(maintenance::tests()).and(operator::tests());
+    fleets.and(usage::tests()).and(connecting::tests()).and(throttling::tests())
 }
 
 async fn run(t: &Scene, line: &str, stdin: &str) -> Result<Output> {
@@ -35,6 +38,12 @@ fn spawn(t: &Scene, line: &str) -> Result<Child> {
     let mut command = Command::new(binary("fleetwright")?);
     command.env("KUBECONFIG", t.kubeconfig()).args(line.split(' ')).kill_on_drop(true);
     Ok(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?)
+}
+
+/// The token of a new service account, `guest`, which has no rights.
+async fn guest_token(t: &Scene) -> Result<String> {
+    t.kubectl(&["create", "serviceaccount", "guest"]).await?;
+    Ok(t.kubectl(&["create", "token", "guest"]).await?.trim().into())
 }
 
 /// A kubeconfig whose current context leads nowhere, so that `--context` must be obeyed.

@@ -1,15 +1,18 @@
 //! What all commands share, and those that need no fleet.
 
 use fleetwright_e2e::{binary, prelude::*};
+use futures::future::try_join_all;
 use tokio::process::Command;
 
-use super::{fails, kubeconfig_for, spawn, succeeds};
+use super::{fails, guest_token, kubeconfig_for, run, spawn, succeeds};
 
 pub(super) fn tests() -> Tests {
     tests![
         bad_usage_exits_2_with_the_next_step,
         a_silent_server_meets_the_deadline,
         a_missing_permission_is_a_refusal,
+        every_command_acts_as_the_flags_say,
+        a_suggested_command_keeps_the_flags_but_not_the_token,
         crds_prints_what_is_installed,
         it_works_as_a_kubectl_plugin
     ]
@@ -36,25 +39,75 @@ async fn bad_usage_exits_2_with_the_next_step(t: &Scene) -> Result<()> {
     Ok(())
 }
 
+/// A line for each command that calls the cluster.
+fn every_command(t: &Scene) -> Result<Vec<String>> {
+    let docs = fleetwright_cluster::repository_root().join("docs");
+    let (crd, migration) = (
+        docs.join("crd-upgrade-example/old-crd.yaml"),
+        docs.join("migration-example/migration.yaml"),
+    );
+    let backup = t.folder().join(format!("{}-backup", t.namespace));
+    let saved: Value = serde_saphyr::from_str(&std::fs::read_to_string(&crd)?)?;
+    let folder = backup.join(saved["metadata"]["name"].as_str().context("the CRD has no name")?);
+    std::fs::create_dir_all(&folder)?;
+    std::fs::write(folder.join("objects.jsonl"), "")?;
+    std::fs::write(
+        folder.join("backup.json"),
+        json!({"format": 1, "old": saved, "new": saved}).to_string(),
+    )?;
+    let (crd, migration, backup) = (crd.display(), migration.display(), backup.display());
+    let lines = format!(
+        "status\nrestart a\npause a\nresume a\nreplace a 0\nplan\nadopt statefulset/a\n\
+         volumes list\nvolumes recover a\nvolumes release a\ncrds --apply\ntree cm/a\naudit\n\
+         check -f {crd}\nupgrade -f {crd} --dry-run\nrestore {backup} --dry-run\n\
+         migrate -f {migration} --dry-run\nmigrate rbac -f {migration}\nmigrate shim -f {migration}"
+    );
+    Ok(lines.lines().map(Into::into).collect())
+}
+
 async fn a_silent_server_meets_the_deadline(t: &Scene) -> Result<()> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
     let flags = kubeconfig_for(t, &format!("http://{}", listener.local_addr()?))?;
-    for command in ["status", "pause queue", "replace queue 0"] {
-        fails(t, &format!("{command} {flags} --request-timeout 1s"), 2, "no answer in 1s").await?;
+    let says = "no answer in 1s; try again, or raise --request-timeout";
+    let commands = every_command(t)?;
+    let meets =
+        async |command| fails(t, &format!("{flags} --request-timeout 1s {command}"), 2, says).await;
+    try_join_all(commands.iter().map(meets)).await.map(drop)
+}
+
+async fn a_missing_permission_is_a_refusal(t: &Scene) -> Result<()> {
+    for command in ["pause queue", "replace queue 0"] {
+        fails(t, &format!("{command} --as guest"), 1, "cannot get").await?;
     }
     Ok(())
 }
 
-async fn a_missing_permission_is_a_refusal(t: &Scene) -> Result<()> {
-    let mut config = kube::config::Kubeconfig::read_from(t.kubeconfig())?;
-    for user in config.auth_infos.iter_mut().filter_map(|named| named.auth_info.as_mut()) {
-        user.impersonate = Some("guest".into());
+/// Only a request that has both the token and the impersonation gets this answer.
+async fn every_command_acts_as_the_flags_say(t: &Scene) -> Result<()> {
+    let token = guest_token(t).await?;
+    for command in every_command(t)? {
+        let output = run(t, &format!("--as ada {command} --token {token}"), "").await?;
+        let is_refused = output.code != 0 && output.stderr.contains(":guest\" cannot impersonate");
+        assert!(is_refused && !format!("{output:?}").contains(&token), "{command}: {output:?}");
     }
-    let path = t.folder().join(format!("{}-guest.kubeconfig", t.namespace));
-    std::fs::write(&path, serde_json::to_vec(&config)?)?;
-    for command in ["pause queue", "replace queue 0"] {
-        fails(t, &format!("{command} --kubeconfig {}", path.display()), 1, "cannot get").await?;
-    }
+    Ok(())
+}
+
+async fn a_suggested_command_keeps_the_flags_but_not_the_token(t: &Scene) -> Result<()> {
+    t.persistent("queue").create().await?;
+    let flags = "--context local --as ada --as-group system:masters";
+    let paused = succeeds(t, &format!("pause queue {flags}")).await?;
+    let suggested = paused.split('`').nth(1).context("no command is suggested")?;
+    assert_eq!(suggested, format!("fleetwright resume queue -n {} {flags}", t.namespace));
+    assert_eq!(succeeds(t, &suggested.replace("fleetwright ", "")).await?, "queue is resumed.\n");
+
+    let token = guest_token(t).await?;
+    let guest = format!("--serviceaccount={}:guest", t.namespace);
+    t.kubectl(&["create", "rolebinding", "guest", "--clusterrole=cluster-admin", &guest]).await?;
+    let line = format!("status absent --token {token}");
+    let says = "`fleetwright status -A --token TOKEN`";
+    t.eventually("the role", async || fails(t, &line, 2, says).await).await?;
+    assert!(!succeeds(t, &format!("{line} --help")).await?.contains(&token));
     Ok(())
 }
 
