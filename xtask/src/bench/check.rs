@@ -124,7 +124,8 @@ fn count_findings(bench: &Bench, rule: &str) -> Result<usize> {
 fn repeat(runs: usize, run: impl Fn() -> Result<Cost>) -> Result<Cost> {
     let costs = (0..runs).map(|_| run()).collect::<Result<Vec<_>>>()?;
     let mebibytes = costs.iter().map(|cost| cost.mebibytes).fold(0.0, f64::max);
-    Ok(Cost { elapsed: median(costs.iter().map(|cost| cost.elapsed)), mebibytes })
+    let succeeded = costs.iter().all(|cost| cost.succeeded);
+    Ok(Cost { succeeded, elapsed: median(costs.iter().map(|cost| cost.elapsed)), mebibytes })
 }
 
 fn crd(is_old: bool) -> Value {
