@@ -70,6 +70,10 @@ impl ManagedFields {
         self.0.iter().any(|entry| entry.manager == manager)
     }
 
+    pub(crate) fn api_versions(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|entry| &*entry.api_version)
+    }
+
     /// The manager that changed a field last.
     pub(crate) fn latest_manager(&self) -> Option<&str> {
         self.0.iter().max_by_key(|entry| &entry.time).map(|entry| &*entry.manager)

@@ -80,7 +80,7 @@ impl Shift<'_> {
         let (mut refusals, mut interferences) = (Vec::new(), Vec::new());
         while let Some((done, visited)) = visits.next().await {
             match visited {
-                Ok(changed) => first_changed = first_changed.or(changed),
+                Ok(changed) => first_changed = first_changed.into_iter().chain(changed).min(),
                 Err(Error::Refused(_)) if is_dry_run => {}
                 Err(Error::Refused(causes)) => refusals.extend(causes),
                 Err(Error::Interference(causes)) => interferences.extend(causes),

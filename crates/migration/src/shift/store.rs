@@ -17,6 +17,7 @@ use crate::{
 };
 
 /// An object as the API server last returned it.
+#[derive(Clone)]
 struct Live {
     object: Value,
     owners: ManagedFields,
@@ -88,7 +89,9 @@ impl<'a> Visit<'a> {
             secrets::provide(&writer, &live.object, credential).await?;
         }
         let stored = self.write_shape(&live, new.object, &owners).await?;
-        if is_for_good && stored.owners.has(MANAGER) {
+        let is_settled =
+            !stored.owners.has(MANAGER) && self.at_known_versions(&stored.owners) == stored.owners;
+        if is_for_good && !is_settled {
             self.return_fields(stored).await?;
         }
         Ok(changes)
@@ -109,13 +112,16 @@ impl<'a> Visit<'a> {
     fn record(&self, live: &Live, new: &Reshaped, owners: &ManagedFields) -> Result<(), Error> {
         let (served, version) = (self.shift.served.borrow(), &self.target.resource.version);
         let last = &self.shift.to.manifest()["spec"];
+        // If the bridge has made a list atomic, only an earlier record knows its items' owners.
+        let earlier = self.shift.journal.last_of(live.object.uid())?.unwrap_or_default();
+        let owners = owners.release(MANAGER, &earlier.managed_fields_after);
         let carried = owners.carry(
             Typed { value: &live.object, schema: crd::schema_of(&served, version) },
             &new.moves,
             Typed { value: &new.object, schema: crd::schema_of(last, version) },
         );
         let wanted = carried.union(&self.at_known_versions(&new.earlier_owners));
-        if new.object == live.object && owners.union(&carried) == *owners {
+        if new.object == live.object && owners.union(&carried) == owners {
             return Ok(());
         }
         self.shift.journal.record(&Rewrite {
@@ -134,7 +140,11 @@ impl<'a> Visit<'a> {
         owners: &ManagedFields,
     ) -> Result<Live, Error> {
         let renamed = (*owners != live.owners).then_some(owners);
-        let mut stored = self.write(None, &live.object, &wanted, renamed).await?;
+        // With one write for each attempt, a busy neighbour cannot keep the status from its turn.
+        let mut stored = match self.needs_only_status(live, &wanted) {
+            true => live.clone(),
+            false => self.write(None, &live.object, &wanted, renamed).await?,
+        };
         if wanted == live.object && stored.owners.is_empty() && !owners.is_empty() {
             return Err(Error::interference(format!(
                 "{}: the API server forgets who owns its fields when it is written, as it does \
@@ -155,6 +165,19 @@ impl<'a> Visit<'a> {
             }
         }
         self.check_answer(&live.object, &wanted, &stored.object).map(|()| stored)
+    }
+
+    /// A write to the status cannot mend `managedFields`, so those must name only versions that
+    /// the CRD has now. Any that are about to go are renamed by a later write.
+    fn needs_only_status(&self, live: &Live, wanted: &Value) -> bool {
+        let served = self.shift.served.borrow();
+        let is_served = |api_version: &str| {
+            !crd::schema_of(&served, api_version.rsplit('/').next().unwrap_or_default()).is_null()
+        };
+        live.object != *wanted
+            && self.writes_status(&live.object, wanted)
+            && differences(&live.object, wanted).iter().all(|path| path.key(0) == Some("status"))
+            && live.owners.api_versions().all(is_served)
     }
 
     /// The first dry run also tries a status that will change later.

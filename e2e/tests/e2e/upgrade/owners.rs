@@ -152,11 +152,10 @@ async fn entries_of_a_version_that_is_already_gone_are_mended(t: &Scene) -> Resu
     let books = Books::copy(t, "a")?;
     books.install_crd().await?;
     apply(t, Some("git"), cluster(&books, "v1alpha1", json!({"size": 1}))).await?;
-    let mut crd = books.documents("old-crd.yaml")?.remove(0);
-    let (old, new) = (
-        crd["spec"]["versions"][0].take(),
-        books.documents("new-crd.yaml")?[0]["spec"]["versions"][0].take(),
-    );
+    let version = || anyhow::Ok(books.documents("old-crd.yaml")?[0]["spec"]["versions"][0].take());
+    let old = version()?;
+    books.edit("old-crd.yaml", "name: v1alpha1", "name: v1")?;
+    let new = version()?;
     let name = format!("crd/clusters.{}", books.group);
     let serve = async |versions: Value| {
         t.kubectl(&[
@@ -188,7 +187,9 @@ async fn entries_of_a_version_that_is_already_gone_are_mended(t: &Scene) -> Resu
     })
     .await?;
 
-    books.upgrade(&[]).await?.expect(0, &["upgrade; the rules change 0 of 1"]);
+    let same_crd =
+        ["upgrade", "-f", &books.path("old-crd.yaml"), "--backup", &books.path("backup")];
+    books.run(&same_crd, &[]).await?.expect(0, &["upgrade; the rules change 0 of 1"]);
 
     apply(t, Some("git"), cluster(&books, "v1", json!({"size": 2}))).await
 }

@@ -8,7 +8,7 @@ use kube::{
 };
 
 use super::{
-    books::{Books, TOKEN, owners_of},
+    books::{Books, owners_of},
     disturbed::detour,
 };
 
@@ -77,7 +77,7 @@ async fn what_a_webhook_does_to_any_write_is_found_before_the_first(t: &Scene) -
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
     let cases: [(Admit, &str); 3] = [
-        (|_, _| Err(format!("{TOKEN} is frozen")), "main: admission webhook"),
+        (|_, object| Err(format!("{} is frozen", object["spec"])), "main: admission webhook"),
         (|_, object| strip(object, "spec", "backup"), "removes or changes spec.backup"),
         (|_, object| strip(object, "status", "phase"), "removes or changes status.phase"),
     ];
