@@ -27,8 +27,8 @@ pub(crate) enum Problem {
     Yaml(String),
     #[error("invalid JSON: {0}")]
     Json(String),
-    #[error("this looks like a number that is too large; quote it, or use JSON")]
-    Overflow { column: u64, length: usize },
+    #[error("Kubernetes has no infinite or undefined numbers; quote this value if it is text")]
+    NotFinite,
     #[error(
         "this is an unrendered Helm template; pass the output of \
          `helm template CHART --include-crds` instead"
@@ -70,11 +70,5 @@ pub(crate) enum Problem {
 impl Origin {
     pub(crate) fn error(&self, problem: impl Into<Problem>) -> Error {
         Error { origin: self.clone(), problem: problem.into() }
-    }
-}
-
-impl Error {
-    pub(crate) fn line(&self) -> u64 {
-        self.origin.line
     }
 }

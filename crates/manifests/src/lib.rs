@@ -1,7 +1,7 @@
 //! The one reader of users' manifests: files, folders, standard input, and Helm charts.
 //!
 //! Invariants:
-//! - YAML means what it means to kubectl. A `kind: List` stands for its items.
+//! - YAML means what it means to kubectl, in a file of any size. A `kind: List` stands for its items.
 //! - Memory does not grow with the number of objects, also within one List.
 //! - Input past a limit (see `limits.rs`) is refused before it is expanded.
 //! - An error names the file and the line, and never repeats a value, which may be a secret.
@@ -9,12 +9,16 @@
 mod chart;
 mod document;
 mod error;
+mod json;
 mod limits;
 mod list;
 mod node;
+mod scalar;
 mod source;
 mod split;
 mod syntax;
+mod tokens;
+mod yaml;
 
 use std::{ops::ControlFlow, path::PathBuf};
 

@@ -20,5 +20,5 @@ pub(crate) const ARCHIVE_BYTES: usize = 100 * MIB;
 /// Archives within archives.
 pub(crate) const ARCHIVE_DEPTH: usize = 5;
 
-/// A shorter document is parsed from memory, which is faster. A longer one is streamed.
+/// How much of a document is read before it is parsed. The rest is streamed.
 pub(crate) const BUFFERED_BYTES: usize = 2 * MIB;

@@ -2,12 +2,8 @@
 
 use std::{cell::Cell, fmt};
 
-use serde::{
-    Deserialize,
-    de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor},
-};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, json};
-use serde_saphyr::Spanned;
 
 use crate::{
     Document, Origin, Sink,
@@ -22,7 +18,24 @@ pub(crate) struct Progress {
     pub(crate) line_breaks: Cell<u64>,
     pub(crate) bytes: Cell<usize>,
     /// `bytes` when the last object was passed on.
-    pub(crate) passed_on: Cell<usize>,
+    passed_on: Cell<usize>,
+    /// The line of the next value in YAML, from 1.
+    pub(crate) next_line: Cell<u64>,
+}
+
+impl Progress {
+    /// Fails within an object that is too large.
+    pub(crate) fn count(&self, read: &[u8]) -> Result<(), Problem> {
+        self.bytes.update(|sum| sum + read.len());
+        self.line_breaks.update(|sum| sum + read.iter().filter(|it| **it == b'\n').count() as u64);
+        let fits = self.bytes.get() - self.passed_on.get() <= OBJECT_BYTES;
+        fits.then_some(()).ok_or(Problem::TooLarge)
+    }
+
+    /// Whether no object has been passed on yet.
+    pub(crate) fn is_in_first(&self) -> bool {
+        self.passed_on.get() == 0
+    }
 }
 
 /// Reads a document and passes on its objects.
@@ -37,16 +50,6 @@ pub(crate) struct TopLevel<'a> {
     pub(crate) meter: &'a Meter,
     pub(crate) expanded_bytes: usize,
     pub(crate) sink: Sink<'a>,
-}
-
-/// An item, with a meter of its own. `Spanned` takes no seed, so it cannot be given one.
-struct Item(Value, usize);
-
-impl<'de> Deserialize<'de> for Item {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let meter = Meter::default();
-        Ok(Self(Node::root(&meter).deserialize(input)?, meter.bytes.get()))
-    }
 }
 
 impl TopLevel<'_> {
@@ -72,7 +75,7 @@ impl TopLevel<'_> {
         &mut self,
         items: &mut A,
     ) -> Result<Option<(Value, u64)>, A::Error> {
-        let Some((Item(value, bytes), line)) = items.next_element_seed(Located(self))? else {
+        let Some((value, bytes, line)) = items.next_element_seed(Item(self))? else {
             return Ok(None);
         };
         self.expanded_bytes += bytes;
@@ -87,19 +90,22 @@ fn is_list(fields: &Map<String, Value>) -> bool {
     fields.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("List"))
 }
 
-/// Reads an item and its line.
-struct Located<'a, 'b>(&'a TopLevel<'b>);
+/// Reads an item, within limits of its own. Gives its size and its line too.
+struct Item<'a, 'b>(&'a TopLevel<'b>);
 
-impl<'de> DeserializeSeed<'de> for Located<'_, '_> {
-    type Value = (Item, u64);
+impl<'de> DeserializeSeed<'de> for Item<'_, '_> {
+    type Value = (Value, usize, u64);
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
-        if self.0.yaml {
-            let item = Spanned::<Item>::deserialize(input)?;
-            return Ok((item.value, self.0.start.line + item.referenced.line().saturating_sub(1)));
-        }
-        let line = self.0.line_reached();
-        Ok((Item::deserialize(input)?, line))
+        let (top, meter) = (self.0, Meter::default());
+        let line = match top.yaml {
+            true => top.start.line + top.progress.next_line.get().saturating_sub(1),
+            false => top.line_reached(),
+        };
+        let value = Node::root(&meter)
+            .deserialize(input)
+            .map_err(|error| meter.problem.take().map_or(error, |it| top.meter.refuse(it)))?;
+        Ok((value, meter.bytes.get(), line))
     }
 }
 

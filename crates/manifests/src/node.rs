@@ -112,11 +112,12 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
-        Ok(value.into())
+        Ok(i64::try_from(value).map_or(Value::from(value as f64), Value::from))
     }
 
+    /// kubectl sends 1.0 as 1.
     fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
-        Ok(value.into())
+        Ok(value.to_string().parse::<i64>().map_or(Value::from(value), Value::from))
     }
 
     fn visit_str<E: de::Error>(self, value: &str) -> Result<Value, E> {

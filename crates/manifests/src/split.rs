@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 /// A line is taken in pieces, because minified JSON is all one line.
-const PIECE_BYTES: u64 = 64 * 1024;
+pub(crate) const PIECE_BYTES: u64 = 64 * 1024;
 
 /// Reads as one document. After its end, [`Self::advance`] moves to the next.
 pub(crate) struct Documents<R> {

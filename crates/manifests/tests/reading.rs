@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use flate2::{Compression, write::GzEncoder};
 use fleetwright_manifests::{ChartPart, Document, Error, parse, read, read_all};
-use serde_json::json;
+use serde_json::{Value, json};
 
 const CRD: &str = "kind: CustomResourceDefinition\n";
 const MIB: usize = 1 << 20;
@@ -49,12 +49,35 @@ fn each_object_has_its_line() {
     }
 }
 
+/// A comment that makes a document too long to be held, with characters across every boundary.
+fn padding() -> String {
+    format!("# {}\n", "é€".repeat(3 * MIB / 5))
+}
+
+/// The end-to-end test `check::cluster::kubectl_reads` holds the table to kubectl.
 #[test]
-fn scalars_are_read_as_kubectl_reads_them() {
-    let text = "mode: 0644\nok: yes\nquoted: 'no'\n80: ~\non: 1_000\né: 8e41235\nday: 2024-01-02\nm: {a: 1, a: 2}";
-    let expected = json!({"mode": 420, "ok": true, "quoted": "no", "80": null, "true": 1000,
-        "é": "8e41235", "day": "2024-01-02", "m": {"a": 2}});
-    assert_eq!(parse("f", text).unwrap()[0].value, expected);
+fn values_are_read_as_kubectl_reads_them_in_a_list_of_any_size() {
+    let rows = include_str!("values.txt").lines().map(|row| row.split_once(" | ").unwrap());
+    let items: String = rows.clone().map(|(it, _)| format!("- kind: A\n  v: {it}\n")).collect();
+    for padding in [String::new(), padding()] {
+        let documents = parse("f", &format!("kind: List\n{padding}items:\n{items}")).unwrap();
+        assert_eq!(documents.len(), rows.clone().count());
+        for (document, (text, expected)) in documents.iter().zip(rows.clone()) {
+            assert_eq!(document.value["v"], expected.parse::<Value>().unwrap(), "{text}");
+        }
+    }
+    let hashes = parse("f", &format!("v: [{}]", "8e41235, ".repeat(1000))).unwrap();
+    assert_eq!(hashes[0].value["v"], json!(vec!["8e41235"; 1000]));
+}
+
+#[test]
+fn yaml_that_begins_like_json_is_read_at_any_size() {
+    for text in [String::new(), "x".repeat(3 * MIB)] {
+        let documents = parse("f", &format!("{{\"a\": \"{text}\", \"kind\": A}}")).unwrap();
+        assert_eq!(places(&documents), ["A@1"]);
+    }
+    let commented = "{\"kind\": \"A\"} # one\n# two\n{\"kind\": \"B\"}";
+    assert_eq!(places(&parse("f", commented).unwrap()), ["A@1", "B@3"]);
 }
 
 #[test]
@@ -64,6 +87,8 @@ fn errors_name_the_line_and_no_value() {
         ("a: 1\nb: \"hunter2\n", "f:2: invalid YAML"),
         ("a:\n\tb: hunter2\n", "f:2: invalid YAML"),
         ("a: *hunter2\n", "f:1: invalid YAML"),
+        ("a: 1\nb: -.inf\n", "f:2: Kubernetes has no infinite"),
+        ("a: {<<: hunter2}\n", "f:1: invalid YAML: `<<` needs a mapping"),
         ("a: !!int hunter2\n", "f:1: invalid YAML"),
         ("a: '{{ .x }}'\n\n\nb: hunter2: x\n", "f:4: invalid YAML"),
         ("a: 1\n---\n{\"a\": 1,\n\"b\": \"hunter2\"]", "f:4: invalid JSON"),

@@ -1,5 +1,7 @@
 //! The step from one CRD to its successor.
 
+use std::sync::OnceLock;
+
 use serde_json::Value;
 
 use crate::{Crd, Finding, Version, compare, objects};
@@ -10,11 +12,12 @@ pub struct Change {
     old: Crd,
     new: Crd,
     pub(crate) shows_values: bool,
+    shrinking: OnceLock<Vec<String>>,
 }
 
 impl Change {
     pub fn new(old: Crd, new: Crd) -> Self {
-        Self { old, new, shows_values: false }
+        Self { old, new, shows_values: false, shrinking: OnceLock::new() }
     }
 
     /// Lets findings about objects carry the values, which can be secrets.
@@ -59,6 +62,11 @@ impl Change {
     /// Whether a version that is served now will not be.
     pub fn retires_a_version(&self) -> bool {
         self.old.versions().iter().any(|version| self.retires(version.name()))
+    }
+
+    /// The stored versions whose schema prunes more than it did.
+    pub(crate) fn shrinking_versions(&self) -> &[String] {
+        self.shrinking.get_or_init(|| compare::shrinking(&self.old, &self.new))
     }
 
     pub(crate) fn retires(&self, version: &str) -> bool {

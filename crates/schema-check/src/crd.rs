@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{
     Path, Violation,
-    schema::Schema,
+    schema::{Schema, Type},
     server::{self, Before},
 };
 
@@ -26,11 +26,13 @@ struct Parts {
 }
 
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Spec {
     group: String,
     names: Names,
     scope: Scope,
     versions: Vec<Version>,
+    preserve_unknown_fields: Option<bool>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -47,20 +49,26 @@ enum Scope {
 
 /// One version of a CRD.
 #[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Version {
     name: String,
     #[serde(default)]
     served: bool,
     #[serde(default)]
     storage: bool,
+    #[serde(default)]
     schema: Validation,
     #[serde(default)]
     subresources: Value,
+    #[serde(default)]
+    selectable_fields: Value,
+    #[serde(skip)]
+    keeps_all: bool,
 }
 
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 struct Validation {
-    #[serde(rename = "openAPIV3Schema")]
+    #[serde(default, rename = "openAPIV3Schema")]
     root: Schema,
 }
 
@@ -130,6 +138,16 @@ impl Crd {
         self.0.manifest["spec"]["conversion"]["strategy"] == "Webhook"
     }
 
+    /// `spec.preserveUnknownFields`, which only a CRD that began as `v1beta1` can have.
+    pub fn preserves_unknown_fields(&self) -> bool {
+        self.0.spec.preserve_unknown_fields == Some(true)
+    }
+
+    /// Whether this was read from a cluster, or from a dump of one.
+    pub fn is_installed(&self) -> bool {
+        self.0.manifest["metadata"]["uid"].is_string()
+    }
+
     pub fn manifest(&self) -> &Value {
         &self.0.manifest
     }
@@ -154,8 +172,18 @@ impl Parts {
             format!("spec.{}: {}", it.path(), it.inner()).replace("spec..:", "spec:")
         })?;
         let storage = spec.check(name)?;
-        for version in &mut spec.versions {
+        let keeps_all = spec.preserve_unknown_fields == Some(true);
+        for (index, version) in spec.versions.iter_mut().enumerate() {
+            let source = &manifest["spec"]["versions"][index]["schema"]["openAPIV3Schema"];
+            if source.is_null() {
+                if !keeps_all {
+                    return Err(format!("spec.versions[{index}] has no schema.openAPIV3Schema"));
+                }
+                version.schema.root.kind = Type::Object;
+            }
+            version.keeps_all = keeps_all;
             version.schema.root.is_resource = true;
+            version.schema.root.complete(source, keeps_all);
         }
         let stored = manifest["status"]["storedVersions"].as_array().into_iter().flatten();
         let mut stored_versions: Vec<String> =
@@ -215,7 +243,7 @@ impl Version {
 
     /// What [`Self::prune`] would remove.
     pub fn pruned(&self, object: &Value) -> Vec<Path> {
-        server::pruned(self.schema(), object)
+        if self.keeps_all { Vec::new() } else { server::pruned(self.schema(), object) }
     }
 
     pub fn apply_defaults(&self, object: &mut Value) {
@@ -235,6 +263,16 @@ impl Version {
 
     pub(crate) fn has_subresource(&self, name: &str) -> bool {
         self.subresources[name].is_object()
+    }
+
+    /// `Null` without the scale subresource.
+    pub(crate) fn scale(&self) -> &Value {
+        &self.subresources["scale"]
+    }
+
+    pub(crate) fn selectable_fields(&self) -> impl Iterator<Item = &str> {
+        let fields = self.selectable_fields.as_array().into_iter().flatten();
+        fields.map(|field| field["jsonPath"].as_str().unwrap_or_default())
     }
 
     pub(crate) fn schema(&self) -> &Schema {

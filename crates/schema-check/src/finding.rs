@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use serde_json::Value;
 
 use crate::Crd;
@@ -11,7 +11,7 @@ use crate::Crd;
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Finding {
     pub crd: String,
-    /// The old version.
+    /// The old version, or the new one that the finding is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     pub rule: Rule,
@@ -21,13 +21,17 @@ pub struct Finding {
     /// `namespace/name`, or `name`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
+    /// What tells this finding from another of its rule at the same place, such as the new limit.
+    /// Unlike the message, it has no advice, and does not change with the rest of the CRD.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
     pub message: String,
     /// The object's value at `path`, only if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<Value>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
     Notice,
@@ -66,6 +70,7 @@ rules! {
     RequirementUnmet "requirement-unmet",
     CrdAdded "crd-added",
     CrdRemoved "crd-removed",
+    CrdRefused "crd-refused",
     CrdRenamed "crd-renamed",
     ScopeChanged "scope-changed",
     ConversionChanged "conversion-changed",
@@ -74,9 +79,12 @@ rules! {
     VersionUnserved "version-unserved",
     StoredVersionRemoved "stored-version-removed",
     StorageVersionChanged "storage-version-changed",
+    VersionsDiffer "versions-differ",
     SubresourceChanged "subresource-changed",
+    SelectableFieldRemoved "selectable-field-removed",
     FieldRemoved "field-removed",
     FieldNotStored "field-not-stored",
+    FieldNotServed "field-not-served",
     FieldAdded "field-added",
     TypeChanged "type-changed",
     ListTypeChanged "list-type-changed",
@@ -111,6 +119,14 @@ impl Serialize for Rule {
     }
 }
 
+impl<'de> Deserialize<'de> for Rule {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(input)?;
+        let rule = Rule::ALL.iter().find(|rule| rule.name() == name);
+        rule.copied().ok_or_else(|| D::Error::custom(format!("there is no rule `{name}`")))
+    }
+}
+
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -125,7 +141,8 @@ impl Finding {
     /// A finding about a CRD as a whole.
     pub fn new(crd: &str, rule: Rule, severity: Severity, message: impl Into<String>) -> Self {
         let (crd, message) = (crd.into(), message.into());
-        Self { crd, version: None, rule, severity, path: None, object: None, message, value: None }
+        let (version, path, object, detail) = (None, None, None, None);
+        Self { crd, version, rule, severity, path, object, detail, message, value: None }
     }
 
     /// Something that could not be checked, and so does not count as safe.
@@ -140,6 +157,10 @@ impl Finding {
     /// The root has no path.
     pub fn at(self, path: impl fmt::Display) -> Self {
         Self { path: Some(path.to_string()).filter(|path| !path.is_empty()), ..self }
+    }
+
+    pub fn detailed(self, detail: impl fmt::Display) -> Self {
+        Self { detail: Some(detail.to_string()).filter(|detail| !detail.is_empty()), ..self }
     }
 
     pub fn of(self, object: &Value) -> Self {

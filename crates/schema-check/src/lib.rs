@@ -6,17 +6,20 @@
 //! - A message quotes the CRD, never an object's values. Only [`Finding::value`] holds one, and
 //!   only on request.
 
+mod accepted;
 mod change;
 mod compare;
 mod crd;
 mod finding;
 mod objects;
 mod path;
+mod refusal;
 mod report;
 mod require;
 mod schema;
 mod server;
 
+pub use accepted::{Accepted, InvalidAccepted};
 pub use change::Change;
 pub use crd::{Crd, InvalidCrd, Version};
 pub use finding::{Finding, Rule, Severity};

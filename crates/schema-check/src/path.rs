@@ -71,6 +71,15 @@ pub(crate) fn is_below(path: &str, ancestor: &str) -> bool {
     path.strip_prefix(ancestor).is_some_and(|rest| rest.starts_with(['.', '[', '{']))
 }
 
+/// `rules[]` for `rules[0]`.
+pub(crate) fn without_indices(path: &str) -> String {
+    let parts = path.split('[').enumerate().map(|(index, part)| {
+        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
+        if index > 0 && rest.starts_with(']') { rest } else { part }
+    });
+    parts.collect::<Vec<_>>().join("[")
+}
+
 /// The way that a walk has come. Unlike a [`Path`], it costs no allocation.
 #[derive(Clone, Copy)]
 pub(crate) enum Trail<'a> {

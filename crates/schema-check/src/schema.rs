@@ -12,6 +12,7 @@ use crate::server::{CelRule, Pattern};
 
 /// The fields that every resource has, whatever its schema says.
 pub(crate) const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
+pub(crate) const COMBINATIONS: [&str; 4] = ["allOf", "anyOf", "oneOf", "not"];
 
 #[derive(Debug, Default, PartialEq, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -50,6 +51,9 @@ pub(crate) struct Schema {
     pub(crate) any_of: Vec<Schema>,
     pub(crate) one_of: Vec<Schema>,
     pub(crate) not: Option<Box<Schema>>,
+    /// Those four as the CRD writes them.
+    #[serde(skip)]
+    pub(crate) written: BTreeMap<&'static str, String>,
 
     #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
     pub(crate) preserves_unknown: bool,
@@ -100,6 +104,24 @@ pub(crate) enum MapValues {
 }
 
 impl Schema {
+    /// Adds what serde cannot know. `keeps_all` is the CRD's `spec.preserveUnknownFields`.
+    pub(crate) fn complete(&mut self, source: &Value, keeps_all: bool) {
+        self.preserves_unknown |=
+            keeps_all && matches!(self.value_type(), Type::Any | Type::Object | Type::Array);
+        for keyword in COMBINATIONS {
+            self.written.extend(source.get(keyword).map(|it| (keyword, it.to_string())));
+        }
+        for (name, property) in &mut self.properties {
+            property.complete(&source["properties"][name], keeps_all);
+        }
+        if let Some(items) = &mut self.items {
+            items.complete(&source["items"], keeps_all);
+        }
+        if let Some(MapValues::Schema(values)) = &mut self.additional_properties {
+            values.complete(&source["additionalProperties"], keeps_all);
+        }
+    }
+
     pub(crate) fn value_type(&self) -> Type {
         if self.int_or_string { Type::IntOrString } else { self.kind }
     }
@@ -116,9 +138,26 @@ impl Schema {
         self.properties.get(name).or_else(|| self.map_values())
     }
 
+    /// The schema at a path such as `.spec.labels['a.b']`.
+    pub(crate) fn at_json_path(&self, path: &str) -> Option<&Schema> {
+        let (name, rest) = match path.strip_prefix("['") {
+            _ if path.is_empty() => return Some(self),
+            Some(quoted) => quoted.split_once("']")?,
+            None => {
+                let path = path.strip_prefix('.')?;
+                path.split_at(path.find(['.', '[']).unwrap_or(path.len()))
+            }
+        };
+        self.field(name)?.at_json_path(rest)
+    }
+
     /// Whether a field is kept because this is a resource.
     pub(crate) fn is_resource_field(&self, name: &str) -> bool {
         self.is_resource && RESOURCE_FIELDS.contains(&name)
+    }
+
+    pub(crate) fn keeps(&self, name: &str) -> bool {
+        self.is_open() || self.properties.contains_key(name)
     }
 
     /// Whether fields that are not properties are kept.

@@ -1,6 +1,6 @@
 //! Tables of changes, and what each gives for the schema and for an object.
 
-use fleetwright_schema_check::{Change, Crd, Finding, Requirement};
+use fleetwright_schema_check::{Change, Crd, Finding, Requirement, Severity};
 use serde_json::{Value, json};
 
 fn yaml(text: &str) -> Value {
@@ -87,6 +87,7 @@ TEXT, nullable: true | TEXT | breaking nullable-removed a
 TEXT | TEXT, not: {enum: [a]} | breaking combination-changed a
 CEL: [{rule: a}] | CEL: [{rule: b}] | breaking cel-rule-added a, notice loosened a
 CEL: [{rule: a}] | CEL: [{rule: a, message: b}] |
+OBJECT: {b: {TEXT, default: x}}, PRESERVE | type: object, PRESERVE | notice field-removed a.b, breaking default-removed a.b
 TEXT | TEXT, default: a | breaking default-added a
 default: a | default: b | breaking default-changed a
 TEXT, default: a | TEXT | breaking default-removed a
@@ -167,6 +168,145 @@ v0- v1* | v1* | | notice version-removed -, notice field-added a |
         let change = Change::new(parse(old, false), parse(new, !webhook.is_empty()));
         assert_eq!(brief(&change.schema_findings()), schema, "{old} -> {new}");
         assert_eq!(brief(&change.object_findings(&shop("x"))), object, "{old} -> {new}");
+    }
+}
+
+/// Each version is a name and a letter for its schema. `@` adds a webhook.
+fn versioned(versions: &str) -> Crd {
+    let schema = |letter| match letter {
+        "A" => "{a: {type: object, properties: {b: {type: string}}}}",
+        "P" => "{a: {type: object, x-kubernetes-preserve-unknown-fields: true}}",
+        "E" => "{a: {type: object}}",
+        "S" => "{a: {type: string}}",
+        "D" => "{a: {type: object, properties: {b: {type: string, default: x}}}}",
+        _ => "{}",
+    };
+    let pairs = versions.split(' ').filter_map(|word| word.split_once(':'));
+    crd(&Vec::from_iter(pairs.map(|(name, letter)| (name, schema(letter)))), versions.contains('@'))
+}
+
+fn edited(crd: &Crd, edit: impl FnOnce(&mut Value)) -> Crd {
+    let mut manifest = crd.manifest().clone();
+    edit(&mut manifest);
+    Crd::parse(&manifest).unwrap()
+}
+
+fn breaking(mut findings: Vec<Finding>) -> String {
+    findings.retain(|it| it.severity > Severity::Notice);
+    brief(&findings).replace("breaking ", "")
+}
+
+#[test]
+fn versions_that_no_webhook_converts_must_agree() {
+    let table = "
+v1*:A | v1*:A v2:A | |
+v1*:A | v1*:A v2-:E | |
+v1*:A | v1*:A v2:E @ | |
+v1*:A v2:E | v1*:A v2:E | |
+v1*:A | v1*:A v2:E | field-not-served a.b | loss value-pruned a.b
+v1*:A v2-:E | v1*:A v2:E | field-not-served a.b | loss value-pruned a.b
+v1*:A | v1*:A v2:S | versions-differ a, field-not-served a.b | loss value-pruned a.b
+v1*:A | v1*:A v2:D | versions-differ a.b |
+v1*:P | v1*:P v2:E | field-not-served a | loss value-pruned a.b
+v1*:E | v1*:E v2:A | field-not-stored a.b |
+v1*:A | v1*:A v2:P | field-not-stored a, field-not-stored a.b |
+v1*:P | v1:P v2*:E | field-not-stored a | loss value-pruned a.b
+v1*:E v2:E | v1*:A v2:E | field-not-served a.b |
+v1*:E v2:A | v1:E v2*:A | field-not-served a.b |
+v1*:A v2:A | v1*:A v2:E | field-removed a.b | loss value-pruned a.b
+v1*:A v2:E @ | v1*:A v2:E | conversion-changed -, field-not-served a.b |
+";
+    for [old, new, schema, object] in rows(table) {
+        let change = Change::new(versioned(old), versioned(new));
+        assert_eq!(breaking(change.schema_findings()), schema, "{old} -> {new}");
+        assert_eq!(breaking(change.object_findings(&shop("{b: x}"))), object, "{old} -> {new}");
+    }
+}
+
+#[test]
+fn a_version_prunes_what_is_stored_in_it() {
+    let table = "
+v0-:A v1*:A | v0-:A v1*:A | |
+v0-:A v1*:A | v0-:E v1*:A | field-not-stored a.b | loss value-pruned a.b
+v0-:A v1*:A @ | v0-:E v1*:A @ | field-not-stored a.b | unknown -
+v0:A v1*:A @ | v0:E v1*:A @ | field-removed a.b | unknown -
+";
+    for [old, new, schema, object] in rows(table) {
+        let stored = |it: &mut Value| it["status"] = json!({"storedVersions": ["v0", "v1"]});
+        let change = Change::new(edited(&versioned(old), stored), versioned(new));
+        assert_eq!(breaking(change.schema_findings()), schema, "{old} -> {new}");
+        assert_eq!(breaking(change.object_findings(&shop("{b: x}"))), object, "{old} -> {new}");
+    }
+}
+
+#[test]
+fn pruning_is_switched_on() {
+    let table = "
+A keeps | A | unknown-fields-pruned - | loss value-pruned a.c
+none | A | unknown-fields-pruned -, field-added a | loss value-pruned a.c
+A keeps | P | unknown-fields-pruned - |
+A keeps | E keeps | |
+none | none | |
+A | A keeps | crd-refused - |
+";
+    let parse = |words: &str| {
+        edited(&versioned(&format!("v1*:{words}")), |crd| {
+            crd["spec"]["preserveUnknownFields"] = json!(words.len() > 1);
+            if words == "none" {
+                crd["spec"]["versions"][0].as_object_mut().unwrap().remove("schema");
+            }
+        })
+    };
+    for [old, new, schema, object] in rows(table) {
+        let change = Change::new(parse(old), parse(new));
+        let findings = [change.schema_findings(), parse(new).refusals(Some(change.old()))].concat();
+        let mut findings = Vec::from_iter(breaking(findings).split(", ").map(String::from));
+        findings.sort_by(|a, b| b.cmp(a));
+        assert_eq!(findings.join(", "), schema, "{old} -> {new}");
+        let findings = change.object_findings(&shop("{b: x, c: z}"));
+        assert_eq!(breaking(findings), object, "{old} -> {new}");
+    }
+}
+
+#[test]
+fn what_clients_call_changes() {
+    let table = "
+subresources | {scale: {specReplicasPath: .spec.a}} | {scale: {specReplicasPath: .spec.b}} | subresource-changed -
+subresources | {scale: {specReplicasPath: .spec.a}} | {scale: {specReplicasPath: .spec.a, labelSelectorPath: .spec.b}} |
+selectableFields | [{jsonPath: .a.b}] | [] | selectable-field-removed a.b
+selectableFields | [] | [{jsonPath: .a.b}] |
+";
+    for [key, old, new, expected] in rows(table) {
+        let with =
+            |value| edited(&versioned("v1*:A"), |it| it["spec"]["versions"][0][key] = yaml(value));
+        assert_eq!(
+            breaking(Change::new(with(old), with(new)).schema_findings()),
+            expected,
+            "{new}"
+        );
+    }
+}
+
+#[test]
+fn a_fault_is_excused_only_if_the_installed_crd_has_it() {
+    let faulty = crd(
+        &[("v1*", "{a: {type: array, items: {type: object}, x-kubernetes-list-type: set}}")],
+        false,
+    );
+    let installed = edited(&faulty, |it| it["metadata"]["uid"] = json!("1"));
+    assert_eq!(breaking(faulty.refusals(Some(&faulty))), "crd-refused a");
+    assert_eq!(breaking(faulty.refusals(Some(&installed))), "");
+}
+
+#[test]
+fn a_new_rule_that_cannot_be_compiled_here_is_unknown() {
+    let chain = format!("1{} > 0", " + 1".repeat(2000));
+    let nested = format!("{}true{}", "(".repeat(200), ")".repeat(200));
+    for rule in ["self.sort() == self", r#"self[0] == """a"b""""#, &chain, &nested] {
+        let change = change("LIST: {TEXT}", &format!("LIST: {{TEXT}}, CEL: [{{rule: '{rule}'}}]"));
+        let (old, new) = (change.old(), change.new_crd());
+        assert_eq!(breaking(new.refusals(Some(old))), "unknown a");
+        assert_eq!(breaking(new.refusals(Some(new))), "");
     }
 }
 

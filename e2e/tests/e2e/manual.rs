@@ -146,7 +146,7 @@ async fn the_commands_for_a_check_work(t: &Scene) -> Result<()> {
 
     for line in commands_in("check.md")?.concat().lines() {
         let output = t.script(&folder, &line.replace("shops", &format!("shops.{group}"))).await?;
-        output.expect(1, &["spec.tls"]);
+        output.expect(i32::from(!line.contains("--accept")), &["spec.tls"]);
         assert_eq!(output.stdout.contains("corner"), !line.contains("markdown"), "{line}");
     }
     Ok(())

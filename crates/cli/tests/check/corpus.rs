@@ -124,6 +124,18 @@ fn an_unchanged_crd_and_its_samples_have_no_findings() {
     }
 }
 
+#[test]
+fn no_released_crd_is_taken_for_one_that_the_api_server_refuses() {
+    for file in ["old.yaml", "new.yaml", "crd.yaml"] {
+        for case in cases("crd-corpus", file) {
+            for document in fleetwright_manifests::read_all(&[case.join(file)]).unwrap() {
+                let crd = fleetwright_schema_check::Crd::parse(&document.value).unwrap();
+                assert_eq!(crd.refusals(None), [], "{}", document.origin);
+            }
+        }
+    }
+}
+
 /// Our rule and severity for an error of crdify. The manual lists those that are notices.
 fn counterpart(check: &str, error: &str) -> &'static str {
     let says = |words| error.contains(words);

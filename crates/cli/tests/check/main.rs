@@ -1,5 +1,6 @@
 //! `fleetwright check` on files alone. Its tests against a cluster are in `e2e/tests/e2e/check`.
 
+mod accept;
 mod corpus;
 mod files;
 mod released;

@@ -45,6 +45,19 @@ fn a_crd_that_moves_from_templates_to_crds_leaves_the_release() {
 }
 
 #[test]
+fn a_crd_that_the_api_server_would_refuse_is_not_safe_even_if_it_is_new() {
+    let desk = Desk::new();
+    let costly = "tags: {type: array, items: {type: string}, x-kubernetes-validations: \
+                  [{rule: \"self.all(a, a.contains(self[0]))\"}]}";
+    desk.write("stalls.yaml", stalls().replace("size: {type: integer}", costly));
+    let line = "-f old.yaml -f stalls.yaml --from old.yaml";
+    let refused = "breaking crd-refused spec.tags";
+    assert_eq!(desk.findings(line), ["notice crd-added", refused, refused]);
+    let run = desk.check(line);
+    assert!(run.code == 1 && run.stdout.contains("set maxItems"), "{run:?}");
+}
+
+#[test]
 fn a_renamed_crd_is_compared_and_a_new_one_is_a_notice() {
     let desk = Desk::new();
     desk.write("moved.yaml", OLD.replace("example.com", "example.org"))

@@ -2,15 +2,14 @@
 
 use serde_json::Value;
 
+use super::Difference;
 use crate::{
     Rule,
-    Severity::{self, Breaking, Notice},
+    Severity::{Breaking, Notice},
     schema::{ListType, MapValues, Schema, Type, same},
 };
 
-type Note = (Rule, Severity, String);
-
-pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Note> {
+pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Difference> {
     let single = [
         value_type,
         list_type,
@@ -29,18 +28,24 @@ pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Note> {
     notes
 }
 
-fn loosened(message: impl Into<String>) -> Note {
-    (Rule::Loosened, Notice, message.into())
+fn loosened(message: impl Into<String>) -> Difference {
+    Difference::new(Rule::Loosened, Notice, message)
 }
 
-fn value_type(old: &Schema, new: &Schema) -> Option<Note> {
+fn breaking(rule: Rule, detail: impl ToString, message: impl Into<String>) -> Difference {
+    Difference::new(rule, Breaking, message).detailed(detail)
+}
+
+fn value_type(old: &Schema, new: &Schema) -> Option<Difference> {
     let (from, to) = (old.value_type(), new.value_type());
     let severity = if to.includes(from) { Notice } else { Breaking };
-    (from != to)
-        .then(|| (Rule::TypeChanged, severity, format!("Its type was {from}, and is {to}.")))
+    (from != to).then(|| {
+        let message = format!("Its type was {from}, and is {to}.");
+        Difference::new(Rule::TypeChanged, severity, message).detailed(format_args!("type: {to}"))
+    })
 }
 
-fn list_type(old: &Schema, new: &Schema) -> Option<Note> {
+fn list_type(old: &Schema, new: &Schema) -> Option<Difference> {
     let words = |schema: &Schema| match schema.list_type {
         ListType::Atomic => "atomic".into(),
         ListType::Set => "a set".into(),
@@ -54,19 +59,20 @@ fn list_type(old: &Schema, new: &Schema) -> Option<Note> {
             words(old),
             words(new)
         );
-        (Rule::ListTypeChanged, Breaking, message)
+        breaking(Rule::ListTypeChanged, words(new), message)
     })
 }
 
-fn map_type(old: &Schema, new: &Schema) -> Option<Note> {
+fn map_type(old: &Schema, new: &Schema) -> Option<Difference> {
     let [from, to] = [old, new].map(|schema| schema.map_type.as_deref().unwrap_or("granular"));
     // Only an atomic value makes an apply remove what others wrote.
     let severity = if to == "atomic" { Breaking } else { Notice };
     let message = || format!("Server-side apply treated it as {from}, and treats it as {to}.");
-    (from != to && old.kind == new.kind).then(|| (Rule::MapTypeChanged, severity, message()))
+    (from != to && old.kind == new.kind)
+        .then(|| Difference::new(Rule::MapTypeChanged, severity, message()).detailed(to))
 }
 
-fn embedding(old: &Schema, new: &Schema) -> Option<Note> {
+fn embedding(old: &Schema, new: &Schema) -> Option<Difference> {
     let (severity, message) = match (old.is_resource, new.is_resource) {
         (false, true) => (Breaking, "It now needs an apiVersion and a kind, and valid metadata."),
         (true, false) if new.preserves_unknown => (Notice, "It need no longer be a resource."),
@@ -75,75 +81,81 @@ fn embedding(old: &Schema, new: &Schema) -> Option<Note> {
         }
         _ => return None,
     };
-    Some((Rule::EmbeddedResourceChanged, severity, message.into()))
+    Some(Difference::new(Rule::EmbeddedResourceChanged, severity, message))
 }
 
-fn nullable(old: &Schema, new: &Schema) -> Option<Note> {
+fn nullable(old: &Schema, new: &Schema) -> Option<Difference> {
     match (old.nullable, new.nullable) {
         (true, false) => {
-            Some((Rule::NullableRemoved, Breaking, "It may no longer be null.".into()))
+            Some(Difference::new(Rule::NullableRemoved, Breaking, "It may no longer be null."))
         }
         (false, true) => Some(loosened("It may now be null.")),
         _ => None,
     }
 }
 
-fn pattern(old: &Schema, new: &Schema) -> Option<Note> {
+fn pattern(old: &Schema, new: &Schema) -> Option<Difference> {
     let message = match (&old.pattern, &new.pattern) {
         (from, to) if from == to => return None,
         (_, None) => return Some(loosened("It no longer has a pattern.")),
         (None, Some(to)) => format!("It must now match `{to}`."),
         (Some(from), Some(to)) => format!("It had to match `{from}`, and must match `{to}`."),
     };
-    Some((Rule::PatternChanged, Breaking, message))
+    Some(breaking(Rule::PatternChanged, new.pattern.as_ref()?, message))
 }
 
-fn format(old: &Schema, new: &Schema) -> Option<Note> {
+fn format(old: &Schema, new: &Schema) -> Option<Difference> {
     match (old.format.as_str(), new.format.as_str()) {
         (from, to) if from == to => None,
         (from, "") => Some(loosened(format!("It no longer has the format {from}."))),
         ("" | "int32", to @ "int64") | ("" | "float", to @ "double") => {
-            Some((Rule::FormatChanged, Notice, format!("Its format is now {to}.")))
+            Some(Difference::new(Rule::FormatChanged, Notice, format!("Its format is now {to}.")))
         }
-        (_, to) => Some((Rule::FormatChanged, Breaking, format!("Its format is now {to}."))),
+        (_, to) => Some(breaking(Rule::FormatChanged, to, format!("Its format is now {to}."))),
     }
 }
 
-fn default(old: &Schema, new: &Schema) -> Option<Note> {
+fn default(old: &Schema, new: &Schema) -> Option<Difference> {
     let (rule, message) = match (&old.default, &new.default) {
         (None, Some(to)) => (Rule::DefaultAdded, format!("It now defaults to {to}.")),
-        (Some(from), None) => (Rule::DefaultRemoved, format!("It no longer defaults to {from}.")),
+        (Some(from), None) => return Some(default_removed(from)),
         (Some(from), Some(to)) if !same(from, to) => {
             (Rule::DefaultChanged, format!("Its default was {from}, and is {to}."))
         }
         _ => return None,
     };
-    Some((rule, Breaking, message))
+    Some(breaking(rule, format_args!("default: {}", new.default.as_ref()?), message))
 }
 
-fn description(old: &Schema, new: &Schema) -> Option<Note> {
+pub(super) fn default_removed(default: &Value) -> Difference {
+    Difference::new(Rule::DefaultRemoved, Breaking, format!("It no longer defaults to {default}."))
+}
+
+fn description(old: &Schema, new: &Schema) -> Option<Difference> {
     let reworded = old.description != new.description
         && !old.description.split_whitespace().eq(new.description.split_whitespace());
-    reworded.then(|| (Rule::DescriptionChanged, Notice, "Its description changes.".into()))
+    reworded.then(|| Difference::new(Rule::DescriptionChanged, Notice, "Its description changes."))
 }
 
-fn choices(old: &Schema, new: &Schema) -> Vec<Note> {
+fn choices(old: &Schema, new: &Schema) -> Vec<Difference> {
     let only_in = |these: &Schema, those: &Schema| {
         let is_missing = |choice: &&Value| !those.choices.iter().any(|it| same(it, choice));
         let missing: Vec<_> =
             these.choices.iter().filter(is_missing).map(Value::to_string).collect();
         (!missing.is_empty()).then(|| missing.join(", "))
     };
-    let narrowed = |message| (Rule::EnumNarrowed, Breaking, message);
+    let narrowed = |detail: String, message: String| breaking(Rule::EnumNarrowed, detail, message);
     let notes = match (only_in(old, new), only_in(new, old)) {
         (Some(_), _) if new.choices.is_empty() => {
             [Some(loosened("It is no longer an enum.")), None]
         }
         (_, Some(all)) if old.choices.is_empty() => {
-            [Some(narrowed(format!("It must now be one of {all}."))), None]
+            [Some(narrowed(format!("only {all}"), format!("It must now be one of {all}."))), None]
         }
         (gone, added) => [
-            gone.map(|gone| narrowed(format!("It may no longer be {gone}."))),
+            gone.map(|gone| {
+                narrowed(format!("not {gone}"), format!("It may no longer be {gone}."))
+            }),
             added.map(|added| loosened(format!("It may now also be {added}."))),
         ],
     };
@@ -169,7 +181,7 @@ fn bounds_of(schema: &Schema) -> [(&'static str, f64, Bound); 8] {
     ]
 }
 
-fn bounds(old: &Schema, new: &Schema) -> Vec<Note> {
+fn bounds(old: &Schema, new: &Schema) -> Vec<Difference> {
     let note = |name: &str, narrowed: bool, from: Bound, to: Bound| {
         let [from, to] = [from, to].map(|bound| match bound {
             None => "unset".into(),
@@ -177,7 +189,10 @@ fn bounds(old: &Schema, new: &Schema) -> Vec<Note> {
             Some((limit, true)) => format!("{limit} (exclusive)"),
         });
         let message = format!("Its {name} was {from}, and is {to}.");
-        if narrowed { (Rule::BoundNarrowed, Breaking, message) } else { loosened(message) }
+        match narrowed {
+            true => breaking(Rule::BoundNarrowed, format_args!("{name}: {to}"), message),
+            false => loosened(message),
+        }
     };
     let mut notes = Vec::new();
     for ((name, sign, from), (.., to)) in bounds_of(old).into_iter().zip(bounds_of(new)) {
@@ -193,7 +208,8 @@ fn bounds(old: &Schema, new: &Schema) -> Vec<Note> {
     }
     let forbids = |schema: &Schema| schema.additional_properties == Some(MapValues::Allowed(false));
     if forbids(new) && !forbids(old) {
-        notes.push((Rule::BoundNarrowed, Breaking, "Further fields are now forbidden.".into()));
+        let message = "Further fields are now forbidden.";
+        notes.push(breaking(Rule::BoundNarrowed, "additionalProperties: false", message));
     }
     notes
 }
@@ -209,7 +225,7 @@ fn combinations_of(schema: &Schema) -> [(&'static str, &[Schema]); 4] {
     ]
 }
 
-fn combinations(old: &Schema, new: &Schema) -> Vec<Note> {
+fn combinations(old: &Schema, new: &Schema) -> Vec<Difference> {
     type Combination<'a> = (&'a str, &'a [Schema]);
     let within = |these: &[Schema], those: &[Schema]| these.iter().all(|it| those.contains(it));
     let pairs = combinations_of(old).into_iter().zip(combinations_of(new));
@@ -221,17 +237,27 @@ fn combinations(old: &Schema, new: &Schema) -> Vec<Note> {
         match looser {
             true => loosened(format!("Its `{name}` demands less.")),
             false => {
-                (Rule::CombinationChanged, Breaking, format!("Its `{name}` is new or changed."))
+                let detail =
+                    format!("{name}: {}", new.written.get(name).map_or("", String::as_str));
+                breaking(
+                    Rule::CombinationChanged,
+                    detail,
+                    format!("Its `{name}` is new or changed."),
+                )
             }
         }
     };
     changed.map(note).collect()
 }
 
-fn rules(old: &Schema, new: &Schema) -> Vec<Note> {
+fn rules(old: &Schema, new: &Schema) -> Vec<Difference> {
     let added = new.rules.iter().filter(|rule| !old.rules.contains(rule));
     let added = added.map(|rule| {
-        (Rule::CelRuleAdded, Breaking, format!("The rule `{}` is new or changed.", rule.text()))
+        breaking(
+            Rule::CelRuleAdded,
+            rule.text(),
+            format!("The rule `{}` is new or changed.", rule.text()),
+        )
     });
     let gone = old.rules.iter().filter(|rule| !new.rules.contains(rule));
     added.chain(gone.map(|rule| loosened(format!("The rule `{}` is gone.", rule.text())))).collect()

@@ -24,10 +24,9 @@ pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Difference> {
     walk.differences
 }
 
-/// The properties of `old` whose values `new` would prune.
+/// The places at which `new` prunes values of `old`.
 pub(super) fn pruned(old: &Schema, new: &Schema) -> BTreeSet<String> {
-    let lost = |it: &Difference| it.rule == Rule::FieldRemoved && it.severity == Breaking;
-    compare(old, new).into_iter().filter(lost).map(|it| it.path).collect()
+    compare(old, new).into_iter().filter(Difference::prunes).map(|it| it.path).collect()
 }
 
 #[derive(Default)]
@@ -44,13 +43,16 @@ type Inherited = (bool, bool);
 
 impl<'a> Walk<'a> {
     fn note(&mut self, rule: Rule, severity: Severity, path: &str, message: impl Into<String>) {
-        let (path, message) = (path.into(), message.into());
-        self.differences.push(Difference { rule, severity, path, message });
+        self.add(path, Difference::new(rule, severity, message));
+    }
+
+    fn add(&mut self, path: &str, difference: Difference) {
+        self.differences.push(Difference { path: path.into(), ..difference });
     }
 
     fn node(&mut self, old: &'a Schema, new: &'a Schema, path: &str, inherited: Inherited) {
-        for (rule, severity, message) in constraints::compare(old, new) {
-            self.note(rule, severity, path, message);
+        for difference in constraints::compare(old, new) {
+            self.add(path, difference);
         }
         let preserved =
             (inherited.0 || old.preserves_unknown, inherited.1 || new.preserves_unknown);
@@ -147,6 +149,9 @@ impl<'a> Walk<'a> {
             false => (Breaking, "It leaves the schema, so its values are pruned."),
         };
         self.note(Rule::FieldRemoved, severity, path, message);
+        if let Some(default) = old.default.as_ref().filter(|_| kept) {
+            self.add(path, constraints::default_removed(default));
+        }
         self.gone_below(old, path, kept);
     }
 

@@ -3,6 +3,9 @@
 mod constraints;
 mod fields;
 mod renames;
+mod versions;
+
+pub(crate) use versions::shrinking;
 
 use crate::{
     Change, Crd, Finding, Rule,
@@ -15,7 +18,39 @@ struct Difference {
     rule: Rule,
     severity: Severity,
     path: String,
+    detail: String,
     message: String,
+}
+
+impl Difference {
+    fn new(rule: Rule, severity: Severity, message: impl Into<String>) -> Self {
+        Self { rule, severity, path: String::new(), detail: String::new(), message: message.into() }
+    }
+
+    fn detailed(self, detail: impl ToString) -> Self {
+        Self { detail: detail.to_string(), ..self }
+    }
+
+    /// Whether the second schema prunes values that the first one keeps.
+    fn prunes(&self) -> bool {
+        use Rule::{
+            EmbeddedResourceChanged, FieldAdded, FieldRemoved, NullableRemoved, UnknownFieldsPruned,
+        };
+        self.severity == Breaking
+            && matches!(
+                self.rule,
+                FieldRemoved
+                    | FieldAdded
+                    | UnknownFieldsPruned
+                    | NullableRemoved
+                    | EmbeddedResourceChanged
+            )
+    }
+
+    fn about(self, crd: &Crd, version: &Version) -> Finding {
+        let finding = Finding::new(crd.name(), self.rule, self.severity, self.message);
+        finding.in_version(version.name()).at(self.path).detailed(self.detail)
+    }
 }
 
 pub(crate) fn findings(change: &Change) -> Vec<Finding> {
@@ -25,6 +60,7 @@ pub(crate) fn findings(change: &Change) -> Vec<Finding> {
     for version in old.versions() {
         findings.extend(of_version(change, version));
     }
+    findings.extend(versions::findings(change));
     let added = new.versions().iter().filter(|it| it.is_served() && !old.serves(it.name()));
     findings.extend(added.map(|version| {
         Finding::new(old.name(), Rule::VersionAdded, Notice, format!("{} is new.", version.name()))
@@ -34,8 +70,8 @@ pub(crate) fn findings(change: &Change) -> Vec<Finding> {
 
 fn identity(old: &Crd, new: &Crd) -> Vec<Finding> {
     let mut findings = Vec::new();
-    let mut add = |rule, severity, message: String| {
-        findings.push(Finding::new(old.name(), rule, severity, message));
+    let mut add = |rule, severity, detail: &str, message: String| {
+        findings.push(Finding::new(old.name(), rule, severity, message).detailed(detail));
     };
     if (old.name(), old.kind()) != (new.name(), new.kind()) {
         let message = format!(
@@ -44,7 +80,7 @@ fn identity(old: &Crd, new: &Crd) -> Vec<Finding> {
             new.kind(),
             new.name()
         );
-        add(Rule::CrdRenamed, Breaking, message);
+        add(Rule::CrdRenamed, Breaking, &format!("{}.{}", new.kind(), new.group()), message);
     }
     if old.is_namespaced() != new.is_namespaced() {
         let scope = if new.is_namespaced() { "Namespaced" } else { "Cluster" };
@@ -52,13 +88,13 @@ fn identity(old: &Crd, new: &Crd) -> Vec<Finding> {
             "The scope becomes {scope}. The API server refuses that, and deleting the CRD to \
              change it deletes its objects."
         );
-        add(Rule::ScopeChanged, Breaking, message);
+        add(Rule::ScopeChanged, Breaking, scope, message);
     }
     if old.converts_by_webhook() != new.converts_by_webhook() {
         let unconverted = !new.converts_by_webhook() && new.versions().len() > 1;
         let verb = if new.converts_by_webhook() { "now" } else { "no longer" };
         let message = format!("A webhook {verb} converts between versions.");
-        add(Rule::ConversionChanged, if unconverted { Breaking } else { Notice }, message);
+        add(Rule::ConversionChanged, if unconverted { Breaking } else { Notice }, "", message);
     }
     findings
 }
@@ -93,19 +129,34 @@ fn of_version(change: &Change, old: &Version) -> Vec<Finding> {
     }
     let mut differences = Vec::from_iter(retirement(change, old));
     differences.extend(subresources(old, target));
+    differences.extend(selectable_fields(old, target));
     differences.extend(fields::compare(old.schema(), target.schema()));
-    differences.extend(not_stored(change, old));
+    if change.old().preserves_unknown_fields() && !change.new_crd().preserves_unknown_fields() {
+        fold_pruning(&mut differences);
+    }
     let suffix = match (target.name() != name, change.new_crd().converts_by_webhook()) {
         (true, true) => format!(" Compared with {}; the webhook may convert it.", target.name()),
         (true, false) => format!(" Compared with {}.", target.name()),
         (false, _) => String::new(),
     };
-    let finish = |Difference { rule, severity, path, mut message }| {
-        message += if path.is_empty() { "" } else { &suffix };
-        let severity = if was_in_use { severity } else { Notice };
-        Finding::new(change.old().name(), rule, severity, message).in_version(name).at(path)
-    };
-    differences.into_iter().map(finish).collect()
+    for difference in &mut differences {
+        difference.message += if difference.path.is_empty() { "" } else { &suffix };
+        difference.severity = if was_in_use { difference.severity } else { Notice };
+    }
+    differences.extend(versions::in_unserved_storage(change, old));
+    differences.into_iter().map(|it| it.about(change.old(), old)).collect()
+}
+
+/// Every object in the schema would have a finding, and all have one cause.
+fn fold_pruning(differences: &mut Vec<Difference>) {
+    let count = differences.len();
+    differences.retain(|it| it.rule != Rule::UnknownFieldsPruned);
+    if differences.len() < count {
+        let message = "spec.preserveUnknownFields is no longer true, so every value that the \
+                       schema does not declare is pruned.";
+        let difference = Difference::new(Rule::UnknownFieldsPruned, Breaking, message);
+        differences.push(difference.detailed("spec.preserveUnknownFields"));
+    }
 }
 
 fn retirement(change: &Change, old: &Version) -> Option<Difference> {
@@ -117,41 +168,39 @@ fn retirement(change: &Change, old: &Version) -> Option<Difference> {
     let advice = change.new_crd().readable_version().filter(|_| old.is_served());
     let advice = advice.map(|it| format!(" Move its manifests and clients to {}.", it.name()));
     let message = format!("{} is {fate}.{}", old.name(), advice.unwrap_or_default());
-    Some(Difference { rule, severity: Breaking, path: String::new(), message })
+    Some(Difference::new(rule, Breaking, message))
 }
 
 fn subresources<'a>(old: &'a Version, new: &'a Version) -> impl Iterator<Item = Difference> + 'a {
-    ["status", "scale"].into_iter().filter_map(|name| {
-        let (severity, fate) = match (old.has_subresource(name), new.has_subresource(name)) {
-            (true, false) => (Breaking, "is removed"),
-            (false, true) if name == "status" && old.schema().field(name).is_some() => {
-                (Breaking, "is new, so ordinary writes no longer change the status")
+    let mut scale_paths = old.scale().as_object().into_iter().flatten();
+    let scale_moves = scale_paths.any(|(key, path)| new.scale()[key] != *path);
+    ["status", "scale"].into_iter().filter_map(move |name| {
+        let (severity, fate, detail) = match (old.has_subresource(name), new.has_subresource(name))
+        {
+            (true, false) => (Breaking, "is removed", "removed".into()),
+            (false, true) if name == "status" && old.schema().keeps(name) => {
+                (Breaking, "is new, so ordinary writes no longer change the status", "added".into())
             }
-            (false, true) => (Notice, "is new"),
+            (false, true) => (Notice, "is new", "added".into()),
+            (true, true) if name == "scale" && scale_moves => {
+                (Breaking, "reads and writes other fields", new.scale().to_string())
+            }
             _ => return None,
         };
         let message = format!("The {name} subresource {fate}.");
-        Some(Difference { rule: Rule::SubresourceChanged, severity, path: String::new(), message })
+        let difference = Difference::new(Rule::SubresourceChanged, severity, message);
+        Some(difference.detailed(format_args!("{name}: {detail}")))
     })
 }
 
-/// Without a webhook, a field of a served version lasts only if the storage version has it too.
-fn not_stored(change: &Change, old: &Version) -> Vec<Difference> {
-    let (target, storage) = (change.target_of(old.name()), change.new_crd().storage_version());
-    if target.name() == storage.name() || change.new_crd().converts_by_webhook() {
-        return Vec::new();
-    }
-    let mut known = fields::pruned(old.schema(), target.schema());
-    if !change.old().converts_by_webhook() {
-        known.extend(fields::pruned(old.schema(), change.old().storage_version().schema()));
-    }
-    let message = format!("The storage version {} lacks it, so it is pruned.", storage.name());
-    let lost = fields::pruned(old.schema(), storage.schema());
-    let difference = |path: &String| Difference {
-        rule: Rule::FieldNotStored,
-        severity: Breaking,
-        path: path.clone(),
-        message: message.clone(),
-    };
-    lost.difference(&known).map(difference).collect()
+fn selectable_fields<'a>(
+    old: &'a Version,
+    new: &'a Version,
+) -> impl Iterator<Item = Difference> + 'a {
+    let gone = old.selectable_fields().filter(|path| new.selectable_fields().all(|it| it != *path));
+    gone.map(|path| {
+        let message = "A list or watch that selects by it is refused.";
+        let difference = Difference::new(Rule::SelectableFieldRemoved, Breaking, message);
+        Difference { path: path.trim_start_matches('.').into(), ..difference }
+    })
 }

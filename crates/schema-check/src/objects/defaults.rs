@@ -32,7 +32,8 @@ impl Walk<'_> {
             let Passage { stored, .. } = self.passage;
             let finding =
                 self.passage.finding(Rule::DefaultRelied, severity, &at.path(), stored, message);
-            return self.findings.push(finding);
+            let default = new.default.as_ref().map(|it| format!("default: {it}"));
+            return self.findings.push(finding.detailed(default.unwrap_or_default()));
         }
         match value.or(new.default.as_ref()) {
             Some(Value::Object(fields)) => {

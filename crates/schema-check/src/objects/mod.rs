@@ -2,6 +2,7 @@
 
 mod defaults;
 mod validity;
+mod versions;
 
 use serde_json::Value;
 
@@ -55,6 +56,7 @@ fn follow(change: &Change, source: &Version, before: &Value, after: &Value) -> V
     let passage = Passage { change, source, target, stored, rewritten };
     let pruned = passage.prune(&mut next);
     findings.extend(pruned.iter().map(|path| passage.loss(path, after)));
+    findings.extend(versions::findings(&passage, &next));
     findings.extend(defaults::findings(&passage, &next));
     findings.extend(validity::findings(&passage, next));
     findings
@@ -71,11 +73,20 @@ fn webhook_doubt(change: &Change, source: &Version) -> Option<Finding> {
     let by_old = old.converts_by_webhook()
         && ((moves && name != was_stored_as)
             || (!new.converts_by_webhook() && old.stored_versions().iter().any(unconverted)));
-    let message = match by_new {
-        true => format!("A webhook converts it to {stored_as}, and only that knows the result."),
-        false => "Its stored form depends on the old conversion webhook.".into(),
+    let shrinking = || change.shrinking_versions().iter().find(|it| *it != name);
+    let message = if by_new {
+        format!("A webhook converts it to {stored_as}, and only that knows the result.")
+    } else if by_old {
+        "Its stored form depends on the old conversion webhook.".into()
+    } else if old.converts_by_webhook() || new.converts_by_webhook() {
+        let version = shrinking()?;
+        format!(
+            "It may be stored as {version}, which loses fields, and only the webhook knows that form."
+        )
+    } else {
+        return None;
     };
-    (by_new || by_old).then(|| Finding::unknown(old, message))
+    Some(Finding::unknown(old, message))
 }
 
 impl Passage<'_> {

@@ -27,7 +27,8 @@ pub(super) fn findings(passage: &Passage, mut next: Value) -> Vec<Finding> {
     passage.source.apply_defaults(&mut now);
     let known: HashSet<_> = passage.source.validate(&now).into_iter().collect();
     let is_old = |it: &Violation| known.contains(it) && it.path.find(&now) == it.path.find(&next);
-    let updates = updates(&passage.target.validate_update(&next, &next));
+    let refusals = passage.target.validate_update(&next, &next);
+    let (updates, is_stuck) = (updates(&refusals), refusals.iter().any(|it| !it.unknown));
     let finding = |violation: &Violation| {
         let subject = if violation.path.steps().is_empty() { "The object" } else { "It" };
         let reason = &violation.reason;
@@ -39,7 +40,8 @@ pub(super) fn findings(passage: &Passage, mut next: Value) -> Vec<Finding> {
             (false, false) => (Rule::ObjectInvalid, Breaking, updates),
         };
         let message = format!("{subject} {reason}. {sequel}");
-        Some(passage.finding(rule, severity, &violation.path, &next, message))
+        let detail = format!("{reason}{}", if is_stuck { "; no update passes" } else { "" });
+        Some(passage.finding(rule, severity, &violation.path, &next, message).detailed(detail))
     };
     violations.iter().filter_map(finding).collect()
 }

@@ -2,13 +2,16 @@
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{Report, counted};
-use crate::{Finding, Rule, Severity, path::is_below};
+use super::{Judged, Report, counted};
+use crate::{
+    Accepted, Finding, Rule, Severity, accepted,
+    path::{is_below, without_indices},
+};
 
 /// How many objects, or folded fields, are named in one item.
 const NAMED: usize = 20;
 
-/// The findings of one version of a CRD, the worst first.
+/// The findings of one version of a CRD, the worst first and the accepted last.
 pub(super) struct Section {
     pub(super) title: String,
     pub(super) items: Vec<Item>,
@@ -20,6 +23,8 @@ pub(super) struct Item {
     pub(super) rule: Rule,
     pub(super) path: String,
     pub(super) message: String,
+    /// The reason, which may be empty, if it is accepted.
+    pub(super) accepted: Option<String>,
     /// The first objects, or fields below.
     pub(super) details: Vec<String>,
     unnamed: usize,
@@ -38,26 +43,35 @@ impl Item {
     }
 
     fn folds(&self, other: &Item) -> bool {
-        matches!(self.rule, Rule::FieldRemoved | Rule::FieldNotStored)
-            && (self.rule, self.severity) == (other.rule, other.severity)
+        matches!(self.rule, Rule::FieldRemoved | Rule::FieldNotStored | Rule::FieldNotServed)
+            && (self.rule, self.severity, &self.accepted)
+                == (other.rule, other.severity, &other.accepted)
             && is_below(&other.path, &self.path)
     }
 }
 
 /// The path is split so that `a.b` sorts right after `a`, and before `aB`.
-type Key = (Reverse<Severity>, Rule, Vec<String>, String);
+type Key = (Option<String>, Reverse<Severity>, Rule, Vec<String>, String);
 
 pub(super) fn sections(report: &Report) -> Vec<Section> {
     let mut sections: BTreeMap<String, BTreeMap<Key, Item>> = BTreeMap::new();
-    for Finding { crd, version, rule, severity, path, object, message, value } in report.findings()
-    {
+    for Judged { finding, accepted, reason } in report.judged() {
+        let Finding { crd, version, rule, severity, path, object, message, value, .. } = finding;
+        let accepted = accepted.then(|| reason.unwrap_or_default().to_owned());
         let title = version.map_or(crd.clone(), |version| format!("{crd} {version}"));
         let path = path.filter(|_| rule != Rule::DescriptionChanged).unwrap_or_default();
         let shape = if object.is_some() { without_indices(&path) } else { path.clone() };
         let steps = shape.split(['.', '[', '{']).map(String::from).collect();
-        let key = (Reverse(severity), rule, steps, message.clone());
-        let blank =
-            || Item { severity, rule, path: shape.clone(), message, details: vec![], unnamed: 0 };
+        let key = (accepted.clone(), Reverse(severity), rule, steps, message.clone());
+        let blank = || Item {
+            severity,
+            rule,
+            path: shape.clone(),
+            message,
+            accepted,
+            details: vec![],
+            unnamed: 0,
+        };
         let item = sections.entry(title).or_default().entry(key).or_insert_with(blank);
         if let Some(object) = object {
             item.add(|| {
@@ -72,6 +86,18 @@ pub(super) fn sections(report: &Report) -> Vec<Section> {
     let section =
         |(title, items): (_, BTreeMap<_, _>)| Section { title, items: fold(items.into_values()) };
     sections.into_iter().map(section).collect()
+}
+
+/// One line for each entry of `--accept` that accepts nothing.
+pub(super) fn stale(report: &Report) -> Vec<String> {
+    let line = |entry: accepted::Entry| {
+        let more = entry.objects.len().checked_sub(NAMED).filter(|more| *more > 0);
+        let place = [Some(entry.crd), entry.version, Some(entry.rule.name().into()), entry.path];
+        let words = place.into_iter().flatten().chain(entry.detail.map(|it| format!("({it})")));
+        let words = words.chain(entry.objects.into_iter().take(NAMED));
+        words.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join(" ")
+    };
+    report.accepted.iter().flat_map(Accepted::stale).map(line).collect()
 }
 
 fn fold(sorted: impl Iterator<Item = Item>) -> Vec<Item> {
@@ -90,12 +116,4 @@ fn fold(sorted: impl Iterator<Item = Item>) -> Vec<Item> {
         }
     }
     items
-}
-
-fn without_indices(path: &str) -> String {
-    let parts = path.split('[').enumerate().map(|(index, part)| {
-        let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
-        if index > 0 && rest.starts_with(']') { rest } else { part }
-    });
-    parts.collect::<Vec<_>>().join("[")
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Report,
-    digest::{Item, sections},
+    digest::{Item, sections, stale},
 };
 
 impl Report {
@@ -13,6 +13,11 @@ impl Report {
             lines.push(format!("\n### {}\n", code(&section.title)));
             lines.extend(section.items.iter().flat_map(item_lines));
         }
+        let stale = stale(self);
+        if !stale.is_empty() {
+            lines.push("\n### Accepted, but no longer found\n".into());
+            lines.extend(stale.iter().map(|entry| format!("- {}", code(entry))));
+        }
         if !self.unseen.is_empty() {
             lines.push("\n### Not seen\n".into());
             lines.extend(self.unseen.iter().map(|what| format!("- {}", prose(what))));
@@ -22,9 +27,13 @@ impl Report {
 }
 
 fn item_lines(item: &Item) -> Vec<String> {
-    let Item { severity, rule, path, message, details, .. } = item;
+    let Item { severity, rule, path, message, accepted, details, .. } = item;
     let place = if path.is_empty() { String::new() } else { format!(" {}", code(path)) };
-    let heading = format!("- **{severity}**{place} ({}): {}", rule.name(), prose(message));
+    let label =
+        if accepted.is_some() { format!("accepted {severity}") } else { format!("**{severity}**") };
+    let reason = accepted.as_ref().filter(|reason| !reason.is_empty());
+    let reason = reason.map(|reason| format!(" Reason: {}", prose(reason))).unwrap_or_default();
+    let heading = format!("- {label}{place} ({}): {}{reason}", rule.name(), prose(message));
     let details = details.iter().map(|detail| code(detail)).chain(item.remainder());
     std::iter::once(heading).chain(details.map(|detail| format!("  - {detail}"))).collect()
 }

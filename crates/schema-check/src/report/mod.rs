@@ -9,7 +9,7 @@ use std::{collections::HashMap, sync::Arc};
 use serde::{Serialize, Serializer, ser::SerializeStruct};
 use serde_json::Value;
 
-use crate::{Finding, Rule, Severity};
+use crate::{Accepted, Finding, Rule, Severity};
 
 /// Serializes to the JSON of `fleetwright check`.
 ///
@@ -23,6 +23,18 @@ pub struct Report {
     values: HashMap<usize, Value>,
     unseen: Vec<String>,
     objects: usize,
+    accepted: Option<Accepted>,
+}
+
+/// A finding, and what `--accept` says to it.
+#[derive(Serialize)]
+struct Judged<'a> {
+    #[serde(flatten)]
+    finding: Finding,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    accepted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
 }
 
 /// An index into `Report::texts`.
@@ -36,10 +48,22 @@ struct Entry {
     version: Text,
     path: Text,
     object: Text,
+    detail: Text,
     message: Text,
+    /// The number of the entry that accepts it.
+    accepted_by: Option<u32>,
 }
 
 impl Report {
+    /// A report in which the accepted findings do not count.
+    pub fn accepting(accepted: Option<Accepted>) -> Self {
+        Self { accepted, ..Self::default() }
+    }
+
+    pub fn accepted(&self) -> Option<&Accepted> {
+        self.accepted.as_ref()
+    }
+
     /// Records something that the check could not look at, as a sentence.
     pub fn unseen(&mut self, what: impl Into<String>) {
         let what = what.into();
@@ -63,6 +87,7 @@ impl Report {
             severity: entry.severity,
             path: optional(entry.path),
             object: optional(entry.object),
+            detail: optional(entry.detail),
             message: self.text_of(entry.message).into(),
             value: self.values.get(&index).cloned(),
         })
@@ -73,24 +98,59 @@ impl Report {
         self.entries.iter().all(|entry| entry.severity == Severity::Notice)
     }
 
-    /// Whether an actual object is harmed or may be, or a requirement is unmet.
+    /// Whether there are only notices and accepted findings.
+    pub fn passes(&self) -> bool {
+        self.open().next().is_none()
+    }
+
+    /// Whether an actual object is harmed or may be, or a requirement is unmet, without that being
+    /// accepted.
     pub fn harms_objects(&self) -> bool {
-        self.entries.iter().any(|it| it.severity > Severity::Notice && it.rule.harms_objects())
+        self.open().any(|entry| entry.rule.harms_objects())
+    }
+
+    /// Whether a CRD has a finding that is neither a notice nor accepted.
+    pub fn faults(&self, crd: &str) -> bool {
+        self.open().any(|entry| self.text_of(entry.crd) == crd)
+    }
+
+    fn open(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|it| it.severity > Severity::Notice && it.accepted_by.is_none())
+    }
+
+    fn accepted_count(&self) -> usize {
+        self.entries.iter().filter(|entry| entry.accepted_by.is_some()).count()
+    }
+
+    fn judged(&self) -> impl Iterator<Item = Judged<'_>> {
+        self.findings().zip(&self.entries).map(|(finding, entry)| {
+            let by = self.accepted.as_ref().zip(entry.accepted_by);
+            let reason = by.and_then(|(accepted, number)| accepted.reason(number as usize));
+            Judged { finding, accepted: by.is_some(), reason }
+        })
     }
 
     /// The verdict and the counts, as one line.
     pub fn summary(&self) -> String {
-        let count = |severity| self.entries.iter().filter(|it| it.severity == severity).count();
-        let verdict = match (self.is_safe(), self.harms_objects()) {
-            (true, _) => "Safe",
-            (false, false) if self.objects > 0 => "Not safe, but no object is harmed",
-            _ => "Not safe",
+        let unaccepted = || self.entries.iter().filter(|it| it.accepted_by.is_none());
+        let count = |severity| unaccepted().filter(|it| it.severity == severity).count();
+        let spares = |it: &Entry| it.severity == Severity::Notice || !it.rule.harms_objects();
+        let verdict = match self.passes() {
+            true if self.is_safe() => "Safe",
+            true => "Nothing new",
+            false if self.objects > 0 && self.entries.iter().all(spares) => {
+                "Not safe, but no object is harmed"
+            }
+            false => "Not safe",
         };
+        let accepted =
+            self.accepted.as_ref().map(|_| format!(", {} accepted", self.accepted_count()));
         format!(
-            "{verdict}: {}, {}, {}. {} checked.",
+            "{verdict}: {}, {}, {}{}. {} checked.",
             counted(count(Severity::Loss), "loss", "losses"),
             counted(count(Severity::Breaking), "breaking change", "breaking changes"),
             counted(count(Severity::Notice), "notice", "notices"),
+            accepted.unwrap_or_default(),
             counted(self.objects, "object", "objects"),
         )
     }
@@ -117,7 +177,10 @@ fn counted(count: usize, one: &str, many: &str) -> String {
 impl Extend<Finding> for Report {
     fn extend<I: IntoIterator<Item = Finding>>(&mut self, findings: I) {
         for finding in findings {
+            let accepted_by = self.accepted.as_mut().and_then(|it| it.admit(&finding));
             let entry = Entry {
+                accepted_by: accepted_by.map(|number| number as u32),
+                detail: self.intern(&finding.detail.unwrap_or_default()),
                 rule: finding.rule,
                 severity: finding.severity,
                 crd: self.intern(&finding.crd),
@@ -138,7 +201,7 @@ impl Serialize for Report {
 
         impl Serialize for Findings<'_> {
             fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-                out.collect_seq(self.0.findings())
+                out.collect_seq(self.0.judged())
             }
         }
 
@@ -147,6 +210,10 @@ impl Serialize for Report {
         report.serialize_field("findings", &Findings(self))?;
         report.serialize_field("objectsChecked", &self.objects)?;
         report.serialize_field("unseen", &self.unseen)?;
+        if let Some(accepted) = &self.accepted {
+            report.serialize_field("accepted", &self.accepted_count())?;
+            report.serialize_field("stale", &accepted.stale())?;
+        }
         report.end()
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Report,
-    digest::{Item, sections},
+    digest::{Item, sections, stale},
 };
 
 const INDENT: &str = "            ";
@@ -13,6 +13,12 @@ impl Report {
         for section in sections(self) {
             lines.push(section.title);
             lines.extend(section.items.iter().flat_map(item_lines));
+            lines.push(String::new());
+        }
+        let stale = stale(self);
+        if !stale.is_empty() {
+            lines.push("Accepted, but no longer found (--update-accepted removes these):".into());
+            lines.extend(stale.iter().map(|entry| format!("  {entry}")));
             lines.push(String::new());
         }
         if !self.unseen.is_empty() {
@@ -28,9 +34,13 @@ impl Report {
 }
 
 fn item_lines(item: &Item) -> Vec<String> {
-    let Item { severity, rule, path, message, details, .. } = item;
-    let heading = format!("  {severity:<8}  {}  {path}", rule.name());
+    let Item { severity, rule, path, message, accepted, details, .. } = item;
+    let label =
+        if accepted.is_some() { format!("accepted {severity}") } else { severity.to_string() };
+    let heading = format!("  {label:<8}  {}  {path}", rule.name());
     let mut lines = vec![heading.trim_end().into(), format!("{INDENT}{message}")];
+    let reason = accepted.iter().filter(|reason| !reason.is_empty());
+    lines.extend(reason.map(|reason| format!("{INDENT}Reason: {reason}")));
     let details = details.iter().cloned().chain(item.remainder());
     lines.extend(details.map(|detail| format!("{INDENT}  {detail}")));
     lines

@@ -23,6 +23,11 @@ use crate::schema::Schema;
 /// Patterns may come from objects, so their cache needs a bound.
 const CACHED_PATTERNS: usize = 256;
 
+/// The library recurses for each operator, and with large frames for each bracket or condition.
+const OPERATORS: usize = 1000;
+const CONDITIONS: usize = 64;
+const NESTING: usize = 24;
+
 thread_local! {
     static FUNCTIONS: Context<'static> = {
         let mut context = Context::default().with_all();
@@ -37,9 +42,12 @@ thread_local! {
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct CelRule {
-    rule: String,
-    message: Option<String>,
-    optional_old_self: Option<bool>,
+    pub(crate) rule: String,
+    pub(crate) message: Option<String>,
+    pub(crate) message_expression: Option<String>,
+    pub(crate) reason: Option<String>,
+    pub(crate) field_path: Option<String>,
+    pub(crate) optional_old_self: Option<bool>,
     #[serde(skip)]
     parsed: OnceLock<Option<Parsed>>,
 }
@@ -97,13 +105,12 @@ impl CelRule {
         format!("must satisfy `{}`{}", self.text(), message.unwrap_or_default())
     }
 
-    fn takes_optional(&self) -> bool {
+    pub(crate) fn takes_optional(&self) -> bool {
         self.optional_old_self == Some(true)
     }
 
     fn parse(&self) -> Option<Parsed> {
-        let parse = || Parser::new().enable_optional_syntax(true).parse(&self.rule).ok();
-        let expression = unless_it_panics(parse)??;
+        let expression = parse_cel(&self.rule).ok()?;
         Some(Parsed { is_transition: expression.references().has_variable("oldSelf"), expression })
     }
 
@@ -129,6 +136,35 @@ impl CelRule {
             _ => Verdict::Unknown,
         }
     }
+}
+
+#[derive(Debug)]
+pub(crate) enum Unparsed {
+    Invalid,
+    /// The API server may take it.
+    Unsupported,
+}
+
+pub(crate) fn parse_cel(source: &str) -> Result<IdedExpr, Unparsed> {
+    let parse = || Parser::new().enable_optional_syntax(true).parse(source);
+    let parsed = if is_too_deep(source) { None } else { unless_it_panics(parse) };
+    parsed.ok_or(Unparsed::Unsupported)?.map_err(|failure| {
+        // The library cannot decode some literals that are valid, such as a quote in triple quotes.
+        let is_literal = |it: &str| it.contains("string literal") || it.contains("bytes literal");
+        let is_valid = failure.errors.iter().all(|error| is_literal(&error.msg));
+        if is_valid { Unparsed::Unsupported } else { Unparsed::Invalid }
+    })
+}
+
+fn is_too_deep(source: &str) -> bool {
+    let count = |marks: &str| source.matches(|c| marks.contains(c)).count();
+    let mut depths = source.chars().scan(0_usize, |depth, c| {
+        *depth = (*depth + usize::from("([{".contains(c))).saturating_sub(")]}".contains(c).into());
+        Some(*depth)
+    });
+    count(".[+-*/%<>=") > OPERATORS
+        || count("?").min(count(":")) > CONDITIONS
+        || depths.any(|depth| depth > NESTING)
 }
 
 /// The library panics on some syntax that it has yet to implement.

@@ -74,11 +74,16 @@ fn object(schema: Option<&Schema>, fields: &Map<String, Value>) -> HashMap<Strin
     for (name, value) in fields.iter().filter(|(_, value)| is_map || !value.is_null()) {
         let value = typed(schema.and_then(|schema| schema.field(name)), value);
         if !is_map && RESERVED.contains(&name.as_str()) {
-            entries.insert(format!("__{name}__"), value.clone());
+            entries.insert(cel_name(name), value.clone());
         }
         entries.insert(if is_map { name.clone() } else { escaped(name) }, value);
     }
     entries
+}
+
+/// What a rule calls a property.
+pub(crate) fn cel_name(name: &str) -> String {
+    if RESERVED.contains(&name) { format!("__{name}__") } else { escaped(name) }
 }
 
 fn escaped(name: &str) -> String {

@@ -12,10 +12,11 @@ mod ratchet;
 mod scalar;
 mod validate;
 
-pub(crate) use cel::CelRule;
+pub(crate) use cel::{CelRule, Unparsed, parse_cel};
+pub(crate) use cel_value::cel_name;
 pub(crate) use default::apply_defaults;
-pub(crate) use pattern::Pattern;
 pub use pattern::is_pattern;
+pub(crate) use pattern::{Pattern, is_refused_pattern};
 pub(crate) use prune::pruned;
 pub(crate) use ratchet::Before;
 pub use validate::Violation;

@@ -3,6 +3,9 @@
 use std::{fmt, iter::Peekable, str::Chars, sync::OnceLock};
 
 use regex::Regex;
+use regex_syntax::ast::{
+    self, Ast, ErrorKind, HexLiteralKind, LiteralKind, RepetitionKind, RepetitionRange,
+};
 use serde::Deserialize;
 
 /// Compiled on first use: a large CRD has hundreds, and a comparison runs none.
@@ -24,6 +27,79 @@ impl Pattern {
 /// Whether a CRD can have this `pattern`, as far as can be told here.
 pub fn is_pattern(source: &str) -> bool {
     Pattern::from(source.to_owned()).matches("").is_some()
+}
+
+/// Whether Go surely refuses this pattern.
+pub(crate) fn is_refused_pattern(source: &str) -> bool {
+    use ErrorKind::*;
+    // Rust lacks these escapes, and nothing is known of what follows them.
+    if [r"\Q", r"\C"].iter().any(|escape| source.contains(escape)) {
+        return false;
+    }
+    let mut parser = ast::parse::ParserBuilder::new().octal(source.contains(r"\0")).build();
+    match parser.parse(&translate(source)) {
+        Ok(tree) => ast::visit(&tree, OnlyRust).is_err(),
+        Err(error) => matches!(
+            error.kind(),
+            UnsupportedLookAround
+                | UnsupportedBackreference
+                | GroupUnclosed
+                | GroupUnopened
+                | ClassUnclosed
+                | ClassRangeInvalid
+                | RepetitionMissing
+                | RepetitionCountInvalid
+                | EscapeUnexpectedEof
+                | EscapeUnrecognized
+                | FlagUnrecognized
+        ),
+    }
+}
+
+/// Fails on what Rust takes and Go does not.
+struct OnlyRust;
+
+impl OnlyRust {
+    fn literal(literal: &ast::Literal) -> Result<(), ()> {
+        let is_unicode =
+            matches!(literal.kind, LiteralKind::HexFixed(HexLiteralKind::UnicodeShort));
+        if is_unicode { Err(()) } else { Ok(()) }
+    }
+}
+
+impl ast::Visitor for OnlyRust {
+    type Output = ();
+    type Err = ();
+
+    fn finish(self) -> Result<(), ()> {
+        Ok(())
+    }
+
+    fn visit_pre(&mut self, node: &Ast) -> Result<(), ()> {
+        use RepetitionRange::{AtLeast, Bounded, Exactly};
+        match node {
+            Ast::Literal(literal) => Self::literal(literal),
+            Ast::Repetition(it) => match (&it.op.kind, &*it.ast) {
+                (
+                    RepetitionKind::Range(Exactly(1001..) | AtLeast(1001..) | Bounded(_, 1001..)),
+                    _,
+                )
+                | (_, Ast::Repetition(_)) => Err(()),
+                _ => Ok(()),
+            },
+            _ => Ok(()),
+        }
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ast::ClassSetItem) -> Result<(), ()> {
+        match item {
+            ast::ClassSetItem::Literal(literal) => Self::literal(literal),
+            ast::ClassSetItem::Range(range) => {
+                Self::literal(&range.start).and(Self::literal(&range.end))
+            }
+            _ => Ok(()),
+        }
+    }
 }
 
 impl From<String> for Pattern {

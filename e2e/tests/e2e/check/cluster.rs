@@ -10,6 +10,8 @@ pub(super) fn tests() -> Tests {
     tests![
         every_page_is_read_and_a_dump_gives_the_same_findings,
         objects_that_cannot_be_listed_are_unknown,
+        the_server_is_asked_in_a_dry_run,
+        kubectl_reads_the_table_of_values_as_it_says,
         a_version_that_goes_strands_its_children,
         a_default_is_relied_on_where_the_server_then_changes_the_value,
         helm_deletes_the_crd_that_check_warns_of
@@ -17,7 +19,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// The exit code, and each finding above a notice as `rule path object`.
-async fn check(t: &Scene, flags: &str, new: &str) -> Result<(i32, Vec<String>)> {
+pub(super) async fn check(t: &Scene, flags: &str, new: &str) -> Result<(i32, Vec<String>)> {
     let line = format!("check -f - -o json {flags}");
     let output =
         t.run(binary("fleetwright")?, &Vec::from_iter(line.split_whitespace()), new).await?;
@@ -103,6 +105,50 @@ async fn objects_that_cannot_be_listed_are_unknown(t: &Scene) -> Result<()> {
         })
         .await?;
     }
+    let untyped = shops.crd(fields(json!({"size": {}}))).to_string();
+    let arguments = ["check", "-f-", "--kubeconfig", &path.display().to_string()];
+    let output = t.run(binary("fleetwright")?, &arguments, &untyped).await?;
+    output.expect(1, &["it was not asked", "would refuse the CRD: it needs a `type`"]);
+    Ok(())
+}
+
+/// Only the API server knows that a duration is malformed.
+async fn the_server_is_asked_in_a_dry_run(t: &Scene) -> Result<()> {
+    let (shops, stalls) = (Subject { t, kind: "Shop" }, Subject { t, kind: "Stall" });
+    shops.install(&shops.crd(json!({})), "old").await?;
+    let spec = async || t.kubectl(&["get", "crd", &shops.name(), "-o=jsonpath={.spec}"]).await;
+    let before = spec().await?;
+    for (duration, code, says) in [("1h", 0, "Safe: "), ("1d", 1, "refuses the CRD in a dry run")] {
+        let rule = json!({"rule": format!("duration(self) < duration('{duration}')")});
+        let wait = fields(json!({"wait": {"type": "string", "x-kubernetes-validations": [rule]}}));
+        for subject in [&shops, &stalls] {
+            let crd = subject.crd(wait.clone()).to_string();
+            let output = t.run(binary("fleetwright")?, &["check", "-f-"], &crd).await?;
+            output.expect(code, &[says]);
+            ensure!(!output.stdout.contains("Whether this API server"), "{output:?}");
+        }
+    }
+    for subject in [&shops, &stalls] {
+        let crd = subject.crd(fields(json!({"wait": {"type": "string", "maxLenght": 9}})));
+        let output = t.run(binary("fleetwright")?, &["check", "-f-"], &crd.to_string()).await?;
+        output.expect(1, &["in a dry run", "maxLenght"]);
+    }
+    assert_eq!(spec().await?, before);
+    assert_eq!(t.kubectl(&["get", "crd", &stalls.name(), "--ignore-not-found"]).await?, "");
+    Ok(())
+}
+
+/// The reader's own tests hold it to the same table.
+async fn kubectl_reads_the_table_of_values_as_it_says(t: &Scene) -> Result<()> {
+    let table = include_str!("../../../../crates/manifests/tests/values.txt");
+    let (texts, values): (Vec<_>, Vec<_>) =
+        table.lines().filter_map(|it| it.split_once(" | ")).unzip();
+    let manifest =
+        format!("apiVersion: a/v1\nkind: A\nmetadata: {{name: a}}\nv:\n- {}", texts.join("\n- "));
+    let output =
+        t.run(t.kubectl_path(), &["label", "--local", "-f-", "a=b", "-o=json"], &manifest).await?;
+    let read: Value = serde_json::from_str(&output.stdout).context(output.stderr)?;
+    assert_eq!(read["v"], format!("[{}]", values.join(",")).parse::<Value>()?);
     Ok(())
 }
 

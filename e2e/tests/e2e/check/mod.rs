@@ -3,6 +3,8 @@
 mod cluster;
 mod generate;
 mod oracle;
+mod refusals;
+mod versions;
 
 use fleetwright_e2e::prelude::*;
 use kube::{
@@ -11,7 +13,11 @@ use kube::{
 };
 
 pub(crate) fn tests() -> Tests {
-    oracle::tests().and(cluster::tests()).without_operator()
+    oracle::tests()
+        .and(refusals::tests())
+        .and(cluster::tests())
+        .and(versions::tests())
+        .without_operator()
 }
 
 /// A CRD in a group that belongs to one test.

@@ -4,10 +4,10 @@ use std::{collections::HashSet, path::PathBuf};
 
 use anyhow::{Result, bail};
 use fleetwright_migration::FieldRules;
-use fleetwright_schema_check::{Change, Crd, Finding, Report, Rule, Severity};
+use fleetwright_schema_check::{Change, Crd, Finding, Report, Rule, Severity, Version};
 use serde_json::Value;
 
-use super::{Args, FailOn, input::Bundle, live, release, rules};
+use super::{Args, FailOn, dry_run, input::Bundle, live, release, rules};
 use crate::cluster::Cluster;
 
 pub(super) struct Inquiry<'a> {
@@ -29,6 +29,7 @@ impl<'a> Inquiry<'a> {
         new: &Bundle,
         rules: Vec<FieldRules>,
         namespace: Option<&'a str>,
+        report: Report,
     ) -> Result<Self> {
         let mut inquiry = Self {
             changes: release::changes(args, old, new),
@@ -37,7 +38,7 @@ impl<'a> Inquiry<'a> {
             namespace,
             fail_on: args.fail_on,
             seen: HashSet::new(),
-            report: Report::default(),
+            report,
         };
         inquiry.check_rules(old, new)?;
         for departure in release::departures(args, old, new) {
@@ -83,12 +84,48 @@ impl<'a> Inquiry<'a> {
         self.report.extend(new.crds().filter(is_new).map(added));
     }
 
+    /// The API server has the last word, where it gives one.
+    pub(super) async fn find_refusals(
+        &mut self,
+        cluster: Option<&Cluster>,
+        old: &Bundle,
+        new: &Bundle,
+    ) {
+        for crd in new.crds() {
+            let old = old.get(crd.name());
+            if let Some(cluster) = cluster {
+                match dry_run::ask(cluster, old, crd).await {
+                    Ok(refusal) => {
+                        self.report.extend(refusal);
+                        continue;
+                    }
+                    Err(why) => self.report.unseen(format!(
+                        "Whether this API server takes the new CRDs: {why}. \
+                         They were checked as without a cluster."
+                    )),
+                }
+            }
+            self.report.extend(crd.refusals(old));
+        }
+    }
+
     fn note_gaps(&mut self, args: &Args, new: &Bundle) {
         if let Some(origin) = &new.untyped {
             self.report.unseen(format!("Documents without a `kind`, such as `{origin}`."));
         }
         if new.has_unrendered_chart() {
             self.report.unseen("CRDs that the chart's templates make; `helm template` shows them.");
+        }
+        for (old, new) in self.changes.iter().map(|it| (it.old(), it.new_crd())) {
+            let is_new = |it: &Version| {
+                it.is_served() && !old.version(it.name()).is_some_and(Version::is_served)
+            };
+            if new.converts_by_webhook() && new.versions().iter().any(is_new) {
+                let name = new.name();
+                self.report.unseen(format!(
+                    "Whether the webhook of {name} converts to its new version without loss."
+                ));
+            }
         }
         if args.partial {
             self.report.unseen("CRDs that leave the release, because of --partial.");
@@ -158,11 +195,9 @@ impl<'a> Inquiry<'a> {
     /// Without objects, nothing shows that a breaking change harms none.
     fn miss_objects(&mut self) {
         self.report.unseen("Any object of these CRDs; pass them with --objects.");
-        let broken = self.report.findings().filter(|it| it.severity > Severity::Notice);
-        let broken: HashSet<_> = broken.map(|finding| finding.crd).collect();
         let message = "No objects were given, so any may be harmed. Pass them with --objects.";
         for crd in self.subjects() {
-            if self.fail_on == FailOn::Loss && broken.contains(crd.name()) {
+            if self.fail_on == FailOn::Loss && self.report.faults(crd.name()) {
                 self.report.extend([Finding::unknown(&crd, message)]);
             }
         }

@@ -1,5 +1,7 @@
 //! `fleetwright check`.
 
+mod accept;
+mod dry_run;
 mod input;
 mod inquiry;
 mod live;
@@ -25,13 +27,14 @@ use crate::{
 /// Report what a CRD upgrade would break or lose
 ///
 /// Compares new CRDs with those in the cluster, and tries the objects of all namespaces, or of -n,
-/// against them. It writes nothing.
+/// against them. It changes nothing in the cluster.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   helm template books ./chart --include-crds | fleetwright check -f -
   fleetwright check -f crds/ --fail-on loss
   fleetwright check -f new.yaml --from old.yaml --objects manifests/ -o markdown
+  fleetwright check -f crds/ --accept accepted.yaml
   fleetwright check --require clusters.books.example.com:spec.superuser")]
 pub(crate) struct Args {
     /// The new CRDs: a file, a folder, a chart's folder or archive, or - for standard input
@@ -55,6 +58,12 @@ pub(crate) struct Args {
     /// NEW is only part of a release: a CRD that it lacks is not being removed
     #[arg(long, conflicts_with = "release")]
     partial: bool,
+    /// Let the reviewed findings in this file pass
+    #[arg(long, value_name = "FILE", requires = "new")]
+    accept: Option<PathBuf>,
+    /// Write the present findings to the file of --accept, keeping its reasons
+    #[arg(long, requires = "accept")]
+    update_accepted: bool,
     /// What makes the exit code 1
     #[arg(long, value_name = "LEVEL", default_value = "breaking")]
     fail_on: FailOn,
@@ -68,7 +77,7 @@ pub(crate) struct Args {
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum FailOn {
-    /// Anything but notices
+    /// Anything but notices and accepted findings
     Breaking,
     /// Harm to an actual object, an unknown, or an unmet --require
     Loss,
@@ -84,6 +93,15 @@ enum Format {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let report = self.report(connection).await?;
+        if let Some((path, accepted)) = self.accept.as_ref().zip(report.accepted())
+            && self.update_accepted
+        {
+            accept::write(path, accepted)?;
+            output::note(format_args!(
+                "Wrote {}. Review it, and give the reasons.",
+                path.display()
+            ));
+        }
         // `| head` must not turn the verdict into success.
         if let Err(error) = print(&report, self.output)
             && !error.is::<ReaderGone>()
@@ -91,7 +109,7 @@ impl Args {
             return Err(error);
         }
         let refusal = match self.fail_on {
-            FailOn::Breaking if !report.is_safe() => "the check has findings",
+            FailOn::Breaking if !report.passes() => "the check has findings",
             FailOn::Loss if report.harms_objects() => "the check has findings at --fail-on loss",
             _ => return Ok(()),
         };
@@ -100,13 +118,15 @@ impl Args {
 
     async fn report(&self, connection: &Connection) -> Result<Report> {
         let paths = [&self.new, &self.from, &self.objects, &self.migration].into_iter().flatten();
-        let pipes = paths.filter(|path| *path == Path::new("-")).count();
+        let pipes = paths.chain(&self.accept).filter(|path| *path == Path::new("-")).count();
         ensure!(pipes <= 1, "standard input can be read only once; put the others in files");
         let (new, from) = Bundle::read_both(&self.new, &self.from)?;
         if !self.new.is_empty() && self.release.is_none() {
             new.expect_crds()?;
         }
         let rules = read_rules(&self.migration)?;
+        let accepted = self.accept.as_ref().map(|path| accept::read(path, self.update_accepted));
+        let report = Report::accepting(accepted.transpose()?);
         let cluster = match self.from.is_empty() {
             true => Some(connection.connect().await?),
             false => None,
@@ -115,7 +135,9 @@ impl Args {
             Some(cluster) => self.installed(cluster, &new).await?,
             None => from.expect_crds().map(|()| from)?,
         };
-        let mut inquiry = Inquiry::new(self, &old, &new, rules, connection.named_namespace())?;
+        let mut inquiry =
+            Inquiry::new(self, &old, &new, rules, connection.named_namespace(), report)?;
+        inquiry.find_refusals(cluster.as_ref(), &old, &new).await;
         match &cluster {
             _ if self.new.is_empty() => {}
             Some(cluster) if self.objects.is_empty() => inquiry.examine_cluster(cluster).await,

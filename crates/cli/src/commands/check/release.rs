@@ -58,8 +58,7 @@ pub(super) fn changes(args: &Args, old: &Bundle, new: &Bundle) -> Vec<Change> {
 /// Whether the new input stands for all that this CRD came with. A cluster, or a dump of one, also
 /// has other projects' CRDs.
 fn is_replaced(args: &Args, releases: &Releases, crd: &Crd) -> bool {
-    let is_installed = crd.manifest()["metadata"]["uid"].is_string();
-    !args.new.is_empty() && !args.partial && (!is_installed || releases.own(crd.manifest()))
+    !args.new.is_empty() && !args.partial && (!crd.is_installed() || releases.own(crd.manifest()))
 }
 
 /// An old CRD that the new release does not carry on.
