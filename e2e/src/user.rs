@@ -111,6 +111,10 @@ impl Scene {
         .await
     }
 
+    pub async fn store_in_etcd(&self, key: &str, object: &Value) -> Result<()> {
+        self.cluster.control_plane.store_in_etcd(key, object).await
+    }
+
     pub fn kubectl_path(&self) -> &Path {
         self.cluster.control_plane.kubectl_path()
     }

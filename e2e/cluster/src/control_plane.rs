@@ -7,6 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use rcgen::KeyPair;
@@ -46,6 +47,7 @@ pub struct ControlPlane {
     tools: Tools,
     authority: pki::Authority,
     address: SocketAddr,
+    etcd_port: u16,
     config: Config,
     client: Client,
     kubeconfig: PathBuf,
@@ -64,7 +66,7 @@ impl ControlPlane {
         let mut plane = Self::prepare(tools, SocketAddr::new(ip, free_port()?)).await?;
         plane.write_server_files()?;
 
-        let etcd_port = free_port()?;
+        let etcd_port = plane.etcd_port;
         plane
             .launch(Program::Etcd, components::etcd(etcd_port, free_port()?), &options.etcd_flags)
             .await?;
@@ -96,6 +98,7 @@ impl ControlPlane {
         let kubectl = tools.path(Program::Kubectl).await?;
         Ok(Self {
             processes: Vec::new(),
+            etcd_port: free_port()?,
             workdir,
             tools,
             authority,
@@ -230,6 +233,16 @@ impl ControlPlane {
             command.env(name, self.dir().join("cache"));
         }
         command
+    }
+
+    /// Writes an object behind the API server's back, as only an earlier Kubernetes would store it.
+    pub async fn store_in_etcd(&self, key: &str, object: &serde_json::Value) -> Result<()> {
+        let [key, value] = [key, &object.to_string()].map(|it| BASE64_STANDARD.encode(it));
+        let mut curl = self.command("curl");
+        curl.args(["--fail", "--silent", "--show-error", "--noproxy", "*", "--data"]);
+        curl.arg(serde_json::json!({"key": key, "value": value}).to_string());
+        curl.arg(format!("http://127.0.0.1:{}/v3/kv/put", self.etcd_port));
+        output_of(curl).await.map(drop)
     }
 
     pub fn kubectl(&self) -> tokio::process::Command {

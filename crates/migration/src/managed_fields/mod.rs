@@ -7,6 +7,8 @@
 mod field_set;
 mod paths;
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -74,9 +76,10 @@ impl ManagedFields {
         self.0.iter().map(|entry| &*entry.api_version)
     }
 
-    /// The manager that changed a field last.
-    pub(crate) fn latest_manager(&self) -> Option<&str> {
-        self.0.iter().max_by_key(|entry| &entry.time).map(|entry| &*entry.manager)
+    /// The managers that changed a field last. Times are whole seconds, so there can be several.
+    pub(crate) fn latest_managers(&self) -> BTreeSet<&str> {
+        let latest = self.0.iter().map(|entry| &entry.time).max();
+        self.0.iter().filter(|it| Some(&it.time) == latest).map(|it| &*it.manager).collect()
     }
 
     /// Whether `one` has an owner, and none of its owners has anything at `other`.

@@ -51,7 +51,9 @@ impl Item {
         index: &Index,
         merge_edits: bool,
     ) -> Result<Self, Error> {
-        let (old, new) = (crd::parse(&index.old)?, crd::parse(&index.new)?);
+        let mut old = crd::parse(&index.old)?.manifest().clone();
+        old["spec"] = shift::preserving_by_schema(&old["spec"]);
+        let (old, new) = (crd::parse(&old)?, crd::parse(&index.new)?);
         let same = |live: &Crd| live.manifest().uid() == index.old.uid();
         let live = crd::read(writer, old.name()).await?.filter(same).ok_or_else(|| {
             Error::refused(format!(

@@ -30,6 +30,7 @@ pub(crate) enum Stage {
 
 /// The `spec` of the bridge from the CRD spec `from` to `to`. `touched` are the rules' paths.
 pub(crate) fn spec(from: &Value, to: &Value, touched: &[Path], stage: Stage, probe: &str) -> Value {
+    let from = &preserving_by_schema(from);
     let only_in_from = versions(from).filter(|it| named(to, &it["name"]).is_none());
     let bridge = |own: &Value| {
         let (before, after) = (named(from, &own["name"]), named(to, &own["name"]));
@@ -47,6 +48,39 @@ pub(crate) fn spec(from: &Value, to: &Value, touched: &[Path], stage: Stage, pro
     };
     let mut spec = to.clone();
     spec["versions"] = versions(to).chain(only_in_from).map(bridge).collect();
+    spec
+}
+
+/// A CRD spec that keeps the same values without `preserveUnknownFields`. The API server lets no
+/// CRD take that setting again, and none that has it may have defaults.
+pub(crate) fn preserving_by_schema(spec: &Value) -> Value {
+    fn mark(schema: &mut Value) {
+        let Some(node) = schema.as_object_mut() else { return };
+        if node.get("type").is_some_and(|it| it == "object")
+            && !node.contains_key("additionalProperties")
+        {
+            node.insert(PRESERVE.into(), true.into());
+        }
+        for (key, below) in node {
+            match (key.as_str(), below) {
+                ("properties", Value::Object(fields)) => fields.values_mut().for_each(mark),
+                ("items" | "additionalProperties", below) => mark(below),
+                _ => {}
+            }
+        }
+    }
+    let mut spec = spec.clone();
+    if spec["preserveUnknownFields"] != true {
+        return spec;
+    }
+    spec["preserveUnknownFields"] = false.into();
+    for version in spec["versions"].as_array_mut().into_iter().flatten() {
+        let root = &mut version["schema"]["openAPIV3Schema"];
+        root["type"] = "object".into();
+        // The API server keeps the metadata by its own schema, and allows no mark there.
+        root.get_mut("properties").and_then(Value::as_object_mut).map(|it| it.remove("metadata"));
+        mark(root);
+    }
     spec
 }
 

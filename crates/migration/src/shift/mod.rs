@@ -21,12 +21,12 @@ use fleetwright_ownership::Writer;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
-pub(crate) use self::writers::OtherWriters;
 use self::{
     bridge::Stage,
     pass::{Pass, Passed, Shape, Writes},
     store::Visit,
 };
+pub(crate) use self::{bridge::preserving_by_schema, writers::OtherWriters};
 use crate::{
     Credential, Error,
     backup::{Journal, Rewrite},
@@ -172,10 +172,12 @@ impl Shift<'_> {
             self.pass(Pass { stage, shape: Shape::Old, writes: Writes::All }).await?;
         }
         self.settings.begin(self.to, "serving both the old and the new fields");
+        let before = Snapshot::take(self.writer, self.from).await?;
         self.serve_bridge(Stage::Open).await?;
         let stage = "trying the new shape of each object, as a dry run";
         let Passed { objects, first_changed } =
             self.pass(Pass { stage, shape: Shape::New, writes: Writes::DryRun }).await?;
+        self.compare(&before, &objects)?;
         first_changed.map(|place| objects.get(place)).transpose()
     }
 
@@ -184,8 +186,8 @@ impl Shift<'_> {
         let (live, version) = (self.from.manifest(), self.from.storage_version().name());
         let bridge = self.bridged(live, Stage::Open);
         let [old, bridge] = [live, &bridge].map(|it| crd::schema_of(&it["spec"], version));
-        crd::unfinished(self.from).is_none()
-            && (self.from.converts_by_webhook() || bridge::drops_default(old, bridge))
+        bridge::drops_default(old, bridge)
+            || (self.from.converts_by_webhook() && crd::unfinished(self.from).is_none())
     }
 
     /// Takes every object and then the CRD to the new shape, beginning with `canary`.
@@ -228,15 +230,15 @@ impl Shift<'_> {
         now.map_or(Ok(()), |now| self.writers.check(self.to, &now))
     }
 
-    /// An object that nobody has written since must have every value that it had under the bridge,
-    /// and any other must still have those that this run put there.
-    fn compare(&self, under_bridge: &Snapshot, now: &Snapshot) -> Result<(), Error> {
+    /// After a change to the CRD, an object that nobody has written must have every value that it
+    /// had, and any other must still have those that the run put there.
+    fn compare(&self, earlier: &Snapshot, now: &Snapshot) -> Result<(), Error> {
         let mut refusals = Vec::new();
         for object in now.iter() {
             let object = object?;
             let is_unwritten =
                 |it: &Value| it.meta("resourceVersion") == object.meta("resourceVersion");
-            if let Some(before) = under_bridge.find(object.uid())?.filter(is_unwritten) {
+            if let Some(before) = earlier.find(object.uid())?.filter(is_unwritten) {
                 refusals.extend(read_back::not_stored(&before, &before, &object).map(|path| {
                     format!(
                         "{}: {path} did not read back. It is in the backup, and in storage until \

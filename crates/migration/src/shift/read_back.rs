@@ -17,7 +17,11 @@ use crate::{
 /// change may have a new value, as long as it is still there.
 pub(super) fn not_stored(before: &Value, sent: &Value, stored: &Value) -> Option<Path> {
     let field = |key: &str| Path(vec![Key(key.into())]);
-    let mut content = sent.as_object().into_iter().flatten().filter(|(key, _)| *key != "metadata");
+    let mut content = sent
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(key, _)| !["apiVersion", "metadata"].contains(&key.as_str()));
     let in_map = |map: &str| {
         let is_lost = |(key, value): &(&String, &Value)| match stored.meta(map).get(key) {
             Some(now) => now != *value && before.meta(map)[key] != **value,

@@ -114,7 +114,8 @@ impl OtherWriters {
             return Ok(());
         }
         let owners = ManagedFields::of(object);
-        let who = owners.latest_manager().map(|it| format!(", last as the field manager {it:?}"));
+        let who = Vec::from_iter(owners.latest_managers()).join(" or ");
+        let who = (!who.is_empty()).then(|| format!(", last as the field manager {who}"));
         Err(Error::interference(format!(
             "{}: someone else is writing to it{}. A controller would see its fields go. {ADVICE}",
             label(object),

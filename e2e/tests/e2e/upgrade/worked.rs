@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use fleetwright_e2e::prelude::*;
+use fleetwright_e2e::{binary, prelude::*};
 
 use super::books::{Books, TOKEN};
 
@@ -14,6 +14,7 @@ pub(super) fn tests() -> Tests {
         the_backup_stays_out_of_git,
         a_value_that_rests_on_a_dropped_default_stays,
         a_field_can_become_a_list_in_place,
+        a_value_that_only_preserve_unknown_fields_keeps_can_move,
     ]
 }
 
@@ -130,6 +131,41 @@ async fn a_field_can_become_a_list_in_place(t: &Scene) -> Result<()> {
     books.upgrade(&[]).await?.expect(0, &[]);
 
     assert_eq!(books.get("v1", "main").await?["spec"]["endpoint"][0]["port"], 5432);
+    books.restore(&[]).await?.expect(0, &[]);
+    assert_eq!(books.contents("v1alpha1").await?, before);
+    Ok(())
+}
+
+/// No API server of today lets a CRD take this setting, but one that began as `v1beta1` has it.
+async fn a_value_that_only_preserve_unknown_fields_keeps_can_move(t: &Scene) -> Result<()> {
+    let books = Books::copy(t, "a")?;
+    books.edit("old-crd.yaml", ", default: standard", "")?;
+    books.edit("old-crd.yaml", "admin: {type: boolean, default: false}", "")?;
+    books.install_crd().await?;
+    let mut crd = books.crd().await?;
+    crd["spec"]["preserveUnknownFields"] = json!(true);
+    crd["metadata"]["resourceVersion"].take();
+    let key = format!(
+        "/registry/apiextensions.k8s.io/customresourcedefinitions/clusters.{}",
+        books.group
+    );
+    t.store_in_etcd(&key, &crd).await?;
+    t.create(books.documents("objects.yaml")?.remove(1)).await?;
+    t.eventually("the API server to stop pruning", async || {
+        books.patch("v1alpha1", "reports", json!({"admin": true})).await?;
+        ensure!(books.get("v1alpha1", "reports").await?["spec"]["admin"] == true, "it prunes");
+        Ok(())
+    })
+    .await?;
+    let before = books.contents("v1alpha1").await?;
+    let check = ["check", "-f", &books.path("new-crd.yaml"), "-A"];
+    t.run(binary("fleetwright")?, &check, "")
+        .await?
+        .expect(1, &["spec.admin", "preserveUnknownFields"]);
+
+    books.upgrade(&[]).await?.expect(0, &[]);
+
+    assert_eq!(books.get("v1", "reports").await?["spec"]["superuser"], true);
     books.restore(&[]).await?.expect(0, &[]);
     assert_eq!(books.contents("v1alpha1").await?, before);
     Ok(())
