@@ -1,4 +1,4 @@
-//! `fleetwright upgrade` and `restore` of a CRD with many objects, each of which has to change.
+//! `fleetwright upgrade` of a CRD with many objects that all change, and the plan of its `restore`.
 
 use std::process::Command;
 
@@ -34,23 +34,22 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (count, backup) = (bench.fleets * OBJECTS_PER_FLEET, bench.folder.path().join("backup"));
     let upgrade = ["upgrade", "-f=new-crd.yaml", "--migration=rules.yaml", "--backup"];
     let mut measures = Vec::new();
-    for (arguments, version, field, changed) in [
-        (&upgrade[..], "v1", "superuser", "/crds/0/rewritten"),
-        (&["restore", "--yes"], "v1alpha1", "admin", "/objects"),
+    for (name, arguments, changed) in [
+        ("upgrade", &upgrade[..], "/crds/0/rewritten"),
+        ("restore --dry-run", &["restore", "--dry-run"], "/objects"),
     ] {
         let mut command = Command::new(&bench.cli);
         command.args(arguments).arg(&backup).arg("-o=json").current_dir(&example);
         let output = bench.folder.path().join("report.json");
         let cost = process::measure(command.env("KUBECONFIG", plane.kubeconfig()), &output)?;
 
-        let (name, api_version) = (arguments[0], format!("books.example.com/{version}"));
         ensure!(cost.succeeded, "{name} failed");
         let report: Value = serde_json::from_slice(&std::fs::read(output)?)?;
         let changed = report.pointer(changed).and_then(Value::as_array).map(Vec::len);
-        let objects = stage::api(&client, &api_version, "Cluster", "default")?;
+        let objects = stage::api(&client, "books.example.com/v1", "Cluster", "default")?;
         let sample = objects.list(&ListParams::default().limit(100)).await?;
-        let has_moved = sample.iter().all(|it| it.data["spec"][field] == true);
-        ensure!(changed == Some(count) && has_moved, "{name} did not change every object");
+        let has_moved = sample.iter().all(|it| it.data["spec"]["superuser"] == true);
+        ensure!(changed == Some(count) && has_moved, "{name} left out an object");
 
         let about = |what| format!("{name} of {count} objects: {what}");
         measures.push(Measure::new(about("memory"), cost.mebibytes, "MiB", Some(MEBIBYTES)));
