@@ -46,7 +46,7 @@ pub const RECOVERING: &str = "fleetwright.dev/recovering";
 /// Annotation on a claim: `"true"` lets a person delete it past the chart's `claimProtection`.
 pub const ALLOW_DELETE: &str = "fleetwright.dev/allow-delete";
 
-/// Annotation on a source, once a scan has found no child left: its target's `APIVERSION/KIND/NAME`.
+/// Annotation on a source, once each child names the target: that target's `APIVERSION/KIND/NAME`.
 pub const MIGRATED_TO: &str = "fleetwright.dev/migrated-to";
 
 /// Annotation on a source, once its target is whole: that target's Kind and UID, as JSON.
@@ -57,6 +57,16 @@ pub const MIGRATED_FROM: &str = "fleetwright.dev/migrated-from";
 
 /// Annotation on a target: `"true"` lets a migration overwrite or remove it though it was edited.
 pub const DISCARD_EDITS: &str = "fleetwright.dev/discard-edits";
+
+/// Finalizer on a source while its children move.
+pub const SOURCE_PROTECTION: &str = "fleetwright.dev/source-protection";
+
+/// Finalizer on a target while children move to it or from it.
+pub const TARGET_PROTECTION: &str = "fleetwright.dev/target-protection";
+
+/// Label on a child that names both a source and its target, one of them as its controller: the
+/// source's UID. It outlives that reference, which the garbage collector removes with its owner.
+pub const CONTROLLED_BY: &str = "fleetwright.dev/controlled-by";
 
 /// Label on a Deployment that a migration keeps at zero. The annotation of this name has its
 /// replica count and its holders, as JSON.

@@ -1,14 +1,10 @@
 //! Acting as a Migration's service account.
 
-use fleetwright_ownership::{Target, Writer};
 use http::{HeaderValue, Request};
 use kube::{Client, client::Body};
 use tower::{BoxError, service_fn};
 
-use crate::{
-    Context,
-    registry::{All, assignment},
-};
+use crate::Context;
 
 impl Context {
     /// The client to run a Migration with, or why it has none.
@@ -31,27 +27,5 @@ impl Context {
             async move { inner.send(request).await.map_err(BoxError::from) }
         });
         Ok(Client::new(service, home))
-    }
-}
-
-/// A Migration has no finalizer, so while no operator is there to end its hold it can go, or change
-/// into one that cannot be run.
-pub(crate) async fn release_forsaken(context: &Context, all: &Option<All>) {
-    let is_wanted = |name: &str, deployment: &Target| {
-        let spec = assignment(all, name).and_then(|it| it.spec.ok());
-        spec.iter().flat_map(|it| it.hold_controllers()).any(|it| {
-            it.name == deployment.name && Some(&it.namespace) == deployment.namespace.as_ref()
-        })
-    };
-    for account in &context.accounts {
-        let Ok(client) = context.client_as(Some(account)) else { continue };
-        if let Err(error) =
-            fleetwright_migration::release_forsaken(&Writer::new(client), is_wanted).await
-        {
-            tracing::warn!(
-                account,
-                "a controller that a deleted Migration held may stay at zero: {error}"
-            );
-        }
     }
 }

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
+    mem::take,
 };
 
 use fleetwright_ownership::Target;
@@ -15,41 +16,45 @@ use kube::{
     Api, Client,
     api::{DynamicObject, ObjectMeta},
     core::PartialObjectMeta,
-    runtime::{WatchStreamExt, watcher, watcher::Event},
+    runtime::watcher::Event,
 };
 
-use crate::registry::WATCH_SECONDS;
+use crate::watch::{self, RefusedWatches};
+
+const ADVICE: &str = "Changes to sources and targets are noticed late until they can be watched. \
+                      `fleetwright migrate rbac` prints the role.";
 
 pub(crate) type Changes = LocalBoxStream<'static, ()>;
 
-pub(crate) fn watch(client: &Client, lists: Vec<Target>) -> Changes {
-    stream::select_all(lists.into_iter().map(|list| watch_one(client.clone(), &list))).boxed_local()
+pub(crate) fn watch(client: &Client, lists: Vec<Target>, refused: &RefusedWatches) -> Changes {
+    let each = lists.iter().map(|list| watch_one(client.clone(), list, refused.clone()));
+    stream::select_all(each).boxed_local()
 }
 
-fn watch_one(client: Client, list: &Target) -> Changes {
+fn watch_one(client: Client, list: &Target, refused: RefusedWatches) -> Changes {
     let api: Api<PartialObjectMeta<DynamicObject>> = match &list.namespace {
         Some(namespace) => Api::namespaced_with(client, namespace, &list.resource),
         None => Api::all_with(client, &list.resource),
     };
-    let mut known = HashMap::new();
-    let matters = move |event: watcher::Result<Event<PartialObjectMeta<DynamicObject>>>| match event
-    {
-        Ok(Event::Init) => {
-            known.clear();
+    let (mut known, mut before) = (HashMap::new(), None);
+    let mut is_first_list = true;
+    let matters = move |event: Event<PartialObjectMeta<DynamicObject>>| match event {
+        Event::Init => {
+            before.get_or_insert(take(&mut known));
             false
         }
-        Ok(Event::InitApply(it) | Event::Apply(it)) => {
+        Event::InitApply(it) => {
+            known.insert(it.metadata.uid.clone(), fingerprint(&it.metadata));
+            false
+        }
+        Event::InitDone => take(&mut is_first_list) | (before.take().as_ref() != Some(&known)),
+        Event::Apply(it) => {
             let print = fingerprint(&it.metadata);
             known.insert(it.metadata.uid, print) != Some(print)
         }
-        Ok(Event::Delete(it)) => known.remove(&it.metadata.uid).is_some(),
-        Ok(Event::InitDone) => true,
-        Err(error) => {
-            tracing::debug!("{error}; trying again");
-            false
-        }
+        Event::Delete(it) => known.remove(&it.metadata.uid).is_some(),
     };
-    let events = watcher(api, watcher::Config::default().timeout(WATCH_SECONDS)).default_backoff();
+    let events = watch::watch(api, refused, ADVICE);
     events.map(matters).filter_map(|matters| ready(matters.then_some(()))).boxed_local()
 }
 

@@ -5,14 +5,17 @@
 //! - Sources, targets, children and held controllers are read and written as the Migration's
 //!   account. The operator's own account only reads Migrations and writes their status and Events.
 //! - One task owns a Migration. When its spec changes or it goes, that task ends its hold.
+//! - The end of a hold is tried until it works, also after a restart.
 //! - A hold that timed out or was broken is not taken again until the spec changes.
 
 mod account;
 mod changes;
+mod forsaken;
 mod publish;
 mod registry;
 mod status;
 mod tend;
+mod watch;
 
 use std::{collections::HashSet, sync::Arc};
 
@@ -20,8 +23,9 @@ use fleetwright_metrics::Metrics;
 use fleetwright_ownership::Writer;
 use futures::{StreamExt, stream::FuturesUnordered};
 use kube::Client;
+use tokio::sync::Notify;
 
-use crate::registry::Registry;
+use crate::{registry::Registry, watch::RefusedWatches};
 
 /// What all Migrations share.
 struct Context {
@@ -31,18 +35,30 @@ struct Context {
     /// The only ones that a Migration may name, unless there are none.
     accounts: Vec<String>,
     metrics: Arc<Metrics>,
+    refused_watches: RefusedWatches,
+    /// A task has stopped working on a spec, and may have left its hold.
+    spec_ended: Notify,
 }
 
 /// Reconciles Migrations until it is dropped, as the `accounts` of the client's namespace.
 pub async fn run(client: Client, accounts: Vec<String>, metrics: Arc<Metrics>) {
-    let context = Context { writer: Writer::new(client.clone()), client, accounts, metrics };
+    let context = Context {
+        writer: Writer::new(client.clone()),
+        client,
+        accounts,
+        refused_watches: RefusedWatches::new(metrics.clone()),
+        metrics,
+        spec_ended: Notify::new(),
+    };
     let (sender, registry) = tokio::sync::watch::channel(None);
-    tokio::join!(registry::follow(&context, sender), supervise(&context, registry));
+    tokio::join!(
+        registry::follow(&context, sender),
+        forsaken::release(&context, registry.clone()),
+        supervise(&context, registry)
+    );
 }
 
 async fn supervise(context: &Context, mut registry: Registry) {
-    let first = registry.wait_for(Option::is_some).await.ok().and_then(|all| all.clone());
-    account::release_forsaken(context, &first).await;
     let (mut tasks, mut tended) = (FuturesUnordered::new(), HashSet::new());
     loop {
         let names: Vec<_> =

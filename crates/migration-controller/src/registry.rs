@@ -1,6 +1,6 @@
 //! The spec of every Migration, kept current by a watch.
 
-use std::{collections::BTreeMap, pin::pin, time::Duration};
+use std::{collections::BTreeMap, pin::pin};
 
 use fleetwright_api_types::{Migration, MigrationSpec};
 use fleetwright_migration::check_runnable;
@@ -9,16 +9,15 @@ use futures::StreamExt;
 use kube::{
     Api, ResourceExt,
     api::{ApiResource, DynamicObject},
-    runtime::{WatchStreamExt, watcher, watcher::Event},
+    runtime::watcher::Event,
 };
 use serde::Deserialize;
 use tokio::sync::watch;
 
 use crate::Context;
 
-/// A watch that has silently stalled is noticed when this has passed.
-pub(crate) const WATCH_SECONDS: u32 = 55;
-const RETRY: Duration = Duration::from_secs(5);
+const ADVICE: &str = "Migrations stay off until they can be watched. Install their CRD and set the \
+                      chart's migration.serviceAccounts, or pass --migrations=false.";
 
 /// `None` until the first list is in.
 pub(crate) type Registry = watch::Receiver<Option<All>>;
@@ -73,28 +72,18 @@ fn file(all: &mut All, migration: Listed<DynamicObject>) {
 pub(crate) async fn follow(context: &Context, sender: watch::Sender<Option<All>>) {
     let resource = ApiResource::erase::<Migration>(&());
     let api = Api::<Listed<DynamicObject>>::all_with(context.client.clone(), &resource);
-    let config = watcher::Config::default().timeout(WATCH_SECONDS);
-    let mut events = pin!(watcher(api, config).default_backoff());
-    let (mut all, mut listed, mut complaint) = (All::new(), All::new(), String::new());
+    let mut events = pin!(crate::watch::watch(api, context.refused_watches.clone(), ADVICE));
+    let (mut all, mut listed) = (All::new(), All::new());
     while let Some(event) = events.next().await {
         match event {
-            Ok(Event::Init) => listed.clear(),
-            Ok(Event::InitApply(it)) => file(&mut listed, it),
-            Ok(Event::InitDone) => {
+            Event::Init => listed.clear(),
+            Event::InitApply(it) => file(&mut listed, it),
+            Event::InitDone => {
                 all = std::mem::take(&mut listed);
                 sender.send_replace(Some(all.clone()));
             }
-            Ok(Event::Apply(it)) => file(&mut all, it),
-            Ok(Event::Delete(it)) => drop(all.remove(&it.name_any())),
-            Err(error) => {
-                if std::mem::replace(&mut complaint, error.to_string()) != complaint {
-                    tracing::warn!(
-                        "Migrations stay off until they can be watched: {error}. Install their CRD \
-                         and set the chart's migration.serviceAccounts, or pass --migrations=false."
-                    );
-                }
-                tokio::time::sleep(RETRY).await;
-            }
+            Event::Apply(it) => file(&mut all, it),
+            Event::Delete(it) => drop(all.remove(&it.name_any())),
         }
         sender.send_if_modified(|known| {
             known

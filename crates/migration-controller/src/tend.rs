@@ -32,16 +32,21 @@ const LONGEST_REST: Duration = Duration::from_secs(15);
 pub(crate) async fn tend(context: &Context, name: &str, mut registry: Registry) {
     loop {
         let Some(stored) = assignment(&registry.borrow_and_update(), name) else { break };
-        let superseded = registry.wait_for(|all| assignment(all, name).as_ref() != Some(&stored));
+        let mut changes = registry.clone();
+        let superseded = changes.wait_for(|all| assignment(all, name).as_ref() != Some(&stored));
         let superseded = superseded.map(drop);
         let publisher = Publisher { context, name, stored: &stored };
         match prepare(&publisher) {
-            Ok(mut work) => work.until(superseded).await,
+            Ok(mut work) => {
+                work.until(superseded).await;
+                work.let_go(&mut registry).await;
+            }
             Err(refusal) => {
                 let refuse = refuse(&publisher, &refusal).then(|()| pending::<()>());
                 tokio::select! { () = superseded => {}, () = refuse => {} }
             }
         }
+        context.spec_ended.notify_one();
     }
     context.metrics.set_migration(name, None);
 }
@@ -119,7 +124,7 @@ impl Work<'_> {
             let started = Instant::now();
             let Some(outcome) = self.pass(&mut superseded).await else { break };
             took = started.elapsed();
-            publisher.context.metrics.reconciled("Migration", took, outcome.is_err());
+            let mut has_failed = outcome.as_ref().map_or(true, Report::has_failed_request);
             let mut summary;
             (summary, next) = status::conclude(self.spec.mode(), &outcome, retries);
             // Ready must not come before the hold has ended.
@@ -127,11 +132,33 @@ impl Work<'_> {
                 && let Err(error) = self.rename.release().await
             {
                 (summary, next) = status::conclude(self.spec.mode(), &Err(error), retries);
+                has_failed = true;
             }
+            publisher.context.metrics.reconciled("Migration", took, has_failed);
             retries = if matches!(next, Next::Retry(_)) { retries + 1 } else { 0 };
             self.publish(&summary, outcome.as_ref().ok()).await;
         }
-        insist(publisher.name, async || self.rename.release().await).await;
+    }
+
+    /// Ends the hold, and keeps trying for as long as no other spec takes this one's place.
+    async fn let_go(self, registry: &mut Registry) {
+        let Self { publisher: Publisher { context, name, .. }, rename, changes, .. } = self;
+        drop(changes);
+        let mut pause = RETRY;
+        while let Err(error) = rename.release().await {
+            if rename.hold_left().is_none() {
+                return;
+            }
+            tracing::warn!(migration = name, "{error}; trying again");
+            context.metrics.reconciled("Migration", Duration::ZERO, true);
+            if timeout(pause, registry.wait_for(|all| assignment(all, name).is_some()))
+                .await
+                .is_ok()
+            {
+                return;
+            }
+            pause = (pause * 2).min(LONGEST_REST);
+        }
     }
 
     /// `None` if it was superseded. It is not dropped then, since a write that was on its way
@@ -142,7 +169,9 @@ impl Work<'_> {
     ) -> Option<Result<Report, Error>> {
         if self.changes.is_none() {
             let lists = self.rename.lists().await;
-            self.changes = lists.ok().map(|lists| changes::watch(&self.client, lists));
+            self.changes = lists.ok().map(|lists| {
+                changes::watch(&self.client, lists, &self.publisher.context.refused_watches)
+            });
         }
         let progress = |Progress { crd: migration, stage, objects, .. }: Progress| {
             if objects == (0, 0) {

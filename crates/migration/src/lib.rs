@@ -22,7 +22,7 @@ mod snapshot;
 mod upgrade;
 
 pub use error::Error;
-pub use hold::{Caller, release_forsaken};
+pub use hold::{Caller, holding_accounts, release_forsaken};
 pub use rename::{Goal, Planned, Rename, Report, Rights, check_runnable, shim};
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};

@@ -20,7 +20,6 @@ mod listed;
 mod manifest;
 mod patch;
 mod recreate;
-mod reparent;
 mod scan;
 mod target;
 mod template;

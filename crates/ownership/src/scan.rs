@@ -69,8 +69,8 @@ struct Page {
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Item {
-    pub(crate) metadata: Meta,
+struct Item {
+    metadata: Meta,
 }
 
 impl Writer {

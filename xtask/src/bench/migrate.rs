@@ -49,7 +49,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let requests = plane.requests_by(USER)?;
     let writes = requests.iter().filter(|it| it.is_write()).count();
     ensure!(
-        writes == count * (CHILDREN + 5),
+        writes == count * (2 * CHILDREN + 9),
         "it made {writes} writes, and the bare client others"
     );
     let scans = requests.iter().filter(|it| {
@@ -58,7 +58,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let figures = [
         ("time", cost.elapsed.as_secs_f64(), "s", None),
         ("over a bare client's", cost.elapsed.div_duration_f64(bare), "times", Some(1.5)),
-        // One to find the children, and one to show that none is left.
+        // One to find the children, and one to show that each has moved.
         ("scans", scans.count() as f64, "", Some(2.0)),
         ("memory", cost.mebibytes, "MiB", None),
     ];
@@ -112,8 +112,11 @@ async fn patch(client: &Client, object: &Value, patch: Value) -> Result<()> {
 
 async fn move_bare(client: &Client, source: &Value, children: &[Value]) -> Result<()> {
     let annotate = |key: &str| json!({"metadata": {"annotations": {key: "x"}}});
+    let finalizers = |names: &[&str]| json!({"metadata": {"finalizers": names}});
+    patch(client, source, finalizers(&[keys::SOURCE_PROTECTION])).await?;
     let target = json!({"apiVersion": source["apiVersion"], "kind": "Cluster",
-        "metadata": {"name": source["metadata"]["name"], "namespace": source["metadata"]["namespace"]},
+        "metadata": {"name": source["metadata"]["name"], "namespace": source["metadata"]["namespace"],
+            "finalizers": [keys::TARGET_PROTECTION]},
         "spec": {"size": 3, "superuser": true, "clusterID": "default"}});
     let target = json!(
         api_of(client, &target)?
@@ -121,9 +124,12 @@ async fn move_bare(client: &Client, source: &Value, children: &[Value]) -> Resul
             .await?
     );
     patch(client, &target, json!({"status": {"phase": "Running"}})).await?;
+    patch(client, &target, annotate(keys::MIGRATED_FROM)).await?;
     patch(client, source, annotate(keys::MIGRATION_TARGET)).await?;
+    let mut both = json!([reference(&target)[0], reference(source)[0]]);
+    both[1]["controller"] = json!(false);
     for child in children {
-        patch(client, child, json!({"metadata": {"ownerReferences": reference(&target)}})).await?;
+        patch(client, child, json!({"metadata": {"ownerReferences": both}})).await?;
     }
     patch(
         client,
@@ -131,5 +137,10 @@ async fn move_bare(client: &Client, source: &Value, children: &[Value]) -> Resul
         json!({"status": {"conditions": [{"type": "Migrated", "status": "True"}]}}),
     )
     .await?;
-    patch(client, source, annotate(keys::MIGRATED_TO)).await
+    patch(client, source, annotate(keys::MIGRATED_TO)).await?;
+    for child in children {
+        patch(client, child, json!({"metadata": {"ownerReferences": reference(&target)}})).await?;
+    }
+    patch(client, source, finalizers(&[])).await?;
+    patch(client, &target, finalizers(&[])).await
 }

@@ -1,27 +1,35 @@
 //! Keeps controllers at zero replicas while their objects change shape.
 
+mod forsaken;
+mod managers;
 mod record;
 
 use std::{
     cell::{Cell, RefCell},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
-use fleetwright_api_types::{DeploymentRef, keys};
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_api_types::DeploymentRef;
+use fleetwright_ownership::{Failure, Guard, Target, Writer};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{apps::v1::Deployment, core::v1::Pod},
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
-use kube::{api::ApiResource, core::Selector};
+use kube::core::Selector;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::record::{Holder, Record, releasing, replicas, taking};
+pub use self::forsaken::{holding_accounts, release_forsaken};
+use self::record::{Holder, Record, is_stored, releasing, replicas, taking};
 use crate::{Error, object::Object};
 
 const POLL: Duration = Duration::from_millis(250);
+/// How often one write is tried against other writers.
+const ATTEMPTS: usize = 10;
+/// How long a command waits for an API server that fails a release. The operator never gives up.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(30);
+const BETWEEN_RELEASES: Duration = Duration::from_secs(1);
 
 /// Who runs a Migration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -36,6 +44,7 @@ pub(crate) struct Hold {
     writer: Writer,
     caller: Caller,
     name: String,
+    account: Option<String>,
     deployments: Vec<Target>,
     timeout: fleetwright_api_types::Duration,
     /// Those that are known to carry this hold.
@@ -58,6 +67,7 @@ impl Hold {
             writer,
             caller,
             name: name.into(),
+            account: None,
             deployments: deployments
                 .iter()
                 .map(|it| Target::of::<Deployment>(&it.namespace, &it.name))
@@ -70,8 +80,14 @@ impl Hold {
         }
     }
 
-    /// Fails if one does not exist, since a misspelt name would hold nothing.
+    /// Names the service account that the operator acts as, so that a later one can end the hold.
+    pub(crate) fn taken_as(self, account: Option<String>) -> Self {
+        Self { account: account.filter(|_| self.caller == Caller::Operator), ..self }
+    }
+
+    /// Fails if one cannot be held, as a dry run shows. A misspelt name would hold nothing.
     pub(crate) async fn read_all(&self) -> Result<(), Error> {
+        let (dry_run, holder) = (self.writer.dry_run(), self.holder());
         for address in &self.deployments {
             if self.writer.get::<Value>(address).await?.is_none() {
                 return Err(Error::Input(format!(
@@ -79,8 +95,16 @@ impl Hold {
                     describe(address)
                 )));
             }
+            write(&dry_run, address, |live| taking(live, &self.name, &holder)).await?;
         }
         Ok(())
+    }
+
+    fn holder(&self) -> Holder {
+        let fresh =
+            Timestamp::now().saturating_add(self.timeout.signed()).unwrap_or(Timestamp::MAX);
+        let until = self.until.get().unwrap_or(fresh);
+        Holder { caller: self.caller, until, account: self.account.clone() }
     }
 
     pub(crate) async fn resume(&self) -> Result<(), Error> {
@@ -106,13 +130,11 @@ impl Hold {
     /// Scales the controllers to zero, and waits until their Pods are gone.
     pub(crate) async fn engage(&self) -> Result<(), Error> {
         self.read_all().await?;
-        let fresh =
-            Timestamp::now().saturating_add(self.timeout.signed()).unwrap_or(Timestamp::MAX);
-        let holder = Holder { caller: self.caller, until: self.until.get().unwrap_or(fresh) };
+        let holder = self.holder();
         self.until.set(Some(holder.until));
         for address in &self.deployments {
             if !self.held.borrow().contains(address) {
-                self.writer.update(address, |live| taking(live, &self.name, holder)).await?;
+                write(&self.writer, address, |live| taking(live, &self.name, &holder)).await?;
                 self.held.borrow_mut().push(address.clone());
             }
         }
@@ -178,11 +200,21 @@ impl Hold {
         self.interrupted.set(true);
     }
 
+    /// After a failure, [`Self::left`] still says that controllers may be held.
     pub(crate) async fn release(&self) -> Result<(), Error> {
         self.engaged.set(false);
-        self.until.set(None);
         self.held.take();
-        self.restore(|_| true).await
+        let (started, insists) =
+            (Instant::now(), self.caller == Caller::Command && self.left().is_some());
+        while let Err(error) = self.restore(|_| true).await {
+            let may_pass = matches!(&error, Error::Request(it) if matches!(it.failure, Failure::Unavailable(_) | Failure::Stale));
+            if !insists || !may_pass || started.elapsed() > RELEASE_PATIENCE {
+                return Err(error);
+            }
+            tokio::time::sleep(BETWEEN_RELEASES).await;
+        }
+        self.until.set(None);
+        Ok(())
     }
 
     pub(crate) async fn release_leftover(&self) -> Result<(), Error> {
@@ -193,33 +225,50 @@ impl Hold {
     async fn restore(&self, goes: impl Fn(&Holder) -> bool) -> Result<(), Error> {
         let mut result = Ok(());
         for address in &self.deployments {
-            let own = |live: &Value| releasing(live, |name, it| name == self.name && goes(it));
-            result = result.and(self.writer.update(address, own).await);
+            let own = |name: &str, it: &Holder| name == self.name && goes(it);
+            result = result.and(end(&self.writer, address, own).await);
         }
-        Ok(result?)
+        result
     }
 }
 
-/// Ends the holds that nobody will end: those past their time, and those of the operator for which
-/// `is_wanted` is false, given the Migration's name and the Deployment.
-pub async fn release_forsaken(
+/// Takes the holders that `goes` picks off one Deployment.
+async fn end(
     writer: &Writer,
-    is_wanted: impl Fn(&str, &Target) -> bool,
+    address: &Target,
+    goes: impl Fn(&str, &Holder) -> bool,
 ) -> Result<(), Error> {
-    let resource = ApiResource::erase::<Deployment>(&());
-    let all = Target { resource, namespace: None, name: String::new() };
-    let mut result = Ok(());
-    for held in writer.list::<Value>(&all, keys::HELD).await? {
-        let address = Target::of::<Deployment>(held.namespace().unwrap_or_default(), held.name());
-        let is_forsaken = |name: &str, holder: &Holder| match holder.caller {
-            Caller::Operator => !is_wanted(name, &address),
-            Caller::Command => holder.until < Timestamp::now(),
-        };
-        if releasing(&held, is_forsaken).is_some() {
-            result = result.and(writer.update(&address, |live| releasing(live, is_forsaken)).await);
+    let release = |live: &Value| releasing(live, &goes);
+    if write(writer, address, release).await? {
+        write(writer, address, release).await?;
+    }
+    Ok(())
+}
+
+/// Sends the patch that `edit` makes of the Deployment, and reads it back. Returns whether there
+/// was one.
+async fn write(
+    writer: &Writer,
+    address: &Target,
+    edit: impl Fn(&Value) -> Option<Value>,
+) -> Result<bool, Error> {
+    let mut attempt = 1;
+    while let Some(live) = writer.get::<Value>(address).await? {
+        let Some(patch) = edit(&live) else { break };
+        match writer.patch(address, Guard::as_read(&live), patch.clone()).await {
+            Err(error) if error.failure == Failure::Stale && attempt < ATTEMPTS => attempt += 1,
+            Err(error) => return Err(error.into()),
+            Ok(stored) if is_stored(&patch, &stored) => return Ok(true),
+            Ok(_) => {
+                return Err(Error::refused(format!(
+                    "admission changes the replicas or the record of the hold that are written to \
+                     {}. Make the mutating webhook or policy leave them alone",
+                    describe(address)
+                )));
+            }
         }
     }
-    Ok(result?)
+    Ok(false)
 }
 
 fn describe(address: &Target) -> String {

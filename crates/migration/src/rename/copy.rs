@@ -7,11 +7,14 @@ use serde_json::{Value, json};
 use super::{
     mark::CONDITION,
     problem::{Fault, Reason},
+    protect::with_finalizer,
     record::{Origin, digest},
+    transfer::Side,
 };
 use crate::{
     Credential, FieldRules,
     object::{MAPS, Object, is_body, retain},
+    rules::Move,
 };
 
 /// Keys by which a tool knows an object as its own. It would find the target in no manifest, and
@@ -33,18 +36,26 @@ const TRACKING: &[&str] = &[
     "kustomize.toolkit.fluxcd.io/checksum",
     "kustomize.toolkit.fluxcd.io/name",
     "kustomize.toolkit.fluxcd.io/namespace",
-    "meta.helm.sh/",
 ];
 
-const OURS: [&str; 4] =
-    [keys::MIGRATED_TO, keys::MIGRATION_TARGET, keys::MIGRATED_FROM, keys::DISCARD_EDITS];
+const OURS: [&str; 5] = [
+    keys::MIGRATED_TO,
+    keys::MIGRATION_TARGET,
+    keys::MIGRATED_FROM,
+    keys::DISCARD_EDITS,
+    keys::CONTROLLED_BY,
+];
 
 /// A source in the target's shape.
 pub(super) struct Copy {
     pub(super) object: Value,
     pub(super) credentials: Vec<Credential>,
+    pub(super) moves: Vec<Move>,
     /// Changes whenever the target should.
     pub(super) digest: String,
+    /// The labels and annotations without which Helm refuses to take an object into its release.
+    /// A target that is made gets them, but they are not compared: it may join another release.
+    helm: Value,
 }
 
 impl Copy {
@@ -69,13 +80,45 @@ impl Copy {
         let inline = applied.credentials.iter().any(|it| it.value.is_some());
         let edition = inline.then(|| source.meta("generation"));
         let digest = digest(&json!([object.body(), MAPS.map(|map| object.meta(map)), edition]));
-        Ok(Self { object, credentials: applied.credentials, digest })
+        Ok(Self {
+            object,
+            credentials: applied.credentials,
+            moves: applied.moves,
+            digest,
+            helm: helm_keys(source, rules),
+        })
     }
 
-    /// The record for a target that holds this copy, and reads as `stored`.
+    /// What a target must hold, apart from its status and owners.
+    pub(super) fn values(&self) -> Value {
+        let mut values = Value::from(self.object.body());
+        values["metadata"] =
+            MAPS.into_iter().map(|map| (map, self.object.meta(map).clone())).collect();
+        values
+    }
+
+    /// A new target, without its record.
+    pub(super) fn to_create(&self) -> Value {
+        with_finalizer(&self.with_helm_keys(&self.object), Side::Target, true)
+    }
+
+    pub(super) fn with_helm_keys(&self, target: &Value) -> Value {
+        let mut result = target.clone();
+        for map in MAPS {
+            for (key, value) in self.helm.meta(map).as_object().into_iter().flatten() {
+                if target.meta(map)[key].is_null() {
+                    result["metadata"][map][key] = value.clone();
+                }
+            }
+        }
+        result
+    }
+
+    /// The record for a target that was given this copy, and reads as `stored`. It says that the
+    /// target holds the copy only once [`Origin::wanted`] is set.
     pub(super) fn origin(&self, earlier: &Origin, stored: &Value) -> Origin {
         let mut origin = Origin {
-            wanted: self.digest.clone(),
+            wanted: String::new(),
             labels: self.object.keys_of("labels"),
             annotations: self.object.keys_of("annotations"),
             ..earlier.clone()
@@ -109,7 +152,9 @@ fn untracked(source: &Value, to: &KindRef) -> Value {
     object["metadata"] = carried.map(|key| (key, source.meta(key).clone())).collect();
     (object["apiVersion"], object["kind"]) = (json!(to.api_version), json!(to.kind));
     for map in MAPS {
-        retain(&mut object, map, |key, value| !is_tracking(key, value) && !OURS.contains(&key));
+        retain(&mut object, map, |key, value| {
+            !is_tracking(key) && !is_helms(key, value) && !OURS.contains(&key)
+        });
     }
     if let Some(status) = object.get_mut("status") {
         restart_generations(status, source.meta("generation").as_i64().unwrap_or_default());
@@ -117,10 +162,24 @@ fn untracked(source: &Value, to: &KindRef) -> Value {
     object
 }
 
-fn is_tracking(key: &str, value: &Value) -> bool {
+fn is_tracking(key: &str) -> bool {
     let matches =
         |it: &&str| if it.ends_with(['/', '-']) { key.starts_with(it) } else { key == *it };
-    TRACKING.iter().any(matches) || (key == "app.kubernetes.io/managed-by" && value == "Helm")
+    TRACKING.iter().any(matches)
+}
+
+fn is_helms(key: &str, value: &Value) -> bool {
+    key.starts_with("meta.helm.sh/") || (key == "app.kubernetes.io/managed-by" && value == "Helm")
+}
+
+/// Those that the rules leave.
+fn helm_keys(source: &Value, rules: &FieldRules) -> Value {
+    let mut object = source.clone();
+    if rules.apply(&mut object).is_err() {
+        return Value::Null;
+    }
+    MAPS.into_iter().for_each(|map| retain(&mut object, map, is_helms));
+    json!({"metadata": {"labels": object.meta("labels"), "annotations": object.meta("annotations")}})
 }
 
 /// The target starts at generation 1. A controller that read a higher one as observed would skip
@@ -149,7 +208,7 @@ mod tests {
     }
 
     #[test]
-    fn keys_that_would_get_the_target_pruned_stay_behind() {
+    fn keys_that_track_the_source_are_no_part_of_the_copy() {
         for (key, value, is_copied) in [
             ("argocd.argoproj.io/tracking-id", "x", false),
             ("argocd.argoproj.io/sync-options", "Prune=false", true),

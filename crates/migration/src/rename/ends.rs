@@ -7,8 +7,8 @@ use fleetwright_ownership::{Catalog, Kind, Target, Writer};
 use fleetwright_schema_check::{Crd, Version};
 use serde_json::Value;
 
-use super::Rename;
-use crate::{Error, object::Object, shift::crd};
+use super::{Rename, transfer::Side};
+use crate::{Error, managed_fields::Typed, object::Object, shift::crd};
 
 pub(super) struct Ends {
     pub(super) from: End,
@@ -41,6 +41,13 @@ impl Ends {
         }
         Ok(Self { from, to })
     }
+
+    pub(super) fn of(&self, side: Side) -> &End {
+        match side {
+            Side::Source => &self.from,
+            Side::Target => &self.to,
+        }
+    }
 }
 
 impl End {
@@ -70,6 +77,11 @@ impl End {
 
     pub(super) fn schema(&self) -> &Version {
         self.crd.version(&self.kind.resource.version).unwrap_or(self.crd.storage_version())
+    }
+
+    /// An object of this Kind, with its schema.
+    pub(super) fn typed<'a>(&'a self, value: &'a Value) -> Typed<'a> {
+        Typed { value, schema: crd::schema_of(&self.crd.manifest()["spec"], self.schema().name()) }
     }
 
     pub(super) fn crd(&self) -> &Crd {

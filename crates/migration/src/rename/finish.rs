@@ -7,30 +7,35 @@ use super::{
     census::Census,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
+    protect::foreign_finalizers,
     rehearse::Rehearsed,
+    transfer::Side,
 };
-use crate::{Error, object::Object};
+use crate::{Credential, Error, object::Object, rules::path::Path, shift::secrets};
 
 impl Pass<'_> {
     pub(super) async fn finish(&self, finalizers: &[String]) -> Result<Report, Error> {
-        let mut pairs = self.rehearse_all().await?;
+        let (mut pairs, _) = self.rehearse_all().await?;
         let census = self.census(&pairs).await?;
         for pair in pairs.iter_mut().filter(|pair| pair.rehearsed.is_some()) {
-            let faults = self.hindrances(pair, &census, finalizers);
+            let faults = hindrances(pair, &census, finalizers);
             pair.faults.extend(faults);
         }
         let can_go =
             |pair: &Pair| pair.rehearsed.is_some() && !pair.is_blocked() && census.is_whole;
-        if self.dry_run {
+        let (from, may_go) =
+            (&self.ends.from, |it: &str| finalizers.iter().any(|named| named == it));
+        self.each("trying the removals", &mut pairs, can_go, async |pair| {
+            self.check_secrets(pair).await?;
+            self.dry_run().remove(from, &mut pair.source.clone(), may_go).await
+        })
+        .await?;
+        if self.is_plan {
             return Ok(self.report(&pairs, &census, |it| can_go(it).then_some(("finish", None))));
         }
-        let from = &self.ends.from;
         self.each("removing sources", &mut pairs, can_go, async |pair| {
-            if let Some(target) = &pair.target {
-                self.check_alive(&self.ends.to, target).await?;
-            }
-            self.remove(from, &mut pair.source, |it| finalizers.iter().any(|named| named == it))
-                .await
+            self.check_alive(pair, Side::Target).await?;
+            self.remove(from, &mut pair.source, may_go).await
         })
         .await?;
         let leaving = pairs.iter().filter(|pair| pair.is_marked()).map(|pair| &pair.source);
@@ -39,30 +44,43 @@ impl Pass<'_> {
         Ok(Report { removed: gone.len(), ..self.report(&pairs, &census, |_| None) })
     }
 
-    fn hindrances(&self, pair: &Pair, census: &Census, finalizers: &[String]) -> Vec<Fault> {
-        let source = &pair.source;
-        let not_migrated =
-            |why: &str| Fault::new(Reason::NotMigrated, format!("{why}. Migrate first"));
-        let readiness = if !pair.is_marked() || pair.linked_target().is_none() {
-            Err(not_migrated("it is not marked as migrated"))
-        } else if !pair.rehearsed.as_ref().is_some_and(Rehearsed::is_copied) {
-            Err(not_migrated("an edit to it has not reached its target"))
-        } else {
-            self.check_childless(census, source).map_err(|fault| not_migrated(&fault.message))
+    /// The source may hold the last copy of a credential whose Secret was deleted.
+    async fn check_secrets(&self, pair: &Pair) -> Result<(), Fault> {
+        let (Some(Rehearsed { copy, .. }), Some(target)) = (&pair.rehearsed, &pair.target) else {
+            return Ok(());
         };
-        let mut unnamed = source.clean_ups();
-        unnamed.retain(|it| !finalizers.iter().any(|named| named == it));
-        let unnamed = (!unnamed.is_empty()).then(|| {
-            let why = format!(
-                "the clean-up behind its finalizer {} may delete the children by name. To remove \
-                 it without that clean-up, pass --remove-finalizer NAME",
-                some_of(unnamed)
-            );
-            Fault::new(Reason::Finalizers, why)
-        });
-        [readiness.err(), census.check_templates(source).err(), unnamed]
-            .into_iter()
-            .flatten()
-            .collect()
+        for credential in copy.credentials.iter().filter(|it| it.value.is_some()) {
+            let is_used = |path: Path| path.get(target) == path.get(&copy.object);
+            if Path::parse(&credential.path).is_ok_and(is_used) {
+                let reference = Credential { value: None, create: false, ..credential.clone() };
+                secrets::provide(&self.writer.dry_run(), target, &reference).await?;
+            }
+        }
+        Ok(())
     }
+}
+
+fn hindrances(pair: &Pair, census: &Census, finalizers: &[String]) -> Vec<Fault> {
+    let source = &pair.source;
+    let not_migrated = |why: &str| Fault::new(Reason::NotMigrated, format!("{why}. Migrate first"));
+    let readiness = if !pair.is_marked() || pair.linked_target().is_none() {
+        Err(not_migrated("it is not marked as migrated"))
+    } else if !pair.rehearsed.as_ref().is_some_and(Rehearsed::is_copied) {
+        Err(not_migrated("an edit to it has not reached its target"))
+    } else if pair.is_protected() {
+        Err(not_migrated("the move of its children was cut short"))
+    } else {
+        census.check_childless(source).map_err(|fault| not_migrated(&fault.message))
+    };
+    let mut unnamed = foreign_finalizers(source);
+    unnamed.retain(|it| !finalizers.iter().any(|named| named == it));
+    let unnamed = (!unnamed.is_empty()).then(|| {
+        let why = format!(
+            "the clean-up behind its finalizer {} may delete the children by name. To remove \
+                 it without that clean-up, pass --remove-finalizer NAME",
+            some_of(unnamed)
+        );
+        Fault::new(Reason::Finalizers, why)
+    });
+    [readiness.err(), census.check_templates(source).err(), unnamed].into_iter().flatten().collect()
 }

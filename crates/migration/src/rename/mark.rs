@@ -1,4 +1,4 @@
-//! The annotation and the condition that say that a source has no child left.
+//! The annotation and the condition that say that no child depends on a source.
 
 use fleetwright_api_types::{KindRef, keys};
 use fleetwright_schema_check::Version;
@@ -21,8 +21,8 @@ impl Pair {
 
 impl Pass<'_> {
     /// The annotation is written last either way, so a pass that was cut off does both again.
-    pub(super) async fn set_mark(&self, pair: &mut Pair, marked: bool) -> Result<(), Fault> {
-        let (from, source) = (&self.ends.from, &mut pair.source);
+    pub(super) async fn set_mark(&self, source: &mut Value, marked: bool) -> Result<(), Fault> {
+        let from = &self.ends.from;
         let address = from.address(source);
         let KindRef { api_version, kind } = &self.run.spec.to;
         let target = marked.then(|| format!("{api_version}/{kind}/{}", source.name()));
@@ -32,7 +32,7 @@ impl Pass<'_> {
         };
         match self.amend(&address, from.status_subresource(), source, condition).await {
             // Admission has no room for it.
-            Err(fault) if fault.reason == Reason::Invalid => {}
+            Err(fault) if matches!(fault.reason, Reason::Invalid | Reason::ValueLost) => {}
             written => written?,
         }
         self.annotate(from, source, keys::MIGRATED_TO, target.as_deref()).await

@@ -1,6 +1,7 @@
-//! The way forward: targets, then children, then marks.
+//! The way forward: dry runs, then targets, then children, then marks.
 
-use fleetwright_api_types::text::some_of;
+use fleetwright_api_types::{keys, text::some_of};
+use serde_json::Value;
 
 use super::{
     Report,
@@ -8,14 +9,16 @@ use super::{
     judge::Step,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
+    protect::{foreign_finalizers, with_finalizer},
+    record::{Link, Origin},
+    transfer::{Side, Stage, Transfer},
 };
 use crate::{Error, object::Object};
 
 impl Pass<'_> {
     pub(super) async fn migrate(&self) -> Result<Report, Error> {
-        let mut pairs = self.rehearse_all().await?;
-        if self.dry_run {
-            let census = self.census(&pairs).await?;
+        let (mut pairs, mut widowed, mut census) = self.try_migration().await?;
+        if self.is_plan {
             pairs.iter_mut().for_each(|pair| warn(pair, &census));
             return Ok(self.report(&pairs, &census, |pair| {
                 let action = match pair.rehearsed.as_ref()?.step {
@@ -26,62 +29,117 @@ impl Pass<'_> {
                 Some((action, Some(&pair.source)))
             }));
         }
-        let is_new = |pair: &Pair| pair.rehearsed.is_some() && pair.linked_target().is_none();
-        if pairs.iter().any(is_new) && self.engage_hold().await? {
+        if !self.may_begin(&census) {
+            return Ok(self.report(&pairs, &census, |_| None));
+        }
+        if pairs.iter().any(Pair::is_new) && self.engage_hold().await? {
             // The controllers may have written until they stopped.
-            pairs = self.rehearse_all().await?;
+            (pairs, widowed, census) = self.try_migration().await?;
         }
         let fill = async |pair: &mut Pair| self.fill_target(pair).await;
         self.each("writing targets", &mut pairs, Pair::needs_filling, fill).await?;
-        let is_unmarked = |pair: &Pair| !pair.is_marked();
-        let census = self.move_children(&mut pairs, forward, &self.ends.to, is_unmarked).await?;
+        census = self.share_children(&mut pairs, census).await?;
         self.mark_all(&mut pairs, &census).await?;
+        self.complete_moves(&mut pairs, &mut census).await?;
         pairs.iter_mut().for_each(|pair| warn(pair, &census));
+        self.unprotect_all(&mut pairs, widowed, &census).await?;
         Ok(self.report(&pairs, &census, |_| None))
     }
 
-    pub(super) async fn rehearse_all(&self) -> Result<Vec<Pair>, Error> {
-        let (mut pairs, _) = self.list().await?;
+    /// Returns what [`Self::list`] does, with each target tried.
+    pub(super) async fn rehearse_all(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
+        let (mut pairs, widowed) = self.list().await?;
         let rehearse = async |pair: &mut Pair| self.rehearse(pair).await;
         self.each("trying the targets", &mut pairs, |_| true, rehearse).await?;
-        Ok(pairs)
+        Ok((pairs, widowed))
     }
 
-    /// A mark says that the source can go, so it is taken off one that has children again.
-    async fn mark_all(&self, pairs: &mut [Pair], census: &Census) -> Result<(), Error> {
-        for pair in pairs.iter_mut().filter(|pair| forward(pair).is_some()) {
-            let left = self.check_childless(census, &pair.source).err();
-            // A failed write has already said why a child is left.
-            let is_news = |it: &Fault| it.reason != Reason::ChildLeft || !pair.is_blocked();
-            let left = left.filter(is_news);
-            pair.faults.extend(left);
+    async fn try_migration(&self) -> Result<(Vec<Pair>, Vec<Value>, Census), Error> {
+        let (mut pairs, widowed) = self.rehearse_all().await?;
+        let census = self.census(&pairs).await?;
+        let has_work = |pair: &Pair| {
+            let goes_forward = self.transfer(pair).is_some_and(|it| it.side == Side::Target);
+            let is_due = !pair.is_marked() || self.has_due(pair, &census, Stage::Moved);
+            // One child that cannot move is no reason to leave the others with a deleted source.
+            !pair.source.is_terminating() && (pair.is_new() || (goes_forward && is_due))
+        };
+        self.each("trying the children", &mut pairs, has_work, async |pair| {
+            self.try_move(pair, &census).await.inspect_err(|_| {
+                pair.is_stuck = true;
+                if pair.is_new() {
+                    pair.rehearsed = None;
+                }
+            })
+        })
+        .await?;
+        Ok((pairs, widowed, census))
+    }
+
+    /// Sends each write that follows the target's as a dry run.
+    async fn try_move(&self, pair: &Pair, census: &Census) -> Result<(), Fault> {
+        let planned = pair.rehearsed.as_ref().map(|it| &it.stored);
+        let Some(target) = pair.target.as_ref().or(planned) else { return Ok(()) };
+        let (link, origin) = (Link::to(&self.run.spec.to, target), Origin::on(target));
+        let records = [
+            (Side::Source, Some(&pair.source), keys::MIGRATION_TARGET, link.text()),
+            (
+                Side::Target,
+                pair.target.as_ref(),
+                keys::MIGRATED_FROM,
+                origin.unwrap_or_default().text(),
+            ),
+        ];
+        let dry_run = self.dry_run();
+        for (side, object, key, record) in records {
+            let Some(object) = object else { continue };
+            let edit = |live: &Value| {
+                let mut edited = with_finalizer(live, side, true);
+                edited["metadata"]["annotations"][key] = record.as_str().into();
+                Ok(edited)
+            };
+            dry_run
+                .amend(&self.ends.of(side).address(object), None, &mut object.clone(), edit)
+                .await?;
         }
-        let is_childless = |pair: &Pair| census.children_of(&pair.source).is_empty();
-        let is_due = |pair: &Pair| match pair.is_marked() {
-            true => !is_childless(pair) && !pair.source.is_terminating(),
-            false => {
-                forward(pair).is_some()
-                    && is_childless(pair)
-                    && census.is_whole
-                    && !pair.is_blocked()
+        dry_run.set_mark(&mut pair.source.clone(), true).await?;
+        self.try_children(census, &Transfer::new(Side::Target, &pair.source, Some(target))).await
+    }
+
+    /// A mark says that the source can go, so it is taken off one that a child depends on again.
+    async fn mark_all(&self, pairs: &mut [Pair], census: &Census) -> Result<(), Error> {
+        let is_due = |pair: &Pair| {
+            let has_moved = self
+                .transfer(pair)
+                .map(|it| it.side == Side::Target && self.is_shared(census, &it));
+            match (pair.is_marked(), has_moved) {
+                (false, Some(true)) => census.is_whole && !pair.is_blocked(),
+                (false, _) => false,
+                (true, _) if pair.source.is_terminating() || self.is_linked_elsewhere(pair) => {
+                    false
+                }
+                (true, Some(has_moved)) => !has_moved,
+                (true, None) => !census.children_of(pair.source.uid()).is_empty(),
             }
         };
-        let turn = async |pair: &mut Pair| self.set_mark(pair, !pair.is_marked()).await;
+        let turn = async |pair: &mut Pair| {
+            let marked = !pair.is_marked();
+            self.set_mark(&mut pair.source, marked).await
+        };
         self.each("marking sources", pairs, is_due, turn).await
     }
-}
-
-fn forward(pair: &Pair) -> Option<(&serde_json::Value, &serde_json::Value)> {
-    Some((&pair.source, pair.linked_target().filter(|_| !pair.source.is_terminating())?))
 }
 
 /// What a person must know before removing the source.
 fn warn(pair: &mut Pair, census: &Census) {
     if pair.source.is_terminating() {
+        if Side::Source.is_protected(&pair.source) {
+            let why = "it was deleted during the move. It goes once its target has its children";
+            pair.faults.push(Fault::new(Reason::SourceDeleted, why).only_warning());
+        }
         return;
     }
     pair.faults.extend(census.check_templates(&pair.source).err().map(Fault::only_warning));
-    if let finalizers @ [_, ..] = &pair.source.clean_ups()[..] {
+    if let finalizers @ [_, ..] = &foreign_finalizers(&pair.source)[..] {
         let why = format!(
             "it is unsafe to delete by hand: the clean-up behind its finalizer {} may delete the \
              children by name. Use `fleetwright migrate --finish --remove-finalizer NAME`",

@@ -1,15 +1,22 @@
 //! Moves objects to another Kind, and their children with them.
 //!
 //! A pass lists sources and targets, and takes each pair as far as it can go: a target is made,
-//! the source is linked to it, the children move, and after a clean scan the source is marked.
+//! the source is linked to it, the children name both, and after a clean scan the source is marked
+//! and taken off the children.
 //! Each step is one write that the next pass can see, so a pass may be killed at any point.
 //!
 //! Invariants:
+//! - Each write that the API server can try is sent as a dry run before a pair's first write, and
+//!   what a write stored is compared with what was sent.
+//! - While children move, both owners have a finalizer, and no child loses its old owner before
+//!   every child names the new one.
 //! - A child is only ever given to an owner that was just read alive.
 //! - A source or target is removed only without its dependents, after a scan that saw everything.
 //! - A run moves each child once. One that comes back is reported.
 
 mod census;
+mod children;
+mod confirm;
 mod copy;
 mod ends;
 mod finish;
@@ -18,6 +25,8 @@ mod mark;
 mod migrate;
 mod pass;
 mod problem;
+mod protect;
+mod read_back;
 mod record;
 mod rehearse;
 mod remove;
@@ -26,6 +35,7 @@ mod revert;
 mod rights;
 mod shim;
 mod targets;
+mod transfer;
 mod validate;
 
 use std::{cell::RefCell, collections::HashSet, time::Duration};
@@ -34,7 +44,7 @@ use fleetwright_api_types::MigrationSpec;
 use fleetwright_ownership::{Target, Writer};
 use kube::core::Selector;
 
-use self::{ends::Ends, pass::Pass};
+use self::{children::Written, ends::Ends, pass::Pass};
 pub use self::{
     report::{Planned, Report},
     rights::Rights,
@@ -69,8 +79,8 @@ pub struct Rename {
     selector: Selector,
     writer: Writer,
     hold: Hold,
-    /// The UIDs of each child that this run has moved, and of the owner it was taken from.
-    moved: RefCell<HashSet<(String, String)>>,
+    caller: Caller,
+    written: RefCell<HashSet<Written>>,
 }
 
 impl Rename {
@@ -83,7 +93,8 @@ impl Rename {
     ) -> Result<Self, Error> {
         let (rules, selector) = validate::parse(&spec)?;
         let hold =
-            Hold::new(writer.clone(), caller, name, spec.hold_controllers(), spec.hold_timeout());
+            Hold::new(writer.clone(), caller, name, spec.hold_controllers(), spec.hold_timeout())
+                .taken_as(spec.service_account_name.clone());
         Ok(Self {
             name: name.into(),
             spec,
@@ -91,7 +102,8 @@ impl Rename {
             selector,
             writer,
             hold,
-            moved: RefCell::default(),
+            caller,
+            written: RefCell::default(),
         })
     }
 
@@ -100,18 +112,29 @@ impl Rename {
         &self.spec
     }
 
+    /// Fails if a pass would fail as a whole. It writes nothing, and tries no single source.
+    pub async fn check(&self, goal: &Goal) -> Result<(), Error> {
+        self.check_hold(goal).await?;
+        Pass::new(self, &Ends::resolve(self).await?, goal, true, &|_| ()).list().await.map(drop)
+    }
+
+    async fn check_hold(&self, goal: &Goal) -> Result<(), Error> {
+        match goal {
+            Goal::Finish { .. } => Ok(()),
+            Goal::Migrate | Goal::Revert => self.hold.read_all().await,
+        }
+    }
+
     /// Says what a pass would do, and writes nothing.
     pub async fn plan(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
-        if !matches!(goal, Goal::Finish { .. }) {
-            self.hold.read_all().await?;
-        }
-        Pass::new(self, Ends::resolve(self).await?, true, progress).toward(goal).await
+        self.check_hold(goal).await?;
+        Pass::new(self, &Ends::resolve(self).await?, goal, true, progress).toward(goal).await
     }
 
     /// Makes one pass. Whatever comes of it, controllers may be held until [`Self::release`].
     pub async fn pass(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
         self.hold.resume().await?;
-        Pass::new(self, Ends::resolve(self).await?, false, progress).toward(goal).await
+        Pass::new(self, &Ends::resolve(self).await?, goal, false, progress).toward(goal).await
     }
 
     /// Makes a pass, and a few more while another might get further.

@@ -2,19 +2,22 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use fleetwright_ownership::{Failure, Target};
+use fleetwright_ownership::{Failure, Target, Writer};
 use futures::{StreamExt, future::try_join_all, stream};
 use kube::core::SelectorExt;
 use serde_json::Value;
 
 use super::{
     Goal, Rename, Report,
+    census::Census,
     ends::{End, Ends},
     problem::{Fault, Reason},
+    read_back::check_edit,
     record::{Link, Origin},
     rehearse::Rehearsed,
+    transfer::{Side, Transfer},
 };
-use crate::{Error, Progress, object::Object, shift::label};
+use crate::{Caller, Error, Progress, object::Object, shift::label};
 
 const PAIRS_AT_ONCE: usize = 8;
 /// How often one write is tried against other writers.
@@ -22,8 +25,14 @@ pub(super) const ATTEMPTS: usize = 20;
 
 pub(super) struct Pass<'a> {
     pub(super) run: &'a Rename,
-    pub(super) ends: Ends,
-    pub(super) dry_run: bool,
+    pub(super) ends: &'a Ends,
+    pub(super) writer: Writer,
+    /// Who is meant to get the children.
+    pub(super) goal: Side,
+    /// Whether it only says what it would do.
+    pub(super) is_plan: bool,
+    /// Whether `writer` stores nothing.
+    is_dry_run: bool,
     progress: &'a dyn Fn(Progress),
     /// What is wrong with no one pair, by the object that it is about.
     pub(super) faults: RefCell<BTreeMap<String, Fault>>,
@@ -35,9 +44,29 @@ pub(super) struct Pair {
     pub(super) target: Option<Value>,
     pub(super) rehearsed: Option<Rehearsed>,
     pub(super) faults: Vec<Fault>,
+    /// A write that the move needs has failed, so no child moves in the rest of this pass.
+    pub(super) is_stuck: bool,
+    /// Every child names the new owner and not the old one.
+    pub(super) is_settled: bool,
 }
 
 impl Pair {
+    pub(super) fn new(source: Value, target: Option<Value>) -> Self {
+        Self {
+            source,
+            target,
+            rehearsed: None,
+            faults: Vec::new(),
+            is_stuck: false,
+            is_settled: false,
+        }
+    }
+
+    /// Whether it is about to be linked to a target.
+    pub(super) fn is_new(&self) -> bool {
+        self.rehearsed.is_some() && self.linked_target().is_none()
+    }
+
     /// The target, if it is whole, alive and this source's.
     pub(super) fn linked_target(&self) -> Option<&Value> {
         let (link, target) = (Link::on(&self.source)?, self.target.as_ref()?);
@@ -52,11 +81,48 @@ impl Pair {
 impl<'a> Pass<'a> {
     pub(super) fn new(
         run: &'a Rename,
-        ends: Ends,
-        dry_run: bool,
+        ends: &'a Ends,
+        goal: &Goal,
+        is_plan: bool,
         progress: &'a dyn Fn(Progress),
     ) -> Self {
-        Self { run, ends, dry_run, progress, faults: RefCell::default() }
+        let goal = if *goal == Goal::Revert { Side::Source } else { Side::Target };
+        let writer = run.writer.clone();
+        Self {
+            run,
+            ends,
+            writer,
+            goal,
+            is_plan,
+            is_dry_run: false,
+            progress,
+            faults: RefCell::default(),
+        }
+    }
+
+    /// This pass, with writes that go through admission and are not stored.
+    pub(super) fn dry_run(&self) -> Self {
+        Self {
+            writer: self.writer.dry_run(),
+            is_dry_run: true,
+            faults: RefCell::default(),
+            ..*self
+        }
+    }
+
+    /// No move can be completed while a kind cannot be searched. A command then begins none. The
+    /// operator does what it can, because it stays to do the rest.
+    pub(super) fn may_begin(&self, census: &Census) -> bool {
+        census.is_whole || self.run.caller == Caller::Operator
+    }
+
+    pub(super) fn transfer(&self, pair: &Pair) -> Option<Transfer> {
+        pair.transfer(self.goal).filter(|_| !self.is_linked_elsewhere(pair))
+    }
+
+    /// Whether the source belongs to a migration to another Kind.
+    pub(super) fn is_linked_elsewhere(&self, pair: &Pair) -> bool {
+        Link::on(&pair.source).is_some_and(|it| it.kind != self.run.spec.to.to_string())
     }
 
     pub(super) async fn toward(&self, goal: &Goal) -> Result<Report, Error> {
@@ -79,17 +145,19 @@ impl<'a> Pass<'a> {
             let target = targets.remove(&name);
             if selected(&source) {
                 self.check_direction(&source, target.as_ref())?;
-                pairs.push(Pair { source, target, rehearsed: None, faults: Vec::new() });
+                pairs.push(Pair::new(source, target));
             }
         }
         let from = self.run.spec.from.to_string();
         let is_ours = |target: &Value| Origin::on(target).is_some_and(|it| it.kind == from);
-        Ok((pairs, targets.into_values().filter(is_ours).filter(selected).collect()))
+        let matters = |target: &Value| selected(target) || Side::Target.is_protected(target);
+        Ok((pairs, targets.into_values().filter(is_ours).filter(matters).collect()))
     }
 
     async fn read(&self, end: &End) -> Result<BTreeMap<String, Value>, Error> {
         let lists = end.lists(self.run.spec.namespaces());
-        let found = try_join_all(lists.iter().map(|list| self.run.writer.list_all(list))).await?;
+        let found =
+            try_join_all(lists.iter().map(|list| self.writer.list_with(list, |it| it))).await?;
         Ok(found.into_iter().flatten().map(|object| (label(&object), object)).collect())
     }
 
@@ -147,7 +215,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Writes what `edit` makes of `live`, if anything, and keeps `live` current. After a conflict
-    /// it reads the object again.
+    /// it reads the object again. The caller judges what became of a status.
     pub(super) async fn amend(
         &self,
         address: &Target,
@@ -160,11 +228,16 @@ impl<'a> Pass<'a> {
             if wanted == *live {
                 return Ok(());
             }
-            match self.run.writer.rewrite(address, subresource, live, &wanted).await {
+            match self.writer.rewrite(address, subresource, live, &wanted).await {
                 Err(error) if error.failure == Failure::Stale => {}
                 written => {
-                    *live = written?;
-                    return Ok(());
+                    let written = written?;
+                    let checked =
+                        subresource.map_or_else(|| check_edit(live, &wanted, &written), |_| Ok(()));
+                    if !self.is_dry_run {
+                        *live = written;
+                    }
+                    return checked;
                 }
             }
             *live = self.read_again(address, live).await?;
@@ -173,14 +246,15 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) async fn read_again(&self, address: &Target, known: &Value) -> Result<Value, Fault> {
-        let live: Option<Value> = self.run.writer.get(address).await?;
+        let live: Option<Value> = self.writer.get(address).await?;
         let gone = || Fault::new(Reason::RequestFailed, format!("{address} was deleted meanwhile"));
         live.filter(|live| live.uid() == known.uid()).ok_or_else(gone)
     }
 
-    /// Fails unless this object can take children now. They would go with one that is being deleted.
-    pub(super) async fn check_alive(&self, end: &End, known: &Value) -> Result<(), Fault> {
-        match self.read_again(&end.address(known), known).await?.is_terminating() {
+    /// Fails unless this owner can take children now. They would go with one that is being deleted.
+    pub(super) async fn check_alive(&self, pair: &Pair, side: Side) -> Result<(), Fault> {
+        let known = pair.side(side).ok_or_else(|| Fault::changed("new owner"))?;
+        match self.read_again(&self.ends.of(side).address(known), known).await?.is_terminating() {
             true => Err(Fault::changed("new owner")),
             false => Ok(()),
         }

@@ -28,6 +28,10 @@ impl Reason {
     pub(super) fn may_pass(self) -> bool {
         matches!(self, Self::Unsearchable | Self::ChildLeft | Self::RequestFailed)
     }
+
+    pub(super) fn is_failed_request(self) -> bool {
+        matches!(self, Self::Unsearchable | Self::Denied | Self::RequestFailed)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

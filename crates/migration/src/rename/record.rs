@@ -26,7 +26,7 @@ pub(super) struct Origin {
     pub(super) uid: String,
     /// Whether a migration created the target. One that it only found is never changed or removed.
     pub(super) made: bool,
-    /// The digest of what the source asked for.
+    /// The digest of what the source asked for. Empty until the target was seen to hold it.
     pub(super) wanted: String,
     /// The digest of that as it was stored, after defaults and admission.
     pub(super) stored: String,
@@ -77,6 +77,10 @@ impl Origin {
         self.digest_in(target) != self.stored
             && target.annotation(keys::DISCARD_EDITS) != Some("true")
     }
+}
+
+pub(super) fn is_made(target: &Value) -> bool {
+    Origin::on(target).is_some_and(|origin| origin.made)
 }
 
 pub(super) fn digest(value: &Value) -> String {

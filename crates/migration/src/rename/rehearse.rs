@@ -1,6 +1,6 @@
 //! Shows, before any write, that a target would be valid and hold every value.
 
-use fleetwright_api_types::text::some_of;
+use fleetwright_api_types::{keys, text::some_of};
 use fleetwright_ownership::Failure;
 use fleetwright_schema_check::Version;
 use serde_json::Value;
@@ -10,13 +10,11 @@ use super::{
     judge::{Step, check_pairing, judge},
     pass::{Pair, Pass},
     problem::{Fault, Reason},
+    read_back::check_target,
     record::Origin,
+    transfer::Side,
 };
-use crate::{
-    object::Object,
-    rules::path::{Path, Segment},
-    shift::secrets,
-};
+use crate::{object::Object, rules::path::Path, shift::secrets};
 
 /// A step that the API server would take.
 pub(super) struct Rehearsed {
@@ -37,7 +35,7 @@ impl Rehearsed {
 impl Pass<'_> {
     pub(super) async fn rehearse(&self, pair: &mut Pair) -> Result<(), Fault> {
         let (run, schema, target) = (self.run, self.ends.to.schema(), pair.target.as_ref());
-        if pair.source.is_terminating() {
+        if pair.source.is_terminating() && !Side::Source.is_protected(&pair.source) {
             let why = "it is being deleted, and is skipped";
             return Err(Fault::new(Reason::SourceDeleted, why).only_warning());
         }
@@ -63,10 +61,20 @@ impl Pass<'_> {
     }
 
     async fn try_on_server(&self, copy: &Copy, target: Option<&Value>) -> Result<Value, Fault> {
-        let (writer, to) = (self.run.writer.dry_run(), &self.ends.to);
+        let (writer, to) = (self.writer.dry_run(), &self.ends.to);
         let address = to.address(&copy.object);
+        let mut expected = copy.values();
         let answer = match target {
-            None => writer.create(&address, copy.object.clone()).await,
+            None => {
+                let mut new = copy.to_create();
+                new["metadata"]["annotations"][keys::MIGRATED_FROM] =
+                    Origin::default().text().into();
+                expected = new.clone();
+                if to.kind.has_status {
+                    expected["status"].take();
+                }
+                writer.create(&address, new).await
+            }
             Some(live) => {
                 let wanted = copy.laid_over(live, &Origin::on(live).unwrap_or_default());
                 writer.rewrite(&address, None, live, &wanted).await
@@ -93,9 +101,7 @@ impl Pass<'_> {
         if !in_status.is_empty() {
             return Err(invalid(in_status));
         }
-        let mut lost = Vec::new();
-        find_missing(&copy.object.body().into(), &stored, &Path::default(), &mut lost);
-        check_kept(lost).map(|()| stored)
+        check_target(&expected, &stored).map(|()| stored)
     }
 }
 
@@ -132,21 +138,6 @@ fn invalid(violations: Vec<String>) -> Fault {
     Fault::new(Reason::Invalid, why)
 }
 
-/// The values that admission removed. It may change one, as when it spells a quantity its own way.
-fn find_missing(sent: &Value, stored: &Value, at: &Path, lost: &mut Vec<Path>) {
-    match sent {
-        Value::Null => {}
-        _ if stored.is_null() => lost.push(at.clone()),
-        Value::Object(fields) => fields.iter().for_each(|(key, it)| {
-            find_missing(it, &stored[key], &at.with(Segment::Key(key.clone())), lost);
-        }),
-        Value::Array(items) => items.iter().enumerate().for_each(|(n, it)| {
-            find_missing(it, &stored[n], &at.with(Segment::Index(n)), lost);
-        }),
-        _ => {}
-    }
-}
-
 /// A webhook's refusal may quote any value, and any value may be a credential.
 fn redact(words: &mut String, value: &Value) {
     const SHORTEST_SECRET: usize = 4;
@@ -166,14 +157,6 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-
-    #[test]
-    fn a_value_that_admission_removes_is_lost_and_one_that_it_changes_is_not() {
-        let sent = json!({"a": {"b": "1000m", "c": false, "d": null}, "e": [1, 2], "tls": {}});
-        let mut lost = Vec::new();
-        find_missing(&sent, &json!({"a": {"b": "1"}, "e": [1]}), &Path::default(), &mut lost);
-        assert_eq!(some_of(lost), "a.c, e[1], tls");
-    }
 
     #[test]
     fn a_refusal_keeps_its_words_and_loses_the_objects_values() {

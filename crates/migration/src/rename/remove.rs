@@ -31,6 +31,7 @@ impl Pass<'_> {
                 return Err(Fault::changed("object"));
             }
             match self.try_removal(&address, live).await {
+                Ok(false) => break,
                 Err(error) if error.failure == Failure::Stale => {}
                 Err(error) if error.failure != Failure::Missing => return Err(error.into()),
                 _ => {
@@ -41,23 +42,28 @@ impl Pass<'_> {
             }
             live = self.read_again(&address, object).await?;
         }
-        let why =
-            format!("something keeps putting a finalizer back on {address}. Stop its controller");
+        let why = format!(
+            "something keeps putting a finalizer back on {address}. Stop that controller or webhook"
+        );
         Err(Fault::new(Reason::Finalizers, why))
     }
 
-    async fn try_removal(&self, address: &Target, mut live: Value) -> Result<(), RequestError> {
-        let (writer, clean_ups) = (&self.run.writer, live.clean_ups());
+    /// Returns false, and deletes nothing, if admission gives the object a finalizer.
+    async fn try_removal(&self, address: &Target, mut live: Value) -> Result<bool, RequestError> {
+        let (writer, clean_ups) = (&self.writer, live.clean_ups());
         if !clean_ups.is_empty() {
             let all = live.meta("finalizers").as_array().into_iter().flatten();
             let kept: Vec<_> = all.filter(|it| !clean_ups.iter().any(|name| it == name)).collect();
             let patch = json!({"metadata": {"finalizers": kept}});
             live = writer.patch(address, Guard::as_read(&live), patch).await?;
         }
-        if live.is_terminating() {
-            return Ok(());
+        if !live.clean_ups().is_empty() {
+            return Ok(false);
         }
-        writer.delete(address, Guard::as_read(&live), Removal::Orphan).await
+        if !live.is_terminating() {
+            writer.delete(address, Guard::as_read(&live), Removal::Orphan).await?;
+        }
+        Ok(true)
     }
 
     /// Waits for those of `objects` that only the garbage collector keeps. Returns the UIDs of the
@@ -74,7 +80,7 @@ impl Pass<'_> {
                 self.begin("waiting for the garbage collector");
             }
             loop {
-                let live: Option<Value> = self.run.writer.get(&end.address(object)).await?;
+                let live: Option<Value> = self.writer.get(&end.address(object)).await?;
                 if live.is_none_or(|live| live.uid() != object.uid()) {
                     gone.insert(object.uid().to_owned());
                     break;

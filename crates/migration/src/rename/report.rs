@@ -9,7 +9,7 @@ use super::{
     census::Census,
     pass::{Pair, Pass},
 };
-use crate::shift::label;
+use crate::{object::Object, shift::label};
 
 /// How things stand after a pass. It holds no value of any object.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -25,6 +25,8 @@ pub struct Report {
     pub plan: Vec<Planned>,
     #[serde(skip)]
     pub(super) may_get_further: bool,
+    #[serde(skip)]
+    pub(super) has_failed_request: bool,
 }
 
 /// What would be done for one source.
@@ -44,6 +46,11 @@ impl Report {
     /// Whether nothing is in the way. There may be warnings.
     pub fn is_clean(&self) -> bool {
         self.problems.iter().all(|problem| problem.warning)
+    }
+
+    /// Whether a request for some source failed or was denied.
+    pub fn has_failed_request(&self) -> bool {
+        self.has_failed_request
     }
 
     /// Whether a problem may go with nobody doing anything.
@@ -69,7 +76,7 @@ impl Pass<'_> {
         problems.sort();
         let plan = pairs.iter().filter_map(|pair| {
             let (action, giver) = planned(pair)?;
-            let children = giver.into_iter().flat_map(|it| census.children_of(it));
+            let children = giver.into_iter().flat_map(|it| census.children_of(it.uid()));
             let children = children.map(|child| child.address.clone()).collect();
             Some(Planned { object: label(&pair.source), action, children })
         });
@@ -78,6 +85,7 @@ impl Pass<'_> {
             removed: 0,
             problems,
             plan: plan.collect(),
+            has_failed_request: faults.iter().any(|(_, it)| it.reason.is_failed_request()),
             may_get_further: faults.iter().any(|(_, it)| it.reason.may_pass() && !it.warning),
         }
     }
@@ -92,9 +100,9 @@ fn count(pairs: &[Pair], census: &Census) -> MigrationCounts {
         targets: sum(&|pair| pair.linked_target().is_some().into()),
         migrated: sum(&|pair| pair.is_marked().into()),
         children_moved: sum(&|pair| {
-            pair.linked_target().map_or(0, |it| census.children_of(it).len())
+            pair.linked_target().map_or(0, |it| census.children_of(it.uid()).len())
         }),
-        children_left: sum(&|pair| census.children_of(&pair.source).len()),
+        children_left: sum(&|pair| census.children_of(pair.source.uid()).len()),
     }
 }
 

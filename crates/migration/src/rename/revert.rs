@@ -1,4 +1,4 @@
-//! The way back: marks, then children, then targets.
+//! The way back: dry runs, then marks, then children, then targets.
 
 use fleetwright_api_types::keys;
 use serde_json::Value;
@@ -8,15 +8,24 @@ use super::{
     census::Census,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
-    record::{Link, Origin},
+    record::{Link, Origin, is_made},
+    transfer::{Side, Stage},
 };
 use crate::{Error, object::Object, shift::label};
 
 impl Pass<'_> {
     pub(super) async fn revert(&self) -> Result<Report, Error> {
-        let mut pairs = self.list_for_revert().await?;
-        if self.dry_run {
-            let census = self.census(&pairs).await?;
+        let (mut pairs, widowed) = self.list_for_revert().await?;
+        let mut census = self.census(&pairs).await?;
+        self.each(
+            "trying the way back",
+            &mut pairs,
+            |it| self.is_ours(it),
+            async |pair| self.try_revert(pair, &census).await.inspect_err(|_| pair.is_stuck = true),
+        )
+        .await?;
+        if self.is_plan {
+            pairs.iter_mut().for_each(note_deleted_source);
             for pair in &mut pairs {
                 let hindrance =
                     backward(pair).and_then(|(it, _)| check_removable(it, &census).err());
@@ -30,15 +39,23 @@ impl Pass<'_> {
                 ))
             }));
         }
-        if pairs.iter().any(|pair| backward(pair).is_some() && pair.is_marked()) {
-            self.engage_hold().await?;
+        if !self.may_begin(&census) {
+            return Ok(self.report(&pairs, &census, |_| None));
         }
-        let unmark = async |pair: &mut Pair| self.set_mark(pair, false).await;
-        let was_marked = |pair: &Pair| Link::on(&pair.source).is_some() && self.is_ours(pair);
-        self.each("taking marks off", &mut pairs, was_marked, unmark).await?;
-        let unmarked: super::census::Direction =
-            |pair| backward(pair).filter(|_| !pair.is_marked());
-        let census = self.move_children(&mut pairs, unmarked, &self.ends.from, |_| true).await?;
+        let goes_back = |pair: &Pair| self.is_ours(pair) && !pair.is_stuck;
+        let needs_hold = |pair: &Pair| goes_back(pair) && pair.target.is_some() && pair.is_marked();
+        if pairs.iter().any(needs_hold) && self.engage_hold().await? {
+            census = self.census(&pairs).await?;
+        }
+        let was_marked = |pair: &Pair| goes_back(pair) && !self.is_linked_elsewhere(pair);
+        self.each("taking marks off", &mut pairs, was_marked, async |pair| {
+            self.unmark(pair, &census).await.inspect_err(|_| pair.is_stuck = true)
+        })
+        .await?;
+        census = self.share_children(&mut pairs, census).await?;
+        self.complete_moves(&mut pairs, &mut census).await?;
+        pairs.iter_mut().for_each(note_deleted_source);
+        self.unprotect_all(&mut pairs, widowed, &census).await?;
         let is_due = |pair: &Pair| self.is_ours(pair) && !pair.is_blocked() && census.is_whole;
         let part = async |pair: &mut Pair| self.part(pair, &census).await;
         self.each("removing targets", &mut pairs, is_due, part).await?;
@@ -48,13 +65,14 @@ impl Pass<'_> {
     }
 
     /// A same-named object that is not this source's target is left out of its pair.
-    async fn list_for_revert(&self) -> Result<Vec<Pair>, Error> {
+    async fn list_for_revert(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
         let (mut pairs, mut widowed) = self.list().await?;
         let from = self.run.spec.from.to_string();
         for pair in &mut pairs {
             let origin = pair.target.as_ref().and_then(Origin::on).filter(|it| it.kind == from);
+            let is_there = !pair.source.is_terminating() || Side::Source.is_protected(&pair.source);
             match origin {
-                Some(it) if it.uid == pair.source.uid() && !pair.source.is_terminating() => {}
+                Some(it) if it.uid == pair.source.uid() && is_there => {}
                 Some(_) => widowed.extend(pair.target.take()),
                 None => pair.target = None,
             }
@@ -63,7 +81,32 @@ impl Pass<'_> {
                    back, create the source again, migrate it, and revert";
         let faults = widowed.iter().map(|it| (label(it), Fault::new(Reason::SourceDeleted, why)));
         self.faults.borrow_mut().extend(faults);
-        Ok(pairs)
+        Ok((pairs, widowed))
+    }
+
+    /// Sends each write of the way back as a dry run.
+    async fn try_revert(&self, pair: &Pair, census: &Census) -> Result<(), Fault> {
+        let dry_run = self.dry_run();
+        let copy = || Pair::new(pair.source.clone(), pair.target.clone());
+        dry_run.unmark(&mut copy(), census).await?;
+        // One child that cannot move is no reason to leave the others with a deleted target.
+        if pair.target.as_ref().is_some_and(Object::is_terminating) {
+            return Ok(());
+        }
+        if let Some(transfer) = self.transfer(pair) {
+            self.try_children(census, &transfer).await?;
+        }
+        match pair.target.as_ref().map(|it| check_removable(it, census)) {
+            Some(Err(_)) => Ok(()),
+            _ => dry_run.unlink(&mut copy()).await,
+        }
+    }
+
+    async fn unmark(&self, pair: &mut Pair, census: &Census) -> Result<(), Fault> {
+        if self.has_due(pair, census, Stage::Moved) {
+            self.protect_both(pair, Side::Target).await?;
+        }
+        self.set_mark(&mut pair.source, false).await
     }
 
     fn is_ours(&self, pair: &Pair) -> bool {
@@ -72,13 +115,17 @@ impl Pass<'_> {
         (is_linked || pair.target.is_some()) && !pair.source.is_terminating()
     }
 
-    /// The link goes first: the target's own record is enough to go on from.
     async fn part(&self, pair: &mut Pair, census: &Census) -> Result<(), Fault> {
-        let (from, to) = (&self.ends.from, &self.ends.to);
         if let Some(target) = &pair.target {
-            self.check_childless(census, target)?;
+            census.check_childless(target)?;
             check_removable(target, census)?;
         }
+        self.unlink(pair).await
+    }
+
+    /// The link goes first: the target's own record is enough to go on from.
+    async fn unlink(&self, pair: &mut Pair) -> Result<(), Fault> {
+        let (from, to) = (&self.ends.from, &self.ends.to);
         self.annotate(from, &mut pair.source, keys::MIGRATION_TARGET, None).await?;
         match &mut pair.target {
             Some(target) if is_made(target) => self.remove(to, target, |_| true).await,
@@ -88,12 +135,26 @@ impl Pass<'_> {
     }
 }
 
-fn backward(pair: &Pair) -> Option<(&Value, &Value)> {
-    Some((pair.target.as_ref()?, &pair.source))
+fn note_deleted_source(pair: &mut Pair) {
+    if pair.source.is_terminating() && Side::Source.is_protected(&pair.source) {
+        let why = match pair.target {
+            Some(_) => {
+                "it was deleted during the move, so its children go to its target. To go back, \
+                        create the source again, migrate it, and revert"
+                    .to_owned()
+            }
+            None => format!(
+                "it was deleted during the move, and has no target. Migrate it to keep its \
+                 children, or remove its finalizer {} to delete them",
+                keys::SOURCE_PROTECTION
+            ),
+        };
+        pair.faults.push(Fault::new(Reason::SourceDeleted, why));
+    }
 }
 
-fn is_made(target: &Value) -> bool {
-    Origin::on(target).is_some_and(|origin| origin.made)
+fn backward(pair: &Pair) -> Option<(&Value, &Value)> {
+    Some((pair.target.as_ref()?, &pair.source))
 }
 
 fn check_removable(target: &Value, census: &Census) -> Result<(), Fault> {

@@ -1,15 +1,21 @@
 //! Makes and updates targets, and links their sources to them.
 
+use std::cell::Cell;
+
 use fleetwright_api_types::keys;
 use fleetwright_ownership::{Guard, MANAGER};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::{Value, json};
 
 use super::{
+    confirm::awaits_managers,
     judge::{Step, followed_owners},
     pass::{Pair, Pass},
     problem::Fault,
-    record::{Link, Origin},
+    read_back::{check_edit, check_target},
+    record::{Link, Origin, is_made},
     rehearse::Rehearsed,
+    transfer::Side,
 };
 use crate::{
     object::{Object, retain},
@@ -22,20 +28,31 @@ impl Pair {
         let Some(rehearsed) = &self.rehearsed else { return false };
         let origin = self.linked_target().and_then(Origin::on);
         rehearsed.step != Step::Keep
+            || self.target.as_ref().is_some_and(awaits_managers)
             || origin.is_none_or(|it| it.owners != owner_uids(&self.source))
     }
 }
 
 impl Pass<'_> {
+    /// The source is linked only to a target that was read back with every value.
     pub(super) async fn fill_target(&self, pair: &mut Pair) -> Result<(), Fault> {
         let Some(rehearsed) = &pair.rehearsed else { return Ok(()) };
-        let was_linked = pair.linked_target().is_some();
-        let mut target = self.write_content(&pair.source, pair.target.clone(), rehearsed).await?;
+        let (was_linked, copied) = (pair.linked_target().is_some(), pair.source.clone());
+        if !was_linked {
+            self.set_finalizer(Side::Source, &mut pair.source, true).await?;
+        }
+        let mut target = self.write_content(&copied, pair.target.clone(), rehearsed).await?;
         let result = async {
-            self.follow_owners(&pair.source, &mut target).await?;
+            if rehearsed.step != Step::Keep {
+                check_target(&rehearsed.copy.values(), &target)?;
+            }
+            self.follow_owners(&copied, &mut target).await?;
             if !was_linked {
                 self.copy_status(rehearsed, &mut target).await?;
-                self.link(&mut pair.source, &target).await?;
+            }
+            self.confirm(&copied, rehearsed, &mut target).await?;
+            if !was_linked {
+                self.link(&copied, &mut pair.source, &target).await?;
             }
             Ok(())
         };
@@ -50,7 +67,7 @@ impl Pass<'_> {
         live: Option<Value>,
         Rehearsed { step, copy, stored }: &Rehearsed,
     ) -> Result<Value, Fault> {
-        let (writer, address) = (&self.run.writer, self.ends.to.address(source));
+        let (writer, address) = (&self.writer, self.ends.to.address(source));
         if let (Step::Keep, Some(live)) = (step, &live) {
             return Ok(live.clone());
         }
@@ -59,29 +76,32 @@ impl Pass<'_> {
         }
         let first =
             Origin { made: live.is_none(), owners: owner_uids(source), ..Origin::default() };
-        let earlier = Origin {
+        let mut earlier = Origin {
             kind: self.run.spec.from.to_string(),
             uid: source.uid().into(),
             ..live.as_ref().and_then(Origin::on).unwrap_or(first)
         };
-        let recorded = |mut object: Value, stored: &Value| {
-            let origin = copy.origin(&earlier, stored).text();
+        let recorded = |mut object: Value, earlier: &Origin, stored: &Value| {
+            let origin = copy.origin(earlier, stored).text();
             object["metadata"]["annotations"][keys::MIGRATED_FROM] = origin.into();
             retain(&mut object, "annotations", |key, _| key != keys::DISCARD_EDITS);
             object
         };
         let written = match &live {
-            None => writer.create(&address, recorded(copy.object.clone(), stored)).await?,
+            None => writer.create(&address, recorded(copy.to_create(), &earlier, stored)).await?,
             Some(live) => {
                 let content = match step {
                     Step::Update => copy.laid_over(live, &earlier),
                     _ => live.clone(),
                 };
-                writer.rewrite(&address, None, live, &recorded(content, stored)).await?
+                writer.rewrite(&address, None, live, &recorded(content, &earlier, stored)).await?
             }
         };
         // Admission need not do the same twice.
-        match recorded(written.clone(), &written) {
+        if live.is_none() {
+            earlier.owners.retain(|uid| owner_uids(&written).contains(uid));
+        }
+        match recorded(written.clone(), &earlier, &written) {
             exact if exact == written => Ok(written),
             exact => Ok(writer.rewrite(&address, None, &written, &exact).await?),
         }
@@ -100,52 +120,68 @@ impl Pass<'_> {
         let metadata =
             json!({"ownerReferences": owners, "annotations": {keys::MIGRATED_FROM: origin}});
         let (address, patch) = (self.ends.to.address(target), json!({"metadata": metadata}));
-        *target = self.run.writer.patch(&address, Guard::as_read(target), patch).await?;
-        Ok(())
+        let guard = Guard::as_read(target);
+        // The record would say that they were copied, so no later pass would try again.
+        let tried = self.writer.dry_run().patch(&address, guard, patch.clone()).await?;
+        check_owners(&owners, &tried).and(check_edit(target, target, &tried))?;
+        *target = self.writer.patch(&address, guard, patch).await?;
+        check_owners(&owners, target)
     }
 
     /// A create cannot set a status that is a subresource. The new controller may have got in
     /// first; what it wrote stays.
     async fn copy_status(&self, rehearsed: &Rehearsed, target: &mut Value) -> Result<(), Fault> {
         let (to, wanted) = (&self.ends.to, &rehearsed.copy.object["status"]);
-        if !to.kind.has_status
-            || !wanted.is_object()
-            || !Origin::on(target).is_some_and(|it| it.made)
-        {
+        if !wanted.is_object() || !is_made(target) {
             return Ok(());
         }
         let address = to.address(target);
         if rehearsed.step != Step::Create {
-            // Lists leave out who wrote what.
+            // The answer to a write leaves out who wrote what.
             *target = self.read_again(&address, target).await?;
         }
-        self.amend(&address, Some("status"), target, |live| Ok(with_status(live, wanted))).await
+        let sent = Cell::new(Value::Null);
+        let edit = |live: &Value| {
+            let edited = with_status(live, wanted);
+            sent.set(json!({"status": edited["status"]}));
+            Ok(edited)
+        };
+        self.amend(&address, to.status_subresource(), target, edit).await?;
+        check_target(&sent.take(), target)
     }
 
-    async fn link(&self, source: &mut Value, target: &Value) -> Result<(), Fault> {
-        let (copied, link) = (source.clone(), Link::to(&self.run.spec.to, target).text());
+    async fn link(&self, copied: &Value, source: &mut Value, target: &Value) -> Result<(), Fault> {
+        let link = Link::to(&self.run.spec.to, target).text();
         let linked = |live: &Value| {
             let mut linked = live.clone();
             linked["metadata"]["annotations"][keys::MIGRATION_TARGET] = json!(link);
-            let is_copied = copied.is_unedited_in(live) && !live.is_terminating();
-            is_copied.then_some(linked).ok_or_else(|| Fault::changed("source"))
+            copied.is_unedited_in(live).then_some(linked).ok_or_else(|| Fault::changed("source"))
         };
-        self.amend(&self.ends.from.address(&copied), None, source, linked).await
+        self.amend(&self.ends.from.address(copied), None, source, linked).await
     }
 }
 
 fn with_status(live: &Value, wanted: &Value) -> Value {
     let entries = live.meta("managedFields").as_array().into_iter().flatten();
-    let writers: Vec<_> = entries.filter(|it| it["subresource"] == "status").collect();
+    let others: Vec<_> = entries.filter(|it| it["manager"] != MANAGER).collect();
+    let is_theirs = |key: &str| {
+        others.iter().any(|it| it["fieldsV1"]["f:status"][format!("f:{key}")].is_object())
+    };
     let mut result = live.clone();
-    if writers.iter().all(|it| it["manager"] != MANAGER) {
-        result["status"] = wanted.clone();
-        let theirs = live["status"].as_object().filter(|_| !writers.is_empty());
-        for (key, value) in theirs.into_iter().flatten() {
+    result["status"] = wanted.clone();
+    for (key, value) in live["status"].as_object().into_iter().flatten() {
+        if is_theirs(key) {
             result["status"][key] = value.clone();
         }
     }
     result
+}
+
+fn check_owners(owners: &[OwnerReference], target: &Value) -> Result<(), Fault> {
+    check_target(
+        &json!({"metadata": {"ownerReferences": Some(owners).filter(|it| !it.is_empty())}}),
+        target,
+    )
 }
 
 fn owner_uids(object: &Value) -> Vec<String> {
@@ -161,11 +197,12 @@ mod tests {
         let wanted = json!({"phase": "Running", "id": 7});
         for (writer, after) in [
             (None, wanted.clone()),
-            (Some("books"), json!({"phase": "New", "id": 7})),
-            (Some(MANAGER), json!({"phase": "New"})),
+            (Some(("books", "f:phase")), json!({"phase": "New", "id": 7})),
+            (Some(("books", "f:other")), wanted.clone()),
+            (Some((MANAGER, "f:phase")), wanted.clone()),
         ] {
-            let entries =
-                Vec::from_iter(writer.map(|it| json!({"manager": it, "subresource": "status"})));
+            let entry = |(manager, field): (&str, &str)| json!({"manager": manager, "fieldsV1": {"f:status": {field: {}}}});
+            let entries = Vec::from_iter(writer.map(entry));
             let live = json!({"metadata": {"managedFields": entries}, "status": {"phase": "New"}});
             assert_eq!(with_status(&live, &wanted)["status"], after);
         }

@@ -5,16 +5,14 @@ use std::collections::BTreeMap;
 use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::core::v1::ConfigMap;
 
-use super::shop::{NEW, OLD, Shop, is_marked, reference};
+use super::shop::{NEW, OLD, Shop, is_marked, moves_a_child, reference};
 
 pub(super) fn tests() -> Tests {
     tests![
-        a_target_that_is_being_deleted_gets_no_further_children,
         children_outlive_the_source_and_go_with_the_target,
         control_a_plain_copy_loses_them,
         a_child_keeps_its_other_owners_and_may_itself_be_migrating,
         children_that_come_or_change_meanwhile_move_too,
-        a_child_is_not_given_to_a_target_that_was_just_deleted,
         a_kind_that_cannot_be_listed_blocks_the_mark,
         a_child_that_is_taken_back_is_reported_and_left,
     ]
@@ -134,7 +132,7 @@ async fn children_that_come_or_change_meanwhile_move_too(t: &Scene) -> Result<()
     let shop = Shop::open(t).await?;
     let source = shop.source("main").await?;
     shop.child("main-gone", &source).await?;
-    let swap = shop.proxy.hold(|call| call.is(Verb::Patch, "configmaps"));
+    let swap = shop.proxy.hold(moves_a_child);
     let meddle = async {
         swap.arrived().await?;
         let late = shop.child("late", &source).await?;
@@ -154,27 +152,12 @@ async fn children_that_come_or_change_meanwhile_move_too(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn a_child_is_not_given_to_a_target_that_was_just_deleted(t: &Scene) -> Result<()> {
-    let shop = Shop::open(t).await?;
-    shop.source("main").await?;
-    let scan = shop.proxy.hold(|call| call.is(Verb::List, "configmaps"));
-    let meddle = async {
-        scan.arrived().await?;
-        shop.api(NEW).delete("main", &Default::default()).await?;
-        scan.release();
-        Ok(())
-    };
-
-    tokio::try_join!(shop.migrate(&[]), meddle)?.0.expect(1, &["TargetDeleted"]);
-
-    assert_eq!(shop.owners().await?, "main-data:BookService");
-    Ok(())
-}
-
 async fn check_blocked_until_ignored(shop: &mut Shop<'_>, group: &str, named: &str) -> Result<()> {
     shop.source("main").await?;
 
-    shop.migrate(&[]).await?.expect(1, &[&format!("{named}: Unsearchable"), "ignoreGroups"]);
+    shop.migrate_nothing(&[])
+        .await?
+        .expect(1, &[&format!("{named}: Unsearchable"), "ignoreGroups"]);
 
     assert!(!is_marked(&shop.get(OLD, "main").await?));
     let strict = shop.migration.clone();
@@ -231,18 +214,5 @@ async fn a_child_that_is_taken_back_is_reported_and_left(t: &Scene) -> Result<()
     output.expect(1, &["TakenBack", "ConfigMap main-data"]);
     assert_eq!(shop.proxy.writes().iter().filter(|it| it.resource == "configmaps").count(), 1);
     assert!(!is_marked(&shop.get(OLD, "main").await?));
-    Ok(())
-}
-
-async fn a_target_that_is_being_deleted_gets_no_further_children(t: &Scene) -> Result<()> {
-    let shop = Shop::open(t).await?;
-    let delete = async {
-        shop.edit(NEW, "main", json!({"metadata": {"finalizers": ["example.com/stay"]}})).await?;
-        Ok(shop.api(NEW).delete("main", &Default::default()).await.map(drop)?)
-    };
-
-    shop.disturb_large_family(delete).await?.expect(1, &["TargetDeleted"]);
-
-    assert_eq!(shop.owners().await?.matches(":BookService").count(), 4);
     Ok(())
 }

@@ -26,7 +26,7 @@ async fn a_target_gets_all_but_the_tracking_keys(t: &Scene) -> Result<()> {
     shop.source("main").await?;
     let metadata = json!({
         "labels": {"team": "a", "app.kubernetes.io/instance": "x", "kustomize.toolkit.fluxcd.io/name": "x"},
-        "annotations": {"old/note": "hi", "argocd.argoproj.io/tracking-id": "x", "meta.helm.sh/release-name": "x"},
+        "annotations": {"old/note": "hi", "argocd.argoproj.io/tracking-id": "x"},
         "ownerReferences": [reference(&parent, false)],
         "finalizers": ["example.com/old"],
     });
@@ -190,6 +190,11 @@ async fn a_migration_that_cannot_work_gets_an_error_and_no_write(t: &Scene) -> R
         shop.migration["spec"][field] = value;
         shop.migrate_nothing(&[]).await?.expect(2, &[cause]);
     }
+    let mut second = good.clone();
+    second["metadata"]["name"] = json!("second");
+    second["spec"]["holdControllers"] = json!([{"namespace": t.namespace, "name": "typo"}]);
+    shop.migration = json!({"apiVersion": "v1", "kind": "List", "items": [good, second]});
+    shop.migrate_nothing(&[]).await?.expect(2, &["second", "there is no Deployment"]);
     let mut back = good.clone();
     back["metadata"]["name"] = json!("back");
     back["spec"] = json!({"from": good["spec"]["to"], "to": good["spec"]["from"]});

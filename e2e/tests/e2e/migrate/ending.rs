@@ -71,7 +71,7 @@ async fn migrated(t: &Scene) -> Result<Shop<'_>> {
 
 /// Keeps the first delete back until the controller has put its finalizer on again.
 async fn lose_the_first_race(shop: &Shop<'_>, kind: &str, arguments: &[&str]) -> Result<Output> {
-    let delete = shop.proxy.hold(|call| call.verb == Verb::Delete);
+    let delete = shop.proxy.hold(|call| call.verb == Verb::Delete && call.is_write());
     let race = async {
         delete.arrived().await?;
         let is_back = async || {
@@ -153,6 +153,7 @@ async fn finish_refuses_a_source_that_anything_still_rests_on(t: &Scene) -> Resu
     let shop = Shop::open(t).await?;
     let (parent, templated) = (shop.source("parent").await?, shop.source("templated").await?);
     shop.source("edited").await?;
+    shop.create(OLD, "secret", json!({"spec": {"token": "hunter2"}})).await?;
     let labels = json!({"app": "a"});
     let claim = json!({"metadata": {"name": "data", "ownerReferences": [reference(&templated, false)]},
         "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}});
@@ -163,6 +164,7 @@ async fn finish_refuses_a_source_that_anything_still_rests_on(t: &Scene) -> Resu
     shop.child("late", &parent).await?;
     shop.edit(OLD, "edited", json!({"spec": {"size": 5}})).await?;
     shop.source("new").await?;
+    t.kubectl(&["delete", "secret", "secret-cluster-token"]).await?;
 
     let output = shop.migrate_nothing(&["--finish"]).await?;
 
@@ -171,6 +173,7 @@ async fn finish_refuses_a_source_that_anything_still_rests_on(t: &Scene) -> Resu
         "still owns ConfigMap late",
         "has not reached",
         "new: NotMigrated",
+        "Secret secret-cluster-token, which does not exist",
     ];
     output.expect(1, &causes);
     Ok(())

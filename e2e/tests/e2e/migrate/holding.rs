@@ -142,11 +142,11 @@ async fn it_stops_writing_when_a_controller_is_scaled_back_up(t: &Scene) -> Resu
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
-    let scan = shop.proxy.hold(|call| call.is(Verb::List, "configmaps"));
+    let create = shop.proxy.hold(|call| call.is(Verb::Create, "clusters") && call.is_write());
     let git_ops = async {
-        scan.arrived().await?;
+        create.arrived().await?;
         controller.scale(1).await?;
-        scan.release();
+        create.release();
         Ok(())
     };
 
@@ -163,8 +163,11 @@ async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(t: &Scen
     shop.source("main").await?;
     let is_create = |call: &Call| call.is(Verb::Create, "clusters") && call.is_write();
     let failure = shop.proxy.inject(Trouble::Status(500), usize::MAX, is_create);
+    let restores = |it: &Call| it.resource == "deployments" && it.body["spec"]["replicas"] == 2;
+    let outage = shop.proxy.inject(Trouble::Status(500), 2, restores);
     shop.migrate(&[]).await?.expect(1, &["RequestFailed"]);
     controller.check_restored().await?;
+    assert_eq!(outage.hits(), 2);
     drop(failure);
 
     // A Pod that does not stop keeps the migration waiting.

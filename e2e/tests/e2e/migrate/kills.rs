@@ -15,20 +15,13 @@ pub(super) fn tests() -> Tests {
 }
 
 /// More than any run makes, so that a sweep that never ends fails.
-const MOST_WRITES: usize = 20;
+const MOST_WRITES: usize = 30;
 const FINALIZER: &str = "example.com/clean-up";
 
 /// Runs the command until its `nth` write is made, and then again. Returns whether it made that many.
 async fn kill_and_resume(shop: &Shop<'_>, nth: usize, arguments: &[&str]) -> Result<bool> {
-    let kill = shop.proxy.cut_off_after_write(nth);
-    tokio::select! {
-        caught = kill.caught(1) => drop(caught?),
-        output = shop.migrate(arguments) => if kill.hits() == 0 { output?.expect(0, &[]) },
-    }
-    let killed = kill.hits() > 0;
+    let killed = shop.kill_at(nth, arguments).await?;
     if killed {
-        shop.t.last_write_landed(&shop.proxy).await?;
-        shop.proxy.reconnect();
         shop.migrate(arguments).await?.expect(0, &[]);
     }
     Ok(killed)
@@ -49,6 +42,10 @@ async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &Scene) -> Resul
         );
         assert_eq!(target["status"], json!({"phase": "Running"}), "{nth}");
         assert_eq!(shop.owners().await?, "main-data:Cluster more:Cluster", "{nth}");
+        assert!(
+            [&source, &target].iter().all(|it| it["metadata"]["finalizers"].is_null()),
+            "{nth}"
+        );
         controller.check_restored().await?;
         t.kubectl(&["delete", "secret", "main-cluster-token"]).await?;
         shop.edit(NEW, "main", json!({"metadata": {"finalizers": [FINALIZER]}})).await?;
@@ -60,6 +57,7 @@ async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &Scene) -> Resul
             source["metadata"]["annotations"].is_null() && source["status"]["conditions"].is_null(),
             "{nth}"
         );
+        assert!(source["metadata"]["finalizers"].is_null(), "{nth}");
         assert!(shop.get(NEW, "main").await?.is_null(), "{nth}");
         assert_eq!(shop.owners().await?, "main-data:BookService more:BookService", "{nth}");
         controller.check_restored().await?;

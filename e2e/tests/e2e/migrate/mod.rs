@@ -1,10 +1,13 @@
 //! Moving objects to another Kind, by the command line and by the operator.
 
+mod admission;
 mod children;
 mod copying;
 mod corpus;
+mod deleting;
 mod ending;
 mod guide;
+mod helm;
 mod holding;
 mod kills;
 mod reconciling;
@@ -18,6 +21,9 @@ pub(crate) fn tests() -> Tests {
         holding::tests(),
         reconciling::tests(),
         children::tests(),
+        deleting::tests(),
+        admission::tests(),
+        helm::tests(),
         ending::tests(),
         kills::tests(),
         corpus::tests(),

@@ -19,6 +19,7 @@ pub(super) fn tests() -> Tests {
         a_hold_that_timed_out_or_was_broken_is_not_taken_again,
         a_release_that_is_denied_is_reported_and_tried_again,
         a_forsaken_hold_ends_although_another_cannot,
+        a_refused_watch_is_counted_until_it_runs,
     ]
 }
 
@@ -213,8 +214,17 @@ async fn a_hold_outlives_the_operator_and_ends_with_its_migration(t: &Scene) -> 
     let live = Live::start(&shop, &[]).await?;
     live.says(&["Unsearchable"]).await?;
     assert_eq!(controller.replicas().await?, 0);
+    // The hold of a deleted Migration is ended although the first tries are refused.
+    let refuse_releases = || {
+        let namespace = t.namespace.clone();
+        let restores =
+            move |it: &Call| it.namespace == namespace && it.body["spec"]["replicas"] == 2;
+        t.proxy.inject(Trouble::Status(403), 2, restores)
+    };
+    let refusals = refuse_releases();
     live.delete().await?;
     restored().await?;
+    assert_eq!(refusals.hits(), 2);
 
     for deleted in [true, false] {
         shop.source(&format!("deleted-{deleted}")).await?;
@@ -224,8 +234,10 @@ async fn a_hold_outlives_the_operator_and_ends_with_its_migration(t: &Scene) -> 
         assert_eq!(controller.replicas().await?, 0);
         if deleted {
             live.delete().await?;
+            let refusals = refuse_releases();
             t.operator.start().await?;
             restored().await?;
+            assert_eq!(refusals.hits(), 2);
         }
     }
     drop(outage);
@@ -294,4 +306,33 @@ async fn a_forsaken_hold_ends_although_another_cannot(t: &Scene) -> Result<()> {
     Live::prepare(&shop, &[]).await?;
 
     t.eventually("the controller", async || controller.check_restored().await).await
+}
+
+async fn a_refused_watch_is_counted_until_it_runs(t: &Scene) -> Result<()> {
+    let shop = Shop::open(t).await?;
+    let counts = async |count: usize| {
+        t.eventually(&format!("{count} refused watches"), async || {
+            let metrics = t.operator.get("/metrics").await?.1;
+            ensure!(
+                metrics.contains(&format!("\nfleetwright_refused_watches {count}\n")),
+                "{metrics}"
+            );
+            Ok(())
+        })
+        .await
+    };
+    let [migrations, sources] = ["migrations", "bookservices"].map(|resource| {
+        t.proxy.inject(Trouble::Status(403), usize::MAX, move |it| it.is(Verb::Watch, resource))
+    });
+    let live = Live::prepare(&shop, &[]).await?;
+
+    counts(1).await?;
+    drop(migrations);
+    counts(0).await?;
+
+    t.create(shop.migration.clone()).await?;
+    sources.caught(1).await?;
+    counts(1).await?;
+    live.delete().await?;
+    counts(0).await
 }

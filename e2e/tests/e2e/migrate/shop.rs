@@ -69,6 +69,10 @@ pub(super) fn reference(owner: &Value, controller: bool) -> Value {
     })
 }
 
+pub(super) fn moves_a_child(call: &Call) -> bool {
+    call.is(Verb::Patch, "configmaps") && call.is_write()
+}
+
 pub(super) fn is_marked(source: &Value) -> bool {
     source["metadata"]["annotations"][keys::MIGRATED_TO].is_string()
 }
@@ -104,6 +108,20 @@ impl<'a> Shop<'a> {
         let writes: Vec<_> = self.proxy.writes()[before..].iter().map(Call::to_string).collect();
         ensure!(writes.is_empty(), "it wrote {writes:?}\n{}{}", output.stdout, output.stderr);
         Ok(output)
+    }
+
+    /// Kills the command as its `nth` write is made. Returns whether it made that many.
+    pub(super) async fn kill_at(&self, nth: usize, arguments: &[&str]) -> Result<bool> {
+        let kill = self.proxy.cut_off_after_write(nth);
+        tokio::select! {
+            caught = kill.caught(1) => drop(caught?),
+            output = self.migrate(arguments) => if kill.hits() == 0 { output?.expect(0, &[]) },
+        }
+        if kill.hits() > 0 {
+            self.t.last_write_landed(&self.proxy).await?;
+            self.proxy.reconnect();
+        }
+        Ok(kill.hits() > 0)
     }
 
     pub(super) fn api(&self, kind: &str) -> Api<DynamicObject> {
@@ -154,7 +172,7 @@ impl<'a> Shop<'a> {
         for number in 1..20 {
             self.child(&format!("child-{number}"), &source).await?;
         }
-        let swap = self.proxy.hold(|call| call.is(Verb::Patch, "configmaps"));
+        let swap = self.proxy.hold(moves_a_child);
         let disturb = async {
             swap.arrived().await?;
             disturbance.await.map(|()| swap.release())

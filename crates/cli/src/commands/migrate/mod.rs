@@ -128,6 +128,10 @@ async fn check(jobs: &[Job], input: &Input, writer: &Writer) -> Result<()> {
         rename.lists().await.map_err(|error| refuse(name, error))?;
         rivals::check(migration, goal, *dry_run, &input.migrations, &live)?;
     }
+    // The first job's own pass does this before it writes.
+    for Job { name, goal, rename, .. } in jobs.iter().skip(1) {
+        rename.check(goal).await.map_err(|error| refuse(name, error))?;
+    }
     Ok(())
 }
 

@@ -40,7 +40,7 @@ fn migrated() -> Story {
     (target["metadata"]["uid"], target["spec"]["tier"]) = (json!("t"), json!("a"));
     let made = Origin { kind: "Old.g.io".into(), uid: "s".into(), made: true, ..Origin::default() };
     target["metadata"]["annotations"][keys::MIGRATED_FROM] =
-        json!(copy.origin(&made, &target).text());
+        json!(Origin { wanted: copy.digest.clone(), ..copy.origin(&made, &target) }.text());
     source["metadata"]["annotations"][keys::MIGRATION_TARGET] =
         json!(Link::to(&spec().to, &target).text());
     Story { source, target: Some(target) }

@@ -1,0 +1,219 @@
+//! Gives children to their new owner, in two writes each.
+
+use fleetwright_api_types::text::some_of;
+use fleetwright_ownership::{Failure, Guard, Meta};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    census::{Census, Child},
+    pass::{ATTEMPTS, Pair, Pass},
+    problem::{Fault, Reason},
+    transfer::{Owners, Side, Stage, Transfer},
+};
+use crate::{Error, object::Object};
+
+/// How many scans may find children to move, before one has to find none.
+const ROUNDS: usize = 5;
+/// How many children move on one look at their new owner and at the hold.
+const BATCH: usize = 16;
+
+/// A write that this run has made to a child, by the UIDs of the child and its two owners.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Written([String; 3], Stage);
+
+impl Written {
+    fn new(child: &Child, transfer: &Transfer, stage: Stage) -> Self {
+        Self([&child.meta.uid, &transfer.from, &transfer.to.uid].map(String::clone), stage)
+    }
+}
+
+impl Pass<'_> {
+    /// Makes children name both owners until a scan finds none that does not, and returns that scan.
+    pub(super) async fn share_children(
+        &self,
+        pairs: &mut [Pair],
+        mut census: Census,
+    ) -> Result<Census, Error> {
+        for _ in 0..ROUNDS {
+            let has_work =
+                |pair: &Pair| !pair.is_stuck && self.has_due(pair, &census, Stage::Shared);
+            if !pairs.iter().any(has_work) {
+                break;
+            }
+            if pairs.iter().any(|pair| has_work(pair) && !pair.is_marked()) {
+                self.engage_hold().await?;
+            }
+            let share = async |pair: &mut Pair| self.advance(pair, &census, Stage::Shared).await;
+            self.each("moving children", pairs, has_work, share).await?;
+            census = self.census(pairs).await?;
+        }
+        Ok(census)
+    }
+
+    /// Takes the old owner off the children of each pair whose children have all moved, and says
+    /// what is left in the others.
+    pub(super) async fn complete_moves(
+        &self,
+        pairs: &mut [Pair],
+        census: &mut Census,
+    ) -> Result<(), Error> {
+        let is_complete = |pair: &Pair| {
+            let awaits_mark =
+                |it: &Transfer| [it.side, self.goal] == [Side::Target; 2] && !pair.is_marked();
+            let transfer = self.transfer(pair).filter(|it| !awaits_mark(it));
+            census.is_whole
+                && !pair.is_stuck
+                && transfer.is_some_and(|it| self.is_shared(census, &it))
+        };
+        for pair in pairs.iter_mut() {
+            pair.is_settled = is_complete(pair) && !self.has_due(pair, census, Stage::Moved);
+        }
+        let is_due = |pair: &Pair| is_complete(pair) && !pair.is_settled;
+        let complete = async |pair: &mut Pair| self.advance(pair, census, Stage::Moved).await;
+        self.each("taking the old owners off the children", pairs, is_due, complete).await?;
+        if pairs.iter().any(is_due) {
+            self.run.hold.check().await?;
+        }
+        for pair in pairs {
+            let Some(transfer) = self.transfer(pair) else { continue };
+            match pair.is_settled {
+                true => census.forget(&transfer.from),
+                false => pair.faults.extend(self.leftover(pair, census, &transfer)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether every child of the old owner names the new one, and none was given back.
+    pub(super) fn is_shared(&self, census: &Census, transfer: &Transfer) -> bool {
+        census.children_of(&transfer.from).iter().all(|child| {
+            transfer.has_reached(&child.meta, Stage::Shared) && !self.is_taken_back(child, transfer)
+        })
+    }
+
+    pub(super) fn has_due(&self, pair: &Pair, census: &Census, stage: Stage) -> bool {
+        self.transfer(pair).is_some_and(|it| !self.due(census, &it, stage).is_empty())
+    }
+
+    /// The children that need a write to reach `stage`.
+    fn due<'c>(&self, census: &'c Census, transfer: &Transfer, stage: Stage) -> Vec<&'c Child> {
+        let old = census.children_of(&transfer.from).iter();
+        let old = old.filter(|child| !self.is_taken_back(child, transfer));
+        if stage == Stage::Shared {
+            return old.filter(|child| !transfer.has_reached(&child.meta, stage)).collect();
+        }
+        // The garbage collector may have taken the old owner off, but never the label.
+        let labelled =
+            census.children_of(&transfer.to.uid).iter().filter(|Child { meta, .. }| {
+                meta.owner_references.iter().all(|it| it.uid != transfer.from)
+                    && meta.labels.values().any(|it| *it == transfer.source)
+            });
+        old.chain(labelled).collect()
+    }
+
+    /// For a child that names the old owner.
+    fn is_taken_back(&self, child: &Child, transfer: &Transfer) -> bool {
+        let was = |stage| self.run.written.borrow().contains(&Written::new(child, transfer, stage));
+        was(Stage::Moved)
+            || (was(Stage::Shared) && !transfer.has_reached(&child.meta, Stage::Shared))
+    }
+
+    /// Stops early if the hold has ended, which the caller's next look at it reports.
+    async fn advance(&self, pair: &mut Pair, census: &Census, stage: Stage) -> Result<(), Fault> {
+        let Some(transfer) = self.transfer(pair) else { return Ok(()) };
+        pair.is_stuck = true;
+        self.protect_both(pair, transfer.side.other()).await?;
+        let mut result = Ok(());
+        for (index, batch) in self.due(census, &transfer, stage).chunks(BATCH).enumerate() {
+            if index > 0 && self.run.hold.check().await.is_err() {
+                pair.is_stuck = result.is_err();
+                return result;
+            }
+            self.check_alive(pair, transfer.side).await?;
+            for child in batch {
+                let written = self.reparent(child, &transfer, stage).await;
+                if written.is_ok() {
+                    self.run.written.borrow_mut().insert(Written::new(child, &transfer, stage));
+                }
+                result = result.and(written);
+            }
+        }
+        result?;
+        (pair.is_stuck, pair.is_settled) = (false, stage == Stage::Moved);
+        Ok(())
+    }
+
+    /// Sends both writes of each child as a dry run.
+    pub(super) async fn try_children(
+        &self,
+        census: &Census,
+        transfer: &Transfer,
+    ) -> Result<(), Fault> {
+        let dry_run = self.dry_run();
+        for child in self.due(census, transfer, Stage::Moved) {
+            for stage in [Stage::Shared, Stage::Moved] {
+                dry_run.reparent(child, transfer, stage).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn reparent(
+        &self,
+        child: &Child,
+        transfer: &Transfer,
+        stage: Stage,
+    ) -> Result<(), Fault> {
+        let (address, mut live) = (&child.address, child.meta.clone());
+        for _ in 0..ATTEMPTS {
+            let (before, wanted) = (Owners::of(&live), transfer.owners(&live, stage));
+            if wanted == before {
+                return Ok(());
+            }
+            let stored =
+                match self.writer.patch(address, live.guard(), wanted.patch_of(&before)).await {
+                    Err(error) if error.failure == Failure::Missing => return Ok(()),
+                    Err(error) if error.failure == Failure::Stale => {
+                        let Some(again) = self.writer.get::<Value>(address).await? else {
+                            return Ok(());
+                        };
+                        live = Meta::deserialize(&again["metadata"])
+                            .map_err(|_| Fault::changed("child"))?;
+                        continue;
+                    }
+                    stored => stored?,
+                };
+            if transfer.is_stored(&wanted, &stored.owners()) {
+                return Ok(());
+            }
+            // A child that was left with neither owner would be found by no later scan.
+            self.writer.patch(address, Guard::as_read(&stored), before.patch_of(&wanted)).await?;
+            let why = format!(
+                "admission changes the owner references that are written to {address}. Make the \
+                 mutating webhook or policy leave them alone"
+            );
+            return Err(Fault::new(Reason::ValueLost, why));
+        }
+        Err(Fault::changed("child"))
+    }
+
+    /// Why a move is not complete, unless another problem has said so.
+    fn leftover(&self, pair: &Pair, census: &Census, transfer: &Transfer) -> Option<Fault> {
+        let children = census.children_of(&transfer.from);
+        let back = children.iter().filter(|it| self.is_taken_back(it, transfer));
+        let back: Vec<_> = back.map(|it| &it.address).collect();
+        let old = pair.side(transfer.side.other())?;
+        if back.is_empty() {
+            let is_news = census.is_whole && !pair.is_blocked();
+            return census.check_childless(old).err().filter(|_| is_news);
+        }
+        let why = format!(
+            "something gave {} back to the {}. Stop that Kind's controller, then run the command \
+             again or edit the Migration's spec",
+            some_of(back),
+            old["kind"].as_str().unwrap_or_default(),
+        );
+        Some(Fault::new(Reason::TakenBack, why))
+    }
+}

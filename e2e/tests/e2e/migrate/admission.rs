@@ -1,0 +1,127 @@
+//! Mutating webhooks that undo part of what a migration writes.
+
+use fleetwright_e2e::{Webhook, prelude::*};
+
+use super::{
+    holding::Controller,
+    shop::{GROUP, NEW, OLD, Shop},
+};
+
+pub(super) fn tests() -> Tests {
+    tests![
+        what_a_dry_run_shows_stops_a_source_before_any_write,
+        what_only_a_write_shows_fails_every_run_until_it_is_stored,
+        a_revert_or_a_finish_that_admission_would_undo_writes_nothing,
+    ]
+}
+
+fn remove(object: &mut Value, parent: &str, key: &str) {
+    object.pointer_mut(parent).and_then(Value::as_object_mut).map(|it| it.remove(key));
+}
+
+/// Does to each target what its name says.
+async fn meddle_with_targets(t: &Scene) -> Result<Webhook> {
+    t.webhook(GROUP, &["clusters", "clusters/status"], |request, target| {
+        match request["name"].as_str().unwrap_or_default() {
+            "stripped" => remove(target, "/spec", "superuser"),
+            "changed" => target["spec"]["size"] = json!(1),
+            "label" => remove(target, "/metadata/labels", "team"),
+            "status" => remove(target, "/status", "phase"),
+            "on-update" if request["operation"] == "UPDATE" => remove(target, "/spec", "size"),
+            "for-real" if request["dryRun"] != true => remove(target, "/spec", "size"),
+            _ => target["metadata"]["labels"]["added"] = json!("yes"),
+        }
+        Ok(())
+    })
+    .await
+}
+
+/// Keeps the owners of `pinned-data`, and takes all owners off `wiped-data` but in a dry run.
+async fn meddle_with_children(t: &Scene) -> Result<Webhook> {
+    t.webhook("", &["configmaps"], |request, child| {
+        let before = request["oldObject"]["metadata"]["ownerReferences"].clone();
+        let is_moved = before.is_array() && before != child["metadata"]["ownerReferences"];
+        if is_moved && request["name"] == "pinned-data" {
+            child["metadata"]["ownerReferences"] = before;
+        } else if is_moved && request["name"] == "wiped-data" && request["dryRun"] != true {
+            remove(child, "/metadata", "ownerReferences");
+        }
+        Ok(())
+    })
+    .await
+}
+
+async fn what_a_dry_run_shows_stops_a_source_before_any_write(t: &Scene) -> Result<()> {
+    let mut shop = Shop::open(t).await?;
+    let _webhooks = (meddle_with_targets(t).await?, meddle_with_children(t).await?);
+    for name in ["stripped", "changed", "label", "pinned"] {
+        shop.source(name).await?;
+    }
+    shop.edit(OLD, "label", json!({"metadata": {"labels": {"team": "a"}}})).await?;
+
+    for arguments in [&["--dry-run"][..], &[]] {
+        let causes =
+            ["spec.superuser", "spec.size", "metadata.labels.team", "ConfigMap pinned-data"];
+        shop.migrate_nothing(arguments).await?.expect(1, &causes);
+    }
+
+    shop.source("good").await?;
+    Controller::held_by(&mut shop).await?;
+    let _floor = t
+        .webhook("apps", &["deployments"], |_, it| {
+            it["spec"]["replicas"] = json!(2);
+            Ok(())
+        })
+        .await?;
+    shop.migrate_nothing(&[]).await?.expect(1, &["admission changes the replicas"]);
+    Ok(())
+}
+
+async fn what_only_a_write_shows_fails_every_run_until_it_is_stored(t: &Scene) -> Result<()> {
+    let shop = Shop::open(t).await?;
+    let webhooks = (meddle_with_targets(t).await?, meddle_with_children(t).await?);
+    let names = ["status", "on-update", "for-real", "wiped"];
+    for name in names {
+        shop.source(name).await?;
+    }
+
+    for _ in 0..2 {
+        let causes = names.map(|name| format!("/{name}: ValueLost"));
+        shop.migrate(&[]).await?.expect(1, &causes.each_ref().map(String::as_str));
+        assert_eq!(shop.owners().await?.matches(":BookService").count(), names.len());
+    }
+
+    drop(webhooks);
+    shop.migrate(&[]).await?.expect(0, &["4 of 4 sources", "Targets own 4 children"]);
+    for name in names {
+        let target = shop.get(NEW, name).await?;
+        assert_eq!(
+            json!([target["spec"]["size"], target["status"]["phase"]]),
+            json!([3, "Running"])
+        );
+    }
+    Ok(())
+}
+
+async fn a_revert_or_a_finish_that_admission_would_undo_writes_nothing(t: &Scene) -> Result<()> {
+    const FINALIZER: &str = "example.com/clean-up";
+    let shop = Shop::open(t).await?;
+    shop.source("pinned").await?;
+    shop.migrate(&[]).await?.expect(0, &[]);
+    let _children = meddle_with_children(t).await?;
+    let _sources = t
+        .webhook(GROUP, &["bookservices"], |_, source| {
+            if source["metadata"]["finalizers"].as_array().is_none_or(Vec::is_empty) {
+                source["metadata"]["finalizers"] = json!([FINALIZER]);
+            }
+            Ok(())
+        })
+        .await?;
+    shop.edit(OLD, "pinned", json!({"metadata": {"finalizers": [FINALIZER]}})).await?;
+
+    shop.migrate_nothing(&["--revert"]).await?.expect(1, &["ValueLost", "ConfigMap pinned-data"]);
+
+    let finish = ["--finish", "--remove-finalizer", FINALIZER];
+    shop.migrate_nothing(&finish).await?.expect(1, &["keeps putting a finalizer back"]);
+    Ok(())
+}
