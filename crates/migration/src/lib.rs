@@ -12,6 +12,7 @@ mod backup;
 mod error;
 mod hold;
 mod json_lines;
+mod lost;
 mod managed_fields;
 mod object;
 mod rename;

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::{
     backup::Rewrite,
+    lost::lost,
     object::{MAPS, Object},
     rules::path::{
         Path,
@@ -32,23 +33,9 @@ pub(super) fn not_stored(before: &Value, sent: &Value, stored: &Value) -> Option
     };
     let lacks_finalizer = sent.clean_ups().iter().any(|it| !stored.clean_ups().contains(it));
     content
-        .find_map(|(key, value)| first_missing(value, &stored[key], &field(key)))
+        .find_map(|(key, value)| lost(value, &stored[key], &field(key)).into_iter().next())
         .or_else(|| MAPS.into_iter().find_map(in_map))
         .or_else(|| lacks_finalizer.then(|| field("metadata").with(Key("finalizers".into()))))
-}
-
-/// A value of `before` that `after` lacks. Defaults may have added others, and filled in nulls.
-fn first_missing(before: &Value, after: &Value, at: &Path) -> Option<Path> {
-    match before {
-        Value::Object(fields) if after.is_object() => fields
-            .iter()
-            .find_map(|(key, it)| first_missing(it, &after[key], &at.with(Key(key.clone())))),
-        Value::Array(items) if after.is_array() => items
-            .iter()
-            .enumerate()
-            .find_map(|(n, it)| first_missing(it, &after[n], &at.with(Index(n)))),
-        _ => (!before.is_null() && before != after).then(|| at.clone()),
-    }
 }
 
 /// A field that `rewrite` gave a value, and that someone has removed since. That is what a client
@@ -88,7 +75,7 @@ mod tests {
             (json!({"spec": {"rules": [{"a": 1, "b": 2}], "none": "default"}}), ""),
             (json!({"spec": {"rules": [{}]}}), "spec.rules[0].a"),
             (json!({"spec": {"rules": [{"a": 2}]}}), "spec.rules[0].a"),
-            (json!({}), "spec"),
+            (json!({}), "spec.rules"),
         ] {
             assert_eq!(text(not_stored(&sent, &sent, &stored)), missing);
         }
