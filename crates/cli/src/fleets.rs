@@ -6,12 +6,16 @@
 mod lease;
 pub(crate) mod operator;
 
+use std::pin::pin;
+
 use anyhow::{Context, Result};
 use fleetwright_api_types::{Fleet, keys};
-use fleetwright_ownership::Target;
+use fleetwright_ownership::{Page, Target, pages};
+use futures::TryStreamExt;
 use kube::{
     Api, ResourceExt,
-    api::{ApiResource, DynamicObject},
+    api::{ApiResource, DynamicObject, ListParams},
+    core::Request,
 };
 
 use crate::cluster::Cluster;
@@ -22,6 +26,28 @@ pub(crate) fn api(cluster: &Cluster) -> Api<DynamicObject> {
         Some(namespace) => Api::namespaced_with(client, namespace, &resource),
         None => Api::all_with(client, &resource),
     }
+}
+
+/// Fleets, and the `resourceVersion` from which a watch follows them.
+#[derive(Default)]
+pub(crate) struct List {
+    pub(crate) items: Vec<DynamicObject>,
+    pub(crate) version: String,
+}
+
+pub(crate) async fn list(cluster: &Cluster, field_selector: Option<String>) -> Result<List> {
+    let request = &Request::new(api(cluster).resource_url());
+    let fetch = |params| async move {
+        let page = cluster.client.request::<Page<DynamicObject>>(request.list(&params)?);
+        cluster.call("list fleets", page).await
+    };
+    let mut pages = pin!(pages(ListParams { field_selector, ..Default::default() }, fetch));
+    let mut list = List::default();
+    while let Some(mut page) = pages.try_next().await? {
+        list.version = page.metadata.resource_version.take().unwrap_or_default();
+        list.items.extend(page.into_items());
+    }
+    Ok(list)
 }
 
 pub(crate) async fn get(cluster: &Cluster, name: &str) -> Result<DynamicObject> {

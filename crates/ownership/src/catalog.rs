@@ -2,14 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use http::header::ACCEPT;
 use kube::api::ApiResource;
 use serde::Deserialize;
 
-use crate::{Error, Failure, Gap, Target, Writer};
-
-/// All groups in one answer. Each version says whether its server answered lately.
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+use crate::{Error, Failure, Target};
 
 /// One kind in one version.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +39,17 @@ impl Kind {
     }
 }
 
+/// Something that a scan could not see, so that any object may be in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Gap {
+    /// The API group.
+    pub group: String,
+    /// The kind, unless the whole group is down.
+    pub kind: Option<String>,
+    /// The request that failed.
+    pub error: Error,
+}
+
 /// What discovery said.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
@@ -59,6 +66,19 @@ impl Catalog {
     /// The groups whose server does not answer. They may hold kinds that are not listed here.
     pub fn groups_down(&self) -> impl Iterator<Item = &str> {
         self.down.iter().map(String::as_str)
+    }
+
+    /// A gap for each of those groups.
+    pub fn gaps(&self) -> impl Iterator<Item = Gap> {
+        self.groups_down().map(|it| Gap { group: it.into(), kind: None, error: group_is_down(it) })
+    }
+
+    /// Whether any version of `group` serves `kind`. If none does, no such object exists.
+    pub fn serves(&self, group: &str, kind: &str) -> Result<bool, Error> {
+        match self.preferred(group, kind) {
+            None if self.down.contains(group) => Err(group_is_down(group)),
+            found => Ok(found.is_some()),
+        }
     }
 
     /// A kind in exactly this version.
@@ -101,36 +121,16 @@ impl Catalog {
         Self { kinds: kinds.iter().map(kind).collect(), down: BTreeSet::new() }
     }
 
-    fn add(&mut self, group: Group) {
-        let name = group.metadata.name;
-        for Version { version, resources, freshness } in group.versions {
-            if freshness == "Stale" {
-                self.down.insert(name.clone());
+    /// Adds the kinds of one answer.
+    pub fn add(&mut self, answer: Discovery) {
+        for Group { metadata: Name { name, .. }, versions } in answer.items {
+            for Version { version, resources, freshness } in versions {
+                if freshness == "Stale" {
+                    self.down.insert(name.clone());
+                }
+                let kinds = resources.into_iter().filter_map(|it| it.into_kind(&name, &version));
+                self.kinds.extend(kinds);
             }
-            self.kinds.extend(resources.into_iter().filter_map(|it| it.into_kind(&name, &version)));
-        }
-    }
-}
-
-impl Writer {
-    /// Asks which kinds are served, in two requests.
-    pub async fn catalog(&self) -> Result<Catalog, Error> {
-        let mut catalog = Catalog::default();
-        for path in ["/api", "/apis"] {
-            let request = http::Request::get(path).header(ACCEPT, AGGREGATED).body(Vec::new());
-            let request = request.map_err(kube::core::request::Error::BuildRequest);
-            let groups: Groups = self.send("get", &path, request).await?;
-            groups.items.into_iter().for_each(|group| catalog.add(group));
-        }
-        Ok(catalog)
-    }
-
-    /// Whether any version of `group` serves `kind`. If none does, no such object exists.
-    pub async fn serves(&self, group: &str, kind: &str) -> Result<bool, Error> {
-        let catalog = self.catalog().await?;
-        match catalog.preferred(group, kind) {
-            None if catalog.down.contains(group) => Err(group_is_down(group)),
-            found => Ok(found.is_some()),
         }
     }
 }
@@ -140,8 +140,12 @@ pub(crate) fn group_is_down(group: &str) -> Error {
     Error { verb: "list", object: format!("the API group {group}"), failure }
 }
 
+/// An answer of aggregated discovery.
+///
+/// kube's `Discovery` drops `freshness`, so a group that is down would seem to have no objects. Its
+/// types for this answer refuse all of it if one resource has `"verbs": null`.
 #[derive(Deserialize)]
-struct Groups {
+pub struct Discovery {
     items: Vec<Group>,
 }
 
@@ -196,5 +200,29 @@ impl Resource {
                 plural: self.resource,
             },
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_kind_may_have_no_verbs_and_a_stale_group_proves_no_absence() {
+        let review =
+            json!({"resource": "reviews", "responseKind": {"kind": "Review"}, "verbs": null});
+        let answer = json!({"items": [
+            {"metadata": {"name": "up"}, "versions": [{"version": "v1", "resources": [review]}]},
+            {"metadata": {"name": "down"}, "versions": [{"version": "v1", "freshness": "Stale"}]},
+        ]});
+        let mut catalog = Catalog::default();
+
+        catalog.add(serde_json::from_value(answer).unwrap());
+
+        assert_eq!(catalog.serves("up", "Review"), Ok(true));
+        assert_eq!(catalog.serves("up", "Other"), Ok(false));
+        assert_eq!(catalog.serves("down", "Other"), Err(group_is_down("down")));
     }
 }

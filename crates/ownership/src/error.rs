@@ -57,7 +57,7 @@ impl Failure {
 }
 
 impl Error {
-    /// The failure of a request that was not made through a [`Writer`](crate::Writer).
+    /// Sorts an error of kube.
     pub fn from_kube(verb: &'static str, object: impl ToString, error: &kube::Error) -> Self {
         let failure = match error {
             kube::Error::Api(status) => classify(status),

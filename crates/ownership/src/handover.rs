@@ -1,9 +1,9 @@
 //! Takes over an object that someone else made, which is the one write to an object not yet ours.
 
-use kube::api::Patch;
+use json_patch::merge;
 use serde_json::{Map, Value, json};
 
-use crate::{Error, Guard, MANAGER, Owner, Target, Writer, fields, target::overlay};
+use crate::{Guard, MANAGER, Owner, Target, fields};
 
 /// Which fields earlier managers give up. What they keep, no apply of ours can remove.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,20 +28,20 @@ impl Handover {
         let mut taken = live.clone();
         let mut owners = list(&live["metadata"]["ownerReferences"]);
         owners.retain(|it| it["controller"] != true && it["uid"] != *owner.uid);
-        owners.push(owner.controller_reference());
+        owners.push(json!(owner.controller_reference()));
         let mut managers = list(&live["metadata"]["managedFields"]);
         match reach {
             Reach::Spec => gather_spec(&mut managers, &target),
             Reach::Items(name, items) => release_items(&mut managers, name, items),
         }
         let metadata = json!({"ownerReferences": owners, "managedFields": managers});
-        overlay(&mut taken, json!({"metadata": metadata}));
+        merge(&mut taken, &json!({"metadata": metadata}));
         Self { target, taken, dropped_annotations: Vec::new() }
     }
 
     /// Also sets a label.
     pub fn with_label(mut self, key: &str, value: &str) -> Self {
-        overlay(&mut self.taken, json!({"metadata": {"labels": {key: value}}}));
+        merge(&mut self.taken, &json!({"metadata": {"labels": {key: value}}}));
         self
     }
 
@@ -67,16 +67,14 @@ impl Handover {
         &self.target
     }
 
-    /// The whole object as it is to be, for [`Writer::begin_recreation`].
+    /// The whole object as it is to be, for a re-creation.
     pub fn into_object(self) -> Value {
         self.taken
     }
-}
 
-impl Writer {
-    /// Makes the object ours in one write, if it has not changed since it was read.
-    pub async fn take_over(&self, handover: &Handover) -> Result<Value, Error> {
-        let Handover { target, taken, dropped_annotations } = handover;
+    /// The merge patch that makes the object ours, and the state of it that the patch is for.
+    pub fn patch(&self) -> (Guard<'_>, Value) {
+        let Self { taken, dropped_annotations, .. } = self;
         let dropped: Value = dropped_annotations.iter().map(|key| (key, Value::Null)).collect();
         let metadata = json!({
             "labels": taken["metadata"]["labels"],
@@ -84,15 +82,7 @@ impl Writer {
             "ownerReferences": taken["metadata"]["ownerReferences"],
             "managedFields": taken["metadata"]["managedFields"],
         });
-        self.patch(target, Guard::as_read(taken), json!({"metadata": metadata})).await
-    }
-
-    /// Has the API server list the fields of an object whose `managedFields` were cleared. It does
-    /// so at the first apply, even an empty one.
-    pub async fn track_fields(&self, target: &Target, guard: Guard<'_>) -> Result<(), Error> {
-        let patch = Patch::Apply(guard.stamp(target.identify(json!({}))));
-        let request = self.patch_request(target, None, &patch);
-        self.send::<Value>("patch", target, request).await.map(drop)
+        (Guard::as_read(taken), json!({"metadata": metadata}))
     }
 }
 
@@ -107,7 +97,7 @@ fn gather_spec(managers: &mut Vec<Value>, target: &Target) {
         let Some(Value::Object(fields)) = entry.get_mut("fieldsV1") else { continue };
         let given = fields.remove("f:spec").map(|spec| ("f:spec".to_owned(), spec));
         let kept = if is_ours { std::mem::take(fields) } else { Map::new() };
-        overlay(&mut ours, kept.into_iter().chain(given).collect());
+        merge(&mut ours, &kept.into_iter().chain(given).collect());
     }
     managers.retain(|entry| entry["fieldsV1"] != json!({}));
     managers.push(json!({

@@ -1,10 +1,11 @@
 //! What we want an object to be, and how the live object stands against that. No I/O.
 
+use json_patch::merge;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Guard, MANAGER, Target, fields, target::overlay};
+use crate::{Guard, MANAGER, Target, fields};
 
 /// Annotation: a digest of the manifest that was last applied.
 const APPLIED: &str = "fleetwright.dev/applied";
@@ -20,17 +21,16 @@ pub struct Owner {
 
 impl Owner {
     /// A reference that ties an object's life to the owner, and claims no control.
-    pub fn reference(&self) -> Value {
-        let Target { resource, name, .. } = &self.target;
-        let (api_version, kind) = (&resource.api_version, &resource.kind);
-        json!({"apiVersion": api_version, "kind": kind, "name": name, "uid": self.uid})
+    pub fn reference(&self) -> OwnerReference {
+        let Target { resource, name, .. } = self.target.clone();
+        let (api_version, kind, uid) = (resource.api_version, resource.kind, self.uid.clone());
+        OwnerReference { api_version, kind, name, uid, ..Default::default() }
     }
 
     /// A reference that claims control, and holds up a foreground deletion of the owner.
-    pub fn controller_reference(&self) -> Value {
-        let mut reference = self.reference();
-        overlay(&mut reference, json!({"controller": true, "blockOwnerDeletion": true}));
-        reference
+    pub fn controller_reference(&self) -> OwnerReference {
+        let (controller, block_owner_deletion) = (Some(true), Some(true));
+        OwnerReference { controller, block_owner_deletion, ..self.reference() }
     }
 
     /// Whether `reference` is to an earlier object of the owner's kind and name.
@@ -56,11 +56,12 @@ impl Manifest {
     /// `body` needs no type, name or owner reference.
     pub fn new(target: Target, owner: &Owner, mut body: Value) -> Self {
         let digest = hex::encode(&Sha256::digest(body.to_string())[..10]);
-        let metadata = json!({
-            "annotations": {APPLIED: digest},
-            "ownerReferences": [owner.controller_reference()],
-        });
-        overlay(&mut body, json!({"metadata": metadata}));
+        let metadata = ObjectMeta {
+            annotations: Some([(APPLIED.into(), digest.clone())].into()),
+            owner_references: Some(vec![owner.controller_reference()]),
+            ..Default::default()
+        };
+        merge(&mut body, &json!({"metadata": metadata}));
         Self { target, owner: owner.clone(), watched: body, unwatched: json!({}), digest }
     }
 
@@ -77,7 +78,7 @@ impl Manifest {
     /// The object as it is sent.
     pub fn body(&self) -> Value {
         let mut body = self.watched.clone();
-        overlay(&mut body, self.unwatched.clone());
+        merge(&mut body, &self.unwatched);
         self.target.identify(body)
     }
 
@@ -188,7 +189,7 @@ mod tests {
         let fields = json!({"f:metadata": {}, "f:spec": {"f:port": {}}});
         meta["managedFields"] =
             json!([{"manager": MANAGER, "operation": "Apply", "fieldsV1": fields}]);
-        overlay(&mut meta, change);
+        merge(&mut meta, &change);
         manifest(port).standing(Some(&Footprint::of(&serde_json::from_value(meta).unwrap())))
     }
 

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
+use json_patch::merge;
 use kube::{
     Resource,
-    api::{ApiResource, DynamicObject},
+    api::{ApiResource, DynamicObject, ObjectMeta},
 };
 use serde_json::{Value, json};
 
@@ -30,21 +31,17 @@ impl Target {
         Self { resource: ApiResource::erase::<K>(&()), namespace: None, name: name.into() }
     }
 
-    pub(crate) fn requests(&self) -> kube::core::Request {
+    /// Builds the requests for this kind and namespace.
+    pub fn requests(&self) -> kube::core::Request {
         kube::core::Request::new(DynamicObject::url_path(&self.resource, self.namespace.as_deref()))
     }
 
     /// `body` with this object's type and name filled in.
-    pub(crate) fn identify(&self, mut body: Value) -> Value {
-        let mut identity = json!({
-            "apiVersion": self.resource.api_version,
-            "kind": self.resource.kind,
-            "metadata": {"name": self.name},
-        });
-        if let Some(namespace) = &self.namespace {
-            identity["metadata"]["namespace"] = json!(namespace);
-        }
-        overlay(&mut body, identity);
+    pub fn identify(&self, mut body: Value) -> Value {
+        let (name, namespace) = (Some(self.name.clone()), self.namespace.clone());
+        let metadata = ObjectMeta { name, namespace, ..Default::default() };
+        let ApiResource { api_version, kind, .. } = &self.resource;
+        merge(&mut body, &json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}));
         body
     }
 }
@@ -58,8 +55,10 @@ impl fmt::Display for Target {
 /// The preconditions of a write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Guard<'a> {
-    pub(crate) uid: &'a str,
-    pub(crate) version: Option<&'a str>,
+    /// The UID that the object must have.
+    pub uid: &'a str,
+    /// The `resourceVersion` that it must have, if any.
+    pub version: Option<&'a str>,
 }
 
 impl<'a> Guard<'a> {
@@ -79,28 +78,11 @@ impl<'a> Guard<'a> {
         Self::unchanged(text("uid"), text("resourceVersion"))
     }
 
-    pub(crate) fn preconditions(self) -> Value {
-        match self.version {
-            Some(version) => json!({"uid": self.uid, "resourceVersion": version}),
-            None => json!({"uid": self.uid}),
-        }
-    }
-
     /// `body` with the preconditions in its metadata, where patches carry them.
-    pub(crate) fn stamp(self, mut body: Value) -> Value {
-        overlay(&mut body, json!({"metadata": self.preconditions()}));
+    pub fn stamp(self, mut body: Value) -> Value {
+        let (uid, resource_version) = (Some(self.uid.into()), self.version.map(Into::into));
+        let metadata = ObjectMeta { uid, resource_version, ..Default::default() };
+        merge(&mut body, &json!({"metadata": metadata}));
         body
-    }
-}
-
-/// Lays `top` over `base`, object by object.
-pub(crate) fn overlay(base: &mut Value, top: Value) {
-    match (base, top) {
-        (Value::Object(base), Value::Object(top)) => {
-            for (key, value) in top {
-                overlay(base.entry(key).or_insert(Value::Null), value);
-            }
-        }
-        (base, top) => *base = top,
     }
 }

@@ -1,10 +1,12 @@
 //! What an Application makes of its release: our fields, around all that is not ours. No I/O.
 
 use fleetwright_api_types::{
-    flux,
+    ChartRef, flux,
     keys::{PROJECTION, TENANT_PREFIX},
 };
 use fleetwright_ownership::Owner;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Application, Keys, Release, release::Record};
@@ -26,6 +28,17 @@ const FIELDS: [&str; 7] = [
     "/spec/values",
 ];
 
+/// Our fields of a HelmRelease's spec.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct ReleaseSpec<'a> {
+    chart_ref: &'a ChartRef,
+    interval: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    service_account_name: Option<&'a str>,
+    values: Value,
+}
+
 /// A JSON pointer and its new value, if it is to have one.
 pub(super) type Change = (&'static str, Option<Value>);
 
@@ -46,21 +59,23 @@ pub(super) fn project(app: &Application, owner: &Owner, terms: &Terms, live: &Re
     let mut annotations = with_tenant_keys(&live.annotations, &app.annotations);
     annotations.insert(PROJECTION.into(), json!(record).to_string());
 
-    let mut owners: Vec<_> = live.owners.iter().map(|it| json!(it)).collect();
+    let mut owners = live.owners.clone();
     if live.controller().is_none() {
-        owners.retain(|it| it["uid"] != *owner.uid);
+        owners.retain(|it| it.uid != owner.uid);
         owners.push(owner.controller_reference());
     }
-    let mut spec = json!({
-        "chartRef": template.chart_ref,
-        "interval": template.interval.as_deref().unwrap_or(DEFAULT_INTERVAL),
-        "values": values(app, terms).0,
-    });
-    if let Some(account) = ours.or(theirs) {
-        spec["serviceAccountName"] = json!(account);
-    }
-    let metadata = json!({"labels": labels, "annotations": annotations, "ownerReferences": owners});
-    json!({"metadata": metadata, "spec": spec})
+    let spec = ReleaseSpec {
+        chart_ref: &template.chart_ref,
+        interval: template.interval.as_deref().unwrap_or(DEFAULT_INTERVAL),
+        service_account_name: ours.or(theirs),
+        values: values(app, terms).0,
+    };
+    json!({"metadata": metadata(labels, annotations, owners), "spec": spec})
+}
+
+fn metadata(labels: Keys, annotations: Keys, owners: Vec<OwnerReference>) -> ObjectMeta {
+    let (labels, annotations, owner_references) = (Some(labels), Some(annotations), Some(owners));
+    ObjectMeta { labels, annotations, owner_references, ..Default::default() }
 }
 
 /// Whether `live` was installed with Flux's own rights, and the definition neither allows that nor
@@ -75,7 +90,7 @@ pub(super) fn lacks_account(terms: &Terms, live: &Release) -> bool {
 /// Where `live` differs from its projection.
 pub(super) fn changes(projection: &Value, live: &Release) -> Vec<Change> {
     let Release { labels, annotations, owners, spec, .. } = live;
-    let metadata = json!({"labels": labels, "annotations": annotations, "ownerReferences": owners});
+    let metadata = metadata(labels.clone(), annotations.clone(), owners.clone());
     let live = json!({"metadata": metadata, "spec": spec});
     let changed = FIELDS.into_iter().filter(|it| projection.pointer(it) != live.pointer(it));
     changed.map(|field| (field, projection.pointer(field).cloned())).collect()

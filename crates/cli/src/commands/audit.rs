@@ -90,9 +90,9 @@ impl Args {
     ) -> Result<(Vec<Finding>, Vec<Gap>)> {
         let writer = cluster.writer();
         let catalog = cluster.run("ask which kinds are served", writer.catalog()).await?;
-        let mut graph =
-            Graph::read(&writer, &catalog, namespace, &self.survey.ignored_groups).await;
-        graph.read_fleets(&writer).await;
+        let mut graph = Graph::new(&catalog, namespace, &self.survey.ignored_groups);
+        writer.read_metadata(&mut graph).await;
+        writer.read_specs(graph.specs_for_audit(), &mut graph).await;
         let findings = graph.audit(Timestamp::now().checked_sub(self.stuck_after.signed())?);
         // Whoever audits one namespace is seldom allowed to list what is outside all of them.
         let is_expected = |gap: &Gap| {

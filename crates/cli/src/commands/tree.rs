@@ -48,14 +48,15 @@ impl Args {
             "give the object's namespace with -n, not -A"
         );
 
-        let mut graph =
-            Graph::read(&writer, &catalog, namespace, &self.survey.ignored_groups).await;
+        let mut graph = Graph::new(&catalog, namespace, &self.survey.ignored_groups);
+        writer.read_metadata(&mut graph).await;
         let reaches_out = graph.tree(kind, namespace, name).iter().any(Branch::is_helm_release);
-        if reaches_out {
-            graph.widen(&writer).await;
+        if reaches_out && graph.widen() {
+            writer.read_metadata(&mut graph).await;
         }
-        graph.read_details(&writer, &graph.tree(kind, namespace, name)).await;
-        while graph.read_release_records(&writer, &graph.tree(kind, namespace, name)).await {}
+        let specs = graph.specs_for_tree(&graph.tree(kind, namespace, name));
+        writer.read_specs(specs, &mut graph).await;
+        while writer.read_release_records(graph.tree(kind, namespace, name), &mut graph).await {}
         let tree = graph.tree(kind, namespace, name);
         if tree.is_empty() {
             return not_found(&graph, kind, name, &cluster.scope());

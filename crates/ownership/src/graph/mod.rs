@@ -3,14 +3,19 @@
 mod audit;
 mod cascade;
 mod helm;
-mod read;
+mod input;
 mod release_record;
 
-use std::{collections::HashMap, fmt};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+};
 
 pub use audit::{Finding, Rule};
 pub use cascade::{Branch, Fate};
+pub use input::SpecQuery;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+pub use release_record::RecordQuery;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -18,6 +23,9 @@ use crate::{Catalog, Gap, Kind, Meta};
 
 /// An API group and a kind.
 type GroupKind = (&'static str, &'static str);
+
+/// The objects of the graph that a release's manifest lists, each with whether an uninstall leaves it.
+type ReleaseManifest = BTreeMap<usize, bool>;
 
 const CLAIM: GroupKind = ("", "PersistentVolumeClaim");
 const VOLUME: GroupKind = ("", "PersistentVolume");
@@ -35,7 +43,7 @@ pub struct Graph<'c> {
     by_uid: HashMap<String, usize>,
     gaps: Vec<Gap>,
     /// What was read of Helm's release records, by the index of their Secrets.
-    manifests: HashMap<usize, Result<release_record::Manifest, String>>,
+    manifests: HashMap<usize, Result<ReleaseManifest, String>>,
 }
 
 struct Node<'c> {

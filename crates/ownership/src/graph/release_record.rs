@@ -4,24 +4,27 @@
 //! and no parser's message does, because that can quote its input.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{HashMap, HashSet},
     io::{BufReader, Read},
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::read::GzDecoder;
-use kube::api::ListParams;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Branch, Graph, helm::RESOURCE_POLICY};
-use crate::Writer;
+use super::{Branch, Graph, ReleaseManifest, helm::RESOURCE_POLICY};
+use crate::{Error, Target};
 
 /// A record once unpacked. A Secret holds at most 1 MiB.
 const LARGEST_RECORD: u64 = 64 << 20;
 
-/// The objects of the graph that a manifest lists, each with whether an uninstall leaves it.
-pub(super) type Manifest = BTreeMap<usize, bool>;
+/// A record that a graph needs.
+pub struct RecordQuery {
+    /// The Secret that holds it.
+    pub secret: Target,
+    index: usize,
+}
 
 /// One object of a manifest.
 pub(super) struct Entry {
@@ -40,36 +43,31 @@ struct Record {
 }
 
 impl Graph<'_> {
-    /// Reads the latest record of each Helm release that `tree` reaches. Returns whether any was
-    /// new, in which case the tree may reach further.
-    pub async fn read_release_records(&mut self, writer: &Writer, tree: &[Branch]) -> bool {
+    /// The latest record of each Helm release that `tree` reaches, unless it was added before.
+    pub fn records_for_tree(&self, tree: &[Branch]) -> Vec<RecordQuery> {
         let reached: HashSet<_> =
             tree.iter().filter_map(|it| self.by_uid.get(&it.object.uid)).collect();
-        let unread: Vec<_> = (self.installs().iter())
+        let query = |index: usize| {
+            let node = &self.nodes[index];
+            RecordQuery { secret: node.kind.target(Some(node.namespace()), &node.meta.name), index }
+        };
+        (self.installs().iter())
             .filter(|it| it.source.is_some_and(|source| reached.contains(&source)))
             .filter_map(|it| self.latest_record(it))
             .filter(|secret| !self.manifests.contains_key(secret))
-            .collect();
-        for &secret in &unread {
-            let manifest = self.read_record(writer, secret).await.map(|it| self.find(&it));
-            self.manifests.insert(secret, manifest);
-        }
-        !unread.is_empty()
+            .map(query)
+            .collect()
     }
 
-    /// The error says why it is not known.
-    async fn read_record(&self, writer: &Writer, secret: usize) -> Result<Vec<Entry>, String> {
-        let (secret, name) = (&self.nodes[secret], &self.nodes[secret].meta.name);
-        // A list needs no other right than the scan did.
-        let only = ListParams::default().fields(&format!("metadata.name={name}"));
-        let target = secret.kind.target(Some(secret.namespace()), "");
-        let found: Vec<Value> =
-            writer.list_selected(&target, &only).await.map_err(|it| it.to_string())?;
-        let entries = found.first().and_then(decode);
-        entries.ok_or_else(|| format!("Helm's record in Secret {name} cannot be read"))
+    /// Adds the manifest in the Secret that was read for `query`, or the reason why it is not known.
+    pub fn add_record(&mut self, query: &RecordQuery, secret: Result<Option<Value>, Error>) {
+        let unreadable = || format!("Helm's record in {} cannot be read", query.secret);
+        let entries = secret.map_err(|error| error.to_string());
+        let entries = entries.and_then(|it| it.as_ref().and_then(decode).ok_or_else(unreadable));
+        self.manifests.insert(query.index, entries.map(|it| self.find(&it)));
     }
 
-    pub(super) fn find(&self, entries: &[Entry]) -> Manifest {
+    pub(super) fn find(&self, entries: &[Entry]) -> ReleaseManifest {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         entries.iter().for_each(|it| by_name.entry(&it.name).or_default().push(it));
         let listed = self.nodes.iter().enumerate().filter_map(|(index, node)| {

@@ -2,11 +2,11 @@ use fleetwright_api_types::{
     flux,
     keys::{FLEET_LABEL, SUSPENDED_RELEASE},
 };
+use json_patch::merge;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::json;
 
 use super::*;
-use crate::target::overlay;
 
 /// Each with its group, and whether it is namespaced.
 const KINDS: [(&str, &str, bool); 9] = [
@@ -34,7 +34,7 @@ fn object(words: &str, more: Value) -> Value {
     let mut object = json!({
         "kind": words[0], "name": words[1], "uid": words[1], "namespace": namespace, "ownerReferences": owners,
     });
-    overlay(&mut object, more);
+    merge(&mut object, &more);
     object
 }
 
@@ -68,7 +68,7 @@ fn listed(words: &str, policy: Option<&str>) -> String {
 
 fn ask<T>(objects: &[Value], unseen: &[&str], question: impl Fn(&Graph) -> T) -> T {
     let catalog = Catalog::of(&KINDS);
-    let mut graph = Graph::empty(&catalog, None, &[]);
+    let mut graph = Graph::new(&catalog, None, &[]);
     let kind = |name: &str| catalog.kinds().iter().find(|it| it.resource.kind == name).unwrap();
     for object in objects {
         graph.add(

@@ -2,6 +2,7 @@
 
 mod celld;
 mod in_place;
+mod paging;
 mod refusals;
 
 use fleetwright_e2e::{Output, binary, prelude::*};
@@ -9,7 +10,7 @@ use fleetwright_sim::{POOL, SHARED_POOL};
 use json_patch::merge;
 
 pub(crate) fn tests() -> Tests {
-    in_place::tests().and(refusals::tests()).and(celld::tests())
+    in_place::tests().and(refusals::tests()).and(celld::tests()).and(paging::tests())
 }
 
 /// The objects of a service named `db` that runs without Fleetwright.

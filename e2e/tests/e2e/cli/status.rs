@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use fleetwright_e2e::prelude::*;
+use futures::{StreamExt, TryStreamExt, stream};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, BufReader, Lines};
 
 use super::{fails, kubeconfig_for, spawn, succeeds};
@@ -11,6 +12,7 @@ pub(super) fn tests() -> Tests {
     tests![status_shows_members_and_what_they_wait_for].and(
         tests![
             status_says_when_no_operator_has_reported,
+            status_reads_every_page,
             watch_prints_each_change_and_ends_with_its_reader,
             watch_warns_of_an_outage_and_catches_up
         ]
@@ -39,6 +41,19 @@ async fn status_shows_members_and_what_they_wait_for(t: &Scene) -> Result<()> {
     let reported = report(t, "status queue -o json").await?;
     assert_eq!((&reported[0]["ready"], &reported[0]["desired"]), (&json!(2), &json!(3)));
     assert_eq!(reported[0]["members"], fleet.status().await?.json["members"]);
+    Ok(())
+}
+
+async fn status_reads_every_page(t: &Scene) -> Result<()> {
+    let create = async |index: usize| t.persistent(&format!("f{index}")).create().await.map(drop);
+    stream::iter(0..501).map(create).buffer_unordered(8).try_collect::<()>().await?;
+    let (proxy, kubeconfig) = t.detour().await?;
+
+    let line = format!("status -o json --kubeconfig {} -n {}", kubeconfig.display(), t.namespace);
+    let fleets = report(t, &line).await?;
+
+    assert_eq!(fleets.as_array().map(Vec::len), Some(501));
+    assert_eq!(proxy.calls().iter().filter(|call| call.is(Verb::List, "fleets")).count(), 2);
     Ok(())
 }
 

@@ -1,13 +1,15 @@
 //! Reading CRDs and objects from the cluster, a page at a time.
 
+use std::pin::pin;
+
 use anyhow::{Context, Result};
-use fleetwright_ownership::{Extent, Meta};
+use fleetwright_ownership::{Extent, Meta, Page, pages};
 use fleetwright_schema_check::Crd;
+use futures::TryStreamExt;
 use kube::{
     api::{GetParams, ListParams},
     core::Request,
 };
-use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{input::Bundle, release::Releases};
@@ -103,25 +105,19 @@ struct Listing<'a> {
     metadata_only: bool,
 }
 
-#[derive(Deserialize)]
-struct Page {
-    metadata: Value,
-    items: Option<Vec<Value>>,
-}
-
 impl Listing<'_> {
     async fn run(&self, cluster: &Cluster, mut each: impl FnMut(&mut Value)) -> Result<()> {
-        let (request, action) = (Request::new(&self.url), format!("list {}", self.what));
-        let mut params = ListParams::default().limit(PAGE);
-        loop {
-            let list = if self.metadata_only { Request::list_metadata } else { Request::list };
-            let page = cluster.client.request::<Page>(list(&request, &params)?);
-            let Page { metadata, items } = cluster.call(&action, page).await?;
-            items.unwrap_or_default().iter_mut().filter(|it| it.is_object()).for_each(&mut each);
-            match metadata["continue"].as_str() {
-                None | Some("") => return Ok(()),
-                Some(token) => params = params.continue_token(token),
-            }
+        let (request, action) = (&Request::new(&self.url), &format!("list {}", self.what));
+        let list = if self.metadata_only { Request::list_metadata } else { Request::list };
+        let fetch = |params| async move {
+            cluster
+                .call(action, cluster.client.request::<Page<Value>>(list(request, &params)?))
+                .await
+        };
+        let mut pages = pin!(pages(ListParams::default().limit(PAGE), fetch));
+        while let Some(page) = pages.try_next().await? {
+            page.into_items().iter_mut().filter(|it| it.is_object()).for_each(&mut each);
         }
+        Ok(())
     }
 }

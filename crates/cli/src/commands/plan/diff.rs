@@ -32,7 +32,7 @@ fn named<'a>(items: &'a [Value], name: &str) -> &'a Value {
     items.iter().find(|item| item["name"] == name).unwrap_or(&Value::Null)
 }
 
-/// The merge patch that turns `before` into `after`.
+/// The merge patch that turns `before` into `after`. `json-patch` applies these, but makes none.
 pub(super) fn merge_patch(before: &Value, after: &Value) -> Value {
     let (Value::Object(old), Value::Object(new)) = (before, after) else { return after.clone() };
     old.keys().chain(new.keys()).map(|key| (key, merge_patch(&before[key], &after[key]))).collect()

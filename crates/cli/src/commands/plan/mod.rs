@@ -12,10 +12,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::Fleet;
 use fleetwright_manifests::Document;
-use kube::{
-    Resource,
-    api::{DynamicObject, ListParams},
-};
+use kube::{Resource, api::DynamicObject};
 
 use self::{preview::Previewer, report::Report};
 use crate::{
@@ -87,8 +84,7 @@ impl Args {
         let mut previewer = Previewer { writer, operator_namespace, buckets };
         let mut report = Report::default();
         if manifests.is_empty() {
-            let (api, all) = (fleets::api(cluster), ListParams::default());
-            for stored in cluster.call("list fleets", api.list(&all)).await? {
+            for stored in fleets::list(cluster, None).await?.items {
                 report.fleets.push(cluster.run("plan a fleet", previewer.stored(stored)).await?);
             }
         }

@@ -6,7 +6,6 @@ mod watch;
 
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
-use kube::api::{DynamicObject, ListParams, ObjectList};
 
 use self::report::Report;
 use crate::{
@@ -41,7 +40,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let cluster = connection.connect().await?;
-        let list = self.list(&cluster).await?;
+        let list = fleets::list(&cluster, self.field_selector()).await?;
         if let Some(name) = &self.fleet {
             ensure!(!list.items.is_empty(), fleets::not_found(&cluster, name));
         }
@@ -57,11 +56,6 @@ impl Args {
 
     fn field_selector(&self) -> Option<String> {
         self.fleet.as_ref().map(|name| format!("metadata.name={name}"))
-    }
-
-    async fn list(&self, cluster: &Cluster) -> Result<ObjectList<DynamicObject>> {
-        let params = ListParams { field_selector: self.field_selector(), ..Default::default() };
-        cluster.call("list fleets", fleets::api(cluster).list(&params)).await
     }
 
     fn render(&self, cluster: &Cluster, report: &Report, now: Timestamp) -> Result<String> {

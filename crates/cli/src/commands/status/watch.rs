@@ -10,13 +10,13 @@ use futures::TryStreamExt;
 use jiff::Timestamp;
 use kube::{
     ResourceExt,
-    api::{DynamicObject, ObjectList, WatchEvent, WatchParams},
+    api::{DynamicObject, WatchEvent, WatchParams},
 };
 
 use super::{Args, report::Report};
 use crate::{
     cluster::Cluster,
-    fleets::{self, operator::Operators},
+    fleets::{self, List, operator::Operators},
     output::{self, Format},
 };
 
@@ -34,11 +34,7 @@ struct Screen<'a> {
     shown: Option<Report>,
 }
 
-pub(super) async fn follow(
-    args: &Args,
-    cluster: &Cluster,
-    mut list: ObjectList<DynamicObject>,
-) -> Result<()> {
+pub(super) async fn follow(args: &Args, cluster: &Cluster, mut list: List) -> Result<()> {
     let mut screen = Screen { args, cluster, operators: Operators::default(), shown: None };
     loop {
         screen.show(&list.items).await?;
@@ -64,9 +60,8 @@ impl Screen<'_> {
     }
 
     /// Shows changes until the watch ends or goes quiet.
-    async fn track(&mut self, list: ObjectList<DynamicObject>) -> Result<()> {
-        let (mut fleets, version) =
-            (list.items, list.metadata.resource_version.unwrap_or_default());
+    async fn track(&mut self, list: List) -> Result<()> {
+        let List { items: mut fleets, version } = list;
         let params =
             WatchParams { field_selector: self.args.field_selector(), ..Default::default() };
         let api = fleets::api(self.cluster);
@@ -99,10 +94,10 @@ impl Screen<'_> {
         Ok(())
     }
 
-    async fn list_again(&mut self) -> ObjectList<DynamicObject> {
+    async fn list_again(&mut self) -> List {
         loop {
             tokio::time::sleep(RETRY).await;
-            match self.args.list(self.cluster).await {
+            match fleets::list(self.cluster, self.args.field_selector()).await {
                 Ok(list) => return list,
                 // Forgetting the report warns once an outage, and prints it again afterwards.
                 Err(error) if self.shown.take().is_some() => {

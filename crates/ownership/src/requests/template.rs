@@ -6,7 +6,8 @@
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::{Value, json};
 
-use crate::{Error, Failure, Target, Writer};
+use super::writer::{Writer, get_path};
+use crate::{Error, Failure, Target};
 
 const VALIDATES_FROM_MINOR: u32 = 34;
 
@@ -32,9 +33,7 @@ impl Writer {
 
     async fn server_validates_templates(&self) -> bool {
         let ask = async || {
-            let request = http::Request::get("/version").body(Vec::new());
-            let request = request.map_err(kube::core::request::Error::BuildRequest);
-            let version: Value = self.send("get", &"/version", request).await?;
+            let version: Value = self.send("get", &"/version", get_path("/version")).await?;
             let minor =
                 version["minor"].as_str().and_then(|it| it.trim_end_matches('+').parse().ok());
             Ok::<_, Error>(minor.is_some_and(|minor: u32| minor >= VALIDATES_FROM_MINOR))

@@ -5,10 +5,12 @@
 
 use std::collections::BTreeSet;
 
-use k8s_openapi::api::apps::v1::ControllerRevision;
+use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::runtime::RawExtension};
+use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
-use crate::{Error, Failure, Guard, Owner, Removal, Target, Writer};
+use super::{delete::Removal, writer::Writer};
+use crate::{Error, Failure, Guard, Owner, Target};
 
 /// Label on a stash: the name of the object that it holds.
 pub const STASH_LABEL: &str = "fleetwright.dev/stash-of";
@@ -27,11 +29,13 @@ impl Writer {
             Err(error) if error.failure != Failure::Stale => return Err(error),
             _ => {}
         }
-        let metadata = json!({
-            "labels": {STASH_LABEL: target.name},
-            "ownerReferences": [owner.controller_reference()],
-        });
-        let stash = json!({"metadata": metadata, "revision": 0, "data": changed});
+        let metadata = ObjectMeta {
+            labels: Some([(STASH_LABEL.into(), target.name.clone())].into()),
+            owner_references: Some(vec![owner.controller_reference()]),
+            ..Default::default()
+        };
+        let data = RawExtension(changed.clone());
+        let stash = json!(ControllerRevision { metadata, revision: Some(0), data });
         self.create(&stash_of(target), stash).await?;
         self.delete(target, Guard::as_read(changed), Removal::Orphan).await
     }

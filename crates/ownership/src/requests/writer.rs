@@ -2,15 +2,17 @@
 
 use std::{sync::Arc, time::Duration};
 
+use http::{HeaderValue, header::ACCEPT};
 use kube::{
     Client,
-    api::{GetParams, ListParams, Patch, PatchParams, PostParams, ValidationDirective},
+    api::{GetParams, Patch, PatchParams, PostParams, ValidationDirective},
+    core::PartialObjectMeta,
 };
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
-use crate::{Error, Failure, MANAGER, Target};
+use crate::{Error, Failure, Footprint, MANAGER, Target};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(15);
 
@@ -24,9 +26,9 @@ pub struct Writer {
     deadline: Duration,
     /// What a user can do about a request that has met the deadline.
     advice: &'static str,
-    pub(crate) dry_run: bool,
+    pub(super) dry_run: bool,
     /// Whether the API server checks the Pod template of a StatefulSet. Asked once.
-    pub(crate) validates_templates: Arc<OnceCell<bool>>,
+    pub(super) validates_templates: Arc<OnceCell<bool>>,
 }
 
 impl Writer {
@@ -67,28 +69,9 @@ impl Writer {
         }
     }
 
-    /// Lists the objects of `sibling`'s kind and namespace that match a label selector.
-    pub async fn list<T: DeserializeOwned>(
-        &self,
-        sibling: &Target,
-        labels: &str,
-    ) -> Result<Vec<T>, Error> {
-        self.list_selected(sibling, &ListParams::default().labels(labels)).await
-    }
-
-    /// Like [`Self::list`], with any selection.
-    pub async fn list_selected<T: DeserializeOwned>(
-        &self,
-        sibling: &Target,
-        selection: &ListParams,
-    ) -> Result<Vec<T>, Error> {
-        #[derive(Deserialize)]
-        struct List<T> {
-            items: Vec<T>,
-        }
-        let request = sibling.requests().list(selection);
-        let list: List<T> = self.send("list", &sibling.resource.plural, request).await?;
-        Ok(list.items)
+    pub(super) async fn footprint(&self, target: &Target) -> Result<Option<Footprint>, Error> {
+        let live: Option<PartialObjectMeta> = self.get(target).await?;
+        Ok(live.map(|live| Footprint::of(&live.metadata)))
     }
 
     /// Creates an object. Fails with [`Failure::Stale`] if the name is taken.
@@ -97,11 +80,11 @@ impl Writer {
         self.send("create", target, target.requests().create(&self.post_params(), body)).await
     }
 
-    pub(crate) fn post_params(&self) -> PostParams {
+    pub(super) fn post_params(&self) -> PostParams {
         PostParams { dry_run: self.dry_run, field_manager: Some(self.manager.into()) }
     }
 
-    pub(crate) fn patch_request(
+    pub(super) fn patch_request(
         &self,
         target: &Target,
         subresource: Option<&str>,
@@ -119,7 +102,7 @@ impl Writer {
         }
     }
 
-    pub(crate) async fn send<T: DeserializeOwned>(
+    pub(super) async fn send<T: DeserializeOwned>(
         &self,
         verb: &'static str,
         object: &(impl ToString + Sync),
@@ -139,4 +122,15 @@ impl Writer {
             fail(Failure::Unavailable(format!("the answer is unreadable at column {at}")))
         })
     }
+}
+
+pub(super) fn get_path(path: &str) -> Request {
+    http::Request::get(path).body(Vec::new()).map_err(kube::core::request::Error::BuildRequest)
+}
+
+/// Asks for the answer in another form than the whole object.
+pub(super) fn accepting(media_type: &'static str, request: Request) -> Request {
+    let mut request = request?;
+    request.headers_mut().insert(ACCEPT, HeaderValue::from_static(media_type));
+    Ok(request)
 }

@@ -1,10 +1,13 @@
 //! Writes to single fields of an object.
 
-use http::{HeaderValue, header::CONTENT_TYPE};
+use json_patch::{
+    AddOperation, PatchOperation, RemoveOperation, TestOperation, jsonptr::PointerBuf,
+};
 use kube::api::Patch;
 use serde_json::{Value, json};
 
-use crate::{Error, Failure, Guard, Owner, Target, Writer, apply::ATTEMPTS};
+use super::{conflict::retry_on_conflict, writer::Writer};
+use crate::{Error, Failure, Guard, Handover, Owner, Target};
 
 impl Writer {
     /// Sends a merge patch. A list in it replaces the whole list, so guard that with a version.
@@ -15,6 +18,12 @@ impl Writer {
         patch: Value,
     ) -> Result<Value, Error> {
         self.merge(target, guard.stamp(patch)).await
+    }
+
+    /// Makes the object ours in one write, if it has not changed since it was read.
+    pub async fn take_over(&self, handover: &Handover) -> Result<Value, Error> {
+        let (guard, patch) = handover.patch();
+        self.patch(handover.target(), guard, patch).await
     }
 
     /// Sets or removes one annotation on whichever object has this name.
@@ -36,12 +45,9 @@ impl Writer {
         field: &str,
         value: &Value,
     ) -> Result<(), Error> {
-        let operations = json!([
-            {"op": "test", "path": "/metadata/uid", "value": uid},
-            {"op": "test", "path": "/metadata/generation", "value": generation},
-            {"op": "add", "path": format!("/spec/{field}"), "value": value},
-        ]);
-        self.json_patch(target, None, operations).await.map(drop)
+        let unchanged = vec![("uid", uid.into()), ("generation", generation.into())];
+        let change = (PointerBuf::from_tokens(["spec", field]), Some(value.clone()));
+        self.json_patch(target, None, unchanged, vec![change]).await.map(drop)
     }
 
     /// Sets or removes fields, each named by a JSON pointer, and touches no other. Unlike in a
@@ -53,31 +59,39 @@ impl Writer {
         guard: Guard<'_>,
         fields: &[(&str, Option<Value>)],
     ) -> Result<Value, Error> {
-        let guards = [("uid", Some(guard.uid)), ("resourceVersion", guard.version)];
-        let guards = guards.into_iter().filter_map(|(key, value)| {
-            Some(json!({"op": "test", "path": format!("/metadata/{key}"), "value": value?}))
+        let mut unchanged = vec![("uid", guard.uid.into())];
+        unchanged.extend(guard.version.map(|version| ("resourceVersion", version.into())));
+        let changes = fields.iter().map(|(path, value)| match PointerBuf::parse(*path) {
+            Ok(path) => Ok((path, value.clone())),
+            Err(_) => {
+                let failure = Failure::Invalid(format!("{path} is no JSON pointer"));
+                Err(Error { verb: "patch", object: target.to_string(), failure })
+            }
         });
-        let changes = fields.iter().map(|(path, value)| match value {
-            Some(value) => json!({"op": "add", "path": path, "value": value}),
-            None => json!({"op": "remove", "path": path}),
-        });
-        self.json_patch(target, subresource, guards.chain(changes).collect()).await
+        let changes = changes.collect::<Result<_, _>>()?;
+        self.json_patch(target, subresource, unchanged, changes).await
     }
 
-    /// A failed `test` among the operations is [`Failure::Stale`].
-    pub(crate) async fn json_patch(
+    /// Sets or removes fields. [`Failure::Stale`] unless the metadata has the `unchanged` values.
+    pub(super) async fn json_patch(
         &self,
         target: &Target,
         subresource: Option<&str>,
-        operations: Value,
+        unchanged: Vec<(&'static str, Value)>,
+        changes: Vec<(PointerBuf, Option<Value>)>,
     ) -> Result<Value, Error> {
-        let mut request = self.patch_request(target, subresource, &Patch::Merge(operations));
-        if let Ok(request) = &mut request {
-            let json_patch = HeaderValue::from_static("application/json-patch+json");
-            request.headers_mut().insert(CONTENT_TYPE, json_patch);
-        }
+        let tests = unchanged.into_iter().map(|(key, value)| {
+            let path = PointerBuf::from_tokens(["metadata", key]);
+            PatchOperation::Test(TestOperation { path, value })
+        });
+        let changes = changes.into_iter().map(|(path, value)| match value {
+            Some(value) => PatchOperation::Add(AddOperation { path, value }),
+            None => PatchOperation::Remove(RemoveOperation { path }),
+        });
+        let patch = Patch::Json(json_patch::Patch(tests.chain(changes).collect()));
+        let request = self.patch_request(target, subresource, &patch);
         self.send("patch", target, request).await.map_err(|error| match error.failure {
-            // It is answered as an invalid request that names no field.
+            // A failed test is answered as an invalid request that names no field.
             Failure::Invalid(message) if !message.contains(" is invalid") => {
                 Error { failure: Failure::Stale, ..error }
             }
@@ -90,17 +104,15 @@ impl Writer {
     pub async fn update(
         &self,
         target: &Target,
-        mut edit: impl FnMut(&Value) -> Option<Value>,
+        edit: impl Fn(&Value) -> Option<Value>,
     ) -> Result<(), Error> {
-        let mut attempt = 1;
-        while let Some(live) = self.get::<Value>(target).await? {
-            let Some(patch) = edit(&live) else { break };
-            match self.patch(target, Guard::as_read(&live), patch).await {
-                Err(Error { failure: Failure::Stale, .. }) if attempt < ATTEMPTS => attempt += 1,
-                done => return done.map(drop),
-            }
-        }
-        Ok(())
+        let edit = &edit;
+        retry_on_conflict(|_| async move {
+            let Some(live) = self.get::<Value>(target).await? else { return Ok(()) };
+            let Some(patch) = edit(&live) else { return Ok(()) };
+            self.patch(target, Guard::as_read(&live), patch).await.map(drop)
+        })
+        .await
     }
 
     /// Adds or removes `owner` as an owner of the object with this UID, and keeps its other owners.
@@ -119,7 +131,7 @@ impl Writer {
                 return None;
             }
             let others = before.into_iter().filter(|reference| !is_ours(reference));
-            let after: Vec<_> = others.chain(owned.then(|| owner.reference())).collect();
+            let after: Vec<_> = others.chain(owned.then(|| json!(owner.reference()))).collect();
             Some(json!({"metadata": {"ownerReferences": after}}))
         })
         .await

@@ -1,12 +1,15 @@
 //! Events, each written once however often it is reported.
 
 use k8s_openapi::{
-    api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp,
+    api::{core::v1::ObjectReference, events::v1::Event},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+    jiff::Timestamp,
 };
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::{Error, Failure, Target, Writer};
+use super::writer::Writer;
+use crate::{Error, Failure, Target};
 
 /// The API server's limits.
 const LONGEST_NOTE: usize = 1024;
@@ -34,22 +37,24 @@ impl Writer {
             on.name[..on.name.floor_char_boundary(LONGEST_STEM)].trim_end_matches(['.', '-']);
         // Kubernetes keeps the Events of cluster-scoped objects there.
         let namespace = on.namespace.as_deref().unwrap_or("default");
-        let regarding = json!({
-            "apiVersion": on.resource.api_version,
-            "kind": on.resource.kind,
-            "namespace": on.namespace,
-            "name": on.name,
-            "uid": uid,
-        });
-        let event = json!({
-            "type": if warning { "Warning" } else { "Normal" },
-            "reason": reason,
-            "action": reason,
-            "note": note[..note.floor_char_boundary(LONGEST_NOTE)],
-            "regarding": regarding,
-            "eventTime": MicroTime(Timestamp::now()),
-            "reportingController": "fleetwright.dev/operator",
-            "reportingInstance": "fleetwright",
+        let regarding = ObjectReference {
+            api_version: Some(on.resource.api_version.clone()),
+            kind: Some(on.resource.kind.clone()),
+            namespace: on.namespace.clone(),
+            name: Some(on.name.clone()),
+            uid: Some(uid.into()),
+            ..Default::default()
+        };
+        let event = json!(Event {
+            type_: Some(if warning { "Warning" } else { "Normal" }.into()),
+            reason: Some(reason.into()),
+            action: Some(reason.into()),
+            note: Some(note[..note.floor_char_boundary(LONGEST_NOTE)].into()),
+            regarding: Some(regarding),
+            event_time: Some(MicroTime(Timestamp::now())),
+            reporting_controller: Some("fleetwright.dev/operator".into()),
+            reporting_instance: Some("fleetwright".into()),
+            ..Default::default()
         });
         match self.create(&Target::of::<Event>(namespace, &format!("{stem}.{id}")), event).await {
             Err(Error { failure: Failure::Stale, .. }) => Ok(false),

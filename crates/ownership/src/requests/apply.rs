@@ -1,11 +1,10 @@
 //! Server-side apply that never lands on an object other than the one that was judged.
 
-use kube::{api::Patch, core::PartialObjectMeta};
+use kube::api::Patch;
 use serde_json::{Value, json};
 
-use crate::{Error, Failure, Footprint, Guard, Manifest, Standing, Target, Writer};
-
-pub(crate) const ATTEMPTS: usize = 5;
+use super::{conflict::retry_on_conflict, writer::Writer};
+use crate::{Error, Failure, Footprint, Guard, Manifest, Standing, Target};
 
 impl Writer {
     /// Applies `manifest` if the object is still as `seen`, or still absent. Returns the result.
@@ -42,17 +41,23 @@ impl Writer {
 
     /// Makes the object match `manifest`. `seen` may come from a cache: a conflict is judged anew.
     pub async fn ensure(&self, manifest: &Manifest, seen: Option<&Footprint>) -> Result<(), Error> {
-        let mut seen = seen.cloned();
-        let mut attempt = 1;
-        while manifest.standing(seen.as_ref()) != Standing::Settled {
-            match self.apply(manifest, seen.as_ref()).await {
-                Err(Error { failure: Failure::Stale, .. }) if attempt < ATTEMPTS => attempt += 1,
-                done => return done.map(drop),
+        retry_on_conflict(|is_retry| async move {
+            let live =
+                if is_retry { self.footprint(manifest.target()).await? } else { seen.cloned() };
+            match manifest.standing(live.as_ref()) {
+                Standing::Settled => Ok(()),
+                _ => self.apply(manifest, live.as_ref()).await.map(drop),
             }
-            let live: Option<PartialObjectMeta> = self.get(manifest.target()).await?;
-            seen = live.map(|live| Footprint::of(&live.metadata));
-        }
-        Ok(())
+        })
+        .await
+    }
+
+    /// Has the API server list the fields of an object whose `managedFields` were cleared. It does
+    /// so at the first apply, even an empty one.
+    pub async fn track_fields(&self, target: &Target, guard: Guard<'_>) -> Result<(), Error> {
+        let patch = Patch::Apply(guard.stamp(target.identify(json!({}))));
+        let request = self.patch_request(target, None, &patch);
+        self.send::<Value>("patch", target, request).await.map(drop)
     }
 
     /// Sets our fields of an object's status, and clears those that we no longer set.

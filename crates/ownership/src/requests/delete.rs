@@ -1,12 +1,14 @@
 //! Deletes and evictions, each bound to the UID that was judged.
 
-use kube::{
-    api::{DeleteParams, Preconditions, PropagationPolicy},
-    core::PartialObjectMeta,
+use k8s_openapi::{
+    api::policy::v1::Eviction,
+    apimachinery::pkg::apis::meta::v1::{self as meta, DeleteOptions},
 };
+use kube::api::{DeleteParams, Preconditions, PropagationPolicy};
 use serde_json::{Value, json};
 
-use crate::{Error, Footprint, Guard, Owner, Target, Writer};
+use super::writer::Writer;
+use crate::{Error, Guard, Owner, Target};
 
 /// How an object is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +44,7 @@ impl Writer {
 
     /// Deletes an object that we no longer want, if `owner` controls it.
     pub async fn retire(&self, target: &Target, owner: &Owner) -> Result<(), Error> {
-        let live: Option<PartialObjectMeta> = self.get(target).await?;
-        match live.map(|live| Footprint::of(&live.metadata)) {
+        match self.footprint(target).await? {
             Some(live) if live.is_controlled_by(owner) => {
                 self.delete(target, live.guard(), Removal::Graceful).await
             }
@@ -53,13 +54,13 @@ impl Writer {
 
     /// Deletes a Pod if its disruption budget allows that now.
     pub async fn evict(&self, pod: &Target, uid: &str) -> Result<(), Error> {
-        let eviction = json!({
-            "apiVersion": "policy/v1",
-            "kind": "Eviction",
-            "metadata": {"name": pod.name, "namespace": pod.namespace},
-            "deleteOptions": {"preconditions": Guard::same_object(uid).preconditions()},
-        });
-        let (params, body) = (self.post_params(), eviction.to_string().into_bytes());
+        let preconditions =
+            Some(meta::Preconditions { uid: Some(uid.into()), resource_version: None });
+        let delete_options = Some(DeleteOptions { preconditions, ..Default::default() });
+        let (name, namespace) = (Some(pod.name.clone()), pod.namespace.clone());
+        let metadata = meta::ObjectMeta { name, namespace, ..Default::default() };
+        let body = json!(Eviction { metadata, delete_options }).to_string().into_bytes();
+        let params = self.post_params();
         let request = pod.requests().create_subresource("eviction", &pod.name, &params, body);
         self.send::<Value>("evict", pod, request).await.map(drop)
     }

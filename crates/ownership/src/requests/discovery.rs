@@ -1,0 +1,23 @@
+//! Asks which kinds are served, which every account may do.
+
+use super::writer::{Writer, accepting, get_path};
+use crate::{Catalog, Error};
+
+/// All groups in one answer. Each version says whether its server answered lately.
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+impl Writer {
+    /// Asks which kinds are served, in two requests.
+    pub async fn catalog(&self) -> Result<Catalog, Error> {
+        let mut catalog = Catalog::default();
+        for path in ["/api", "/apis"] {
+            catalog.add(self.send("get", &path, accepting(AGGREGATED, get_path(path))).await?);
+        }
+        Ok(catalog)
+    }
+
+    /// [`Catalog::serves`], as of now.
+    pub async fn serves(&self, group: &str, kind: &str) -> Result<bool, Error> {
+        self.catalog().await?.serves(group, kind)
+    }
+}

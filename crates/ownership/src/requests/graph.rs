@@ -1,0 +1,37 @@
+//! Reads what a [`Graph`] asks for.
+
+use kube::api::ListParams;
+
+use super::{scan::Extent, writer::Writer};
+use crate::{Branch, Graph, SpecQuery};
+
+impl Writer {
+    /// Adds the metadata of every object in the graph's scope.
+    pub async fn read_metadata(&self, graph: &mut Graph<'_>) {
+        let (catalog, namespaces, ignored_groups) = graph.scope();
+        let extent = Extent { namespaces: &namespaces, ignored_groups: &ignored_groups };
+        let gaps = self.scan(catalog, extent, |kind, meta| graph.add(kind, meta)).await;
+        graph.set_gaps(gaps);
+    }
+
+    /// Adds the fields that `queries` ask for.
+    pub async fn read_specs(&self, queries: Vec<SpecQuery>, graph: &mut Graph<'_>) {
+        for query in queries {
+            graph.add_specs(&query, self.list_with(&query.list, |it| query.pick(&it)).await);
+        }
+    }
+
+    /// Adds the record of each Helm release that `tree` reaches. Returns whether any was new, in
+    /// which case the tree may reach further.
+    pub async fn read_release_records(&self, tree: Vec<Branch>, graph: &mut Graph<'_>) -> bool {
+        let queries = graph.records_for_tree(&tree);
+        for query in &queries {
+            // A list needs no other right than the scan did.
+            let only =
+                ListParams::default().fields(&format!("metadata.name={}", query.secret.name));
+            let found = self.list_selected(&query.secret, &only).await;
+            graph.add_record(query, found.map(|mut it| it.pop()));
+        }
+        !queries.is_empty()
+    }
+}
