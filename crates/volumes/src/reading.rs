@@ -37,7 +37,7 @@ pub fn next_for_reading(
     let step = ensure_namespace(namespace, cluster)
         .or_else(|| reserve(volume, (namespace, claim), json!({}), cluster));
     Ok(step.unwrap_or_else(|| match present {
-        None => create_claim(volume, json!({"name": claim})),
+        None => create_claim(volume, claim, None),
         Some(_) if cluster.is_bound(volume, claim) => Step::Done,
         Some(_) => await_binding(claim),
     }))

@@ -1,5 +1,13 @@
 //! What a planner asks for, and the writes that recovering and reading have in common.
 
+use std::collections::BTreeMap;
+
+use k8s_openapi::{
+    api::core::v1::{
+        Namespace, PersistentVolumeClaim, PersistentVolumeClaimSpec, VolumeResourceRequirements,
+    },
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
+};
 use serde_json::{Value, json};
 
 use crate::{Object, Snapshot, State, Volume};
@@ -58,7 +66,8 @@ pub(crate) fn annotations(values: Value) -> Value {
 }
 
 pub(crate) fn ensure_namespace(name: &str, cluster: &Snapshot) -> Option<Step> {
-    let body = Object(json!({"metadata": {"name": name}}));
+    let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
+    let body = Object(json!(Namespace { metadata, ..Default::default() }));
     cluster
         .namespace
         .is_none()
@@ -89,16 +98,25 @@ pub(crate) fn reserve(
 }
 
 /// A claim that asks for just what the volume is, whatever has become of its class.
-pub(crate) fn create_claim(volume: &Volume, metadata: Value) -> Step {
-    let spec = &volume.object.0["spec"];
-    let body = json!({"metadata": metadata, "spec": {
-        "volumeName": volume.name(),
-        "storageClassName": volume.object.text("/spec/storageClassName"),
-        "volumeAttributesClassName": spec["volumeAttributesClassName"],
-        "volumeMode": spec["volumeMode"],
-        "accessModes": spec["accessModes"],
-        "resources": {"requests": {"storage": volume.true_capacity()}},
-    }});
+pub(crate) fn create_claim(
+    volume: &Volume,
+    name: &str,
+    labels: Option<BTreeMap<String, String>>,
+) -> Step {
+    let own = volume.typed.spec.clone().unwrap_or_default();
+    let requests = Some([("storage".into(), Quantity(volume.true_capacity().into()))].into());
+    let spec = PersistentVolumeClaimSpec {
+        volume_name: Some(volume.name().into()),
+        // A claim that names no class would get the default one.
+        storage_class_name: Some(own.storage_class_name.unwrap_or_default()),
+        volume_attributes_class_name: own.volume_attributes_class_name,
+        volume_mode: own.volume_mode,
+        access_modes: own.access_modes,
+        resources: Some(VolumeResourceRequirements { requests, limits: None }),
+        ..Default::default()
+    };
+    let metadata = ObjectMeta { name: Some(name.into()), labels, ..Default::default() };
+    let body = json!(PersistentVolumeClaim { metadata, spec: Some(spec), status: None });
     write("create claim", Kind::Claim, &Object(body), Action::Create)
 }
 

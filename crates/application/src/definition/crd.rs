@@ -6,6 +6,8 @@ use fleetwright_api_types::{
     APPLICATION_GROUP, ApplicationDefinitionSpec, FreeForm,
     keys::{DEFINITION_LABEL, TERMS},
 };
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1 as api;
+use kube::api::ObjectMeta;
 use regex::Regex;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -66,26 +68,65 @@ pub(super) fn render(definition: &Definition) -> Result<Wanted, String> {
     let crd_spec = crd_spec(spec, values.spec);
     let digest = hex::encode(&Sha256::digest(crd_spec.to_string())[..10]);
     let terms = Terms { release: spec.release.clone(), required: values.required, digest };
-    let manifest = json!({
-        "apiVersion": "apiextensions.k8s.io/v1",
-        "kind": "CustomResourceDefinition",
-        "metadata": {
-            "name": crd_name(spec),
-            "labels": {DEFINITION_LABEL: definition.head.name},
-            "annotations": {TERMS: json!(terms).to_string()},
-        },
-        "spec": crd_spec,
-    });
+    let metadata = ObjectMeta {
+        name: Some(crd_name(spec)),
+        labels: Some([(DEFINITION_LABEL.into(), definition.head.name.clone())].into()),
+        annotations: Some([(TERMS.into(), json!(terms).to_string())].into()),
+        ..Default::default()
+    };
+    let mut manifest = json!(api::CustomResourceDefinition { metadata, ..Default::default() });
+    manifest["spec"] = crd_spec;
     let (name, kind) = (crd_name(spec), spec.names.kind.clone());
     Ok(Wanted { name, kind, manifest, terms, free_form: values.free_form })
 }
 
 fn crd_spec(spec: &ApplicationDefinitionSpec, values: Value) -> Value {
+    let column = |name: &str, type_: &str, path: &str| api::CustomResourceColumnDefinition {
+        name: name.into(),
+        type_: type_.into(),
+        json_path: path.into(),
+        ..Default::default()
+    };
+    let ready = |field| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
+    let status = Some(api::CustomResourceSubresourceStatus(json!({})));
+    let version = api::CustomResourceDefinitionVersion {
+        name: VERSION.into(),
+        served: true,
+        storage: true,
+        subresources: Some(api::CustomResourceSubresources { status, scale: None }),
+        additional_printer_columns: Some(vec![
+            column("Ready", "string", &ready("status")),
+            column("Version", "string", ".status.chartVersion"),
+            column("Age", "date", ".metadata.creationTimestamp"),
+            column("Message", "string", &ready("message")),
+        ]),
+        ..Default::default()
+    };
+    let names = api::CustomResourceDefinitionNames {
+        kind: spec.names.kind.clone(),
+        plural: spec.names.plural.clone(),
+        short_names: Some(spec.names.short_names.clone()).filter(|names| !names.is_empty()),
+        categories: Some(vec!["fleetwright-apps".into()]),
+        ..Default::default()
+    };
+    let mut crd_spec = json!(api::CustomResourceDefinitionSpec {
+        group: APPLICATION_GROUP.into(),
+        scope: "Namespaced".into(),
+        names,
+        versions: vec![version],
+        ..Default::default()
+    });
+    crd_spec["versions"][0]["schema"]["openAPIV3Schema"] = object_schema(spec, values);
+    crd_spec
+}
+
+/// It holds the user's schema, whose whole numbers `JSONSchemaProps` would turn into floats.
+fn object_schema(spec: &ApplicationDefinitionSpec, values: Value) -> Value {
     let (kind, prefix) = (&spec.names.kind, &spec.release.prefix);
     let longest = LONGEST_RELEASE_NAME.saturating_sub(prefix.len());
     let about =
         format!("Each {kind} is kept as the HelmRelease {prefix}NAME, with its spec as values.");
-    let schema = json!({
+    json!({
         "type": "object",
         "description": about,
         "properties": {"spec": values, "status": status_schema()},
@@ -95,27 +136,6 @@ fn crd_spec(spec: &ApplicationDefinitionSpec, values: Value) -> Value {
                 "choose a name of at most {longest} characters: the release is named {prefix}NAME, \
                  and Helm allows {LONGEST_RELEASE_NAME}"
             ),
-        }],
-    });
-    let ready = |field| format!(r#".status.conditions[?(@.type=="Ready")].{field}"#);
-    let mut names = json!(spec.names);
-    names["categories"] = json!(["fleetwright-apps"]);
-    json!({
-        "group": APPLICATION_GROUP,
-        "scope": "Namespaced",
-        "names": names,
-        "versions": [{
-            "name": VERSION,
-            "served": true,
-            "storage": true,
-            "subresources": {"status": {}},
-            "schema": {"openAPIV3Schema": schema},
-            "additionalPrinterColumns": [
-                {"name": "Ready", "type": "string", "jsonPath": ready("status")},
-                {"name": "Version", "type": "string", "jsonPath": ".status.chartVersion"},
-                {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"},
-                {"name": "Message", "type": "string", "jsonPath": ready("message")},
-            ],
         }],
     })
 }

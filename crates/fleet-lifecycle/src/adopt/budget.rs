@@ -12,7 +12,7 @@ impl Case<'_> {
     pub(super) fn budget_refusals(&self) -> Vec<String> {
         let namesake = self.found.budgets.iter().filter(|budget| name(budget) == self.name());
         // One with the workload's own selector, or with ours, is meant for the members alone.
-        let own = [self.found.spec()["selector"].clone(), self.renderer.member_selector()];
+        let own = [self.found.spec()["selector"].clone(), json!(self.renderer.member_selector())];
         let wider = |it: &&Value| !own.contains(&it["spec"]["selector"]);
         let shared = namesake.chain(self.found.surplus_budgets()).filter(wider);
         let owned = self.found.surplus_budgets();

@@ -1,19 +1,28 @@
 //! The objects that a Fleet owns.
 //!
 //! Any change to the rendered Pod template restarts every fleet when the operator is upgraded.
-//! A golden test pins it.
+//! A golden test pins it. What we add is typed, and the user's template is not, so that it keeps
+//! the fields of a Kubernetes that is newer than we are.
 
 mod network;
 mod placement;
 mod pod;
 mod workload;
 
+use std::collections::BTreeMap;
+
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
 use fleetwright_ownership::{Manifest, Owner, Target};
-use k8s_openapi::api::{
-    core::v1::Service, networking::v1::NetworkPolicy, policy::v1::PodDisruptionBudget,
+use k8s_openapi::{
+    api::{
+        core::v1::Service,
+        networking::v1::NetworkPolicy,
+        policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString::Int},
+    serde::Serialize,
 };
-use kube::{Resource, ResourceExt};
+use kube::{Resource, ResourceExt, api::ObjectMeta};
 pub use pod::RestartMarks;
 use serde_json::{Value, json};
 pub use workload::update_strategy;
@@ -62,11 +71,12 @@ impl<'a> Renderer<'a> {
     /// The Services, budget and NetworkPolicy, which must be in place before the workload.
     /// A gate admits the operator's Pods in `operator_namespace`.
     pub fn companions(&self, operator_namespace: &str) -> Vec<Companion> {
-        let budget = json!({
-            "selector": self.member_selector(),
-            "maxUnavailable": 1,
-            "unhealthyPodEvictionPolicy": "AlwaysAllow",
-        });
+        let budget = PodDisruptionBudgetSpec {
+            selector: Some(self.member_selector()),
+            max_unavailable: Some(Int(1)),
+            min_available: None,
+            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        };
         let mut all = vec![
             self.companion::<NetworkPolicy>(self.name, self.network_policy(operator_namespace)),
             self.companion::<Service>(&self.fleet.peer_service_name(), Some(self.peer_service())),
@@ -89,41 +99,50 @@ impl<'a> Renderer<'a> {
     }
 
     /// Selects the members, and no Job's Pod: a budget that covers one allows no eviction.
-    pub(crate) fn member_selector(&self) -> Value {
-        self.fleet.spec.member_selector().map_or_else(|| self.selector(), |it| json!(it))
+    pub(crate) fn member_selector(&self) -> LabelSelector {
+        self.fleet.spec.member_selector().unwrap_or_else(|| self.selector())
     }
 
     /// The workload's label selector.
-    pub fn selector(&self) -> Value {
-        match self.fleet.spec.selector() {
-            Some(adopted) => json!(adopted),
-            None => json!({"matchLabels": {FLEET_LABEL: self.name}}),
-        }
+    fn selector(&self) -> LabelSelector {
+        self.fleet.spec.selector().cloned().unwrap_or_else(|| matching(self.fleet_label()))
     }
 
     /// The labels that every member has had, from before an adoption too.
-    fn member_labels(&self) -> Value {
-        match self.selector()["matchLabels"].take() {
-            Value::Object(labels) if !labels.is_empty() => labels.into(),
-            _ => json!({FLEET_LABEL: self.name}),
-        }
+    fn member_labels(&self) -> BTreeMap<String, String> {
+        let labels = self.selector().match_labels.filter(|labels| !labels.is_empty());
+        labels.unwrap_or_else(|| self.fleet_label())
+    }
+
+    fn fleet_label(&self) -> BTreeMap<String, String> {
+        [(FLEET_LABEL.into(), self.name.into())].into()
     }
 
     fn companion<K: Resource<DynamicType = ()>>(
         &self,
         name: &str,
-        spec: Option<Value>,
+        spec: Option<impl Serialize>,
     ) -> Companion {
         match spec {
-            Some(spec) => Companion::Wanted(self.manifest::<K>(name, spec).into()),
+            Some(spec) => Companion::Wanted(self.manifest::<K>(name, json!(spec)).into()),
             None => Companion::Unwanted(Target::of::<K>(self.namespace, name).into()),
         }
     }
 
     fn manifest<K: Resource<DynamicType = ()>>(&self, name: &str, spec: Value) -> Manifest {
-        let body = json!({"metadata": {"labels": {FLEET_LABEL: self.name}}, "spec": spec});
+        let metadata = ObjectMeta { labels: Some(self.fleet_label()), ..Default::default() };
+        let body = json!({"metadata": metadata, "spec": spec});
         Manifest::new(Target::of::<K>(self.namespace, name), &self.owner, without_nulls(body))
     }
+}
+
+fn matching(labels: BTreeMap<String, String>) -> LabelSelector {
+    LabelSelector { match_labels: Some(labels), match_expressions: None }
+}
+
+/// An empty list is left out of an object.
+fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+    Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
 
 pub(crate) fn without_nulls(value: Value) -> Value {

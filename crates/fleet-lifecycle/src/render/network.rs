@@ -3,35 +3,57 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::{ForceDelete, Layout, Port, keys::OPERATOR_LABEL};
-use serde_json::{Value, json};
+use k8s_openapi::{
+    api::{
+        core::v1::{ServicePort, ServiceSpec},
+        networking::v1::{
+            NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
+        },
+    },
+    apimachinery::pkg::util::intstr::IntOrString::Int,
+};
 
-use super::Renderer;
+use super::{Renderer, matching, non_empty};
 
 impl Renderer<'_> {
     /// Members must find each other before they can be Ready.
-    pub(super) fn peer_service(&self) -> Value {
+    pub(super) fn peer_service(&self) -> ServiceSpec {
         let ports = self.fleet.spec.ports.iter().filter(|port| port.peer || self.has_one_service());
-        json!({
-            "clusterIP": "None",
-            "publishNotReadyAddresses": true,
-            "selector": self.member_labels(),
-            "ports": service_ports(ports),
-        })
+        ServiceSpec {
+            cluster_ip: Some("None".into()),
+            publish_not_ready_addresses: Some(true),
+            ..self.service(ports)
+        }
     }
 
-    pub(super) fn client_service(&self) -> Option<Value> {
-        let ports = service_ports(self.fleet.spec.client_ports())?;
-        Some(json!({"selector": self.member_labels(), "ports": ports}))
+    pub(super) fn client_service(&self) -> Option<ServiceSpec> {
+        Some(self.service(self.fleet.spec.client_ports())).filter(|it| it.ports.is_some())
     }
 
-    pub(super) fn network_policy(&self, operator_namespace: &str) -> Option<Value> {
+    fn service<'p>(&self, ports: impl Iterator<Item = &'p Port>) -> ServiceSpec {
+        let ports = non_empty(ports.map(|port| ServicePort {
+            name: Some(port.name.clone()),
+            port: port.port.into(),
+            target_port: Some(Int(port.port.into())),
+            protocol: Some("TCP".into()),
+            app_protocol: port.app_protocol().map(Into::into),
+            node_port: None,
+        }));
+        ServiceSpec { selector: Some(self.member_labels()), ports, ..Default::default() }
+    }
+
+    pub(super) fn network_policy(&self, operator_namespace: &str) -> Option<NetworkPolicySpec> {
         let spec = &self.fleet.spec;
-        let clients = spec.isolation.as_ref()?.clients.iter().map(|client| json!(client)).collect();
-        let members = json!({"podSelector": self.member_selector()});
-        let operator = json!({
-            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": operator_namespace}},
-            "podSelector": {"matchLabels": {OPERATOR_LABEL.0: OPERATOR_LABEL.1}},
-        });
+        let clients = spec.isolation.as_ref()?.clients.clone();
+        let pod_selector = Some(self.member_selector());
+        let members =
+            NetworkPolicyPeer { pod_selector: pod_selector.clone(), ..Default::default() };
+        let labelled = |key: &str, value: &str| Some(matching([(key.into(), value.into())].into()));
+        let operator = NetworkPolicyPeer {
+            namespace_selector: labelled("kubernetes.io/metadata.name", operator_namespace),
+            pod_selector: labelled(OPERATOR_LABEL.0, OPERATOR_LABEL.1),
+            ip_block: None,
+        };
         // A policy that dropped the operator's connections would make any member seem silent.
         let asks_address =
             spec.layout() == Layout::Ordered && spec.force_delete() == ForceDelete::IfSilent;
@@ -42,30 +64,21 @@ impl Renderer<'_> {
             admit(clients, spec.client_ports().map(|port| port.port)),
             admit(vec![operator], asked.into_iter()),
         ];
-        let rules: Vec<_> = rules.into_iter().flatten().collect();
-        Some(json!({
-            "podSelector": self.member_selector(),
-            "policyTypes": ["Ingress"],
-            "ingress": (!rules.is_empty()).then_some(rules),
-        }))
+        let (ingress, policy_types) =
+            (non_empty(rules.into_iter().flatten()), Some(vec!["Ingress".into()]));
+        Some(NetworkPolicySpec { pod_selector, policy_types, ingress, egress: None })
     }
 }
 
-fn service_ports<'a>(ports: impl Iterator<Item = &'a Port>) -> Option<Vec<Value>> {
-    let port = |port: &Port| {
-        json!({
-            "name": port.name,
-            "port": port.port,
-            "targetPort": port.port,
-            "protocol": "TCP",
-            "appProtocol": port.app_protocol(),
-        })
-    };
-    Some(ports.map(port).collect::<Vec<_>>()).filter(|ports| !ports.is_empty())
-}
-
 /// A rule with no peers admits everyone, and one with no ports opens them all: leave those out.
-fn admit(from: Vec<Value>, ports: impl Iterator<Item = u16>) -> Option<Value> {
-    let ports: Vec<_> = ports.map(|port| json!({"port": port, "protocol": "TCP"})).collect();
-    (!from.is_empty() && !ports.is_empty()).then(|| json!({"from": from, "ports": ports}))
+fn admit(
+    from: Vec<NetworkPolicyPeer>,
+    ports: impl Iterator<Item = u16>,
+) -> Option<NetworkPolicyIngressRule> {
+    let ports = ports.map(|port| NetworkPolicyPort {
+        port: Some(Int(port.into())),
+        protocol: Some("TCP".into()),
+        end_port: None,
+    });
+    Some(NetworkPolicyIngressRule { from: Some(non_empty(from)?), ports: Some(non_empty(ports)?) })
 }

@@ -1,6 +1,9 @@
 //! Spreads members over hosts and zones, on top of the template's own rules.
 
 use fleetwright_api_types::PlacementMode;
+use k8s_openapi::api::core::v1::{
+    NodeSelectorRequirement, PodAffinityTerm, TopologySpreadConstraint, WeightedPodAffinityTerm,
+};
 use serde_json::{Value, json};
 
 use super::{Renderer, edit_list, object};
@@ -23,10 +26,13 @@ impl Renderer<'_> {
     }
 
     fn spread_over_hosts(&self, pod: &mut Value, required: bool) {
-        let term = json!({"topologyKey": HOST, "labelSelector": self.selector()});
+        let (topology_key, label_selector) = (HOST.into(), Some(self.selector()));
+        let term = PodAffinityTerm { topology_key, label_selector, ..Default::default() };
         let (list, rule) = match required {
-            true => (REQUIRED, term),
-            false => (PREFERRED, json!({"weight": 100, "podAffinityTerm": term})),
+            true => (REQUIRED, json!(term)),
+            false => {
+                (PREFERRED, json!(WeightedPodAffinityTerm { weight: 100, pod_affinity_term: term }))
+            }
         };
         let rules = object(object(pod, "affinity"), "podAntiAffinity");
         edit_list(rules, list, |rules| rules.push(rule));
@@ -38,11 +44,12 @@ impl Renderer<'_> {
             // These two are the list's key, so the template's own rule takes the place of ours.
             if !rules.iter().any(|it| it["topologyKey"] == ZONE && it["whenUnsatisfiable"] == when)
             {
-                rules.push(json!({
-                    "topologyKey": ZONE,
-                    "whenUnsatisfiable": when,
-                    "maxSkew": 1,
-                    "labelSelector": self.selector(),
+                rules.push(json!(TopologySpreadConstraint {
+                    topology_key: ZONE.into(),
+                    when_unsatisfiable: when.into(),
+                    max_skew: 1,
+                    label_selector: Some(self.selector()),
+                    ..Default::default()
                 }));
             }
         });
@@ -51,14 +58,15 @@ impl Renderer<'_> {
 
 /// Terms are alternatives, so each of them gets the requirement.
 fn confine(pod: &mut Value, zones: &[String]) {
-    let in_zones = json!({"key": ZONE, "operator": "In", "values": zones});
+    let values = Some(zones.to_vec());
+    let in_zones = NodeSelectorRequirement { key: ZONE.into(), operator: "In".into(), values };
     let required = object(object(object(pod, "affinity"), "nodeAffinity"), REQUIRED);
     edit_list(required, "nodeSelectorTerms", |terms| {
         if terms.is_empty() {
             terms.push(json!({}));
         }
         for term in terms {
-            edit_list(term, "matchExpressions", |all| all.push(in_zones.clone()));
+            edit_list(term, "matchExpressions", |all| all.push(json!(in_zones)));
         }
     });
 }

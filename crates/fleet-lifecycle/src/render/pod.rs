@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::keys::{FLEET_LABEL, RESTART_TOKEN, RESTARTED_AT};
+use fleetwright_api_types::keys::{RESTART_TOKEN, RESTARTED_AT};
+use k8s_openapi::api::core::v1::{
+    EnvFromSource, EnvVar, EnvVarSource, ObjectFieldSelector, SecretEnvSource, VolumeMount,
+};
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
@@ -42,10 +45,9 @@ impl Renderer<'_> {
     fn pod_metadata(&self, own: &Value, live: &RestartMarks) -> Value {
         let mut metadata = json!({"labels": own["labels"], "annotations": own["annotations"]});
         let labels = object(&mut metadata, "labels");
-        for (key, value) in self.member_labels().as_object().into_iter().flatten() {
-            labels[key] = value.clone();
+        for (key, value) in self.member_labels().into_iter().chain(self.fleet_label()) {
+            labels[key] = value.into();
         }
-        labels[FLEET_LABEL] = json!(self.name);
         let asked_at = self.fleet.annotations().get(RESTARTED_AT).filter(|at| !at.is_empty());
         let marks = [
             (RESTART_TOKEN, self.fleet.spec.restart_token().or(live.token.as_deref())),
@@ -61,26 +63,33 @@ impl Renderer<'_> {
     fn inform(&self, container: &mut Value) {
         edit_list(container, "env", |own| {
             let mut ours = self.variables();
-            ours.retain(|ours| own.iter().all(|own| own["name"] != ours["name"]));
-            own.splice(..0, ours);
+            ours.retain(|ours| own.iter().all(|own| own["name"] != ours.name));
+            own.splice(..0, ours.iter().map(|it| json!(it)));
         });
         let secret = self.fleet.spec.bucket.as_ref().and_then(|it| it.credentials_secret());
         if let Some(name) = secret {
-            edit_list(container, "envFrom", |own| {
-                own.insert(0, json!({"secretRef": {"name": name}}))
-            });
+            let secret_ref = Some(SecretEnvSource { name: name.into(), optional: None });
+            let source = EnvFromSource { secret_ref, ..Default::default() };
+            edit_list(container, "envFrom", |own| own.insert(0, json!(source)));
         }
     }
 
-    fn variables(&self) -> Vec<Value> {
+    fn variables(&self) -> Vec<EnvVar> {
         // Kubernetes expands `$(NAME)` in a value, and reads `$$` as one `$`.
-        let text =
-            |name: &str, value: &str| json!({"name": name, "value": value.replace('$', "$$")});
+        let text = |name: &str, value: &str| EnvVar {
+            name: name.into(),
+            value: Some(value.replace('$', "$$")),
+            value_from: None,
+        };
         let domain = format!("{}.{}.svc", self.fleet.peer_service_name(), self.namespace);
-        let pod_name = json!({"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.name"}});
+        let pod_name = ObjectFieldSelector {
+            api_version: Some("v1".into()),
+            field_path: "metadata.name".into(),
+        };
+        let value_from = Some(EnvVarSource { field_ref: Some(pod_name), ..Default::default() });
         let mut variables = vec![
             text("FLEET_NAME", self.name),
-            json!({"name": "FLEET_MEMBER", "valueFrom": pod_name}),
+            EnvVar { name: "FLEET_MEMBER".into(), value: None, value_from },
             text("FLEET_PEER_DOMAIN", &domain),
         ];
         if let Some(bucket) = &self.fleet.spec.bucket {
@@ -96,7 +105,10 @@ impl Renderer<'_> {
         let mut disks: Vec<_> =
             self.fleet.spec.disks.iter().filter(|disk| disk.is_added_to(container)).collect();
         disks.sort_by_key(|disk| &disk.name);
-        let added = disks.iter().map(|it| json!({"name": it.name, "mountPath": it.mount_path}));
+        let added = disks.iter().map(|disk| {
+            let (name, mount_path) = (disk.name.clone(), disk.mount_path.clone());
+            json!(VolumeMount { name, mount_path, ..Default::default() })
+        });
         edit_list(container, "volumeMounts", |mounts| mounts.extend(added));
     }
 }

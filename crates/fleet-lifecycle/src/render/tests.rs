@@ -54,6 +54,44 @@ fn the_pod_template_is_the_same_in_every_release() {
     insta::assert_json_snapshot!("everything", plain(everything));
 }
 
+/// An object whose digest changes is written again in every fleet when the operator is upgraded.
+#[test]
+fn every_object_is_the_same_in_every_release() {
+    let disk = |mode| json!({"name": "d", "mountPath": "/d", "size": "1Gi", "storageClassName": "", "accessMode": mode});
+    let exists = json!([{"key": "app", "operator": "Exists"}]);
+    let clients = json!([{"podSelector": {}}, {"ipBlock": {"cidr": "10.0.0.0/8"}}]);
+    let mut lines = Vec::new();
+    for change in [
+        json!({}),
+        json!({"isolation": {"clients": clients}, "gate": {"port": 81, "path": "/"}}),
+        json!({"isolation": {}, "ports": [], "disks": [disk("ReadWriteMany")]}),
+        json!({"peerServiceName": "queue", "disks": [disk("ReadWriteOncePod")]}),
+        json!({"selector": {"matchExpressions": exists}, "isolation": {}}),
+        json!({"profile": "Bucket", "disks": []}),
+        json!({"profile": "Bucket", "disks": [], "layout": "Ordered"}),
+        json!({"profile": "Bucket", "disks": [], "rollout": {"strategy": "FullStop"}}),
+    ] {
+        lines.push(change.to_string());
+        let fleet = fleet(change);
+        let renderer = Renderer::new(&fleet);
+        let workload = Companion::Wanted(renderer.workload(&RestartMarks::default()).into());
+        for object in renderer.companions("operators").into_iter().chain([workload]) {
+            if let Companion::Wanted(it) = object {
+                lines.push(format!("  {} {}", it.target(), it.body()["metadata"]["annotations"]));
+            }
+        }
+        lines.push(format!("  {}", renderer.steered(3, None)));
+    }
+    insta::assert_snapshot!("digests", lines.join("\n"));
+}
+
+#[test]
+fn fields_of_the_template_that_we_do_not_know_are_kept() {
+    let own = json!({"spec": {"novel": 1, "containers": [{"env": [{"name": "A", "novel": 2}]}]}});
+    let pod = &plain(json!({"template": own}))["spec"];
+    assert_eq!([&pod["novel"], &pod["containers"][0]["env"][3]["novel"]], [1, 2]);
+}
+
 #[test]
 fn neither_the_replica_count_nor_a_disks_size_or_place_in_the_list_reaches_the_template() {
     let disk = |name: &str, size: &str| json!({"name": name, "mountPath": format!("/{name}"), "size": size});

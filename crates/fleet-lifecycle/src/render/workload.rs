@@ -1,20 +1,31 @@
 //! The StatefulSet or Deployment.
 
-use fleetwright_api_types::{Disk, Duration, Fleet, Layout, RolloutStrategy, keys::FLEET_LABEL};
+use fleetwright_api_types::{Disk, Duration, Layout, RolloutStrategy};
 use fleetwright_fleet_state::Pace;
 use fleetwright_ownership::Manifest;
-use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
+use k8s_openapi::{
+    api::{apps::v1 as apps, core::v1 as core},
+    apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString::Int},
+};
+use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
-use super::{Renderer, RestartMarks, without_nulls};
+use super::{Renderer, RestartMarks, non_empty, without_nulls};
 
 impl Renderer<'_> {
     /// The workload, without the fields that the planners steer: see [`Self::steered`].
     pub fn workload(&self, live: &RestartMarks) -> Manifest {
-        let template = self.pod_template(live);
+        let with_template = |mut spec: Value| {
+            spec["template"] = self.pod_template(live);
+            spec
+        };
         match self.fleet.spec.layout() {
-            Layout::Ordered => self.manifest::<StatefulSet>(self.name, self.stateful_set(template)),
-            Layout::Deployment => self.manifest::<Deployment>(self.name, self.deployment(template)),
+            Layout::Ordered => self.manifest::<apps::StatefulSet>(
+                self.name,
+                with_template(json!(self.stateful_set())),
+            ),
+            Layout::Deployment => self
+                .manifest::<apps::Deployment>(self.name, with_template(json!(self.deployment()))),
         }
     }
 
@@ -26,71 +37,78 @@ impl Renderer<'_> {
         }
         let claims = match live {
             Some(live) => live["spec"]["volumeClaimTemplates"].clone(),
-            None => claim_templates(self.fleet),
+            None => {
+                json!(non_empty(self.fleet.spec.disks.iter().map(|it| self.claim_template(it))))
+            }
         };
         let strategy = update_strategy(Pace::HOLD);
         let spec = json!({"replicas": replicas, "updateStrategy": strategy, "volumeClaimTemplates": claims});
         without_nulls(json!({"spec": spec}))
     }
 
-    fn stateful_set(&self, template: Value) -> Value {
-        json!({
-            "selector": self.selector(),
-            "serviceName": self.fleet.peer_service_name(),
+    fn stateful_set(&self) -> apps::StatefulSetSpec {
+        // `Delete` here would destroy every claim with the StatefulSet alone.
+        let retain = apps::StatefulSetPersistentVolumeClaimRetentionPolicy {
+            when_deleted: Some("Retain".into()),
+            when_scaled: Some("Retain".into()),
+        };
+        apps::StatefulSetSpec {
+            selector: self.selector(),
+            service_name: Some(self.fleet.peer_service_name()),
             // With ordered start, a quorum service that is wholly down never comes back.
-            "podManagementPolicy": "Parallel",
-            // `Delete` here would destroy every claim with the StatefulSet alone.
-            "persistentVolumeClaimRetentionPolicy": {"whenDeleted": "Retain", "whenScaled": "Retain"},
-            "template": template,
-        })
+            pod_management_policy: Some("Parallel".into()),
+            persistent_volume_claim_retention_policy: Some(retain),
+            ..Default::default()
+        }
     }
 
-    fn deployment(&self, template: Value) -> Value {
+    fn deployment(&self) -> apps::DeploymentSpec {
         let spec = &self.fleet.spec;
-        let strategy = match spec.strategy() {
-            RolloutStrategy::FullStop => json!({"type": "Recreate"}),
-            RolloutStrategy::OneAtATime => json!({
-                "type": "RollingUpdate",
-                "rollingUpdate": {"maxUnavailable": 1, "maxSurge": 0},
-            }),
+        let (max_unavailable, max_surge) = (Some(Int(1)), Some(Int(0)));
+        let (type_, rolling_update) = match spec.strategy() {
+            RolloutStrategy::FullStop => ("Recreate", None),
+            RolloutStrategy::OneAtATime => (
+                "RollingUpdate",
+                Some(apps::RollingUpdateDeployment { max_unavailable, max_surge }),
+            ),
         };
         let min_ready = seconds(spec.min_ready());
-        json!({
-            "selector": self.selector(),
-            "strategy": strategy,
-            "minReadySeconds": min_ready,
-            "progressDeadlineSeconds": seconds(spec.progress_deadline()).max(min_ready + 1),
-            "template": template,
-        })
+        apps::DeploymentSpec {
+            selector: self.selector(),
+            strategy: Some(apps::DeploymentStrategy { type_: Some(type_.into()), rolling_update }),
+            min_ready_seconds: Some(min_ready),
+            progress_deadline_seconds: Some(seconds(spec.progress_deadline()).max(min_ready + 1)),
+            ..Default::default()
+        }
+    }
+
+    fn claim_template(&self, disk: &Disk) -> core::PersistentVolumeClaimTemplate {
+        let (name, labels) = (Some(disk.name.clone()), Some(self.fleet_label()));
+        let requests = Some([("storage".into(), Quantity(disk.size.to_string()))].into());
+        let spec = core::PersistentVolumeClaimSpec {
+            access_modes: Some(vec![format!("{:?}", disk.access_mode())]),
+            storage_class_name: disk.storage_class_name.clone(),
+            resources: Some(core::VolumeResourceRequirements { requests, limits: None }),
+            ..Default::default()
+        };
+        let metadata = Some(ObjectMeta { name, labels, ..Default::default() });
+        core::PersistentVolumeClaimTemplate { metadata, spec }
     }
 }
 
 /// A StatefulSet's `updateStrategy`.
 pub fn update_strategy(pace: Pace) -> Value {
-    match pace {
-        Pace::OnDelete => json!({"type": "OnDelete"}),
-        Pace::Partition(at) => json!({"type": "RollingUpdate", "rollingUpdate": {"partition": at}}),
-    }
-}
-
-/// A new StatefulSet's `volumeClaimTemplates`, or null if it has none.
-fn claim_templates(fleet: &Fleet) -> Value {
-    let template = |disk: &Disk| {
-        json!({
-            "metadata": {"name": disk.name, "labels": {FLEET_LABEL: fleet.metadata.name}},
-            "spec": {
-                "accessModes": [disk.access_mode()],
-                "storageClassName": disk.storage_class_name,
-                "resources": {"requests": {"storage": disk.size.to_string()}},
-            },
-        })
+    let from =
+        |at| apps::RollingUpdateStatefulSetStrategy { partition: Some(at), max_unavailable: None };
+    let (type_, rolling_update) = match pace {
+        Pace::OnDelete => ("OnDelete", None),
+        Pace::Partition(at) => ("RollingUpdate", Some(from(at))),
     };
-    let templates: Vec<_> = fleet.spec.disks.iter().map(template).collect();
-    if templates.is_empty() { Value::Null } else { without_nulls(templates.into()) }
+    json!(apps::StatefulSetUpdateStrategy { type_: Some(type_.into()), rolling_update })
 }
 
 /// Whole seconds, rounded up, within what an `int32` field holds.
-fn seconds(duration: Duration) -> i64 {
+fn seconds(duration: Duration) -> i32 {
     let span = duration.signed();
-    (span.as_secs() + i64::from(span.subsec_nanos() > 0)).min(i64::from(i32::MAX) - 2)
+    (span.as_secs() + i64::from(span.subsec_nanos() > 0)).min(i64::from(i32::MAX) - 2) as i32
 }

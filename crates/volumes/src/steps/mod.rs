@@ -3,7 +3,10 @@
 mod displace;
 mod hold;
 
+use std::collections::BTreeMap;
+
 use fleetwright_api_types::keys::{FLEET_LABEL, RECOVERY, RETAINED_FROM, TRUE_CAPACITY};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(crate) use self::displace::{check_claim, second_down};
@@ -117,10 +120,7 @@ impl Work<'_> {
     fn bind(&self, it: &Move, volume: &Volume) -> Option<Step> {
         let name = it.record.claim();
         match self.cluster.claim(&name) {
-            None => {
-                let metadata = json!({"name": name, "labels": self.claim_labels(it)});
-                Some(create_claim(volume, metadata))
-            }
+            None => Some(create_claim(volume, &name, Some(self.claim_labels(it)))),
             Some(claim) if claim.volume_name().is_none() => {
                 let choice = json!({"spec": {"volumeName": it.volume}});
                 Some(patch("bind claim", Kind::Claim, claim, choice))
@@ -130,12 +130,12 @@ impl Work<'_> {
     }
 
     /// Those that the StatefulSet would give. Without the fleet's label, a Fleet refuses the claim.
-    fn claim_labels(&self, it: &Move) -> Value {
+    fn claim_labels(&self, it: &Move) -> BTreeMap<String, String> {
         let selector = self.cluster.workload.as_ref().map(|it| &it.0["spec"]["selector"]);
-        let labels = selector.and_then(|it| it["matchLabels"].as_object()).cloned();
+        let labels = selector.and_then(|it| BTreeMap::deserialize(&it["matchLabels"]).ok());
         let mut labels = labels.unwrap_or_default();
-        labels.insert(FLEET_LABEL.into(), json!(it.record.fleet));
-        labels.into()
+        labels.insert(FLEET_LABEL.into(), it.record.fleet.clone());
+        labels
     }
 
     /// Takes back the capacity that [`Self::reserve`] stated. The claim then has less than its

@@ -4,6 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use fleetwright_migration::{Caller, Rename, Rights};
+use k8s_openapi::api::{
+    core::v1::ServiceAccount,
+    rbac::v1::{ClusterRole, ClusterRoleBinding, Role, RoleBinding, RoleRef, Subject},
+};
+use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::input::{Input, Named};
@@ -57,24 +62,32 @@ impl Args {
     }
 
     fn grants(&self, migration: &str, account: &str, rights: Rights) -> Vec<Value> {
-        const RBAC: &str = "rbac.authorization.k8s.io";
-        let identity = json!({"name": account, "namespace": self.operator_namespace});
-        let mut objects =
-            vec![json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": identity})];
+        let named = |name: &str, namespace| ObjectMeta {
+            name: Some(name.into()),
+            namespace,
+            ..Default::default()
+        };
+        let home = Some(self.operator_namespace.clone());
+        let metadata = named(account, home.clone());
+        let mut objects = vec![json!(ServiceAccount { metadata, ..Default::default() })];
+        let (kind, name) = ("ServiceAccount".into(), account.into());
+        let subject = Subject { kind, name, namespace: home, api_group: None };
         let name = format!("fleetwright-migration-{migration}");
         for (namespace, rules) in rights {
-            let (kind, metadata) = match namespace {
-                Some(namespace) => ("Role", json!({"name": name, "namespace": namespace})),
-                None => ("ClusterRole", json!({"name": name})),
-            };
-            objects.push(json!({"apiVersion": format!("{RBAC}/v1"), "kind": kind, "metadata": metadata, "rules": rules}));
-            objects.push(json!({
-                "apiVersion": format!("{RBAC}/v1"),
-                "kind": format!("{kind}Binding"),
-                "metadata": metadata,
-                "roleRef": {"apiGroup": RBAC, "kind": kind, "name": name},
-                "subjects": [{"kind": "ServiceAccount", "name": account, "namespace": self.operator_namespace}],
-            }));
+            let (metadata, rules) = (named(&name, namespace), Some(rules));
+            let (role, subjects) = (metadata.clone(), Some(vec![subject.clone()]));
+            let api_group = Some("rbac.authorization.k8s.io".into());
+            let to = |kind: &str| RoleRef { api_group, kind: kind.into(), name: name.clone() };
+            objects.extend(match metadata.namespace.is_some() {
+                true => [
+                    json!(Role { metadata: role, rules }),
+                    json!(RoleBinding { metadata, role_ref: to("Role"), subjects }),
+                ],
+                false => [
+                    json!(ClusterRole { metadata: role, rules, aggregation_rule: None }),
+                    json!(ClusterRoleBinding { metadata, role_ref: to("ClusterRole"), subjects }),
+                ],
+            });
         }
         objects
     }
