@@ -1,4 +1,7 @@
 //! Durations spelled as in Go: `90s`, `10m`, `1h30m`.
+//!
+//! `kube::core::Duration` reads an empty text as zero, accepts `1m0` and more than Go's 292 years,
+//! and prints `168h` as `604800s`.
 
 use std::{borrow::Cow, fmt, str::FromStr};
 

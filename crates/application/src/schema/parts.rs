@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 /// One schema that speaks of a value.
@@ -28,8 +29,9 @@ impl<'a> Part<'a> {
             return Err(format!("{reference} refers to itself"));
         }
         let local = reference.strip_prefix(root["$id"].as_str().unwrap_or_default());
-        let pointer = local.unwrap_or(reference).strip_prefix('#').map(percent_decoded);
-        let found = pointer.and_then(|pointer| root.pointer(&pointer));
+        // A reference is a URI, in which `<` is written `%3C`.
+        let pointer = local.unwrap_or(reference).strip_prefix('#').map(percent_decode_str);
+        let found = pointer.and_then(|pointer| root.pointer(&pointer.decode_utf8_lossy()));
         let mut part = self.inner(found.ok_or(format!("{reference} is not in this schema"))?, true);
         part.via.push(reference);
         Ok(part)
@@ -108,17 +110,4 @@ impl<'a> Parts<'a> {
         let parts = self.0.iter().map(|part| part.inner(pick(part.schema), true));
         parts.filter(|part| part.schema.is_object()).collect()
     }
-}
-
-/// A reference is a URI, in which `<` is written `%3C`.
-fn percent_decoded(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        match piece.get(..2).and_then(|digits| u8::from_str_radix(digits, 16).ok()) {
-            Some(byte) => bytes.extend([byte].into_iter().chain(piece.bytes().skip(2))),
-            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -8,11 +8,10 @@ use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 use fleetwright_api_types::Gate;
 use fleetwright_fleet_state::GateAnswer;
 use futures::{StreamExt, stream};
-use http::{Request, StatusCode, header};
+use http::{Request, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
-use hyper::{body::Bytes, client::conn::http1};
-use hyper_util::rt::TokioIo;
-use tokio::net::TcpStream;
+use hyper::body::Bytes;
+use hyper_util::{client::legacy::Client, rt::TokioExecutor};
 
 use super::{CONCURRENT_ASKS, PATIENCE};
 use crate::observe::PodView;
@@ -39,37 +38,27 @@ async fn ask(gate: &Gate, address: SocketAddr) -> GateAnswer {
 }
 
 async fn exchange(gate: &Gate, address: SocketAddr) -> Option<GateAnswer> {
-    let request = Request::get(&gate.path)
+    let uri = Uri::builder().scheme("http").authority(address.to_string());
+    let request = Request::get(uri.path_and_query(&gate.path).build().ok()?)
         .header(header::HOST, address.to_string())
         .header(header::USER_AGENT, "fleetwright")
         .header(header::CONNECTION, "close")
         .body(Empty::<Bytes>::new())
         .ok()?;
-    let socket = TokioIo::new(TcpStream::connect(address).await.ok()?);
-    let (mut sender, connection) = http1::handshake(socket).await.ok()?;
-    let judge = async {
-        let response = sender.send_request(request).await.ok()?;
-        if response.status() != StatusCode::OK {
-            return Some(GateAnswer::Status(response.status().as_u16()));
-        }
-        if gate.field().is_none() {
-            return Some(GateAnswer::Open);
-        }
-        match Limited::new(response.into_body(), LARGEST_BODY).collect().await {
-            Ok(body) => match gate.accepts(&body.to_bytes()) {
-                true => Some(GateAnswer::Open),
-                false => Some(GateAnswer::Mismatch),
-            },
-            Err(error) => error.is::<LengthLimitError>().then_some(GateAnswer::TooLarge),
-        }
-    };
-    let drive = async {
-        // Its failure reaches `judge` as a failed response or body.
-        let _ = connection.await;
-        std::future::pending().await
-    };
-    tokio::select! {
-        answer = judge => answer,
-        answer = drive => answer,
+    let mut client = Client::builder(TokioExecutor::new());
+    let client = client.pool_max_idle_per_host(0).build_http();
+    let response = client.request(request).await.ok()?;
+    if response.status() != StatusCode::OK {
+        return Some(GateAnswer::Status(response.status().as_u16()));
+    }
+    if gate.field().is_none() {
+        return Some(GateAnswer::Open);
+    }
+    match Limited::new(response.into_body(), LARGEST_BODY).collect().await {
+        Ok(body) => match gate.accepts(&body.to_bytes()) {
+            true => Some(GateAnswer::Open),
+            false => Some(GateAnswer::Mismatch),
+        },
+        Err(error) => error.is::<LengthLimitError>().then_some(GateAnswer::TooLarge),
     }
 }
