@@ -6,18 +6,15 @@
 
 mod client;
 mod election;
-mod flags;
 mod logging;
-mod retired;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-pub use flags::Flags;
 use fleetwright_fleet_controller as fleets;
 use fleetwright_metrics::Metrics;
 use fleetwright_migration_controller as migrations;
-pub use retired::{RETIRED, Retired};
+use fleetwright_operator_flags::Flags;
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -37,7 +34,7 @@ pub async fn run(flags: Flags) -> Result<()> {
         format!("cannot listen on {}; choose another address with --listen", flags.listen)
     })?;
     tracing::info!(address = %listener.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-    let namespaces = flags.fleet_config(client.default_namespace()).namespaces;
+    let namespaces = flags.namespaces();
     let leases = Leases::new(client.clone(), &namespaces, flags.leader_election);
     let elector = Elector::new(client.clone(), leases, metrics.clone());
     let work = async {
@@ -69,13 +66,26 @@ async fn reconcile(client: kube::Client, flags: &Flags, metrics: &Arc<Metrics>) 
     };
     let applications = async {
         if flags.applications {
-            let namespaces = flags.fleet_config(home).namespaces;
-            fleetwright_application::run(client.clone(), &namespaces, metrics).await;
+            fleetwright_application::run(client.clone(), &flags.namespaces(), metrics).await;
         }
     };
     tokio::join!(
-        fleets::run(client.clone(), flags.fleet_config(home), metrics.clone()),
+        fleets::run(client.clone(), fleet_config(flags, home), metrics.clone()),
         migrations,
         applications,
     );
+}
+
+fn fleet_config(flags: &Flags, operator_namespace: &str) -> fleets::Config {
+    let mut config = fleets::Config::default();
+    config.namespaces = flags.namespaces();
+    config.operator_namespace = operator_namespace.into();
+    config.replacement_delay = flags.member_replacement_delay.signed();
+    config.peer_stability_window = flags.peer_stability_window.signed();
+    config.force_delete_delay = flags.force_delete_delay.signed();
+    config.max_concurrent_replacements = flags.max_concurrent_replacements;
+    config.retain_replaced_volumes = flags.retain_replaced_volumes;
+    config.keep_volumes_for = flags.keep_volumes_for;
+    config.watch_nodes = flags.watch_nodes;
+    config
 }

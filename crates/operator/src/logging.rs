@@ -2,14 +2,8 @@
 
 use std::io::{IsTerminal, stderr};
 
+use fleetwright_operator_flags::LogFormat;
 use tracing_subscriber::EnvFilter;
-
-/// How log lines are written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum LogFormat {
-    Json,
-    Text,
-}
 
 /// kube logs whole objects when it cannot parse them, and a Pod template can hold a secret.
 const SILENCED: &str = "kube_client=off,kube_runtime=off";

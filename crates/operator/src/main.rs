@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::Parser;
-use fleetwright_operator::Flags;
+use fleetwright_operator_flags::Flags;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {

@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use fleetwright_api_types::{APPLICATION_GROUP, keys};
-use fleetwright_operator::RETIRED;
+use fleetwright_operator_flags::RETIRED;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use super::files::Files;

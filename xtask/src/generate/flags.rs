@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::{Arg, CommandFactory};
-use fleetwright_operator::{Flags, RETIRED};
+use fleetwright_operator_flags::{Flags, RETIRED};
 
 use super::NOTICE;
 use super::values::Values;

@@ -4,7 +4,7 @@
 mod table;
 
 use anyhow::Result;
-use fleetwright_operator::RETIRED;
+use fleetwright_operator_flags::RETIRED;
 use serde_json::{Value, json};
 
 use super::{NOTICE, fields::type_of};

@@ -29,10 +29,11 @@ impl Retired {
 
 /// The retired flags on a command line.
 #[derive(Debug)]
-pub(crate) struct RetiredFlags(Vec<&'static Retired>);
+pub struct RetiredFlags(Vec<&'static Retired>);
 
 impl RetiredFlags {
-    pub(crate) fn warn(&self) {
+    /// Logs a warning for each.
+    pub fn warn(&self) {
         for retired in &self.0 {
             tracing::warn!("{}", retired.warning(&format!("--{}", retired.flag)));
         }
