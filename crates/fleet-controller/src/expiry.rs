@@ -8,6 +8,10 @@ use std::{
 };
 
 use fleetwright_api_types::volume::VolumeRecord;
+use fleetwright_fleet_planner::{
+    view::{Key, VolumeView},
+    volumes::may_need_its_volumes,
+};
 use fleetwright_metrics::KeptVolumes;
 use fleetwright_ownership::{Error, Failure, Guard, Target};
 use jiff::Timestamp;
@@ -16,9 +20,8 @@ use kube::ResourceExt;
 use tokio::time::Instant;
 
 use crate::{
-    Context, Key,
-    decide::volumes::may_need_its_volumes,
-    observe::{self, Coverage, VolumeView},
+    Context,
+    observe::{self, Coverage},
     worker,
 };
 

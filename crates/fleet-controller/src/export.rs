@@ -1,16 +1,12 @@
 //! What the metrics are told of a fleet.
 
 use fleetwright_api_types::FleetStatus;
+use fleetwright_fleet_planner::{Action, FleetPlan, view::FleetView};
 use fleetwright_fleet_state::{Step, Wait};
 use fleetwright_metrics::{FleetFigures, Healing};
 
-use crate::{
-    decide::{Agenda, Work},
-    observe::FleetView,
-};
-
-pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, agenda: &Agenda) -> FleetFigures {
-    let notes = || agenda.plan.iter().flat_map(|plan| &plan.notes);
+pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, plan: &FleetPlan) -> FleetFigures {
+    let notes = || plan.members.iter().flat_map(|plan| &plan.notes);
     let scheduled = notes().filter_map(|(_, note)| match note.wait {
         Wait::ReplaceAt(_, at) => Some(at),
         _ => None,
@@ -29,11 +25,11 @@ pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, agenda: &Agenda) 
 }
 
 /// What a piece of work that is done counts as.
-pub(crate) fn healing(work: &Work) -> Option<Healing> {
-    match work {
-        Work::Step(Step::ForceDelete(_)) => Some(Healing::ForceDeleted),
-        Work::Step(Step::CommitReplacement(it)) => Some(Healing::Replaced(it.cause.word())),
-        Work::Step(Step::RefuseRequest(_, why)) => Some(Healing::Refused(why.reason())),
+pub(crate) fn healing(action: &Action) -> Option<Healing> {
+    match action {
+        Action::Step(Step::ForceDelete(_)) => Some(Healing::ForceDeleted),
+        Action::Step(Step::CommitReplacement(it)) => Some(Healing::Replaced(it.cause.word())),
+        Action::Step(Step::RefuseRequest(_, why)) => Some(Healing::Refused(why.reason())),
         _ => None,
     }
 }

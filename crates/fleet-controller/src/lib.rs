@@ -1,4 +1,4 @@
-//! The reconciler of Fleets: [`observe`], [`decide`], [`act`], and again until nothing is left.
+//! The reconciler of Fleets: [`observe`], plan, [`act`], and again until nothing is left.
 //!
 //! Invariants:
 //! - One task owns a Fleet, so healing and rolling never act at once.
@@ -9,12 +9,10 @@
 //! - A settled fleet causes no request.
 
 mod act;
-mod brake;
-mod config;
-mod decide;
 mod expiry;
 mod export;
 mod installs;
+mod limiter;
 mod observe;
 mod probe;
 mod request;
@@ -26,30 +24,23 @@ mod worker;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-pub use config::Config;
-pub use decide::plan::{Plan, plan};
+pub use fleetwright_fleet_planner::Config;
 use fleetwright_metrics::Metrics;
 use fleetwright_ownership::Writer;
 pub use observe::survey;
-pub use request::{ReplaceError, ReplaceRequest};
+pub use request::ReplaceRequest;
 
 use crate::{
-    brake::Brake, installs::Installs, observe::Cache, slots::Slots, unused::UnusedReservations,
+    installs::Installs, limiter::ReplacementLimiter, observe::Cache, slots::Slots,
+    unused::UnusedReservations,
 };
-
-/// A Fleet's namespace and name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-struct Key {
-    namespace: String,
-    name: String,
-}
 
 /// What all fleets share.
 struct Context {
     config: Config,
     writer: Writer,
     cache: Cache,
-    brake: Brake,
+    limiter: ReplacementLimiter,
     installs: Installs,
     unused: UnusedReservations,
     slots: Slots,
@@ -61,7 +52,7 @@ pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
     let (cache, wakes) = Cache::new();
     let context = Arc::new(Context {
         writer: Writer::new(client.clone()),
-        brake: Brake::new(config.max_concurrent_replacements),
+        limiter: ReplacementLimiter::new(config.max_concurrent_replacements),
         installs: Installs::default(),
         unused: UnusedReservations::default(),
         slots: Slots::new(),

@@ -5,7 +5,12 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_fleet_state::{Clock, Probe, Step};
+use fleetwright_fleet_planner as planner;
+use fleetwright_fleet_planner::{
+    Action, ActionKind, Answers, Facts, FleetPlan, Problem,
+    view::{Key, Observed, Versions},
+};
+use fleetwright_fleet_state::{Clock, Probe};
 use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
@@ -15,12 +20,11 @@ use tokio::{
 };
 
 use crate::{
-    Context, Key,
+    Context,
     act::{Actor, Undone},
-    decide::{self, Agenda, Chore, Facts, Problem, Work},
     export, installs,
-    observe::{self, Coverage, Observed, Versions},
-    probe::Answers,
+    observe::{self, Coverage},
+    probe::Prober,
     requeue, worker,
 };
 
@@ -73,8 +77,8 @@ struct Turn<'a> {
     observed: Observed,
     evidence: Evidence,
     problems: Vec<Problem>,
-    tried: BTreeMap<Chore, Option<Problem>>,
-    answers: Answers,
+    tried: BTreeMap<ActionKind, Option<Problem>>,
+    prober: Prober,
     activity: Activity<'a>,
 }
 
@@ -99,7 +103,7 @@ pub(crate) async fn take(
         observed,
         evidence: Evidence::Cached,
         tried: BTreeMap::new(),
-        answers: Answers::default(),
+        prober: Prober::default(),
         activity: context.metrics.begin(format!("Fleet {}/{}", key.namespace, key.name)),
         context,
         key,
@@ -143,29 +147,29 @@ struct Outlook {
 impl Outlook {
     fn of(context: &Context, cached: &Observed) -> Self {
         // Companions are costly to render, and have no bearing on the plan.
-        let skipped = BTreeMap::from([(Chore::Companions, None)]);
-        let agenda = agenda(context, cached, &[], &skipped, &Answers::default());
-        Self { heals: agenda.heals(), alarm: requeue::after(&agenda) }
+        let skipped = BTreeMap::from([(ActionKind::Companions, None)]);
+        let plan = plan(context, cached, &[], &skipped, &Answers::default());
+        Self { heals: plan.heals(), alarm: requeue::after(&plan) }
     }
 }
 
-fn agenda(
-    Context { cache, brake, config, .. }: &Context,
+fn plan(
+    Context { cache, limiter, config, .. }: &Context,
     observed: &Observed,
     problems: &[Problem],
-    tried: &BTreeMap<Chore, Option<Problem>>,
+    tried: &BTreeMap<ActionKind, Option<Problem>>,
     answers: &Answers,
-) -> Agenda {
-    Agenda::of(&Facts {
+) -> FleetPlan {
+    FleetPlan::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),
         surroundings: cache.surroundings(observed),
         reservations: match observed.fleet.bucket() {
-            Some(own) => cache.reservations(|it| decide::bucket::concerns(it, &own)),
+            Some(own) => cache.reservations(|it| planner::bucket::concerns(it, &own)),
             None => Vec::new(),
         },
         answers,
-        brake_on: brake.is_on() || !cache.knows_all_fleets(),
+        at_replacement_limit: limiter.is_on() || !cache.knows_all_fleets(),
         problems: observe::crd_problem(cache).into_iter().chain(problems.to_vec()).collect(),
         tried,
         config,
@@ -210,7 +214,7 @@ impl Turn<'_> {
     async fn run(&mut self) -> Result<Ending, Error> {
         let caught_up = self.observed.versions().has_caught_up_with(&self.session.seen);
         let mut must_read = !caught_up || self.session.in_doubt || !self.problems.is_empty();
-        must_read |= self.observed.may_hide_strays();
+        must_read |= self.observed.may_hide_unlabelled();
         self.session.seen = Versions::default();
         let gave_way = std::mem::take(&mut self.session.gave_way);
         for _ in 0..MOST_ROUNDS {
@@ -229,26 +233,27 @@ impl Turn<'_> {
             if stands_back {
                 return Ok(Ending { alarm: Some(installs::POLL), troubled: false });
             }
-            self.context.brake.note(self.key, self.observed.fleet.unfinished_replacements());
-            let agenda = self.decide();
-            must_read = match &agenda.work {
-                Some(Work::Ask(probe)) => self.ask(*probe, &agenda).await,
-                Some(work) if self.evidence < evidence_for(work) => true,
-                Some(work) if work.chore() == Chore::Workload && agenda.problems.is_empty() => {
-                    self.perform(work, &agenda).await;
+            self.context.limiter.note(self.key, self.observed.fleet.unfinished_replacements());
+            let plan = self.decide();
+            must_read = match &plan.action {
+                Some(Action::Ask(probe)) => self.ask(*probe, &plan).await,
+                Some(action) if self.evidence < evidence_for(action) => true,
+                Some(action)
+                    if action.kind() == ActionKind::Workload && plan.problems.is_empty() =>
+                {
+                    self.perform(action, &plan).await;
                     // Kubernetes is next. Its answer brings a turn, behind the fleets that wait.
-                    if self.tried.get(&Chore::Workload) == Some(&None) && !gave_way {
+                    if self.tried.get(&ActionKind::Workload) == Some(&None) && !gave_way {
                         self.session.gave_way = true;
                         return Ok(Ending { alarm: Some(requeue::POLL), troubled: false });
                     }
                     true
                 }
-                Some(work) => self.perform(work, &agenda).await,
-                None => match self.report(&agenda).await {
+                Some(action) => self.perform(action, &plan).await,
+                None => match self.report(&plan).await {
                     Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => true,
                     reported => {
-                        let (alarm, troubled) =
-                            (requeue::after(&agenda), !agenda.problems.is_empty());
+                        let (alarm, troubled) = (requeue::after(&plan), !plan.problems.is_empty());
                         return reported.map(|()| Ending { alarm, troubled });
                     }
                 },
@@ -259,7 +264,7 @@ impl Turn<'_> {
 
     /// Whether the fleet is another install's to run.
     async fn stands_back(&mut self) -> Result<bool, Error> {
-        let (Context { installs, writer, config, metrics, brake, .. }, key) =
+        let (Context { installs, writer, config, metrics, limiter, .. }, key) =
             (self.context, self.key);
         let named = self.observed.fleet.status.operator_namespace.as_deref();
         let other = match named.filter(|it| *it != config.operator_namespace) {
@@ -270,7 +275,7 @@ impl Turn<'_> {
             metrics.set_standing_back(&key.namespace, &key.name, other.is_some());
             if let Some(other) = other {
                 metrics.set_fleet(&key.namespace, &key.name, None);
-                brake.note(key, 0);
+                limiter.note(key, 0);
                 Actor::new(self.context, &self.observed).warn_of_other_install(other).await;
             }
         }
@@ -290,9 +295,9 @@ impl Turn<'_> {
         .await;
         let observed = match read {
             Err(error) if matches!(error.failure, Failure::Denied(_)) => {
-                let agenda =
-                    Agenda { problems: vec![Problem::of(&error, true)], ..Agenda::default() };
-                self.report(&agenda).await?;
+                let plan =
+                    FleetPlan { problems: vec![Problem::of(&error, true)], ..FleetPlan::default() };
+                self.report(&plan).await?;
                 return Err(error);
             }
             read => read?,
@@ -305,76 +310,72 @@ impl Turn<'_> {
         Ok(true)
     }
 
-    fn decide(&mut self) -> Agenda {
-        self.answers.forget_stale();
-        agenda(self.context, &self.observed, &self.problems, &self.tried, &self.answers)
+    fn decide(&mut self) -> FleetPlan {
+        self.prober.forget_stale();
+        plan(self.context, &self.observed, &self.problems, &self.tried, &self.prober.answers)
     }
 
     /// Returns whether the fleet must be read again.
-    async fn ask(&mut self, probe: Probe, agenda: &Agenda) -> bool {
+    async fn ask(&mut self, probe: Probe, plan: &FleetPlan) -> bool {
         // A slow member must delay no other fleet. Requests to the API server keep the slot, since
         // the slots are what bounds them.
-        let asks_members = matches!(probe, Probe::Gate | Probe::Address);
+        let asks_members = probe.asks_members();
         if asks_members {
             self.slot = None;
         }
-        let asked = self.answers.ask(probe, self.context, &self.observed, agenda).await;
+        let asked = self.prober.ask(probe, self.context, &self.observed, plan).await;
         if asks_members {
-            self.slot = self.context.slots.resume(agenda.heals()).await;
+            self.slot = self.context.slots.resume(plan.heals()).await;
         }
         self.evidence = self.evidence.min(Evidence::Read);
-        asked.is_err_and(|error| self.note_failure(Chore::Ask(probe), error.into()))
+        asked.is_err_and(|error| self.note_failure(ActionKind::Ask(probe), error.into()))
     }
 
     /// Returns whether a new read is all that it takes.
-    fn note_failure(&mut self, chore: Chore, undone: Undone) -> bool {
+    fn note_failure(&mut self, kind: ActionKind, undone: Undone) -> bool {
         if undone.is_stale() {
             return true;
         }
-        let problem = undone.problem(chore, self.session.troubled >= PERSISTENT_AFTER);
-        self.tried.insert(chore, Some(problem));
+        let problem = undone.problem(kind, self.session.troubled >= PERSISTENT_AFTER);
+        self.tried.insert(kind, Some(problem));
         false
     }
 
     /// Returns whether the fleet must be read again.
-    async fn perform(&mut self, work: &Work, agenda: &Agenda) -> bool {
+    async fn perform(&mut self, action: &Action, plan: &FleetPlan) -> bool {
         self.evidence = self.evidence.min(Evidence::Read);
-        let past_gate =
-            agenda.plan.as_ref().is_some_and(|it| it.memory.gate_closed_since.is_some());
-        let mut done = Actor::new(self.context, &self.observed).perform(work, past_gate).await;
-        match work {
-            Work::Step(step) if step.is_memory() && done.is_ok() => {
-                done = self.report(agenda).await.map_err(Into::into);
+        let mut done = Actor::new(self.context, &self.observed).perform(action, plan).await;
+        match action {
+            Action::Step(step) if step.is_memory() && done.is_ok() => {
+                done = self.report(plan).await.map_err(Into::into);
             }
-            Work::Step(Step::Restart { .. } | Step::RestartToResize(_) | Step::Scale(_)) => {
-                self.answers.gate.clear()
-            }
+            Action::Step(step) => self.prober.answers.forget_after(step),
             _ => {}
         }
-        if let Some(healing) = export::healing(work).filter(|_| done.is_ok()) {
+        if let Some(healing) = export::healing(action).filter(|_| done.is_ok()) {
             self.context.metrics.count_healing(&self.key.namespace, &self.key.name, healing);
         }
-        let chore = work.chore();
+        let kind = action.kind();
         match done {
             Err(undone) => {
-                if self.note_failure(chore, undone) {
+                if self.note_failure(kind, undone) {
                     return true;
                 }
             }
-            Ok(()) if matches!(chore, Chore::Step | Chore::Label) => {}
-            Ok(()) => drop(self.tried.insert(chore, None)),
+            Ok(()) if matches!(kind, ActionKind::Step | ActionKind::Label) => {}
+            Ok(()) => drop(self.tried.insert(kind, None)),
         }
         // None of these changes anything that a read returns.
-        !matches!(chore, Chore::Reserve | Chore::Companions | Chore::KeepVolumes)
+        !matches!(kind, ActionKind::Reserve | ActionKind::Companions | ActionKind::KeepVolumes)
     }
 
-    async fn report(&mut self, agenda: &Agenda) -> Result<(), Error> {
+    async fn report(&mut self, plan: &FleetPlan) -> Result<(), Error> {
         let Context { cache, metrics, config, .. } = self.context;
         let changed =
-            decide::status(&self.observed, agenda, &config.operator_namespace, Timestamp::now());
+            planner::status(&self.observed, plan, &config.operator_namespace, Timestamp::now());
         let fleet = &self.observed.fleet;
         // First, so that an alert can fire although the status cannot be written.
-        let figures = export::figures(fleet, changed.as_ref().unwrap_or(&fleet.status), agenda);
+        let figures = export::figures(fleet, changed.as_ref().unwrap_or(&fleet.status), plan);
         metrics.set_fleet(&self.key.namespace, &self.key.name, Some(figures));
         let changed = changed.filter(|new| !cache.gaps().hide_difference(&fleet.status, new));
         let actor = Actor::new(self.context, &self.observed);
@@ -388,10 +389,10 @@ impl Turn<'_> {
     }
 }
 
-fn evidence_for(work: &Work) -> Evidence {
-    match work {
-        Work::Step(_) | Work::BeginRecreation | Work::SetDeletionPolicy(_) => Evidence::Fresh,
-        Work::KeepVolumes(changes) if changes.iter().all(|it| !it.keeps_less) => Evidence::Cached,
+fn evidence_for(action: &Action) -> Evidence {
+    match action {
+        Action::Step(_) | Action::BeginRecreation | Action::SetDeletionPolicy(_) => Evidence::Fresh,
+        Action::KeepVolumes(changes) if changes.iter().all(|it| !it.keeps_less) => Evidence::Cached,
         _ => Evidence::Read,
     }
 }

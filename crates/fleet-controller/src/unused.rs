@@ -5,14 +5,12 @@
 
 use std::{collections::HashMap, sync::Mutex, time::Duration};
 
-use fleetwright_api_types::{BucketLocation, BucketReservation, keys::FLEET_LABEL};
+use fleetwright_api_types::{BucketLocation, BucketReservation, Reservation, keys::FLEET_LABEL};
+use fleetwright_fleet_planner::view::{Key, PodView};
 use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
 use k8s_openapi::api::core::v1::Pod;
 
-use crate::{
-    Context, Key, lock,
-    observe::{PodView, Reservation},
-};
+use crate::{Context, lock};
 
 /// How long the garbage collector gets to remove a deleted Fleet's workload and Pods.
 const COLLECTED_WITHIN: Duration = Duration::from_secs(600);

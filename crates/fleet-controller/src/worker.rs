@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use fleetwright_fleet_planner::view::Key;
 use tokio::{
     sync::{Notify, mpsc::UnboundedReceiver},
     task::JoinSet,
@@ -10,7 +11,7 @@ use tokio::{
 use tracing::Instrument;
 
 use crate::{
-    Context, Key,
+    Context,
     turn::{self, Session},
     unused,
 };
@@ -56,7 +57,7 @@ async fn work(context: Arc<Context>, key: Key, bell: Arc<Notify>) {
         Box::pin(unused::after_move(&context, &key)).await;
         wait(&bell, pause).await;
     }
-    context.brake.note(&key, 0);
+    context.limiter.note(&key, 0);
     context.metrics.set_standing_back(&key.namespace, &key.name, false);
     context.metrics.set_fleet(&key.namespace, &key.name, None);
     Box::pin(unused::after_deletion(&context, &key)).await;

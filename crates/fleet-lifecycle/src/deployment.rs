@@ -1,7 +1,7 @@
 //! A Deployment rolls by itself, one member at a time. What is left is when, and scaling in.
 
 use fleetwright_api_types::WindowState;
-use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, Phase, Pod, Policy, Step, Wait};
+use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, Pod, PodState, Policy, Step, Wait};
 
 use crate::Progress;
 
@@ -124,7 +124,7 @@ fn await_members(workload: &Deployment, pods: &[Pod], policy: &Policy) -> Next {
 }
 
 fn ready(pods: &[Pod]) -> i32 {
-    count(pods.iter().filter(|pod| pod.phase == Phase::Ready && pod.termination.is_none()))
+    count(pods.iter().filter(|pod| pod.phase == PodState::Ready && pod.termination.is_none()))
 }
 
 fn count<'a>(pods: impl Iterator<Item = &'a Pod>) -> i32 {

@@ -1,6 +1,6 @@
 //! `OneAtATime`: members that are down go first, then the healthy ones from the top.
 
-use fleetwright_fleet_state::{Member, Next, Pace, Step, Wait};
+use fleetwright_fleet_state::{Member, Next, Step, UpdateStrategy, Wait};
 use jiff::SignedDuration;
 
 use crate::{rollout::Rollout, voluntary};
@@ -20,9 +20,11 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
     let pace = pace_for(member, rollout);
     let change = (pace != fleet.workload.pace).then_some(pace);
     let step = match (member.live_pod(), change) {
-        (Some(_), Some(Pace::OnDelete)) => Step::SetPace(Pace::OnDelete),
+        (Some(_), Some(UpdateStrategy::OnDelete)) => {
+            Step::SetUpdateStrategy(UpdateStrategy::OnDelete)
+        }
         (Some(pod), then) => Step::Restart { pod: pod.object.clone(), evict: false, then },
-        (None, Some(pace)) => Step::SetPace(pace),
+        (None, Some(pace)) => Step::SetUpdateStrategy(pace),
         (None, None) => return Next::Wait(Wait::Restarting(member.ordinal)),
     };
     match rollout.recorded(step) {
@@ -53,13 +55,15 @@ fn is_stranded(member: &Member, rollout: &Rollout) -> bool {
 }
 
 /// The pace under which this member comes back on the newest revision and nothing else restarts.
-fn pace_for(member: &Member, rollout: &Rollout) -> Pace {
+fn pace_for(member: &Member, rollout: &Rollout) -> UpdateStrategy {
     let mut above = rollout.fleet.members.iter().filter(|other| other.ordinal > member.ordinal);
     match rollout.resting_pace() {
         rest if rollout.has_one_revision() => rest,
-        Pace::Partition(at) if at <= member.ordinal => Pace::Partition(at),
-        _ if above.all(|other| rollout.has_moved(other)) => Pace::Partition(member.ordinal),
-        _ => Pace::OnDelete,
+        UpdateStrategy::Partition(at) if at <= member.ordinal => UpdateStrategy::Partition(at),
+        _ if above.all(|other| rollout.has_moved(other)) => {
+            UpdateStrategy::Partition(member.ordinal)
+        }
+        _ => UpdateStrategy::OnDelete,
     }
 }
 

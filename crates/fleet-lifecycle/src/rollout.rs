@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use fleetwright_api_types::{RolloutStatus, WindowState};
-use fleetwright_fleet_state::{Clock, Member, Next, Pace, Pod, Snapshot, Step, Wait};
+use fleetwright_fleet_state::{Clock, Member, Next, Pod, Snapshot, Step, UpdateStrategy, Wait};
 use jiff::Timestamp;
 
 pub(crate) struct Rollout<'a> {
@@ -24,8 +24,7 @@ impl<'a> Rollout<'a> {
 
     /// Its Pod is going or gone, and the partition lets it come back on the newest revision.
     pub(crate) fn is_released(&self, member: &Member) -> bool {
-        let reached =
-            matches!(self.fleet.workload.pace, Pace::Partition(at) if at <= member.ordinal);
+        let reached = matches!(self.fleet.workload.pace, UpdateStrategy::Partition(at) if at <= member.ordinal);
         reached && member.live_pod().is_none()
     }
 
@@ -39,19 +38,21 @@ impl<'a> Rollout<'a> {
     }
 
     /// Lets through the members at the top that have moved, and no other.
-    pub(crate) fn resting_pace(&self) -> Pace {
+    pub(crate) fn resting_pace(&self) -> UpdateStrategy {
         if self.has_one_revision() || self.fleet.rollout().is_none() {
-            return Pace::HOLD;
+            return UpdateStrategy::HOLD;
         }
         let moved = self.fleet.members.iter().rev().take_while(|member| self.has_moved(member));
-        moved.last().map_or(Pace::HOLD, |lowest| Pace::Partition(lowest.ordinal))
+        moved
+            .last()
+            .map_or(UpdateStrategy::HOLD, |lowest| UpdateStrategy::Partition(lowest.ordinal))
     }
 
     /// Brings the pace to rest, and closes the record of a rollout that is over.
     pub(crate) fn settle(&self) -> Next {
         let pace = self.resting_pace();
         if self.fleet.workload.pace != pace {
-            return Next::Step(Step::SetPace(pace));
+            return Next::Step(Step::SetUpdateStrategy(pace));
         }
         let stopped_midway = self.fleet.members.is_empty() && self.fleet.policy.replicas > 0;
         match self.fleet.memory.rollout {

@@ -8,13 +8,13 @@ use jiff::{SignedDuration, Timestamp};
 #[derive(Debug)]
 pub struct Clock {
     now: Timestamp,
-    alarm: Cell<Option<Timestamp>>,
+    requeue_at: Cell<Option<Timestamp>>,
 }
 
 impl Clock {
     /// A clock that stands at `now`.
     pub fn at(now: Timestamp) -> Self {
-        Self { now, alarm: Cell::new(None) }
+        Self { now, requeue_at: Cell::new(None) }
     }
 
     /// The instant. To compare it with a deadline, use [`reached`](Self::reached).
@@ -30,7 +30,8 @@ impl Clock {
     /// Whether `deadline` has come.
     pub fn reached(&self, deadline: Timestamp) -> bool {
         if deadline > self.now {
-            self.alarm.set(Some(self.alarm.get().map_or(deadline, |alarm| alarm.min(deadline))));
+            self.requeue_at
+                .set(Some(self.requeue_at.get().map_or(deadline, |at| at.min(deadline))));
         }
         deadline <= self.now
     }
@@ -41,8 +42,8 @@ impl Clock {
     }
 
     /// The first deadline that had not come: when the plan may change by time alone.
-    pub fn alarm(&self) -> Option<Timestamp> {
-        self.alarm.get()
+    pub fn requeue_at(&self) -> Option<Timestamp> {
+        self.requeue_at.get()
     }
 
     /// `span` after `start`, rounded up to a whole second, which is what status can hold.
@@ -58,11 +59,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_alarm_is_the_first_deadline_still_to_come() {
+    fn it_requeues_at_the_first_deadline_still_to_come() {
         let second = |n| Timestamp::from_second(n).unwrap();
         let clock = Clock::at(second(10));
         assert_eq!([30, 10, 20, 5].map(|n| clock.reached(second(n))), [false, true, false, true]);
-        assert_eq!(clock.alarm(), Some(second(20)));
+        assert_eq!(clock.requeue_at(), Some(second(20)));
     }
 
     #[test]

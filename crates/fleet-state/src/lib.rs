@@ -20,9 +20,9 @@ pub use clock::Clock;
 pub use member::{Claim, Intent, Member, Object, Request};
 pub use memory::{Cause, Delay, MemberMemory, Memory, Replacement};
 pub use obstacle::Obstacle;
-pub use pod::{Phase, Pod, Termination};
+pub use pod::{Pod, PodState, Termination};
 pub use probe::{AddressAnswer, Admission, GateAnswer, Probe, Prospect};
-pub use snapshot::{Freeze, GatePolicy, Pace, Policy, Snapshot, Workload};
+pub use snapshot::{Freeze, GatePolicy, Policy, Snapshot, UpdateStrategy, Workload};
 pub use step::{Next, Step};
 pub use wait::Wait;
 

@@ -3,7 +3,7 @@
 use fleetwright_api_types::ReplacedDisk;
 use jiff::Timestamp;
 
-use crate::{AddressAnswer, GateAnswer, Ordinal, Phase, Pod, Prospect};
+use crate::{AddressAnswer, GateAnswer, Ordinal, Pod, PodState, Prospect};
 
 /// An object as it was read.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -38,7 +38,7 @@ pub struct Member {
 impl Member {
     /// Its Pod is Ready and not terminating.
     pub fn is_ready(&self) -> bool {
-        self.live_pod().is_some_and(|pod| pod.phase == Phase::Ready)
+        self.live_pod().is_some_and(|pod| pod.phase == PodState::Ready)
     }
 
     /// Its Pod, unless that is terminating.

@@ -68,7 +68,7 @@ pub enum Obstacle {
     /// A finalizer holds this old claim.
     ClaimFinalizer(String),
     /// Too many replacements are unfinished.
-    Brake,
+    TooManyReplacements,
     /// The request to replace it was not taken up in time.
     RequestExpired,
 }
@@ -97,7 +97,7 @@ impl Obstacle {
             Self::Claims => "ClaimMissing",
             Self::NoPod => "PodMissing",
             Self::PodFinalizer | Self::ClaimFinalizer(_) => "HeldByFinalizer",
-            Self::Brake => "TooManyReplacements",
+            Self::TooManyReplacements => "TooManyReplacements",
             Self::RequestExpired => "RequestExpired",
         }
     }
@@ -227,9 +227,11 @@ impl Obstacle {
                 "a finalizer holds the deleted claim. Find whose it is in \
                  `kubectl describe pvc {claim}`"
             ),
-            Self::Brake => "too many replacements are unfinished across all fleets. Look for a \
+            Self::TooManyReplacements => {
+                "too many replacements are unfinished across all fleets. Look for a \
                             common cause, or raise --max-concurrent-replacements"
-                .into(),
+                    .into()
+            }
             Self::RequestExpired => format!("the request has expired. Run {replace} again"),
         };
         format!("{member} keeps its disk: {why}.")

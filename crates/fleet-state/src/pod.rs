@@ -14,7 +14,7 @@ pub struct Pod {
     /// The node that it is bound to.
     pub node: Option<String>,
     /// How far it has come, whether or not it is terminating.
-    pub phase: Phase,
+    pub phase: PodState,
     /// A container keeps exiting, though `phase` may not show it: it is another than the
     /// service's, or it is starting again.
     pub keeps_exiting: bool,
@@ -33,18 +33,18 @@ pub struct Pod {
 impl Pod {
     /// Whether any of its containers keeps exiting.
     pub fn crashes(&self) -> bool {
-        self.keeps_exiting || self.phase == Phase::CrashLooping
+        self.keeps_exiting || self.phase == PodState::CrashLooping
     }
 
     /// Whether it shows a fault of its own, and is not merely slow or cut off.
     pub fn is_failing(&self) -> bool {
-        self.crashes() || matches!(self.phase, Phase::WaitingOnImage | Phase::WaitingOnConfig)
+        self.crashes() || matches!(self.phase, PodState::WaitingOnImage | PodState::WaitingOnConfig)
     }
 }
 
 /// How far a Pod has come.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub enum Phase {
+pub enum PodState {
     /// The scheduler has not looked at it.
     #[default]
     Undecided,
@@ -86,7 +86,7 @@ pub enum Phase {
     Ready,
 }
 
-impl Phase {
+impl PodState {
     /// Whether the scheduler has bound the Pod or given up on it for now.
     pub(crate) fn is_decided(self) -> bool {
         !matches!(self, Self::Undecided | Self::Gated)

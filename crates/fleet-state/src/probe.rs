@@ -89,3 +89,13 @@ pub enum GateAnswer {
     /// The gate's field was absent or had another value.
     Mismatch,
 }
+
+impl Probe {
+    /// Whether it goes to the members themselves, and not to the API server.
+    pub fn asks_members(self) -> bool {
+        match self {
+            Self::Gate | Self::Address => true,
+            Self::Diagnosis | Self::Admission => false,
+        }
+    }
+}

@@ -23,7 +23,7 @@ pub struct Snapshot {
     /// What earlier plans left.
     pub memory: Memory,
     /// The operator's limit on unfinished replacements is reached.
-    pub brake_on: bool,
+    pub at_replacement_limit: bool,
 }
 
 /// The Fleet's spec and the operator's flags, with defaults applied.
@@ -94,7 +94,7 @@ pub struct Workload {
     /// Its controller has seen its spec, so the revisions are current.
     pub observed: bool,
     /// Its update strategy.
-    pub pace: Pace,
+    pub pace: UpdateStrategy,
     /// The revision that a member below the partition comes back on.
     pub current_revision: String,
     /// The revision of its template.
@@ -103,14 +103,14 @@ pub struct Workload {
 
 /// A StatefulSet's update strategy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pace {
+pub enum UpdateStrategy {
     /// `RollingUpdate`: Kubernetes brings members from this ordinal up to the newest revision.
     Partition(Ordinal),
     /// Kubernetes stops nothing, and any re-created member gets the newest revision.
     OnDelete,
 }
 
-impl Pace {
+impl UpdateStrategy {
     /// A partition above all members: nothing restarts, and a re-created member keeps its revision.
     pub const HOLD: Self = Self::Partition(i32::MAX);
 }

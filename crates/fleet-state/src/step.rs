@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::RolloutStatus;
 
-use crate::{Claim, Object, Pace, Replacement, Wait};
+use crate::{Claim, Object, Replacement, UpdateStrategy, Wait};
 
 /// A planner's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,10 +45,10 @@ impl Step {
 /// One write, or two where the second must follow at once. The process may be killed after any.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
-    /// Applies the Fleet's spec to the workload, keeping its replicas, at [`Pace::HOLD`].
+    /// Applies the Fleet's spec to the workload, keeping its replicas, at [`UpdateStrategy::HOLD`].
     ApplyWorkload,
     /// Sets the StatefulSet's update strategy.
-    SetPace(Pace),
+    SetUpdateStrategy(UpdateStrategy),
     /// Pauses or resumes a Deployment's own rollout.
     Suspend(bool),
     /// Sets the workload's replica count.
@@ -60,7 +60,7 @@ pub enum Step {
         /// It is Ready, so it is evicted. Otherwise it is deleted if it has not changed.
         evict: bool,
         /// The pace that lets it through, if that is not the pace already.
-        then: Option<Pace>,
+        then: Option<UpdateStrategy>,
     },
     /// Evicts a member so that its file system grows when it is mounted again.
     RestartToResize(Object),

@@ -1,12 +1,12 @@
 //! Decides whether, and when, a member that is down gets new disks.
 
 use fleetwright_fleet_state::{
-    Cause, Clock, Freeze, Member, Obstacle, Phase, Pod, Snapshot, Step, Wait,
+    Cause, Clock, Freeze, Member, Obstacle, Pod, PodState, Snapshot, Step, Wait,
 };
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
-    Note, Verdict, evidence,
+    Note, Remedy, evidence,
     last_copy::{self, Quorum},
     replace,
 };
@@ -17,32 +17,32 @@ const NOTICE: SignedDuration = SignedDuration::from_mins(1);
 /// A StatefulSet creates a member's claims and then its Pod, at most this much later.
 const CLAIM_TO_POD: SignedDuration = SignedDuration::from_secs(3);
 
-pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remedy {
     if member.is_ready() {
-        return member.claim_at_risk().map_or(Verdict::Fine, |claim| {
-            Verdict::wait(Wait::DiskAtRisk(member.ordinal, claim.object.name.clone()), true)
+        return member.claim_at_risk().map_or(Remedy::Fine, |claim| {
+            Remedy::wait(Wait::DiskAtRisk(member.ordinal, claim.object.name.clone()), true)
         });
     }
     if fleet.policy.disks == 0 {
-        return Verdict::Fine;
+        return Remedy::Fine;
     }
     if fleet.policy.paused {
-        return Verdict::wait(Wait::Paused, false);
+        return Remedy::wait(Wait::Paused, false);
     }
     // A member's disks go together, so a sound one beside a `Lost` one gets the whole delay.
     let cause = if member.has_lost_every_disk() { Cause::Lost } else { Cause::Down };
     decide(member, fleet, cause, clock).unwrap_or_else(|wait| match wait {
         Wait::Unhealed(_, obstacle) => left_alone(member, fleet, obstacle, clock),
-        wait => Verdict::wait(wait, false),
+        wait => Remedy::wait(wait, false),
     })
 }
 
 /// Waits unless the member's disks may be given up, and new ones could help.
-fn decide(member: &Member, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Result<Verdict, Wait> {
+fn decide(member: &Member, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Result<Remedy, Wait> {
     let unhealed = |obstacle| Wait::Unhealed(member.ordinal, obstacle);
     let pod = member.live_pod().ok_or_else(|| unhealed(Obstacle::NoPod))?;
     still_warranted(member, fleet, cause).map_err(unhealed)?;
-    if pod.phase == Phase::Unreachable && member.lost_claim().is_none() {
+    if pod.phase == PodState::Unreachable && member.lost_claim().is_none() {
         return Ok(reschedule(member, pod, fleet, clock));
     }
     evidence::check(member, pod, fleet, clock)?;
@@ -58,14 +58,14 @@ fn decide(member: &Member, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Res
 }
 
 /// A dead node says nothing against a disk that can move. Kubernetes usually evicts the Pod first.
-fn reschedule(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> Verdict {
+fn reschedule(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> Remedy {
     let due = end_of_delay(member, pod, fleet, clock);
     match clock.reached(due) {
         overdue if fleet.policy.observe_only => {
-            Verdict::wait(Wait::WouldForceDelete(member.ordinal, due), overdue)
+            Remedy::wait(Wait::WouldForceDelete(member.ordinal, due), overdue)
         }
-        true => Verdict::Act(Step::Reschedule(pod.object.clone())),
-        false => Verdict::wait(Wait::RescheduleAt(member.ordinal, due), false),
+        true => Remedy::Act(Step::Reschedule(pod.object.clone())),
+        false => Remedy::wait(Wait::RescheduleAt(member.ordinal, due), false),
     }
 }
 
@@ -77,8 +77,8 @@ pub(crate) fn still_warranted(
 ) -> Result<(), Obstacle> {
     let pod = member.pod.as_ref().filter(|_| !has_fallen_back(member, fleet));
     match pod.map(|pod| pod.phase) {
-        Some(Phase::WaitingOnImage) => return Err(Obstacle::Image),
-        Some(Phase::WaitingOnConfig) => return Err(Obstacle::Configuration),
+        Some(PodState::WaitingOnImage) => return Err(Obstacle::Image),
+        Some(PodState::WaitingOnConfig) => return Err(Obstacle::Configuration),
         _ => {}
     }
     last_copy::check(member, fleet, Quorum::for_member(member))?;
@@ -131,15 +131,15 @@ fn on_untried_disk(member: &Member, pod: &Pod, fleet: &Snapshot) -> bool {
 fn is_restarting(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> bool {
     fleet.rollout().is_some()
         && !fleet.is_outdated(member)
-        && pod.phase == Phase::NotReady
+        && pod.phase == PodState::NotReady
         && !clock.elapsed(pod.since, fleet.policy.replacement_delay / 2)
 }
 
-fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clock) -> Verdict {
+fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clock) -> Remedy {
     let obstacle = with_way_back(member, obstacle);
     let lost = member.lost_claim().is_some() && member.pod.is_some();
     let turned_away = matches!(obstacle, Obstacle::NoFreeVolume(_))
-        && member.live_pod().is_some_and(|pod| pod.phase == Phase::NoFreeVolume);
+        && member.live_pod().is_some_and(|pod| pod.phase == PodState::NoFreeVolume);
     let overdue = clock.elapsed(fleet.down_since(member, clock), fleet.policy.replacement_delay);
     let passing = matches!(obstacle, Obstacle::RestartFirst | Obstacle::Leaving);
     let blocked = (lost || turned_away || overdue) && !passing;
@@ -163,7 +163,7 @@ fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clo
         }
         obstacle => Wait::Unhealed(member.ordinal, obstacle),
     };
-    Verdict::wait(wait, blocked)
+    Remedy::wait(wait, blocked)
 }
 
 /// Where new disks have not helped, a person needs the names of the old ones.
@@ -178,22 +178,19 @@ fn with_way_back(member: &Member, obstacle: Obstacle) -> Obstacle {
     }
 }
 
-fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Verdict {
+fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Remedy {
     let earliest = match cause {
         Cause::Down => end_of_delay(member, pod, fleet, clock),
         _ => pod.since,
     };
     if fleet.policy.observe_only {
-        return Verdict::wait(
-            Wait::WouldReplace(member.ordinal, earliest),
-            clock.reached(earliest),
-        );
+        return Remedy::wait(Wait::WouldReplace(member.ordinal, earliest), clock.reached(earliest));
     }
     let replace_at = (cause == Cause::Down).then(|| earliest.max(announced(member, fleet, clock)));
     let (wait, blocked) = match replace_at.filter(|due| !clock.reached(*due)) {
         Some(due) => (Wait::ReplaceAt(member.ordinal, due), false),
         None => match replace::begin(member, fleet, cause, clock) {
-            Ok(step) => return Verdict::Act(step),
+            Ok(step) => return Remedy::Act(step),
             Err(wait @ Wait::Scheduler(_)) => {
                 (wait, clock.elapsed(earliest, fleet.policy.replacement_delay))
             }
@@ -201,7 +198,7 @@ fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &
             Err(wait) => (wait, true),
         },
     };
-    Verdict::Wait(Note { wait, blocked, replace_at })
+    Remedy::Wait(Note { wait, blocked, replace_at })
 }
 
 /// The delay runs only while every other member is Ready and the evidence holds, and anew for a

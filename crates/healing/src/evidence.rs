@@ -1,7 +1,7 @@
 //! The states in which a new disk can help. In every other, a member keeps its disk.
 
 use fleetwright_fleet_state::{
-    Cause, Clock, Delay, Member, Obstacle, Phase, Pod, Probe, Prospect, Snapshot, Wait,
+    Cause, Clock, Delay, Member, Obstacle, Pod, PodState, Probe, Prospect, Snapshot, Wait,
 };
 use jiff::SignedDuration;
 
@@ -12,20 +12,23 @@ const ORDINARY_START: SignedDuration = SignedDuration::from_secs(30);
 /// Whether the state of a member that is down speaks against its disk.
 fn blames_disk(member: &Member, pod: &Pod) -> Result<(), Obstacle> {
     match pod.phase {
-        Phase::Gated => Err(Obstacle::SchedulingGate),
-        Phase::WaitingOnImage => Err(Obstacle::Image),
-        Phase::WaitingOnConfig => Err(Obstacle::Configuration),
+        PodState::Gated => Err(Obstacle::SchedulingGate),
+        PodState::WaitingOnImage => Err(Obstacle::Image),
+        PodState::WaitingOnConfig => Err(Obstacle::Configuration),
         _ if member.lost_claim().is_some() => Ok(()),
-        Phase::PinnedByVolume | Phase::MountFailed | Phase::CrashLooping | Phase::NotReady => {
-            Ok(())
+        PodState::PinnedByVolume
+        | PodState::MountFailed
+        | PodState::CrashLooping
+        | PodState::NotReady => Ok(()),
+        PodState::Undecided | PodState::Unschedulable | PodState::NoFreeVolume => {
+            Err(Obstacle::NoNode)
         }
-        Phase::Undecided | Phase::Unschedulable | Phase::NoFreeVolume => Err(Obstacle::NoNode),
-        Phase::PinnedByOtherClaim => Err(Obstacle::OtherClaim),
-        Phase::Creating | Phase::Starting => Err(Obstacle::Starting),
-        Phase::Detaching => Err(Obstacle::Detaching),
-        Phase::Pulling => Err(Obstacle::Image),
-        Phase::HeldByOthers => Err(Obstacle::OtherContainer),
-        Phase::Unreachable | Phase::Unknown | Phase::Ready => Err(Obstacle::NoEvidence),
+        PodState::PinnedByOtherClaim => Err(Obstacle::OtherClaim),
+        PodState::Creating | PodState::Starting => Err(Obstacle::Starting),
+        PodState::Detaching => Err(Obstacle::Detaching),
+        PodState::Pulling => Err(Obstacle::Image),
+        PodState::HeldByOthers => Err(Obstacle::OtherContainer),
+        PodState::Unreachable | PodState::Unknown | PodState::Ready => Err(Obstacle::NoEvidence),
     }
 }
 
@@ -36,7 +39,7 @@ pub(crate) fn check(
     fleet: &Snapshot,
     clock: &Clock,
 ) -> Result<(), Wait> {
-    let unexplained = pod.phase == Phase::Creating && member.prospect == Prospect::NotAsked;
+    let unexplained = pod.phase == PodState::Creating && member.prospect == Prospect::NotAsked;
     match blames_disk(member, pod) {
         Err(_) if unexplained && has_lasted(pod, fleet, clock) => {
             Err(Wait::Asking(Probe::Diagnosis))
@@ -62,8 +65,8 @@ pub(crate) fn has_somewhere_to_go(member: &Member, cause: Cause) -> Result<(), W
 /// How much of the member's outage counts, as of now. It is to be stored for the next plan.
 pub fn delay_of(member: &Member, fleet: &Snapshot, clock: &Clock) -> Delay {
     let timed = |pod: &&Pod| {
-        let waits_for_others = matches!(pod.phase, Phase::Undecided | Phase::Unreachable);
-        fleet.policy.disks > 0 && pod.phase != Phase::Ready && !waits_for_others
+        let waits_for_others = matches!(pod.phase, PodState::Undecided | PodState::Unreachable);
+        fleet.policy.disks > 0 && pod.phase != PodState::Ready && !waits_for_others
     };
     let Some(pod) = member.live_pod().filter(timed) else { return Delay::default() };
     let stored = fleet.memory.of(member.ordinal).delay;

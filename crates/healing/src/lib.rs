@@ -23,7 +23,7 @@ pub use request::check_request;
 
 /// What is to be done about one member.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum Remedy {
     /// It needs no healing.
     Fine,
     /// Take this step.
@@ -43,7 +43,7 @@ pub struct Note {
     pub replace_at: Option<Timestamp>,
 }
 
-impl Verdict {
+impl Remedy {
     fn wait(wait: Wait, blocked: bool) -> Self {
         Self::Wait(Note { wait, blocked, replace_at: None })
     }
@@ -54,7 +54,7 @@ impl Verdict {
 }
 
 /// The verdict on each member, in the order of `fleet.members` and then `fleet.leaving`.
-pub fn judge_all(fleet: &Snapshot, clock: &Clock) -> Vec<Verdict> {
+pub fn judge_all(fleet: &Snapshot, clock: &Clock) -> Vec<Remedy> {
     let members = fleet.members.iter().map(|member| judge(member, fleet, clock));
     let leaving = fleet.leaving.iter().map(|member| stranded::judge(member, fleet, clock));
     members.chain(leaving).collect()
@@ -67,17 +67,17 @@ pub fn tidy(fleet: &Snapshot) -> Option<Step> {
     Some(Step::EndReplacement(moot.clone()))
 }
 
-fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remedy {
     if fleet.policy.freeze >= Freeze::Disks {
         return stranded::judge(member, fleet, clock);
     }
     let replacing = replace::advance(member, fleet, clock);
-    if matches!(replacing, Verdict::Act(_)) {
+    if matches!(replacing, Remedy::Act(_)) {
         return replacing;
     }
     match stranded::judge(member, fleet, clock) {
-        force_delete @ Verdict::Act(_) => force_delete,
-        stranded if replacing != Verdict::Fine => stranded.or_else(|| replacing),
+        force_delete @ Remedy::Act(_) => force_delete,
+        stranded if replacing != Remedy::Fine => stranded.or_else(|| replacing),
         stranded => request::judge(member, fleet, clock)
             .or_else(|| stranded)
             .or_else(|| diagnose::judge(member, fleet, clock)),

@@ -9,7 +9,7 @@ use fleetwright_fleet_state::{
 use jiff::SignedDuration;
 
 use crate::{
-    Verdict, diagnose, evidence,
+    Remedy, diagnose, evidence,
     last_copy::{self, Quorum},
     request,
 };
@@ -30,8 +30,8 @@ pub(crate) fn begin(
     cause: Cause,
     clock: &Clock,
 ) -> Result<Step, Wait> {
-    if fleet.brake_on && fleet.memory.replacement(member.ordinal).is_none() {
-        return Err(Wait::Unhealed(member.ordinal, Obstacle::Brake));
+    if fleet.at_replacement_limit && fleet.memory.replacement(member.ordinal).is_none() {
+        return Err(Wait::Unhealed(member.ordinal, Obstacle::TooManyReplacements));
     }
     clear_to_go(member, fleet, cause)?;
     if matches!(cause, Cause::Down | Cause::Requested) {
@@ -81,15 +81,15 @@ fn clear_to_go(member: &Member, fleet: &Snapshot, cause: Cause) -> Result<(), Wa
 }
 
 /// The next write of the member's replacement. `Fine` once only its start on new disks is left.
-pub(crate) fn advance(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+pub(crate) fn advance(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remedy {
     let replacement = fleet.memory.replacement(member.ordinal);
     let is_judged = |claim: &Claim| replacement.is_some_and(|it| it.judged(claim));
     if let Some(stale) = member.claims.iter().find(|it| it.intent.is_some() && !is_judged(it)) {
-        return Verdict::Act(Step::UnmarkClaim(stale.object.clone()));
+        return Remedy::Act(Step::UnmarkClaim(stale.object.clone()));
     }
-    let Some(replacement) = replacement else { return Verdict::Fine };
+    let Some(replacement) = replacement else { return Remedy::Fine };
     let old = member.claims.iter().filter(|claim| is_judged(claim)).collect();
-    let work = Work { replacement, member, fleet, clock, old };
+    let work = InProgress { replacement, member, fleet, clock, old };
     let next = match replacement.committed {
         true if work.old.is_empty() => return work.see_onto_new_disks(),
         true => work.finish_deleting(),
@@ -97,10 +97,10 @@ pub(crate) fn advance(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdi
         false if !work.still_stands() => Ok(work.call_off()),
         false => work.start_deleting(),
     };
-    next.map_or_else(|wait| work.wait(wait), Verdict::Act)
+    next.map_or_else(|wait| work.wait(wait), Remedy::Act)
 }
 
-struct Work<'a> {
+struct InProgress<'a> {
     replacement: &'a Replacement,
     member: &'a Member,
     fleet: &'a Snapshot,
@@ -109,7 +109,7 @@ struct Work<'a> {
     old: Vec<&'a Claim>,
 }
 
-impl Work<'_> {
+impl InProgress<'_> {
     fn has_deleted(&self) -> bool {
         let gone = self.old.len() < self.replacement.disks.len();
         self.is_marked() && (gone || self.old.iter().any(|claim| claim.terminating))
@@ -209,25 +209,25 @@ impl Work<'_> {
         })
     }
 
-    fn see_onto_new_disks(&self) -> Verdict {
+    fn see_onto_new_disks(&self) -> Remedy {
         let has_claims = self.member.claims.len() == self.fleet.policy.disks;
         match self.member.live_pod() {
             Some(_) if self.member.is_ready() && has_claims => self.finish(),
-            Some(_) if self.member.is_ready() => Verdict::Fine,
+            Some(_) if self.member.is_ready() => Remedy::Fine,
             // The StatefulSet controller makes a missing claim only when it next looks at the Pod.
             Some(pod) if !has_claims || self.passed_its_claim(pod) => match self.may_act() {
-                Ok(()) => Verdict::Act(self.remove(pod)),
+                Ok(()) => Remedy::Act(self.remove(pod)),
                 Err(wait) => self.wait(wait),
             },
-            _ => Verdict::Fine,
+            _ => Remedy::Fine,
         }
     }
 
     /// A service can be Ready for a moment on an empty disk, before it finds that it is behind.
-    fn finish(&self) -> Verdict {
+    fn finish(&self) -> Remedy {
         match self.fleet.steady(self.member, self.clock) {
-            Ok(()) => Verdict::Act(Step::EndReplacement(self.replacement.clone())),
-            Err(wait) => Verdict::wait(wait, false),
+            Ok(()) => Remedy::Act(Step::EndReplacement(self.replacement.clone())),
+            Err(wait) => Remedy::wait(wait, false),
         }
     }
 
@@ -275,8 +275,8 @@ impl Work<'_> {
         self.clock.elapsed(self.replacement.started_at, self.fleet.policy.replacement_delay)
     }
 
-    fn wait(&self, wait: Wait) -> Verdict {
+    fn wait(&self, wait: Wait) -> Remedy {
         let blocked = wait.probe().is_none() && self.is_overdue();
-        Verdict::wait(wait, blocked)
+        Remedy::wait(wait, blocked)
     }
 }

@@ -4,7 +4,7 @@ use fleetwright_fleet_state::{Cause, Clock, Member, Obstacle, Snapshot, Step, Wa
 use jiff::SignedDuration;
 
 use crate::{
-    Verdict,
+    Remedy,
     last_copy::{self, Quorum},
     replace,
 };
@@ -29,23 +29,23 @@ pub fn check_request(
     last_copy::check(member, fleet, Quorum::for_member(member)).map_err(refuse)
 }
 
-pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remedy {
     let Some((claim, request)) = member.claims.iter().find_map(|it| Some((it, it.request?))) else {
-        return Verdict::Fine;
+        return Remedy::Fine;
     };
     let refusal = match clock.elapsed(request.at, LIFETIME) {
         true => Err(Wait::Unhealed(member.ordinal, Obstacle::RequestExpired)),
         false => check_request(member, fleet, request.accept_data_loss),
     };
     if let Err(why) = refusal {
-        return Verdict::Act(Step::RefuseRequest(claim.object.clone(), why));
+        return Remedy::Act(Step::RefuseRequest(claim.object.clone(), why));
     }
     let cause = if request.accept_data_loss { Cause::Forced } else { Cause::Requested };
     match replace::begin(member, fleet, cause, clock) {
-        Ok(step) => Verdict::Act(step),
+        Ok(step) => Remedy::Act(step),
         Err(wait @ (Wait::PodRefused(_) | Wait::Unhealed(_, Obstacle::CannotKeepVolume(_)))) => {
-            Verdict::Act(Step::RefuseRequest(claim.object.clone(), wait))
+            Remedy::Act(Step::RefuseRequest(claim.object.clone(), wait))
         }
-        Err(wait) => Verdict::wait(wait, false),
+        Err(wait) => Remedy::wait(wait, false),
     }
 }

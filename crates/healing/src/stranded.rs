@@ -5,39 +5,37 @@ use fleetwright_fleet_state::{
     AddressAnswer, Clock, Member, Obstacle, Pod, Probe, Snapshot, Step, Wait,
 };
 
-use crate::Verdict;
+use crate::Remedy;
 
 /// A Pod still present `--force-delete-delay` after its grace period is force-deleted, if
 /// `healing.forceDelete` allows that.
-pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Verdict {
+pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remedy {
     let Some((pod, termination)) = member.pod.as_ref().and_then(|it| Some((it, it.termination?)))
     else {
-        return Verdict::Fine;
+        return Remedy::Fine;
     };
     if fleet.policy.paused {
-        return Verdict::wait(Wait::Paused, false);
+        return Remedy::wait(Wait::Paused, false);
     }
     if !clock.reached(termination.deadline) {
-        return Verdict::wait(Wait::Stopping(member.ordinal), false);
+        return Remedy::wait(Wait::Stopping(member.ordinal), false);
     }
     let due = Clock::after(termination.deadline, fleet.policy.force_delete_delay);
     let never = fleet.policy.force_delete == ForceDelete::Never;
     match clock.reached(due) {
         true if termination.forced => {
-            Verdict::wait(Wait::Unhealed(member.ordinal, Obstacle::PodFinalizer), true)
+            Remedy::wait(Wait::Unhealed(member.ordinal, Obstacle::PodFinalizer), true)
         }
-        false if termination.forced || never => {
-            Verdict::wait(Wait::Stopping(member.ordinal), false)
-        }
+        false if termination.forced || never => Remedy::wait(Wait::Stopping(member.ordinal), false),
         true if let Err(wait) = has_stopped(member, pod, fleet) => {
             let blocked = wait.probe().is_none();
-            Verdict::wait(wait, blocked)
+            Remedy::wait(wait, blocked)
         }
         overdue if fleet.policy.observe_only => {
-            Verdict::wait(Wait::WouldForceDelete(member.ordinal, due), overdue)
+            Remedy::wait(Wait::WouldForceDelete(member.ordinal, due), overdue)
         }
-        true => Verdict::Act(Step::ForceDelete(pod.object.clone())),
-        false => Verdict::wait(Wait::ForceDeleteAt(member.ordinal, due), false),
+        true => Remedy::Act(Step::ForceDelete(pod.object.clone())),
+        false => Remedy::wait(Wait::ForceDeleteAt(member.ordinal, due), false),
     }
 }
 

@@ -4,7 +4,10 @@ use crate::{Member, Request, Violation, World, require};
 
 pub(crate) fn condemn(world: &World, ordinal: usize) -> Result<(), Violation> {
     let member = member(world, ordinal)?;
-    require(!world.brake_on || member.being_replaced, "no replacement begins under the brake")?;
+    require(
+        !world.at_replacement_limit || member.being_replaced,
+        "no replacement begins under the brake",
+    )?;
     // An unfinished replacement excuses nothing in the decision on another.
     let mut world = world.clone();
     world.members[ordinal].being_replaced = false;

@@ -23,7 +23,7 @@ pub struct World {
     /// Members above the replica count whose Pod still exists.
     pub leaving: Vec<Member>,
     /// `--max-concurrent-replacements` are unfinished.
-    pub brake_on: bool,
+    pub at_replacement_limit: bool,
     /// `rollout.strategy: FullStop`.
     pub full_stop: bool,
     /// The gate has been closed for its `proceedAfter`.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, fmt::Write as _, sync::Mutex};
 
-use fleetwright_fleet_state::{Pace, Phase};
+use fleetwright_fleet_state::{PodState, UpdateStrategy};
 
 use crate::{Cluster, Disk, Member, Move, Operator, cluster::fingerprint, describe, describe_step};
 
@@ -96,7 +96,8 @@ impl Cluster {
                 && self.holds_data(it) == faults_left_a_copy
                 && !it.disks().any(|disk| disk.marked)
         };
-        (set.replicas, set.template.image, set.pace) == (spec.replicas, spec.image, Pace::HOLD)
+        (set.replicas, set.template.image, set.pace)
+            == (spec.replicas, spec.image, UpdateStrategy::HOLD)
             && self.replicas().iter().all(sound)
             && self.members[set.replicas..].iter().all(|member| member.pod.is_none())
             && memory.rollout.is_none()
@@ -122,7 +123,8 @@ impl Cluster {
         let Some(pod) = member.pod else { return false };
         let vouches =
             |it: &Member| it.is_ready() && it.pod.is_some_and(|it| it.revision == pod.revision);
-        let unproven = pod.phase != Phase::PinnedByVolume && !self.peers_of(ordinal).any(vouches);
+        let unproven =
+            pod.phase != PodState::PinnedByVolume && !self.peers_of(ordinal).any(vouches);
         let seen_ready = self.memory.of(ordinal as i32).last_ready_on.as_ref();
         let seen_ready = seen_ready.is_some_and(|uids| uids.iter().all(|uid| uid != "gone"));
         let untried = !seen_ready && member.disks().any(|disk| disk.made_for_this_pod);

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use fleetwright_fleet_state::{Memory, Pace, Phase};
+use fleetwright_fleet_state::{Memory, PodState, UpdateStrategy};
 use fleetwright_invariants::Violation;
 
 use crate::{Write, time::Age, view::forget};
@@ -59,7 +59,7 @@ pub(crate) struct Spec {
 pub(crate) struct StatefulSet {
     pub(crate) template: Revision,
     pub(crate) replicas: usize,
-    pub(crate) pace: Pace,
+    pub(crate) pace: UpdateStrategy,
     pub(crate) observed: bool,
     pub(crate) current: Revision,
     pub(crate) update: Revision,
@@ -117,7 +117,7 @@ pub struct Member {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pod {
     /// How far it has come.
-    pub phase: Phase,
+    pub phase: PodState,
     /// Its node is dead.
     pub stranded: bool,
     /// Only the kubelet of that node is dead, and the process goes on.
@@ -155,13 +155,17 @@ impl Cluster {
     /// A fleet whose members have long been Ready.
     pub fn running(replicas: usize, setup: Setup) -> Self {
         let first = Revision { image: Image::First, restarted: false };
-        let pod =
-            Pod { phase: Phase::Ready, since: Age::Long, has_been_ready: true, ..Pod::new(first) };
+        let pod = Pod {
+            phase: PodState::Ready,
+            since: Age::Long,
+            has_been_ready: true,
+            ..Pod::new(first)
+        };
         let disk = Disk { filled: true, ..Disk::default() };
         let disks = [Some(disk), setup.two_disks.then_some(disk)];
         let member =
             Member { pod: Some(pod), disks, served_during_rollout: true, ..Member::default() };
-        let (pace, observed) = (Pace::HOLD, true);
+        let (pace, observed) = (UpdateStrategy::HOLD, true);
         let mut cluster = Self {
             setup,
             spec: Spec { image: Image::First, replicas, paused: false, window_closed: false },
@@ -184,7 +188,7 @@ impl Cluster {
     }
 
     /// The StatefulSet's update strategy.
-    pub fn pace(&self) -> Pace {
+    pub fn pace(&self) -> UpdateStrategy {
         self.set.pace
     }
 
@@ -235,7 +239,7 @@ impl Cluster {
 impl Member {
     /// Its Pod is Ready and not terminating.
     pub fn is_ready(&self) -> bool {
-        self.live_pod().is_some_and(|pod| pod.phase == Phase::Ready)
+        self.live_pod().is_some_and(|pod| pod.phase == PodState::Ready)
     }
 
     /// Its Pod, unless that is terminating.
@@ -255,7 +259,8 @@ impl Member {
 
     /// It is within its startup probe, on a disk that is not `Lost`.
     pub fn is_starting(&self) -> bool {
-        self.pod.is_some_and(|pod| pod.phase == Phase::Starting) && !self.disks().any(|it| it.lost)
+        self.pod.is_some_and(|pod| pod.phase == PodState::Starting)
+            && !self.disks().any(|it| it.lost)
     }
 
     pub(crate) fn runs_a_bad_image(&self) -> bool {
@@ -269,7 +274,7 @@ impl Member {
 
 impl Pod {
     pub(crate) fn new(revision: Revision) -> Self {
-        let (phase, since) = (Phase::Undecided, Age::Now);
+        let (phase, since) = (PodState::Undecided, Age::Now);
         Self {
             revision,
             phase,
@@ -282,14 +287,14 @@ impl Pod {
     }
 
     pub(crate) fn is_scheduled(&self) -> bool {
-        !matches!(self.phase, Phase::Undecided | Phase::PinnedByVolume)
+        !matches!(self.phase, PodState::Undecided | PodState::PinnedByVolume)
     }
 
-    pub(crate) fn enter(&mut self, phase: Phase) {
-        if (self.phase == Phase::Ready) != (phase == Phase::Ready) {
+    pub(crate) fn enter(&mut self, phase: PodState) {
+        if (self.phase == PodState::Ready) != (phase == PodState::Ready) {
             self.since = Age::Now;
         }
-        self.has_been_ready |= phase == Phase::Ready;
+        self.has_been_ready |= phase == PodState::Ready;
         self.phase = phase;
     }
 }

@@ -1,6 +1,6 @@
 //! The StatefulSet controller, the scheduler, kubelets, claim protection and the budget.
 
-use fleetwright_fleet_state::{Pace, Phase};
+use fleetwright_fleet_state::{PodState, UpdateStrategy};
 
 use crate::{Cluster, Disk, Image, Member, Pod, claim_name, time::Age, view::forget};
 
@@ -18,7 +18,7 @@ impl Cluster {
             }
         }
         (self.set.replicas..self.members.len()).for_each(|ordinal| self.delete_pod(ordinal));
-        if let Pace::Partition(partition) = self.set.pace {
+        if let UpdateStrategy::Partition(partition) = self.set.pace {
             self.roll(partition as usize);
         }
     }
@@ -31,7 +31,7 @@ impl Cluster {
     }
 
     pub(crate) fn make_pod(&mut self, ordinal: usize) {
-        let held = matches!(self.set.pace, Pace::Partition(at) if ordinal < at as usize);
+        let held = matches!(self.set.pace, UpdateStrategy::Partition(at) if ordinal < at as usize);
         let revision = if held { self.set.current } else { self.set.update };
         if revision.image == Image::Refused {
             return;
@@ -52,7 +52,7 @@ impl Cluster {
         }
         // It counts every Pod, so also those that are leaving, and those terminating but Ready.
         let ready =
-            self.members.iter().filter(|it| it.pod.is_some_and(|it| it.phase == Phase::Ready));
+            self.members.iter().filter(|it| it.pod.is_some_and(|it| it.phase == PodState::Ready));
         let updated = self.members.iter().filter(|it| updated(it));
         if ready.count().min(updated.count()) >= self.set.replicas {
             self.set.current = update;
@@ -77,13 +77,13 @@ impl Cluster {
             self.members[ordinal].disks_mut().for_each(|disk| disk.unbound = false);
             self.bind(ordinal);
         } else if let Some(pod) = &mut self.members[ordinal].pod {
-            pod.phase = Phase::PinnedByVolume;
+            pod.phase = PodState::PinnedByVolume;
         }
     }
 
     pub(crate) fn bind(&mut self, ordinal: usize) {
         if let Some(pod) = &mut self.members[ordinal].pod {
-            (pod.phase, pod.since) = (Phase::NotReady, Age::Now);
+            (pod.phase, pod.since) = (PodState::NotReady, Age::Now);
         }
     }
 
@@ -92,18 +92,18 @@ impl Cluster {
         let member = self.members[ordinal];
         let phase = match member.live_pod().filter(|pod| pod.is_scheduled() && !pod.stranded) {
             None => return,
-            Some(_) if !self.is_mounted(&member) => Phase::NotReady,
-            Some(_) if member.runs(Image::Absent) => Phase::WaitingOnImage,
-            Some(_) if member.slow => Phase::Starting,
-            Some(_) if crashes(&member) => Phase::CrashLooping,
-            Some(_) if self.is_running(&member) && self.can_serve(ordinal) => Phase::Ready,
-            Some(_) => Phase::NotReady,
+            Some(_) if !self.is_mounted(&member) => PodState::NotReady,
+            Some(_) if member.runs(Image::Absent) => PodState::WaitingOnImage,
+            Some(_) if member.slow => PodState::Starting,
+            Some(_) if crashes(&member) => PodState::CrashLooping,
+            Some(_) if self.is_running(&member) && self.can_serve(ordinal) => PodState::Ready,
+            Some(_) => PodState::NotReady,
         };
         // With a gate, catching up is a step of its own after Ready.
         let catches_up = (member.is_ready() || !self.setup.gate) && self.has_source(ordinal);
         let member = &mut self.members[ordinal];
         member.pod.iter_mut().for_each(|pod| pod.enter(phase));
-        if phase == Phase::Ready && catches_up {
+        if phase == PodState::Ready && catches_up {
             member.disks_mut().for_each(|disk| disk.filled = true);
         }
     }

@@ -1,6 +1,6 @@
 //! Everything that can happen next.
 
-use fleetwright_fleet_state::Phase;
+use fleetwright_fleet_state::PodState;
 use fleetwright_invariants::Violation;
 
 use crate::{Change, Cluster, Fault, Operator, Write};
@@ -119,7 +119,7 @@ impl Cluster {
                     && member(n).disks().count() < self.disks_each()
             }
             Move::BindLate(n) => {
-                let undecided = member(n).pod.is_some_and(|pod| pod.phase == Phase::Undecided);
+                let undecided = member(n).pod.is_some_and(|pod| pod.phase == PodState::Undecided);
                 undecided && member(n).being_replaced && member(n).disks[0].is_none()
             }
             Move::MakePodOnDeletedClaim(n) => {
@@ -165,7 +165,7 @@ impl Cluster {
             (_, Some(Write::Stop { ordinal, evict, then: Some(pace) })) => {
                 self.operate(&decision, Some(Write::Stop { ordinal, evict, then: None }));
                 if event == Move::PaceLate && self.members[ordinal].live_pod().is_none() {
-                    self.in_flight = Some(Write::SetPace(pace));
+                    self.in_flight = Some(Write::SetUpdateStrategy(pace));
                 }
             }
             _ => {}

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use fleetwright_fleet_state::{Memory, Next, Object, Pace, Step};
+use fleetwright_fleet_state::{Memory, Next, Object, Step, UpdateStrategy};
 use fleetwright_invariants::Violation;
 
 use crate::{Cluster, Image, claim_name, cluster::fingerprint, ordinal_of};
@@ -33,9 +33,9 @@ pub(crate) struct Decision {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Write {
     Apply(Image),
-    SetPace(Pace),
+    SetUpdateStrategy(UpdateStrategy),
     Scale(usize),
-    Stop { ordinal: usize, evict: bool, then: Option<Pace> },
+    Stop { ordinal: usize, evict: bool, then: Option<UpdateStrategy> },
     ForceDelete(usize),
     Mark(usize, usize, bool),
     Refuse(usize, usize),
@@ -74,7 +74,7 @@ impl Write {
         let stop = |pod, evict, then| Self::Stop { ordinal: ordinal_of(pod), evict, then };
         Some(match step {
             Step::ApplyWorkload => Self::Apply(image),
-            Step::SetPace(pace) => Self::SetPace(*pace),
+            Step::SetUpdateStrategy(pace) => Self::SetUpdateStrategy(*pace),
             Step::Scale(replicas) => Self::Scale(*replicas as usize),
             Step::Restart { pod, evict, then } => stop(pod, *evict, *then),
             Step::RemovePod { pod, evict } => stop(pod, *evict, None),
@@ -102,7 +102,9 @@ impl Write {
         };
         let same_spec = generation(old) == generation(new);
         match self {
-            Self::Apply(_) | Self::SetPace(_) | Self::Scale(_) => same_spec.then_some(self),
+            Self::Apply(_) | Self::SetUpdateStrategy(_) | Self::Scale(_) => {
+                same_spec.then_some(self)
+            }
             Self::Stop { ordinal, evict, then } => {
                 let (old, new) = (pod(old, ordinal), pod(new, ordinal));
                 let holds = if evict { new.is_some() } else { old == new };
@@ -154,7 +156,7 @@ impl Cluster {
     pub(crate) fn deliver(&mut self) {
         let Some(write) = self.in_flight.take() else { return };
         if self.write(write)
-            && let Write::SetPace(Pace::Partition(at)) = write
+            && let Write::SetUpdateStrategy(UpdateStrategy::Partition(at)) = write
         {
             let above = self.replicas().iter().skip(at as usize).filter_map(|it| it.live_pod());
             self.unpaced = above.into_iter().any(|pod| pod.revision != self.set.template);
@@ -170,9 +172,9 @@ impl Cluster {
         match write {
             Write::Apply(image) => {
                 self.set.template.image = image;
-                self.set_pace(Pace::HOLD);
+                self.set_pace(UpdateStrategy::HOLD);
             }
-            Write::SetPace(pace) => self.set_pace(pace),
+            Write::SetUpdateStrategy(pace) => self.set_pace(pace),
             Write::Scale(replicas) => (self.set.replicas, self.set.observed) = (replicas, false),
             Write::Stop { ordinal, then, .. } => {
                 self.delete_pod(ordinal);
@@ -189,7 +191,7 @@ impl Cluster {
         true
     }
 
-    fn set_pace(&mut self, pace: Pace) {
+    fn set_pace(&mut self, pace: UpdateStrategy) {
         (self.set.pace, self.set.observed, self.unpaced) = (pace, false, false);
     }
 

@@ -1,6 +1,6 @@
 //! What goes wrong, and what people do.
 
-use fleetwright_fleet_state::{Pace, Phase};
+use fleetwright_fleet_state::{PodState, UpdateStrategy};
 
 use crate::{Cluster, Image, Member, time::Age};
 
@@ -76,7 +76,7 @@ impl Cluster {
         let member = &mut self.members[ordinal];
         let Some(pod) = member.pod.as_mut().filter(|pod| pod.is_scheduled()) else { return };
         (pod.stranded, pod.outlives_kubelet) = (true, only_kubelet);
-        pod.enter(Phase::Unreachable);
+        pod.enter(PodState::Unreachable);
         member.disks_mut().for_each(|disk| disk.on_dead_node = local && !disk.unbound);
     }
 
@@ -92,7 +92,7 @@ impl Cluster {
             Change::RolloutRestart if self.set.template.restarted => {}
             Change::RolloutRestart => {
                 (self.set.template.restarted, self.set.observed) = (true, false);
-                self.unpaced |= self.set.pace != Pace::HOLD;
+                self.unpaced |= self.set.pace != UpdateStrategy::HOLD;
             }
             Change::Replace(ordinal) => {
                 let member = self.members[..self.set.replicas].get_mut(ordinal);

@@ -2,8 +2,8 @@
 
 use fleetwright_api_types::ForceDelete;
 use fleetwright_fleet_state::{
-    AddressAnswer, Admission, Cause, Claim, GateAnswer, Member, Object, Pace, Phase, Prospect,
-    Snapshot, Step,
+    AddressAnswer, Admission, Cause, Claim, GateAnswer, Member, Object, PodState, Prospect,
+    Snapshot, Step, UpdateStrategy,
 };
 use fleetwright_invariants::{
     self as invariants, Act, Request, Violation, World, check, check_late, check_new_pod,
@@ -12,8 +12,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{Cluster, NOW, Write};
 
-const DISK_AT_FAULT: [Phase; 4] =
-    [Phase::PinnedByVolume, Phase::MountFailed, Phase::CrashLooping, Phase::NotReady];
+const DISK_AT_FAULT: [PodState; 4] =
+    [PodState::PinnedByVolume, PodState::MountFailed, PodState::CrashLooping, PodState::NotReady];
 
 /// Judges a step, taking the snapshot for the truth.
 pub fn judge(fleet: &Snapshot, step: &Step) -> Result<(), Violation> {
@@ -61,7 +61,7 @@ fn world(fleet: &Snapshot, step: Option<&Step>) -> World {
         observe_only: fleet.policy.observe_only,
         members: fleet.members.iter().map(|it| member(it, fleet, step)).collect(),
         leaving: fleet.leaving.iter().map(|it| member(it, fleet, step)).collect(),
-        brake_on: fleet.brake_on,
+        at_replacement_limit: fleet.at_replacement_limit,
         full_stop: fleet.policy.full_stop,
         gate_timed_out: waited.is_some_and(|(since, patience)| has_passed(since, patience)),
         ready_says_nothing: !fleet.policy.readiness_probe && fleet.policy.gate.is_none(),
@@ -98,16 +98,18 @@ fn member(member: &Member, fleet: &Snapshot, step: Option<&Step>) -> invariants:
         revision: member.pod.as_ref().map(|pod| pod.revision.clone()),
         delay_running: deciding && delay_is_running(member, fleet),
         unannounced: deciding && past.replace_at.is_none_or(|at| at > NOW),
-        waits_on_spec: (matches!(phase, Some(Phase::WaitingOnImage | Phase::WaitingOnConfig))
-            && (deciding || !fleet.is_outdated(member)))
-            || (deciding && phase == Some(Phase::Gated)),
-        pinned: phase == Some(Phase::PinnedByVolume)
+        waits_on_spec: (matches!(
+            phase,
+            Some(PodState::WaitingOnImage | PodState::WaitingOnConfig)
+        ) && (deciding || !fleet.is_outdated(member)))
+            || (deciding && phase == Some(PodState::Gated)),
+        pinned: phase == Some(PodState::PinnedByVolume)
             || (lost && member.pod.as_ref().is_some_and(|pod| pod.node.is_none())),
         untried_disk: member.pod.as_ref().is_some_and(|pod| made_for_pod(pod.created))
             && past.last_ready_on != Some(member.claim_uids()),
         new_disk: matches!(step, Some(Step::DeleteClaim(claim)) if !judged(claim)),
         undecided: member.live_pod().is_none()
-            || matches!(phase, Some(Phase::Undecided | Phase::Gated)),
+            || matches!(phase, Some(PodState::Undecided | PodState::Gated)),
         gate_closed: fleet.policy.gate.is_some() && member.gate != GateAnswer::Open,
         ..invariants::Member::default()
     }
@@ -170,7 +172,8 @@ impl Cluster {
 
     /// Under `OnDelete`, or once a revision is the current one, Kubernetes gives it to any Pod.
     pub(crate) fn judge_new_pod(&mut self, ordinal: usize) {
-        let held_back = self.set.pace != Pace::OnDelete && self.set.current != self.set.update;
+        let held_back =
+            self.set.pace != UpdateStrategy::OnDelete && self.set.current != self.set.update;
         if self.setup.full_stop || (held_back && !self.unpaced && self.set.update.image.is_bad()) {
             self.note(check_new_pod(&self.world(&self.snapshot(true), None), ordinal));
         }

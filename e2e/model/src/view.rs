@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use fleetwright_api_types::{ForceDelete, WindowState};
-use fleetwright_fleet_controller::{Plan, plan};
+use fleetwright_fleet_planner::{MemberPlan, plan_members};
 use fleetwright_fleet_state::{
     AddressAnswer, Admission, Claim, Clock, Freeze, GateAnswer, GatePolicy, Intent, Member, Memory,
     Next, Object, Pod, Policy, Prospect, Request, Snapshot, Termination, Workload,
@@ -67,13 +67,13 @@ pub(crate) fn forget(memory: &mut Arc<Memory>, uid: &str) {
 
 impl Cluster {
     /// The plan and its alarm. As in the operator, nothing is asked unless the plan needs it.
-    pub(crate) fn plan(&self) -> (Plan, Option<Timestamp>) {
+    pub(crate) fn plan(&self) -> (MemberPlan, Option<Timestamp>) {
         let clock = Clock::at(NOW);
-        let mut made = plan(&self.snapshot(false), &clock);
+        let mut made = plan_members(&self.snapshot(false), &clock);
         if !matches!(made.next, Next::Step(_)) && made.waits().any(|it| it.probe().is_some()) {
-            made = plan(&self.snapshot(true), &clock);
+            made = plan_members(&self.snapshot(true), &clock);
         }
-        (made, clock.alarm())
+        (made, clock.requeue_at())
     }
 
     pub(crate) fn snapshot(&self, asked: bool) -> Snapshot {
@@ -109,7 +109,7 @@ impl Cluster {
                 _ => Admission::Admitted,
             },
             memory: Memory::clone(&self.memory),
-            brake_on: false,
+            at_replacement_limit: false,
         }
     }
 
@@ -164,7 +164,7 @@ impl Cluster {
 fn pod_view(pod: &crate::Pod, ordinal: usize) -> Pod {
     let created = pod.since.time() - if pod.has_been_ready { GRACE } else { SignedDuration::ZERO };
     let stopped_serving =
-        pod.deleted.filter(|_| pod.phase == fleetwright_fleet_state::Phase::Ready);
+        pod.deleted.filter(|_| pod.phase == fleetwright_fleet_state::PodState::Ready);
     Pod {
         object: object(pod_name(ordinal)),
         revision: pod.revision.name(),

@@ -1,13 +1,13 @@
 //! A plan in a few words, for tests to compare and for stories to tell.
 
-use fleetwright_fleet_controller::Plan;
-use fleetwright_fleet_state::{Next, Pace, Step, Wait};
+use fleetwright_fleet_planner::MemberPlan;
+use fleetwright_fleet_state::{Next, Step, UpdateStrategy, Wait};
 use jiff::Timestamp;
 
 use crate::{NOW, ordinal_of};
 
 /// The step, or else all that is waited for. A wait that a member's note explains is left out.
-pub fn describe(plan: &Plan) -> String {
+pub fn describe(plan: &MemberPlan) -> String {
     let own = match &plan.next {
         Next::Step(step) => return describe_step(step),
         Next::Wait(Wait::Down(_)) if !plan.notes.is_empty() => None,
@@ -29,7 +29,7 @@ pub fn describe_step(step: &Step) -> String {
         |pod, evict| format!("{} {}", if evict { "evict" } else { "delete" }, ordinal_of(pod));
     match step {
         Step::ApplyWorkload => "apply".into(),
-        Step::SetPace(it) => pace(*it),
+        Step::SetUpdateStrategy(it) => pace(*it),
         Step::Suspend(paused) => if *paused { "suspend" } else { "unsuspend" }.into(),
         Step::Scale(replicas) => format!("scale to {replicas}"),
         Step::Restart { pod, evict, then: None } => stop(pod, *evict),
@@ -74,11 +74,11 @@ pub fn describe_wait(wait: &Wait) -> String {
     }
 }
 
-fn pace(pace: Pace) -> String {
+fn pace(pace: UpdateStrategy) -> String {
     match pace {
-        Pace::HOLD => "hold".into(),
-        Pace::Partition(at) => format!("partition {at}"),
-        Pace::OnDelete => "OnDelete".into(),
+        UpdateStrategy::HOLD => "hold".into(),
+        UpdateStrategy::Partition(at) => format!("partition {at}"),
+        UpdateStrategy::OnDelete => "OnDelete".into(),
     }
 }
 

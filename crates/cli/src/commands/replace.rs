@@ -5,7 +5,8 @@ use fleetwright_api_types::{
     Duration,
     volume::{RETAIN, VolumeRecord, reclaim_policy},
 };
-use fleetwright_fleet_controller::{ReplaceError, ReplaceRequest};
+use fleetwright_fleet_controller::ReplaceRequest;
+use fleetwright_fleet_planner::ReplaceError;
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::{Api, ResourceExt};
 

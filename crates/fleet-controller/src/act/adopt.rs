@@ -5,14 +5,12 @@ use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption, Write},
     render::{Renderer, RestartMarks},
 };
+use fleetwright_fleet_planner::{adoption, view::Unlabelled};
 use fleetwright_ownership::{Error, Failure, Footprint, Guard, Removal, Target};
 use kube::{ResourceExt, core::PartialObjectMeta};
 
 use super::{Actor, Undone};
-use crate::{
-    decide::adoption,
-    observe::{Stray, survey},
-};
+use crate::observe::survey;
 
 impl Actor<'_> {
     pub(super) async fn adopt(&self) -> Result<(), Undone> {
@@ -98,8 +96,8 @@ impl Actor<'_> {
         }
     }
 
-    pub(super) async fn label_strays(&self, strays: &[Stray]) -> Result<(), Error> {
-        for (target, uid) in strays {
+    pub(super) async fn label_unlabelled(&self, unlabelled: &[Unlabelled]) -> Result<(), Error> {
+        for (target, uid) in unlabelled {
             self.label(target, uid).await?;
         }
         Ok(())

@@ -1,16 +1,15 @@
 //! Reserves a fleet's place in a bucket.
 
-use fleetwright_api_types::{BucketReservation, BucketReservationSpec, BucketStanding};
+use fleetwright_api_types::{
+    BucketReservation, BucketReservationSpec, BucketStanding, Reservation,
+};
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
+use fleetwright_fleet_planner::bucket::{self, Task};
 use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
 use serde_json::json;
 
 use super::{Actor, Undone};
-use crate::{
-    decide::bucket::{self, Task},
-    digest,
-    observe::Reservation,
-};
+use crate::digest;
 
 impl Actor<'_> {
     pub(super) async fn reserve(&self, Task(location): &Task) -> Result<(), Undone> {

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use fleetwright_api_types::Fleet;
+use fleetwright_fleet_planner::view::Holder;
 use fleetwright_ownership::{Error, Failure, Happening};
 
 use super::Actor;
-use crate::observe::Holder;
 
 const ATTEMPTS: usize = 3;
 const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);

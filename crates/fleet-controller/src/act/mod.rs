@@ -8,16 +8,17 @@ mod volumes;
 
 use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
+use fleetwright_fleet_planner as planner;
+use fleetwright_fleet_planner::{
+    Action, ActionKind, FleetPlan, Problem,
+    view::{FleetView, Observed},
+};
 use fleetwright_fleet_state::{Freeze, Object};
 use fleetwright_ownership::{Error, Failure, Footprint, Guard, Writer};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
 
-use crate::{
-    Context,
-    decide::{self, Chore, Problem, Work},
-    observe::{FleetView, Observed},
-};
+use crate::Context;
 
 /// Why a piece of work was not done.
 #[derive(Debug)]
@@ -38,13 +39,13 @@ impl Undone {
         matches!(self, Self::Request(Error { failure: Failure::Stale | Failure::Missing, .. }))
     }
 
-    pub(crate) fn problem(self, chore: Chore, persistent: bool) -> Problem {
+    pub(crate) fn problem(self, kind: ActionKind, persistent: bool) -> Problem {
         let problem = match self {
             Self::Request(error) => Problem::of(&error, persistent),
             Self::Problem(problem) => problem,
         };
-        match chore {
-            Chore::Reserve | Chore::Companions | Chore::Workload => {
+        match kind {
+            ActionKind::Reserve | ActionKind::Companions | ActionKind::Workload => {
                 problem.freezing(Freeze::Workload)
             }
             _ => problem,
@@ -66,29 +67,31 @@ impl<'a> Actor<'a> {
     }
 
     /// A step that changes only the memory is taken by writing the status afterwards.
-    pub(crate) async fn perform(&self, work: &Work, past_gate: bool) -> Result<(), Undone> {
-        match work {
-            Work::KeepVolumes(changes) => self.keep_volumes(changes).await?,
-            Work::SetDeletionPolicy(claims) => self.set_deletion_policy(claims).await?,
-            Work::FinishRecreation => {
+    pub(crate) async fn perform(&self, action: &Action, plan: &FleetPlan) -> Result<(), Undone> {
+        let past_gate =
+            plan.members.as_ref().is_some_and(|it| it.memory.gate_closed_since.is_some());
+        match action {
+            Action::KeepVolumes(changes) => self.keep_volumes(changes).await?,
+            Action::SetDeletionPolicy(claims) => self.set_deletion_policy(claims).await?,
+            Action::FinishRecreation => {
                 self.writer.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
             }
-            Work::Label(strays) => self.label_strays(strays).await?,
-            Work::Reserve(task) => self.reserve(task).await?,
-            Work::Adopt => self.adopt().await?,
-            Work::Companions(writes) => self.write_companions(writes).await?,
-            Work::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
-            Work::Resize(claims) => self.resize(claims).await?,
-            Work::BeginRecreation => self.begin_recreation().await?,
-            Work::Step(step) => self.take(step, past_gate).await?,
-            Work::Ask(_) => {}
+            Action::Label(unlabelled) => self.label_unlabelled(unlabelled).await?,
+            Action::Reserve(task) => self.reserve(task).await?,
+            Action::Adopt => self.adopt().await?,
+            Action::Companions(writes) => self.write_companions(writes).await?,
+            Action::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
+            Action::Resize(claims) => self.resize(claims).await?,
+            Action::BeginRecreation => self.begin_recreation().await?,
+            Action::Step(step) => self.take(step, past_gate).await?,
+            Action::Ask(_) => {}
         }
         Ok(())
     }
 
     /// Warns first: a kill in between then repeats a warning, and never loses one.
     pub(crate) async fn write_status(&self, status: &FleetStatus) -> Result<Value, Error> {
-        for (reason, note) in decide::announcements(&self.fleet.status, status) {
+        for (reason, note) in planner::announcements(&self.fleet.status, status) {
             self.warn(&reason, &note, &format!("{}{note}", self.fleet.version)).await;
         }
         let status = self.context.cache.gaps().fit(status);

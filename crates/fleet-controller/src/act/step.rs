@@ -2,14 +2,14 @@
 
 use fleetwright_api_types::keys::{REPLACE_REQUESTED, REPLACING, RETAINED_FROM};
 use fleetwright_fleet_lifecycle::render::update_strategy;
-use fleetwright_fleet_state::{Cause, Claim, Object, Pace, Replacement, Step};
+use fleetwright_fleet_planner::{view::intent_text, volumes};
+use fleetwright_fleet_state::{Cause, Claim, Object, Replacement, Step, UpdateStrategy};
 use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};
 
 use super::Actor;
-use crate::{decide::volumes, observe::intent_text};
 
 impl Actor<'_> {
     /// `past_gate`: the gate is closed, and `proceedAfter` has run out.
@@ -19,7 +19,7 @@ impl Actor<'_> {
                 let replicas = self.observed.workload.as_ref().map_or(0, |live| live.replicas);
                 self.apply_workload(replicas).await
             }
-            Step::SetPace(pace) => self.set_pace(*pace).await,
+            Step::SetUpdateStrategy(pace) => self.set_pace(*pace).await,
             Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
             Step::Scale(replicas) => self.scale(*replicas, past_gate).await,
             Step::Restart { pod, evict, then } => self.restart(pod, *evict, *then, past_gate).await,
@@ -56,7 +56,7 @@ impl Actor<'_> {
         }
     }
 
-    async fn set_pace(&self, pace: Pace) -> Result<(), Error> {
+    async fn set_pace(&self, pace: UpdateStrategy) -> Result<(), Error> {
         self.steer("updateStrategy", update_strategy(pace)).await
     }
 
@@ -81,7 +81,7 @@ impl Actor<'_> {
         &self,
         pod: &Object,
         evict: bool,
-        then: Option<Pace>,
+        then: Option<UpdateStrategy>,
         past_gate: bool,
     ) -> Result<(), Error> {
         self.stop(pod, evict).await?;
@@ -141,7 +141,7 @@ impl Actor<'_> {
     fn pass_brake(&self, replacement: &Replacement) -> Result<(), Error> {
         let has_place =
             self.fleet.status.replacements.iter().any(|it| it.ordinal == replacement.ordinal);
-        match has_place || self.context.brake.admit(&self.fleet.key) {
+        match has_place || self.context.limiter.admit(&self.fleet.key) {
             true => Ok(()),
             false => {
                 Err(Error { verb: "replace", object: "a disk".into(), failure: Failure::Stale })

@@ -1,15 +1,15 @@
 //! Puts a fleet's record on its volumes, or takes it off.
 
 use fleetwright_api_types::volume::VolumeRecord;
+use fleetwright_fleet_planner::{
+    view::{VolumeView, claim_uid},
+    volumes::{Change, cannot_keep},
+};
 use fleetwright_ownership::{Error, Failure, Guard, Target};
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::ResourceExt;
 
 use super::{Actor, Undone};
-use crate::{
-    decide::volumes::{Change, cannot_keep},
-    observe::{VolumeView, claim_uid},
-};
 
 /// Kubernetes writes to a volume several times as it binds it.
 const ATTEMPTS: usize = 3;

@@ -5,18 +5,22 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use fleetwright_fleet_state::Phase;
+use fleetwright_api_types::Reservation;
+use fleetwright_fleet_planner::{
+    schema::Gaps,
+    view::{
+        ClaimView, Companions, FleetView, Key, NodeView, Observed, PodView, Surroundings,
+        VolumeView, WorkloadView,
+    },
+};
+use fleetwright_fleet_state::PodState;
 use fleetwright_ownership::{Error, Footprint};
 use tokio::sync::{
     Notify,
     mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
 };
 
-use super::{
-    ClaimView, Companions, FleetView, NodeView, Observed, PodView, Reservation, Surroundings,
-    VolumeView, WorkloadView,
-};
-use crate::{Key, decide::schema::Gaps, lock};
+use crate::lock;
 
 /// The view of one watched object.
 pub(super) enum View {
@@ -271,7 +275,8 @@ impl Cache {
             Some(view) => state.nodes.insert(name, view.into()),
             None => state.nodes.remove(&name),
         };
-        let is_down = |view: &View| matches!(view, View::Pod(it) if it.pod.phase != Phase::Ready);
+        let is_down =
+            |view: &View| matches!(view, View::Pod(it) if it.pod.phase != PodState::Ready);
         let troubled = state.fleets.iter().filter(|(_, views)| views.values().any(is_down));
         troubled.for_each(|(key, _)| self.wake(key));
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use fleetwright_api_types::{BucketReservation, Fleet};
+use fleetwright_fleet_planner::{Problem, view::outline::Outline};
 use fleetwright_fleet_state::Freeze;
 use fleetwright_ownership::Listed;
 use futures::future::BoxFuture;
@@ -10,8 +11,8 @@ use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomRe
 use kube::{Api, Client, CustomResourceExt, Resource, api::ObjectMeta, runtime::watcher};
 use serde::Deserialize;
 
-use super::{Cache, cache::Source, outline::Outline, watch::follow};
-use crate::{Context, decide::Problem};
+use super::{Cache, cache::Source, watch::follow};
+use crate::Context;
 
 /// The fields of this build, by CRD. `cargo xtask gen-crds` writes it.
 const OURS: &str = include_str!("crds.generated.json");

@@ -6,6 +6,9 @@ use std::{
 };
 
 use fleetwright_api_types::{Fleet, Layout, keys::FLEET_LABEL};
+use fleetwright_fleet_planner::view::{
+    ClaimView, FleetView, Key, Observed, PodView, VolumeView, WorkloadView,
+};
 use fleetwright_ownership::{Error, Failure, Target, Writer};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::{
@@ -16,9 +19,6 @@ use kube::{Resource, ResourceExt};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::try_join;
-
-use super::{ClaimView, FleetView, Observed, PodView, VolumeView, WorkloadView};
-use crate::Key;
 
 const CONCURRENT_READS: usize = 8;
 /// A list by label can cost the API server the whole namespace, so up to this many members are
@@ -38,7 +38,7 @@ pub(crate) async fn read(
 ) -> Result<Option<Observed>, Error> {
     let target = Target::of::<Fleet>(&key.namespace, &key.name);
     // Asking at once for what the cache knows of saves round trips, if the spec is the same.
-    let expected = cached.filter(|it| it.can_go_by_name());
+    let expected = cached.filter(|it| can_go_by_name(it));
     let early = async {
         let Some(it) = expected else { return Ok(None) };
         let pods = async {
@@ -58,18 +58,18 @@ pub(crate) async fn read(
         Some((expected, (workload, claims, pods))) => {
             let observed = Observed { fleet, ..workload };
             let are_all =
-                observed.can_go_by_name() && observed.most_members() == expected.most_members();
+                can_go_by_name(&observed) && observed.most_members() == expected.most_members();
             let pods = pods.filter(|_| are_all && observed.workload.is_none());
             (observed, are_all.then_some(claims), pods)
         }
         None => (read_workload(writer, &fleet).await?, None, None),
     };
-    let cached = cached.filter(|_| observed.can_go_by_name());
+    let cached = cached.filter(|_| can_go_by_name(&observed));
     observed.claims = match claims {
         Some(claims) => claims,
         None => read_claims(writer, &observed, cached).await?,
     };
-    observed.strays = super::strays::read(writer, &observed).await?;
+    observed.unlabelled = super::unlabelled::read(writer, &observed).await?;
     if with_volumes {
         observed.unkept = unkept(writer, &observed).await?;
     }
@@ -81,19 +81,13 @@ pub(crate) async fn read(
     Ok(Some(observed))
 }
 
-impl Observed {
-    fn most_members(&self) -> i32 {
-        self.fleet.replicas.max(self.workload.as_ref().map_or(0, |it| it.replicas))
-    }
-
-    /// A change of deletion policy must reach every claim, whatever the cache has missed.
-    fn can_go_by_name(&self) -> bool {
-        let fleet = &self.fleet;
-        fleet.spec.is_ok()
-            && fleet.layout() == Layout::Ordered
-            && self.most_members() <= FEW_MEMBERS
-            && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
-    }
+/// A change of deletion policy must reach every claim, whatever the cache has missed.
+fn can_go_by_name(observed: &Observed) -> bool {
+    let fleet = &observed.fleet;
+    fleet.spec.is_ok()
+        && fleet.layout() == Layout::Ordered
+        && observed.most_members() <= FEW_MEMBERS
+        && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
 }
 
 async fn read_workload(writer: &Writer, fleet: &Arc<FleetView>) -> Result<Observed, Error> {

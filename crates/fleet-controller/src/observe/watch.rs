@@ -2,7 +2,12 @@
 
 use std::{collections::HashSet, fmt::Debug, pin::pin, sync::Arc, time::Duration};
 
-use fleetwright_api_types::{BucketReservation, Fleet, keys::FLEET_LABEL};
+use fleetwright_api_types::{BucketReservation, Fleet, Reservation, keys::FLEET_LABEL};
+use fleetwright_fleet_planner::{
+    Problem,
+    schema::INSTALL_CRDS,
+    view::{ClaimView, FleetView, Key, NodeView, PodView, VolumeView, WorkloadView},
+};
 use fleetwright_metrics::Activity;
 use fleetwright_ownership::{Error, Failure, Footprint, Listed, STASH_LABEL};
 use futures::{FutureExt, StreamExt, future::BoxFuture};
@@ -24,13 +29,10 @@ use kube::{
 use serde::de::DeserializeOwned;
 
 use super::{
-    ClaimView, Coverage, FleetView, NodeView, PodView, Reservation, VolumeView, WorkloadView,
+    Coverage,
     cache::{NODES, RESERVATIONS, Source, VOLUMES, View},
 };
-use crate::{
-    Context, Key,
-    decide::{Problem, schema::INSTALL_CRDS},
-};
+use crate::Context;
 
 /// A watch that has silently stalled is noticed when this has passed, plus five seconds.
 const WATCH_SECONDS: u32 = 55;
@@ -116,7 +118,7 @@ impl<'a> Scope<'a> {
             let fleet = stored.map(|stored| Arc::new(FleetView::of(stored)));
             // From then on the fleet's own task keeps the count, which it knows sooner.
             if let Some(fleet) = fleet.as_ref().filter(|_| !context.cache.has_fleet(&id)) {
-                context.brake.note(&id, fleet.unfinished_replacements());
+                context.limiter.note(&id, fleet.unfinished_replacements());
             }
             let entry = fleet.map(|fleet| (id.name.clone(), View::Fleet(fleet)));
             context.cache.file("Fleet", id, entry);

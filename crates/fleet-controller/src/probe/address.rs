@@ -7,12 +7,12 @@ use std::{
 };
 
 use fleetwright_api_types::FleetSpec;
-use fleetwright_fleet_state::{AddressAnswer, Phase};
+use fleetwright_fleet_planner::view::{Observed, PodView};
+use fleetwright_fleet_state::{AddressAnswer, PodState};
 use futures::{StreamExt, future::join_all, stream};
 use tokio::net::TcpStream;
 
 use super::{CONCURRENT_ASKS, PATIENCE};
-use crate::observe::{Observed, PodView};
 
 /// This many Ready members show whether the operator can reach members at all.
 const WITNESSES: usize = 2;
@@ -24,7 +24,7 @@ pub(super) async fn ask_all(
     let ports: Vec<_> = spec.ports.iter().map(|port| port.port).collect();
     let (stopping, live): (Vec<_>, Vec<_>) =
         observed.members().cloned().partition(|view| view.pod.termination.is_some());
-    let ready = live.iter().filter(|view| view.pod.phase == Phase::Ready);
+    let ready = live.iter().filter(|view| view.pod.phase == PodState::Ready);
     let witnesses: Vec<_> = ready.filter_map(|view| view.ip).take(WITNESSES).collect();
     let asks = stream::iter(stopping).map(async |view: Arc<PodView>| {
         let answer = match view.ip {

@@ -5,12 +5,11 @@
 
 use fleetwright_api_types::{Fleet, Layout};
 use fleetwright_fleet_lifecycle::render::{Renderer, RestartMarks};
+use fleetwright_fleet_planner::view::Observed;
 use fleetwright_fleet_state::Admission;
 use fleetwright_ownership::{Error, Failure, Writer};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
-
-use crate::observe::Observed;
 
 pub(super) async fn ask(writer: &Writer, observed: &Observed) -> Result<Admission, Error> {
     let Ok(fleet) = observed.fleet.whole() else { return Ok(Admission::Admitted) };

@@ -1,6 +1,11 @@
 //! Reads what shows why a member does not start, and whether it could on new disks.
 
-use fleetwright_fleet_state::{self as state, Member, Phase, Prospect};
+use fleetwright_fleet_planner::{
+    Diagnosis, events,
+    placement::{self, Rule},
+    view::{FleetView, NodeView},
+};
+use fleetwright_fleet_state::{self as state, Member, PodState, Prospect};
 use fleetwright_ownership::{Error, Failure, Listed, Target, Writer};
 use k8s_openapi::api::{
     core::v1::{Event, PersistentVolume, Pod},
@@ -8,23 +13,9 @@ use k8s_openapi::api::{
 };
 use kube::{ResourceExt, api::ListParams};
 
-use crate::{
-    Context,
-    decide::{
-        events,
-        placement::{self, Rule},
-    },
-    observe::{FleetView, NODES, NodeView},
-};
+use crate::{Context, observe::NODES};
 
 const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Diagnosis {
-    /// The phase that the Pod showed, and what it turns out to be.
-    pub(crate) phase: (Phase, Phase),
-    pub(crate) prospect: Prospect,
-}
 
 pub(super) async fn make(
     context: &Context,
@@ -33,7 +24,7 @@ pub(super) async fn make(
     pod: &state::Pod,
 ) -> Result<Diagnosis, Error> {
     let mut phase = pod.phase;
-    if phase == Phase::Creating {
+    if phase == PodState::Creating {
         let events = read_events(&context.writer, fleet, pod).await?;
         let claims = member.claims.iter().flat_map(|it| it.volume.iter().chain([&it.object.name]));
         let names = claims.chain(fleet.disks().iter().map(|disk| &disk.name)).map(String::as_str);
@@ -70,7 +61,7 @@ async fn look_around(
     fleet: &FleetView,
     member: &Member,
     pod: &state::Pod,
-    phase: &mut Phase,
+    phase: &mut PodState,
 ) -> Result<Prospect, Error> {
     if let Some(refusal) = cache.refusal_of(&NODES) {
         return Err(refusal);
@@ -99,10 +90,10 @@ async fn look_around(
     }
     let nodes = cache.nodes();
     let open = placement::open_nodes(&whole, &nodes, &rules, &needed);
-    if *phase == Phase::PinnedByVolume && has_other_claims(&whole, member) {
+    if *phase == PodState::PinnedByVolume && has_other_claims(&whole, member) {
         let may_read = config.retain_replaced_volumes;
         if !(may_read && disks_pin(writer, member, &open).await?) {
-            *phase = Phase::PinnedByOtherClaim;
+            *phase = PodState::PinnedByOtherClaim;
         }
     }
     Ok(if open.is_empty() { Prospect::NoNode } else { Prospect::Good })

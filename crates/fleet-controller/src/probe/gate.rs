@@ -6,6 +6,7 @@
 use std::{collections::HashMap, net::SocketAddr, sync::Arc};
 
 use fleetwright_api_types::Gate;
+use fleetwright_fleet_planner::view::PodView;
 use fleetwright_fleet_state::GateAnswer;
 use futures::{StreamExt, stream};
 use http::{Request, StatusCode, Uri, header};
@@ -14,7 +15,6 @@ use hyper::body::Bytes;
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
 
 use super::{CONCURRENT_ASKS, PATIENCE};
-use crate::observe::PodView;
 
 const LARGEST_BODY: usize = 256 * 1024;
 

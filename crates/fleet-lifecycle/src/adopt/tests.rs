@@ -24,7 +24,7 @@ fn found() -> Found {
             "selector": {"matchLabels": labels},
             "serviceName": "db-peers",
             "podManagementPolicy": "Parallel",
-            "updateStrategy": crate::render::update_strategy(fleetwright_fleet_state::Pace::HOLD),
+            "updateStrategy": crate::render::update_strategy(fleetwright_fleet_state::UpdateStrategy::HOLD),
             "template": {"metadata": {"labels": {"app": "db", "tier": "data"}}, "spec": {"containers": [container]}},
             "volumeClaimTemplates": [object("data", disk.clone())],
         }),

@@ -1,7 +1,7 @@
 //! The workload itself: what must already agree with the Fleet, and how it changes hands.
 
 use fleetwright_api_types::{Disk, keys::FLEET_LABEL};
-use fleetwright_fleet_state::Pace;
+use fleetwright_fleet_state::UpdateStrategy;
 use fleetwright_ownership::{Manifest, Reach, Target};
 use serde_json::{Value, json};
 
@@ -114,7 +114,7 @@ impl Case<'_> {
             return Some(json!({RETENTION: wanted[RETENTION].take()}));
         }
         // A change of pace would hide the reason for a re-creation, so that one sets its own.
-        let hold = update_strategy(Pace::HOLD);
+        let hold = update_strategy(UpdateStrategy::HOLD);
         let held = live["updateStrategy"]["rollingUpdate"]["partition"]
             == hold["rollingUpdate"]["partition"];
         (!held && self.found.why_recreate().is_none()).then(|| json!({"updateStrategy": hold}))
@@ -129,7 +129,7 @@ impl Case<'_> {
         let spec = &mut changed["spec"];
         spec["podManagementPolicy"] = json!("Parallel");
         spec["serviceName"] = json!(self.fleet.peer_service_name());
-        spec["updateStrategy"] = update_strategy(Pace::HOLD);
+        spec["updateStrategy"] = update_strategy(UpdateStrategy::HOLD);
         let templates = spec.get_mut("volumeClaimTemplates").and_then(Value::as_array_mut);
         for template in templates.into_iter().flatten() {
             template["metadata"]["labels"][FLEET_LABEL] = json!(self.name());

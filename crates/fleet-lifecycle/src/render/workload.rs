@@ -1,7 +1,7 @@
 //! The StatefulSet or Deployment.
 
 use fleetwright_api_types::{Disk, Duration, Layout, RolloutStrategy};
-use fleetwright_fleet_state::Pace;
+use fleetwright_fleet_state::UpdateStrategy;
 use fleetwright_ownership::Manifest;
 use k8s_openapi::{
     api::{apps::v1 as apps, core::v1 as core},
@@ -41,7 +41,7 @@ impl Renderer<'_> {
                 json!(non_empty(self.fleet.spec.disks.iter().map(|it| self.claim_template(it))))
             }
         };
-        let strategy = update_strategy(Pace::HOLD);
+        let strategy = update_strategy(UpdateStrategy::HOLD);
         let spec = json!({"replicas": replicas, "updateStrategy": strategy, "volumeClaimTemplates": claims});
         without_nulls(json!({"spec": spec}))
     }
@@ -97,12 +97,12 @@ impl Renderer<'_> {
 }
 
 /// A StatefulSet's `updateStrategy`.
-pub fn update_strategy(pace: Pace) -> Value {
+pub fn update_strategy(strategy: UpdateStrategy) -> Value {
     let from =
         |at| apps::RollingUpdateStatefulSetStrategy { partition: Some(at), max_unavailable: None };
-    let (type_, rolling_update) = match pace {
-        Pace::OnDelete => ("OnDelete", None),
-        Pace::Partition(at) => ("RollingUpdate", Some(from(at))),
+    let (type_, rolling_update) = match strategy {
+        UpdateStrategy::OnDelete => ("OnDelete", None),
+        UpdateStrategy::Partition(at) => ("RollingUpdate", Some(from(at))),
     };
     json!(apps::StatefulSetUpdateStrategy { type_: Some(type_.into()), rolling_update })
 }

@@ -1,6 +1,6 @@
 //! Every order of events for three members, within each scenario's budget.
 
-use fleetwright_fleet_state::{Cause, Pace, Phase};
+use fleetwright_fleet_state::{Cause, PodState, UpdateStrategy};
 use fleetwright_model::{
     Budget,
     Change::{self, CloseWindow, Pause, Replace, Replicas, RolloutRestart, Template},
@@ -45,7 +45,9 @@ const OLD_AND_NEW_DISK: Sight = ("a member has an old disk and a new one", |_, (
     any(it, |it| it.disks().any(|disk| disk.terminating) && it.disks().any(|disk| !disk.marked))
 });
 const DOWN_MEMBER_FIRST: Sight = ("a lower member goes first", |_, (it, _)| {
-    it.pace() == Pace::OnDelete && !it.members[0].runs(First) && it.members[0].pod.is_some()
+    it.pace() == UpdateStrategy::OnDelete
+        && !it.members[0].runs(First)
+        && it.members[0].pod.is_some()
 });
 const DRAIN_MEETS_ROLLOUT: Sight =
     ("an eviction travels while another member is down", |_, (it, _)| {
@@ -56,7 +58,7 @@ const ROLLED: Sight = ("every member is Ready on the new image", |_, (it, _)| {
     it.replicas().len() == 3 && it.replicas().iter().all(|it| it.is_ready() && it.runs(Second))
 });
 const CRASHES: Sight = ("a bad revision crashes", |_, (it, _)| {
-    any(it, |it| it.runs(Crashing) && it.pod.is_some_and(|pod| pod.phase == Phase::CrashLooping))
+    any(it, |it| it.runs(Crashing) && it.pod.is_some_and(|pod| pod.phase == PodState::CrashLooping))
 });
 const ALL_DOWN: Sight = ("no member is Ready", |_, (it, _)| !any(it, Member::is_ready));
 const SCALED_IN: Sight = ("one member is left", |_, (it, _)| it.replicas().len() == 1);
@@ -73,12 +75,12 @@ const RUNS_ON: Sight = ("a deleted Pod's process goes on", |_, (it, _)| {
     any(it, |it| it.live_pod().is_none() && it.pod.is_some_and(|pod| pod.outlives_kubelet))
 });
 const PINNED: Sight = ("a volume pins its member", |_, (it, _)| {
-    any(it, |it| it.pod.is_some_and(|pod| pod.phase == Phase::PinnedByVolume))
+    any(it, |it| it.pod.is_some_and(|pod| pod.phase == PodState::PinnedByVolume))
 });
 const RETURNS_ALONE: Sight = ("a kept disk waits for the one before it", |_, (it, _)| {
     it.replicas().len() == 2
         && it.members[2].pod.is_none()
-        && it.members[1].pod.is_some_and(|it| it.phase == Phase::Undecided)
+        && it.members[1].pod.is_some_and(|it| it.phase == PodState::Undecided)
 });
 
 fn any(cluster: &Cluster, holds: fn(&Member) -> bool) -> bool {

@@ -1,7 +1,7 @@
 //! A fleet that runs as a Deployment.
 
 use fleetwright_fleet_lifecycle::deployment::{Deployment, plan};
-use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, Phase};
+use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, PodState};
 use fleetwright_model::{NOW, describe_step, describe_wait};
 
 use crate::fleet::{Fleet, fleet};
@@ -71,7 +71,7 @@ fn the_next_member_leaves_once_the_last_is_gone_or_stranded() {
 
 #[test]
 fn a_rollout_fails_by_a_crash_loop_or_the_deadline() {
-    let crashing = || fleet(3).phase(0, Phase::CrashLooping);
+    let crashing = || fleet(3).phase(0, PodState::CrashLooping);
     check(crashing(), settled, "Deployment(2, 3)");
     check(crashing(), |it| it.rolling = true, "failed, one crashes");
     check(fleet(3), |it| (it.rolling, it.past_deadline) = (true, true), "failed, one is late");
@@ -104,15 +104,15 @@ fn a_window_delays_a_change_but_not_a_fix_or_scaling() {
     check(waiting(), changed, "window in 1h");
     check(waiting().wants(3), changed, "scale to 3");
     check(waiting(), |it| (it.rolling, it.applied) = (true, false), "apply");
-    check(waiting().phase(0, Phase::WaitingOnImage), changed, "window in 1h");
+    check(waiting().phase(0, PodState::WaitingOnImage), changed, "window in 1h");
     check(waiting().down(0, 0).down(1, 0), changed, "window in 1h");
-    check(waiting().phase(0, Phase::WaitingOnImage).down(1, 0), changed, "apply");
+    check(waiting().phase(0, PodState::WaitingOnImage).down(1, 0), changed, "apply");
 }
 
 #[test]
 fn the_old_revisions_crashes_do_not_fail_its_fix() {
     let fixing: fn(&mut Deployment) = |it| (it.rolling, it.revision) = (true, Some("v2".into()));
-    let crashing = || fleet(3).phase(0, Phase::CrashLooping);
+    let crashing = || fleet(3).phase(0, PodState::CrashLooping);
     check(crashing(), fixing, "Deployment(2, 3)");
     check(crashing().updated(0), fixing, "failed, one crashes");
 }

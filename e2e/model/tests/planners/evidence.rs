@@ -1,6 +1,6 @@
 //! A disk goes only on evidence against that disk, and only if a new one could help.
 
-use fleetwright_fleet_state::{Admission, Cause, Delay, GateAnswer, Phase, Prospect};
+use fleetwright_fleet_state::{Admission, Cause, Delay, GateAnswer, PodState, Prospect};
 use fleetwright_model::NOW;
 
 use crate::{
@@ -15,7 +15,7 @@ fn with_prospect(fleet: Fleet, prospect: Prospect) -> Fleet {
 #[test]
 fn a_pod_that_stays_in_container_creating_is_looked_into() {
     let creating = |since| {
-        with_prospect(fleet(3).down(1, since).phase(1, Phase::Creating), Prospect::NotAsked)
+        with_prospect(fleet(3).down(1, since).phase(1, PodState::Creating), Prospect::NotAsked)
     };
     check(creating(0), "wait for [1]");
     check(creating(1), "Asking(Diagnosis)");
@@ -23,7 +23,7 @@ fn a_pod_that_stays_in_container_creating_is_looked_into() {
 
 #[test]
 fn a_member_with_nowhere_to_go_keeps_its_disk() {
-    let pinned = |it| with_prospect(fleet(3).overdue(1).phase(1, Phase::PinnedByVolume), it);
+    let pinned = |it| with_prospect(fleet(3).overdue(1).phase(1, PodState::PinnedByVolume), it);
     check(pinned(Prospect::NotAsked), "Asking(Diagnosis)");
     check(pinned(Prospect::NoNode), "blocked, 1 is kept: NowhereToGo");
     check(pinned(Prospect::NoClass(None)), "blocked, 1 is kept: NoClass(None)");
@@ -37,15 +37,18 @@ fn a_member_with_nowhere_to_go_keeps_its_disk() {
 #[test]
 fn a_decision_is_called_off_when_its_evidence_is_gone() {
     let condemned = || fleet(3).overdue(1).condemned(1, Cause::Down);
-    check(condemned().phase(1, Phase::Starting), "call off 1");
+    check(condemned().phase(1, PodState::Starting), "call off 1");
     check(with_prospect(condemned(), Prospect::NoNode), "call off 1");
     check(with_prospect(condemned(), Prospect::NotAsked), "Asking(Diagnosis)");
-    check(condemned().marked(1).recreated(1, 0).phase(1, Phase::Starting), "delete data-queue-1");
+    check(
+        condemned().marked(1).recreated(1, 0).phase(1, PodState::Starting),
+        "delete data-queue-1",
+    );
 }
 
 #[test]
 fn only_time_with_evidence_counts_towards_the_delay() {
-    let detaching = |since| fleet(3).down(1, since).phase(1, Phase::Detaching);
+    let detaching = |since| fleet(3).down(1, since).phase(1, PodState::Detaching);
     let stored = |fleet, said| check(fleet, said).memory.of(1).delay;
     assert_eq!(stored(detaching(0), "1 is kept: Detaching"), Delay::default());
     assert_eq!(stored(detaching(1), "1 is kept: Detaching").paused_at, Some(NOW));
@@ -64,7 +67,7 @@ fn only_time_with_evidence_counts_towards_the_delay() {
 
 #[test]
 fn a_pod_on_a_silent_node_is_rescheduled_before_its_disk_is_judged() {
-    let unreachable = |since| fleet(3).down(1, since).phase(1, Phase::Unreachable);
+    let unreachable = |since| fleet(3).down(1, since).phase(1, PodState::Unreachable);
     check(unreachable(4), "reschedule 1 in 6m");
     check(unreachable(10), "reschedule 1");
     check(unreachable(10).observing(), "blocked, would force-delete 1 now");
@@ -107,7 +110,7 @@ fn a_new_disk_that_does_not_help_names_the_old_volume() {
     check(rebuilding(1), "Replacing(1)");
     check(rebuilding(60), r#"blocked, 1 is kept: NewDiskNoHelp(["old"])"#);
     let unbound = rebuilding(0).claim(1, |it| it.volume = None);
-    check(unbound.phase(1, Phase::NoFreeVolume), r#"blocked, 1 is kept: NoFreeVolume(["old"])"#);
+    check(unbound.phase(1, PodState::NoFreeVolume), r#"blocked, 1 is kept: NoFreeVolume(["old"])"#);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use fleetwright_api_types::{RolloutStatus, WindowState};
 use fleetwright_fleet_state::{
     AddressAnswer, Admission, Cause, Claim, GateAnswer, GatePolicy, Intent, Member, MemberMemory,
-    Memory, Pace, Phase, Pod, Policy, Prospect, Replacement, Request, Snapshot, Termination,
-    Workload,
+    Memory, Pod, PodState, Policy, Prospect, Replacement, Request, Snapshot, Termination,
+    UpdateStrategy, Workload,
 };
 use fleetwright_model::{NOW, claim_name, default_policy, object, pod_name};
 use jiff::{SignedDuration, Timestamp};
@@ -37,7 +37,7 @@ pub(crate) fn fleet(replicas: usize) -> Fleet {
         workload: Workload {
             applied: true,
             observed: true,
-            pace: Pace::HOLD,
+            pace: UpdateStrategy::HOLD,
             current_revision: "v1".into(),
             update_revision: "v1".into(),
         },
@@ -46,7 +46,7 @@ pub(crate) fn fleet(replicas: usize) -> Fleet {
         kept_disks_ahead: Vec::new(),
         admission: Admission::Admitted,
         memory: Memory::default(),
-        brake_on: false,
+        at_replacement_limit: false,
     });
     fleet.each(Fleet::seen_ready)
 }
@@ -57,7 +57,7 @@ pub(crate) fn ready_pod(n: usize) -> Pod {
         object: object(pod_name(n)),
         revision: "v1".into(),
         node: Some("node".into()),
-        phase: Phase::Ready,
+        phase: PodState::Ready,
         created: at,
         started: Some(at),
         since: at,
@@ -129,12 +129,12 @@ impl Fleet {
         self.changed().with(|it| it.memory.rollout = Some(record))
     }
 
-    pub(crate) fn pace(self, pace: Pace) -> Self {
+    pub(crate) fn pace(self, pace: UpdateStrategy) -> Self {
         self.with(|it| it.workload.pace = pace)
     }
 
     pub(crate) fn partition(self, at: i32) -> Self {
-        self.pace(Pace::Partition(at))
+        self.pace(UpdateStrategy::Partition(at))
     }
 
     /// The StatefulSet has been scaled to this count, and the Pods above it are terminating.
@@ -167,8 +167,8 @@ impl Fleet {
         self.past(n, |it| it.last_ready_on = None)
     }
 
-    pub(crate) fn phase(self, n: usize, phase: Phase) -> Self {
-        use Phase::{
+    pub(crate) fn phase(self, n: usize, phase: PodState) -> Self {
+        use PodState::{
             Gated, NoFreeVolume, PinnedByOtherClaim, PinnedByVolume, Undecided, Unschedulable,
         };
         self.pod(n, |pod| {
@@ -188,11 +188,11 @@ impl Fleet {
     }
 
     pub(crate) fn ready(self, n: usize, since: i64) -> Self {
-        self.pod(n, |pod| (pod.phase, pod.since) = (Phase::Ready, ago(since)))
+        self.pod(n, |pod| (pod.phase, pod.since) = (PodState::Ready, ago(since)))
     }
 
     pub(crate) fn down(self, n: usize, since: i64) -> Self {
-        self.pod(n, |pod| (pod.phase, pod.since) = (Phase::NotReady, ago(since)))
+        self.pod(n, |pod| (pod.phase, pod.since) = (PodState::NotReady, ago(since)))
     }
 
     /// It has been down for an hour, and the time announced for its replacement has come.

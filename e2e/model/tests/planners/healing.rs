@@ -1,8 +1,8 @@
 //! The three rules, and the promises that bound the decision to replace a disk.
 
 use fleetwright_api_types::ForceDelete;
-use fleetwright_fleet_controller::plan;
-use fleetwright_fleet_state::{AddressAnswer, Clock, Freeze, Phase, Policy, Termination};
+use fleetwright_fleet_planner::plan_members;
+use fleetwright_fleet_state::{AddressAnswer, Clock, Freeze, PodState, Policy, Termination};
 use fleetwright_model::NOW;
 use jiff::SignedDuration;
 
@@ -15,8 +15,8 @@ use crate::{
 fn a_healthy_fleet_rests_and_sets_no_alarm() {
     assert_eq!(check(fleet(3), "rest").memory, fleet(3).0.memory);
     let clock = Clock::at(NOW);
-    plan(&fleet(3).0, &clock);
-    assert_eq!(clock.alarm(), None);
+    plan_members(&fleet(3).0, &clock);
+    assert_eq!(clock.requeue_at(), None);
 }
 
 #[test]
@@ -70,7 +70,7 @@ fn a_pod_that_a_finalizer_holds_is_not_force_deleted_again() {
 fn a_member_down_on_a_lost_claim_is_replaced_without_delay() {
     check(fleet(3).lost(1).down(1, 0), "replace 1 (Lost)");
     check(fleet(2).lost(1).down(1, 0), "replace 1 (Lost)");
-    check(fleet(3).lost(1).recreated(1, 0).phase(1, Phase::Undecided), "replace 1 (Lost)");
+    check(fleet(3).lost(1).recreated(1, 0).phase(1, PodState::Undecided), "replace 1 (Lost)");
     check(fleet(3).lost(1).down(1, 0).changed(), "replace 1 (Lost)");
 }
 
@@ -96,9 +96,9 @@ fn a_member_ready_on_a_lost_claim_is_reported_and_left_running() {
 fn the_one_member_that_stays_down_is_replaced_after_the_delay() {
     check(fleet(3).down(1, 4), "replace 1 in 6m");
     check(fleet(3).overdue(1), "replace 1 (Down)");
-    check(fleet(3).overdue(1).phase(1, Phase::CrashLooping), "replace 1 (Down)");
-    check(fleet(3).overdue(1).phase(1, Phase::PinnedByVolume), "replace 1 (Down)");
-    check(fleet(3).overdue(1).phase(1, Phase::MountFailed), "replace 1 (Down)");
+    check(fleet(3).overdue(1).phase(1, PodState::CrashLooping), "replace 1 (Down)");
+    check(fleet(3).overdue(1).phase(1, PodState::PinnedByVolume), "replace 1 (Down)");
+    check(fleet(3).overdue(1).phase(1, PodState::MountFailed), "replace 1 (Down)");
     check(fleet(3).overdue(1).policy(|it| it.disks = 0), "wait for [1]");
 }
 
@@ -139,25 +139,25 @@ fn a_recreated_pod_gets_the_whole_delay_on_its_own_disk() {
 #[test]
 fn a_member_that_a_new_disk_cannot_help_is_left_alone() {
     for (phase, obstacle) in [
-        (Phase::WaitingOnImage, "Image"),
-        (Phase::Pulling, "Image"),
-        (Phase::WaitingOnConfig, "Configuration"),
-        (Phase::Creating, "Starting"),
-        (Phase::Starting, "Starting"),
-        (Phase::Detaching, "Detaching"),
-        (Phase::HeldByOthers, "OtherContainer"),
-        (Phase::PinnedByOtherClaim, "OtherClaim"),
-        (Phase::NoFreeVolume, "NoNode"),
-        (Phase::Unknown, "NoEvidence"),
-        (Phase::Gated, "SchedulingGate"),
-        (Phase::Unschedulable, "NoNode"),
-        (Phase::Undecided, "NoNode"),
+        (PodState::WaitingOnImage, "Image"),
+        (PodState::Pulling, "Image"),
+        (PodState::WaitingOnConfig, "Configuration"),
+        (PodState::Creating, "Starting"),
+        (PodState::Starting, "Starting"),
+        (PodState::Detaching, "Detaching"),
+        (PodState::HeldByOthers, "OtherContainer"),
+        (PodState::PinnedByOtherClaim, "OtherClaim"),
+        (PodState::NoFreeVolume, "NoNode"),
+        (PodState::Unknown, "NoEvidence"),
+        (PodState::Gated, "SchedulingGate"),
+        (PodState::Unschedulable, "NoNode"),
+        (PodState::Undecided, "NoNode"),
     ] {
         check(fleet(3).overdue(1).phase(1, phase), &format!("blocked, 1 is kept: {obstacle}"));
     }
     let lost = || fleet(3).lost(1).down(1, 0);
-    check(lost().phase(1, Phase::Gated), "blocked, 1 is kept: SchedulingGate");
-    check(lost().phase(1, Phase::WaitingOnImage), "blocked, 1 is kept: Image");
+    check(lost().phase(1, PodState::Gated), "blocked, 1 is kept: SchedulingGate");
+    check(lost().phase(1, PodState::WaitingOnImage), "blocked, 1 is kept: Image");
 }
 
 #[test]
@@ -165,8 +165,8 @@ fn a_member_on_an_unproven_revision_is_left_alone_unless_its_volume_pins_it() {
     let stuck = || fleet(3).rolling(&[]).partition(2).updated(2).overdue(2);
     check(stuck(), "failed, 2 is late; blocked, 2 is kept: UnprovenRevision");
     check(stuck().lost(2), "failed, 2 is late; blocked, 2 is kept: UnprovenRevision");
-    check(stuck().phase(2, Phase::PinnedByVolume), "replace 2 (Down)");
-    check(stuck().lost(2).phase(2, Phase::Unschedulable), "replace 2 (Lost)");
+    check(stuck().phase(2, PodState::PinnedByVolume), "replace 2 (Down)");
+    check(stuck().lost(2).phase(2, PodState::Unschedulable), "replace 2 (Lost)");
     check(stuck().updated(1).partition(1), "replace 2 (Down)");
     let beside_another = fleet(5).rolling(&[]).partition(3).updated(4).down(4, 0).updated(3);
     check(
@@ -212,18 +212,18 @@ fn a_member_with_a_missing_pod_or_a_claim_not_its_own_is_left_alone() {
 fn a_replacement_waits_for_the_scheduler_to_decide_the_others() {
     let lost = |since| fleet(5).lost(0).down(0, since).down(1, 0);
     let peer = "1 is kept: PeersDown([0])";
-    check(lost(0).phase(1, Phase::Undecided), &format!("Scheduler(1); {peer}"));
-    check(lost(60).phase(1, Phase::Gated), &format!("blocked, Scheduler(1); {peer}"));
+    check(lost(0).phase(1, PodState::Undecided), &format!("Scheduler(1); {peer}"));
+    check(lost(60).phase(1, PodState::Gated), &format!("blocked, Scheduler(1); {peer}"));
     check(lost(0).no_pod(1), "Scheduler(1); wait for [1]");
     check(lost(0).grace_ended(1, -1), "Scheduler(1); Stopping(1)");
-    check(lost(0).phase(1, Phase::Unschedulable), "replace 0 (Lost)");
+    check(lost(0).phase(1, PodState::Unschedulable), "replace 0 (Lost)");
 }
 
 #[test]
 fn the_brake_holds_new_replacements_and_not_those_it_counts() {
-    let braked = || fleet(3).with(|it| it.brake_on = true);
-    check(braked().overdue(1), "blocked, 1 is kept: Brake");
-    check(braked().lost(1).down(1, 0), "blocked, 1 is kept: Brake");
+    let braked = || fleet(3).with(|it| it.at_replacement_limit = true);
+    check(braked().overdue(1), "blocked, 1 is kept: TooManyReplacements");
+    check(braked().lost(1).down(1, 0), "blocked, 1 is kept: TooManyReplacements");
     check(braked().overdue(1).rebuilding(1, 60).recreated(1, 30), "replace 1 (Down)");
     check(braked().grace_ended(1, 2), "force-delete 1");
 }
@@ -249,7 +249,7 @@ fn a_member_that_a_rollout_has_just_restarted_raises_no_alarm() {
         |when| fleet(3).rolling(&[]).partition(1).updated(2).updated(1).recreated(1, when);
     assert_eq!(check(restarted(4), "Restarting(1)").memory.of(1).replace_at, None);
     check(restarted(5), "replace 1 in 5m");
-    check(restarted(1).phase(1, Phase::PinnedByVolume), "replace 1 in 9m");
+    check(restarted(1).phase(1, PodState::PinnedByVolume), "replace 1 in 9m");
     check(restarted(1).lost(1), "replace 1 (Lost)");
     let not_restarted = fleet(3).rolling(&[]).down(1, 1).policy(|it| it.freeze = Freeze::Workload);
     check(not_restarted, "Frozen; replace 1 in 9m");

@@ -12,7 +12,7 @@ mod rolling;
 mod scaling;
 mod stories;
 
-use fleetwright_fleet_controller::{Plan, plan};
+use fleetwright_fleet_planner::{MemberPlan, plan_members};
 use fleetwright_fleet_state::{Clock, Next, Snapshot};
 use fleetwright_model::{NOW, describe, judge};
 
@@ -20,14 +20,14 @@ use crate::fleet::Fleet;
 
 /// Also checks that a step keeps the promises, and that planning again after a wait changes nothing.
 #[track_caller]
-fn check(Fleet(fleet): Fleet, expected: &str) -> Plan {
-    let made = plan(&fleet, &Clock::at(NOW));
+fn check(Fleet(fleet): Fleet, expected: &str) -> MemberPlan {
+    let made = plan_members(&fleet, &Clock::at(NOW));
     assert_eq!(describe(&made), expected);
     match &made.next {
         Next::Step(step) => assert_eq!(judge(&fleet, step), Ok(())),
         _ => {
             let stored = Snapshot { memory: made.memory.clone(), ..fleet };
-            assert_eq!(plan(&stored, &Clock::at(NOW)), made, "planning again");
+            assert_eq!(plan_members(&stored, &Clock::at(NOW)), made, "planning again");
         }
     }
     made

@@ -2,7 +2,7 @@
 
 use fleetwright_fleet_state::{
     GateAnswer::{Mismatch, NotAsked, Silent},
-    Phase, Probe, Wait,
+    PodState, Probe, Wait,
 };
 use fleetwright_model::NOW;
 
@@ -105,7 +105,7 @@ fn the_fix_of_a_failed_rollout_or_a_broken_fleet_does_not_wait_for_a_window() {
     let down = || waiting().down(0, 1).down(1, 1);
     check(down(), "window in 1h");
     check(down().no_pod(0), "window in 1h");
-    check(down().phase(0, Phase::CrashLooping).ready(1, 0), "window in 1h");
-    check(down().phase(0, Phase::CrashLooping), "begin rollout, down [0, 1]");
+    check(down().phase(0, PodState::CrashLooping).ready(1, 0), "window in 1h");
+    check(down().phase(0, PodState::CrashLooping), "begin rollout, down [0, 1]");
     check(down().each(Fleet::never_ready), "begin rollout, down [0, 1]");
 }

@@ -1,6 +1,6 @@
 //! A replacement from its decision to its end, from every state that a kill can leave.
 
-use fleetwright_fleet_state::{Cause, GateAnswer, Intent, Phase};
+use fleetwright_fleet_state::{Cause, GateAnswer, Intent, PodState};
 
 use crate::{
     check,
@@ -63,7 +63,7 @@ fn it_is_called_off_when_its_grounds_are_gone() {
         due().paused(),
         due().observing(),
         due().policy(|it| it.replicated = false),
-        due().phase(1, Phase::WaitingOnImage),
+        due().phase(1, PodState::WaitingOnImage),
         due().changed(),
         due().decided(5),
         fleet(3).down(1, 2).condemned(1, Cause::Lost).marked(1),
@@ -79,12 +79,15 @@ fn the_pod_that_follows_the_removed_one_does_not_call_it_off_by_its_revision() {
     let pinned =
         |n| fleet(3).rolling(&[]).updated(n).overdue(n).condemned(n, Cause::Down).marked(n);
     check(pinned(2).partition(2).no_pod(2), "delete data-queue-2");
-    check(pinned(2).partition(2).recreated(2, 0).phase(2, Phase::Undecided), "delete data-queue-2");
+    check(
+        pinned(2).partition(2).recreated(2, 0).phase(2, PodState::Undecided),
+        "delete data-queue-2",
+    );
     let below_the_partition = pinned(1).recreated(1, 0).pod(1, |it| it.revision = "v1".into());
     check(below_the_partition.clone(), "delete data-queue-1");
     check(below_the_partition.clone().updated(0).updated(2), "delete data-queue-1");
-    check(below_the_partition.phase(1, Phase::WaitingOnImage), "delete data-queue-1");
-    check(pinned(2).recreated(2, 0).phase(2, Phase::WaitingOnImage), "unmark data-queue-2");
+    check(below_the_partition.phase(1, PodState::WaitingOnImage), "delete data-queue-1");
+    check(pinned(2).recreated(2, 0).phase(2, PodState::WaitingOnImage), "unmark data-queue-2");
     check(condemned(fleet(3)).rolling(&[]), "call off 1");
 }
 
@@ -131,7 +134,7 @@ fn the_new_disk_is_never_the_one_deleted() {
 fn a_pod_that_holds_the_deleted_claim_is_removed() {
     check(committed(fleet(3)), "delete 1 for its disk");
     check(committed(fleet(3)).ready(1, 0), "evict 1 for its disk");
-    check(committed(fleet(3)).phase(1, Phase::PinnedByVolume), "Replacing(1)");
+    check(committed(fleet(3)).phase(1, PodState::PinnedByVolume), "Replacing(1)");
     check(committed(fleet(3)).grace_ended(1, 1), "force-delete 1 in 1m");
     check(committed(fleet(3)).grace_ended(1, 2), "force-delete 1");
 }
@@ -146,7 +149,7 @@ fn a_member_ready_on_its_deleted_claim_is_not_stopped_while_another_is_down() {
 
 #[test]
 fn a_pod_left_without_a_claim_is_removed_so_that_one_is_made() {
-    let claimless = |size| committed(fleet(size)).claim_gone(1).phase(1, Phase::PinnedByVolume);
+    let claimless = |size| committed(fleet(size)).claim_gone(1).phase(1, PodState::PinnedByVolume);
     check(claimless(3), "delete 1 for its disk");
     check(claimless(3).paused(), "Paused");
     check(claimless(3).no_pod(0), "wait for [0]; Scheduler(0)");
@@ -157,7 +160,7 @@ fn a_pod_that_reached_its_node_before_its_new_claim_was_made_is_removed() {
     let unbound = |since| fleet(3).rebuilding(1, since).claim(1, |it| it.volume = None);
     check(unbound(1), "delete 1 for its disk");
     check(unbound(0), "Replacing(1)");
-    check(unbound(1).phase(1, Phase::Undecided), "Replacing(1)");
+    check(unbound(1).phase(1, PodState::Undecided), "Replacing(1)");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Rolling one member at a time.
 
-use fleetwright_fleet_state::{Cause, Freeze, Pace, Phase};
+use fleetwright_fleet_state::{Cause, Freeze, PodState, UpdateStrategy};
 
 use crate::{
     check,
@@ -32,8 +32,8 @@ fn members_restart_one_at_a_time_from_the_top() {
     check(updated(), "Workload");
     let current = || updated().with(|it| it.workload.current_revision = "v2".into());
     check(current(), "hold");
-    check(current().pace(Pace::HOLD).down(0, 0), "Restarting(0)");
-    check(current().pace(Pace::HOLD), "end rollout");
+    check(current().pace(UpdateStrategy::HOLD).down(0, 0), "Restarting(0)");
+    check(current().pace(UpdateStrategy::HOLD), "end rollout");
 }
 
 #[test]
@@ -57,10 +57,13 @@ fn members_that_are_down_or_gated_go_first() {
     let down = || diskless(3).down(0, 0);
     check(down().changed(), "begin rollout, down [0]");
     check(down().rolling(&[0]), "OnDelete");
-    check(down().rolling(&[0]).pace(Pace::OnDelete), "delete 0");
-    check(down().rolling(&[0]).pace(Pace::OnDelete).phase(0, Phase::Gated), "delete 0");
-    check(down().rolling(&[0]).pace(Pace::OnDelete).no_pod(0), "Restarting(0)");
-    check(down().rolling(&[0]).pace(Pace::OnDelete).updated(0), "hold");
+    check(down().rolling(&[0]).pace(UpdateStrategy::OnDelete), "delete 0");
+    check(
+        down().rolling(&[0]).pace(UpdateStrategy::OnDelete).phase(0, PodState::Gated),
+        "delete 0",
+    );
+    check(down().rolling(&[0]).pace(UpdateStrategy::OnDelete).no_pod(0), "Restarting(0)");
+    check(down().rolling(&[0]).pace(UpdateStrategy::OnDelete).updated(0), "hold");
     check(canary(0).ready(2, 0).down(0, 0), "OnDelete");
     check(canary(0).ready(2, 0).down(1, 0), "delete 1, partition 1");
 }
@@ -70,7 +73,7 @@ fn a_fleet_that_is_wholly_down_moves_without_waiting_for_ready() {
     let down = || diskless(3).each(|it, n| it.down(n, 0)).rolling(&[0, 1, 2]);
     check(down(), "delete 2, partition 2");
     check(down().partition(2).updated(2), "delete 1, partition 1");
-    check(down().partition(2).updated(2).phase(2, Phase::CrashLooping), "delete 1, partition 1");
+    check(down().partition(2).updated(2).phase(2, PodState::CrashLooping), "delete 1, partition 1");
     check(down().no_pod(0), "OnDelete");
 }
 
@@ -78,7 +81,7 @@ fn a_fleet_that_is_wholly_down_moves_without_waiting_for_ready() {
 fn a_bad_revision_stops_at_one_member() {
     check(canary(9), "wait for [2]");
     check(canary(10), "failed, 2 is late; wait for [2]");
-    check(canary(0).phase(2, Phase::CrashLooping), "failed, 2 crashes; wait for [2]");
+    check(canary(0).phase(2, PodState::CrashLooping), "failed, 2 crashes; wait for [2]");
     let never_made = canary(0).no_pod(2).past(2, |it| it.missing_since = Some(ago(10)));
     check(never_made, "failed, 2 is late; Restarting(2)");
 }
@@ -90,14 +93,14 @@ fn a_bad_revision_does_not_spread_to_a_member_that_goes_down() {
     check(canary(0).no_pod(2).down(0, 0).down(1, 0), "Restarting(2)");
     let already_down = || canary(0).rolling(&[1, 2]).down(1, 0);
     check(already_down(), "delete 1, partition 1");
-    check(already_down().phase(2, Phase::CrashLooping), "failed, 2 crashes; wait for [1]");
+    check(already_down().phase(2, PodState::CrashLooping), "failed, 2 crashes; wait for [1]");
     let memory = check(already_down().ready(1, 0), "wait for [2]").memory;
     assert_eq!(memory.rollout.unwrap().already_down, [2]);
 }
 
 #[test]
 fn fixing_or_reverting_the_spec_recovers_a_failed_rollout() {
-    let failed = || canary(60).phase(2, Phase::CrashLooping).pace(Pace::HOLD);
+    let failed = || canary(60).phase(2, PodState::CrashLooping).pace(UpdateStrategy::HOLD);
     let to = |revision: &str| failed().with(|it| it.workload.update_revision = revision.into());
     check(to("v3"), "begin rollout, down [2]");
     let reverted = check(to("v1"), "begin rollout, down [2]").memory;
@@ -108,7 +111,7 @@ fn fixing_or_reverting_the_spec_recovers_a_failed_rollout() {
 
 #[test]
 fn a_revert_restarts_the_members_that_had_moved() {
-    let reverted = canary(9).ready(2, 0).pace(Pace::HOLD).outside_window();
+    let reverted = canary(9).ready(2, 0).pace(UpdateStrategy::HOLD).outside_window();
     check(reverted.with(|it| it.workload.update_revision = "v1".into()), "begin rollout, down []");
 }
 
@@ -149,7 +152,7 @@ fn a_kill_between_the_eviction_and_the_partition_is_made_good() {
 
 #[test]
 fn on_delete_does_not_outlast_its_moment() {
-    let moving = || diskless(3).down(0, 5).rolling(&[0]).pace(Pace::OnDelete);
+    let moving = || diskless(3).down(0, 5).rolling(&[0]).pace(UpdateStrategy::OnDelete);
     check(moving().grace_ended(0, 1), "hold");
     check(moving().paused(), "hold");
     check(moving().claim_deleted(0), "hold");

@@ -1,7 +1,7 @@
 //! Scaling in and out.
 
 use fleetwright_fleet_lifecycle::first_replicas;
-use fleetwright_fleet_state::{Freeze, Phase};
+use fleetwright_fleet_state::{Freeze, PodState};
 
 use crate::{
     check,
@@ -56,9 +56,9 @@ fn kept_disks_return_one_at_a_time_while_the_fleet_serves() {
 
 #[test]
 fn growth_waits_until_the_scheduler_has_decided_the_others() {
-    let undecided = || fleet(3).wants(4).recreated(1, 0).phase(1, Phase::Undecided);
+    let undecided = || fleet(3).wants(4).recreated(1, 0).phase(1, PodState::Undecided);
     check(undecided(), "Scheduler(1); wait for [1]");
-    check(undecided().phase(1, Phase::Unschedulable), "scale to 4");
+    check(undecided().phase(1, PodState::Unschedulable), "scale to 4");
     check(undecided().policy(|it| it.disks = 0), "scale to 4");
 }
 
@@ -71,7 +71,7 @@ fn growth_waits_until_a_member_has_proved_the_new_revision() {
     let second = || canary().ready(2, 0).partition(1).updated(1).recreated(1, 0);
     check(second(), "scale to 4");
     check(second().no_pod(1), "Restarting(1)");
-    check(second().phase(1, Phase::CrashLooping), "failed, 1 crashes; wait for [1]");
+    check(second().phase(1, PodState::CrashLooping), "failed, 1 crashes; wait for [1]");
     check(growing().each(|it, n| it.updated(n).down(n, 0)).partition(0), "scale to 4");
 }
 

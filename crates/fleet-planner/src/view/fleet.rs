@@ -3,55 +3,57 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::{
-    BucketLocation, DeletionPolicy, Disk, Duration, Fleet, FleetSpec, FleetStatus, Layout,
+    BucketLocation, DeletionPolicy, Disk, Duration, Fleet, FleetRef, FleetSpec, FleetStatus,
+    Layout,
     keys::{PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
 };
 use fleetwright_fleet_state::Ordinal;
 use fleetwright_ownership::{Guard, MANAGER, Owner, Target};
 use jiff::Timestamp;
-use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry;
+use k8s_openapi::{
+    api::apps::v1::{Deployment, StatefulSet},
+    apimachinery::pkg::apis::meta::v1::ManagedFieldsEntry,
+};
 use kube::{
     Resource,
     api::{DynamicObject, ObjectMeta},
 };
 use serde_json::Value;
 
-use super::{instant, object};
-use crate::Key;
+use super::meta::{Key, instant, object};
 
 #[derive(Debug)]
-pub(crate) struct FleetView {
-    pub(crate) key: Key,
-    pub(crate) owner: Owner,
-    pub(crate) version: String,
-    pub(crate) generation: i64,
-    pub(crate) created: Timestamp,
-    pub(crate) deleting: bool,
+pub struct FleetView {
+    pub key: Key,
+    pub owner: Owner,
+    pub version: String,
+    pub generation: i64,
+    pub created: Timestamp,
+    pub deleting: bool,
     /// The spec without its Pod template, or why it cannot be acted on.
-    pub(crate) spec: Result<FleetSpec, String>,
+    pub spec: Result<FleetSpec, String>,
     /// As text, since parsed JSON takes many times the memory.
     template: Box<str>,
     /// The names of the template's containers, the service's first.
-    pub(crate) containers: Box<[String]>,
+    pub containers: Box<[String]>,
     /// The service's container has one. A sidecar's says nothing of the data.
-    pub(crate) has_readiness_probe: bool,
+    pub has_readiness_probe: bool,
     /// The place that its members' variables name. The template can override that of the spec.
-    pub(crate) members_bucket: Option<Box<BucketLocation>>,
+    pub members_bucket: Option<Box<BucketLocation>>,
     /// Those that rendering and adoption read.
     annotations: Vec<(String, String)>,
-    pub(crate) status: FleetStatus,
+    pub status: FleetStatus,
     /// The types of the conditions that we wrote, in this release or another.
-    pub(crate) own_conditions: Vec<String>,
+    pub own_conditions: Vec<String>,
     /// These four are read even from a spec that is otherwise unusable.
-    pub(crate) replicas: i32,
-    pub(crate) deletion_policy: DeletionPolicy,
-    pub(crate) paused: bool,
-    pub(crate) keep_volumes_for: Option<Duration>,
+    pub replicas: i32,
+    pub deletion_policy: DeletionPolicy,
+    pub paused: bool,
+    pub keep_volumes_for: Option<Duration>,
 }
 
 impl FleetView {
-    pub(crate) fn of(mut stored: DynamicObject) -> Self {
+    pub fn of(mut stored: DynamicObject) -> Self {
         let meta = stored.metadata;
         let mut take = |key| stored.data.get_mut(key).map(Value::take).unwrap_or_default();
         let (spec, status) = (take("spec"), take("status"));
@@ -99,7 +101,7 @@ impl FleetView {
     }
 
     /// The Fleet to render, without its status, or why it cannot be acted on.
-    pub(crate) fn whole(&self) -> Result<Fleet, String> {
+    pub fn whole(&self) -> Result<Fleet, String> {
         let mut spec = self.spec.clone()?;
         spec.template.0 = serde_json::from_str(&self.template)
             .map_err(|error| format!("spec.template: {error}"))?;
@@ -114,52 +116,57 @@ impl FleetView {
     }
 
     /// Whether its status says that the present spec is Ready.
-    pub(crate) fn is_ready(&self) -> bool {
+    pub fn is_ready(&self) -> bool {
         let ready = self.status.condition("Ready");
         ready.is_some_and(|it| {
             it.status == "True" && it.observed_generation == Some(self.generation)
         })
     }
 
-    pub(crate) fn guard(&self) -> Guard<'_> {
+    /// The name that a BucketReservation knows it by.
+    pub fn as_holder(&self) -> FleetRef {
+        FleetRef { namespace: self.key.namespace.clone(), name: self.key.name.clone() }
+    }
+
+    pub fn guard(&self) -> Guard<'_> {
         Guard::unchanged(&self.owner.uid, &self.version)
     }
 
     /// A spec that cannot be read is taken for a StatefulSet's, the kind that has disks to guard.
-    pub(crate) fn layout(&self) -> Layout {
+    pub fn layout(&self) -> Layout {
         self.spec.as_ref().map_or(Layout::Ordered, FleetSpec::layout)
     }
 
-    pub(crate) fn workload(&self) -> Target {
+    pub fn workload(&self) -> Target {
         match self.layout() {
             Layout::Ordered => self.child::<StatefulSet>(&self.key.name),
             Layout::Deployment => self.child::<Deployment>(&self.key.name),
         }
     }
 
-    pub(crate) fn child<K: Resource<DynamicType = ()>>(&self, name: &str) -> Target {
+    pub fn child<K: Resource<DynamicType = ()>>(&self, name: &str) -> Target {
         Target::of::<K>(&self.key.namespace, name)
     }
 
-    pub(crate) fn disks(&self) -> &[Disk] {
+    pub fn disks(&self) -> &[Disk] {
         self.spec.as_ref().map_or(&[], |spec| &spec.disks)
     }
 
-    pub(crate) fn claim_name(&self, disk: &Disk, ordinal: Ordinal) -> String {
+    pub fn claim_name(&self, disk: &Disk, ordinal: Ordinal) -> String {
         format!("{}-{}-{ordinal}", disk.name, self.key.name)
     }
 
     /// Sorted, so that the order of `spec.disks` means nothing.
-    pub(crate) fn claim_names(&self, ordinal: Ordinal) -> BTreeSet<String> {
+    pub fn claim_names(&self, ordinal: Ordinal) -> BTreeSet<String> {
         self.disks().iter().map(|disk| self.claim_name(disk, ordinal)).collect()
     }
 
-    pub(crate) fn bucket(&self) -> Option<BucketLocation> {
+    pub fn bucket(&self) -> Option<BucketLocation> {
         self.spec.as_ref().ok()?.bucket.as_ref()?.location(&self.key.namespace).ok()
     }
 
     /// The members whose replacement is unfinished. One that was scaled in does not count.
-    pub(crate) fn unfinished_replacements(&self) -> usize {
+    pub fn unfinished_replacements(&self) -> usize {
         let ordinals = self.status.replacements.iter().map(|replacement| replacement.ordinal);
         let members = self.replicas.max(self.status.replicas);
         ordinals.filter(|ordinal| *ordinal < members).collect::<BTreeSet<_>>().len()

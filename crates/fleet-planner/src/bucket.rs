@@ -4,27 +4,29 @@
 //! list too, so two operators that reserve at once agree on the winner.
 //!
 //! Once a Pod may have run, nothing shows that the place is empty. So a reservation is made as late
-//! as it can be, and given back only as [`crate::unused`] says.
+//! as it can be, and given back only if no container has ever run under it.
 
-use fleetwright_api_types::{BucketLocation, BucketStanding};
+use fleetwright_api_types::{BucketLocation, BucketStanding, Reservation};
 use fleetwright_fleet_state::Freeze;
 
-use super::Problem;
-use crate::observe::{FleetView, Observed, Reservation};
+use crate::{
+    Problem,
+    view::{FleetView, Observed},
+};
 
 const CONFLICT: &str = "BucketConflict";
 
 /// The place to reserve.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Task(pub(crate) BucketLocation);
+pub struct Task(pub BucketLocation);
 
 /// Whether a reservation has a bearing on a fleet whose place is `own`.
-pub(crate) fn concerns(reservation: &Reservation, own: &BucketLocation) -> bool {
+pub fn concerns(reservation: &Reservation, own: &BucketLocation) -> bool {
     reservation.location.overlaps(own)
 }
 
 /// What is to be done about the fleet's reservation, or what forbids it its place.
-pub(super) fn next(observed: &Observed, all: &[Reservation]) -> Result<Option<Task>, Problem> {
+pub(crate) fn next(observed: &Observed, all: &[Reservation]) -> Result<Option<Task>, Problem> {
     let Some(location) = observed.fleet.bucket() else { return Ok(None) };
     match BucketStanding::of(&observed.fleet.as_holder(), &location, all) {
         BucketStanding::Held => Ok(None),
@@ -53,7 +55,7 @@ fn wants_members(fleet: &FleetView) -> bool {
 }
 
 /// When neither has a reservation, as after the operator was away, the older Fleet goes first.
-pub(crate) fn goes_first(other: &FleetView, fleet: &FleetView, location: &BucketLocation) -> bool {
+pub fn goes_first(other: &FleetView, fleet: &FleetView, location: &BucketLocation) -> bool {
     let stalled = other.status.condition("Stalled").filter(|it| it.status == "True");
     let will_reserve = match stalled {
         Some(stalled) => other.status.replicas > 0 && stalled.reason != CONFLICT,
@@ -65,10 +67,10 @@ pub(crate) fn goes_first(other: &FleetView, fleet: &FleetView, location: &Bucket
         && other.bucket().is_some_and(|theirs| theirs.overlaps(location))
 }
 
-pub(crate) fn waiting(location: &BucketLocation) -> Problem {
+pub fn waiting(location: &BucketLocation) -> Problem {
     Problem::passing("WaitingForBucket", format!("An older Fleet may reserve {location} first."))
 }
 
-pub(crate) fn conflict(fleet: &FleetView, location: &BucketLocation, by: &Reservation) -> Problem {
+pub fn conflict(fleet: &FleetView, location: &BucketLocation, by: &Reservation) -> Problem {
     Problem::stall(CONFLICT, by.conflict(&fleet.as_holder(), location)).freezing(Freeze::Workload)
 }

@@ -6,11 +6,13 @@ use fleetwright_api_types::{FleetStatus, text::some_of};
 use fleetwright_fleet_state::Freeze;
 use serde_json::{Value, json};
 
-use super::Problem;
-use crate::observe::outline::{Fields, Outline, Version};
+use crate::{
+    Problem,
+    view::outline::{Fields, Outline, Version},
+};
 
-pub(crate) const CRD_OUTDATED: &str = "CrdOutdated";
-pub(crate) const INSTALL_CRDS: &str = "`fleetwright crds --apply`";
+pub const CRD_OUTDATED: &str = "CrdOutdated";
+pub const INSTALL_CRDS: &str = "`fleetwright crds --apply`";
 
 const ITEMS: &str = "[]";
 const VALUES: &str = "{}";
@@ -19,11 +21,11 @@ type Path = Vec<String>;
 
 /// The topmost lacking fields, by the name of the CRD. It is all that is kept of the schemas.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Gaps(BTreeMap<&'static str, Arc<[Path]>>);
+pub struct Gaps(BTreeMap<&'static str, Arc<[Path]>>);
 
 impl Gaps {
     /// A CRD that is not installed lacks nothing: its kind is off.
-    pub(crate) fn note(&mut self, crd: &'static str, ours: &Outline, installed: Option<&Outline>) {
+    pub fn note(&mut self, crd: &'static str, ours: &Outline, installed: Option<&Outline>) {
         let (mut lacking, absent) = (Vec::new(), Version::default());
         for (version, installed) in ours.versions.iter().zip(installed.into_iter().cycle()) {
             let served = |it: &&Version| it.name == version.name && it.served;
@@ -42,7 +44,7 @@ impl Gaps {
         };
     }
 
-    pub(crate) fn problem(&self) -> Option<Problem> {
+    pub fn problem(&self) -> Option<Problem> {
         let lacks = self.0.iter().map(|(crd, paths)| format!("{crd} lacks {}", listed(paths)));
         let message = format!(
             "The installed CRD {}. No workload or disk is changed until you run {INSTALL_CRDS} with \
@@ -55,14 +57,14 @@ impl Gaps {
     }
 
     /// What the installed schema can hold of a status. Server-side apply refuses any more.
-    pub(crate) fn fit(&self, status: &FleetStatus) -> Value {
+    pub fn fit(&self, status: &FleetStatus) -> Value {
         let mut fleet = json!({"status": status});
         self.0.values().flat_map(|paths| paths.iter()).for_each(|path| remove(&mut fleet, path));
         fleet["status"].take()
     }
 
     /// Whether `new` differs from `stored` only in what cannot be stored.
-    pub(crate) fn hide_difference(&self, stored: &FleetStatus, new: &FleetStatus) -> bool {
+    pub fn hide_difference(&self, stored: &FleetStatus, new: &FleetStatus) -> bool {
         let ours = new.conditions.iter().filter_map(|it| stored.condition(&it.type_).cloned());
         !self.0.is_empty()
             && self.fit(&FleetStatus { conditions: ours.collect(), ..stored.clone() })

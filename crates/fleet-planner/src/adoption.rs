@@ -7,17 +7,19 @@ use fleetwright_fleet_lifecycle::{
 };
 use fleetwright_ownership::{Standing, Target};
 
-use super::Problem;
-use crate::observe::{Observed, WorkloadKind};
+use crate::{
+    Problem,
+    view::{Observed, WorkloadKind},
+};
 
 /// What stands before a fleet's ordinary work. Meanwhile no companion is written, since the
 /// members may have a budget already.
-pub(super) enum Hurdle {
+pub(crate) enum Hurdle {
     TakeOver,
     Problem(Problem),
 }
 
-pub(super) fn hurdle(observed: &Observed, fleet: &Fleet) -> Option<Hurdle> {
+pub(crate) fn hurdle(observed: &Observed, fleet: &Fleet) -> Option<Hurdle> {
     let live = observed.workload.as_ref()?;
     if live.footprint.is_controlled_by(&observed.fleet.owner) && live.footprint.was_applied() {
         return None;
@@ -44,12 +46,12 @@ pub(super) fn hurdle(observed: &Observed, fleet: &Fleet) -> Option<Hurdle> {
     }
 }
 
-pub(crate) fn waiting(workload: &Target) -> Problem {
+pub fn waiting(workload: &Target) -> Problem {
     let message = format!("Taking over {workload}. If this lasts, stop whatever else writes it.");
     Problem::passing("Adopting", message)
 }
 
-pub(crate) fn refused(refusals: &[Refusal]) -> Problem {
+pub fn refused(refusals: &[Refusal]) -> Problem {
     let reason = match refusals.first().map(|refusal| refusal.about) {
         Some(Subject::Claim) => "StorageIdentityConflict",
         _ => "InfrastructureBlocked",

@@ -28,7 +28,7 @@ pub struct Config {
 }
 
 impl Config {
-    pub(crate) fn serves(&self, namespace: &str) -> bool {
+    pub fn serves(&self, namespace: &str) -> bool {
         self.namespaces.is_empty() || self.namespaces.iter().any(|it| it == namespace)
     }
 }

@@ -3,35 +3,36 @@
 use std::net::IpAddr;
 
 use fleetwright_api_types::{Bucket, BucketLocation};
-use fleetwright_fleet_state::{Claim, Ordinal, Phase, Pod, Termination};
+use fleetwright_fleet_state::{Claim, Ordinal, Pod, PodState, Termination};
 use jiff::SignedDuration;
 use k8s_openapi::api::core::v1::{self as core, PodSpec};
 
 use super::{
-    FleetView, instant, object, ordinal_in,
+    FleetView,
+    meta::{instant, object, ordinal_in},
     unready::{Unready, condition, holds},
 };
 
 #[derive(Debug)]
-pub(crate) struct PodView {
+pub struct PodView {
     /// Its phase says only whether it is Ready. [`Self::pod_of`] says more.
-    pub(crate) pod: Pod,
+    pub pod: Pod,
     unready: Option<Box<Unready>>,
     /// Its own address or, on the host network, its node's.
-    pub(crate) ip: Option<IpAddr>,
+    pub ip: Option<IpAddr>,
     host_network: bool,
-    pub(crate) has_readiness_probe: bool,
+    pub has_readiness_probe: bool,
     /// One of its containers has started at some time.
-    pub(crate) has_run: bool,
+    pub has_run: bool,
     /// The place that its variables name.
-    pub(crate) bucket: Option<Box<BucketLocation>>,
+    pub bucket: Option<Box<BucketLocation>>,
     /// The kind and name of its controller.
     controller: Option<(String, String)>,
     finished: bool,
 }
 
 impl PodView {
-    pub(crate) fn of(pod: core::Pod) -> Self {
+    pub fn of(pod: core::Pod) -> Self {
         let (meta, spec, status) =
             (pod.metadata, pod.spec.unwrap_or_default(), pod.status.unwrap_or_default());
         let label = |key| meta.labels.as_ref()?.get(key);
@@ -41,11 +42,11 @@ impl PodView {
         let termination = instant(&meta.deletion_timestamp)
             .map(|deadline| Termination { deadline, forced: grace.is_zero() });
         let unready = Unready::of(&spec, &status);
-        let phase = if unready.is_none() { Phase::Ready } else { Phase::Unknown };
+        let phase = if unready.is_none() { PodState::Ready } else { PodState::Unknown };
         let sandbox = condition(&status, "PodReadyToStartContainers").filter(|it| holds(it));
         let mounted = sandbox.and_then(|it| instant(&it.last_transition_time));
         let changed = match termination {
-            Some(it) if phase == Phase::Ready => it.deadline.saturating_sub(grace).ok(),
+            Some(it) if phase == PodState::Ready => it.deadline.saturating_sub(grace).ok(),
             _ => condition(&status, "Ready").and_then(|it| instant(&it.last_transition_time)),
         };
         let has_readiness_probe = containers(&spec).any(|it| it.readiness_probe.is_some());
@@ -77,24 +78,24 @@ impl PodView {
     }
 
     /// The Pod as a member of `fleet` whose disks are `claims`.
-    pub(crate) fn pod_of(&self, fleet: &FleetView, claims: &[Claim]) -> Pod {
+    pub fn pod_of(&self, fleet: &FleetView, claims: &[Claim]) -> Pod {
         let phase =
-            self.unready.as_ref().map_or(Phase::Ready, |it| it.phase(&fleet.containers, claims));
+            self.unready.as_ref().map_or(PodState::Ready, |it| it.phase(&fleet.containers, claims));
         Pod { phase, ..self.pod.clone() }
     }
 
     /// Whether it could write to `place`. One that names no place could write to any.
-    pub(crate) fn may_use(&self, place: &BucketLocation) -> bool {
+    pub fn may_use(&self, place: &BucketLocation) -> bool {
         self.bucket.as_deref().is_none_or(|own| own == place)
     }
 
     /// Its own address. A Pod on the host network has none.
-    pub(crate) fn address(&self) -> Option<IpAddr> {
+    pub fn address(&self) -> Option<IpAddr> {
         self.ip.filter(|_| !self.host_network)
     }
 
     /// Its place in the StatefulSet `fleet`. An orphan counts: the StatefulSet will adopt it.
-    pub(crate) fn ordinal(&self, fleet: &str) -> Option<Ordinal> {
+    pub fn ordinal(&self, fleet: &str) -> Option<Ordinal> {
         let ours = self
             .controller
             .as_ref()
@@ -103,7 +104,7 @@ impl PodView {
     }
 
     /// Whether it is a live member of the Deployment `fleet`.
-    pub(crate) fn is_replica_of(&self, fleet: &str) -> bool {
+    pub fn is_replica_of(&self, fleet: &str) -> bool {
         let ours = |(kind, name): &(String, String)| {
             kind == "ReplicaSet" && name.rsplit_once('-').is_some_and(|(owner, _)| owner == fleet)
         };

@@ -4,16 +4,15 @@ use std::{collections::BTreeMap, ops::Range};
 
 use fleetwright_api_types::{Duration, FleetSpec, HealingMode, RolloutStrategy, WindowState};
 use fleetwright_fleet_state::{
-    Admission, Claim, Freeze, GateAnswer, GatePolicy, Member, Ordinal, Phase, Pod, Policy,
+    Admission, Claim, Freeze, GateAnswer, GatePolicy, Member, Ordinal, Pod, PodState, Policy,
     Prospect, Snapshot, Workload,
 };
 use jiff::Timestamp;
 
-use super::{memory, volumes};
 use crate::{
-    Config,
-    observe::{Holder, Observed, PodView, Surroundings},
-    probe::Answers,
+    Answers, Config, memory,
+    view::{Holder, Observed, PodView, Surroundings},
+    volumes,
 };
 
 /// What a snapshot is made from.
@@ -58,7 +57,7 @@ pub(crate) fn policy(
 }
 
 /// Members on two places would each take the other's data for missing.
-pub(super) fn on_old_bucket(observed: &Observed) -> bool {
+pub(crate) fn on_old_bucket(observed: &Observed) -> bool {
     let mut places = observed.members().filter_map(|view| view.bucket.as_deref());
     observed.fleet.members_bucket.as_deref().is_some_and(|own| places.any(|place| place != own))
 }
@@ -77,14 +76,14 @@ pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> 
         kept_disks_ahead: kept_disks(observed, replicas..policy.replicas),
         admission: sources.admission(),
         memory: memory::recall(&observed.fleet.status, name),
-        brake_on: false,
+        at_replacement_limit: false,
         policy,
         workload,
     }
 }
 
 impl Sources<'_> {
-    pub(super) fn admission(&self) -> Admission {
+    pub(crate) fn admission(&self) -> Admission {
         match &self.answers.admission {
             _ if !self.config.watch_nodes => Admission::Admitted,
             Some((about, answer)) if *about == self.observed.fleet.generation => answer.clone(),
@@ -124,7 +123,8 @@ impl Sources<'_> {
             _ => (pod.phase, Prospect::NotAsked),
         };
         // What a Pod last showed on a node that no longer reports is no evidence.
-        let phase = if node_is_down && phase != Phase::Ready { Phase::Unreachable } else { phase };
+        let phase =
+            if node_is_down && phase != PodState::Ready { PodState::Unreachable } else { phase };
         (Pod { phase, ..pod }, prospect)
     }
 
@@ -158,7 +158,7 @@ fn claims_of(observed: &Observed, ordinal: Ordinal) -> Vec<Claim> {
 }
 
 /// Those of `ordinals` that have a disk that is bound somewhere.
-pub(super) fn kept_disks(observed: &Observed, ordinals: Range<Ordinal>) -> Vec<Ordinal> {
+pub(crate) fn kept_disks(observed: &Observed, ordinals: Range<Ordinal>) -> Vec<Ordinal> {
     let has_disk =
         |ordinal: &Ordinal| claims_of(observed, *ordinal).iter().any(|it| it.volume.is_some());
     ordinals.filter(has_disk).collect()

@@ -7,15 +7,15 @@ use serde::{Deserialize, de::IgnoredAny};
 /// A CRD's `spec`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Outline {
-    pub(crate) versions: Vec<Version>,
+pub struct Outline {
+    pub versions: Vec<Version>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub(crate) struct Version {
-    pub(crate) name: String,
-    pub(crate) served: bool,
+pub struct Version {
+    pub name: String,
+    pub served: bool,
     schema: Schema,
     subresources: Option<Subresources>,
 }
@@ -34,12 +34,12 @@ struct Subresources {
 /// What a value may hold.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Fields {
-    pub(crate) properties: BTreeMap<String, Fields>,
-    pub(crate) items: Option<Box<Fields>>,
+pub struct Fields {
+    pub properties: BTreeMap<String, Fields>,
+    pub items: Option<Box<Fields>>,
     additional_properties: Option<Values>,
     #[serde(rename = "x-kubernetes-preserve-unknown-fields")]
-    pub(crate) keeps_all: bool,
+    pub keeps_all: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -51,18 +51,18 @@ enum Values {
 }
 
 impl Version {
-    pub(crate) fn fields(&self) -> &Fields {
+    pub fn fields(&self) -> &Fields {
         &self.schema.root
     }
 
-    pub(crate) fn has_status(&self) -> bool {
+    pub fn has_status(&self) -> bool {
         self.subresources.as_ref().is_some_and(|it| it.status.is_some())
     }
 }
 
 impl Fields {
     /// Those of a map's values.
-    pub(crate) fn values(&self) -> Option<&Self> {
+    pub fn values(&self) -> Option<&Self> {
         static NONE: Fields = Fields {
             properties: BTreeMap::new(),
             items: None,

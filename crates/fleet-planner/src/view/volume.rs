@@ -8,28 +8,27 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::ResourceExt;
 
-use super::claim::storage;
-use crate::Key;
+use super::{claim::storage, meta::Key};
 
 #[derive(Debug)]
-pub(crate) struct VolumeView {
-    pub(crate) name: String,
-    pub(crate) record: VolumeRecord,
+pub struct VolumeView {
+    pub name: String,
+    pub record: VolumeRecord,
     /// The UID of the claim that it is, or was, bound to.
-    pub(crate) claim_uid: Option<String>,
+    pub claim_uid: Option<String>,
     /// Its reclaim policy is `Retain`.
-    pub(crate) retained: bool,
+    pub retained: bool,
     /// It has been deleted, and goes with its claim.
-    pub(crate) terminating: bool,
+    pub terminating: bool,
     /// Its claim has gone.
-    pub(crate) released: bool,
-    pub(crate) kept_until: Option<Timestamp>,
-    pub(crate) bytes: u64,
+    pub released: bool,
+    pub kept_until: Option<Timestamp>,
+    pub bytes: u64,
 }
 
 impl VolumeView {
     /// `None` unless it has our label and a record that agrees with it.
-    pub(crate) fn of(volume: &PersistentVolume) -> Option<Self> {
+    pub fn of(volume: &PersistentVolume) -> Option<Self> {
         let label = volume.labels().get(FLEET_LABEL);
         let record = VolumeRecord::of(volume).filter(|it| Some(&it.fleet) == label)?;
         let phase = volume.status.as_ref().and_then(|status| status.phase.as_deref());
@@ -46,16 +45,16 @@ impl VolumeView {
         })
     }
 
-    pub(crate) fn fleet(&self) -> Key {
+    pub fn fleet(&self) -> Key {
         Key { namespace: self.record.namespace.clone(), name: self.record.fleet.clone() }
     }
 
     /// Whether it would be there to recover, if the claim with this UID went now.
-    pub(crate) fn outlives(&self, claim_uid: &str) -> bool {
+    pub fn outlives(&self, claim_uid: &str) -> bool {
         self.retained && !self.terminating && self.claim_uid.as_deref() == Some(claim_uid)
     }
 }
 
-pub(crate) fn claim_uid(volume: &PersistentVolume) -> Option<&str> {
+pub fn claim_uid(volume: &PersistentVolume) -> Option<&str> {
     volume.spec.as_ref()?.claim_ref.as_ref()?.uid.as_deref()
 }

@@ -4,9 +4,9 @@ use fleetwright_api_types::{FleetStatus, MemberStatus, ReplacementStatus};
 use fleetwright_fleet_state::{Cause, Delay, MemberMemory, Memory, Replacement};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
-use crate::observe::ordinal_in;
+use crate::view::ordinal_in;
 
-pub(super) fn recall(status: &FleetStatus, fleet: &str) -> Memory {
+pub(crate) fn recall(status: &FleetStatus, fleet: &str) -> Memory {
     let member = |member: &MemberStatus| {
         let past = MemberMemory {
             last_ready_on: member.last_ready_on.clone(),
@@ -40,7 +40,7 @@ pub(super) fn recall(status: &FleetStatus, fleet: &str) -> Memory {
 }
 
 /// Writes `memory` into a status that already lists its members.
-pub(super) fn store(memory: &Memory, status: &mut FleetStatus, fleet: &str) {
+pub(crate) fn store(memory: &Memory, status: &mut FleetStatus, fleet: &str) {
     let replacement = |replacement: &Replacement| ReplacementStatus {
         ordinal: replacement.ordinal,
         cause: replacement.cause.word().into(),

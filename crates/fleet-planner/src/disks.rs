@@ -4,11 +4,13 @@ use fleetwright_api_types::{DeletionPolicy, Quantity};
 use fleetwright_fleet_lifecycle::disks::{Fit, fit};
 use fleetwright_fleet_state::{Freeze, Object};
 
-use super::Problem;
-use crate::observe::{ClaimView, Holder, Observed, WorkloadKind, ordinal_in};
+use crate::{
+    Problem,
+    view::{ClaimView, Holder, Observed, WorkloadKind, ordinal_in},
+};
 
 /// A claim at the name of a member, present or to come, that is not this Fleet's.
-pub(super) fn conflict(observed: &Observed) -> Option<Problem> {
+pub(crate) fn conflict(observed: &Observed) -> Option<Problem> {
     let fleet = &observed.fleet;
     let members = fleet.replicas.max(replicas(observed));
     let mut names = (0..members).flat_map(|ordinal| fleet.claim_names(ordinal));
@@ -30,7 +32,7 @@ pub(super) fn conflict(observed: &Observed) -> Option<Problem> {
 }
 
 /// The claims, scaled-in ones too, that do not yet follow `deletionPolicy`.
-pub(super) fn off_policy(observed: &Observed) -> Vec<Object> {
+pub(crate) fn off_policy(observed: &Observed) -> Vec<Object> {
     let fleet = &observed.fleet;
     let is_disk = |name: &str| {
         let prefix = |disk: &str| format!("{disk}-{}", fleet.key.name);
@@ -54,7 +56,7 @@ pub(super) fn off_policy(observed: &Observed) -> Vec<Object> {
 }
 
 /// `Delete` from the first claim that would go with the Fleet, until the last one would not.
-pub(super) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
+pub(crate) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
     if observed.claims.values().any(|view| view.goes_with(&observed.fleet.owner)) {
         DeletionPolicy::Delete
     } else if observed.fleet.spec.is_ok() && off_policy(observed).is_empty() {
@@ -66,14 +68,14 @@ pub(super) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
 
 /// How the members' claims stand against the sizes in the spec.
 #[derive(Default)]
-pub(super) struct Sizing {
-    pub(super) resize: Vec<(Object, Quantity)>,
-    pub(super) problem: Option<Problem>,
+pub(crate) struct Sizing {
+    pub(crate) resize: Vec<(Object, Quantity)>,
+    pub(crate) problem: Option<Problem>,
     /// Every claim has taken its size, and the StatefulSet still makes new ones at another.
-    pub(super) templates_lag: bool,
+    pub(crate) templates_lag: bool,
 }
 
-pub(super) fn sizing(observed: &Observed) -> Sizing {
+pub(crate) fn sizing(observed: &Observed) -> Sizing {
     let fleet = &observed.fleet;
     let mut sizing = Sizing::default();
     let mut all_fit = true;

@@ -7,35 +7,35 @@ use fleetwright_ownership::{Error, Failure};
 const ROLE_FILE: &str = "rbac/fleet-namespace.yaml";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Problem {
-    pub(crate) reason: &'static str,
+pub struct Problem {
+    pub reason: &'static str,
     /// The cause and the next step.
-    pub(crate) message: String,
+    pub message: String,
     /// It needs a person. Otherwise it should pass by itself.
-    pub(crate) stalls: bool,
-    pub(crate) freeze: Freeze,
+    pub stalls: bool,
+    pub freeze: Freeze,
 }
 
 impl Problem {
-    pub(crate) fn stall(reason: &'static str, message: String) -> Self {
+    pub fn stall(reason: &'static str, message: String) -> Self {
         Self { reason, message, stalls: true, freeze: Freeze::Nothing }
     }
 
-    pub(crate) fn passing(reason: &'static str, message: String) -> Self {
+    pub fn passing(reason: &'static str, message: String) -> Self {
         Self { stalls: false, ..Self::stall(reason, message) }
     }
 
-    pub(crate) fn invalid(cause: impl std::fmt::Display) -> Self {
+    pub fn invalid(cause: impl std::fmt::Display) -> Self {
         let message = format!("{cause}. Correct the Fleet; its running members are not touched.");
         Self::stall("InvalidConfiguration", message)
     }
 
-    pub(crate) fn freezing(self, freeze: Freeze) -> Self {
+    pub fn freezing(self, freeze: Freeze) -> Self {
         Self { freeze, ..self }
     }
 
     /// A failed request. One that may pass is `persistent` once it has failed many times.
-    pub(crate) fn of(error: &Error, persistent: bool) -> Self {
+    pub fn of(error: &Error, persistent: bool) -> Self {
         let blocked =
             |advice: &str| Self::stall("InfrastructureBlocked", format!("{error}. {advice}"));
         match &error.failure {

@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use k8s_openapi::api::core::v1::{Node, Taint};
 
 #[derive(Debug, PartialEq)]
-pub(crate) struct NodeView {
-    pub(crate) name: String,
-    pub(crate) labels: BTreeMap<String, String>,
+pub struct NodeView {
+    pub name: String,
+    pub labels: BTreeMap<String, String>,
     /// With the one that stands for a cordon.
-    pub(crate) taints: Vec<Taint>,
-    pub(crate) ready: bool,
+    pub taints: Vec<Taint>,
+    pub ready: bool,
 }
 
 impl NodeView {
-    pub(crate) fn of(node: Node) -> Self {
+    pub fn of(node: Node) -> Self {
         let spec = node.spec.unwrap_or_default();
         let cordon = (spec.unschedulable == Some(true)).then(|| Taint {
             key: "node.kubernetes.io/unschedulable".into(),

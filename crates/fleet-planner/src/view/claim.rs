@@ -14,21 +14,21 @@ use k8s_openapi::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{instant, object};
+use super::meta::{instant, object, ordinal_in};
 
 #[derive(Debug)]
-pub(crate) struct ClaimView {
-    pub(crate) claim: Claim,
-    pub(crate) sizes: Sizes,
+pub struct ClaimView {
+    pub claim: Claim,
+    pub sizes: Sizes,
     /// What its driver says of a resize that has failed.
-    pub(crate) resize_error: Option<Box<str>>,
+    pub resize_error: Option<Box<str>>,
     fleet: Option<String>,
     owners: Vec<OwnerReference>,
 }
 
 /// Whose a claim is, to one Fleet.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Holder {
+pub enum Holder {
     Ours,
     /// An earlier Fleet of this name, which is taking its disks along.
     Predecessor,
@@ -48,16 +48,16 @@ struct Note {
     accept_data_loss: bool,
 }
 
-pub(crate) fn intent_text(uid: &str, at: Timestamp, volume_retained: bool) -> String {
+pub fn intent_text(uid: &str, at: Timestamp, volume_retained: bool) -> String {
     serde_json::json!(Note { uid: uid.into(), at, volume_retained, ..Note::default() }).to_string()
 }
 
-pub(crate) fn request_text(uid: &str, at: Timestamp, accept_data_loss: bool) -> String {
+pub fn request_text(uid: &str, at: Timestamp, accept_data_loss: bool) -> String {
     serde_json::json!(Note { uid: uid.into(), at, accept_data_loss, ..Note::default() }).to_string()
 }
 
 impl ClaimView {
-    pub(crate) fn of(claim: PersistentVolumeClaim) -> Self {
+    pub fn of(claim: PersistentVolumeClaim) -> Self {
         let (meta, spec, status) =
             (claim.metadata, claim.spec.unwrap_or_default(), claim.status.unwrap_or_default());
         let object = object(&meta);
@@ -109,12 +109,12 @@ impl ClaimView {
         }
     }
 
-    pub(crate) fn holder(&self, fleet: &Owner) -> Holder {
+    pub fn holder(&self, fleet: &Owner) -> Holder {
         let name = &fleet.target.name;
         // Kubernetes makes the workload or a member an owner if someone sets a retention policy.
         let is_workload = |it: &OwnerReference| {
             (it.kind == "StatefulSet" && it.name == *name)
-                || (it.kind == "Pod" && super::ordinal_in(&it.name, name).is_some())
+                || (it.kind == "Pod" && ordinal_in(&it.name, name).is_some())
         };
         let mut controllers = self.owners.iter().filter(|it| it.controller == Some(true));
         let controller = controllers.find(|it| it.uid != fleet.uid && !is_workload(it));
@@ -128,7 +128,7 @@ impl ClaimView {
     }
 
     /// Whether the garbage collector would take it with the Fleet.
-    pub(crate) fn goes_with(&self, fleet: &Owner) -> bool {
+    pub fn goes_with(&self, fleet: &Owner) -> bool {
         self.owners.iter().any(|owner| owner.uid == fleet.uid)
     }
 }

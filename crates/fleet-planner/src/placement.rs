@@ -18,16 +18,16 @@ use kube::{
     core::{Selector, SelectorExt},
 };
 
-use crate::observe::NodeView;
+use crate::view::NodeView;
 
 /// A rule that the Pod must meet, and that depends on where other Pods run.
 #[derive(Debug)]
-pub(crate) struct Rule {
+pub struct Rule {
     kind: Kind,
     topology_key: String,
     /// Which Pods count.
-    pub(crate) selector: Selector,
-    pub(crate) namespaces: Vec<String>,
+    pub selector: Selector,
+    pub namespaces: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -39,7 +39,7 @@ enum Kind {
 
 impl Rule {
     /// A namespace selector is taken to select the Pod's own namespace, since no others are known.
-    pub(crate) fn all_of(pod: &Pod) -> Vec<Self> {
+    pub fn all_of(pod: &Pod) -> Vec<Self> {
         let (own, spec) =
             (pod.namespace().unwrap_or_default(), pod.spec.clone().unwrap_or_default());
         let term = |kind, term: PodAffinityTerm| {
@@ -112,7 +112,7 @@ impl Rule {
 }
 
 /// `rules` has the node of each Pod that counts for a rule. `classes` are those of the new disks.
-pub(crate) fn open_nodes<'a>(
+pub fn open_nodes<'a>(
     pod: &Pod,
     nodes: &'a [Arc<NodeView>],
     rules: &[(Rule, Vec<String>)],
@@ -141,7 +141,7 @@ fn is_wanted(spec: &PodSpec, node: &NodeView) -> bool {
         && required.is_none_or(|selector| selects(selector, node))
 }
 
-pub(crate) fn selects(selector: &NodeSelector, node: &NodeView) -> bool {
+pub fn selects(selector: &NodeSelector, node: &NodeView) -> bool {
     selector.node_selector_terms.iter().any(|term| {
         let labels =
             term.match_expressions.iter().flatten().map(|it| (it, node.labels.get(&it.key)));

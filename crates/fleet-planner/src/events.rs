@@ -1,7 +1,7 @@
 //! Why a Pod stays in `ContainerCreating`. Its status is the same whether an image is being pulled
 //! or a mount fails, and only its Events tell the two apart.
 
-use fleetwright_fleet_state::Phase;
+use fleetwright_fleet_state::PodState;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Event;
 
@@ -22,18 +22,18 @@ const FAILURE_HOLDS_FOR: SignedDuration = SignedDuration::from_mins(8);
 
 /// The newest Event that explains anything decides. Of two in one second, the one that spares the
 /// disk does. `disks` has every name that the member's disks, claims and volumes go by.
-pub(crate) fn explain(events: &[Event], disks: &[&str], now: Timestamp) -> Phase {
+pub fn explain(events: &[Event], disks: &[&str], now: Timestamp) -> PodState {
     let explained =
         events.iter().filter_map(|event| Some((last_seen(event), meaning(event, disks)?)));
-    let newest = explained.max_by_key(|(at, phase)| (*at, *phase != Phase::MountFailed));
+    let newest = explained.max_by_key(|(at, phase)| (*at, *phase != PodState::MountFailed));
     let is_recent = |at: Timestamp| at.duration_until(now) < FAILURE_HOLDS_FOR;
     match newest {
-        Some((at, Phase::MountFailed)) if !at.is_some_and(is_recent) => Phase::Starting,
-        newest => newest.map_or(Phase::Starting, |(_, phase)| phase),
+        Some((at, PodState::MountFailed)) if !at.is_some_and(is_recent) => PodState::Starting,
+        newest => newest.map_or(PodState::Starting, |(_, phase)| phase),
     }
 }
 
-fn meaning(event: &Event, disks: &[&str]) -> Option<Phase> {
+fn meaning(event: &Event, disks: &[&str]) -> Option<PodState> {
     let message = event.message.as_deref().unwrap_or_default().to_lowercase();
     let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
     let reason = event.reason.as_deref()?;
@@ -42,15 +42,15 @@ fn meaning(event: &Event, disks: &[&str]) -> Option<Phase> {
     Some(match reason {
         // This only sums up, whatever the cause and however slow a sound volume is.
         _ if says(&["unable to attach or mount"]) && says(&["timed out waiting"]) => return None,
-        _ if failed && says(&STILL_ATTACHED) => Phase::Detaching,
-        _ if failed && says(&["registered csi drivers"]) => Phase::Unknown,
-        _ if failed && names_a_disk => Phase::MountFailed,
-        _ if failed && says(&["configmap", "secret"]) => Phase::WaitingOnConfig,
-        _ if failed => Phase::Unknown,
-        "Pulling" | "Pulled" => Phase::Pulling,
-        "FailedCreatePodSandBox" | "NetworkNotReady" => Phase::Unknown,
+        _ if failed && says(&STILL_ATTACHED) => PodState::Detaching,
+        _ if failed && says(&["registered csi drivers"]) => PodState::Unknown,
+        _ if failed && names_a_disk => PodState::MountFailed,
+        _ if failed && says(&["configmap", "secret"]) => PodState::WaitingOnConfig,
+        _ if failed => PodState::Unknown,
+        "Pulling" | "Pulled" => PodState::Pulling,
+        "FailedCreatePodSandBox" | "NetworkNotReady" => PodState::Unknown,
         "SuccessfulAttachVolume" | "VolumePermissionChangeInProgress" | "Created" | "Started" => {
-            Phase::Starting
+            PodState::Starting
         }
         _ => return None,
     })
@@ -94,21 +94,21 @@ mod tests {
             r#"MountDevice failed for volume "pv-1" : driver name x not found in the list of registered CSI drivers"#,
         );
         for (in_order, expected) in [
-            (vec![], Phase::Starting),
-            (vec![("Scheduled", ""), corrupt, summary], Phase::MountFailed),
-            (vec![corrupt, ("Pulling", "")], Phase::Pulling),
-            (vec![attached, summary], Phase::Detaching),
-            (vec![attached, ("SuccessfulAttachVolume", "")], Phase::Starting),
-            (vec![attached, ("SuccessfulAttachVolume", ""), corrupt], Phase::MountFailed),
+            (vec![], PodState::Starting),
+            (vec![("Scheduled", ""), corrupt, summary], PodState::MountFailed),
+            (vec![corrupt, ("Pulling", "")], PodState::Pulling),
+            (vec![attached, summary], PodState::Detaching),
+            (vec![attached, ("SuccessfulAttachVolume", "")], PodState::Starting),
+            (vec![attached, ("SuccessfulAttachVolume", ""), corrupt], PodState::MountFailed),
             (
                 vec![("FailedMount", r#"volume "pv-1" : rbd image a/b is still being used"#)],
-                Phase::Detaching,
+                PodState::Detaching,
             ),
-            (vec![summary], Phase::Starting),
-            (vec![secret], Phase::WaitingOnConfig),
-            (vec![theirs], Phase::Unknown),
-            (vec![driver], Phase::Unknown),
-            (vec![corrupt, ("FailedCreatePodSandBox", "")], Phase::Unknown),
+            (vec![summary], PodState::Starting),
+            (vec![secret], PodState::WaitingOnConfig),
+            (vec![theirs], PodState::Unknown),
+            (vec![driver], PodState::Unknown),
+            (vec![corrupt, ("FailedCreatePodSandBox", "")], PodState::Unknown),
         ] {
             let event = |((reason, message), second): (&(&str, &str), i64)| {
                 let at = Timestamp::from_second(second).unwrap();
@@ -118,7 +118,7 @@ mod tests {
             let events: Vec<_> = in_order.iter().zip(0..).map(event).collect();
             let at = |second| explain(&events, &["pv-1"], Timestamp::from_second(second).unwrap());
             assert_eq!(at(60), expected, "{in_order:?}");
-            assert_ne!(at(600), Phase::MountFailed, "{in_order:?}");
+            assert_ne!(at(600), PodState::MountFailed, "{in_order:?}");
         }
     }
 }

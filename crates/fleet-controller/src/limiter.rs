@@ -5,14 +5,16 @@
 
 use std::{collections::HashMap, sync::Mutex};
 
-use crate::{Key, lock};
+use fleetwright_fleet_planner::view::Key;
 
-pub(crate) struct Brake {
+use crate::lock;
+
+pub(crate) struct ReplacementLimiter {
     limit: usize,
     unfinished: Mutex<HashMap<Key, usize>>,
 }
 
-impl Brake {
+impl ReplacementLimiter {
     pub(crate) fn new(limit: usize) -> Self {
         Self { limit, unfinished: Mutex::default() }
     }
@@ -47,13 +49,13 @@ mod tests {
     #[test]
     fn the_last_place_goes_to_one_fleet_and_is_freed_by_its_status() {
         let key = |name: &str| Key { namespace: "shop".into(), name: name.into() };
-        let brake = Brake::new(2);
-        brake.note(&key("old"), 1);
+        let limiter = ReplacementLimiter::new(2);
+        limiter.note(&key("old"), 1);
         assert_eq!(
-            [brake.admit(&key("a")), brake.admit(&key("b")), brake.is_on()],
+            [limiter.admit(&key("a")), limiter.admit(&key("b")), limiter.is_on()],
             [true, false, true]
         );
-        brake.note(&key("a"), 0);
-        assert!(brake.admit(&key("b")));
+        limiter.note(&key("a"), 0);
+        assert!(limiter.admit(&key("b")));
     }
 }

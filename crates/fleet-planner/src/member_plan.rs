@@ -6,11 +6,11 @@ use fleetwright_fleet_lifecycle::Progress;
 use fleetwright_fleet_state::{
     Clock, Member, MemberMemory, Memory, Next, Ordinal, Snapshot, Step, Wait,
 };
-use fleetwright_healing::{Note, Verdict};
+use fleetwright_healing::{Note, Remedy};
 
 /// What to do about a fleet.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Plan {
+pub struct MemberPlan {
     /// The one step to take, or what rolling and scaling wait for.
     pub next: Next,
     /// Why the rollout has failed, if it has.
@@ -21,7 +21,7 @@ pub struct Plan {
     pub memory: Memory,
 }
 
-impl Plan {
+impl MemberPlan {
     /// The plan of a Deployment, which has no healing and nothing to remember.
     pub(crate) fn without_healing(Progress { next, failure, .. }: Progress) -> Self {
         Self { next, failure, notes: BTreeMap::new(), memory: Memory::default() }
@@ -62,7 +62,7 @@ impl Plan {
 }
 
 /// Healing goes before rolling and scaling, and a force delete before all.
-pub fn plan(fleet: &Snapshot, clock: &Clock) -> Plan {
+pub fn plan_members(fleet: &Snapshot, clock: &Clock) -> MemberPlan {
     let progress = fleetwright_fleet_lifecycle::plan(fleet, clock);
     let mut steps = Vec::new();
     let mut notes = BTreeMap::new();
@@ -71,9 +71,9 @@ pub fn plan(fleet: &Snapshot, clock: &Clock) -> Plan {
     for (member, verdict) in fleet.members.iter().chain(&fleet.leaving).zip(verdicts) {
         let past = memory.members.entry(member.ordinal).or_default();
         match verdict {
-            Verdict::Fine => past.replace_at = None,
-            Verdict::Act(step) => steps.push(step),
-            Verdict::Wait(note) => {
+            Remedy::Fine => past.replace_at = None,
+            Remedy::Act(step) => steps.push(step),
+            Remedy::Wait(note) => {
                 past.replace_at = note.replace_at;
                 notes.insert(member.ordinal, note);
             }
@@ -87,7 +87,7 @@ pub fn plan(fleet: &Snapshot, clock: &Clock) -> Plan {
     }
     memory.gate_closed_since = progress.gate_closed_since;
     remember(&mut memory, fleet, clock);
-    Plan { next, failure: progress.failure, notes, memory }
+    MemberPlan { next, failure: progress.failure, notes, memory }
 }
 
 /// Notes what later plans cannot read from Pods and claims.

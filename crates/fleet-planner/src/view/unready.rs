@@ -1,8 +1,8 @@
 //! Why a Pod is not Ready, as far as the Pod itself shows.
 //!
-//! A state is named only if it is recognised. Any other is [`Phase::Unknown`], and costs no disk.
+//! A state is named only if it is recognised. Any other is [`PodState::Unknown`], and costs no disk.
 
-use fleetwright_fleet_state::{Claim, Phase};
+use fleetwright_fleet_state::{Claim, PodState};
 use k8s_openapi::api::core::v1::{ContainerStatus, PodCondition, PodSpec, PodStatus};
 
 #[derive(Debug)]
@@ -79,10 +79,10 @@ impl Unready {
     }
 
     /// `own` names the template's containers, the service's first. `claims` are the member's disks.
-    pub(super) fn phase(&self, own: &[String], claims: &[Claim]) -> Phase {
+    pub(super) fn phase(&self, own: &[String], claims: &[Claim]) -> PodState {
         match self {
-            Self::Gated => Phase::Gated,
-            Self::Undecided => Phase::Undecided,
+            Self::Gated => PodState::Gated,
+            Self::Undecided => PodState::Undecided,
             Self::Unschedulable(message) => unschedulable(message, claims),
             Self::OnNode { containers, sandbox, readiness_gates_pass } => {
                 on_node(containers, own, *sandbox, *readiness_gates_pass)
@@ -93,7 +93,7 @@ impl Unready {
 
 /// The scheduler tries volumes after taints, affinity and room, so a node that it turns down for a
 /// volume has passed those.
-fn unschedulable(message: &str, claims: &[Claim]) -> Phase {
+fn unschedulable(message: &str, claims: &[Claim]) -> PodState {
     let says = |words: &[&str]| words.iter().any(|word| message.contains(word));
     let named = |kind: &str| message.split_once(&format!("{kind} \""))?.1.split('"').next();
     let is_own = match (named("persistentvolumeclaim"), named("persistentvolume")) {
@@ -107,14 +107,14 @@ fn unschedulable(message: &str, claims: &[Claim]) -> Phase {
     // Up to 1.31 it first narrows the nodes to a local volume's own, and tries only that one.
     let narrowed = says(&["[volumebinding]"]) && !says(&["insufficient", "affinity/selector"]);
     match is_own {
-        Some(true) => Phase::PinnedByVolume,
-        Some(false) => Phase::PinnedByOtherClaim,
-        None if out_of_reach || narrowed => Phase::PinnedByVolume,
+        Some(true) => PodState::PinnedByVolume,
+        Some(false) => PodState::PinnedByOtherClaim,
+        None if out_of_reach || narrowed => PodState::PinnedByVolume,
         None if all_bound && (none_free || says(&["unbound immediate"])) => {
-            Phase::PinnedByOtherClaim
+            PodState::PinnedByOtherClaim
         }
-        None if none_free => Phase::NoFreeVolume,
-        None => Phase::Unschedulable,
+        None if none_free => PodState::NoFreeVolume,
+        None => PodState::Unschedulable,
     }
 }
 
@@ -123,28 +123,28 @@ fn on_node(
     own: &[String],
     sandbox: Option<bool>,
     gates_pass: bool,
-) -> Phase {
+) -> PodState {
     let any = |state| containers.iter().any(|it| it.state == state);
     let all = |state| containers.iter().all(|it| it.state == state);
     let service = containers.iter().find(|it| Some(&it.name) == own.first());
     let injected_is_down =
         containers.iter().any(|it| it.state != State::Ready && !own.contains(&it.name));
     match service.map(|it| it.state) {
-        _ if any(State::NoImage) => Phase::WaitingOnImage,
-        _ if any(State::NoConfiguration) => Phase::WaitingOnConfig,
-        _ if all(State::Creating) && sandbox == Some(true) => Phase::Pulling,
+        _ if any(State::NoImage) => PodState::WaitingOnImage,
+        _ if any(State::NoConfiguration) => PodState::WaitingOnConfig,
+        _ if all(State::Creating) && sandbox == Some(true) => PodState::Pulling,
         // After a reboot, containers keep their last state for as long as the Pod has no sandbox.
-        _ if all(State::Creating) || sandbox == Some(false) => Phase::Creating,
+        _ if all(State::Creating) || sandbox == Some(false) => PodState::Creating,
         // Kubernetes marks the Pods of a silent node unready, and leaves their containers as they were.
-        _ if all(State::Ready) && gates_pass => Phase::Unreachable,
+        _ if all(State::Ready) && gates_pass => PodState::Unreachable,
         // A service behind a mesh's proxy fails when the proxy does.
-        Some(State::Crashing | State::Unready) if injected_is_down => Phase::HeldByOthers,
-        Some(State::Crashing) => Phase::CrashLooping,
-        Some(State::Unready) => Phase::NotReady,
-        Some(State::Ready) => Phase::HeldByOthers,
-        Some(State::Creating) if any(State::Crashing) => Phase::HeldByOthers,
-        Some(State::Creating | State::Starting) => Phase::Starting,
-        Some(State::NoImage | State::NoConfiguration | State::Other) | None => Phase::Unknown,
+        Some(State::Crashing | State::Unready) if injected_is_down => PodState::HeldByOthers,
+        Some(State::Crashing) => PodState::CrashLooping,
+        Some(State::Unready) => PodState::NotReady,
+        Some(State::Ready) => PodState::HeldByOthers,
+        Some(State::Creating) if any(State::Crashing) => PodState::HeldByOthers,
+        Some(State::Creating | State::Starting) => PodState::Starting,
+        Some(State::NoImage | State::NoConfiguration | State::Other) | None => PodState::Unknown,
     }
 }
 
@@ -182,7 +182,7 @@ mod tests {
     use super::*;
 
     /// `app` is the service, `init` and `tool` are the template's too, and any other is injected.
-    fn phase(containers: &str, mut spec: Value, mut status: Value) -> Phase {
+    fn phase(containers: &str, mut spec: Value, mut status: Value) -> PodState {
         let container = |text: &str| {
             let (name, state) = text.split_once('=').unwrap();
             let mut status = match state {
@@ -209,42 +209,42 @@ mod tests {
     #[test]
     fn only_the_service_itself_speaks_against_its_disk() {
         for (containers, expected) in [
-            ("app=unready", Phase::NotReady),
-            ("app=exited", Phase::NotReady),
-            ("app=unready tool=unready proxy=ready", Phase::NotReady),
-            ("app=flapping", Phase::CrashLooping),
-            ("proxy=ready app=CrashLoopBackOff", Phase::CrashLooping),
-            ("proxy=unready app=CrashLoopBackOff", Phase::HeldByOthers),
-            ("proxy=unready app=flapping", Phase::HeldByOthers),
-            ("app=starting", Phase::Starting),
-            ("init=starting app=PodInitializing", Phase::Starting),
-            ("init=ready app=PodInitializing", Phase::Starting),
-            ("init=CrashLoopBackOff app=PodInitializing", Phase::HeldByOthers),
-            ("app=ready proxy=unready", Phase::HeldByOthers),
-            ("app=ready tool=CrashLoopBackOff", Phase::HeldByOthers),
-            ("app=unready proxy=CrashLoopBackOff", Phase::HeldByOthers),
-            ("app=unready proxy=ImagePullBackOff", Phase::WaitingOnImage),
-            ("app=ErrImageNeverPull", Phase::WaitingOnImage),
-            ("app=CreateContainerConfigError", Phase::WaitingOnConfig),
-            ("app=ContainerCreating", Phase::Creating),
-            ("", Phase::Creating),
-            ("app=ready", Phase::Unreachable),
-            ("app=unrunnable", Phase::Unknown),
-            ("app=ReasonOfSomeLaterKubernetes", Phase::Unknown),
-            ("renamed=unready", Phase::Unknown),
+            ("app=unready", PodState::NotReady),
+            ("app=exited", PodState::NotReady),
+            ("app=unready tool=unready proxy=ready", PodState::NotReady),
+            ("app=flapping", PodState::CrashLooping),
+            ("proxy=ready app=CrashLoopBackOff", PodState::CrashLooping),
+            ("proxy=unready app=CrashLoopBackOff", PodState::HeldByOthers),
+            ("proxy=unready app=flapping", PodState::HeldByOthers),
+            ("app=starting", PodState::Starting),
+            ("init=starting app=PodInitializing", PodState::Starting),
+            ("init=ready app=PodInitializing", PodState::Starting),
+            ("init=CrashLoopBackOff app=PodInitializing", PodState::HeldByOthers),
+            ("app=ready proxy=unready", PodState::HeldByOthers),
+            ("app=ready tool=CrashLoopBackOff", PodState::HeldByOthers),
+            ("app=unready proxy=CrashLoopBackOff", PodState::HeldByOthers),
+            ("app=unready proxy=ImagePullBackOff", PodState::WaitingOnImage),
+            ("app=ErrImageNeverPull", PodState::WaitingOnImage),
+            ("app=CreateContainerConfigError", PodState::WaitingOnConfig),
+            ("app=ContainerCreating", PodState::Creating),
+            ("", PodState::Creating),
+            ("app=ready", PodState::Unreachable),
+            ("app=unrunnable", PodState::Unknown),
+            ("app=ReasonOfSomeLaterKubernetes", PodState::Unknown),
+            ("renamed=unready", PodState::Unknown),
         ] {
             assert_eq!(phase(containers, json!({}), json!({})), expected, "{containers}");
         }
         let gated = json!({"readinessGates": [{"conditionType": "example.com/balancer"}]});
-        assert_eq!(phase("app=ready", gated, json!({})), Phase::HeldByOthers);
+        assert_eq!(phase("app=ready", gated, json!({})), PodState::HeldByOthers);
         let sandbox = |status| json!({"conditions": [{"type": "PodReadyToStartContainers", "status": status}]});
-        assert_eq!(phase("app=ContainerCreating", json!({}), sandbox("True")), Phase::Pulling);
-        assert_eq!(phase("app=exited", json!({}), sandbox("False")), Phase::Creating);
+        assert_eq!(phase("app=ContainerCreating", json!({}), sandbox("True")), PodState::Pulling);
+        assert_eq!(phase("app=exited", json!({}), sandbox("False")), PodState::Creating);
     }
 
     #[test]
     fn the_scheduler_says_whether_one_of_its_disks_pins_the_pod() {
-        use Phase::{NoFreeVolume, PinnedByOtherClaim, PinnedByVolume, Unschedulable};
+        use PodState::{NoFreeVolume, PinnedByOtherClaim, PinnedByVolume, Unschedulable};
         for (message, bound, expected) in [
             ("1 had untolerated taint, 2 had volume node affinity conflict", true, PinnedByVolume),
             ("2 node(s) didn't match PersistentVolume's node affinity", true, PinnedByVolume),

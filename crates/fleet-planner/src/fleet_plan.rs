@@ -2,138 +2,74 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::{DeletionPolicy, Duration, Fleet, Quantity};
+use fleetwright_api_types::{DeletionPolicy, Duration, Fleet, Reservation};
 use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Companion, Renderer, RestartMarks},
 };
-use fleetwright_fleet_state::{
-    Clock, Freeze, Next, Object, Policy, Probe, Snapshot, Step, Workload,
-};
-use fleetwright_ownership::{Error, Failure, Footprint, Standing};
+use fleetwright_fleet_state::{Clock, Freeze, Next, Policy, Snapshot, Step, Workload};
+use fleetwright_ownership::{Error, Failure, Standing};
 use jiff::Timestamp;
 
-use super::{
-    Problem,
+use crate::{
+    Answers, Config, Problem,
+    action::{Action, ActionKind},
     adoption::{self, Hurdle},
     bucket, disks,
-    plan::{Plan, plan},
+    member_plan::{MemberPlan, plan_members},
     schema::CRD_OUTDATED,
     snapshot::{self, Sources},
+    view::{Companions, Observed, Surroundings, WorkloadKind, WorkloadView},
     volumes,
 };
-use crate::{
-    Config,
-    observe::{Companions, Observed, Reservation, Stray, Surroundings, WorkloadKind, WorkloadView},
-    probe::Answers,
-};
-
-/// One piece of work.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Work {
-    KeepVolumes(Vec<volumes::Change>),
-    /// Makes these claims follow `deletionPolicy`.
-    SetDeletionPolicy(Vec<Object>),
-    FinishRecreation,
-    /// Gives the fleet's label to these Pods and claims.
-    Label(Vec<Stray>),
-    Reserve(bucket::Task),
-    /// Judges the foreign workload of the Fleet's name, and takes it over.
-    Adopt,
-    /// Each with what the cache has of it.
-    Companions(Vec<(Companion, Option<Footprint>)>),
-    /// Creates the workload with this many replicas.
-    CreateWorkload(i32),
-    Resize(Vec<(Object, Quantity)>),
-    /// Gives the StatefulSet the claim sizes in the spec, which it cannot take in place.
-    BeginRecreation,
-    Ask(Probe),
-    Step(Step),
-}
-
-/// The kinds of work. Each is tried once in a turn, so that one that fails holds up no other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Chore {
-    KeepVolumes,
-    DeletionPolicy,
-    FinishRecreation,
-    Label,
-    Reserve,
-    Adopt,
-    Companions,
-    Workload,
-    Resize,
-    BeginRecreation,
-    Ask(Probe),
-    Step,
-}
-
-impl Work {
-    pub(crate) fn chore(&self) -> Chore {
-        match self {
-            Self::KeepVolumes(_) => Chore::KeepVolumes,
-            Self::SetDeletionPolicy(_) => Chore::DeletionPolicy,
-            Self::FinishRecreation => Chore::FinishRecreation,
-            Self::Label(_) => Chore::Label,
-            Self::Reserve(_) => Chore::Reserve,
-            Self::Adopt => Chore::Adopt,
-            Self::Companions(_) => Chore::Companions,
-            Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => Chore::Workload,
-            Self::Resize(_) => Chore::Resize,
-            Self::BeginRecreation => Chore::BeginRecreation,
-            Self::Ask(probe) => Chore::Ask(*probe),
-            Self::Step(_) => Chore::Step,
-        }
-    }
-}
 
 /// All that a decision rests on.
-pub(crate) struct Facts<'a> {
-    pub(crate) observed: &'a Observed,
-    pub(crate) companions: Companions,
-    pub(crate) surroundings: Surroundings,
+pub struct Facts<'a> {
+    pub observed: &'a Observed,
+    pub companions: Companions,
+    pub surroundings: Surroundings,
     /// The reservations that [`bucket::concerns`] the fleet.
-    pub(crate) reservations: Vec<Reservation>,
-    pub(crate) answers: &'a Answers,
-    pub(crate) brake_on: bool,
+    pub reservations: Vec<Reservation>,
+    pub answers: &'a Answers,
+    pub at_replacement_limit: bool,
     /// Problems of the operator as a whole.
-    pub(crate) problems: Vec<Problem>,
-    /// The chores that are over for this turn, and the problem of each that failed.
-    pub(crate) tried: &'a BTreeMap<Chore, Option<Problem>>,
-    pub(crate) config: &'a Config,
-    pub(crate) clock: &'a Clock,
+    pub problems: Vec<Problem>,
+    /// The kinds of action that are over for this turn, and the problem of each that failed.
+    pub tried: &'a BTreeMap<ActionKind, Option<Problem>>,
+    pub config: &'a Config,
+    pub clock: &'a Clock,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Agenda {
-    pub(crate) work: Option<Work>,
-    pub(crate) problems: Vec<Problem>,
+pub struct FleetPlan {
+    pub action: Option<Action>,
+    pub problems: Vec<Problem>,
     /// Both are absent while the fleet has no workload of its own, and the first for a Deployment.
-    pub(crate) snapshot: Option<Snapshot>,
-    pub(crate) plan: Option<Plan>,
+    pub snapshot: Option<Snapshot>,
+    pub members: Option<MemberPlan>,
     /// When it may change by time alone.
-    pub(crate) alarm: Option<Timestamp>,
+    pub requeue_at: Option<Timestamp>,
 }
 
-impl Agenda {
-    pub(crate) fn of(facts: &Facts) -> Self {
+impl FleetPlan {
+    pub fn of(facts: &Facts) -> Self {
         let failures = facts.tried.values().flatten();
         let problems = facts.problems.iter().chain(failures).cloned().collect();
-        let mut builder = Builder { facts, agenda: Self { problems, ..Self::default() } };
+        let mut builder = Builder { facts, plan: Self { problems, ..Self::default() } };
         builder.build();
         // An outdated CRD can be the cause of any other problem.
-        builder.agenda.problems.sort_by_key(|problem| problem.reason != CRD_OUTDATED);
-        Self { alarm: facts.clock.alarm(), ..builder.agenda }
+        builder.plan.problems.sort_by_key(|problem| problem.reason != CRD_OUTDATED);
+        Self { requeue_at: facts.clock.requeue_at(), ..builder.plan }
     }
 
-    pub(crate) fn heals(&self) -> bool {
-        self.plan.as_ref().is_some_and(Plan::heals)
+    pub fn heals(&self) -> bool {
+        self.members.as_ref().is_some_and(MemberPlan::heals)
     }
 }
 
 struct Builder<'a> {
     facts: &'a Facts<'a>,
-    agenda: Agenda,
+    plan: FleetPlan,
 }
 
 impl Builder<'_> {
@@ -143,26 +79,26 @@ impl Builder<'_> {
         self.keep_volumes();
         let off_policy = disks::off_policy(observed);
         let would_destroy = observed.fleet.deletion_policy == DeletionPolicy::Delete
-            && self.agenda.problems.iter().any(|it| it.reason == volumes::CANNOT_KEEP);
+            && self.plan.problems.iter().any(|it| it.reason == volumes::CANNOT_KEEP);
         if !off_policy.is_empty() && self.freeze() < Freeze::Disks && !would_destroy {
-            self.offer(Work::SetDeletionPolicy(off_policy));
+            self.offer(Action::SetDeletionPolicy(off_policy));
         }
         if observed.stashed {
-            self.offer(Work::FinishRecreation);
+            self.offer(Action::FinishRecreation);
         }
-        if !observed.strays.is_empty() && self.freeze() < Freeze::Disks {
-            self.offer(Work::Label(observed.strays.clone()));
+        if !observed.unlabelled.is_empty() && self.freeze() < Freeze::Disks {
+            self.offer(Action::Label(observed.unlabelled.clone()));
         }
         match &observed.fleet.whole() {
-            Err(cause) => self.agenda.problems.insert(0, Problem::invalid(cause)),
+            Err(cause) => self.plan.problems.insert(0, Problem::invalid(cause)),
             Ok(_) if observed.stashed => {}
             Ok(fleet) => {
                 self.bucket();
                 match adoption::hurdle(observed, fleet) {
                     None => self.manage(fleet),
-                    Some(Hurdle::Problem(problem)) => self.agenda.problems.insert(0, problem),
+                    Some(Hurdle::Problem(problem)) => self.plan.problems.insert(0, problem),
                     Some(_) if observed.fleet.paused || self.freeze() > Freeze::Nothing => {}
-                    Some(Hurdle::TakeOver) => self.offer(Work::Adopt),
+                    Some(Hurdle::TakeOver) => self.offer(Action::Adopt),
                 }
             }
         }
@@ -173,44 +109,44 @@ impl Builder<'_> {
         let keep_for = volumes::keep_for(&observed.fleet, config);
         let refusal = surroundings.volumes_refused.as_ref();
         if keep_for > Duration::default() {
-            self.agenda.problems.extend(volumes::unwatched(observed, refusal));
+            self.plan.problems.extend(volumes::unwatched(observed, refusal));
         }
         let changes = volumes::changes(observed, &surroundings.volumes, keep_for, self.freeze());
         if !changes.is_empty() && refusal.is_none() {
-            self.offer(Work::KeepVolumes(changes));
+            self.offer(Action::KeepVolumes(changes));
         }
     }
 
     fn manage(&mut self, fleet: &Fleet) {
-        if self.is_open_to(Chore::Companions) {
+        if self.is_open_to(ActionKind::Companions) {
             self.companions(fleet);
         }
-        self.agenda.problems.extend(disks::conflict(self.facts.observed));
+        self.plan.problems.extend(disks::conflict(self.facts.observed));
         self.workload(fleet);
     }
 
-    fn offer(&mut self, work: Work) {
-        if self.is_open_to(work.chore()) {
-            self.agenda.work = Some(work);
+    fn offer(&mut self, action: Action) {
+        if self.is_open_to(action.kind()) {
+            self.plan.action = Some(action);
         }
     }
 
-    fn is_open_to(&self, chore: Chore) -> bool {
-        self.agenda.work.is_none() && !self.facts.tried.contains_key(&chore)
+    fn is_open_to(&self, kind: ActionKind) -> bool {
+        self.plan.action.is_none() && !self.facts.tried.contains_key(&kind)
     }
 
     fn freeze(&self) -> Freeze {
-        self.agenda.problems.iter().map(|problem| problem.freeze).max().unwrap_or_default()
+        self.plan.problems.iter().map(|problem| problem.freeze).max().unwrap_or_default()
     }
 
     fn bucket(&mut self) {
-        if self.facts.tried.contains_key(&Chore::Reserve) {
+        if self.facts.tried.contains_key(&ActionKind::Reserve) {
             return;
         }
         match bucket::next(self.facts.observed, &self.facts.reservations) {
-            Ok(Some(task)) if self.freeze() < Freeze::Disks => self.offer(Work::Reserve(task)),
+            Ok(Some(task)) if self.freeze() < Freeze::Disks => self.offer(Action::Reserve(task)),
             Ok(_) => {}
-            Err(problem) => self.agenda.problems.push(problem),
+            Err(problem) => self.plan.problems.push(problem),
         }
     }
 
@@ -231,7 +167,7 @@ impl Builder<'_> {
         let all = Renderer::new(fleet).companions(&self.facts.config.operator_namespace);
         let writes: Vec<_> = all.into_iter().filter_map(needs_write).collect();
         if !writes.is_empty() && self.freeze() < Freeze::Disks {
-            self.offer(Work::Companions(writes));
+            self.offer(Action::Companions(writes));
         }
     }
 
@@ -252,7 +188,7 @@ impl Builder<'_> {
             (_, None) => return self.create(&policy),
         };
         let error = Error { verb: "apply", object: manifest.target().to_string(), failure };
-        self.agenda.problems.insert(0, Problem::of(&error, false));
+        self.plan.problems.insert(0, Problem::of(&error, false));
     }
 
     fn create(&mut self, policy: &Policy) {
@@ -263,13 +199,14 @@ impl Builder<'_> {
             running.map_or(0, |top| top.saturating_add(1).min(fleetwright_api_types::MAX_REPLICAS));
         let kept = snapshot::kept_disks(observed, 0..policy.replicas);
         if !policy.paused && policy.freeze == Freeze::Nothing {
-            self.offer(Work::CreateWorkload(first_replicas(policy.replicas, &kept, running)));
+            self.offer(Action::CreateWorkload(first_replicas(policy.replicas, &kept, running)));
         }
     }
 
     fn steer(&mut self, live: &WorkloadView, applied: bool, policy: Policy) {
-        let Facts { observed, ref surroundings, answers, config, clock, brake_on, .. } =
-            *self.facts;
+        let Facts {
+            observed, ref surroundings, answers, config, clock, at_replacement_limit, ..
+        } = *self.facts;
         let sources = Sources { observed, surroundings, answers, config };
         let plan = match &live.kind {
             WorkloadKind::Deployment(workload) => {
@@ -281,40 +218,43 @@ impl Builder<'_> {
                 };
                 let pods: Vec<_> =
                     observed.members().map(|it| it.pod_of(&observed.fleet, &[])).collect();
-                Plan::without_healing(deployment::plan(&workload, &pods, &policy, clock))
+                MemberPlan::without_healing(deployment::plan(&workload, &pods, &policy, clock))
             }
             WorkloadKind::StatefulSet { workload, .. } => {
                 let workload = Workload { applied, ..workload.clone() };
-                let fleet = Snapshot { brake_on, ..snapshot::snapshot(sources, policy, workload) };
-                let mut plan = plan(&fleet, clock);
-                if self.facts.tried.contains_key(&Chore::Step) {
+                let fleet = Snapshot {
+                    at_replacement_limit,
+                    ..snapshot::snapshot(sources, policy, workload)
+                };
+                let mut plan = plan_members(&fleet, clock);
+                if self.facts.tried.contains_key(&ActionKind::Step) {
                     plan.withhold_step(&fleet.memory);
                 }
                 self.size_disks(live, &fleet, &plan);
-                self.agenda.snapshot = Some(fleet);
+                self.plan.snapshot = Some(fleet);
                 plan
             }
         };
         // Healing asks first, or a step of the lifecycle that keeps failing would starve it.
         for probe in plan.notes.values().filter_map(|note| note.wait.probe()) {
-            self.offer(Work::Ask(probe));
+            self.offer(Action::Ask(probe));
         }
         match &plan.next {
-            Next::Step(step) => self.offer(Work::Step(step.clone())),
-            Next::Wait(wait) => wait.probe().into_iter().for_each(|it| self.offer(Work::Ask(it))),
+            Next::Step(step) => self.offer(Action::Step(step.clone())),
+            Next::Wait(wait) => wait.probe().into_iter().for_each(|it| self.offer(Action::Ask(it))),
             Next::Rest => {}
         }
-        self.agenda.plan = Some(plan);
+        self.plan.members = Some(plan);
     }
 
-    fn size_disks(&mut self, live: &WorkloadView, fleet: &Snapshot, plan: &Plan) {
+    fn size_disks(&mut self, live: &WorkloadView, fleet: &Snapshot, plan: &MemberPlan) {
         let sizing = disks::sizing(self.facts.observed);
-        self.agenda.problems.extend(sizing.problem);
+        self.plan.problems.extend(sizing.problem);
         if fleet.policy.paused || fleet.policy.freeze >= Freeze::Workload {
             return;
         }
         if !sizing.resize.is_empty() {
-            self.offer(Work::Resize(sizing.resize));
+            self.offer(Action::Resize(sizing.resize));
         }
         // A new StatefulSet knows only its newest revision, and another's finalizer would keep
         // the old one in place, making no Pods.
@@ -324,7 +264,7 @@ impl Builder<'_> {
             && fleet.memory.rollout.is_none()
             && fleet.leaving.is_empty();
         if sizing.templates_lag && one_revision && idle && !live.has_finalizers {
-            self.offer(Work::BeginRecreation);
+            self.offer(Action::BeginRecreation);
         }
     }
 }

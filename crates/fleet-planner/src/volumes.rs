@@ -1,30 +1,29 @@
 //! Which of a fleet's volumes lack their record, and when a kept one may go.
 
 use fleetwright_api_types::{Duration, volume::VolumeRecord};
-use fleetwright_fleet_state::{Claim, Freeze, Phase};
+use fleetwright_fleet_state::{Claim, Freeze, PodState};
 use fleetwright_ownership::Error;
 
-use super::Problem;
 use crate::{
-    Config,
-    observe::{FleetView, Holder, Observed, VolumeView, ordinal_in},
+    Config, Problem,
+    view::{FleetView, Holder, Observed, VolumeView, ordinal_in},
 };
 
-pub(crate) const CANNOT_KEEP: &str = "CannotKeepVolume";
+pub const CANNOT_KEEP: &str = "CannotKeepVolume";
 
 /// A write to a volume, if it is still bound to the claim with this UID, or was last.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Change {
-    pub(crate) volume: String,
-    pub(crate) claim_uid: Option<String>,
+pub struct Change {
+    pub volume: String,
+    pub claim_uid: Option<String>,
     /// `None` gives the volume its own policy back.
-    pub(crate) record: Option<VolumeRecord>,
+    pub record: Option<VolumeRecord>,
     /// It keeps less than before, so the cache is not enough to go by.
-    pub(crate) keeps_less: bool,
+    pub keeps_less: bool,
 }
 
 /// Zero if the fleet's volumes are not kept.
-pub(crate) fn keep_for(fleet: &FleetView, config: &Config) -> Duration {
+pub fn keep_for(fleet: &FleetView, config: &Config) -> Duration {
     match config.retain_replaced_volumes {
         true => fleet.keep_volumes_for.unwrap_or(config.keep_volumes_for),
         false => Duration::default(),
@@ -32,7 +31,7 @@ pub(crate) fn keep_for(fleet: &FleetView, config: &Config) -> Duration {
 }
 
 /// The writes that bring the fleet's volumes in line with `keep_for`.
-pub(super) fn changes(
+pub(crate) fn changes(
     observed: &Observed,
     volumes: &[std::sync::Arc<VolumeView>],
     keep_for: Duration,
@@ -96,7 +95,7 @@ fn record(fleet: &FleetView, claim: &Claim, keep_for: Duration) -> Option<Volume
     })
 }
 
-pub(crate) fn cannot_keep(cause: impl std::fmt::Display) -> Problem {
+pub fn cannot_keep(cause: impl std::fmt::Display) -> Problem {
     let message = format!(
         "A volume would not outlive its claim, so no such disk is replaced: {cause}. Let the \
          operator read and patch PersistentVolumes, or set spec.keepVolumesFor to 0s."
@@ -104,17 +103,17 @@ pub(crate) fn cannot_keep(cause: impl std::fmt::Display) -> Problem {
     Problem::stall(CANNOT_KEEP, message)
 }
 
-pub(super) fn unwatched(observed: &Observed, refusal: Option<&Error>) -> Option<Problem> {
+pub(crate) fn unwatched(observed: &Observed, refusal: Option<&Error>) -> Option<Problem> {
     refusal.filter(|_| !observed.claims.is_empty()).map(cannot_keep)
 }
 
 /// While a fleet is in trouble, a kept volume may be the way out. Its status alone will not do: it
 /// may date from before the operator was away.
-pub(crate) fn may_need_its_volumes(observed: &Observed) -> bool {
+pub fn may_need_its_volumes(observed: &Observed) -> bool {
     let fleet = &observed.fleet;
     let ready = observed
         .members()
-        .filter(|it| it.pod.phase == Phase::Ready && it.pod.termination.is_none());
+        .filter(|it| it.pod.phase == PodState::Ready && it.pod.termination.is_none());
     let sound = observed.claims.values().all(|it| !it.claim.lost && !it.claim.terminating);
     !fleet.is_ready()
         || fleet.paused

@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{MAX_REPLICAS, Quantity};
 use fleetwright_fleet_lifecycle::{deployment, render::RestartMarks};
-use fleetwright_fleet_state::{Pace, Workload};
+use fleetwright_fleet_state::{UpdateStrategy, Workload};
 use fleetwright_ownership::Footprint;
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet, StatefulSetUpdateStrategy},
@@ -13,24 +13,24 @@ use kube::api::ObjectMeta;
 use super::claim::storage;
 
 #[derive(Debug)]
-pub(crate) struct WorkloadView {
-    pub(crate) footprint: Footprint,
-    pub(crate) generation: i64,
-    pub(crate) replicas: i32,
-    pub(crate) marks: RestartMarks,
-    pub(crate) has_finalizers: bool,
-    pub(crate) kind: WorkloadKind,
+pub struct WorkloadView {
+    pub footprint: Footprint,
+    pub generation: i64,
+    pub replicas: i32,
+    pub marks: RestartMarks,
+    pub has_finalizers: bool,
+    pub kind: WorkloadKind,
 }
 
 /// `applied` is false in both, and what else only the Fleet can say is at its default.
 #[derive(Debug)]
-pub(crate) enum WorkloadKind {
+pub enum WorkloadKind {
     StatefulSet { workload: Workload, disk_sizes: Box<[(String, Quantity)]> },
     Deployment(deployment::Deployment),
 }
 
 impl WorkloadView {
-    pub(crate) fn of_stateful_set(set: StatefulSet) -> Self {
+    pub fn of_stateful_set(set: StatefulSet) -> Self {
         let (spec, status) = (set.spec, set.status.unwrap_or_default());
         let workload = Workload {
             applied: false,
@@ -48,7 +48,7 @@ impl WorkloadView {
         Self::new(&set.metadata, spec.replicas, spec.template, kind)
     }
 
-    pub(crate) fn of_deployment(deployment: Deployment) -> Self {
+    pub fn of_deployment(deployment: Deployment) -> Self {
         let meta = deployment.metadata;
         let (spec, status) = (deployment.spec, deployment.status.unwrap_or_default());
         let condition = |type_| {
@@ -96,9 +96,11 @@ impl WorkloadView {
     }
 }
 
-fn pace(strategy: StatefulSetUpdateStrategy) -> Pace {
+fn pace(strategy: StatefulSetUpdateStrategy) -> UpdateStrategy {
     match strategy.type_.as_deref() {
-        Some("OnDelete") => Pace::OnDelete,
-        _ => Pace::Partition(strategy.rolling_update.and_then(|it| it.partition).unwrap_or(0)),
+        Some("OnDelete") => UpdateStrategy::OnDelete,
+        _ => UpdateStrategy::Partition(
+            strategy.rolling_update.and_then(|it| it.partition).unwrap_or(0),
+        ),
     }
 }

@@ -1,21 +1,25 @@
 //! The Fleet's status: counts, members and the kstatus conditions.
 
 use fleetwright_api_types::{CONDITIONS, FleetStatus, Health, MemberStatus, keys::FLEET_LABEL};
-use fleetwright_fleet_state::{Member, Next, Ordinal, Phase, Pod, Snapshot, Wait};
+use fleetwright_fleet_state::{Member, Next, Ordinal, Pod, PodState, Snapshot, Wait};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::core::Selector;
 
-use super::{Agenda, disks, memory, plan::Plan};
-use crate::observe::{Observed, WorkloadKind};
+use crate::{
+    FleetPlan, disks,
+    member_plan::MemberPlan,
+    memory,
+    view::{Observed, PodView, WorkloadKind},
+};
 
 /// Longer than any message of ours; one from the API server can be of any length.
 const LONGEST_MESSAGE: usize = 1000;
 
 /// The status to write, unless the Fleet already has it. It holds no condition of anyone else's.
-pub(crate) fn status(
+pub fn status(
     observed: &Observed,
-    agenda: &Agenda,
+    plan: &FleetPlan,
     operator_namespace: &str,
     now: Timestamp,
 ) -> Option<FleetStatus> {
@@ -25,10 +29,10 @@ pub(crate) fn status(
     let is_ours = |it: &String| CONDITIONS.contains(&&**it) || fleet.own_conditions.contains(it);
     old.conditions.retain(|condition| is_ours(&condition.type_));
     old.conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
-    let members = members(observed, agenda);
+    let members = members(observed, plan);
     let count =
         |counts: fn(&MemberStatus) -> bool| members.iter().filter(|it| counts(it)).map(|_| 1).sum();
-    let Summary { holds, reason, message } = summary(observed, agenda);
+    let Summary { holds, reason, message } = summary(observed, plan);
     let message: String = message.chars().take(LONGEST_MESSAGE).collect();
     let mut new = FleetStatus {
         observed_generation: Some(fleet.generation),
@@ -46,7 +50,7 @@ pub(crate) fn status(
     };
     // With no plan, as while the spec is invalid, nothing is learned and nothing is forgotten.
     let recalled = || memory::recall(&old, &fleet.key.name);
-    let memory = agenda.plan.as_ref().map_or_else(recalled, |plan| plan.memory.clone());
+    let memory = plan.members.as_ref().map_or_else(recalled, |plan| plan.memory.clone());
     memory::store(&memory, &mut new, &fleet.key.name);
     (new != old).then_some(new)
 }
@@ -59,16 +63,15 @@ fn selector(observed: &Observed) -> String {
     }
 }
 
-fn members(observed: &Observed, agenda: &Agenda) -> Vec<MemberStatus> {
+fn members(observed: &Observed, plan: &FleetPlan) -> Vec<MemberStatus> {
     let name = &observed.fleet.key.name;
-    if let (Some(fleet), Some(plan)) = (&agenda.snapshot, &agenda.plan) {
+    if let (Some(fleet), Some(plan)) = (&plan.snapshot, &plan.members) {
         let all = fleet.members.iter().chain(&fleet.leaving);
         return all.map(|member| ordered_member(member, fleet, plan, name)).collect();
     }
     let newest = newest_revision(observed);
-    let ours = |view: &&std::sync::Arc<crate::observe::PodView>| {
-        view.ordinal(name).is_some() || view.is_replica_of(name)
-    };
+    let ours =
+        |view: &&std::sync::Arc<PodView>| view.ordinal(name).is_some() || view.is_replica_of(name);
     let pods = observed.pods.iter().filter(ours).map(|view| &view.pod);
     let mut members: Vec<_> = pods.map(|pod| pod_status(pod, newest)).collect();
     members.sort_by(|a, b| a.name.cmp(&b.name));
@@ -93,7 +96,7 @@ fn newest_revision(observed: &Observed) -> Option<&str> {
 fn pod_status(pod: &Pod, newest: Option<&str>) -> MemberStatus {
     let state = match pod.phase {
         _ if pod.termination.is_some() => "Terminating",
-        Phase::Ready => "Ready",
+        PodState::Ready => "Ready",
         _ if pod.node.is_none() => "Pending",
         _ => "Down",
     };
@@ -108,7 +111,12 @@ fn pod_status(pod: &Pod, newest: Option<&str>) -> MemberStatus {
     }
 }
 
-fn ordered_member(member: &Member, fleet: &Snapshot, plan: &Plan, name: &str) -> MemberStatus {
+fn ordered_member(
+    member: &Member,
+    fleet: &Snapshot,
+    plan: &MemberPlan,
+    name: &str,
+) -> MemberStatus {
     let current = fleet.workload.applied && fleet.workload.observed;
     let newest = current.then_some(&*fleet.workload.update_revision);
     let mut status = match &member.pod {
@@ -130,7 +138,7 @@ fn ordered_member(member: &Member, fleet: &Snapshot, plan: &Plan, name: &str) ->
 }
 
 /// What healing says of a member, or else what its restart waits for.
-fn wait_of(ordinal: Ordinal, updated: bool, plan: &Plan) -> Option<&Wait> {
+fn wait_of(ordinal: Ordinal, updated: bool, plan: &MemberPlan) -> Option<&Wait> {
     let note = plan.notes.get(&ordinal).map(|note| &note.wait);
     let failed = plan
         .failure
@@ -151,7 +159,7 @@ struct Summary {
     message: String,
 }
 
-fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
+fn summary(observed: &Observed, plan: &FleetPlan) -> Summary {
     let fleet = &observed.fleet;
     let waiting = |holds, wait: &Wait| Summary {
         holds,
@@ -159,24 +167,24 @@ fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
         message: wait.message(&fleet.key.name),
     };
     let problem = |stalls: bool, holds| {
-        let problem = agenda.problems.iter().find(|problem| problem.stalls == stalls)?;
+        let problem = plan.problems.iter().find(|problem| problem.stalls == stalls)?;
         Some(Summary { holds, reason: problem.reason, message: problem.message.clone() })
     };
-    let plan = agenda.plan.as_ref();
-    let notes = || plan.into_iter().flat_map(|plan| plan.notes.values());
+    let members = plan.members.as_ref();
+    let notes = || members.into_iter().flat_map(|plan| plan.notes.values());
     let failed =
-        plan.and_then(|plan| plan.failure.as_ref()).map(|wait| waiting(Health::Stalled, wait));
+        members.and_then(|plan| plan.failure.as_ref()).map(|wait| waiting(Health::Stalled, wait));
     let blocked = notes().find(|note| note.blocked && !fleet.paused);
     let blocked = blocked
         .map(|it| Summary { reason: "HealingBlocked", ..waiting(Health::Stalled, &it.wait) });
     // A problem that holds nothing up must not hide one that does.
-    let grave = agenda.problems.iter().any(|it| it.stalls && it.freeze > Default::default());
+    let grave = plan.problems.iter().any(|it| it.stalls && it.freeze > Default::default());
     let stalled = match grave {
         true => problem(true, Health::Stalled),
         false => failed.or(blocked).or_else(|| problem(true, Health::Stalled)),
     };
     stalled.or_else(|| problem(false, Health::Reconciling)).unwrap_or_else(|| {
-        match plan.map(|it| &it.next) {
+        match members.map(|it| &it.next) {
             Some(Next::Rest) if fleet.paused => waiting(Health::Ready, &Wait::Paused),
             _ if fleet.paused => waiting(Health::Reconciling, &Wait::Paused),
             Some(Next::Rest) if notes().next().is_none() => {
@@ -189,7 +197,7 @@ fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
                     .find(|it| it.until().is_some() || matches!(it, Wait::Replacing(_)));
                 let own = if let Some(Next::Wait(wait)) = next { Some(wait) } else { None };
                 let any = notes().map(|note| &note.wait).next();
-                let replacement = plan.and_then(|plan| plan.memory.replacements.last());
+                let replacement = members.and_then(|plan| plan.memory.replacements.last());
                 let at_work = replacement.map_or(Wait::Workload, |it| Wait::Replacing(it.ordinal));
                 waiting(Health::Reconciling, healing.or(own).or(any).unwrap_or(&at_work))
             }
@@ -198,7 +206,7 @@ fn summary(observed: &Observed, agenda: &Agenda) -> Summary {
 }
 
 /// The warnings, by reason and text, that a change of status calls for.
-pub(crate) fn announcements(old: &FleetStatus, new: &FleetStatus) -> Vec<(String, String)> {
+pub fn announcements(old: &FleetStatus, new: &FleetStatus) -> Vec<(String, String)> {
     let stall = |status: &FleetStatus| {
         let stalled = status.condition("Stalled").filter(|it| it.status == "True")?;
         Some((stalled.reason.clone(), stalled.message.clone()))

@@ -1,0 +1,67 @@
+//! What the planner can ask the controller to do.
+
+use fleetwright_api_types::Quantity;
+use fleetwright_fleet_lifecycle::render::Companion;
+use fleetwright_fleet_state::{Object, Probe, Step};
+use fleetwright_ownership::Footprint;
+
+use crate::{bucket, view::Unlabelled, volumes};
+
+/// One thing for the controller to do.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    KeepVolumes(Vec<volumes::Change>),
+    /// Makes these claims follow `deletionPolicy`.
+    SetDeletionPolicy(Vec<Object>),
+    FinishRecreation,
+    /// Gives the fleet's label to these Pods and claims.
+    Label(Vec<Unlabelled>),
+    Reserve(bucket::Task),
+    /// Judges the foreign workload of the Fleet's name, and takes it over.
+    Adopt,
+    /// Each with what the cache has of it.
+    Companions(Vec<(Companion, Option<Footprint>)>),
+    /// Creates the workload with this many replicas.
+    CreateWorkload(i32),
+    Resize(Vec<(Object, Quantity)>),
+    /// Gives the StatefulSet the claim sizes in the spec, which it cannot take in place.
+    BeginRecreation,
+    Ask(Probe),
+    Step(Step),
+}
+
+/// Each kind is tried once in a reconcile, so that one that fails holds up no other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum ActionKind {
+    KeepVolumes,
+    DeletionPolicy,
+    FinishRecreation,
+    Label,
+    Reserve,
+    Adopt,
+    Companions,
+    Workload,
+    Resize,
+    BeginRecreation,
+    Ask(Probe),
+    Step,
+}
+
+impl Action {
+    pub fn kind(&self) -> ActionKind {
+        match self {
+            Self::KeepVolumes(_) => ActionKind::KeepVolumes,
+            Self::SetDeletionPolicy(_) => ActionKind::DeletionPolicy,
+            Self::FinishRecreation => ActionKind::FinishRecreation,
+            Self::Label(_) => ActionKind::Label,
+            Self::Reserve(_) => ActionKind::Reserve,
+            Self::Adopt => ActionKind::Adopt,
+            Self::Companions(_) => ActionKind::Companions,
+            Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => ActionKind::Workload,
+            Self::Resize(_) => ActionKind::Resize,
+            Self::BeginRecreation => ActionKind::BeginRecreation,
+            Self::Ask(probe) => ActionKind::Ask(*probe),
+            Self::Step(_) => ActionKind::Step,
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! What the probes have found out so far.
+
+use std::collections::HashMap;
+
+use fleetwright_fleet_state::{
+    AddressAnswer, Admission, GateAnswer, PodState, Probe, Prospect, Step,
+};
+
+/// The answers so far. Those of members are by Pod UID.
+#[derive(Debug, Default)]
+pub struct Answers {
+    pub gate: HashMap<String, GateAnswer>,
+    pub addresses: HashMap<String, AddressAnswer>,
+    pub diagnoses: HashMap<String, Diagnosis>,
+    /// With the generation of the Fleet that it is about.
+    pub admission: Option<(i64, Admission)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnosis {
+    /// The phase that the Pod showed, and what it turns out to be.
+    pub phase: (PodState, PodState),
+    pub prospect: Prospect,
+}
+
+impl Answers {
+    pub fn forget(&mut self, probe: Probe) {
+        match probe {
+            Probe::Gate => self.gate.clear(),
+            Probe::Address => self.addresses.clear(),
+            Probe::Diagnosis => self.diagnoses.clear(),
+            Probe::Admission => self.admission = None,
+        }
+    }
+
+    /// Forgets the answers that this step may have made untrue.
+    pub fn forget_after(&mut self, step: &Step) {
+        if matches!(step, Step::Restart { .. } | Step::RestartToResize(_) | Step::Scale(_)) {
+            self.forget(Probe::Gate);
+        }
+    }
+}

@@ -1,0 +1,33 @@
+//! Plans what a Fleet needs next: one [`Action`], or the status that says why there is none.
+//!
+//! Invariants:
+//! - Nothing here does I/O or reads the system clock. The same [`Facts`] give the same [`FleetPlan`].
+//! - A plan holds one action. The controller reads the fleet again before it takes another step.
+
+mod action;
+pub mod adoption;
+mod answers;
+pub mod bucket;
+mod config;
+mod disks;
+pub mod events;
+mod fleet_plan;
+mod member_plan;
+mod memory;
+pub mod placement;
+mod problem;
+mod request;
+pub mod schema;
+mod snapshot;
+mod status;
+pub mod view;
+pub mod volumes;
+
+pub use action::{Action, ActionKind};
+pub use answers::{Answers, Diagnosis};
+pub use config::Config;
+pub use fleet_plan::{Facts, FleetPlan};
+pub use member_plan::{MemberPlan, plan_members};
+pub use problem::Problem;
+pub use request::{ReplaceError, check_request};
+pub use status::{announcements, status};

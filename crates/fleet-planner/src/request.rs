@@ -1,0 +1,79 @@
+//! Judges a person's request to replace a member's disks, before the request is made.
+
+use fleetwright_fleet_state::Member;
+use fleetwright_ownership::Error;
+use jiff::Timestamp;
+
+use crate::{
+    Answers, Config,
+    snapshot::{Sources, policy, snapshot},
+    view::{Observed, Surroundings, WorkloadKind, ordinal_in},
+    volumes,
+};
+
+/// Why a request cannot be made.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ReplaceError {
+    /// There is no such Fleet or member.
+    #[error("{0}")]
+    Unknown(String),
+    /// It would not be safe, or makes no sense for this fleet.
+    #[error("{0}")]
+    Refused(String),
+    /// A request to the API server failed.
+    #[error(transparent)]
+    Request(#[from] Error),
+}
+
+impl ReplaceError {
+    /// Whether the request was understood and turned down.
+    pub fn is_refusal(&self) -> bool {
+        matches!(self, Self::Refused(_))
+    }
+}
+
+/// Finds `member`, a Pod's name or an ordinal, if the operator would accept the request now.
+pub fn check_request(
+    observed: &Observed,
+    member: &str,
+    accept_data_loss: bool,
+    now: Timestamp,
+) -> Result<Member, ReplaceError> {
+    let name = &observed.fleet.key.name;
+    let refuse = |why: &str| ReplaceError::Refused(format!("Fleet {name} {why}"));
+    let spec = observed.fleet.spec.as_ref();
+    let spec = spec.map_err(|cause| refuse(&format!("must be corrected first: {cause}")))?;
+    if spec.disks.is_empty() {
+        return Err(refuse("has no disks; delete the member's Pod to restart it"));
+    }
+    let live = observed
+        .workload
+        .as_ref()
+        .filter(|it| it.footprint.is_controlled_by(&observed.fleet.owner));
+    let Some(WorkloadKind::StatefulSet { workload, .. }) = live.map(|live| &live.kind) else {
+        return Err(refuse(&format!("has no workload; see `fleetwright status {name}`")));
+    };
+    let stalled = observed.fleet.status.condition("Stalled");
+    if let Some(stalled) = stalled.filter(|it| it.reason == volumes::CANNOT_KEEP) {
+        return Err(ReplaceError::Refused(stalled.message.clone()));
+    }
+    let (config, surroundings, answers) =
+        (&Config::default(), &Surroundings::default(), &Answers::default());
+    let policy = policy(spec, observed, config, now);
+    let sources = Sources { observed, surroundings, answers, config };
+    let fleet = snapshot(sources, policy, workload.clone());
+    let ordinal = member.parse().ok().or_else(|| ordinal_in(member, name));
+    let found = fleet.members.iter().find(|it| Some(it.ordinal) == ordinal).ok_or_else(|| {
+        let advice = format!("`fleetwright status {name}` lists them");
+        ReplaceError::Unknown(format!("Fleet {name} has no member {member}; {advice}"))
+    })?;
+    fleetwright_healing::check_request(found, &fleet, accept_data_loss).map_err(|why| {
+        let message = why.message(name);
+        let can_force = fleetwright_healing::check_request(found, &fleet, true).is_ok();
+        let hint = can_force && !message.contains("--accept-data-loss");
+        let hint = if hint { " --accept-data-loss replaces it all the same." } else { "" };
+        ReplaceError::Refused(message + hint)
+    })?;
+    Ok(found.clone())
+}

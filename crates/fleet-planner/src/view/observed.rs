@@ -1,0 +1,156 @@
+//! What the cluster holds of one fleet: from the cache, or read just now.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use fleetwright_api_types::Layout;
+use fleetwright_fleet_state::Object;
+use fleetwright_ownership::{Footprint, Target};
+use kube::core::Selector;
+use serde_json::Value;
+
+use super::{ClaimView, FleetView, PodView, VolumeView, WorkloadView};
+
+/// One fleet at one moment.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    pub fleet: Arc<FleetView>,
+    pub workload: Option<Arc<WorkloadView>>,
+    /// The whole workload. Only an uncached read has it.
+    pub workload_json: Option<Value>,
+    /// The workload is being re-created.
+    pub stashed: bool,
+    /// The Pods that carry the fleet's label.
+    pub pods: Vec<Arc<PodView>>,
+    /// The claims that carry the fleet's label and, after an uncached read, any other that has a
+    /// member's name.
+    pub claims: BTreeMap<String, Arc<ClaimView>>,
+    /// What an adopted workload has made without that label. Only an uncached read has them.
+    pub unlabelled: Vec<Unlabelled>,
+    /// The volumes of marked claims that an uncached read has found not to be kept.
+    pub unkept: BTreeSet<String>,
+}
+
+/// An object to be labelled, and its UID.
+pub type Unlabelled = (Target, String);
+
+/// Services, budget and NetworkPolicy by kind and name. They always come from the cache, since a
+/// write to one is judged anew on a conflict.
+pub type Companions = BTreeMap<(&'static str, String), Arc<Footprint>>;
+
+/// What the watches across the cluster hold for one fleet.
+#[derive(Debug, Default)]
+pub struct Surroundings {
+    /// The volumes that carry its record.
+    pub volumes: Vec<Arc<VolumeView>>,
+    /// Why the volumes cannot be watched.
+    pub volumes_refused: Option<fleetwright_ownership::Error>,
+    /// The nodes of its Pods that are known not to be Ready.
+    pub nodes_down: BTreeSet<String>,
+}
+
+/// The UID and version of each object that a read saw.
+#[derive(Debug, Default)]
+pub struct Versions(BTreeMap<String, u64>);
+
+impl Observed {
+    pub fn of(fleet: Arc<FleetView>) -> Self {
+        let (pods, claims, unlabelled, unkept) = Default::default();
+        Self {
+            fleet,
+            workload: None,
+            workload_json: None,
+            stashed: false,
+            pods,
+            claims,
+            unlabelled,
+            unkept,
+        }
+    }
+
+    /// The Pods that are the workload's, which a label alone does not make them.
+    pub fn members(&self) -> impl Iterator<Item = &Arc<PodView>> {
+        let (name, layout) = (&self.fleet.key.name, self.fleet.layout());
+        self.pods.iter().filter(move |pod| match layout {
+            Layout::Ordered => pod.ordinal(name).is_some(),
+            Layout::Deployment => pod.is_replica_of(name),
+        })
+    }
+
+    /// Whether the cache may lack something of this fleet's that exists.
+    pub fn may_hide_unlabelled(&self) -> bool {
+        let Some(workload) = &self.workload else {
+            return self.fleet.spec.as_ref().is_ok_and(|spec| spec.adopt);
+        };
+        let present = self.members().filter(|view| view.pod.termination.is_none()).count();
+        let mut claims = (0..workload.replicas).flat_map(|ordinal| self.fleet.claim_names(ordinal));
+        self.adopted_selector().is_some()
+            && (usize::try_from(workload.replicas).is_ok_and(|wanted| present < wanted)
+                || claims.any(|name| !self.claims.contains_key(&name)))
+    }
+
+    /// The selector of a workload that the Fleet has adopted.
+    pub fn adopted_selector(&self) -> Option<Selector> {
+        self.workload.as_ref().filter(|it| it.footprint.is_controlled_by(&self.fleet.owner))?;
+        Selector::try_from(self.fleet.spec.as_ref().ok()?.selector()?.clone()).ok()
+    }
+
+    /// The larger of the Fleet's replicas and the workload's.
+    pub fn most_members(&self) -> i32 {
+        self.fleet.replicas.max(self.workload.as_ref().map_or(0, |it| it.replicas))
+    }
+
+    pub fn versions(&self) -> Versions {
+        let mut versions = Versions::default();
+        let pods = self.pods.iter().map(|view| &view.pod.object);
+        let claims = self.claims.values().map(|view| &view.claim.object);
+        for Object { uid, version, .. } in pods.chain(claims) {
+            versions.note(uid, version);
+        }
+        if let Some(workload) = &self.workload {
+            versions.note(&workload.footprint.uid, &workload.footprint.version);
+        }
+        versions.note(&self.fleet.owner.uid, &self.fleet.version);
+        versions
+    }
+}
+
+impl Versions {
+    pub fn note(&mut self, uid: &str, version: &str) {
+        self.0.insert(uid.into(), version.parse().unwrap_or(0));
+    }
+
+    /// Whether this has every object of `earlier`, and none at an older version.
+    pub fn has_caught_up_with(&self, earlier: &Self) -> bool {
+        earlier.0.iter().all(|(uid, version)| self.0.get(uid) >= Some(version))
+    }
+
+    /// Whether this has an object of `earlier` at an older version, so that its watch owes an event.
+    pub fn lags_behind(&self, earlier: &Self) -> bool {
+        earlier.0.iter().any(|(uid, version)| self.0.get(uid).is_some_and(|own| own < version))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_object_may_be_gone_so_no_event_is_owed_for_it() {
+        let versions = |all: &[(&str, u64)]| {
+            Versions(all.iter().map(|(uid, version)| (uid.to_string(), *version)).collect())
+        };
+        let read = versions(&[("a", 5), ("b", 5)]);
+        for (cached, caught_up, lags) in [
+            (&[("a", 5), ("b", 6), ("c", 1)][..], true, false),
+            (&[("a", 6), ("b", 4)], false, true),
+            (&[("a", 5)], false, false),
+        ] {
+            let cache = versions(cached);
+            let found = (cache.has_caught_up_with(&read), cache.lags_behind(&read));
+            assert_eq!(found, (caught_up, lags), "{cached:?}");
+        }
+    }
+}
