@@ -25,11 +25,28 @@ pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, plan: &FleetPlan)
 }
 
 /// What a piece of work that is done counts as.
+#[deny(clippy::wildcard_enum_match_arm)]
 pub(crate) fn healing(action: &Action) -> Option<Healing> {
-    match action {
-        Action::Step(Step::ForceDelete(_)) => Some(Healing::ForceDeleted),
-        Action::Step(Step::CommitReplacement(it)) => Some(Healing::Replaced(it.cause.word())),
-        Action::Step(Step::RefuseRequest(_, why)) => Some(Healing::Refused(why.reason())),
-        _ => None,
+    let Action::Step(step) = action else { return None };
+    match step {
+        Step::ForceDelete(_) => Some(Healing::ForceDeleted),
+        Step::CommitReplacement(it) => Some(Healing::Replaced(it.cause.word())),
+        Step::RefuseRequest(_, why) => Some(Healing::Refused(why.reason())),
+        Step::ApplyWorkload
+        | Step::SetUpdateStrategy(_)
+        | Step::Suspend(_)
+        | Step::ScaleOut(_)
+        | Step::ScaleIn(_)
+        | Step::Restart { .. }
+        | Step::RestartToResize(_)
+        | Step::Reschedule(_)
+        | Step::MarkClaim { .. }
+        | Step::UnmarkClaim(_)
+        | Step::RemovePod { .. }
+        | Step::DeleteClaim(_)
+        | Step::BeginRollout(_)
+        | Step::EndRollout
+        | Step::BeginReplacement(_)
+        | Step::EndReplacement(_) => None,
     }
 }

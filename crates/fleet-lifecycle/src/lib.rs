@@ -15,7 +15,6 @@ mod resize;
 mod rolling;
 mod rollout;
 mod scale;
-mod voluntary;
 
 use fleetwright_fleet_state::{Admission, Clock, Freeze, Member, Next, Snapshot, Step, Wait};
 use jiff::{SignedDuration, Timestamp};
@@ -55,7 +54,7 @@ pub fn plan(fleet: &Snapshot, clock: &Clock) -> Progress {
     Progress {
         next,
         failure: failure.filter(|_| current),
-        gate_closed_since: rollout.gate_closed_since.get(),
+        gate_closed_since: rollout.gate_timer.closed_since(),
     }
 }
 
@@ -97,7 +96,7 @@ fn next(rollout: &Rollout) -> Next {
 fn converge(rollout: &Rollout) -> Next {
     let fleet = rollout.fleet;
     if fleet.policy.replicas == 0 && fleet.replicas() > 0 {
-        return Next::Step(Step::Scale(0));
+        return scale::shrink(rollout);
     }
     let roll = match fleet.policy.full_stop {
         true => rollout.settle().or_else(|| full_stop::next(rollout)),

@@ -3,7 +3,7 @@
 use fleetwright_fleet_state::{Member, Next, Pod, Step, Wait};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{rollout::Rollout, voluntary};
+use crate::rollout::Rollout;
 
 /// Most drivers grow a mounted file system, and the kubelet gets to that within this time.
 const GROWS_ONLINE_WITHIN: SignedDuration = SignedDuration::from_mins(2);
@@ -17,11 +17,7 @@ pub(crate) fn next(rollout: &Rollout) -> Next {
         if it.has_restarted() || !has_had_time(it.since, rollout) {
             return Err(Wait::Resizing(it.member.ordinal));
         }
-        rollout.window()?;
-        voluntary::may_stop(it.member, fleet.peers_of(it.member), rollout)?;
-        voluntary::pass_gate(fleet.peers_of(it.member), rollout)?;
-        fleet.admission.check()?;
-        Ok(Step::RestartToResize(it.pod.object.clone()))
+        Ok(Step::RestartToResize(rollout.may_restart(it.member)?.on(it.pod.object.clone())))
     };
     restart().into()
 }

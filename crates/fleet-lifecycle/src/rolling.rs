@@ -3,7 +3,7 @@
 use fleetwright_fleet_state::{Member, Next, Step, UpdateStrategy, Wait};
 use jiff::SignedDuration;
 
-use crate::{rollout::Rollout, voluntary};
+use crate::rollout::Rollout;
 
 /// A Pod still there this long after its grace period is not about to be re-created.
 const STRANDED_AFTER: SignedDuration = SignedDuration::from_secs(30);
@@ -20,14 +20,17 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
     let pace = pace_for(member, rollout);
     let change = (pace != fleet.workload.pace).then_some(pace);
     let step = match (member.live_pod(), change) {
-        (Some(_), Some(UpdateStrategy::OnDelete)) => {
-            Step::SetUpdateStrategy(UpdateStrategy::OnDelete)
-        }
-        (Some(pod), then) => Step::Restart { pod: pod.object.clone(), evict: false, then },
-        (None, Some(pace)) => Step::SetUpdateStrategy(pace),
         (None, None) => return Next::Wait(Wait::Restarting(member.ordinal)),
+        (None, Some(pace)) | (Some(_), Some(pace @ UpdateStrategy::OnDelete)) => {
+            rollout.may_restart(member).map(|_| Step::SetUpdateStrategy(pace))
+        }
+        (Some(pod), then) => rollout.may_restart(member).map(|permit| Step::Restart {
+            pod: permit.on(pod.object.clone()),
+            evict: false,
+            then,
+        }),
     };
-    match rollout.recorded(step) {
+    match step.map(|step| rollout.recorded(step)) {
         // The pace must still come to rest.
         Err(Wait::PodRefused(_)) => Next::Rest,
         step => step.into(),
@@ -36,11 +39,10 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
 
 fn may_move(member: &Member, rollout: &Rollout) -> bool {
     let fleet = rollout.fleet;
-    if member.is_ready() || !fleet.is_outdated(member) || rollout.window().is_err() {
-        return false;
-    }
-    // Removing its Pod would let a deleted claim go. That is for healing to judge.
-    if member.claims.iter().any(|claim| claim.terminating) || is_stranded(member, rollout) {
+    let is_held =
+        || matches!(rollout.may_restart(member), Err(Wait::Window(_) | Wait::DiskAtRisk(..)));
+    if member.is_ready() || !fleet.is_outdated(member) || is_held() || is_stranded(member, rollout)
+    {
         return false;
     }
     let revision_in_doubt = fleet.members.iter().any(|it| rollout.has_moved(it) && !it.is_ready());
@@ -73,13 +75,12 @@ pub(crate) fn restart_next(rollout: &Rollout) -> Next {
     let mut outdated = fleet.members.iter().rev().filter(|member| fleet.is_outdated(member));
     let Some(member) = outdated.next() else { return Next::Rest };
     let restart = || {
-        rollout.window()?;
+        fleet.window(rollout.clock)?;
         let pod = member.live_pod().filter(|_| member.is_ready());
         let pod = pod.ok_or_else(|| Wait::Down(vec![member.ordinal]))?;
-        voluntary::may_stop(member, fleet.peers_of(member), rollout)?;
-        voluntary::pass_gate(fleet.peers_of(member), rollout)?;
+        let pod = rollout.may_restart(member)?.on(pod.object.clone());
         let then = Some(pace_for(member, rollout)).filter(|pace| *pace != fleet.workload.pace);
-        rollout.recorded(Step::Restart { pod: pod.object.clone(), evict: true, then })
+        Ok(rollout.recorded(Step::Restart { pod, evict: true, then }))
     };
     restart().into()
 }

@@ -1,21 +1,20 @@
 //! Where a StatefulSet stands between two revisions, and the pace that keeps it there.
 
-use std::cell::Cell;
-
-use fleetwright_api_types::{RolloutStatus, WindowState};
-use fleetwright_fleet_state::{Clock, Member, Next, Pod, Snapshot, Step, UpdateStrategy, Wait};
-use jiff::Timestamp;
+use fleetwright_api_types::RolloutStatus;
+use fleetwright_fleet_state::{
+    Clock, GateTimer, Member, Next, Permit, Pod, Snapshot, Step, Stop, UpdateStrategy, Wait,
+    may_stop,
+};
 
 pub(crate) struct Rollout<'a> {
     pub(crate) fleet: &'a Snapshot,
     pub(crate) clock: &'a Clock,
-    /// Set when a restart meets a closed gate.
-    pub(crate) gate_closed_since: Cell<Option<Timestamp>>,
+    pub(crate) gate_timer: GateTimer,
 }
 
 impl<'a> Rollout<'a> {
     pub(crate) fn of(fleet: &'a Snapshot, clock: &'a Clock) -> Self {
-        Self { fleet, clock, gate_closed_since: Cell::new(None) }
+        Self { fleet, clock, gate_timer: GateTimer::default() }
     }
 
     pub(crate) fn is_updated(&self, member: &Member) -> bool {
@@ -84,26 +83,20 @@ impl<'a> Rollout<'a> {
         }
     }
 
-    pub(crate) fn window(&self) -> Result<(), Wait> {
-        match self.fleet.policy.window {
-            WindowState::OpensAt(at) if !self.fleet.may_roll() && !self.clock.reached(at) => {
-                Err(Wait::Window(at))
-            }
-            _ => Ok(()),
-        }
+    pub(crate) fn may_restart(&self, member: &Member) -> Result<Permit, Wait> {
+        may_stop(Stop::Restart(self.fleet, member, &self.gate_timer), self.clock)
     }
 
-    /// `step`, once the rollout that it belongs to is on record, and its Pods are known to be admitted.
-    pub(crate) fn recorded(&self, step: Step) -> Result<Step, Wait> {
-        self.fleet.admission.check()?;
+    /// `step`, once the rollout that it belongs to is on record.
+    pub(crate) fn recorded(&self, step: Step) -> Step {
         if self.fleet.rollout().is_some() {
-            return Ok(step);
+            return step;
         }
         let down = self.fleet.members.iter().filter(|member| !member.is_ready());
-        Ok(Step::BeginRollout(RolloutStatus {
+        Step::BeginRollout(RolloutStatus {
             revision: self.fleet.workload.update_revision.clone(),
             already_down: down.map(|member| member.ordinal).collect(),
-        }))
+        })
     }
 
     /// A member on the newest revision crash-loops, or is not Ready by the deadline.

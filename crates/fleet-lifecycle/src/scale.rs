@@ -1,25 +1,18 @@
 //! Scaling: in by one member at a time, out onto kept disks first and one at a time.
 
-use fleetwright_fleet_state::{Freeze, Member, Next, Ordinal, Step, Wait};
+use fleetwright_fleet_state::{Freeze, Member, Next, Ordinal, Step, Stop, Wait, may_stop};
 
-use crate::{full_stop, rollout::Rollout, voluntary};
+use crate::rollout::Rollout;
 
-/// Removes the top member, and keeps its disk.
+/// Removes the top member, or all if the Fleet asks for none. The disks are kept.
 pub(crate) fn shrink(rollout: &Rollout) -> Next {
     let fleet = rollout.fleet;
     let Some(top) = fleet.members.last().filter(|top| top.ordinal >= fleet.policy.replicas) else {
         return Next::Rest;
     };
-    // A member that is down does not wait for others that are to go too: a count that was set too
-    // high can leave several that will never start.
-    let counts = |peer: &&Member| top.is_ready() || peer.ordinal < fleet.policy.replicas;
-    let rest = fleet.peers_of(top).filter(counts);
-    let remove = || {
-        voluntary::may_stop(top, rest.clone(), rollout)?;
-        fleet.gate(rest)?;
-        Ok(Step::Scale(top.ordinal))
-    };
-    remove().into()
+    let replicas = if fleet.policy.replicas == 0 { 0 } else { top.ordinal };
+    let permit = may_stop(Stop::ScaleIn(fleet, top), rollout.clock);
+    permit.map(|it| Step::ScaleIn(it.on(replicas))).into()
 }
 
 pub(crate) fn grow(rollout: &Rollout) -> Next {
@@ -31,14 +24,22 @@ pub(crate) fn grow(rollout: &Rollout) -> Next {
         if fleet.policy.freeze >= Freeze::Growth {
             return Err(Wait::Frozen);
         }
-        if let Some(old) = full_stop::old_pod(rollout) {
+        if let Some(old) = old_pod(rollout) {
             return Err(Wait::Stopping(old.ordinal));
         }
         revision_is_proven(rollout)?;
         fleet.scheduler(fleet.members.iter())?;
-        Ok(Step::Scale(next_count(rollout)?))
+        Ok(Step::ScaleOut(next_count(rollout)?))
     };
     add().into()
+}
+
+/// Under `FullStop`, an old Pod that a new member would run beside.
+fn old_pod<'a>(rollout: &Rollout<'a>) -> Option<&'a Member> {
+    let fleet = rollout.fleet;
+    let stopping = fleet.policy.full_stop && (fleet.members.is_empty() || fleet.may_roll());
+    let mut all = fleet.members.iter().chain(&fleet.leaving);
+    all.find(|member| stopping && fleet.is_outdated(member))
 }
 
 /// Members on kept disks remember an older fleet, and together could outvote the present one. So

@@ -1,5 +1,7 @@
 //! What the probes have found out so far.
 
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 use std::collections::HashMap;
 
 use fleetwright_fleet_state::{
@@ -35,7 +37,7 @@ impl Answers {
 
     /// Forgets the answers that this step may have made untrue.
     pub fn forget_after(&mut self, step: &Step) {
-        if matches!(step, Step::Restart { .. } | Step::RestartToResize(_) | Step::Scale(_)) {
+        if step.rolls_or_scales() {
             self.forget(Probe::Gate);
         }
     }

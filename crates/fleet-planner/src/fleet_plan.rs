@@ -7,7 +7,7 @@ use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Companion, Renderer, RestartMarks},
 };
-use fleetwright_fleet_state::{Clock, Freeze, Next, Policy, Snapshot, Step, Workload};
+use fleetwright_fleet_state::{Clock, Deployment, Freeze, Next, Policy, Snapshot, Step, Workload};
 use fleetwright_ownership::{Error, Failure, Standing};
 use jiff::Timestamp;
 
@@ -210,7 +210,7 @@ impl Builder<'_> {
         let sources = Sources { observed, surroundings, answers, config };
         let plan = match &live.kind {
             WorkloadKind::Deployment(workload) => {
-                let workload = deployment::Deployment {
+                let workload = Deployment {
                     applied,
                     admission: sources.admission(),
                     on_old_bucket: snapshot::on_old_bucket(observed),
@@ -260,8 +260,10 @@ impl Builder<'_> {
         // the old one in place, making no Pods.
         let Workload { applied, observed, current_revision, update_revision, .. } = &fleet.workload;
         let one_revision = *applied && *observed && current_revision == update_revision;
-        let idle = matches!(plan.next, Next::Rest | Next::Wait(_) | Next::Step(Step::Scale(_)))
-            && fleet.memory.rollout.is_none()
+        let idle = matches!(
+            plan.next,
+            Next::Rest | Next::Wait(_) | Next::Step(Step::ScaleOut(_) | Step::ScaleIn(_))
+        ) && fleet.memory.rollout.is_none()
             && fleet.leaving.is_empty();
         if sizing.templates_lag && one_revision && idle && !live.has_finalizers {
             self.offer(Action::BeginRecreation);

@@ -28,7 +28,7 @@ impl MemberPlan {
     }
 
     /// Keeps a step that cannot be taken now out of the memory. Stored with the status, it would
-    /// count as taken, without the brake's leave and without its Event.
+    /// count as taken, without a place under the replacement limit and without its Event.
     pub(crate) fn withhold_step(&mut self, before: &Memory) {
         if matches!(&self.next, Next::Step(step) if step.is_memory()) {
             self.memory.rollout.clone_from(&before.rollout);
@@ -45,19 +45,7 @@ impl MemberPlan {
     /// Whether the next step is healing's, or healing waits only for an answer.
     pub(crate) fn heals(&self) -> bool {
         self.notes.values().any(|note| note.wait.probe().is_some())
-            || matches!(
-                self.next,
-                Next::Step(
-                    Step::ForceDelete(_)
-                        | Step::Reschedule(_)
-                        | Step::BeginReplacement(_)
-                        | Step::MarkClaim { .. }
-                        | Step::RemovePod { .. }
-                        | Step::DeleteClaim(_)
-                        | Step::CommitReplacement(_)
-                        | Step::EndReplacement(_)
-                )
-            )
+            || matches!(&self.next, Next::Step(step) if step.heals())
     }
 }
 
@@ -67,10 +55,10 @@ pub fn plan_members(fleet: &Snapshot, clock: &Clock) -> MemberPlan {
     let mut steps = Vec::new();
     let mut notes = BTreeMap::new();
     let mut memory = fleet.memory.clone();
-    let verdicts = fleetwright_healing::judge_all(fleet, clock);
-    for (member, verdict) in fleet.members.iter().chain(&fleet.leaving).zip(verdicts) {
+    let remedies = fleetwright_healing::judge_all(fleet, clock);
+    for (member, remedy) in fleet.members.iter().chain(&fleet.leaving).zip(remedies) {
         let past = memory.members.entry(member.ordinal).or_default();
-        match verdict {
+        match remedy {
             Remedy::Fine => past.replace_at = None,
             Remedy::Act(step) => steps.push(step),
             Remedy::Wait(note) => {
@@ -83,7 +71,7 @@ pub fn plan_members(fleet: &Snapshot, clock: &Clock) -> MemberPlan {
     let next =
         healing.or_else(|| fleetwright_healing::tidy(fleet)).map_or(progress.next, Next::Step);
     if let Next::Step(step) = &next {
-        memory.record(step);
+        step.record(&mut memory);
     }
     memory.gate_closed_since = progress.gate_closed_since;
     remember(&mut memory, fleet, clock);

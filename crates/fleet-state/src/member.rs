@@ -3,18 +3,7 @@
 use fleetwright_api_types::ReplacedDisk;
 use jiff::Timestamp;
 
-use crate::{AddressAnswer, GateAnswer, Ordinal, Pod, PodState, Prospect};
-
-/// An object as it was read.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Object {
-    /// Its name.
-    pub name: String,
-    /// Its UID.
-    pub uid: String,
-    /// Its `resourceVersion`.
-    pub version: String,
-}
+use crate::{AddressAnswer, GateAnswer, Object, Ordinal, Pod, PodState, Prospect};
 
 /// One member of a StatefulSet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

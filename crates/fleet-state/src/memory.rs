@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fleetwright_api_types::{ReplacedDisk, RolloutStatus};
 use jiff::Timestamp;
 
-use crate::{Claim, Ordinal, Step};
+use crate::{Claim, Ordinal};
 
 /// What cannot be read from Pods and claims.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -117,20 +117,5 @@ impl Memory {
             delay: Delay { paused_at: None, from: None },
         };
         self.members.get(&ordinal).unwrap_or(&NOTHING)
-    }
-
-    /// Takes a step that changes only the memory. Any other step leaves it as it is.
-    pub fn record(&mut self, step: &Step) {
-        match step {
-            Step::BeginRollout(rollout) => self.rollout = Some(rollout.clone()),
-            Step::EndRollout => self.rollout = None,
-            Step::BeginReplacement(replacement) => self.replacements.push(replacement.clone()),
-            Step::CommitReplacement(replacement) => {
-                self.replacements.retain(|other| other.ordinal != replacement.ordinal);
-                self.replacements.push(Replacement { committed: true, ..replacement.clone() });
-            }
-            Step::EndReplacement(replacement) => self.replacements.retain(|it| it != replacement),
-            _ => {}
-        }
     }
 }

@@ -1,6 +1,6 @@
 //! What keeps a member from being healed, and what a person can do about it.
 
-use crate::{Ordinal, wait::names};
+use crate::Ordinal;
 
 /// What keeps a member from being healed.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -248,4 +248,17 @@ fn fence(node: &str) -> String {
 fn commands(verb: &str, volumes: &[String]) -> String {
     let each = volumes.iter().map(|volume| format!("`fleetwright volumes {verb} {volume}`"));
     each.collect::<Vec<_>>().join(" and ")
+}
+
+/// "queue-0, queue-1 and queue-2", cut short for a large fleet.
+pub(crate) fn names(fleet: &str, ordinals: &[Ordinal]) -> String {
+    const SHOWN: usize = 5;
+    let mut names: Vec<_> = ordinals.iter().take(SHOWN).map(|n| format!("{fleet}-{n}")).collect();
+    if ordinals.len() > SHOWN {
+        names.push(format!("{} more", ordinals.len() - SHOWN));
+    }
+    match names.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => names.concat(),
+    }
 }

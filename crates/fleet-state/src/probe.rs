@@ -1,6 +1,6 @@
 //! What no watch reports, so that the operator has to ask when a plan needs it.
 
-use crate::Wait;
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 /// A question that a plan waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,6 +13,16 @@ pub enum Probe {
     Gate,
     /// Would the API server admit a Pod of the Fleet's template?
     Admission,
+}
+
+impl Probe {
+    /// Whether it goes to the members themselves, and not to the API server.
+    pub fn asks_members(self) -> bool {
+        match self {
+            Self::Gate | Self::Address => true,
+            Self::Diagnosis | Self::Admission => false,
+        }
+    }
 }
 
 /// What the address of a terminating Pod does with a connection.
@@ -59,17 +69,6 @@ pub enum Admission {
     Refused(String),
 }
 
-impl Admission {
-    /// Waits until it is known that a Pod which is stopped can be made again.
-    pub fn check(&self) -> Result<(), Wait> {
-        match self {
-            Self::NotAsked => Err(Wait::Asking(Probe::Admission)),
-            Self::Refused(why) => Err(Wait::PodRefused(why.clone())),
-            Self::Admitted | Self::OverQuota(_) => Ok(()),
-        }
-    }
-}
-
 /// A member's answer at the gate. It never holds any of the body.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum GateAnswer {
@@ -88,14 +87,4 @@ pub enum GateAnswer {
     TooLarge,
     /// The gate's field was absent or had another value.
     Mismatch,
-}
-
-impl Probe {
-    /// Whether it goes to the members themselves, and not to the API server.
-    pub fn asks_members(self) -> bool {
-        match self {
-            Self::Gate | Self::Address => true,
-            Self::Diagnosis | Self::Admission => false,
-        }
-    }
 }

@@ -3,7 +3,7 @@
 use fleetwright_api_types::{ForceDelete, RolloutStatus, WindowState};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Admission, Clock, GateAnswer, Member, Memory, Ordinal, Pod, Wait};
+use crate::{Admission, Clock, Member, Memory, Ordinal, Pod, Wait};
 
 /// All that the planners know of a fleet that runs as a StatefulSet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -180,12 +180,13 @@ impl Snapshot {
         Ok(())
     }
 
-    /// Waits for the first of `members` that has not answered as the gate requires.
-    pub fn gate<'a>(&self, mut members: impl Iterator<Item = &'a Member>) -> Result<(), Wait> {
-        let closed = members.find(|member| member.gate != GateAnswer::Open);
-        match closed.filter(|_| self.policy.gate.is_some()) {
-            Some(member) => Err(Wait::Gate(member.ordinal, member.gate)),
-            None => Ok(()),
+    /// Waits for the next maintenance window, if that holds back the newest revision.
+    pub fn window(&self, clock: &Clock) -> Result<(), Wait> {
+        match self.policy.window {
+            WindowState::OpensAt(at) if !self.may_roll() && !clock.reached(at) => {
+                Err(Wait::Window(at))
+            }
+            _ => Ok(()),
         }
     }
 

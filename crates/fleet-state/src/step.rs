@@ -1,8 +1,10 @@
 //! What a planner decides.
 
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 use fleetwright_api_types::RolloutStatus;
 
-use crate::{Claim, Object, Replacement, UpdateStrategy, Wait};
+use crate::{Claim, Memory, Object, Permit, Replacement, UpdateStrategy, Wait};
 
 /// A planner's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,20 +30,6 @@ impl From<Result<Step, Wait>> for Next {
     }
 }
 
-impl Step {
-    /// Whether the step is taken by storing the planners' memory.
-    pub fn is_memory(&self) -> bool {
-        matches!(
-            self,
-            Self::BeginRollout(_)
-                | Self::EndRollout
-                | Self::BeginReplacement(_)
-                | Self::CommitReplacement(_)
-                | Self::EndReplacement(_)
-        )
-    }
-}
-
 /// One write, or two where the second must follow at once. The process may be killed after any.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -51,24 +39,26 @@ pub enum Step {
     SetUpdateStrategy(UpdateStrategy),
     /// Pauses or resumes a Deployment's own rollout.
     Suspend(bool),
-    /// Sets the workload's replica count.
-    Scale(i32),
+    /// Raises the workload's replica count to this.
+    ScaleOut(i32),
+    /// Lowers the workload's replica count to this.
+    ScaleIn(Permit<i32>),
     /// Stops a member so that it comes back on the newest revision, and then sets the pace.
     Restart {
         /// Its Pod.
-        pod: Object,
+        pod: Permit<Object>,
         /// It is Ready, so it is evicted. Otherwise it is deleted if it has not changed.
         evict: bool,
         /// The pace that lets it through, if that is not the pace already.
         then: Option<UpdateStrategy>,
     },
     /// Evicts a member so that its file system grows when it is mounted again.
-    RestartToResize(Object),
+    RestartToResize(Permit<Object>),
     /// Deletes a Pod whose node does not report, so that its successor shows whether the disk
     /// can follow.
-    Reschedule(Object),
+    Reschedule(Permit<Object>),
     /// Removes a Pod whose node does not confirm that it has stopped.
-    ForceDelete(Object),
+    ForceDelete(Permit<Object>),
     /// Marks a claim as about to be deleted, after noting that on its volume if that is kept.
     MarkClaim {
         /// The claim.
@@ -83,7 +73,7 @@ pub enum Step {
     /// Stops a member whose disks are being replaced.
     RemovePod {
         /// Its Pod.
-        pod: Object,
+        pod: Permit<Object>,
         /// Evict it. Otherwise it is deleted if it has not changed.
         evict: bool,
     },
@@ -99,4 +89,83 @@ pub enum Step {
     CommitReplacement(Replacement),
     /// Forgets a replacement that is finished or called off.
     EndReplacement(Replacement),
+}
+
+/// Whose a step is, and what it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum StepKind {
+    Upkeep,
+    Lifecycle,
+    Healing,
+    RolloutRecord,
+    ReplacementRecord,
+}
+
+impl Step {
+    fn kind(&self) -> StepKind {
+        match self {
+            Self::ApplyWorkload
+            | Self::SetUpdateStrategy(_)
+            | Self::Suspend(_)
+            | Self::UnmarkClaim(_)
+            | Self::RefuseRequest(..) => StepKind::Upkeep,
+            Self::ScaleOut(_)
+            | Self::ScaleIn(_)
+            | Self::Restart { .. }
+            | Self::RestartToResize(_) => StepKind::Lifecycle,
+            Self::Reschedule(_)
+            | Self::ForceDelete(_)
+            | Self::MarkClaim { .. }
+            | Self::RemovePod { .. }
+            | Self::DeleteClaim(_) => StepKind::Healing,
+            Self::BeginRollout(_) | Self::EndRollout => StepKind::RolloutRecord,
+            Self::BeginReplacement(_) | Self::CommitReplacement(_) | Self::EndReplacement(_) => {
+                StepKind::ReplacementRecord
+            }
+        }
+    }
+
+    /// Whether the step is taken by storing the planners' memory.
+    pub fn is_memory(&self) -> bool {
+        [StepKind::RolloutRecord, StepKind::ReplacementRecord].contains(&self.kind())
+    }
+
+    /// Whether the step brings a member's repair forward, and so goes before other fleets' work.
+    pub fn heals(&self) -> bool {
+        [StepKind::Healing, StepKind::ReplacementRecord].contains(&self.kind())
+    }
+
+    /// Whether the step adds, removes or restarts members to follow the spec.
+    pub fn rolls_or_scales(&self) -> bool {
+        self.kind() == StepKind::Lifecycle
+    }
+
+    /// Takes a step that changes only the memory. Any other step leaves it as it is.
+    pub fn record(&self, memory: &mut Memory) {
+        let Memory { rollout, replacements, .. } = memory;
+        match self {
+            Self::BeginRollout(begun) => *rollout = Some(begun.clone()),
+            Self::EndRollout => *rollout = None,
+            Self::BeginReplacement(replacement) => replacements.push(replacement.clone()),
+            Self::CommitReplacement(replacement) => {
+                replacements.retain(|other| other.ordinal != replacement.ordinal);
+                replacements.push(Replacement { committed: true, ..replacement.clone() });
+            }
+            Self::EndReplacement(replacement) => replacements.retain(|it| it != replacement),
+            Self::ApplyWorkload
+            | Self::SetUpdateStrategy(_)
+            | Self::Suspend(_)
+            | Self::ScaleOut(_)
+            | Self::ScaleIn(_)
+            | Self::Restart { .. }
+            | Self::RestartToResize(_)
+            | Self::Reschedule(_)
+            | Self::ForceDelete(_)
+            | Self::MarkClaim { .. }
+            | Self::UnmarkClaim(_)
+            | Self::RefuseRequest(..)
+            | Self::RemovePod { .. }
+            | Self::DeleteClaim(_) => {}
+        }
+    }
 }

@@ -3,7 +3,7 @@
 use fleetwright_api_types::keys::FLEET_LABEL;
 use jiff::Timestamp;
 
-use crate::{GateAnswer, Obstacle, Ordinal, Probe};
+use crate::{Admission, GateAnswer, Obstacle, Ordinal, Probe, obstacle::names};
 
 /// A reason to wait.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -107,7 +107,6 @@ impl Wait {
     pub fn probe(&self) -> Option<Probe> {
         match self {
             Self::Asking(probe) => Some(*probe),
-            Self::Gate(_, GateAnswer::NotAsked) => Some(Probe::Gate),
             _ => None,
         }
     }
@@ -215,6 +214,17 @@ impl Wait {
     }
 }
 
+impl Admission {
+    /// Waits until it is known that a Pod which is stopped can be made again.
+    pub fn check(&self) -> Result<(), Wait> {
+        match self {
+            Self::NotAsked => Err(Wait::Asking(Probe::Admission)),
+            Self::Refused(why) => Err(Wait::PodRefused(why.clone())),
+            Self::Admitted | Self::OverQuota(_) => Ok(()),
+        }
+    }
+}
+
 fn gate_fault(answer: GateAnswer) -> String {
     match answer {
         GateAnswer::NotAsked | GateAnswer::Open => "has not been asked".into(),
@@ -223,19 +233,6 @@ fn gate_fault(answer: GateAnswer) -> String {
         GateAnswer::Status(code) => format!("answers with status {code}"),
         GateAnswer::TooLarge => "answers with too large a body".into(),
         GateAnswer::Mismatch => "does not report the value in spec.gate.equals".into(),
-    }
-}
-
-/// "queue-0, queue-1 and queue-2", cut short for a large fleet.
-pub(crate) fn names(fleet: &str, ordinals: &[Ordinal]) -> String {
-    const SHOWN: usize = 5;
-    let mut names: Vec<_> = ordinals.iter().take(SHOWN).map(|n| format!("{fleet}-{n}")).collect();
-    if ordinals.len() > SHOWN {
-        names.push(format!("{} more", ordinals.len() - SHOWN));
-    }
-    match names.split_last() {
-        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
-        _ => names.concat(),
     }
 }
 

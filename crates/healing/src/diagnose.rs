@@ -1,15 +1,11 @@
 //! Decides whether, and when, a member that is down gets new disks.
 
 use fleetwright_fleet_state::{
-    Cause, Clock, Freeze, Member, Obstacle, Pod, PodState, Snapshot, Step, Wait,
+    Cause, Clock, Member, Obstacle, Pod, PodState, Snapshot, Step, Stop, Wait, may_stop,
 };
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{
-    Note, Remedy, evidence,
-    last_copy::{self, Quorum},
-    replace,
-};
+use crate::{Note, Remedy, evidence, grounds, replace};
 
 /// The least warning of a timed replacement, even if the delay ran out while nobody was looking.
 const NOTICE: SignedDuration = SignedDuration::from_mins(1);
@@ -41,7 +37,7 @@ pub(crate) fn judge(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remedy 
 fn decide(member: &Member, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Result<Remedy, Wait> {
     let unhealed = |obstacle| Wait::Unhealed(member.ordinal, obstacle);
     let pod = member.live_pod().ok_or_else(|| unhealed(Obstacle::NoPod))?;
-    still_warranted(member, fleet, cause).map_err(unhealed)?;
+    grounds::still_warranted(member, fleet, cause).map_err(unhealed)?;
     if pod.phase == PodState::Unreachable && member.lost_claim().is_none() {
         return Ok(reschedule(member, pod, fleet, clock));
     }
@@ -53,71 +49,15 @@ fn decide(member: &Member, fleet: &Snapshot, cause: Cause, clock: &Clock) -> Res
         return Err(Wait::Restarting(member.ordinal));
     }
     evidence::has_somewhere_to_go(member, cause)?;
-    replace::can_keep_volumes(member, fleet)?;
+    grounds::can_keep_volumes(member, fleet)?;
     Ok(schedule(member, pod, fleet, cause, clock))
 }
 
 /// A dead node says nothing against a disk that can move. Kubernetes usually evicts the Pod first.
 fn reschedule(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> Remedy {
     let due = end_of_delay(member, pod, fleet, clock);
-    match clock.reached(due) {
-        overdue if fleet.policy.observe_only => {
-            Remedy::wait(Wait::WouldForceDelete(member.ordinal, due), overdue)
-        }
-        true => Remedy::Act(Step::Reschedule(pod.object.clone())),
-        false => Remedy::wait(Wait::RescheduleAt(member.ordinal, due), false),
-    }
-}
-
-/// What must hold from the decision until the first claim is deleted, whichever Pod the member has.
-pub(crate) fn still_warranted(
-    member: &Member,
-    fleet: &Snapshot,
-    cause: Cause,
-) -> Result<(), Obstacle> {
-    let pod = member.pod.as_ref().filter(|_| !has_fallen_back(member, fleet));
-    match pod.map(|pod| pod.phase) {
-        Some(PodState::WaitingOnImage) => return Err(Obstacle::Image),
-        Some(PodState::WaitingOnConfig) => return Err(Obstacle::Configuration),
-        _ => {}
-    }
-    last_copy::check(member, fleet, Quorum::for_member(member))?;
-    replace::owns_all_claims(member, fleet)?;
-    if member.ordinal + 1 == fleet.replicas() && member.ordinal >= fleet.policy.replicas {
-        return Err(Obstacle::Leaving);
-    }
-    if cause == Cause::Down && awaits_restart(member, fleet) {
-        return Err(Obstacle::RestartFirst);
-    }
-    match pod {
-        Some(pod) if revision_may_be_at_fault(member, pod, fleet) => {
-            Err(Obstacle::UnprovenRevision)
-        }
-        _ => Ok(()),
-    }
-}
-
-/// The Pod that a replacement removes during a rollout can come back on the old revision. What
-/// was judged is the member on the new one, so that must not start the round again.
-fn has_fallen_back(member: &Member, fleet: &Snapshot) -> bool {
-    let uid = member.pod.as_ref().map(|pod| &pod.object.uid);
-    let decision = fleet.memory.replacement(member.ordinal).filter(|it| !it.committed);
-    decision.is_some_and(|it| it.pod_uid.as_ref() != uid)
-        && fleet.rollout().is_some()
-        && fleet.is_outdated(member)
-}
-
-/// A newer revision may be the cure, so it is tried on the old disk first.
-fn awaits_restart(member: &Member, fleet: &Snapshot) -> bool {
-    let revision_unknown = !fleet.workload.applied || !fleet.workload.observed;
-    let untried = fleet.is_outdated(member) && !has_fallen_back(member, fleet);
-    fleet.policy.freeze < Freeze::Workload && (revision_unknown || (untried && fleet.may_roll()))
-}
-
-/// It has been given a node to run on, and no Ready member vouches for its revision.
-fn revision_may_be_at_fault(member: &Member, pod: &Pod, fleet: &Snapshot) -> bool {
-    let proven = fleet.peers_of(member).any(|peer| peer.is_ready() && peer.runs(&pod.revision));
-    pod.node.is_some() && !proven
+    let permit = may_stop(Stop::Reschedule(fleet, member, due), clock);
+    Remedy::delete_pod(permit.map(|it| Step::Reschedule(it.on(pod.object.clone()))), clock)
 }
 
 /// Its disk was made for this Pod, which has not been Ready on it: another would fare no better.
@@ -204,17 +144,11 @@ fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &
 /// The delay runs only while every other member is Ready and the evidence holds, and anew for a
 /// re-created Pod.
 fn end_of_delay(member: &Member, pod: &Pod, fleet: &Snapshot, clock: &Clock) -> Timestamp {
-    let peers_ready = peers_ready_since(member, fleet);
+    let peers_ready = grounds::peers_ready_since(member, fleet);
     let resumed = evidence::delay_of(member, fleet, clock).from;
     let start = resumed.into_iter().chain(pod.mounted).fold(pod.since.max(peers_ready), Ord::max);
     let delay_ends = Clock::after(start, fleet.policy.replacement_delay);
     delay_ends.max(Clock::after(peers_ready, fleet.policy.peer_stability_window))
-}
-
-/// When the last of the other members changed its readiness.
-pub(crate) fn peers_ready_since(member: &Member, fleet: &Snapshot) -> Timestamp {
-    let changes = fleet.peers_of(member).filter_map(|peer| Some(peer.pod.as_ref()?.since));
-    changes.max().unwrap_or(Timestamp::MIN)
 }
 
 /// The soonest time that people have been, or can now be, warned of.

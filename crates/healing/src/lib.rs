@@ -11,49 +11,18 @@
 
 mod diagnose;
 mod evidence;
-mod last_copy;
+mod grounds;
+mod remedy;
 mod replace;
 mod request;
 mod stranded;
 
 pub use evidence::delay_of;
-use fleetwright_fleet_state::{Clock, Freeze, Member, Snapshot, Step, Wait};
-use jiff::Timestamp;
-pub use request::check_request;
+use fleetwright_fleet_state::{Clock, Freeze, Member, Snapshot, Step};
+pub use grounds::check_request;
+pub use remedy::{Note, Remedy};
 
-/// What is to be done about one member.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Remedy {
-    /// It needs no healing.
-    Fine,
-    /// Take this step.
-    Act(Step),
-    /// It is watched, or left alone.
-    Wait(Note),
-}
-
-/// What a member waits for.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Note {
-    /// The reason.
-    pub wait: Wait,
-    /// It should have been healed by now, and a person is needed.
-    pub blocked: bool,
-    /// When its disks are, or were, due for replacement.
-    pub replace_at: Option<Timestamp>,
-}
-
-impl Remedy {
-    fn wait(wait: Wait, blocked: bool) -> Self {
-        Self::Wait(Note { wait, blocked, replace_at: None })
-    }
-
-    fn or_else(self, other: impl FnOnce() -> Self) -> Self {
-        if self == Self::Fine { other() } else { self }
-    }
-}
-
-/// The verdict on each member, in the order of `fleet.members` and then `fleet.leaving`.
+/// The remedy for each member, in the order of `fleet.members` and then `fleet.leaving`.
 pub fn judge_all(fleet: &Snapshot, clock: &Clock) -> Vec<Remedy> {
     let members = fleet.members.iter().map(|member| judge(member, fleet, clock));
     let leaving = fleet.leaving.iter().map(|member| stranded::judge(member, fleet, clock));

@@ -4,15 +4,12 @@
 //! ones. Until the first claim is deleted it can be called off; after that it only goes forward.
 
 use fleetwright_fleet_state::{
-    Cause, Claim, Clock, Member, Obstacle, Pod, Replacement, Snapshot, Step, Wait,
+    Cause, Claim, Clock, Member, Obstacle, Permit, Pod, Replacement, Snapshot, Step, Stop, Wait,
+    may_stop,
 };
 use jiff::SignedDuration;
 
-use crate::{
-    Remedy, diagnose, evidence,
-    last_copy::{self, Quorum},
-    request,
-};
+use crate::{Remedy, evidence, grounds};
 
 /// A decision that has deleted nothing after this long is made anew.
 const STALE_AFTER: SignedDuration = SignedDuration::from_mins(5);
@@ -33,7 +30,7 @@ pub(crate) fn begin(
     if fleet.at_replacement_limit && fleet.memory.replacement(member.ordinal).is_none() {
         return Err(Wait::Unhealed(member.ordinal, Obstacle::TooManyReplacements));
     }
-    clear_to_go(member, fleet, cause)?;
+    clear_to_go(member, fleet, cause, clock)?;
     if matches!(cause, Cause::Down | Cause::Requested) {
         fleet.admission.check()?;
     }
@@ -47,37 +44,14 @@ pub(crate) fn begin(
     }))
 }
 
-pub(crate) fn owns_all_claims(member: &Member, fleet: &Snapshot) -> Result<(), Obstacle> {
-    let own = member.claims.iter().filter(|claim| !claim.foreign).count();
-    if own == fleet.policy.disks && own > 0 { Ok(()) } else { Err(Obstacle::Claims) }
-}
-
-/// If volumes are to be kept, no claim goes whose volume would go with it.
-pub(crate) fn can_keep_volumes(member: &Member, fleet: &Snapshot) -> Result<(), Wait> {
-    member.claims.iter().try_for_each(|claim| can_keep(claim, member, fleet))
-}
-
-fn can_keep(claim: &Claim, member: &Member, fleet: &Snapshot) -> Result<(), Wait> {
-    match &claim.volume {
-        Some(volume) if fleet.policy.retain_volumes && !claim.lost && !claim.volume_kept => {
-            Err(Wait::Unhealed(member.ordinal, Obstacle::CannotKeepVolume(volume.clone())))
-        }
-        _ => Ok(()),
-    }
-}
-
-fn clear_to_go(member: &Member, fleet: &Snapshot, cause: Cause) -> Result<(), Wait> {
-    can_keep_volumes(member, fleet)?;
-    if cause == Cause::Forced {
-        return Ok(());
-    }
-    fleet.scheduler(fleet.peers_of(member))?;
-    match Quorum::for_member(member) {
-        Quorum::Everyone => fleet.gate(fleet.peers_of(member)),
-        Quorum::Majority if fleet.policy.readiness_probe => Ok(()),
-        // Then only the gate shows that a Ready member holds the data.
-        Quorum::Majority => fleet.gate(fleet.peers_of(member).filter(|peer| peer.is_ready())),
-    }
+fn clear_to_go(
+    member: &Member,
+    fleet: &Snapshot,
+    cause: Cause,
+    clock: &Clock,
+) -> Result<Permit, Wait> {
+    grounds::can_keep_volumes(member, fleet)?;
+    may_stop(Stop::Replace(fleet, member, cause), clock)
 }
 
 /// The next write of the member's replacement. `Fine` once only its start on new disks is left.
@@ -89,15 +63,15 @@ pub(crate) fn advance(member: &Member, fleet: &Snapshot, clock: &Clock) -> Remed
     }
     let Some(replacement) = replacement else { return Remedy::Fine };
     let old = member.claims.iter().filter(|claim| is_judged(claim)).collect();
-    let work = InProgress { replacement, member, fleet, clock, old };
+    let it = InProgress { replacement, member, fleet, clock, old };
     let next = match replacement.committed {
-        true if work.old.is_empty() => return work.see_onto_new_disks(),
-        true => work.finish_deleting(),
-        false if work.has_deleted() => Ok(Step::CommitReplacement(replacement.clone())),
-        false if !work.still_stands() => Ok(work.call_off()),
-        false => work.start_deleting(),
+        true if it.old.is_empty() => return it.see_onto_new_disks(),
+        true => it.finish_deleting(),
+        false if it.has_deleted() => Ok(Step::CommitReplacement(replacement.clone())),
+        false if !it.still_stands() => Ok(it.call_off()),
+        false => it.start_deleting(),
     };
-    next.map_or_else(|wait| work.wait(wait), Remedy::Act)
+    next.map_or_else(|wait| it.wait(wait), Remedy::Act)
 }
 
 struct InProgress<'a> {
@@ -126,18 +100,18 @@ impl InProgress<'_> {
         let cause_holds = match replacement.cause {
             Cause::Down => self.delay_still_counts(),
             Cause::Lost => member.has_lost_every_disk(),
-            cause => return request::check_request(member, fleet, cause == Cause::Forced).is_ok(),
+            cause => return grounds::check_request(member, fleet, cause == Cause::Forced).is_ok(),
         };
         cause_holds
             && !fleet.policy.observe_only
             && !self.has_recovered()
-            && diagnose::still_warranted(member, fleet, replacement.cause).is_ok()
+            && grounds::still_warranted(member, fleet, replacement.cause).is_ok()
     }
 
     /// No other member has been down since the decision, and nobody else has removed the Pod: a
     /// replacement does that only once every claim is marked.
     fn delay_still_counts(&self) -> bool {
-        diagnose::peers_ready_since(self.member, self.fleet) <= self.replacement.started_at
+        grounds::peers_ready_since(self.member, self.fleet) <= self.replacement.started_at
             && (self.judged_pod().is_some() || self.is_marked())
     }
 
@@ -173,10 +147,10 @@ impl InProgress<'_> {
             Err(_) => return Ok(self.call_off()),
             Ok(()) => {}
         }
-        clear_to_go(self.member, self.fleet, self.replacement.cause)?;
+        let permit = clear_to_go(self.member, self.fleet, self.replacement.cause, self.clock)?;
         match (self.mark(), self.judged_pod()) {
             (Some(mark), _) => Ok(mark),
-            (None, Some(pod)) => Ok(self.remove(pod)),
+            (None, Some(pod)) => Ok(self.remove(pod, permit)),
             (None, None) => self.delete()?.ok_or(Wait::Replacing(self.member.ordinal)),
         }
     }
@@ -190,22 +164,17 @@ impl InProgress<'_> {
     }
 
     fn finish_deleting(&self) -> Result<Step, Wait> {
-        self.may_act()?;
-        let ordinal = self.member.ordinal;
-        if self.replacement.cause != Cause::Forced {
-            // A member that came back on its old disk is healthy until it is stopped.
-            let quorum = if self.member.is_ready() { Quorum::Everyone } else { Quorum::Majority };
-            last_copy::check(self.member, self.fleet, quorum)
-                .map_err(|obstacle| Wait::Unhealed(ordinal, obstacle))?;
-        }
+        let (permit, ordinal) = (self.may_finish()?, self.member.ordinal);
         // A claim stays for as long as a Pod that uses it is on a node.
         let holder = self.member.live_pod().filter(|pod| pod.node.is_some());
         let step = self.mark().map_or_else(|| self.delete(), |mark| Ok(Some(mark)))?;
-        step.or_else(|| holder.map(|pod| self.remove(pod))).ok_or_else(|| match self.old.first() {
-            Some(claim) if self.is_overdue() => {
-                Wait::Unhealed(ordinal, Obstacle::ClaimFinalizer(claim.object.name.clone()))
+        step.or_else(|| holder.map(|pod| self.remove(pod, permit))).ok_or_else(|| {
+            match self.old.first() {
+                Some(claim) if self.is_overdue() => {
+                    Wait::Unhealed(ordinal, Obstacle::ClaimFinalizer(claim.object.name.clone()))
+                }
+                _ => Wait::Replacing(ordinal),
             }
-            _ => Wait::Replacing(ordinal),
         })
     }
 
@@ -215,8 +184,8 @@ impl InProgress<'_> {
             Some(_) if self.member.is_ready() && has_claims => self.finish(),
             Some(_) if self.member.is_ready() => Remedy::Fine,
             // The StatefulSet controller makes a missing claim only when it next looks at the Pod.
-            Some(pod) if !has_claims || self.passed_its_claim(pod) => match self.may_act() {
-                Ok(()) => Remedy::Act(self.remove(pod)),
+            Some(pod) if !has_claims || self.passed_its_claim(pod) => match self.may_finish() {
+                Ok(permit) => Remedy::Act(self.remove(pod, permit)),
                 Err(wait) => self.wait(wait),
             },
             _ => Remedy::Fine,
@@ -237,16 +206,8 @@ impl InProgress<'_> {
             && pod.started.is_some_and(|at| self.clock.elapsed(at, CLAIMS_READ_EARLIER))
     }
 
-    fn may_act(&self) -> Result<(), Wait> {
-        let Self { replacement, member, fleet, .. } = *self;
-        match replacement.cause {
-            _ if fleet.policy.paused => Err(Wait::Paused),
-            Cause::Forced => Ok(()),
-            cause if cause.is_automatic() && fleet.policy.observe_only => {
-                Err(Wait::WouldReplace(member.ordinal, replacement.started_at))
-            }
-            _ => fleet.scheduler(fleet.peers_of(member)),
-        }
+    fn may_finish(&self) -> Result<Permit, Wait> {
+        may_stop(Stop::FinishReplacement(self.fleet, self.member, self.replacement), self.clock)
     }
 
     fn mark(&self) -> Option<Step> {
@@ -262,13 +223,13 @@ impl InProgress<'_> {
     fn delete(&self) -> Result<Option<Step>, Wait> {
         let left = self.old.iter().filter(|claim| !claim.terminating && !claim.foreign);
         let Some(claim) = left.min_by_key(|claim| claim.lost) else { return Ok(None) };
-        can_keep(claim, self.member, self.fleet)?;
+        grounds::can_keep(claim, self.member, self.fleet)?;
         Ok(Some(Step::DeleteClaim(claim.object.clone())))
     }
 
-    fn remove(&self, pod: &Pod) -> Step {
+    fn remove(&self, pod: &Pod, permit: Permit) -> Step {
         let evict = self.member.is_ready() && self.replacement.cause != Cause::Forced;
-        Step::RemovePod { pod: pod.object.clone(), evict }
+        Step::RemovePod { pod: permit.on(pod.object.clone()), evict }
     }
 
     fn is_overdue(&self) -> bool {

@@ -7,6 +7,8 @@
 //! - This crate shares no code with the planners that it judges.
 //! - A fact that a test cannot know is left at its default, which breaks no promise.
 
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 mod disks;
 
 /// The true state of one fleet at the moment of an act.
@@ -147,7 +149,7 @@ pub fn check_late(world: &World, act: Act) -> Result<(), Violation> {
         Act::StopPod(ordinal) if world.members.get(ordinal).is_some_and(|it| it.ready) => {
             require(world.peers_ready(ordinal), ONE_AT_A_TIME)
         }
-        _ => Ok(()),
+        Act::StopPod(_) | Act::ForceDelete { .. } | Act::ScaleTo(_) | Act::Condemn(_) => Ok(()),
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::{collections::HashMap, fmt::Write as _, sync::Mutex};
 
+use fleetwright_fixtures::{describe, describe_step};
 use fleetwright_fleet_state::{PodState, UpdateStrategy};
 
-use crate::{Cluster, Disk, Member, Move, Operator, cluster::fingerprint, describe, describe_step};
+use crate::{Cluster, Disk, Member, Move, Operator, cluster::fingerprint};
 
 type Ending = Result<(), &'static str>;
 
@@ -72,7 +73,9 @@ impl Calm {
             cluster = next;
         }
         let why = self.ending(&cluster, operator).err().unwrap_or("it ends well");
-        format!("{why}\n{story}The last plan: {}", describe(&cluster.plan().0))
+        let (plan, _) = cluster.plan();
+        let last = describe(&plan.next, plan.failure.as_ref(), &plan.notes);
+        format!("{why}\n{story}The last plan: {last}")
     }
 }
 

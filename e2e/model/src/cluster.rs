@@ -5,6 +5,7 @@ use std::{
     sync::Arc,
 };
 
+use fleetwright_fixtures::pod_name;
 use fleetwright_fleet_state::{Memory, PodState, UpdateStrategy};
 use fleetwright_invariants::Violation;
 
@@ -232,7 +233,7 @@ impl Cluster {
             disk.made_for_this_pod = false;
             disk.filled &= !disk.lost;
         }
-        forget(&mut self.memory, &crate::pod_name(ordinal));
+        forget(&mut self.memory, &pod_name(ordinal));
     }
 }
 

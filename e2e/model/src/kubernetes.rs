@@ -1,8 +1,9 @@
 //! The StatefulSet controller, the scheduler, kubelets, claim protection and the budget.
 
+use fleetwright_fixtures::claim_name;
 use fleetwright_fleet_state::{PodState, UpdateStrategy};
 
-use crate::{Cluster, Disk, Image, Member, Pod, claim_name, time::Age, view::forget};
+use crate::{Cluster, Disk, Image, Member, Pod, time::Age, view::forget};
 
 impl Cluster {
     /// One pass of the StatefulSet controller, with parallel start.

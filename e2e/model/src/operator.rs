@@ -1,14 +1,17 @@
 //! The operator: the real planners, and a model of their writes with their preconditions.
 
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
 };
 
+use fleetwright_fixtures::{claim_name, ordinal_of};
 use fleetwright_fleet_state::{Memory, Next, Object, Step, UpdateStrategy};
 use fleetwright_invariants::Violation;
 
-use crate::{Cluster, Image, claim_name, cluster::fingerprint, ordinal_of};
+use crate::{Cluster, Image, cluster::fingerprint};
 
 /// Makes plans, each only once.
 #[derive(Default)]
@@ -71,11 +74,12 @@ impl Decision {
 impl Write {
     fn of(step: &Step, image: Image) -> Option<Self> {
         let disk = |claim: &Object| usize::from(claim.name != claim_name(ordinal_of(claim), 0));
-        let stop = |pod, evict, then| Self::Stop { ordinal: ordinal_of(pod), evict, then };
+        let stop = |pod: &Object, evict, then| Self::Stop { ordinal: ordinal_of(pod), evict, then };
         Some(match step {
             Step::ApplyWorkload => Self::Apply(image),
             Step::SetUpdateStrategy(pace) => Self::SetUpdateStrategy(*pace),
-            Step::Scale(replicas) => Self::Scale(*replicas as usize),
+            Step::ScaleOut(replicas) => Self::Scale(*replicas as usize),
+            Step::ScaleIn(replicas) => Self::Scale(**replicas as usize),
             Step::Restart { pod, evict, then } => stop(pod, *evict, *then),
             Step::RemovePod { pod, evict } => stop(pod, *evict, None),
             Step::RestartToResize(pod) => stop(pod, true, None),
@@ -87,7 +91,12 @@ impl Write {
             Step::UnmarkClaim(claim) => Self::Mark(ordinal_of(claim), disk(claim), false),
             Step::RefuseRequest(claim, _) => Self::Refuse(ordinal_of(claim), disk(claim)),
             Step::DeleteClaim(claim) => Self::DeleteClaim(ordinal_of(claim), disk(claim)),
-            _ => return None,
+            Step::Suspend(_) => unreachable!("only a Deployment is suspended"),
+            Step::BeginRollout(_)
+            | Step::EndRollout
+            | Step::BeginReplacement(_)
+            | Step::CommitReplacement(_)
+            | Step::EndReplacement(_) => return None,
         })
     }
 
@@ -128,22 +137,41 @@ impl Cluster {
         }
         self.memory = decision.memory.clone();
         self.members.iter_mut().for_each(|it| it.served_during_rollout |= it.is_ready());
-        match &decision.step {
-            Some(Step::BeginReplacement(replacement)) => {
-                self.members[replacement.ordinal as usize]
-                    .disks_mut()
-                    .for_each(|it| it.condemned = true);
+        if let Some(step) = &decision.step {
+            self.keep_history_of(step);
+        }
+    }
+
+    fn keep_history_of(&mut self, step: &Step) {
+        match step {
+            Step::BeginReplacement(replacement) => {
+                let member = &mut self.members[replacement.ordinal as usize];
+                member.disks_mut().for_each(|it| it.condemned = true);
                 self.wait_a_moment();
             }
-            Some(Step::EndReplacement(replacement)) => {
-                self.members[replacement.ordinal as usize]
-                    .disks_mut()
-                    .for_each(|it| it.condemned = false);
+            Step::EndReplacement(replacement) => {
+                let member = &mut self.members[replacement.ordinal as usize];
+                member.disks_mut().for_each(|it| it.condemned = false);
             }
-            Some(Step::BeginRollout(_)) => {
+            Step::BeginRollout(_) => {
                 self.members.iter_mut().for_each(|it| it.served_during_rollout = it.is_ready());
             }
-            _ => {}
+            Step::ApplyWorkload
+            | Step::SetUpdateStrategy(_)
+            | Step::Suspend(_)
+            | Step::ScaleOut(_)
+            | Step::ScaleIn(_)
+            | Step::Restart { .. }
+            | Step::RestartToResize(_)
+            | Step::Reschedule(_)
+            | Step::ForceDelete(_)
+            | Step::MarkClaim { .. }
+            | Step::UnmarkClaim(_)
+            | Step::RefuseRequest(..)
+            | Step::RemovePod { .. }
+            | Step::DeleteClaim(_)
+            | Step::EndRollout
+            | Step::CommitReplacement(_) => {}
         }
     }
 

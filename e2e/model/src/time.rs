@@ -2,13 +2,11 @@
 
 use std::sync::Arc;
 
+use fleetwright_fixtures::NOW;
 use fleetwright_fleet_state::Memory;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::Cluster;
-
-/// The instant of every plan.
-pub const NOW: Timestamp = Timestamp::constant(1_000_000_000, 0);
 
 /// How long ago something happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

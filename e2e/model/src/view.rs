@@ -3,58 +3,23 @@
 //! An object's UID is its name for as long as it exists. When it goes, [`forget`] changes the UID
 //! wherever it is remembered, so that its successor is not taken for it.
 
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 use std::sync::Arc;
 
-use fleetwright_api_types::{ForceDelete, WindowState};
+use fleetwright_api_types::WindowState;
+use fleetwright_fixtures::{NOW, PROBES, claim_name, default_policy, object, pod_name};
 use fleetwright_fleet_planner::{MemberPlan, plan_members};
 use fleetwright_fleet_state::{
-    AddressAnswer, Admission, Claim, Clock, Freeze, GateAnswer, GatePolicy, Intent, Member, Memory,
-    Next, Object, Pod, Policy, Prospect, Request, Snapshot, Termination, Workload,
+    AddressAnswer, Admission, Claim, Clock, GateAnswer, GatePolicy, Intent, Member, Memory, Next,
+    Pod, Policy, Probe, Prospect, Request, Snapshot, Termination, Wait, Workload,
 };
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Cluster, Image, NOW, cluster::Revision};
+use crate::{Cluster, Image, cluster::Revision};
 
 const GRACE: SignedDuration = SignedDuration::from_secs(30);
 const TOMORROW: WindowState = WindowState::OpensAt(Timestamp::constant(1_000_086_400, 0));
-
-/// A replicated fleet with one disk to a member, and every default.
-pub fn default_policy(replicas: i32) -> Policy {
-    Policy {
-        replicas,
-        disks: 1,
-        replicated: true,
-        readiness_probe: true,
-        paused: false,
-        freeze: Freeze::Nothing,
-        full_stop: false,
-        min_ready: SignedDuration::ZERO,
-        progress_deadline: SignedDuration::from_mins(10),
-        window: WindowState::Open,
-        gate: None,
-        observe_only: false,
-        replacement_delay: SignedDuration::from_mins(10),
-        peer_stability_window: SignedDuration::from_mins(5),
-        force_delete_delay: SignedDuration::from_mins(2),
-        force_delete: ForceDelete::IfSilent,
-        retain_volumes: true,
-    }
-}
-
-/// The name of a member's Pod.
-pub fn pod_name(ordinal: usize) -> String {
-    format!("queue-{ordinal}")
-}
-
-/// The name of a member's first or second claim.
-pub fn claim_name(ordinal: usize, disk: usize) -> String {
-    format!("{}-queue-{ordinal}", ["data", "logs"][disk])
-}
-
-/// An object whose UID is its name.
-pub fn object(name: String) -> Object {
-    Object { uid: name.clone(), name, version: String::new() }
-}
 
 pub(crate) fn forget(memory: &mut Arc<Memory>, uid: &str) {
     let Memory { replacements, members, .. } = Arc::make_mut(memory);
@@ -66,17 +31,25 @@ pub(crate) fn forget(memory: &mut Arc<Memory>, uid: &str) {
 }
 
 impl Cluster {
-    /// The plan and its alarm. As in the operator, nothing is asked unless the plan needs it.
+    /// The plan, and when to make it again. As in the operator, nothing is asked unless the plan needs it.
     pub(crate) fn plan(&self) -> (MemberPlan, Option<Timestamp>) {
         let clock = Clock::at(NOW);
-        let mut made = plan_members(&self.snapshot(false), &clock);
+        let mut made = plan_members(&self.unprobed(), &clock);
         if !matches!(made.next, Next::Step(_)) && made.waits().any(|it| it.probe().is_some()) {
-            made = plan_members(&self.snapshot(true), &clock);
+            made = plan_members(&self.snapshot(), &clock);
+            assert_eq!(made.waits().find_map(Wait::probe), None, "the model answers every probe");
         }
         (made, clock.requeue_at())
     }
 
-    pub(crate) fn snapshot(&self, asked: bool) -> Snapshot {
+    /// The fleet with the answer to every probe.
+    pub(crate) fn snapshot(&self) -> Snapshot {
+        let mut fleet = self.unprobed();
+        PROBES.into_iter().for_each(|probe| self.answer(probe, &mut fleet));
+        fleet
+    }
+
+    fn unprobed(&self) -> Snapshot {
         let Self { setup, spec, set, .. } = self;
         let leaving = (set.replicas..self.members.len()).filter(|n| self.members[*n].pod.is_some());
         let has_disk = |n: &usize| self.members[*n].disks().any(|it| !it.unbound);
@@ -97,23 +70,19 @@ impl Cluster {
                 current_revision: set.current.name(),
                 update_revision: set.update.name(),
             },
-            members: (0..set.replicas).map(|n| self.member_view(n, asked)).collect(),
-            leaving: leaving.map(|n| self.member_view(n, asked)).collect(),
+            members: (0..set.replicas).map(|n| self.member_view(n)).collect(),
+            leaving: leaving.map(|n| self.member_view(n)).collect(),
             kept_disks_ahead: (set.replicas..spec.replicas)
                 .filter(has_disk)
                 .map(|n| n as i32)
                 .collect(),
-            admission: match spec.image {
-                _ if !asked => Admission::NotAsked,
-                Image::Refused => Admission::Refused(String::new()),
-                _ => Admission::Admitted,
-            },
+            admission: Admission::NotAsked,
             memory: Memory::clone(&self.memory),
             at_replacement_limit: false,
         }
     }
 
-    fn member_view(&self, ordinal: usize, asked: bool) -> Member {
+    fn member_view(&self, ordinal: usize) -> Member {
         let member = &self.members[ordinal];
         let pod = member.pod.map(|pod| pod_view(&pod, ordinal));
         let pod_created = pod.as_ref().map_or(NOW, |pod| pod.created);
@@ -133,30 +102,31 @@ impl Cluster {
                     .map(|it| Request { at: it.time(), accept_data_loss: false }),
             })
         };
-        let gate = match member.is_ready() && member.disks().all(|disk| disk.filled) {
-            _ if !asked => GateAnswer::NotAsked,
-            true => GateAnswer::Open,
-            false => GateAnswer::Mismatch,
-        };
         let claims = member.disks.iter().enumerate().filter_map(claim).collect();
-        let address = match member.pod.is_some_and(|pod| pod.outlives_kubelet) {
-            _ if !asked => AddressAnswer::NotAsked,
-            true => AddressAnswer::Accepts(1),
-            false => AddressAnswer::Silent,
-        };
-        let prospect = match self.has_nowhere_to_go(member) {
-            _ if !asked => Prospect::NotAsked,
-            true => Prospect::NoNode,
-            false => Prospect::Good,
-        };
-        Member {
-            ordinal: ordinal as i32,
-            pod,
-            claims,
-            gate,
-            address,
-            prospect,
-            kept_volumes: Vec::new(),
+        Member { ordinal: ordinal as i32, pod, claims, ..Member::default() }
+    }
+
+    /// Writes what is true into the snapshot, as a probe that has been run does.
+    fn answer(&self, probe: Probe, fleet: &mut Snapshot) {
+        let seen = fleet.members.iter_mut().chain(&mut fleet.leaving);
+        let members = seen.map(|seen| (&self.members[seen.ordinal as usize], seen));
+        match probe {
+            Probe::Address => members.for_each(|(member, seen)| {
+                let runs = member.pod.is_some_and(|pod| pod.outlives_kubelet);
+                seen.address = if runs { AddressAnswer::Accepts(1) } else { AddressAnswer::Silent };
+            }),
+            Probe::Diagnosis => members.for_each(|(member, seen)| {
+                let stuck = self.has_nowhere_to_go(member);
+                seen.prospect = if stuck { Prospect::NoNode } else { Prospect::Good };
+            }),
+            Probe::Gate => members.for_each(|(member, seen)| {
+                let open = member.is_ready() && member.disks().all(|disk| disk.filled);
+                seen.gate = if open { GateAnswer::Open } else { GateAnswer::Mismatch };
+            }),
+            Probe::Admission if self.spec.image == Image::Refused => {
+                fleet.admission = Admission::Refused(String::new());
+            }
+            Probe::Admission => fleet.admission = Admission::Admitted,
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Takes one of the planners' steps.
 
+#![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 use fleetwright_api_types::keys::{REPLACE_REQUESTED, REPLACING, RETAINED_FROM};
 use fleetwright_fleet_lifecycle::render::update_strategy;
 use fleetwright_fleet_planner::{view::intent_text, volumes};
@@ -21,7 +23,8 @@ impl Actor<'_> {
             }
             Step::SetUpdateStrategy(pace) => self.set_pace(*pace).await,
             Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
-            Step::Scale(replicas) => self.scale(*replicas, past_gate).await,
+            Step::ScaleOut(replicas) => self.steer("replicas", json!(replicas)).await,
+            Step::ScaleIn(replicas) => self.scale_in(**replicas, past_gate).await,
             Step::Restart { pod, evict, then } => self.restart(pod, *evict, *then, past_gate).await,
             Step::RestartToResize(pod) => {
                 self.stop(pod, true).await?;
@@ -47,7 +50,7 @@ impl Actor<'_> {
             Step::DeleteClaim(claim) => {
                 self.delete::<PersistentVolumeClaim>(claim, Removal::Graceful).await
             }
-            Step::BeginReplacement(replacement) => self.pass_brake(replacement),
+            Step::BeginReplacement(replacement) => self.pass_limiter(replacement),
             Step::CommitReplacement(replacement) => {
                 self.announce(replacement).await;
                 Ok(())
@@ -69,9 +72,9 @@ impl Actor<'_> {
         Ok(())
     }
 
-    async fn scale(&self, replicas: i32, past_gate: bool) -> Result<(), Error> {
+    async fn scale_in(&self, replicas: i32, past_gate: bool) -> Result<(), Error> {
         self.steer("replicas", json!(replicas)).await?;
-        // A fleet grows beside a restart that waits at the gate, and that bypasses nothing.
+        // Only a full stop goes on past a closed gate.
         self.warn_past_gate(past_gate && replicas == 0, "every member", &self.fleet.version).await;
         Ok(())
     }
@@ -138,7 +141,7 @@ impl Actor<'_> {
     }
 
     /// Another fleet may have taken the last place since this one was planned.
-    fn pass_brake(&self, replacement: &Replacement) -> Result<(), Error> {
+    fn pass_limiter(&self, replacement: &Replacement) -> Result<(), Error> {
         let has_place =
             self.fleet.status.replacements.iter().any(|it| it.ordinal == replacement.ordinal);
         match has_place || self.context.limiter.admit(&self.fleet.key) {

@@ -28,6 +28,7 @@ pub(crate) struct Prober {
 }
 
 impl Prober {
+    #[deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
     pub(crate) async fn ask(
         &mut self,
         probe: Probe,

@@ -1,8 +1,8 @@
 //! What is kept of a StatefulSet or Deployment.
 
 use fleetwright_api_types::{MAX_REPLICAS, Quantity};
-use fleetwright_fleet_lifecycle::{deployment, render::RestartMarks};
-use fleetwright_fleet_state::{UpdateStrategy, Workload};
+use fleetwright_fleet_lifecycle::render::RestartMarks;
+use fleetwright_fleet_state::{self as state, UpdateStrategy, Workload};
 use fleetwright_ownership::Footprint;
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet, StatefulSetUpdateStrategy},
@@ -26,7 +26,7 @@ pub struct WorkloadView {
 #[derive(Debug)]
 pub enum WorkloadKind {
     StatefulSet { workload: Workload, disk_sizes: Box<[(String, Quantity)]> },
-    Deployment(deployment::Deployment),
+    Deployment(state::Deployment),
 }
 
 impl WorkloadView {
@@ -59,7 +59,7 @@ impl WorkloadView {
         // Only this message names the newest ReplicaSet, whose name ends in its revision.
         let newest =
             progress.and_then(|it| it.message.as_ref()?.split('"').nth(1)?.rsplit('-').next());
-        let kind = WorkloadKind::Deployment(deployment::Deployment {
+        let kind = WorkloadKind::Deployment(state::Deployment {
             applied: false,
             observed: status.observed_generation >= meta.generation,
             replicas: spec.replicas.unwrap_or(1),

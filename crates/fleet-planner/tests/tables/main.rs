@@ -1,8 +1,6 @@
-//! The real planners, one decision at a time. Each step also goes before the invariant checker.
+//! Healing and the lifecycle together, one decision at a time. Each step also goes before the invariant checker.
 
-mod deployment;
 mod evidence;
-mod fleet;
 mod healing;
 mod maintenance;
 mod replacing;
@@ -10,19 +8,16 @@ mod requests;
 mod resizing;
 mod rolling;
 mod scaling;
-mod stories;
 
+use fleetwright_fixtures::{Fleet, NOW, describe, judge};
 use fleetwright_fleet_planner::{MemberPlan, plan_members};
 use fleetwright_fleet_state::{Clock, Next, Snapshot};
-use fleetwright_model::{NOW, describe, judge};
-
-use crate::fleet::Fleet;
 
 /// Also checks that a step keeps the promises, and that planning again after a wait changes nothing.
 #[track_caller]
 fn check(Fleet(fleet): Fleet, expected: &str) -> MemberPlan {
     let made = plan_members(&fleet, &Clock::at(NOW));
-    assert_eq!(describe(&made), expected);
+    assert_eq!(describe(&made.next, made.failure.as_ref(), &made.notes), expected);
     match &made.next {
         Next::Step(step) => assert_eq!(judge(&fleet, step), Ok(())),
         _ => {

@@ -1,12 +1,9 @@
 //! A disk goes only on evidence against that disk, and only if a new one could help.
 
+use fleetwright_fixtures::{Fleet, NOW, ago, fleet};
 use fleetwright_fleet_state::{Admission, Cause, Delay, GateAnswer, PodState, Prospect};
-use fleetwright_model::NOW;
 
-use crate::{
-    check,
-    fleet::{Fleet, ago, fleet},
-};
+use crate::check;
 
 fn with_prospect(fleet: Fleet, prospect: Prospect) -> Fleet {
     fleet.member(1, |it| it.prospect = prospect)

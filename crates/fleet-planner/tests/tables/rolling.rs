@@ -1,11 +1,9 @@
 //! Rolling one member at a time.
 
+use fleetwright_fixtures::{Fleet, ago, fleet, minutes};
 use fleetwright_fleet_state::{Cause, Freeze, PodState, UpdateStrategy};
 
-use crate::{
-    check,
-    fleet::{Fleet, ago, fleet, minutes},
-};
+use crate::check;
 
 /// Members without disks, so that healing has nothing to say of one that is down.
 fn diskless(replicas: usize) -> Fleet {

@@ -1,6 +1,6 @@
 //! Never the last copy: what must hold before any disk is given up.
 
-use fleetwright_fleet_state::{Member, Obstacle, Snapshot};
+use crate::{Member, Obstacle, Snapshot};
 
 /// How many other members must be Ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,13 @@ impl Quorum {
     pub(crate) fn for_member(member: &Member) -> Self {
         let gone = member.has_lost_every_disk() && !member.is_ready();
         if gone { Self::Majority } else { Self::Everyone }
+    }
+}
+
+impl Snapshot {
+    /// Whether the other members can do without this one's disks.
+    pub fn can_spare(&self, member: &Member) -> Result<(), Obstacle> {
+        check(member, self, Quorum::for_member(member))
     }
 }
 

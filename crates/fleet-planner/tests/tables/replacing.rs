@@ -1,11 +1,9 @@
 //! A replacement from its decision to its end, from every state that a kill can leave.
 
+use fleetwright_fixtures::{Fleet, ago, fleet, minutes};
 use fleetwright_fleet_state::{Cause, GateAnswer, Intent, PodState};
 
-use crate::{
-    check,
-    fleet::{Fleet, ago, fleet, minutes},
-};
+use crate::check;
 
 fn condemned(fleet: Fleet) -> Fleet {
     fleet.overdue(1).condemned(1, Cause::Down)

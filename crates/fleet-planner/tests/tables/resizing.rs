@@ -1,11 +1,9 @@
 //! Members whose file system grows only when it is mounted again.
 
+use fleetwright_fixtures::{Fleet, ago, fleet};
 use fleetwright_fleet_state::GateAnswer;
 
-use crate::{
-    check,
-    fleet::{Fleet, ago, fleet},
-};
+use crate::check;
 
 fn pending(since: i64) -> Fleet {
     fleet(3).each(|it, n| it.claim(n, |claim| claim.resize_pending = Some(ago(since))))

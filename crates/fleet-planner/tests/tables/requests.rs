@@ -1,9 +1,10 @@
 //! `fleetwright replace`.
 
+use fleetwright_fixtures::fleet;
 use fleetwright_fleet_state::{Cause, GateAnswer, Obstacle, Wait};
 use fleetwright_healing::check_request;
 
-use crate::{check, fleet::fleet};
+use crate::check;
 
 #[test]
 fn a_request_needs_no_delay_and_evicts_a_ready_member() {

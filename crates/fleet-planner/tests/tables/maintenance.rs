@@ -1,15 +1,12 @@
 //! The gate, `FullStop` and windows.
 
+use fleetwright_fixtures::{Fleet, NOW, ago, fleet};
 use fleetwright_fleet_state::{
     GateAnswer::{Mismatch, NotAsked, Silent},
     PodState, Probe, Wait,
 };
-use fleetwright_model::NOW;
 
-use crate::{
-    check,
-    fleet::{Fleet, ago, fleet},
-};
+use crate::check;
 
 /// A gate with a `proceedAfter` of 5 minutes, which member 0 has held shut since then.
 fn closed(since: i64) -> Fleet {
@@ -37,7 +34,7 @@ fn every_other_member_must_pass_the_gate_before_a_voluntary_step() {
 fn the_gate_is_asked_only_when_a_step_depends_on_it() {
     let unasked = || closed(60).each(|it, n| it.answers(n, NotAsked));
     assert_eq!(check(unasked(), "rest").waits().find_map(Wait::probe), None);
-    let rolling = check(unasked().rolling(&[]).wants(4), "Gate(0, NotAsked)");
+    let rolling = check(unasked().rolling(&[]).wants(4), "Asking(Gate)");
     assert_eq!(rolling.waits().find_map(Wait::probe), Some(Probe::Gate));
 }
 

@@ -1,12 +1,10 @@
 //! Scaling in and out.
 
+use fleetwright_fixtures::{fleet, minutes};
 use fleetwright_fleet_lifecycle::first_replicas;
 use fleetwright_fleet_state::{Freeze, PodState};
 
-use crate::{
-    check,
-    fleet::{fleet, minutes},
-};
+use crate::check;
 
 #[test]
 fn a_fleet_scales_in_one_member_at_a_time_while_the_rest_are_ready() {

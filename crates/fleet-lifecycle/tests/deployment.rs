@@ -1,10 +1,8 @@
 //! A fleet that runs as a Deployment.
 
-use fleetwright_fleet_lifecycle::deployment::{Deployment, plan};
-use fleetwright_fleet_state::{Admission, Clock, Freeze, Next, PodState};
-use fleetwright_model::{NOW, describe_step, describe_wait};
-
-use crate::fleet::{Fleet, fleet};
+use fleetwright_fixtures::{Fleet, NOW, describe_step, describe_wait, fleet};
+use fleetwright_fleet_lifecycle::deployment::plan;
+use fleetwright_fleet_state::{Admission, Clock, Deployment, Freeze, Next, PodState};
 
 /// The Deployment has one replica for each member, and is settled but for `change`.
 #[track_caller]

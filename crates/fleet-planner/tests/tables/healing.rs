@@ -1,15 +1,12 @@
 //! The three rules, and the promises that bound the decision to replace a disk.
 
 use fleetwright_api_types::ForceDelete;
+use fleetwright_fixtures::{NOW, ago, fleet, minutes};
 use fleetwright_fleet_planner::plan_members;
 use fleetwright_fleet_state::{AddressAnswer, Clock, Freeze, PodState, Policy, Termination};
-use fleetwright_model::NOW;
 use jiff::SignedDuration;
 
-use crate::{
-    check,
-    fleet::{ago, fleet, minutes},
-};
+use crate::check;
 
 #[test]
 fn a_healthy_fleet_rests_and_sets_no_alarm() {
