@@ -17,12 +17,12 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
     else {
         return Next::Rest;
     };
-    let pace = pace_for(member, rollout);
-    let change = (pace != fleet.workload.pace).then_some(pace);
+    let strategy = strategy_for(member, rollout);
+    let change = (strategy != fleet.workload.strategy).then_some(strategy);
     let step = match (member.live_pod(), change) {
         (None, None) => return Next::Wait(Wait::Restarting(member.ordinal)),
-        (None, Some(pace)) | (Some(_), Some(pace @ UpdateStrategy::OnDelete)) => {
-            rollout.may_restart(member).map(|_| Step::SetUpdateStrategy(pace))
+        (None, Some(strategy)) | (Some(_), Some(strategy @ UpdateStrategy::OnDelete)) => {
+            rollout.may_restart(member).map(|_| Step::SetUpdateStrategy(strategy))
         }
         (Some(pod), then) => rollout.may_restart(member).map(|permit| Step::Restart {
             pod: permit.on(pod.object.clone()),
@@ -31,7 +31,7 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
         }),
     };
     match step.map(|step| rollout.recorded(step)) {
-        // The pace must still come to rest.
+        // The update strategy must still come to rest.
         Err(Wait::PodRefused(_)) => Next::Rest,
         step => step.into(),
     }
@@ -56,10 +56,10 @@ fn is_stranded(member: &Member, rollout: &Rollout) -> bool {
     termination.is_some_and(|it| rollout.clock.elapsed(it.deadline, STRANDED_AFTER))
 }
 
-/// The pace under which this member comes back on the newest revision and nothing else restarts.
-fn pace_for(member: &Member, rollout: &Rollout) -> UpdateStrategy {
+/// The strategy under which this member comes back on the newest revision and no other restarts.
+fn strategy_for(member: &Member, rollout: &Rollout) -> UpdateStrategy {
     let mut above = rollout.fleet.members.iter().filter(|other| other.ordinal > member.ordinal);
-    match rollout.resting_pace() {
+    match rollout.resting_strategy() {
         rest if rollout.has_one_revision() => rest,
         UpdateStrategy::Partition(at) if at <= member.ordinal => UpdateStrategy::Partition(at),
         _ if above.all(|other| rollout.has_moved(other)) => {
@@ -79,7 +79,8 @@ pub(crate) fn restart_next(rollout: &Rollout) -> Next {
         let pod = member.live_pod().filter(|_| member.is_ready());
         let pod = pod.ok_or_else(|| Wait::Down(vec![member.ordinal]))?;
         let pod = rollout.may_restart(member)?.on(pod.object.clone());
-        let then = Some(pace_for(member, rollout)).filter(|pace| *pace != fleet.workload.pace);
+        let then = Some(strategy_for(member, rollout))
+            .filter(|strategy| *strategy != fleet.workload.strategy);
         Ok(rollout.recorded(Step::Restart { pod, evict: true, then }))
     };
     restart().into()

@@ -1,4 +1,4 @@
-//! Where a StatefulSet stands between two revisions, and the pace that keeps it there.
+//! Where a StatefulSet stands between two revisions, and the update strategy that keeps it there.
 
 use fleetwright_api_types::RolloutStatus;
 use fleetwright_fleet_state::{
@@ -23,7 +23,8 @@ impl<'a> Rollout<'a> {
 
     /// Its Pod is going or gone, and the partition lets it come back on the newest revision.
     pub(crate) fn is_released(&self, member: &Member) -> bool {
-        let reached = matches!(self.fleet.workload.pace, UpdateStrategy::Partition(at) if at <= member.ordinal);
+        let strategy = self.fleet.workload.strategy;
+        let reached = matches!(strategy, UpdateStrategy::Partition(at) if at <= member.ordinal);
         reached && member.live_pod().is_none()
     }
 
@@ -31,13 +32,13 @@ impl<'a> Rollout<'a> {
         self.is_updated(member) || self.is_released(member)
     }
 
-    /// Whether any re-created member gets the newest revision, whatever the pace.
+    /// Whether any re-created member gets the newest revision, whatever the update strategy.
     pub(crate) fn has_one_revision(&self) -> bool {
         self.fleet.workload.current_revision == self.fleet.workload.update_revision
     }
 
     /// Lets through the members at the top that have moved, and no other.
-    pub(crate) fn resting_pace(&self) -> UpdateStrategy {
+    pub(crate) fn resting_strategy(&self) -> UpdateStrategy {
         if self.has_one_revision() || self.fleet.rollout().is_none() {
             return UpdateStrategy::HOLD;
         }
@@ -47,11 +48,11 @@ impl<'a> Rollout<'a> {
             .map_or(UpdateStrategy::HOLD, |lowest| UpdateStrategy::Partition(lowest.ordinal))
     }
 
-    /// Brings the pace to rest, and closes the record of a rollout that is over.
+    /// Brings the update strategy to rest, and closes the record of a rollout that is over.
     pub(crate) fn settle(&self) -> Next {
-        let pace = self.resting_pace();
-        if self.fleet.workload.pace != pace {
-            return Next::Step(Step::SetUpdateStrategy(pace));
+        let strategy = self.resting_strategy();
+        if self.fleet.workload.strategy != strategy {
+            return Next::Step(Step::SetUpdateStrategy(strategy));
         }
         let stopped_midway = self.fleet.members.is_empty() && self.fleet.policy.replicas > 0;
         match self.fleet.memory.rollout {

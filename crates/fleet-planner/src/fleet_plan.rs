@@ -34,7 +34,7 @@ pub struct Facts<'a> {
     pub at_replacement_limit: bool,
     /// Problems of the operator as a whole.
     pub problems: Vec<Problem>,
-    /// The kinds of action that are over for this turn, and the problem of each that failed.
+    /// The kinds of action that are over for this reconcile, and the problem of each that failed.
     pub tried: &'a BTreeMap<ActionKind, Option<Problem>>,
     pub config: &'a Config,
     pub clock: &'a Clock,

@@ -62,7 +62,7 @@ pub(crate) fn on_old_bucket(observed: &Observed) -> bool {
     observed.fleet.members_bucket.as_deref().is_some_and(|own| places.any(|place| place != own))
 }
 
-/// The brake is off in the result.
+/// The result is not at the replacement limit.
 pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> Snapshot {
     let Sources { observed, .. } = sources;
     let name = &observed.fleet.key.name;

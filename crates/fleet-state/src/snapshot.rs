@@ -89,12 +89,12 @@ pub struct GatePolicy {
 /// What the planners need of a StatefulSet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Workload {
-    /// It matches the Fleet's spec, replicas and pace aside.
+    /// It matches the Fleet's spec, replicas and update strategy aside.
     pub applied: bool,
     /// Its controller has seen its spec, so the revisions are current.
     pub observed: bool,
     /// Its update strategy.
-    pub pace: UpdateStrategy,
+    pub strategy: UpdateStrategy,
     /// The revision that a member below the partition comes back on.
     pub current_revision: String,
     /// The revision of its template.

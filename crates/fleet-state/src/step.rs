@@ -43,13 +43,13 @@ pub enum Step {
     ScaleOut(i32),
     /// Lowers the workload's replica count to this.
     ScaleIn(Permit<i32>),
-    /// Stops a member so that it comes back on the newest revision, and then sets the pace.
+    /// Stops a member so that it comes back on the newest revision.
     Restart {
         /// Its Pod.
         pod: Permit<Object>,
         /// It is Ready, so it is evicted. Otherwise it is deleted if it has not changed.
         evict: bool,
-        /// The pace that lets it through, if that is not the pace already.
+        /// The update strategy to set next, if the present one does not let it through.
         then: Option<UpdateStrategy>,
     },
     /// Evicts a member so that its file system grows when it is mounted again.

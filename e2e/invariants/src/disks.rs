@@ -6,7 +6,7 @@ pub(crate) fn condemn(world: &World, ordinal: usize) -> Result<(), Violation> {
     let member = member(world, ordinal)?;
     require(
         !world.at_replacement_limit || member.being_replaced,
-        "no replacement begins under the brake",
+        "no replacement begins at the replacement limit",
     )?;
     // An unfinished replacement excuses nothing in the decision on another.
     let mut world = world.clone();

@@ -153,7 +153,7 @@ pub fn check_late(world: &World, act: Act) -> Result<(), Violation> {
     }
 }
 
-/// Judges the Pod that Kubernetes has just made for this member, at the pace the operator set.
+/// Judges the Pod that Kubernetes has just made for this member, under the operator's partition.
 pub fn check_new_pod(world: &World, ordinal: usize) -> Result<(), Violation> {
     let Some(member) = world.members.get(ordinal) else { return Ok(()) };
     if world.full_stop {

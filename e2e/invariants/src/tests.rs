@@ -44,7 +44,11 @@ fn each_promise_can_be_broken() {
         (world("dRR").but(0, |it| it.disk_blameless = true), Act::Condemn(0), "evidence"),
         (world("dRR").but(0, |it| it.nowhere_to_go = true), Act::Condemn(0), "somewhere"),
         (world("ldRRR").but(0, |it| it.sound_disk_too = true), Act::DeleteClaim(0), "too few"),
-        (World { at_replacement_limit: true, ..world("dRR") }, Act::Condemn(0), "brake"),
+        (
+            World { at_replacement_limit: true, ..world("dRR") },
+            Act::Condemn(0),
+            "replacement limit",
+        ),
         (world("bdRRR"), Act::Condemn(0), "too few"),
         (world("dRR").but(0, |it| it.revision = Some("2".into())), Act::Condemn(0), "unproven"),
         (world("dRR").but(0, |it| it.untried_disk = true), Act::Condemn(0), "untried"),

@@ -66,7 +66,7 @@ impl Calm {
             };
             let worst = choices.into_iter().min_by_key(|(_, it)| self.ending(it, operator).is_ok());
             let Some((event, next)) = worst else { break };
-            let acts = [Move::Operate, Move::SendLate, Move::PaceLate, Move::KillInRestart];
+            let acts = [Move::Operate, Move::SendLate, Move::PartitionLate, Move::KillInRestart];
             let step = operator.decide(&cluster).step.as_ref().map(describe_step);
             let step = step.filter(|_| acts.contains(&event)).unwrap_or_default();
             let _ = writeln!(story, "  {event:?} {step}");
@@ -99,7 +99,7 @@ impl Cluster {
                 && self.holds_data(it) == faults_left_a_copy
                 && !it.disks().any(|disk| disk.marked)
         };
-        (set.replicas, set.template.image, set.pace)
+        (set.replicas, set.template.image, set.strategy)
             == (spec.replicas, spec.image, UpdateStrategy::HOLD)
             && self.replicas().iter().all(sound)
             && self.members[set.replicas..].iter().all(|member| member.pod.is_none())

@@ -43,7 +43,7 @@ pub struct Cluster {
     /// A write that was sent and has not arrived. It is dropped once its preconditions fail.
     pub in_flight: Option<Write>,
     /// A race that no operator can close has left an outdated Pod above the partition.
-    pub(crate) unpaced: bool,
+    pub(crate) partition_outdated: bool,
     /// The first promise that was broken.
     pub broken: Option<Violation>,
 }
@@ -60,7 +60,7 @@ pub(crate) struct Spec {
 pub(crate) struct StatefulSet {
     pub(crate) template: Revision,
     pub(crate) replicas: usize,
-    pub(crate) pace: UpdateStrategy,
+    pub(crate) strategy: UpdateStrategy,
     pub(crate) observed: bool,
     pub(crate) current: Revision,
     pub(crate) update: Revision,
@@ -166,14 +166,14 @@ impl Cluster {
         let disks = [Some(disk), setup.two_disks.then_some(disk)];
         let member =
             Member { pod: Some(pod), disks, served_during_rollout: true, ..Member::default() };
-        let (pace, observed) = (UpdateStrategy::HOLD, true);
+        let (strategy, observed) = (UpdateStrategy::HOLD, true);
         let mut cluster = Self {
             setup,
             spec: Spec { image: Image::First, replicas, paused: false, window_closed: false },
             set: StatefulSet {
                 template: first,
                 replicas,
-                pace,
+                strategy,
                 observed,
                 current: first,
                 update: first,
@@ -181,7 +181,7 @@ impl Cluster {
             members: vec![member; replicas],
             memory: Arc::default(),
             in_flight: None,
-            unpaced: false,
+            partition_outdated: false,
             broken: None,
         };
         cluster.memory = cluster.plan().0.memory.into();
@@ -189,8 +189,8 @@ impl Cluster {
     }
 
     /// The StatefulSet's update strategy.
-    pub fn pace(&self) -> UpdateStrategy {
-        self.set.pace
+    pub fn strategy(&self) -> UpdateStrategy {
+        self.set.strategy
     }
 
     /// The members that the StatefulSet asks for.

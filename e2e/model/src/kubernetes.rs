@@ -19,7 +19,7 @@ impl Cluster {
             }
         }
         (self.set.replicas..self.members.len()).for_each(|ordinal| self.delete_pod(ordinal));
-        if let UpdateStrategy::Partition(partition) = self.set.pace {
+        if let UpdateStrategy::Partition(partition) = self.set.strategy {
             self.roll(partition as usize);
         }
     }
@@ -32,7 +32,8 @@ impl Cluster {
     }
 
     pub(crate) fn make_pod(&mut self, ordinal: usize) {
-        let held = matches!(self.set.pace, UpdateStrategy::Partition(at) if ordinal < at as usize);
+        let held =
+            matches!(self.set.strategy, UpdateStrategy::Partition(at) if ordinal < at as usize);
         let revision = if held { self.set.current } else { self.set.update };
         if revision.image == Image::Refused {
             return;

@@ -41,7 +41,7 @@ pub enum Move {
     /// The operator's write is slow. It may arrive after the operator has gone on without it.
     SendLate,
     /// The second write of a restart is slow.
-    PaceLate,
+    PartitionLate,
     /// The operator is killed between the two writes of a restart.
     KillInRestart,
     /// Every timer runs out while there is work to do, as when the operator stays away.
@@ -56,7 +56,7 @@ pub enum Move {
 impl Move {
     /// What can go wrong with the operator itself.
     pub const MISHAPS: [Self; 4] =
-        [Self::SendLate, Self::PaceLate, Self::KillInRestart, Self::Stall];
+        [Self::SendLate, Self::PartitionLate, Self::KillInRestart, Self::Stall];
 }
 
 impl Cluster {
@@ -125,7 +125,7 @@ impl Cluster {
             Move::MakePodOnDeletedClaim(n) => {
                 wanted(n) && member(n).pod.is_none() && deleted_claim(n)
             }
-            Move::SendLate | Move::PaceLate | Move::Stall => self.in_flight.is_none(),
+            Move::SendLate | Move::PartitionLate | Move::Stall => self.in_flight.is_none(),
             Move::Suffer(_, n) => n < self.set.replicas,
             _ => true,
         }
@@ -133,14 +133,14 @@ impl Cluster {
 
     fn apply(&mut self, event: Move, operator: &Operator) {
         match event {
-            Move::Operate | Move::SendLate | Move::PaceLate | Move::KillInRestart => {
-                self.take_turn(event, operator);
+            Move::Operate | Move::SendLate | Move::PartitionLate | Move::KillInRestart => {
+                self.reconcile(event, operator);
             }
             Move::Deliver => self.deliver(),
             Move::Sync => self.sync(),
             Move::RunPod(n) => self.run_pod(n),
             Move::ReleaseClaim(n, disk) => self.release_claim(n, disk),
-            Move::Wait => self.wait_for_alarm(operator),
+            Move::Wait => self.wait_for_requeue(operator),
             Move::Stall => self.wait_long(true),
             Move::Recover(n) => self.members[n].recover(),
             Move::Resume => (self.spec.paused, self.spec.window_closed) = (false, false),
@@ -157,29 +157,29 @@ impl Cluster {
         }
     }
 
-    fn take_turn(&mut self, event: Move, operator: &Operator) {
+    fn reconcile(&mut self, event: Move, operator: &Operator) {
         let decision = operator.decide(self);
         match (event, decision.write) {
             (Move::Operate, write) => self.operate(&decision, write),
             (Move::SendLate, Some(write)) => self.send(&decision, write),
-            (_, Some(Write::Stop { ordinal, evict, then: Some(pace) })) => {
+            (_, Some(Write::Stop { ordinal, evict, then: Some(strategy) })) => {
                 self.operate(&decision, Some(Write::Stop { ordinal, evict, then: None }));
-                if event == Move::PaceLate && self.members[ordinal].live_pod().is_none() {
-                    self.in_flight = Some(Write::SetUpdateStrategy(pace));
+                if event == Move::PartitionLate && self.members[ordinal].live_pod().is_none() {
+                    self.in_flight = Some(Write::SetUpdateStrategy(strategy));
                 }
             }
             _ => {}
         }
     }
 
-    /// No watch reports that time has passed, so whatever time changes needs an alarm.
-    fn wait_for_alarm(&mut self, operator: &Operator) {
+    /// No watch reports that time has passed, so whatever time changes needs a requeue.
+    fn wait_for_requeue(&mut self, operator: &Operator) {
         let before = operator.decide(self);
         self.wait_long(false);
         let after = operator.decide(self);
         let same = (&before.step, before.calls_for_help) == (&after.step, after.calls_for_help);
-        if !same && !before.has_alarm {
-            self.note(Err(Violation("a plan that time will change sets an alarm")));
+        if !same && !before.requeues {
+            self.note(Err(Violation("a plan that time will change asks for a requeue")));
         }
     }
 }

@@ -26,7 +26,7 @@ pub(crate) struct Decision {
     memory: Arc<Memory>,
     /// The step, judged against that state.
     verdict: Result<(), Violation>,
-    pub(crate) has_alarm: bool,
+    pub(crate) requeues: bool,
     pub(crate) at_rest: bool,
     /// Status says `Stalled`, with a person's next step.
     pub(crate) calls_for_help: bool,
@@ -56,13 +56,13 @@ impl Operator {
 
 impl Decision {
     fn on(cluster: &Cluster) -> Self {
-        let (plan, alarm) = cluster.plan();
+        let (plan, requeue_at) = cluster.plan();
         let step = if let Next::Step(step) = &plan.next { Some(step.clone()) } else { None };
         let unchanged = plan.memory == *cluster.memory;
         Self {
             write: step.as_ref().and_then(|step| Write::of(step, cluster.spec.image)),
             verdict: step.as_ref().map_or(Ok(()), |step| cluster.judge_step(step)),
-            has_alarm: alarm.is_some(),
+            requeues: requeue_at.is_some(),
             at_rest: plan.next == Next::Rest && plan.notes.is_empty(),
             calls_for_help: plan.failure.is_some() || plan.notes.values().any(|note| note.blocked),
             memory: if unchanged { cluster.memory.clone() } else { plan.memory.into() },
@@ -77,7 +77,7 @@ impl Write {
         let stop = |pod: &Object, evict, then| Self::Stop { ordinal: ordinal_of(pod), evict, then };
         Some(match step {
             Step::ApplyWorkload => Self::Apply(image),
-            Step::SetUpdateStrategy(pace) => Self::SetUpdateStrategy(*pace),
+            Step::SetUpdateStrategy(strategy) => Self::SetUpdateStrategy(*strategy),
             Step::ScaleOut(replicas) => Self::Scale(*replicas as usize),
             Step::ScaleIn(replicas) => Self::Scale(**replicas as usize),
             Step::Restart { pod, evict, then } => stop(pod, *evict, *then),
@@ -102,7 +102,7 @@ impl Write {
 
     /// What is left of the write once the cluster has changed: its preconditions may have failed.
     pub(crate) fn after(self, old: &Cluster, new: &Cluster) -> Option<Self> {
-        let generation = |it: &Cluster| (it.set.template, it.set.replicas, it.set.pace);
+        let generation = |it: &Cluster| (it.set.template, it.set.replicas, it.set.strategy);
         let pod =
             |it: &Cluster, n: usize| it.members[n].pod.map(|it| (it.phase, it.deleted.is_some()));
         let claim = |it: &Cluster, n: usize, disk: usize| {
@@ -187,7 +187,8 @@ impl Cluster {
             && let Write::SetUpdateStrategy(UpdateStrategy::Partition(at)) = write
         {
             let above = self.replicas().iter().skip(at as usize).filter_map(|it| it.live_pod());
-            self.unpaced = above.into_iter().any(|pod| pod.revision != self.set.template);
+            self.partition_outdated =
+                above.into_iter().any(|pod| pod.revision != self.set.template);
         }
     }
 
@@ -200,13 +201,13 @@ impl Cluster {
         match write {
             Write::Apply(image) => {
                 self.set.template.image = image;
-                self.set_pace(UpdateStrategy::HOLD);
+                self.set_strategy(UpdateStrategy::HOLD);
             }
-            Write::SetUpdateStrategy(pace) => self.set_pace(pace),
+            Write::SetUpdateStrategy(strategy) => self.set_strategy(strategy),
             Write::Scale(replicas) => (self.set.replicas, self.set.observed) = (replicas, false),
             Write::Stop { ordinal, then, .. } => {
                 self.delete_pod(ordinal);
-                then.into_iter().for_each(|pace| self.set_pace(pace));
+                then.into_iter().for_each(|strategy| self.set_strategy(strategy));
             }
             Write::ForceDelete(ordinal) => self.remove_pod(ordinal),
             Write::Mark(ordinal, disk, marked) => self.claim(ordinal, disk).marked = marked,
@@ -219,8 +220,8 @@ impl Cluster {
         true
     }
 
-    fn set_pace(&mut self, pace: UpdateStrategy) {
-        (self.set.pace, self.set.observed, self.unpaced) = (pace, false, false);
+    fn set_strategy(&mut self, strategy: UpdateStrategy) {
+        (self.set.strategy, self.set.observed, self.partition_outdated) = (strategy, false, false);
     }
 
     fn claim(&mut self, ordinal: usize, disk: usize) -> &mut crate::Disk {

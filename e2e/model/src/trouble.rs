@@ -92,7 +92,7 @@ impl Cluster {
             Change::RolloutRestart if self.set.template.restarted => {}
             Change::RolloutRestart => {
                 (self.set.template.restarted, self.set.observed) = (true, false);
-                self.unpaced |= self.set.pace != UpdateStrategy::HOLD;
+                self.partition_outdated |= self.set.strategy != UpdateStrategy::HOLD;
             }
             Change::Replace(ordinal) => {
                 let member = self.members[..self.set.replicas].get_mut(ordinal);

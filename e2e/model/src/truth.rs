@@ -52,14 +52,16 @@ impl Cluster {
     /// Under `OnDelete`, or once a revision is the current one, Kubernetes gives it to any Pod.
     pub(crate) fn judge_new_pod(&mut self, ordinal: usize) {
         let held_back =
-            self.set.pace != UpdateStrategy::OnDelete && self.set.current != self.set.update;
-        if self.setup.full_stop || (held_back && !self.unpaced && self.set.update.image.is_bad()) {
+            self.set.strategy != UpdateStrategy::OnDelete && self.set.current != self.set.update;
+        if self.setup.full_stop
+            || (held_back && !self.partition_outdated && self.set.update.image.is_bad())
+        {
             self.note(check_new_pod(&self.world(&self.snapshot(), None), ordinal));
         }
     }
 
     pub(crate) fn judge_stop_by_kubernetes(&mut self, ordinal: usize) {
-        if self.members[ordinal].is_ready() && !self.unpaced {
+        if self.members[ordinal].is_ready() && !self.partition_outdated {
             self.note(Err(Violation("the partition leaves no healthy member to Kubernetes")));
         }
     }

@@ -66,7 +66,7 @@ impl Cluster {
             workload: Workload {
                 applied: set.template.image == spec.image,
                 observed: set.observed,
-                pace: set.pace,
+                strategy: set.strategy,
                 current_revision: set.current.name(),
                 update_revision: set.update.name(),
             },

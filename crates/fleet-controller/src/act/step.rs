@@ -21,7 +21,7 @@ impl Actor<'_> {
                 let replicas = self.observed.workload.as_ref().map_or(0, |live| live.replicas);
                 self.apply_workload(replicas).await
             }
-            Step::SetUpdateStrategy(pace) => self.set_pace(*pace).await,
+            Step::SetUpdateStrategy(strategy) => self.set_strategy(*strategy).await,
             Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
             Step::ScaleOut(replicas) => self.steer("replicas", json!(replicas)).await,
             Step::ScaleIn(replicas) => self.scale_in(**replicas, past_gate).await,
@@ -59,8 +59,8 @@ impl Actor<'_> {
         }
     }
 
-    async fn set_pace(&self, pace: UpdateStrategy) -> Result<(), Error> {
-        self.steer("updateStrategy", update_strategy(pace)).await
+    async fn set_strategy(&self, strategy: UpdateStrategy) -> Result<(), Error> {
+        self.steer("updateStrategy", update_strategy(strategy)).await
     }
 
     /// Sets one field of the workload, unless its spec has changed since it was read.
@@ -79,7 +79,7 @@ impl Actor<'_> {
         Ok(())
     }
 
-    /// The pace follows at once: a Pod that is re-created before it comes back on the old revision.
+    /// The update strategy follows at once, since a Pod made before that gets the old revision.
     async fn restart(
         &self,
         pod: &Object,
@@ -88,8 +88,8 @@ impl Actor<'_> {
         past_gate: bool,
     ) -> Result<(), Error> {
         self.stop(pod, evict).await?;
-        if let Some(pace) = then {
-            self.set_pace(pace).await?;
+        if let Some(strategy) = then {
+            self.set_strategy(strategy).await?;
         }
         self.announce_restart(pod, "on the new revision", past_gate).await;
         Ok(())

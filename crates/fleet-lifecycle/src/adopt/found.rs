@@ -20,6 +20,15 @@ pub struct Found {
     pub gone_kinds: BTreeSet<(String, String)>,
 }
 
+/// celld-operator's own objects about a workload, as far as they still exist.
+#[derive(Clone, Debug, Default)]
+pub struct Celld {
+    /// The CelldFleet, or null.
+    pub fleet: Value,
+    /// Every CelldStorageReservation.
+    pub reservations: Vec<Value>,
+}
+
 impl Found {
     /// The group and kind of every owner that could stand in the way.
     pub fn owner_kinds(&self) -> BTreeSet<(String, String)> {
@@ -146,4 +155,8 @@ pub(super) fn items(value: &Value) -> &[Value] {
 
 pub(super) fn keys(value: &Value) -> impl Iterator<Item = &str> {
     value.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str))
+}
+
+pub(super) fn is_tcp(port: &Value) -> bool {
+    matches!(text(&port["protocol"]), "TCP" | "")
 }

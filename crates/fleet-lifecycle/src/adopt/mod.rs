@@ -15,10 +15,10 @@ mod port_names;
 mod service;
 mod workload;
 
-pub use draft::{Celld, Draft, Wishes, draft};
+pub use draft::{Draft, Wishes, draft};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
 use fleetwright_ownership::{Handover, Manifest, Reach, Target};
-pub use found::Found;
+pub use found::{Celld, Found};
 use found::{items, name, text};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};

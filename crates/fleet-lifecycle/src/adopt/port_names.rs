@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     Case,
-    found::{items, keys, name, selects},
+    found::{is_tcp, items, keys, name, selects},
     is_service,
 };
 
@@ -43,7 +43,7 @@ impl Case<'_> {
     fn gets_a_number(&self, service: &Value, port: &Value) -> bool {
         let ours = self.companions.iter().filter(|it| is_service(it));
         ours.filter(|it| it.target().name == name(service)).any(|manifest| {
-            let is_same = |it: &Value| it["port"] == port["port"] && super::service::is_tcp(port);
+            let is_same = |it: &Value| it["port"] == port["port"] && is_tcp(port);
             items(&manifest.body()["spec"]["ports"]).iter().any(is_same)
         })
     }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     Case, Found,
-    found::{items, keys, selects, text},
+    found::{is_tcp, items, keys, selects},
     port_names::number_of,
 };
 
@@ -113,10 +113,6 @@ impl Found {
         let Some(name) = port["targetPort"].as_str() else { return port["targetPort"].as_u64() };
         number_of(&self.spec()["template"], name)
     }
-}
-
-pub(super) fn is_tcp(port: &Value) -> bool {
-    matches!(text(&port["protocol"]), "TCP" | "")
 }
 
 fn difference(what: &str, live: &Value, wanted: &Value) -> String {

@@ -91,7 +91,7 @@ impl Case<'_> {
         ))
     }
 
-    /// Stops the workload from deleting claims and from rolling at its own pace. `None` once its
+    /// Stops the workload from deleting claims and from rolling by itself. `None` once its
     /// controller has seen that.
     pub(super) fn hold_workload(&self) -> Option<Vec<Write>> {
         let live = &self.found.workload;
@@ -113,7 +113,7 @@ impl Case<'_> {
         if keys(&live[RETENTION]).any(|when| live[RETENTION][when] == "Delete") {
             return Some(json!({RETENTION: wanted[RETENTION].take()}));
         }
-        // A change of pace would hide the reason for a re-creation, so that one sets its own.
+        // A new update strategy would hide the reason for a re-creation, which sets its own.
         let hold = update_strategy(UpdateStrategy::HOLD);
         let held = live["updateStrategy"]["rollingUpdate"]["partition"]
             == hold["rollingUpdate"]["partition"];

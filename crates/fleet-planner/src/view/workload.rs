@@ -35,7 +35,7 @@ impl WorkloadView {
         let workload = Workload {
             applied: false,
             observed: status.observed_generation >= set.metadata.generation,
-            pace: pace(spec.update_strategy.unwrap_or_default()),
+            strategy: strategy(spec.update_strategy.unwrap_or_default()),
             current_revision: status.current_revision.unwrap_or_default(),
             update_revision: status.update_revision.unwrap_or_default(),
         };
@@ -96,7 +96,7 @@ impl WorkloadView {
     }
 }
 
-fn pace(strategy: StatefulSetUpdateStrategy) -> UpdateStrategy {
+fn strategy(strategy: StatefulSetUpdateStrategy) -> UpdateStrategy {
     match strategy.type_.as_deref() {
         Some("OnDelete") => UpdateStrategy::OnDelete,
         _ => UpdateStrategy::Partition(

@@ -9,7 +9,7 @@ use jiff::SignedDuration;
 use crate::check;
 
 #[test]
-fn a_healthy_fleet_rests_and_sets_no_alarm() {
+fn a_healthy_fleet_rests_and_is_not_requeued() {
     assert_eq!(check(fleet(3), "rest").memory, fleet(3).0.memory);
     let clock = Clock::at(NOW);
     plan_members(&fleet(3).0, &clock);
@@ -217,12 +217,12 @@ fn a_replacement_waits_for_the_scheduler_to_decide_the_others() {
 }
 
 #[test]
-fn the_brake_holds_new_replacements_and_not_those_it_counts() {
-    let braked = || fleet(3).with(|it| it.at_replacement_limit = true);
-    check(braked().overdue(1), "blocked, 1 is kept: TooManyReplacements");
-    check(braked().lost(1).down(1, 0), "blocked, 1 is kept: TooManyReplacements");
-    check(braked().overdue(1).rebuilding(1, 60).recreated(1, 30), "replace 1 (Down)");
-    check(braked().grace_ended(1, 2), "force-delete 1");
+fn the_replacement_limit_holds_new_replacements_and_not_those_it_counts() {
+    let at_limit = || fleet(3).with(|it| it.at_replacement_limit = true);
+    check(at_limit().overdue(1), "blocked, 1 is kept: TooManyReplacements");
+    check(at_limit().lost(1).down(1, 0), "blocked, 1 is kept: TooManyReplacements");
+    check(at_limit().overdue(1).rebuilding(1, 60).recreated(1, 30), "replace 1 (Down)");
+    check(at_limit().grace_ended(1, 2), "force-delete 1");
 }
 
 #[test]

@@ -1,5 +1,6 @@
-//! Healing and the lifecycle together, one decision at a time. Each step also goes before the invariant checker.
+//! The planners, one decision at a time. Each step also goes before the invariant checker.
 
+mod actions;
 mod evidence;
 mod healing;
 mod maintenance;
@@ -8,6 +9,7 @@ mod requests;
 mod resizing;
 mod rolling;
 mod scaling;
+mod stopping;
 
 use fleetwright_fixtures::{Fleet, NOW, describe, judge};
 use fleetwright_fleet_planner::{MemberPlan, plan_members};

@@ -32,7 +32,7 @@ fn a_request_never_takes_the_last_copy() {
 }
 
 #[test]
-fn a_request_waits_at_the_gate_and_the_brake() {
+fn a_request_waits_at_the_gate_and_the_replacement_limit() {
     let asked = || fleet(3).requested(1, 0, false);
     check(asked().gate(None).answers(0, GateAnswer::Silent), "Gate(0, Silent)");
     check(asked().with(|it| it.at_replacement_limit = true), "1 is kept: TooManyReplacements");

@@ -30,8 +30,8 @@ fn members_restart_one_at_a_time_from_the_top() {
     check(updated(), "Workload");
     let current = || updated().with(|it| it.workload.current_revision = "v2".into());
     check(current(), "hold");
-    check(current().pace(UpdateStrategy::HOLD).down(0, 0), "Restarting(0)");
-    check(current().pace(UpdateStrategy::HOLD), "end rollout");
+    check(current().strategy(UpdateStrategy::HOLD).down(0, 0), "Restarting(0)");
+    check(current().strategy(UpdateStrategy::HOLD), "end rollout");
 }
 
 #[test]
@@ -55,13 +55,13 @@ fn members_that_are_down_or_gated_go_first() {
     let down = || diskless(3).down(0, 0);
     check(down().changed(), "begin rollout, down [0]");
     check(down().rolling(&[0]), "OnDelete");
-    check(down().rolling(&[0]).pace(UpdateStrategy::OnDelete), "delete 0");
+    check(down().rolling(&[0]).strategy(UpdateStrategy::OnDelete), "delete 0");
     check(
-        down().rolling(&[0]).pace(UpdateStrategy::OnDelete).phase(0, PodState::Gated),
+        down().rolling(&[0]).strategy(UpdateStrategy::OnDelete).phase(0, PodState::Gated),
         "delete 0",
     );
-    check(down().rolling(&[0]).pace(UpdateStrategy::OnDelete).no_pod(0), "Restarting(0)");
-    check(down().rolling(&[0]).pace(UpdateStrategy::OnDelete).updated(0), "hold");
+    check(down().rolling(&[0]).strategy(UpdateStrategy::OnDelete).no_pod(0), "Restarting(0)");
+    check(down().rolling(&[0]).strategy(UpdateStrategy::OnDelete).updated(0), "hold");
     check(canary(0).ready(2, 0).down(0, 0), "OnDelete");
     check(canary(0).ready(2, 0).down(1, 0), "delete 1, partition 1");
 }
@@ -98,7 +98,7 @@ fn a_bad_revision_does_not_spread_to_a_member_that_goes_down() {
 
 #[test]
 fn fixing_or_reverting_the_spec_recovers_a_failed_rollout() {
-    let failed = || canary(60).phase(2, PodState::CrashLooping).pace(UpdateStrategy::HOLD);
+    let failed = || canary(60).phase(2, PodState::CrashLooping).strategy(UpdateStrategy::HOLD);
     let to = |revision: &str| failed().with(|it| it.workload.update_revision = revision.into());
     check(to("v3"), "begin rollout, down [2]");
     let reverted = check(to("v1"), "begin rollout, down [2]").memory;
@@ -109,7 +109,7 @@ fn fixing_or_reverting_the_spec_recovers_a_failed_rollout() {
 
 #[test]
 fn a_revert_restarts_the_members_that_had_moved() {
-    let reverted = canary(9).ready(2, 0).pace(UpdateStrategy::HOLD).outside_window();
+    let reverted = canary(9).ready(2, 0).strategy(UpdateStrategy::HOLD).outside_window();
     check(reverted.with(|it| it.workload.update_revision = "v1".into()), "begin rollout, down []");
 }
 
@@ -150,7 +150,7 @@ fn a_kill_between_the_eviction_and_the_partition_is_made_good() {
 
 #[test]
 fn on_delete_does_not_outlast_its_moment() {
-    let moving = || diskless(3).down(0, 5).rolling(&[0]).pace(UpdateStrategy::OnDelete);
+    let moving = || diskless(3).down(0, 5).rolling(&[0]).strategy(UpdateStrategy::OnDelete);
     check(moving().grace_ended(0, 1), "hold");
     check(moving().paused(), "hold");
     check(moving().claim_deleted(0), "hold");

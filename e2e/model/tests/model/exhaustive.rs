@@ -45,7 +45,7 @@ const OLD_AND_NEW_DISK: Sight = ("a member has an old disk and a new one", |_, (
     any(it, |it| it.disks().any(|disk| disk.terminating) && it.disks().any(|disk| !disk.marked))
 });
 const DOWN_MEMBER_FIRST: Sight = ("a lower member goes first", |_, (it, _)| {
-    it.pace() == UpdateStrategy::OnDelete
+    it.strategy() == UpdateStrategy::OnDelete
         && !it.members[0].runs(First)
         && it.members[0].pod.is_some()
 });

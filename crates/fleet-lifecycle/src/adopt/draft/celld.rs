@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Drafter, items_mut, remove_items};
 use crate::adopt::{
-    Found,
+    Celld, Found,
     found::{items, keys, text},
 };
 
@@ -30,15 +30,6 @@ const CARRIED: [&str; 13] = [
     "storage",
     "telemetry",
 ];
-
-/// celld-operator's own objects about a workload, as far as they still exist.
-#[derive(Clone, Debug, Default)]
-pub struct Celld {
-    /// The CelldFleet, or null.
-    pub fleet: Value,
-    /// Every CelldStorageReservation.
-    pub reservations: Vec<Value>,
-}
 
 impl Found {
     /// Whether celld-operator made the workload.

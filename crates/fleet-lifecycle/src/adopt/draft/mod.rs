@@ -12,12 +12,11 @@ mod template;
 
 use std::fmt::Display;
 
-pub use celld::Celld;
 use fleetwright_api_types::{Fleet, RolloutStrategy};
 use kube::Resource;
 use serde_json::{Value, json};
 
-use super::{Adoption, Found, Subject, found::text, judge};
+use super::{Adoption, Celld, Found, Subject, found::text, judge};
 use crate::render::without_nulls;
 
 /// What only the user can say.

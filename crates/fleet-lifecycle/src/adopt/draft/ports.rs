@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::Drafter;
-use crate::adopt::{found::items, service::is_tcp};
+use crate::adopt::found::{is_tcp, items};
 
 impl Drafter<'_> {
     pub(super) fn add_ports(&mut self) {
