@@ -3,9 +3,6 @@
 use fleetwright_ownership::Guard;
 use kube::api::ObjectMeta;
 
-/// An object's namespace, which is empty for a cluster-scoped one, and its name.
-pub(crate) type Id = (String, String);
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Head {
     pub(crate) namespace: String,

@@ -12,35 +12,13 @@
 //! - The cache only says whether there is work. A settled cluster causes no request.
 
 mod application;
+mod cache;
+mod context;
+mod controller;
 mod definition;
-mod engine;
 mod head;
 mod schema;
 mod served;
 mod verdict;
 
-use std::time::Duration;
-
-pub use engine::run;
-use fleetwright_metrics::Metrics;
-use fleetwright_ownership::Writer;
-
-/// How often a turn reads and decides again after a conflict, before it steps back.
-const ATTEMPTS: usize = 5;
-
-/// What all turns share.
-struct Context<'a> {
-    writer: Writer,
-    metrics: &'a Metrics,
-    /// Held while a CRD is judged and written, so that of two rivals the second sees the first.
-    installing: tokio::sync::Mutex<()>,
-}
-
-/// When an object needs its next turn, if no watch reports a change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Next {
-    Never,
-    After(Duration),
-    /// A request failed: after a pause that grows.
-    Retry,
-}
+pub use controller::run;

@@ -41,7 +41,7 @@ impl Verdict {
     /// What to report of a failed request. Nothing, if it is likely to pass by itself.
     ///
     /// A refusal can be worded anew each time. The first wording in `status` stands, or else each
-    /// report would wake the next attempt.
+    /// report would enqueue the next attempt.
     pub(crate) fn of_failure(error: &Error, status: &Value, generation: i64) -> Option<Self> {
         const REASON: &str = "InfrastructureBlocked";
         let advice = match error.failure {

@@ -1,9 +1,10 @@
 //! Gives kept volumes their own reclaim policy back when their time is up, and counts the rest.
 //!
-//! This is no part of a fleet's turn, since the Fleet and its namespace may be gone.
+//! This is no part of a fleet's reconcile, since the Fleet and its namespace may be gone.
 
 use std::{
     collections::{BTreeMap, HashMap},
+    rc::Rc,
     time::Duration,
 };
 
@@ -14,25 +15,33 @@ use fleetwright_fleet_planner::{
 };
 use fleetwright_metrics::KeptVolumes;
 use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_runtime::{Attempt, Coverage, Outcome, Reconciler};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Namespace, PersistentVolume};
 use kube::ResourceExt;
 use tokio::time::Instant;
 
-use crate::{
-    Context,
-    observe::{self, Coverage},
-    worker,
-};
+use crate::{context::Context, observe};
 
 /// How often the cache is looked at while a volume is past its time.
 const POLL: Duration = Duration::from_secs(2);
 const RETRY: Duration = Duration::from_secs(30);
 
-pub(crate) async fn run(context: &Context) {
-    let mut tried = HashMap::new();
-    loop {
-        let volumes = context.cache.released_volumes();
+pub(crate) struct Expiry(pub(crate) Rc<Context>);
+
+impl Reconciler for Expiry {
+    type Key = ();
+    /// The time of each recent attempt, by volume.
+    type State = HashMap<String, Instant>;
+    const LONGEST_BACKOFF: Duration = RETRY;
+
+    fn kind((): &()) -> &'static str {
+        "PersistentVolume"
+    }
+
+    async fn reconcile(&self, (): &(), tried: &mut Self::State, _place: Attempt<'_>) -> Outcome {
+        let context = &*self.0;
+        let volumes = context.cache.stores.volumes.filter(|it| it.released);
         let mut figures = BTreeMap::<_, KeptVolumes>::new();
         for volume in &volumes {
             let Key { namespace, name } = volume.fleet();
@@ -41,17 +50,17 @@ pub(crate) async fn run(context: &Context) {
             of_fleet.bytes += volume.bytes as f64;
         }
         context.metrics.set_kept_volumes(figures);
-        tried.retain(|_, at: &mut Instant| at.elapsed() < RETRY);
+        tried.retain(|_, at| at.elapsed() < RETRY);
         let mut pauses = Vec::new();
         for volume in &volumes {
-            pauses.extend(reconcile(context, volume, &mut tried).await);
+            pauses.extend(expire(context, volume, tried).await);
         }
-        worker::wait(&context.cache.released_volumes_changed, pauses.into_iter().min()).await;
+        Outcome::Done(pauses.into_iter().min())
     }
 }
 
-/// Returns when to look at the volume again. `tried` has the time of each recent attempt.
-async fn reconcile(
+/// Returns when to look at the volume again.
+async fn expire(
     context: &Context,
     volume: &VolumeView,
     tried: &mut HashMap<String, Instant>,
@@ -60,7 +69,7 @@ async fn reconcile(
     if let Ok(left) = Timestamp::now().duration_until(volume.kept_until?).try_into() {
         return Some(left);
     }
-    let waits = match context.cache.coverage(&key.namespace) {
+    let waits = match context.cache.reflector.coverage(&key.namespace) {
         Coverage::Pending => true,
         Coverage::Complete => {
             context.cache.observe(&key).is_some_and(|it| may_need_its_volumes(&it))

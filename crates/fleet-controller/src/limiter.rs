@@ -3,37 +3,35 @@
 //! The count is in the Fleets' status, so it outlives the process. This only adds it up, and
 //! keeps two fleets from taking the last place at once.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{cell::RefCell, collections::HashMap};
 
 use fleetwright_fleet_planner::view::Key;
 
-use crate::lock;
-
 pub(crate) struct ReplacementLimiter {
     limit: usize,
-    unfinished: Mutex<HashMap<Key, usize>>,
+    unfinished: RefCell<HashMap<Key, usize>>,
 }
 
 impl ReplacementLimiter {
     pub(crate) fn new(limit: usize) -> Self {
-        Self { limit, unfinished: Mutex::default() }
+        Self { limit, unfinished: RefCell::default() }
     }
 
     pub(crate) fn is_on(&self) -> bool {
-        lock(&self.unfinished).values().sum::<usize>() >= self.limit
+        self.unfinished.borrow().values().sum::<usize>() >= self.limit
     }
 
     /// Notes how many unfinished replacements a Fleet's status holds.
     pub(crate) fn note(&self, key: &Key, count: usize) {
         match count {
-            0 => lock(&self.unfinished).remove(key),
-            _ => lock(&self.unfinished).insert(key.clone(), count),
+            0 => self.unfinished.borrow_mut().remove(key),
+            _ => self.unfinished.borrow_mut().insert(key.clone(), count),
         };
     }
 
     /// Takes a place for a replacement that is about to be recorded, if one is free.
     pub(crate) fn admit(&self, key: &Key) -> bool {
-        let mut unfinished = lock(&self.unfinished);
+        let mut unfinished = self.unfinished.borrow_mut();
         let free = unfinished.values().sum::<usize>() < self.limit;
         if free {
             *unfinished.entry(key.clone()).or_default() += 1;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Mutex};
 
-use crate::{Metric, lock, page};
+use crate::{Metric, lock::lock, page};
 
 /// The Ready condition of an Application or a definition.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,5 +1,7 @@
 //! Every metric, once. The registry and the reference page are both made from this table.
 
+use prometheus::{Registry, core::Collector};
+
 /// A metric's type, in Prometheus's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -84,7 +86,9 @@ catalog! {
     RECONCILE_SECONDS: Histogram "reconcile_duration_seconds" [kind]
         "Time of one reconcile.";
     RECONCILE_ERRORS: Counter "reconcile_errors_total" [kind]
-        "Reconciles in which a request failed.";
+        "Reconciles in which a request failed, or that panicked.";
+    RECONCILE_PANICS: Counter "reconcile_panics_total" [kind]
+        "Reconciles that panicked. Each is a bug in the operator, and is retried after a back-off.";
     API_REQUESTS: Counter "api_requests_total" [method, code]
         "Requests to the API server, by HTTP method and status. The code is none if no answer came.";
     REFUSED_WATCHES: Gauge "refused_watches" []
@@ -99,4 +103,16 @@ impl Metric {
     pub(crate) fn options(&self) -> prometheus::Opts {
         prometheus::Opts::new(self.name, self.help)
     }
+}
+
+pub(crate) fn register<C>(
+    registry: &Registry,
+    collector: prometheus::Result<C>,
+) -> prometheus::Result<C>
+where
+    C: Collector + Clone + 'static,
+{
+    let collector = collector?;
+    registry.register(Box::new(collector.clone()))?;
+    Ok(collector)
 }

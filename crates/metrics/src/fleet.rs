@@ -6,7 +6,7 @@ use std::{
     time::SystemTime,
 };
 
-use crate::{Metric, catalog, lock, page};
+use crate::{Metric, catalog, lock::lock, page};
 
 /// What is exported of one Fleet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use prometheus::{IntGaugeVec, Registry};
 
-use crate::{Metric, add, catalog};
+use crate::catalog::{self, Metric, register};
 
 /// What is exported of one Migration.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub(crate) struct Migrations(Vec<(IntGaugeVec, Reading)>);
 impl Migrations {
     pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
         let gauge = |(it, reading): (Metric, _)| {
-            Ok((add(registry, IntGaugeVec::new(it.options(), it.labels))?, reading))
+            Ok((register(registry, IntGaugeVec::new(it.options(), it.labels))?, reading))
         };
         SERIES.into_iter().map(gauge).collect::<Result<_, _>>().map(Self)
     }

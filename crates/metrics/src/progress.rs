@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::lock;
+use crate::lock::lock;
 
 pub(crate) struct Progress {
     limit: Duration,

@@ -5,7 +5,7 @@ use std::{
     sync::Mutex,
 };
 
-use crate::{catalog, lock, page};
+use crate::{catalog, lock::lock, page};
 
 /// A Fleet's volumes whose claim has gone.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

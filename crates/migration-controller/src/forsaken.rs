@@ -3,50 +3,45 @@
 //! A Migration has no finalizer, so while no operator is there to end its hold it can go, or change
 //! into one that cannot be run. Each hold is on record on its Deployment, and is found there.
 
-use std::time::Duration;
+use std::{rc::Rc, time::Duration};
 
 use fleetwright_migration::{Error, holding_accounts, release_forsaken};
 use fleetwright_ownership::{Target, Writer};
-use tokio::time::timeout;
+use fleetwright_runtime::{Attempt, Outcome, Reconciler};
 
-use crate::{
-    Context,
-    registry::{Registry, assignment},
-};
+use crate::context::Context;
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// It is enqueued at the start and whenever a run has ended, and retried until nothing fails.
+pub(crate) struct Forsaken(pub(crate) Rc<Context>);
 
-/// Looks at the start and whenever a task has let go of a spec, and again until nothing fails.
-pub(crate) async fn release(context: &Context, mut registry: Registry) {
-    if registry.wait_for(Option::is_some).await.is_err() {
-        return;
+impl Reconciler for Forsaken {
+    type Key = ();
+    /// The last error, so that it is logged once.
+    type State = Option<String>;
+    const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
+
+    fn kind((): &()) -> &'static str {
+        "Migration"
     }
-    let (mut pause, mut complaint) = (FIRST_PAUSE, String::new());
-    loop {
-        let wait = match release_once(context, &registry).await {
-            Ok(()) => {
-                (pause, complaint) = (FIRST_PAUSE, String::new());
-                Duration::MAX
-            }
-            Err(error) => {
-                if std::mem::replace(&mut complaint, error.to_string()) != complaint {
-                    tracing::warn!(
-                        "a controller that a deleted Migration held may be at zero: {error}; \
-                         trying again until it works"
-                    );
-                }
-                let longer = (pause * 2).min(LONGEST_PAUSE);
-                std::mem::replace(&mut pause, longer)
-            }
+
+    async fn reconcile(&self, (): &(), last: &mut Self::State, _place: Attempt<'_>) -> Outcome {
+        let Err(error) = release(&self.0).await else {
+            *last = None;
+            return Outcome::Done(None);
         };
-        timeout(wait, context.spec_ended.notified()).await.ok();
+        if last.replace(error.to_string()) != *last {
+            tracing::warn!(
+                "a controller that a deleted Migration held may be at zero: {error}; trying again \
+                 until it works"
+            );
+        }
+        Outcome::Failed(None)
     }
 }
 
-async fn release_once(context: &Context, registry: &Registry) -> Result<(), Error> {
+async fn release(context: &Context) -> Result<(), Error> {
     let is_wanted = |name: &str, held_as: Option<&str>, deployment: &Target| {
-        let Some(Ok(spec)) = assignment(&registry.borrow(), name).map(|it| it.spec) else {
+        let Some(Ok(spec)) = context.assignment(name).map(|it| it.spec) else {
             return false;
         };
         let account = spec.service_account_name.as_deref();

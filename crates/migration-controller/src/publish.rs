@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    Context,
-    registry::Stored,
+    assignment::Stored,
+    context::Context,
     status::{self, Summary},
 };
 

@@ -66,7 +66,7 @@ async fn reconcile(client: kube::Client, flags: &Flags, metrics: &Arc<Metrics>) 
     };
     let applications = async {
         if flags.applications {
-            fleetwright_application::run(client.clone(), &flags.namespaces(), metrics).await;
+            fleetwright_application::run(client.clone(), flags.namespaces(), metrics.clone()).await;
         }
     };
     tokio::join!(
@@ -89,3 +89,6 @@ fn fleet_config(flags: &Flags, operator_namespace: &str) -> fleets::Config {
     config.watch_nodes = flags.watch_nodes;
     config
 }
+
+#[cfg(test)]
+mod tests;

@@ -6,7 +6,7 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 
-pub(super) const PATH: &str = "crates/fleet-controller/src/observe/crds.generated.json";
+pub(super) const PATH: &str = "crates/fleet-controller/src/watches/crds.generated.json";
 
 /// The `spec` of each CRD by its name, with nothing but its versions and their fields.
 pub(super) fn file(crds: &[CustomResourceDefinition]) -> String {

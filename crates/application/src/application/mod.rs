@@ -1,26 +1,25 @@
-//! An Application, and the turn that keeps it as a HelmRelease.
+//! An Application, and the reconcile that keeps it as a HelmRelease.
 
 mod plan;
 mod project;
+mod reconcile;
 mod release;
 mod suspension;
-mod turn;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use fleetwright_ownership::Owner;
 use kube::{ResourceExt, api::DynamicObject};
+pub(crate) use reconcile::{reconcile, report_left_installed};
 pub(crate) use release::Release;
 use serde_json::Value;
 pub(crate) use suspension::LeftInstalled;
-pub(crate) use turn::{report_left_installed, take_turn};
 
+use self::release::Keys;
 use crate::{head::Head, served::Served};
 
 /// kubectl's copy of the whole object. It would put the values where metadata is shown.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-
-type Keys = BTreeMap<String, String>;
 
 /// It has no `Debug`, because values can be secrets.
 pub(crate) struct Application {

@@ -145,7 +145,7 @@ pub(super) fn status(seen: &Seen, verdict: &Verdict, now: Timestamp) -> Value {
 
 /// The warnings, by reason and text, that a change of status calls for.
 pub(super) fn warnings(old: &Value, new: &Value, verdict: &Verdict) -> Vec<(String, String)> {
-    let news = |field: &str, reason: &str, sentence: &str| {
+    let added = |field: &str, reason: &str, sentence: &str| {
         let items: Vec<String> = serde_json::from_value(new[field].clone()).ok()?;
         let note = format!("{sentence}: {}.", some_of(&items));
         (old[field] != new[field]).then(|| (reason.into(), note))
@@ -155,8 +155,8 @@ pub(super) fn warnings(old: &Value, new: &Value, verdict: &Verdict) -> Vec<(Stri
     let unset = "Required and written with no value, so the chart's default applies";
     let skipped = "Too long behind the prefix, so not copied to the release";
     let warnings = [
-        news("unsetFields", "FieldUnset", unset),
-        news("skippedKeys", "KeySkipped", skipped),
+        added("unsetFields", "FieldUnset", unset),
+        added("skippedKeys", "KeySkipped", skipped),
         stalls.then(|| (reason.clone(), message.clone())),
     ];
     warnings.into_iter().flatten().collect()

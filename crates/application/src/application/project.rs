@@ -9,7 +9,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Application, Keys, Release, release::Record};
+use super::{
+    Application, Release,
+    release::{Keys, Record},
+};
 use crate::served::Terms;
 
 const DEFAULT_INTERVAL: &str = "5m";

@@ -1,5 +1,7 @@
 //! What is kept of a HelmRelease, and what Flux says of it.
 
+use std::collections::BTreeMap;
+
 use fleetwright_api_types::{APPLICATION_GROUP, flux, keys::PROJECTION};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{
@@ -9,11 +11,13 @@ use kube::{
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Keys;
 use crate::{
     head::Head,
     verdict::{State, Verdict, condition},
 };
+
+/// Labels or annotations.
+pub(super) type Keys = BTreeMap<String, String>;
 
 /// What a release says of the last write that we made to it.
 #[derive(Clone, Default, Serialize, Deserialize)]

@@ -50,7 +50,7 @@ pub(super) fn blocked_deletion(seen: &Seen) -> Option<Verdict> {
 }
 
 /// A HelmRelease of ours that was deleted while it was suspended, in spite of the finalizer.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct LeftInstalled {
     pub(crate) namespace: String,
     pub(crate) release: String,

@@ -6,14 +6,15 @@ use fleetwright_api_types::text::some_of;
 use fleetwright_schema_check::{Change, Crd, Finding, Severity};
 use serde_json::Value;
 
-use super::crd::{Wanted, values_schema};
+use super::{
+    HELD,
+    crd::{Wanted, values_schema},
+};
 use crate::{
     schema,
     served::Served,
     verdict::{State, Verdict},
 };
-
-pub(super) const HELD: &str = "SchemaChangeHeld";
 
 /// Returns the values that would become invalid and be kept. The error holds the change.
 pub(super) fn judge(

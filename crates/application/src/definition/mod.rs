@@ -1,17 +1,20 @@
-//! An ApplicationDefinition, and the turn that serves it as a CRD.
+//! An ApplicationDefinition, and the reconcile that serves it as a CRD.
 
 mod check;
 mod crd;
 mod plan;
-mod turn;
+mod reconcile;
 
 use fleetwright_api_types::{APPLICATION_GROUP, ApplicationDefinitionSpec};
 use jiff::Timestamp;
 use kube::api::DynamicObject;
+pub(crate) use reconcile::{Seen, reconcile};
 use serde_json::Value;
-pub(crate) use turn::{Seen, take_turn};
 
 use crate::{head::Head, served::Served, verdict::condition};
+
+/// The reason of `Stalled` while a change waits for the Applications.
+const HELD: &str = "SchemaChangeHeld";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Definition {
@@ -41,7 +44,7 @@ impl Definition {
 
     /// Whether a change to it waits for its Applications.
     pub(crate) fn is_held(&self) -> bool {
-        condition(&self.status, "Stalled")["reason"] == check::HELD
+        condition(&self.status, "Stalled")["reason"] == HELD
     }
 
     pub(crate) fn is_stalled(&self) -> bool {

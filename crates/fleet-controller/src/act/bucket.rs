@@ -9,7 +9,6 @@ use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
 use serde_json::json;
 
 use super::{Actor, Undone};
-use crate::digest;
 
 impl Actor<'_> {
     pub(super) async fn reserve(&self, Task(location): &Task) -> Result<(), Undone> {
@@ -18,8 +17,8 @@ impl Actor<'_> {
         let target = Target::global::<BucketReservation>(&digest(&location.to_string()));
         let mut all = self.reservations(&target).await?;
         if matches!(BucketStanding::of(&holder, location, &all), BucketStanding::Free) {
-            let cache = &self.context.cache;
-            if cache.find_fleet(|other| bucket::goes_first(other, self.fleet, location)).is_some() {
+            let fleets = &self.context.cache.stores.fleets;
+            if !fleets.filter(|other| bucket::goes_first(other, self.fleet, location)).is_empty() {
                 return Err(Undone::Problem(bucket::waiting(location)));
             }
             self.check_can_start().await?;
@@ -70,4 +69,10 @@ impl Actor<'_> {
         let workload = workload.with_unwatched(renderer.steered(fleet.spec.replicas, None));
         dry_run.apply(&workload, None).await.map(drop)
     }
+}
+
+/// A short name that stays the same for the same text, in every release.
+fn digest(text: &str) -> String {
+    use sha2::Digest;
+    hex::encode(&sha2::Sha256::digest(text)[..10])
 }

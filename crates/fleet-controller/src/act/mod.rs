@@ -18,7 +18,7 @@ use fleetwright_ownership::{Error, Failure, Footprint, Guard, Writer};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
 
-use crate::Context;
+use crate::context::Context;
 
 /// Why a piece of work was not done.
 #[derive(Debug)]
@@ -170,5 +170,39 @@ impl<'a> Actor<'a> {
         }
         tracing::info!("re-creating the StatefulSet with new claim sizes; its Pods keep running");
         self.writer.begin_recreation(&self.fleet.workload(), &self.fleet.owner, &changed).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::{self, Server};
+
+    #[tokio::test]
+    async fn a_resize_that_fails_is_a_conflict_or_a_problem_that_holds_nothing_up() {
+        let claim = Object { name: "data-queue-0".into(), uid: "c".into(), version: "1".into() };
+        let resize = Action::Resize(vec![(claim, serde_json::from_value(json!("2Gi")).unwrap())]);
+        for (code, outcome) in [
+            (None, "done"),
+            (Some(409), "stale"),
+            (Some(422), "InfrastructureBlocked, Nothing"),
+            (Some(503), "Retrying, Nothing"),
+        ] {
+            let server = Server { fails: code.map(|code| ("PATCH", code)), ..Server::default() };
+            let context = server.context();
+            let observed = testing::cache_fleet(&context, testing::fleet());
+            let done =
+                Actor::new(&context, &observed).perform(&resize, &FleetPlan::default()).await;
+            let found = match done {
+                Ok(()) => "done".into(),
+                Err(undone) if undone.is_stale() => "stale".into(),
+                Err(undone) => {
+                    let Problem { reason, freeze, .. } = undone.problem(resize.kind(), false);
+                    format!("{reason}, {freeze:?}")
+                }
+            };
+            assert_eq!(found, outcome);
+            assert_eq!(*server.requests.lock().unwrap(), ["PATCH persistentvolumeclaims"]);
+        }
     }
 }

@@ -59,7 +59,7 @@ impl Actor<'_> {
             ))));
         }
         // The next plan may need to know before the watch does.
-        self.context.cache.file_volume(change.volume.clone(), view);
+        self.context.cache.put_volume(&change.volume, view);
         Ok(())
     }
 }

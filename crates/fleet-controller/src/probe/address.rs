@@ -12,7 +12,7 @@ use fleetwright_fleet_state::{AddressAnswer, PodState};
 use futures::{StreamExt, future::join_all, stream};
 use tokio::net::TcpStream;
 
-use super::{CONCURRENT_ASKS, PATIENCE};
+use super::limits::{CONCURRENT_ASKS, PATIENCE};
 
 /// This many Ready members show whether the operator can reach members at all.
 const WITNESSES: usize = 2;

@@ -13,7 +13,7 @@ use k8s_openapi::api::{
 };
 use kube::{ResourceExt, api::ListParams};
 
-use crate::{Context, observe::NODES};
+use crate::context::Context;
 
 const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 
@@ -63,7 +63,7 @@ async fn look_around(
     pod: &state::Pod,
     phase: &mut PodState,
 ) -> Result<Prospect, Error> {
-    if let Some(refusal) = cache.refusal_of(&NODES) {
+    if let Some(refusal) = cache.refusal_of("Node") {
         return Err(refusal);
     }
     let classes: Vec<StorageClass> = writer.list(&Target::global::<StorageClass>(""), "").await?;
@@ -88,7 +88,7 @@ async fn look_around(
         let taken = nodes_of_matches(writer, &rule, &whole).await?;
         rules.push((rule, taken));
     }
-    let nodes = cache.nodes();
+    let nodes = cache.stores.nodes.filter(|_| true);
     let open = placement::open_nodes(&whole, &nodes, &rules, &needed);
     if *phase == PodState::PinnedByVolume && has_other_claims(&whole, member) {
         let may_read = config.retain_replaced_volumes;

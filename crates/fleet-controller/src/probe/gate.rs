@@ -14,7 +14,7 @@ use http_body_util::{BodyExt, Empty, LengthLimitError, Limited};
 use hyper::body::Bytes;
 use hyper_util::{client::legacy::Client, rt::TokioExecutor};
 
-use super::{CONCURRENT_ASKS, PATIENCE};
+use super::limits::{CONCURRENT_ASKS, PATIENCE};
 
 const LARGEST_BODY: usize = 256 * 1024;
 

@@ -4,6 +4,7 @@ mod address;
 mod admission;
 mod diagnosis;
 mod gate;
+mod limits;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -12,11 +13,8 @@ use fleetwright_fleet_state::Probe;
 use fleetwright_ownership::Error;
 use tokio::time::Instant;
 
-use crate::Context;
+use crate::context::Context;
 
-/// How long a member has to answer.
-const PATIENCE: Duration = Duration::from_secs(3);
-const CONCURRENT_ASKS: usize = 16;
 /// How long an answer holds.
 const FRESH: Duration = Duration::from_secs(10);
 
@@ -65,8 +63,30 @@ impl Prober {
         Ok(())
     }
 
-    pub(crate) fn forget_stale(&mut self) {
-        let stale = self.asked_at.extract_if(.., |_, at| at.elapsed() > FRESH);
+    pub(crate) fn forget_stale(&mut self, now: Instant) {
+        let stale = self.asked_at.extract_if(.., |_, at| now - *at > FRESH);
         stale.for_each(|(probe, _)| self.answers.forget(probe));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_fleet_state::AddressAnswer;
+
+    use super::*;
+    use crate::testing::{self, Server};
+
+    #[tokio::test]
+    async fn an_answer_is_forgotten_after_ten_seconds() {
+        let (context, mut prober) = (Server::default().context(), Prober::default());
+        let observed = testing::cache_fleet(&context, testing::fleet());
+        let before = Instant::now();
+        prober.ask(Probe::Address, &context, &observed, &FleetPlan::default()).await.unwrap();
+        prober.answers.addresses.insert("uid".into(), AddressAnswer::Silent);
+
+        for (now, kept) in [(before + FRESH, 1), (Instant::now() + 2 * FRESH, 0)] {
+            prober.forget_stale(now);
+            assert_eq!(prober.answers.addresses.len(), kept);
+        }
     }
 }

@@ -6,6 +6,7 @@
 //! The Lease also tells the command line and other installs that this operator runs, so it is
 //! renewed without an election too.
 
+mod fence;
 mod lease;
 mod rules;
 mod term;
@@ -16,12 +17,14 @@ use fleetwright_metrics::Metrics;
 use fleetwright_ownership::{Error, Failure};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::Client;
-pub(crate) use term::Term;
 use tokio::time::{Instant, sleep_until};
 
 pub(crate) use self::lease::Leases;
-use self::rules::{Candidate, Move, PERIOD, TERM};
-use crate::client::fenced;
+use self::{
+    fence::fenced,
+    rules::{Candidate, Move, PERIOD, TERM},
+    term::Term,
+};
 
 pub(crate) struct Elector {
     client: Client,
@@ -98,7 +101,9 @@ impl Elector {
                 Ok(Move::WaitUntil(free)) => next.min(free),
                 Ok(Move::Claim) | Err(Error { failure: Failure::Stale, .. }) => next,
                 Err(error) => {
-                    if let Some(line) = campaign.news(self.explain(&error, campaign.elects)) {
+                    if let Some(line) =
+                        campaign.unless_repeated(self.explain(&error, campaign.elects))
+                    {
                         tracing::warn!("{line}");
                     }
                     next
@@ -125,7 +130,8 @@ impl Elector {
             self.term.set_end(None);
             self.metrics.set_ready();
             let leader = lease.as_ref().and_then(lease::holder);
-            if let Some(line) = leader.and_then(|it| campaign.news(format!("standing by for {it}")))
+            if let Some(line) =
+                leader.and_then(|it| campaign.unless_repeated(format!("standing by for {it}")))
             {
                 tracing::info!("{line}");
             }
@@ -152,7 +158,7 @@ impl Elector {
 }
 
 impl Campaign {
-    fn news(&mut self, line: String) -> Option<String> {
+    fn unless_repeated(&mut self, line: String) -> Option<String> {
         (self.said.replace(line.clone()).as_ref() != Some(&line)).then_some(line)
     }
 }

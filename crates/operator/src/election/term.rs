@@ -7,14 +7,14 @@ use tokio::{
 
 /// The end of the present term, on the monotonic clock. Clones share it.
 #[derive(Clone, Default)]
-pub(crate) struct Term(watch::Sender<Option<Instant>>);
+pub(super) struct Term(watch::Sender<Option<Instant>>);
 
 impl Term {
-    pub(crate) fn set_end(&self, end: Option<Instant>) {
+    pub(super) fn set_end(&self, end: Option<Instant>) {
         self.0.send_replace(end);
     }
 
-    pub(crate) fn is_running(&self) -> bool {
+    pub(super) fn is_running(&self) -> bool {
         self.end().is_some()
     }
 

@@ -1,8 +1,9 @@
-//! One turn of an Application: decide, write its release if need be, and report.
+//! One reconcile of an Application: decide, write its release if need be, and report.
 
 use std::{sync::Arc, time::Duration};
 
 use fleetwright_ownership::{Error, Failure, Happening, Owner, Target};
+use fleetwright_runtime::Outcome;
 use jiff::Timestamp;
 use kube::api::DynamicObject;
 use serde_json::{Value, json};
@@ -13,25 +14,27 @@ use super::{
     suspension,
 };
 use crate::{
-    ATTEMPTS, Context, Next,
+    context::Context,
     verdict::{State, Verdict},
 };
 
+/// How often a reconcile reads and decides again after a conflict, before it backs off.
+const ATTEMPTS: usize = 5;
 /// Admission learns of a new kind within 30 seconds, and no watch tells when.
 const NEW_KIND: Duration = Duration::from_secs(2);
 
-pub(crate) async fn take_turn(context: &Context<'_>, cached: Seen) -> Result<Next, Error> {
+pub(crate) async fn reconcile(context: &Context, cached: Seen) -> Result<Outcome, Error> {
     let Plan { write, verdict } = plan::decide(&cached);
     if write.is_none()
         && suspension::finalizers(&cached).is_none()
         && plan::status(&cached, &verdict, Timestamp::now()) == cached.application.status
     {
         export(context, &cached, &verdict);
-        return Ok(Next::Never);
+        return Ok(Outcome::Done(None));
     }
     let mut attempt = 1;
     loop {
-        let Some(seen) = read(context, &cached).await? else { return Ok(Next::Never) };
+        let Some(seen) = read(context, &cached).await? else { return Ok(Outcome::Done(None)) };
         match settle(context, seen).await {
             Err(Error { failure: Failure::Stale, .. }) if attempt < ATTEMPTS => attempt += 1,
             done => return done,
@@ -41,7 +44,7 @@ pub(crate) async fn take_turn(context: &Context<'_>, cached: Seen) -> Result<Nex
 
 /// The release is read first. If the garbage collector has orphaned it, the later read is then sure
 /// to find the Application on its way out, and we do not take the release back.
-async fn read(context: &Context<'_>, cached: &Seen) -> Result<Option<Seen>, Error> {
+async fn read(context: &Context, cached: &Seen) -> Result<Option<Seen>, Error> {
     let release: Option<DynamicObject> = context.writer.get(&release_of(cached)).await?;
     let application: Option<DynamicObject> = context.writer.get(&cached.owner().target).await?;
     Ok(application.map(|application| Seen {
@@ -51,10 +54,10 @@ async fn read(context: &Context<'_>, cached: &Seen) -> Result<Option<Seen>, Erro
     }))
 }
 
-async fn settle(context: &Context<'_>, mut seen: Seen) -> Result<Next, Error> {
+async fn settle(context: &Context, mut seen: Seen) -> Result<Outcome, Error> {
     let guarded = set_finalizers(context, &mut seen).await;
     let Plan { write, mut verdict } = plan::decide(&seen);
-    let mut next = Ok(Next::Never);
+    let mut next = Ok(Outcome::Done(None));
     if let Some(write) = write {
         match act(context, &seen, write).await {
             Ok(release) => {
@@ -73,7 +76,7 @@ async fn settle(context: &Context<'_>, mut seen: Seen) -> Result<Next, Error> {
     next
 }
 
-async fn set_finalizers(context: &Context<'_>, seen: &mut Seen) -> Result<(), Error> {
+async fn set_finalizers(context: &Context, seen: &mut Seen) -> Result<(), Error> {
     let Some(finalizers) = suspension::finalizers(seen) else { return Ok(()) };
     let (target, head) = (seen.owner().target, &seen.application.head);
     let fields = [("/metadata/finalizers", Some(json!(finalizers)))];
@@ -85,7 +88,7 @@ async fn set_finalizers(context: &Context<'_>, seen: &mut Seen) -> Result<(), Er
     Ok(())
 }
 
-async fn act(context: &Context<'_>, seen: &Seen, write: Write) -> Result<Release, Error> {
+async fn act(context: &Context, seen: &Seen, write: Write) -> Result<Release, Error> {
     let (writer, target) = (&context.writer, release_of(seen));
     let head = seen.release.as_ref().map(|it| it.head.clone()).unwrap_or_default();
     let (done, answer) = match write {
@@ -105,7 +108,7 @@ fn parse(target: &Target, answer: Value) -> Result<DynamicObject, Error> {
 }
 
 /// What to report of a failed write, and how to go on. The error is one that is not reported.
-fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Next, Error>), Error> {
+fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Outcome, Error>), Error> {
     let Application { head, status, .. } = &*seen.application;
     match &error.failure {
         Failure::Missing if seen.release.is_some() => {
@@ -118,7 +121,10 @@ fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Next, Error>), 
         }
         Failure::Refused(why) | Failure::Denied(why) if why.contains("cannot find RESTMapping") => {
             let message = "The kind is new, and the API server does not accept it as an owner yet.";
-            Ok((State::Reconciling.because("Progressing", message), Ok(Next::After(NEW_KIND))))
+            Ok((
+                State::Reconciling.because("Progressing", message),
+                Ok(Outcome::Done(Some(NEW_KIND))),
+            ))
         }
         _ => match Verdict::of_failure(&error, status, head.generation) {
             Some(verdict) => Ok((verdict, Err(error))),
@@ -127,14 +133,14 @@ fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Next, Error>), 
     }
 }
 
-async fn report(context: &Context<'_>, seen: &Seen, verdict: &Verdict) -> Result<(), Error> {
+async fn report(context: &Context, seen: &Seen, verdict: &Verdict) -> Result<(), Error> {
     export(context, seen, verdict);
     let (Application { head, status: old, .. }, owner) = (&*seen.application, seen.owner());
     let status = plan::status(seen, verdict, Timestamp::now());
     if status == *old {
         return Ok(());
     }
-    // Events come first: the status is what says that they are no longer news.
+    // Events come first: the status is what says that they have been written.
     for (reason, note) in plan::warnings(old, &status, verdict) {
         warn(context, &owner, &reason, &note, &format!("{}/{note}", head.generation)).await?;
     }
@@ -146,17 +152,16 @@ async fn report(context: &Context<'_>, seen: &Seen, verdict: &Verdict) -> Result
 }
 
 pub(crate) async fn report_left_installed(
-    context: &Context<'_>,
+    context: &Context,
     left: &LeftInstalled,
-) -> Result<Next, Error> {
+) -> Result<(), Error> {
     let (application, note) = (left.application(), left.note());
-    warn(context, &application, "ReleaseLeftInstalled", &note, &left.release_uid).await?;
-    Ok(Next::Never)
+    warn(context, &application, "ReleaseLeftInstalled", &note, &left.release_uid).await
 }
 
 /// Writes an Event on an Application, and logs it.
 async fn warn(
-    context: &Context<'_>,
+    context: &Context,
     on: &Owner,
     reason: &str,
     note: &str,
@@ -172,7 +177,7 @@ async fn warn(
     Ok(())
 }
 
-fn export(context: &Context<'_>, seen: &Seen, verdict: &Verdict) {
+fn export(context: &Context, seen: &Seen, verdict: &Verdict) {
     let (head, kind) = (&seen.application.head, &seen.kind.resource.kind);
     context.metrics.set_application(&head.namespace, kind, &head.name, Some(verdict.readiness()));
 }

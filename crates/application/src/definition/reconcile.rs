@@ -1,9 +1,10 @@
-//! One turn of a definition: decide, write its CRD if need be, and report.
+//! One reconcile of a definition: decide, write its CRD if need be, and report.
 
 use std::{sync::Arc, time::Duration};
 
 use fleetwright_api_types::{ApplicationDefinition, keys::DEFINITION_LABEL, text::some_of};
 use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_runtime::Outcome;
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::DynamicObject;
@@ -15,7 +16,7 @@ use super::{
     plan::{self, Step},
 };
 use crate::{
-    Context, Next,
+    context::Context,
     served::Served,
     verdict::{State, Verdict},
 };
@@ -31,20 +32,20 @@ pub(crate) struct Seen {
     pub(crate) kinds: Vec<Arc<Served>>,
 }
 
-pub(crate) async fn take_turn(context: &Context<'_>, seen: Seen) -> Result<Next, Error> {
+pub(crate) async fn reconcile(context: &Context, seen: Seen) -> Result<Outcome, Error> {
     let Seen { definition, definitions, kinds } = &seen;
     let wanted = match crd::render(definition) {
         Ok(wanted) => wanted,
         Err(why) => {
             let verdict = State::Stalled.because("InvalidConfiguration", format!("{why}."));
-            return report(context, definition, None, &verdict).await.map(|()| Next::Never);
+            return report(context, definition, None, &verdict).await.map(|()| Outcome::Done(None));
         }
     };
     let (verdict, next) = match plan::decide(definition, &wanted, definitions, kinds) {
-        Step::Report(verdict) => (Some(verdict), Ok(Next::Never)),
+        Step::Report(verdict) => (Some(verdict), Ok(Outcome::Done(None))),
         Step::Install => match install(context, &seen, &wanted).await {
-            Ok(None) => (None, Ok(Next::Never)),
-            Ok(verdict) => (verdict, Ok(Next::After(LOOK_AGAIN))),
+            Ok(None) => (None, Ok(Outcome::Done(None))),
+            Ok(verdict) => (verdict, Ok(Outcome::Done(Some(LOOK_AGAIN)))),
             Err(error) => {
                 let Definition { head, status, .. } = &**definition;
                 (Verdict::of_failure(&error, status, head.generation), Err(error))
@@ -57,9 +58,9 @@ pub(crate) async fn take_turn(context: &Context<'_>, seen: Seen) -> Result<Next,
     next
 }
 
-/// Decides again on uncached reads. Returns nothing if a watch is about to bring the next turn.
+/// Decides again on uncached reads. Returns nothing if a watch is about to bring the next reconcile.
 async fn install(
-    context: &Context<'_>,
+    context: &Context,
     seen: &Seen,
     wanted: &Wanted,
 ) -> Result<Option<Verdict>, Error> {
@@ -104,7 +105,7 @@ async fn install(
 }
 
 async fn report(
-    context: &Context<'_>,
+    context: &Context,
     definition: &Definition,
     wanted: Option<&Wanted>,
     verdict: &Verdict,

@@ -1,12 +1,41 @@
-//! Acting as a Migration's service account.
+//! What all Migrations share, and the clients that act as their service accounts.
 
+use std::sync::Arc;
+
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::Writer;
+use fleetwright_runtime::{Store, WorkQueue};
 use http::{HeaderValue, Request};
 use kube::{Client, client::Body};
 use tower::{BoxError, service_fn};
 
-use crate::Context;
+use crate::assignment::{Stored, assignment};
+
+pub(crate) struct Context {
+    /// The operator's own.
+    pub(crate) client: Client,
+    pub(crate) writer: Writer,
+    /// The only ones that a Migration may name, unless there are none.
+    pub(crate) accounts: Vec<String>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) migrations: Store<Stored>,
+    /// By the Migration's name.
+    pub(crate) queue: WorkQueue<String>,
+    /// Its one key stands for all holds that no Migration may want any more.
+    pub(crate) forsaken: WorkQueue<()>,
+}
 
 impl Context {
+    pub(crate) fn new(client: Client, accounts: Vec<String>, metrics: Arc<Metrics>) -> Self {
+        let (migrations, queue, forsaken) = Default::default();
+        let writer = Writer::new(client.clone());
+        Self { client, writer, accounts, metrics, migrations, queue, forsaken }
+    }
+
+    pub(crate) fn assignment(&self, name: &str) -> Option<Stored> {
+        assignment(&self.migrations, name)
+    }
+
     /// The client to run a Migration with, or why it has none.
     pub(crate) fn client_as(&self, account: Option<&str>) -> Result<Client, String> {
         let is_listed = self.accounts.iter().any(|it| Some(it.as_str()) == account);

@@ -1,0 +1,13 @@
+//! What all reconciles share.
+
+use std::sync::Arc;
+
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::Writer;
+
+pub(crate) struct Context {
+    pub(crate) writer: Writer,
+    pub(crate) metrics: Arc<Metrics>,
+    /// Held while a CRD is judged and written, so that of two rivals the second sees the first.
+    pub(crate) installing: tokio::sync::Mutex<()>,
+}

@@ -1,0 +1,193 @@
+//! The views that the watches keep, and the queues that their changes feed.
+
+use std::{cell::RefCell, sync::Arc};
+
+use fleetwright_api_types::Reservation;
+use fleetwright_fleet_planner::{
+    Problem,
+    schema::{Gaps, INSTALL_CRDS},
+    view::{
+        ClaimView, Companions, FleetView, Key, NodeView, Observed, PodView, Surroundings,
+        VolumeView, WorkloadView,
+    },
+};
+use fleetwright_fleet_state::{Freeze, PodState};
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::{Error, Failure, Footprint};
+use fleetwright_runtime::{Change, Coverage, Entry, NamespacedName, Reflector, Store, WorkQueue};
+
+/// What the watches of our own CRDs are called.
+pub(crate) const FLEET_CRD: &str = "the Fleet CRD";
+pub(crate) const RESERVATION_CRD: &str = "the BucketReservation CRD";
+
+/// One for each watched kind. An object's keys are the fleets that it belongs to.
+#[derive(Default)]
+pub(crate) struct Stores {
+    pub(crate) fleets: Store<FleetView>,
+    pub(crate) stateful_sets: Store<WorkloadView>,
+    pub(crate) deployments: Store<WorkloadView>,
+    /// The copies of StatefulSets that are being re-created.
+    pub(crate) stashes: Store<()>,
+    pub(crate) pods: Store<PodView>,
+    pub(crate) claims: Store<ClaimView>,
+    pub(crate) services: Store<Footprint>,
+    pub(crate) budgets: Store<Footprint>,
+    pub(crate) policies: Store<Footprint>,
+    pub(crate) reservations: Store<Reservation>,
+    pub(crate) volumes: Store<VolumeView>,
+    pub(crate) nodes: Store<NodeView>,
+    /// The two CRDs that a fleet rests on. What they lack is in [`Cache::gaps`].
+    pub(crate) crds: [Store<()>; 2],
+}
+
+pub(crate) struct Cache {
+    pub(crate) stores: Stores,
+    pub(crate) reflector: Reflector,
+    pub(crate) fleet_queue: WorkQueue<Key>,
+    /// Its one key stands for all volumes whose claim has gone.
+    pub(crate) expiry_queue: WorkQueue<()>,
+    gaps: RefCell<Gaps>,
+}
+
+impl Cache {
+    pub(crate) fn new(metrics: Arc<Metrics>) -> Self {
+        let (stores, fleet_queue, expiry_queue, gaps) = Default::default();
+        Self {
+            stores,
+            reflector: Reflector::new(metrics, explain),
+            fleet_queue,
+            expiry_queue,
+            gaps,
+        }
+    }
+
+    pub(crate) fn observe(&self, key: &Key) -> Option<Observed> {
+        let (stores, name) = (&self.stores, &name_of(key));
+        let mut observed = Observed::of(stores.fleets.get(name)?);
+        let workloads = match observed.fleet.workload().resource.kind.as_str() {
+            "StatefulSet" => &stores.stateful_sets,
+            _ => &stores.deployments,
+        };
+        observed.workload =
+            workloads.under(name).into_iter().find(|it| it.0 == *name).map(|it| it.1);
+        observed.stashed = !stores.stashes.under(name).is_empty();
+        observed.pods = stores.pods.under(name).into_iter().map(|(_, pod)| pod).collect();
+        let claims = stores.claims.under(name).into_iter();
+        observed.claims = claims.map(|(it, claim)| (it.name.to_string(), claim)).collect();
+        Some(observed)
+    }
+
+    pub(crate) fn companions(&self, key: &Key) -> Companions {
+        let (Stores { services, budgets, policies, .. }, name) = (&self.stores, name_of(key));
+        [("Service", services), ("PodDisruptionBudget", budgets), ("NetworkPolicy", policies)]
+            .into_iter()
+            .flat_map(|(kind, store)| store.under(&name).into_iter().map(move |it| (kind, it)))
+            .map(|(kind, (it, footprint))| ((kind, it.name.to_string()), footprint))
+            .collect()
+    }
+
+    pub(crate) fn surroundings(&self, observed: &Observed) -> Surroundings {
+        let node = |name: &str| self.stores.nodes.get(&NamespacedName::new("", name));
+        let nodes = observed.pods.iter().filter_map(|view| view.pod.node.as_ref());
+        let volumes = self.stores.volumes.under(&name_of(&observed.fleet.key));
+        Surroundings {
+            volumes: volumes.into_iter().map(|(_, volume)| volume).collect(),
+            volumes_refused: self.refusal_of("PersistentVolume"),
+            nodes_down: nodes.filter(|it| node(it).is_some_and(|it| !it.ready)).cloned().collect(),
+        }
+    }
+
+    /// Whether anything that carries the fleet's label is left, its claims aside.
+    pub(crate) fn has_objects_of(&self, key: &Key) -> bool {
+        let (Stores { stateful_sets, deployments, stashes, pods, .. }, name) =
+            (&self.stores, &name_of(key));
+        !(stateful_sets.under(name).is_empty()
+            && deployments.under(name).is_empty()
+            && stashes.under(name).is_empty()
+            && pods.under(name).is_empty()
+            && self.companions(key).is_empty())
+    }
+
+    pub(crate) fn reservations(&self, wanted: impl Fn(&Reservation) -> bool) -> Vec<Reservation> {
+        self.stores.reservations.filter(wanted).into_iter().map(Arc::unwrap_or_clone).collect()
+    }
+
+    /// Whether every namespace's Fleets have been listed, or cannot be.
+    pub(crate) fn knows_all_fleets(&self) -> bool {
+        self.reflector.coverage_of("Fleet", None) != Some(Coverage::Pending)
+    }
+
+    pub(crate) fn refusal_of(&self, kind: &str) -> Option<Error> {
+        match self.reflector.coverage_of(kind, None)? {
+            Coverage::Refused(error) => Some(error),
+            Coverage::Pending | Coverage::Complete => None,
+        }
+    }
+
+    /// A spec may be missing what its author wrote, unless the CRDs are known to be current.
+    pub(crate) fn crd_problem(&self) -> Option<Problem> {
+        let refusal = || self.refusal_of(FLEET_CRD).or_else(|| self.refusal_of(RESERVATION_CRD));
+        let unchecked = || Some(Problem::of(&refusal()?, true).freezing(Freeze::Disks));
+        self.gaps.borrow().problem().or_else(unchecked)
+    }
+
+    pub(crate) fn gaps(&self) -> Gaps {
+        self.gaps.borrow().clone()
+    }
+
+    /// Returns whether they have changed.
+    pub(crate) fn set_gaps(&self, gaps: Gaps) -> bool {
+        let changed = self.gaps.replace(gaps) != *self.gaps.borrow();
+        self.fleet_queue.enqueue_known(|_| changed);
+        changed
+    }
+
+    /// Stores what a write has made of a volume, before its watch does.
+    pub(crate) fn put_volume(&self, name: &str, view: Option<VolumeView>) {
+        let change = self.stores.volumes.put(NamespacedName::new("", name), view.map(volume_entry));
+        self.enqueue(&change.keys);
+        self.on_volume(&change);
+    }
+
+    pub(crate) fn on_volume(&self, change: &Change<VolumeView>) {
+        if change.old.iter().chain(&change.new).any(|it| it.released) {
+            self.expiry_queue.enqueue(());
+        }
+    }
+
+    /// Nodes matter only to a fleet with a member that is down.
+    pub(crate) fn on_node(&self, change: &Change<NodeView>) {
+        if change.old != change.new {
+            self.enqueue(&self.stores.pods.keys_of(|it| it.pod.phase != PodState::Ready));
+        }
+    }
+
+    pub(crate) fn enqueue<'a>(&self, fleets: impl IntoIterator<Item = &'a NamespacedName>) {
+        fleets.into_iter().for_each(|fleet| self.fleet_queue.enqueue(key_of(fleet)));
+    }
+}
+
+pub(crate) fn volume_entry(view: VolumeView) -> Entry<VolumeView> {
+    let fleet = name_of(&view.fleet());
+    Entry::new(view, [fleet])
+}
+
+pub(crate) fn name_of(fleet: &Key) -> NamespacedName {
+    NamespacedName::new(&fleet.namespace, &fleet.name)
+}
+
+pub(crate) fn key_of(fleet: &NamespacedName) -> Key {
+    Key { namespace: fleet.namespace.to_string(), name: fleet.name.to_string() }
+}
+
+fn explain(refusal: &Error) -> String {
+    match refusal.failure {
+        Failure::Missing => {
+            format!("{refusal}. This stays off until its CRD is installed: {INSTALL_CRDS}.")
+        }
+        _ => Problem::of(refusal, true).message,
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,35 @@
+//! What all fleets share.
+
+use std::sync::Arc;
+
+use fleetwright_fleet_planner::Config;
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::Writer;
+
+use crate::{
+    cache::Cache, installs::Installs, limiter::ReplacementLimiter, unused::UnusedReservations,
+};
+
+pub(crate) struct Context {
+    pub(crate) config: Config,
+    pub(crate) writer: Writer,
+    pub(crate) cache: Cache,
+    pub(crate) limiter: ReplacementLimiter,
+    pub(crate) installs: Installs,
+    pub(crate) unused: UnusedReservations,
+    pub(crate) metrics: Arc<Metrics>,
+}
+
+impl Context {
+    pub(crate) fn new(client: kube::Client, config: Config, metrics: Arc<Metrics>) -> Self {
+        Self {
+            writer: Writer::new(client),
+            cache: Cache::new(metrics.clone()),
+            limiter: ReplacementLimiter::new(config.max_concurrent_replacements),
+            installs: Installs::default(),
+            unused: UnusedReservations::default(),
+            config,
+            metrics,
+        }
+    }
+}

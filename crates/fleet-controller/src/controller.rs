@@ -1,0 +1,60 @@
+//! Puts the reconcile of a Fleet on the work queue, and tidies up after one that is gone.
+
+use std::{rc::Rc, sync::Arc, time::Duration};
+
+use fleetwright_fleet_planner::{Config, view::Key};
+use fleetwright_metrics::Metrics;
+use fleetwright_runtime::{Attempt, Outcome, Reconciler, Urgency};
+use tracing::Instrument;
+
+use crate::{
+    context::Context,
+    expiry::Expiry,
+    plan,
+    reconcile::{State, reconcile},
+    watches,
+};
+
+struct Controller(Rc<Context>);
+
+/// Reconciles Fleets until it is dropped, which stops every write at once.
+pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
+    let context = Rc::new(Context::new(client.clone(), config, metrics.clone()));
+    let (cache, watches) = (&context.cache, watches::run(&client, &context));
+    tokio::join!(
+        cache.fleet_queue.run(Rc::new(Controller(context.clone())), metrics.clone(), watches),
+        cache.expiry_queue.run(Rc::new(Expiry(context.clone())), metrics, async {}),
+    );
+}
+
+impl Reconciler for Controller {
+    type Key = Key;
+    type State = State;
+    const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
+
+    fn kind(_: &Key) -> &'static str {
+        "Fleet"
+    }
+
+    /// A Fleet that is gone is urgent too, since its replacements still count towards the limit.
+    fn urgency(&self, key: &Key) -> Urgency {
+        self.0.cache.observe(key).map_or(Urgency::Urgent, |cached| plan::urgency(&self.0, &cached))
+    }
+
+    async fn reconcile(&self, key: &Key, state: &mut State, attempt: Attempt<'_>) -> Outcome {
+        let Context { cache, limiter, metrics, unused, writer, .. } = &*self.0;
+        let Some(cached) = cache.observe(key) else {
+            drop(attempt);
+            *state = State::default();
+            limiter.note(key, 0);
+            metrics.set_standing_back(&key.namespace, &key.name, false);
+            metrics.set_fleet(&key.namespace, &key.name, None);
+            let waits = unused.after_deletion(writer, cache, key).await;
+            return waits.map_or(Outcome::Gone, |left| Outcome::Done(Some(left)));
+        };
+        let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
+        let outcome = reconcile(&self.0, cached, state, attempt).instrument(span).await;
+        unused.after_reconcile(writer, cache, key).await;
+        outcome
+    }
+}

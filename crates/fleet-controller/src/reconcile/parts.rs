@@ -1,0 +1,186 @@
+//! The parts of a reconcile: observe, plan, probe, act and report.
+
+use std::{collections::BTreeSet, ops::ControlFlow};
+
+use fleetwright_fleet_planner::{
+    self as planner, Action, ActionKind, FleetPlan, Problem, view::Observed,
+};
+use fleetwright_fleet_state::Probe;
+use fleetwright_metrics::Activity;
+use fleetwright_ownership::{Error, Failure};
+use fleetwright_runtime::{Attempt, Outcome, Priority};
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+use super::tried::Tried;
+use crate::{
+    act::{Actor, Undone},
+    context::Context,
+    export,
+    freshness::{CacheLag, Freshness},
+    installs, observe, plan,
+    probe::Prober,
+};
+
+/// What a fleet keeps between reconciles. Losing it costs a read, and nothing else.
+#[derive(Default)]
+pub(crate) struct State {
+    pub(super) lag: CacheLag,
+    /// The last reconcile ended on its write to the workload, so this one must reach the status.
+    pub(super) gave_way: bool,
+    /// The UIDs of the Lost claims that have had their warning.
+    warned: BTreeSet<String>,
+    /// The fleet is left to another install, and that has been said.
+    stands_back: bool,
+}
+
+/// A reconcile that is under way.
+pub(super) struct Reconcile<'a> {
+    context: &'a Context,
+    pub(super) state: &'a mut State,
+    observed: Observed,
+    pub(super) freshness: Freshness,
+    refused_watch: Option<Problem>,
+    pub(super) tried: Tried,
+    prober: Prober,
+    activity: Activity<'a>,
+}
+
+impl<'a> Reconcile<'a> {
+    pub(super) fn new(
+        context: &'a Context,
+        cached: Observed,
+        refused_watch: Option<Error>,
+        state: &'a mut State,
+        failures: u32,
+    ) -> Self {
+        let is_current = state.lag.take_caught_up(&cached.versions());
+        let is_whole = refused_watch.is_none() && !cached.may_hide_unlabelled();
+        let key = &cached.fleet.key;
+        Self {
+            activity: context.metrics.begin(format!("Fleet {}/{}", key.namespace, key.name)),
+            freshness: if is_current && is_whole { Freshness::Cached } else { Freshness::Outdated },
+            refused_watch: refused_watch.map(|error| Problem::of(&error, true)),
+            tried: Tried::after(failures),
+            prober: Prober::default(),
+            observed: cached,
+            context,
+            state,
+        }
+    }
+
+    /// Reads the fleet if what is known of it is outdated. Breaks if it is not ours to work on.
+    pub(super) async fn observe(&mut self) -> Result<ControlFlow<Outcome>, Error> {
+        self.activity.advance();
+        // Asked before a read too, since a read that is refused is reported in the status.
+        let mut stands_back = self.stands_back().await?;
+        if self.freshness == Freshness::Outdated && !stands_back {
+            if !self.read().await? {
+                return Ok(ControlFlow::Break(Outcome::Done(None)));
+            }
+            stands_back = self.stands_back().await?;
+        }
+        let fleet = &self.observed.fleet;
+        if fleet.deleting || stands_back {
+            return Ok(ControlFlow::Break(Outcome::Done(
+                (!fleet.deleting).then_some(installs::POLL),
+            )));
+        }
+        self.context.limiter.note(&fleet.key, fleet.unfinished_replacements());
+        Ok(ControlFlow::Continue(()))
+    }
+
+    pub(super) fn plan(&mut self) -> FleetPlan {
+        self.prober.forget_stale(Instant::now());
+        let (problem, answers) = (self.refused_watch.clone(), &self.prober.answers);
+        plan::make(self.context, &self.observed, problem, &self.tried.kinds, answers)
+    }
+
+    /// A slow member must delay no other fleet, so the place in the queue is given up for it.
+    /// Requests to the API server keep the place, since the places are what bounds them.
+    pub(super) async fn probe(&mut self, probe: Probe, plan: &FleetPlan, place: &mut Attempt<'_>) {
+        let ask = self.prober.ask(probe, self.context, &self.observed, plan);
+        let priority = if plan.heals() { Priority::Urgent } else { Priority::Resumed };
+        let asked =
+            if probe.asks_members() { place.step_aside(ask, priority).await } else { ask.await };
+        self.note(ActionKind::Ask(probe), asked.map_err(Into::into));
+    }
+
+    pub(super) async fn act(&mut self, action: &Action, plan: &FleetPlan) {
+        let mut done = Actor::new(self.context, &self.observed).perform(action, plan).await;
+        match action {
+            Action::Step(step) if step.is_memory() && done.is_ok() => {
+                done = self.report(plan).await.map_err(Into::into);
+            }
+            Action::Step(step) => self.prober.answers.forget_after(step),
+            _ => {}
+        }
+        if let Some(healing) = export::healing(action).filter(|_| done.is_ok()) {
+            let key = &self.observed.fleet.key;
+            self.context.metrics.count_healing(&key.namespace, &key.name, healing);
+        }
+        self.note(action.kind(), done);
+    }
+
+    /// Sets the fleet's metrics, and writes its status if that has changed.
+    pub(super) async fn report(&mut self, plan: &FleetPlan) -> Result<(), Error> {
+        let Context { cache, metrics, config, .. } = self.context;
+        let changed =
+            planner::status(&self.observed, plan, &config.operator_namespace, Timestamp::now());
+        let fleet = &self.observed.fleet;
+        // First, so that an alert can fire although the status cannot be written.
+        let figures = export::figures(fleet, changed.as_ref().unwrap_or(&fleet.status), plan);
+        metrics.set_fleet(&fleet.key.namespace, &fleet.key.name, Some(figures));
+        let changed = changed.filter(|new| !cache.gaps().hide_difference(&fleet.status, new));
+        let actor = Actor::new(self.context, &self.observed);
+        actor.warn_of_lost_disks(&mut self.state.warned).await;
+        if let Some(status) = &changed {
+            let stored = actor.write_status(status).await?;
+            let version = stored["metadata"]["resourceVersion"].as_str().unwrap_or_default();
+            self.state.lag.seen.note(&fleet.owner.uid, version);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, kind: ActionKind, done: Result<(), Undone>) {
+        self.freshness = self.freshness.after(kind, done.as_ref().is_err_and(Undone::is_stale));
+        self.tried.note(kind, done);
+    }
+
+    /// Returns whether the Fleet still exists. If it may not be read, that is reported.
+    async fn read(&mut self) -> Result<bool, Error> {
+        let (Context { writer, config, .. }, started) = (self.context, Instant::now());
+        let (key, watched) =
+            (&self.observed.fleet.key, self.refused_watch.is_none().then_some(&self.observed));
+        let read = observe::read(writer, key, watched, config.retain_replaced_volumes).await;
+        if let Err(error @ Error { failure: Failure::Denied(_), .. }) = &read {
+            let problems = vec![Problem::of(error, true)];
+            self.report(&FleetPlan { problems, ..FleetPlan::default() }).await?;
+        }
+        let Some(observed) = read? else { return Ok(false) };
+        self.state.lag.seen = observed.versions();
+        self.freshness = Freshness::of_read(started.elapsed());
+        self.observed = observed;
+        Ok(true)
+    }
+
+    /// Whether the fleet is another install's to run.
+    async fn stands_back(&mut self) -> Result<bool, Error> {
+        let Context { installs, writer, config, metrics, limiter, .. } = self.context;
+        let (key, status) = (&self.observed.fleet.key, &self.observed.fleet.status);
+        let named = status.operator_namespace.as_deref();
+        let other = match named.filter(|it| *it != config.operator_namespace) {
+            Some(other) if installs.serves(writer, other, &key.namespace).await? => Some(other),
+            _ => None,
+        };
+        if std::mem::replace(&mut self.state.stands_back, other.is_some()) != other.is_some() {
+            metrics.set_standing_back(&key.namespace, &key.name, other.is_some());
+            if let Some(other) = other {
+                metrics.set_fleet(&key.namespace, &key.name, None);
+                limiter.note(key, 0);
+                Actor::new(self.context, &self.observed).warn_of_other_install(other).await;
+            }
+        }
+        Ok(other.is_some())
+    }
+}

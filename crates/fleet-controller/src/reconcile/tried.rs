@@ -1,0 +1,70 @@
+//! The kinds of action that are over for one reconcile, so that one that fails holds up no other.
+
+use std::collections::BTreeMap;
+
+use fleetwright_fleet_planner::{ActionKind, Problem};
+
+use crate::act::Undone;
+
+/// After this many reconciles with a problem, about a minute, it is no longer expected to pass.
+const PERSISTENT_AFTER: u32 = 9;
+
+pub(super) struct Tried {
+    /// With the problem of each that failed.
+    pub(super) kinds: BTreeMap<ActionKind, Option<Problem>>,
+    is_persistent: bool,
+}
+
+impl Tried {
+    /// `failures` counts the reconciles in a row that failed before this one.
+    pub(super) fn after(failures: u32) -> Self {
+        Self { kinds: BTreeMap::new(), is_persistent: failures >= PERSISTENT_AFTER }
+    }
+
+    pub(super) fn note(&mut self, kind: ActionKind, done: Result<(), Undone>) {
+        let repeats = matches!(kind, ActionKind::Step | ActionKind::Label | ActionKind::Ask(_));
+        let problem = match done {
+            Ok(()) if repeats => return,
+            Ok(()) => None,
+            Err(undone) if undone.is_stale() => return,
+            Err(undone) => Some(undone.problem(kind, self.is_persistent)),
+        };
+        self.kinds.insert(kind, problem);
+    }
+
+    pub(super) fn succeeded(&self, kind: ActionKind) -> bool {
+        self.kinds.get(&kind) == Some(&None)
+    }
+
+    pub(super) fn has_failures(&self) -> bool {
+        self.kinds.values().any(Option::is_some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_fleet_state::Freeze;
+    use fleetwright_ownership::{Error, Failure};
+
+    use super::*;
+
+    #[test]
+    fn a_kind_is_over_unless_it_repeats_or_only_needs_a_new_read() {
+        use ActionKind::{Companions, Resize, Step};
+        let down = || Some(Failure::Unavailable("down".into()));
+        for (failures, kind, failure, over) in [
+            (0, Step, None, None),
+            (0, Resize, None, Some(None)),
+            (0, Resize, Some(Failure::Stale), None),
+            (8, Step, down(), Some(Some(("Retrying", Freeze::Nothing)))),
+            (9, Step, down(), Some(Some(("InfrastructureBlocked", Freeze::Nothing)))),
+            (0, Companions, down(), Some(Some(("Retrying", Freeze::Workload)))),
+        ] {
+            let mut tried = Tried::after(failures);
+            let error = |failure| Error { verb: "patch", object: "it".into(), failure }.into();
+            tried.note(kind, failure.map(error).map_or(Ok(()), Err));
+            let found = tried.kinds.remove(&kind).map(|it| it.map(|it| (it.reason, it.freeze)));
+            assert_eq!(found, over, "{kind:?} after {failures} failures");
+        }
+    }
+}

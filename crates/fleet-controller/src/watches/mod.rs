@@ -1,0 +1,193 @@
+//! The watches that feed the cache. Nodes aside, they see only objects with our labels.
+
+mod crds;
+
+use fleetwright_api_types::{BucketReservation, Fleet, Reservation, keys::FLEET_LABEL};
+use fleetwright_fleet_planner::view::{
+    ClaimView, FleetView, NodeView, PodView, VolumeView, WorkloadView,
+};
+use fleetwright_ownership::{Footprint, STASH_LABEL};
+use fleetwright_runtime::{Change, Entry, NamespacedName, Store, StoreEvent, Watch, Watched};
+use futures::future::{LocalBoxFuture, join_all};
+use k8s_openapi::{
+    NamespaceResourceScope,
+    api::{
+        apps::v1::{ControllerRevision, Deployment, StatefulSet},
+        core::v1::{Node, PersistentVolume, Pod, Service},
+        networking::v1::NetworkPolicy,
+        policy::v1::PodDisruptionBudget,
+    },
+};
+use kube::{Client, CustomResourceExt, ResourceExt, api::ApiResource, core::PartialObjectMeta};
+
+use crate::{
+    cache::{FLEET_CRD, RESERVATION_CRD, key_of, name_of, volume_entry},
+    context::Context,
+};
+
+/// A page of whole objects is the largest thing that the operator ever holds.
+const PAGE_SIZE: u32 = 25;
+
+type Running<'a> = LocalBoxFuture<'a, ()>;
+
+pub(crate) async fn run(client: &Client, context: &Context) {
+    let (watch, stores) = (Watches { client, context }, &context.cache.stores);
+    let mut all = vec![
+        watch.fleets(),
+        watch.children::<StatefulSet, _>(&stores.stateful_sets, WorkloadView::of_stateful_set),
+        watch.children::<Deployment, _>(&stores.deployments, WorkloadView::of_deployment),
+        watch.children(&stores.claims, ClaimView::of),
+        watch.children(&stores.services, footprint::<Service>),
+        watch.children(&stores.budgets, footprint::<PodDisruptionBudget>),
+        watch.children(&stores.policies, footprint::<NetworkPolicy>),
+        watch.stashes(),
+        watch.pods(),
+        watch.reservations(),
+        watch.crd::<Fleet>(FLEET_CRD, &stores.crds[0]),
+        watch.crd::<BucketReservation>(RESERVATION_CRD, &stores.crds[1]),
+    ];
+    all.extend(context.config.retain_replaced_volumes.then(|| watch.volumes()));
+    all.extend(context.config.watch_nodes.then(|| watch.nodes()));
+    join_all(all).await;
+}
+
+#[derive(Clone, Copy)]
+struct Watches<'a> {
+    client: &'a Client,
+    context: &'a Context,
+}
+
+impl<'a> Watches<'a> {
+    fn fleets(self) -> Running<'a> {
+        let Context { cache, config, limiter, .. } = self.context;
+        let all =
+            Watch::dynamic(self.client, &config.namespaces, &ApiResource::erase::<Fleet>(&()));
+        let view = |stored| {
+            let view = FleetView::of(stored);
+            let own = name_of(&view.key);
+            Some(Entry::new(view, [own]))
+        };
+        self.reflect(all, &cache.stores.fleets, view, |event| {
+            // From then on the fleet's own reconcile keeps the count, which it knows sooner.
+            if let StoreEvent::Changed(Change { old: None, new: Some(fleet), .. }) = event {
+                limiter.note(&fleet.key, fleet.unfinished_replacements());
+            }
+        })
+    }
+
+    /// The objects that have the fleet's label.
+    fn children<K, T>(self, store: &'a Store<T>, view: fn(K) -> T) -> Running<'a>
+    where
+        K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
+    {
+        self.labelled(FLEET_LABEL, store, view, |_| {})
+    }
+
+    fn stashes(self) -> Running<'a> {
+        let view = drop::<PartialObjectMeta<ControllerRevision>>;
+        self.labelled(STASH_LABEL, &self.context.cache.stores.stashes, view, |_| {})
+    }
+
+    fn pods(self) -> Running<'a> {
+        let Context { cache, unused, .. } = self.context;
+        self.labelled::<Pod, _>(FLEET_LABEL, &cache.stores.pods, PodView::of, |event| match event {
+            StoreEvent::Listing => unused.forget_all(),
+            StoreEvent::Changed(Change { keys, new: Some(pod), .. }) => {
+                keys.iter().for_each(|fleet| unused.see_pod(&key_of(fleet), pod));
+            }
+            _ => {}
+        })
+    }
+
+    fn reservations(self) -> Running<'a> {
+        let all = Watch::<BucketReservation>::global(self.client).optional();
+        let view = |it| Some(Entry::new(Reservation::of(it), []));
+        self.reflect(all, &self.context.cache.stores.reservations, view, |_| {})
+    }
+
+    fn volumes(self) -> Running<'a> {
+        let Context { cache, config, .. } = self.context;
+        let ours = Watch::global(self.client).labels(FLEET_LABEL).optional();
+        let view = |it: PersistentVolume| {
+            VolumeView::of(&it).filter(|it| config.serves(&it.record.namespace)).map(volume_entry)
+        };
+        self.reflect(ours, &cache.stores.volumes, view, |event| {
+            if let StoreEvent::Changed(change) = event {
+                cache.on_volume(change);
+            }
+        })
+    }
+
+    fn nodes(self) -> Running<'a> {
+        let (cache, all) = (&self.context.cache, Watch::<Node>::global(self.client).optional());
+        let view = |it| Some(Entry::new(NodeView::of(it), []));
+        self.reflect(all, &cache.stores.nodes, view, |event| {
+            if let StoreEvent::Changed(change) = event {
+                cache.on_node(change);
+            }
+        })
+    }
+
+    /// The view notes the gaps, since a CRD's fields are too many to keep for that.
+    fn crd<K: CustomResourceExt>(self, called: &str, store: &'a Store<()>) -> Running<'a> {
+        let (cache, name) = (&self.context.cache, K::crd_name());
+        let view = move |it: crds::Installed| {
+            crds::note(cache, name, Some(&it.spec));
+            Some(Entry::new((), []))
+        };
+        self.reflect(Watch::global(self.client).only(name, called), store, view, move |event| {
+            if let StoreEvent::Changed(Change { new: None, .. }) = event {
+                crds::note(cache, name, None);
+            }
+        })
+    }
+
+    /// The objects that have `label`, each under the fleet that this names.
+    fn labelled<K, T>(
+        self,
+        label: &'static str,
+        store: &'a Store<T>,
+        view: fn(K) -> T,
+        on_event: impl Fn(&StoreEvent<T>) + 'a,
+    ) -> Running<'a>
+    where
+        K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
+    {
+        let ours = Watch::namespaced(self.client, &self.context.config.namespaces).labels(label);
+        let entry = move |it: K| {
+            let fleet = NamespacedName::new(&it.namespace()?, it.labels().get(label)?);
+            Some(Entry::new(view(it), [fleet]))
+        };
+        self.reflect(ours, store, entry, on_event)
+    }
+
+    /// Keeps `store` current, and after `on_event` enqueues the fleets that the event bears on.
+    fn reflect<K: Watched, T>(
+        self,
+        watch: Watch<K>,
+        store: &'a Store<T>,
+        view: impl Fn(K) -> Option<Entry<T>> + 'a,
+        on_event: impl Fn(&StoreEvent<T>) + 'a,
+    ) -> Running<'a> {
+        let Context { cache, metrics, .. } = self.context;
+        cache.reflector.reflect(watch.page_size(PAGE_SIZE), store, view, move |event| {
+            on_event(&event);
+            match event {
+                StoreEvent::Changed(change) => cache.enqueue(&change.keys),
+                StoreEvent::CoverageChanged(namespace) => {
+                    cache
+                        .fleet_queue
+                        .enqueue_known(|it| namespace.is_none_or(|ns| ns == it.namespace));
+                    if cache.knows_all_fleets() {
+                        metrics.set_ready();
+                    }
+                }
+                StoreEvent::Listing | StoreEvent::Listed => {}
+            }
+        })
+    }
+}
+
+fn footprint<K>(object: PartialObjectMeta<K>) -> Footprint {
+    Footprint::of(&object.metadata)
+}

@@ -1,0 +1,134 @@
+//! Compact views of the objects of one kind, by name and by the keys that each maps to.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
+
+/// Names an object of a known kind.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NamespacedName {
+    /// Empty for a cluster-scoped object.
+    pub namespace: Rc<str>,
+    /// Its name.
+    pub name: Rc<str>,
+}
+
+impl NamespacedName {
+    /// `namespace` is empty for a cluster-scoped object.
+    pub fn new(namespace: &str, name: &str) -> Self {
+        Self { namespace: namespace.into(), name: name.into() }
+    }
+}
+
+/// What is kept of one object.
+pub struct Entry<T> {
+    pub(crate) view: Arc<T>,
+    keys: Box<[NamespacedName]>,
+}
+
+impl<T> Entry<T> {
+    /// It can be found under each of `keys`, which name the objects that it bears on.
+    pub fn new(view: T, keys: impl IntoIterator<Item = NamespacedName>) -> Self {
+        Self { view: Arc::new(view), keys: keys.into_iter().collect() }
+    }
+}
+
+/// An object has come, changed or gone.
+pub struct Change<T> {
+    /// The object.
+    pub name: NamespacedName,
+    /// The keys that it mapped to before, and those that it maps to now.
+    pub keys: BTreeSet<NamespacedName>,
+    /// Its view before.
+    pub old: Option<Arc<T>>,
+    /// Its view now.
+    pub new: Option<Arc<T>>,
+    /// Its last state, if the watch saw it being deleted.
+    pub deleted: Option<Arc<T>>,
+}
+
+/// The views of one kind. Whatever it returns is in the order of the objects' names.
+pub struct Store<T> {
+    objects: RefCell<BTreeMap<NamespacedName, Entry<T>>>,
+    /// Pairs of a key and an object.
+    index: RefCell<BTreeSet<(NamespacedName, NamespacedName)>>,
+}
+
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self { objects: RefCell::default(), index: RefCell::default() }
+    }
+}
+
+impl<T> Store<T> {
+    /// The view of one object.
+    pub fn get(&self, name: &NamespacedName) -> Option<Arc<T>> {
+        self.objects.borrow().get(name).map(|it| it.view.clone())
+    }
+
+    /// The name of every object.
+    pub fn names(&self) -> Vec<NamespacedName> {
+        self.objects.borrow().keys().cloned().collect()
+    }
+
+    /// The views that are `wanted`.
+    pub fn filter(&self, wanted: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
+        let objects = self.objects.borrow();
+        objects.values().filter(|it| wanted(&it.view)).map(|it| it.view.clone()).collect()
+    }
+
+    /// The keys of the objects whose views are `wanted`.
+    pub fn keys_of(&self, wanted: impl Fn(&T) -> bool) -> BTreeSet<NamespacedName> {
+        let objects = self.objects.borrow();
+        objects.values().filter(|it| wanted(&it.view)).flat_map(|it| &it.keys).cloned().collect()
+    }
+
+    /// The objects that map to `key`.
+    pub fn under(&self, key: &NamespacedName) -> Vec<(NamespacedName, Arc<T>)> {
+        let index = self.index.borrow();
+        let pairs = index.range((key.clone(), NamespacedName::default())..);
+        let names = pairs.take_while(|(it, _)| it == key).map(|(_, name)| name);
+        names.filter_map(|name| Some((name.clone(), self.get(name)?))).collect()
+    }
+
+    /// Stores or removes an object. A controller calls this to see its own write before the watch does.
+    pub fn put(&self, name: NamespacedName, entry: Option<Entry<T>>) -> Change<T> {
+        let (mut objects, mut index) = (self.objects.borrow_mut(), self.index.borrow_mut());
+        let old = objects.remove(&name);
+        for key in old.iter().flat_map(|it| &it.keys) {
+            index.remove(&(key.clone(), name.clone()));
+        }
+        index.extend(entry.iter().flat_map(|it| &it.keys).map(|key| (key.clone(), name.clone())));
+        let keys = old.iter().chain(&entry).flat_map(|it| &it.keys).cloned().collect();
+        let new = entry.as_ref().map(|it| it.view.clone());
+        objects.extend(entry.map(|entry| (name.clone(), entry)));
+        Change { name, keys, old: old.map(|it| it.view), new, deleted: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_object_maps_to_any_number_of_keys_and_a_change_names_the_old_and_the_new() {
+        let (store, name) = (Store::default(), |name: &str| NamespacedName::new("shop", name));
+        let keys = |letters: &str| Vec::from_iter(letters.split_whitespace().map(name));
+        store.put(name("other"), Some(Entry::new(0, keys("b"))));
+        for (mapped, changed, under) in [
+            (Some("a b"), "a b", [vec![1], vec![1, 0], vec![]]),
+            (Some("b c"), "a b c", [vec![], vec![1, 0], vec![1]]),
+            (Some(""), "b c", [vec![], vec![0], vec![]]),
+            (Some("a"), "a", [vec![1], vec![0], vec![]]),
+            (None, "a", [vec![], vec![0], vec![]]),
+        ] {
+            let change = store.put(name("one"), mapped.map(|it| Entry::new(1, keys(it))));
+            assert_eq!(Vec::from_iter(change.keys), keys(changed));
+            let views = |key| Vec::from_iter(store.under(&name(key)).into_iter().map(|it| *it.1));
+            assert_eq!(["a", "b", "c"].map(views), under, "{mapped:?}");
+        }
+    }
+}
