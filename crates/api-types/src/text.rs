@@ -17,6 +17,11 @@ pub fn some_of<T: ToString>(items: impl IntoIterator<Item = T>) -> String {
     }
 }
 
+/// The manual shows `""` for unset texts, so users write it.
+pub(crate) fn non_empty(text: &Option<String>) -> Option<&str> {
+    text.as_deref().filter(|text| !text.is_empty())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,10 +1,4 @@
-//! How a command's result becomes an exit code.
-
-use std::process::ExitCode;
-
-use anyhow::Result;
-
-use crate::output::{self, ReaderGone};
+//! The error that decides a command's exit code.
 
 /// The command understood what was asked, and the answer is no: exit 1.
 ///
@@ -12,14 +6,3 @@ use crate::output::{self, ReaderGone};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub(crate) struct Refused(pub(crate) String);
-
-pub(crate) fn conclude(result: Result<()>) -> ExitCode {
-    match result {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<ReaderGone>() => ExitCode::SUCCESS,
-        Err(error) => {
-            output::note(format_args!("error: {error:#}"));
-            ExitCode::from(if error.is::<Refused>() { 1 } else { 2 })
-        }
-    }
-}

@@ -19,29 +19,14 @@ mod survey;
 use std::{ffi::OsStr, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::FromArgMatches;
 
-use crate::{cluster::Connection, commands::Command, impersonation::Impersonation};
-
-/// Change stateful services on Kubernetes without losing them.
-#[derive(Parser)]
-#[command(
-    name = "fleetwright",
-    version,
-    after_help = "\
-Examples:
-  fleetwright status -A          Every fleet, and what its members wait for
-  fleetwright restart queue      Restart the members one at a time
-  fleetwright pause queue        Before planned work; `resume` afterwards
-
-Exit codes: 0 done or safe; 1 findings, or refused; 2 bad usage or unreadable input."
-)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    connection: Connection,
-}
+use crate::{
+    commands::{Cli, command},
+    exit::Refused,
+    impersonation::Impersonation,
+    output::ReaderGone,
+};
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -49,11 +34,7 @@ pub fn main() -> ExitCode {
     let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     cli.connection.impersonation = Impersonation::read(&matches);
     advice::remember(&cli.connection.options());
-    exit::conclude(run(cli))
-}
-
-fn command() -> clap::Command {
-    Impersonation::add_flags(Cli::command())
+    conclude(run(cli))
 }
 
 fn run(cli: Cli) -> Result<()> {
@@ -62,6 +43,17 @@ fn run(cli: Cli) -> Result<()> {
     // Dropping the runtime would wait for a name lookup that has outlived its deadline.
     runtime.shutdown_background();
     result
+}
+
+fn conclude(result: Result<()>) -> ExitCode {
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<ReaderGone>() => ExitCode::SUCCESS,
+        Err(error) => {
+            output::note(format_args!("error: {error:#}"));
+            ExitCode::from(if error.is::<Refused>() { 1 } else { 2 })
+        }
+    }
 }
 
 fn invoked_as() -> &'static str {
@@ -74,6 +66,8 @@ fn invoked_as() -> &'static str {
 
 #[cfg(test)]
 mod tests {
+    use clap::CommandFactory;
+
     use super::*;
 
     #[test]

@@ -11,6 +11,7 @@
 //! - A name that is read from an annotation is checked before it is used.
 
 mod choose;
+mod object;
 mod owner;
 mod reading;
 mod recovery;
@@ -21,10 +22,11 @@ mod volume;
 mod write;
 
 pub use choose::{Scope, choose};
+pub use object::Object;
 pub use owner::fleet_of;
 pub use reading::next_for_reading;
 pub use recovery::{Move, Recovery};
-pub use snapshot::{Object, Snapshot};
+pub use snapshot::Snapshot;
 pub use steps::next;
 pub use volume::{State, Volume};
 pub use write::{Action, Kind, Step, Write};

@@ -1,15 +1,6 @@
 //! What the cluster holds of one fleet.
 
-use fleetwright_api_types::{MAX_REPLICAS, keys::FLEET_LABEL};
-use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::Value;
-
-use crate::{State, Volume};
-
-/// An object as it was read. A Fleet whose spec cannot be parsed must not stop a recovery.
-#[derive(Clone, Debug, Deserialize)]
-pub struct Object(pub Value);
+use crate::{Object, State, Volume};
 
 /// The objects that a recovery rests on.
 ///
@@ -24,63 +15,6 @@ pub struct Snapshot {
     pub pods: Vec<Object>,
     pub claims: Vec<Object>,
     pub volumes: Vec<Volume>,
-}
-
-impl Object {
-    pub fn name(&self) -> &str {
-        self.text("/metadata/name")
-    }
-
-    pub fn uid(&self) -> &str {
-        self.text("/metadata/uid")
-    }
-
-    pub fn is_terminating(&self) -> bool {
-        self.0["metadata"]["deletionTimestamp"].is_string()
-    }
-
-    /// The volume that a claim names.
-    pub fn volume_name(&self) -> Option<&str> {
-        Some(self.text("/spec/volumeName")).filter(|name| !name.is_empty())
-    }
-
-    pub(crate) fn text(&self, pointer: &str) -> &str {
-        self.0.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
-    }
-
-    pub(crate) fn items(&self, pointer: &str) -> impl Iterator<Item = &Value> + use<'_> {
-        self.0.pointer(pointer).and_then(Value::as_array).into_iter().flatten()
-    }
-
-    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
-        self.0["metadata"]["annotations"][key].as_str()
-    }
-
-    pub(crate) fn fleet_label(&self) -> Option<&str> {
-        self.0["metadata"]["labels"][FLEET_LABEL].as_str()
-    }
-
-    pub(crate) fn created(&self) -> Timestamp {
-        self.text("/metadata/creationTimestamp").parse().unwrap_or_default()
-    }
-
-    pub(crate) fn phase(&self) -> &str {
-        self.text("/status/phase")
-    }
-
-    pub(crate) fn replicas(&self) -> u32 {
-        let count = self.0["spec"]["replicas"].as_i64().unwrap_or_default();
-        count.min(MAX_REPLICAS.into()).try_into().unwrap_or_default()
-    }
-
-    pub(crate) fn is_ready(&self) -> bool {
-        let says_so = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
-        !self.is_terminating() && self.items("/status/conditions").any(says_so)
-    }
-
-    pub(crate) fn has_disk(&self, name: &str) -> bool {
-        self.items("/spec/disks").any(|disk| disk["name"] == name)
-    }
 }
 
 impl Snapshot {

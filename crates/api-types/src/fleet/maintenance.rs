@@ -8,8 +8,8 @@ use jiff::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Invalid, non_empty};
-use crate::Duration;
+use super::Invalid;
+use crate::{Duration, text::non_empty};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

@@ -6,6 +6,7 @@
 mod bucket;
 mod disk;
 mod gate;
+mod invalid;
 mod maintenance;
 mod network;
 mod policy;
@@ -21,6 +22,7 @@ pub use self::{
     bucket::{Bucket, BucketLocation},
     disk::{AccessMode, Disk},
     gate::Gate,
+    invalid::Invalid,
     maintenance::{Day, Maintenance, Window, WindowState},
     network::{Isolation, Port},
     policy::{
@@ -28,9 +30,8 @@ pub use self::{
         RolloutStrategy,
     },
     template::PodTemplate,
-    validate::Invalid,
 };
-use crate::{Duration, FleetStatus};
+use crate::{Duration, FleetStatus, text::non_empty};
 
 /// The service to run, and how it may be changed and repaired.
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -155,11 +156,6 @@ pub(crate) const MAX_DISKS: u8 = 16;
 
 fn default_replicas() -> i32 {
     3
-}
-
-/// The manual shows `""` for unset texts, so users write it.
-fn non_empty(text: &Option<String>) -> Option<&str> {
-    text.as_deref().filter(|text| !text.is_empty())
 }
 
 impl Fleet {

@@ -5,22 +5,8 @@ use std::{collections::HashSet, hash::Hash};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Bucket, Disk, FleetSpec, Gate, Layout, MAX_DISKS, MAX_PORTS, Profile};
+use super::{Bucket, Disk, FleetSpec, Gate, Invalid, Layout, MAX_DISKS, MAX_PORTS, Profile};
 use crate::{Duration, Quantity};
-
-/// A field of a Fleet that cannot be acted on, and what to do about it.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{field}: {fix}")]
-pub struct Invalid {
-    field: String,
-    fix: String,
-}
-
-impl Invalid {
-    pub fn new(field: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { field: field.into(), fix: fix.into() }
-    }
-}
 
 type Checked = Result<(), Invalid>;
 

@@ -1,4 +1,4 @@
-//! Turns a chart's values schema into a structural schema. No I/O.
+//! Converts a chart's values schema into a structural schema. No I/O.
 //!
 //! An Application holds only what overrides the chart's own values, and Helm checks the merged
 //! result against the whole schema. So leaving a check out is safe, and three are left out on

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap_complete::Shell;
 
-use crate::{cluster::Connection, output};
+use crate::output;
 
 /// Print a shell's completion script
 #[derive(clap::Args)]
@@ -17,10 +17,10 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(crate) async fn run(self, _: &Connection) -> Result<()> {
+    pub(crate) fn run(self, mut root: clap::Command) -> Result<()> {
         // clap_complete panics when a write fails, so it gets a buffer.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut crate::command(), "fleetwright", &mut script);
+        clap_complete::generate(self.shell, &mut root, "fleetwright", &mut script);
         output::print(String::from_utf8(script)?.trim_end())
     }
 }

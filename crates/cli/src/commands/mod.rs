@@ -1,5 +1,5 @@
-//! One module for each command. Each has an `Args` with `async fn run(self, &Connection)`, whose
-//! doc comment is the command's help.
+//! One module for each command. Each has an `Args`, whose doc comment is the command's help and
+//! whose `run` does the work.
 
 mod adopt;
 mod audit;
@@ -19,20 +19,47 @@ mod upgrade;
 mod volumes;
 
 use anyhow::Result;
+use clap::{CommandFactory, Parser};
 
-use crate::cluster::Connection;
+use crate::{cluster::Connection, impersonation::Impersonation};
+
+/// Change stateful services on Kubernetes without losing them.
+#[derive(Parser)]
+#[command(
+    name = "fleetwright",
+    version,
+    after_help = "\
+Examples:
+  fleetwright status -A          Every fleet, and what its members wait for
+  fleetwright restart queue      Restart the members one at a time
+  fleetwright pause queue        Before planned work; `resume` afterwards
+
+Exit codes: 0 done or safe; 1 findings, or refused; 2 bad usage or unreadable input."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) connection: Connection,
+}
+
+pub(crate) fn command() -> clap::Command {
+    Impersonation::add_flags(Cli::command())
+}
 
 macro_rules! commands {
     ($($name:ident => $module:ident,)*) => {
         #[derive(clap::Subcommand)]
         pub(crate) enum Command {
             $($name($module::Args),)*
+            Completions(completions::Args),
         }
 
         impl Command {
             pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
                 match self {
                     $(Self::$name(args) => args.run(connection).await,)*
+                    Self::Completions(args) => args.run(command()),
                 }
             }
         }
@@ -56,5 +83,4 @@ commands! {
     Migrate => migrate,
     Tree => tree,
     Audit => audit,
-    Completions => completions,
 }

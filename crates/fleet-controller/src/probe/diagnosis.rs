@@ -39,7 +39,7 @@ pub(super) async fn make(
     Ok(Diagnosis { phase: (pod.phase, phase), prospect })
 }
 
-/// Without the right to read them there is no evidence, and the member counts as starting.
+/// Without the right to read them nothing shows a fault, and the member counts as starting.
 async fn read_events(
     writer: &Writer,
     fleet: &FleetView,

@@ -6,7 +6,7 @@ use fleetwright_api_types::{
 };
 use serde_json::{Value, json};
 
-use super::Work;
+use super::work::Work;
 use crate::{
     Action, Kind, Move, Object, Recovery, Refusal, Snapshot, State, Step, Volume,
     recovery::{Displaced, WEEK},

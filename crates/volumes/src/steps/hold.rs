@@ -7,7 +7,7 @@ use fleetwright_api_types::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::Work;
+use super::work::Work;
 use crate::{
     Kind, Object, Recovery, Refusal, Snapshot, Step,
     write::{annotations, patch},

@@ -2,6 +2,7 @@
 
 mod displace;
 mod hold;
+mod work;
 
 use std::collections::BTreeMap;
 
@@ -10,6 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(crate) use self::displace::{check_claim, second_down};
+use self::work::Work;
 use crate::{
     Action, Kind, Move, Recovery, Refusal, Snapshot, Step, Volume,
     write::{annotations, await_binding, create_claim, ensure_namespace, patch, reserve, write},
@@ -53,14 +55,6 @@ fn volume_of<'a>(it: &Move, of: &Recovery, cluster: &'a Snapshot) -> Result<&'a 
     })
 }
 
-struct Work<'a> {
-    recovery: &'a Recovery,
-    first: &'a Volume,
-    moves: Vec<(&'a Move, &'a Volume)>,
-    cluster: &'a Snapshot,
-    allow_downtime: bool,
-}
-
 impl Work<'_> {
     fn swap(&self) -> Result<Step, Refusal> {
         hold::check(self)?;
@@ -89,11 +83,6 @@ impl Work<'_> {
     fn each(&self, step: impl Fn(&Self, &Move, &Volume) -> Option<Step>) -> Option<Step> {
         let steps = self.moves.iter().filter_map(|(it, volume)| step(self, it, volume));
         steps.min_by_key(|step| matches!(step, Step::Wait(_)))
-    }
-
-    fn store(&self, recovery: &Recovery) -> Step {
-        let note = annotations(json!({RECOVERY: json!(recovery).to_string()}));
-        patch("note the recovery on", Kind::Volume, &self.first.object, note)
     }
 
     fn reserve(&self, it: &Move, volume: &Volume) -> Option<Step> {

@@ -7,7 +7,12 @@ use fleetwright_migration::FieldRules;
 use fleetwright_schema_check::{Change, Crd, Finding, Report, Rule, Severity, Version};
 use serde_json::Value;
 
-use super::{Args, FailOn, dry_run, input::Bundle, live, release, rules};
+use super::{
+    args::{Args, FailOn},
+    dry_run,
+    input::Bundle,
+    live, release, rules,
+};
 use crate::cluster::Cluster;
 
 pub(super) struct Inquiry<'a> {

@@ -1,6 +1,7 @@
 //! `fleetwright check`.
 
 mod accept;
+mod args;
 mod dry_run;
 mod input;
 mod inquiry;
@@ -10,85 +11,23 @@ mod rules;
 
 use std::{
     io::{self, BufWriter, Write},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_schema_check::{Report, Requirement};
 
-use self::{input::Bundle, inquiry::Inquiry};
-pub(crate) use self::{input::read_crds, rules::read_rules};
+pub(crate) use self::{args::Args, input::read_crds, rules::read_rules};
+use self::{
+    args::{FailOn, Format},
+    input::Bundle,
+    inquiry::Inquiry,
+};
 use crate::{
-    cluster::{Cluster, Connection, object_name},
+    cluster::{Cluster, Connection},
     exit::Refused,
     output::{self, ReaderGone},
 };
-
-/// Report what a CRD upgrade would break or lose
-///
-/// Compares new CRDs with those in the cluster, and tries the objects of all namespaces, or of -n,
-/// against them. It changes nothing in the cluster.
-#[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  helm template books ./chart --include-crds | fleetwright check -f -
-  fleetwright check -f crds/ --fail-on loss
-  fleetwright check -f new.yaml --from old.yaml --objects manifests/ -o markdown
-  fleetwright check -f crds/ --accept accepted.yaml
-  fleetwright check --require clusters.books.example.com:spec.superuser")]
-pub(crate) struct Args {
-    /// The new CRDs: a file, a folder, a chart's folder or archive, or - for standard input
-    #[arg(short = 'f', long = "filename", value_name = "NEW", required_unless_present = "require")]
-    new: Vec<PathBuf>,
-    /// Read the old CRDs from here, and use no cluster
-    #[arg(long, value_name = "OLD")]
-    from: Vec<PathBuf>,
-    /// Read the objects from here
-    #[arg(long, value_name = "FILE", requires = "new")]
-    objects: Vec<PathBuf>,
-    /// Report what remains after the field rules of these Migrations
-    #[arg(long, value_name = "FILE", requires = "new")]
-    migration: Vec<PathBuf>,
-    /// Fail unless this field will be served
-    #[arg(long, value_name = "CRD:PATH")]
-    require: Vec<Requirement>,
-    /// The Helm release that NEW replaces [default: the one that owns its CRDs]
-    #[arg(long, value_name = "NAME", value_parser = object_name, requires = "new")]
-    release: Option<String>,
-    /// NEW is only part of a release: a CRD that it lacks is not being removed
-    #[arg(long, conflicts_with = "release")]
-    partial: bool,
-    /// Let the reviewed findings in this file pass
-    #[arg(long, value_name = "FILE", requires = "new")]
-    accept: Option<PathBuf>,
-    /// Write the present findings to the file of --accept, keeping its reasons
-    #[arg(long, requires = "accept")]
-    update_accepted: bool,
-    /// What makes the exit code 1
-    #[arg(long, value_name = "LEVEL", default_value = "breaking")]
-    fail_on: FailOn,
-    /// Print the affected values, which can be secrets
-    #[arg(long)]
-    show_values: bool,
-    /// The report's format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum FailOn {
-    /// Anything but notices and accepted findings
-    Breaking,
-    /// Harm to an actual object, an unknown, or an unmet --require
-    Loss,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Markdown,
-}
 
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {

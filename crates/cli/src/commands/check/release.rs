@@ -9,7 +9,7 @@ use fleetwright_schema_check::{
 };
 use serde_json::Value;
 
-use super::{Args, input::Bundle};
+use super::{args::Args, input::Bundle};
 
 /// The Helm releases that the new CRDs replace.
 pub(super) struct Releases {

@@ -1,6 +1,7 @@
 //! `fleetwright migrate`.
 
 mod input;
+mod job;
 mod rbac;
 mod report;
 mod rivals;
@@ -14,7 +15,10 @@ use fleetwright_migration::{Caller, Error, Goal, Rename, Report};
 use fleetwright_ownership::Writer;
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::input::{Input, Named};
+use self::{
+    input::{Input, Named},
+    job::Job,
+};
 use crate::{
     cluster::Connection,
     exit::Refused,
@@ -60,14 +64,6 @@ pub(crate) struct Args {
 enum Print {
     Shim(shim::Args),
     Rbac(rbac::Args),
-}
-
-/// One Migration, ready to run.
-struct Job {
-    name: String,
-    goal: Goal,
-    dry_run: bool,
-    rename: Rename,
 }
 
 impl Args {

@@ -5,7 +5,7 @@ use fleetwright_api_types::MigrationCounts;
 use fleetwright_migration::{Goal, Planned, Report};
 use serde_json::{Value, json};
 
-use super::Job;
+use super::job::Job;
 use crate::output::{self, Format};
 
 pub(super) fn print<'a>(

@@ -1,5 +1,6 @@
 //! `fleetwright status`.
 
+mod args;
 mod report;
 mod text;
 mod watch;
@@ -7,35 +8,13 @@ mod watch;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
+pub(crate) use self::args::Args;
 use self::report::Report;
 use crate::{
-    advice,
-    cluster::{Cluster, Connection, object_name},
+    cluster::Connection,
     fleets::{self, operator::Operators},
-    output::{self, Format},
+    output,
 };
-
-/// Show members, what each waits for, and when the operator will act
-///
-/// Exits 0 whatever state the fleets are in. To wait for one in a script, use
-/// `kubectl wait --for=condition=Ready`.
-#[derive(clap::Args)]
-#[command(after_help = "\
-Examples:
-  fleetwright status queue
-  fleetwright status queue --watch
-  fleetwright status -A -o json")]
-pub(crate) struct Args {
-    /// The fleet to show [default: all in the namespace]
-    #[arg(value_parser = object_name)]
-    fleet: Option<String>,
-    /// Print again whenever something changes
-    #[arg(short, long)]
-    watch: bool,
-    /// The report's format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
-}
 
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
@@ -52,21 +31,5 @@ impl Args {
         let now = Timestamp::now();
         let report = Report::of(&list.items, |fleet| operators.presence(fleet), now);
         output::print(self.render(&cluster, &report, now)?)
-    }
-
-    fn field_selector(&self) -> Option<String> {
-        self.fleet.as_ref().map(|name| format!("metadata.name={name}"))
-    }
-
-    fn render(&self, cluster: &Cluster, report: &Report, now: Timestamp) -> Result<String> {
-        Ok(match (self.output, &self.fleet) {
-            (Format::Json, _) if self.watch => serde_json::to_string(report)?,
-            (Format::Json, _) => serde_json::to_string_pretty(report)?,
-            (Format::Text, _) if !report.fleets.is_empty() => {
-                advice::with_flags(text::render(report, now))
-            }
-            (Format::Text, Some(name)) => format!("{name} has been deleted."),
-            (Format::Text, None) => format!("There is no fleet in {}.", cluster.scope()),
-        })
     }
 }
