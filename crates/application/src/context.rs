@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use fleetwright_client::Writer;
 use fleetwright_metrics::Metrics;
-use fleetwright_ownership::Writer;
 
 pub(crate) struct Context {
     pub(crate) writer: Writer,

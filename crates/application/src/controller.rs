@@ -2,8 +2,9 @@
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
+use fleetwright_client::Writer;
 use fleetwright_metrics::Metrics;
-use fleetwright_ownership::{Error, Failure, Writer};
+use fleetwright_ownership::{Error, Failure};
 use fleetwright_runtime::{Attempt, Outcome, Reconciler, WorkQueue};
 use tokio::time::Instant;
 use tracing::{Instrument, info_span};

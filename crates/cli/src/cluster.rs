@@ -4,8 +4,8 @@ use std::{error::Error, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use fleetwright_api_types::{Duration, text::is_plain_name};
-use fleetwright_client::{ClientConfig, Options, with_retries};
-use fleetwright_ownership::{Failure, Writer};
+use fleetwright_client::{ClientConfig, Options, Writer, with_retries};
+use fleetwright_ownership::Failure;
 use kube::Client;
 
 use crate::{exit::Refused, impersonation::Impersonation};

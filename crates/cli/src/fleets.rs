@@ -10,7 +10,8 @@ use std::pin::pin;
 
 use anyhow::{Context, Result};
 use fleetwright_api_types::{Fleet, keys};
-use fleetwright_ownership::{Page, Target, pages};
+use fleetwright_client::{Page, pages};
+use fleetwright_ownership::Target;
 use futures::TryStreamExt;
 use kube::{
     Api, ResourceExt,

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use fleetwright_client::Writer;
 use fleetwright_fleet_planner::Config;
 use fleetwright_metrics::Metrics;
-use fleetwright_ownership::Writer;
 
 use crate::{
     cache::Cache, installs::Installs, limiter::ReplacementLimiter, unused::UnusedReservations,

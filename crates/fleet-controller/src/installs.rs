@@ -4,7 +4,8 @@
 use std::{collections::HashMap, time::Duration};
 
 use fleetwright_api_types::{lease::NAMESPACES, rbac::LEASE};
-use fleetwright_ownership::{Error, Failure, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Error, Failure, Target};
 use k8s_openapi::api::coordination::v1::Lease;
 use kube::ResourceExt;
 use tokio::{sync::Mutex, time::Instant};

@@ -4,12 +4,13 @@
 //! that one reconcile still owns the fleet.
 
 use fleetwright_api_types::{ReplacedDisk, keys::REPLACE_REQUESTED};
+use fleetwright_client::Writer;
 use fleetwright_fleet_planner::{
     ReplaceError, check_request,
     view::{Key, request_text},
 };
 use fleetwright_fleet_state::{Claim, Member};
-use fleetwright_ownership::{Guard, Target, Writer};
+use fleetwright_ownership::{Guard, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::json;

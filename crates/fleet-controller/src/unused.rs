@@ -6,8 +6,9 @@
 use std::{cell::RefCell, collections::HashMap, time::Duration};
 
 use fleetwright_api_types::{BucketLocation, BucketReservation, Reservation, keys::FLEET_LABEL};
+use fleetwright_client::{Removal, Writer};
 use fleetwright_fleet_planner::view::{Key, PodView};
-use fleetwright_ownership::{Error, Failure, Guard, Removal, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Guard, Target};
 use fleetwright_runtime::NamespacedName;
 use k8s_openapi::api::core::v1::Pod;
 use tokio::time::Instant;

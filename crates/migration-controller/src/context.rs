@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use fleetwright_client::Writer;
 use fleetwright_metrics::Metrics;
-use fleetwright_ownership::Writer;
 use fleetwright_runtime::{Store, WorkQueue};
 use http::{HeaderValue, Request};
 use kube::{Client, client::Body};

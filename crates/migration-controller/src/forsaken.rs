@@ -5,8 +5,9 @@
 
 use std::{rc::Rc, time::Duration};
 
+use fleetwright_client::Writer;
 use fleetwright_migration::{Error, holding_accounts, release_forsaken};
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_ownership::Target;
 use fleetwright_runtime::{Attempt, Outcome, Reconciler};
 
 use crate::context::Context;

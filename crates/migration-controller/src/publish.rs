@@ -1,9 +1,10 @@
 //! Writes a Migration's status, Events and metrics.
 
 use fleetwright_api_types::{Health, Migration, MigrationStatus};
+use fleetwright_client::Happening;
 use fleetwright_metrics::MigrationFigures;
 use fleetwright_migration::Report;
-use fleetwright_ownership::{Error, Happening, Target};
+use fleetwright_ownership::{Error, Target};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};

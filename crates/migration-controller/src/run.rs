@@ -9,8 +9,9 @@ use std::{
 };
 
 use fleetwright_api_types::MigrationMode;
+use fleetwright_client::Writer;
 use fleetwright_migration::{Caller, Error, Goal, Progress, Rename, Report};
-use fleetwright_ownership::{Error as RequestError, Failure, Target, Writer};
+use fleetwright_ownership::{Error as RequestError, Failure, Target};
 use fleetwright_runtime::{Entry, Outcome, Reflector, Store, StoreEvent, Watch};
 use kube::{Client, api::DynamicObject, core::PartialObjectMeta};
 use tokio::task::JoinSet;

@@ -9,7 +9,7 @@ use std::{
     io::{self, Seek, Write},
 };
 
-use fleetwright_ownership::Writer;
+use fleetwright_client::Writer;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 

@@ -1,12 +1,8 @@
-//! Every write that Fleetwright makes to a cluster, and the graph of what owns what.
+//! What owns what in a cluster, and which objects and fields are ours. No I/O.
 //!
 //! Invariants:
-//! - Other controllers' finalizers, owner references, labels, annotations and fields survive a
-//!   write. Nothing here replaces a whole object, and a retry starts from a new read.
-//! - A delete names the UID that the caller judged.
 //! - An object that has our name and is not ours is never applied to; it must be taken over first.
-//! - Every call has a deadline, and every list is paged.
-//! - Only `requests` does I/O, and no other module imports it.
+//! - What others have written on an object survives its re-creation.
 
 mod catalog;
 mod error;
@@ -15,7 +11,6 @@ mod graph;
 mod handover;
 mod manifest;
 mod meta;
-mod requests;
 mod target;
 
 pub use catalog::{Catalog, Discovery, Gap, Kind};
@@ -24,7 +19,6 @@ pub use graph::{Branch, Fate, Finding, Graph, Identity, RecordQuery, Rule, SpecQ
 pub use handover::{Handover, Reach};
 pub use manifest::{Footprint, Manifest, Owner, Standing};
 pub use meta::Meta;
-pub use requests::*;
 pub use target::{Guard, Target};
 
 /// The field manager of all our writes.

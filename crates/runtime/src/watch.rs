@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use fleetwright_ownership::Listed;
+use fleetwright_client::Listed;
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
     Api, Client, Resource, api::ApiResource, core::DynamicResourceScope, runtime::watcher::Config,

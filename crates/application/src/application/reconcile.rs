@@ -2,7 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_ownership::{Error, Failure, Happening, Owner, Target};
+use fleetwright_client::Happening;
+use fleetwright_ownership::{Error, Failure, Owner, Target};
 use fleetwright_runtime::Outcome;
 use jiff::Timestamp;
 use kube::api::DynamicObject;

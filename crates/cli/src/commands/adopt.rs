@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use fleetwright_api_types::Bucket;
+use fleetwright_client::Writer;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::adopt::{Celld, Draft, Found, Wishes, draft};
-use fleetwright_ownership::{Error, Failure, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Target};
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::Value;

@@ -1,12 +1,13 @@
 //! Takes over a running workload, and labels what it makes without our label.
 
 use fleetwright_api_types::{Fleet, keys::SUPERSEDED_OPERATION};
+use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption, Write},
     render::{Renderer, RestartMarks},
 };
 use fleetwright_fleet_planner::{adoption, view::Unlabelled};
-use fleetwright_ownership::{Error, Failure, Footprint, Guard, Removal, Target};
+use fleetwright_ownership::{Error, Failure, Footprint, Guard, Target};
 use kube::{ResourceExt, core::PartialObjectMeta};
 
 use super::{Actor, Undone};

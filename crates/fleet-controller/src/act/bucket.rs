@@ -3,9 +3,10 @@
 use fleetwright_api_types::{
     BucketReservation, BucketReservationSpec, BucketStanding, Reservation,
 };
+use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_fleet_planner::bucket::{self, Task};
-use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
+use fleetwright_ownership::{Error, Failure, Guard, Target};
 use serde_json::json;
 
 use super::{Actor, Undone};

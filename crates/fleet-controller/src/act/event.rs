@@ -3,8 +3,9 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use fleetwright_api_types::Fleet;
+use fleetwright_client::Happening;
 use fleetwright_fleet_planner::view::Holder;
-use fleetwright_ownership::{Error, Failure, Happening};
+use fleetwright_ownership::{Error, Failure};
 
 use super::Actor;
 

@@ -7,6 +7,7 @@ mod step;
 mod volumes;
 
 use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
+use fleetwright_client::Writer;
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_fleet_planner as planner;
 use fleetwright_fleet_planner::{
@@ -14,7 +15,7 @@ use fleetwright_fleet_planner::{
     view::{FleetView, Observed},
 };
 use fleetwright_fleet_state::{Freeze, Object};
-use fleetwright_ownership::{Error, Failure, Footprint, Guard, Writer};
+use fleetwright_ownership::{Error, Failure, Footprint, Guard};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
 

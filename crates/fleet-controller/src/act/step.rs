@@ -3,10 +3,11 @@
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
 use fleetwright_api_types::keys::{REPLACE_REQUESTED, REPLACING, RETAINED_FROM};
+use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::render::update_strategy;
 use fleetwright_fleet_planner::{view::intent_text, volumes};
 use fleetwright_fleet_state::{Cause, Claim, Object, Replacement, Step, UpdateStrategy};
-use fleetwright_ownership::{Error, Failure, Guard, Removal, Target};
+use fleetwright_ownership::{Error, Failure, Guard, Target};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};

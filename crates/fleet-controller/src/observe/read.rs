@@ -6,10 +6,11 @@ use std::{
 };
 
 use fleetwright_api_types::{Fleet, Layout, keys::FLEET_LABEL};
+use fleetwright_client::Writer;
 use fleetwright_fleet_planner::view::{
     ClaimView, FleetView, Key, Observed, PodView, VolumeView, WorkloadView,
 };
-use fleetwright_ownership::{Error, Failure, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Target};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},

@@ -1,7 +1,8 @@
 //! Reads all that a take-over is judged by. None of it has our label, so no cache holds it.
 
+use fleetwright_client::Writer;
 use fleetwright_fleet_lifecycle::adopt::Found;
-use fleetwright_ownership::{Error, Target, Writer};
+use fleetwright_ownership::{Error, Target};
 use k8s_openapi::api::{
     core::v1::{PersistentVolumeClaim, Pod, Service},
     networking::v1::NetworkPolicy,

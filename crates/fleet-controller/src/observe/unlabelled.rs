@@ -3,8 +3,9 @@
 //! It makes such Pods until every member has left the old revision, and such claims for good.
 
 use fleetwright_api_types::keys::FLEET_LABEL;
+use fleetwright_client::Writer;
 use fleetwright_fleet_planner::view::{Observed, PodView, Unlabelled, ordinal_in};
-use fleetwright_ownership::{Error, Writer};
+use fleetwright_ownership::Error;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 

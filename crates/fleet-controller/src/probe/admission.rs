@@ -4,10 +4,11 @@
 //! can stop a member whose successor will never be made.
 
 use fleetwright_api_types::{Fleet, Layout};
+use fleetwright_client::Writer;
 use fleetwright_fleet_lifecycle::render::{Renderer, RestartMarks};
 use fleetwright_fleet_planner::view::Observed;
 use fleetwright_fleet_state::Admission;
-use fleetwright_ownership::{Error, Failure, Writer};
+use fleetwright_ownership::{Error, Failure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 

@@ -1,12 +1,13 @@
 //! Reads what shows why a member does not start, and whether it could on new disks.
 
+use fleetwright_client::{Listed, Writer};
 use fleetwright_fleet_planner::{
     Diagnosis, events,
     placement::{self, Rule},
     view::{FleetView, NodeView},
 };
 use fleetwright_fleet_state::{self as state, Member, PodState, Prospect};
-use fleetwright_ownership::{Error, Failure, Listed, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Target};
 use k8s_openapi::api::{
     core::v1::{Event, PersistentVolume, Pod},
     storage::v1::StorageClass,

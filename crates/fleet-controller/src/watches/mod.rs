@@ -3,10 +3,11 @@
 mod crds;
 
 use fleetwright_api_types::{BucketReservation, Fleet, Reservation, keys::FLEET_LABEL};
+use fleetwright_client::STASH_LABEL;
 use fleetwright_fleet_planner::view::{
     ClaimView, FleetView, NodeView, PodView, VolumeView, WorkloadView,
 };
-use fleetwright_ownership::{Footprint, STASH_LABEL};
+use fleetwright_ownership::Footprint;
 use fleetwright_runtime::{Change, Entry, NamespacedName, Store, StoreEvent, Watch, Watched};
 use futures::future::{LocalBoxFuture, join_all};
 use k8s_openapi::{

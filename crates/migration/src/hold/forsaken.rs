@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::keys;
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::Target;
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::Value;

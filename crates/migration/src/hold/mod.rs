@@ -10,7 +10,8 @@ use std::{
 };
 
 use fleetwright_api_types::DeploymentRef;
-use fleetwright_ownership::{Failure, Guard, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Failure, Guard, Target};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{apps::v1::Deployment, core::v1::Pod},

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 
 use fleetwright_api_types::{keys, text::some_of};
-use fleetwright_ownership::{Extent, Gap, Meta, Target};
+use fleetwright_client::Extent;
+use fleetwright_ownership::{Gap, Meta, Target};
 use futures::future::try_join_all;
 use serde_json::Value;
 

@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::KindRef;
-use fleetwright_ownership::{Catalog, Kind, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Catalog, Kind, Target};
 use fleetwright_schema_check::{Crd, Version};
 use serde_json::Value;
 

@@ -41,7 +41,8 @@ mod validate;
 use std::{cell::RefCell, collections::HashSet, time::Duration};
 
 use fleetwright_api_types::MigrationSpec;
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::Target;
 use kube::core::Selector;
 
 use self::{children::Written, ends::Ends, pass::Pass};

@@ -2,7 +2,8 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use fleetwright_ownership::{Failure, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Failure, Target};
 use futures::{StreamExt, future::try_join_all, stream};
 use kube::core::SelectorExt;
 use serde_json::Value;

@@ -2,7 +2,8 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use fleetwright_ownership::{Error as RequestError, Failure, Guard, Removal, Target};
+use fleetwright_client::Removal;
+use fleetwright_ownership::{Error as RequestError, Failure, Guard, Target};
 use serde_json::{Value, json};
 
 use super::{

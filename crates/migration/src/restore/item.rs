@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use fleetwright_ownership::Writer;
+use fleetwright_client::Writer;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 

@@ -5,7 +5,8 @@ mod undo;
 
 use std::path::{Path, PathBuf};
 
-use fleetwright_ownership::{Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::Target;
 use k8s_openapi::api::apps::v1::Deployment;
 use serde::Serialize;
 use serde_json::Value;

@@ -5,7 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_ownership::{Error, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Error, Target};
 use fleetwright_schema_check::Crd;
 use k8s_openapi::api::{
     core::v1::Pod,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use fleetwright_ownership::{Failure, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Failure, Target};
 use fleetwright_schema_check::Crd;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::ApiResource;

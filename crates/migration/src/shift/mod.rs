@@ -17,7 +17,7 @@ mod writers;
 
 use std::{cell::RefCell, path::Path as FilePath, time::Duration};
 
-use fleetwright_ownership::Writer;
+use fleetwright_client::Writer;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 

@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use fleetwright_ownership::Writer;
+use fleetwright_client::Writer;
 use fleetwright_schema_check::Crd;
 use futures::{StreamExt, stream};
 

@@ -1,6 +1,7 @@
 //! The Secrets that `toSecret` rules refer to.
 
-use fleetwright_ownership::{Guard, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Guard, Target};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::{Value, json};
 

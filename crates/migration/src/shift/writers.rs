@@ -6,7 +6,8 @@ use std::{
 };
 
 use fleetwright_api_types::{DeploymentRef, MigrationSpec};
-use fleetwright_ownership::{Failure, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::Failure;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 

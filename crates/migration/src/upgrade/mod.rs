@@ -6,7 +6,7 @@ mod reshape;
 
 use std::path::{Path, PathBuf};
 
-use fleetwright_ownership::Writer;
+use fleetwright_client::Writer;
 use fleetwright_schema_check::{Change, Crd, Finding};
 use jiff::Timestamp;
 use serde::Serialize;

@@ -10,8 +10,9 @@ use std::{
     time::Duration,
 };
 
+use fleetwright_client::Listed;
 use fleetwright_metrics::{Activity, Metrics};
-use fleetwright_ownership::{Error, Failure, Listed};
+use fleetwright_ownership::{Error, Failure};
 use futures::{
     FutureExt, StreamExt,
     future::{LocalBoxFuture, join_all},

@@ -3,7 +3,8 @@
 use std::pin::pin;
 
 use anyhow::{Context, Result};
-use fleetwright_ownership::{Extent, Meta, Page, pages};
+use fleetwright_client::{Extent, Page, pages};
+use fleetwright_ownership::Meta;
 use fleetwright_schema_check::Crd;
 use futures::TryStreamExt;
 use kube::{

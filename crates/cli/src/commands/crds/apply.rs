@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use fleetwright_api_types::keys::{NEVER_PRUNED, VERSION};
-use fleetwright_ownership::{Error, Guard, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Error, Guard, Target};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::ResourceExt;
 use semver::Version;

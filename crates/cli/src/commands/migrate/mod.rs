@@ -11,8 +11,8 @@ use std::{path::PathBuf, pin::pin};
 
 use anyhow::{Result, ensure};
 use fleetwright_api_types::MigrationMode;
+use fleetwright_client::Writer;
 use fleetwright_migration::{Caller, Error, Goal, Rename, Report};
-use fleetwright_ownership::Writer;
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::{

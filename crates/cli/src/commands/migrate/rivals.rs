@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, bail};
 use fleetwright_api_types::{Migration, MigrationMode};
+use fleetwright_client::Writer;
 use fleetwright_migration::{Goal, check_runnable};
-use fleetwright_ownership::{Error, Failure, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Target};
 
 use super::input::Named;
 use crate::exit::Refused;

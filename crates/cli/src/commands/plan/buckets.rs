@@ -3,7 +3,8 @@
 use fleetwright_api_types::{
     Bucket, BucketLocation, BucketReservation, BucketStanding, Fleet, FleetRef, Reservation,
 };
-use fleetwright_ownership::{Error, Failure, Target, Writer};
+use fleetwright_client::Writer;
+use fleetwright_ownership::{Error, Failure, Target};
 use kube::ResourceExt;
 use serde_json::Value;
 

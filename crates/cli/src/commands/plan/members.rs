@@ -2,8 +2,9 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
+use fleetwright_client::Writer;
 use fleetwright_fleet_lifecycle::adopt::Found;
-use fleetwright_ownership::{Error, Target, Writer};
+use fleetwright_ownership::{Error, Target};
 use k8s_openapi::api::{
     apps::v1::{ControllerRevision, ReplicaSet},
     core::v1::Pod,

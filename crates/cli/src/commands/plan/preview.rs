@@ -1,12 +1,13 @@
 //! Dry runs of one Fleet and of what the operator's renderer makes of it.
 
 use fleetwright_api_types::{Fleet, FleetSpec, RolloutStrategy, WindowState};
+use fleetwright_client::Writer;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption},
     render::{Companion, Renderer, RestartMarks},
 };
-use fleetwright_ownership::{Error, Failure, Footprint, Guard, Manifest, Standing, Target, Writer};
+use fleetwright_ownership::{Error, Failure, Footprint, Guard, Manifest, Standing, Target};
 use jiff::Timestamp;
 use kube::{
     ResourceExt,

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
-use fleetwright_ownership::{Error, Failure, Guard, Removal, Target, Writer};
+use fleetwright_client::{Removal, Writer};
+use fleetwright_ownership::{Error, Failure, Guard, Target};
 use fleetwright_volumes::{Action, Kind, Object, Recovery, Snapshot, Volume, Write};
 use k8s_openapi::api::{
     apps::v1::StatefulSet,

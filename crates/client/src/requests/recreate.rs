@@ -5,12 +5,12 @@
 
 use std::collections::BTreeSet;
 
+use fleetwright_ownership::{Error, Failure, Guard, Owner, Target};
 use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::runtime::RawExtension};
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
 use super::{delete::Removal, writer::Writer};
-use crate::{Error, Failure, Guard, Owner, Target};
 
 /// Label on a stash: the name of the object that it holds.
 pub const STASH_LABEL: &str = "fleetwright.dev/stash-of";

@@ -1,6 +1,6 @@
 //! Repeats a guarded write that someone else's write got ahead of.
 
-use crate::{Error, Failure};
+use fleetwright_ownership::{Error, Failure};
 
 const ATTEMPTS: usize = 5;
 

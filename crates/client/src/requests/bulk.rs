@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use fleetwright_ownership::{Error, Target};
 use json_patch::jsonptr::PointerBuf;
 use kube::api::ListParams;
 use serde_json::Value;
@@ -10,7 +11,6 @@ use super::{
     list::without_managed_fields,
     writer::{Writer, accepting},
 };
-use crate::{Error, Target};
 
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 

@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use fleetwright_ownership::{Error, Failure, Footprint, MANAGER, Target};
 use http::{HeaderValue, header::ACCEPT};
 use kube::{
     Client,
@@ -11,8 +12,6 @@ use kube::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::OnceCell;
-
-use crate::{Error, Failure, Footprint, MANAGER, Target};
 
 const DEFAULT_DEADLINE: Duration = Duration::from_secs(15);
 

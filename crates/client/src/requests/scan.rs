@@ -1,5 +1,6 @@
 //! One walk over the metadata of every object, which is where owner references are.
 
+use fleetwright_ownership::{Catalog, Error, Failure, Gap, Kind, Meta, Target};
 use futures::{Stream, StreamExt, stream};
 use kube::api::ListParams;
 use serde::Deserialize;
@@ -8,7 +9,6 @@ use super::{
     list::{Page, pages},
     writer::{Writer, accepting},
 };
-use crate::{Catalog, Error, Failure, Gap, Kind, Meta, Target};
 
 /// An aggregated API server may know only whole objects.
 const METADATA: &str =

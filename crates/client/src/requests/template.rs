@@ -3,11 +3,11 @@
 //! Before 1.34 it does, and then a rollout stops a member whose Pod can never be made again. A
 //! Deployment's template has always been validated, so a dry run of one stands in.
 
+use fleetwright_ownership::{Error, Failure, Target};
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::{Value, json};
 
 use super::writer::{Writer, get_path};
-use crate::{Error, Failure, Target};
 
 const VALIDATES_FROM_MINOR: u32 = 34;
 

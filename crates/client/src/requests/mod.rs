@@ -1,4 +1,4 @@
-//! The requests to the API server. They use only what is public in the rest of this crate.
+//! Every request that Fleetwright makes, but for watches.
 
 mod apply;
 mod bulk;

@@ -2,13 +2,13 @@
 
 use std::pin::pin;
 
+use fleetwright_ownership::{Error, Target};
 use futures::{Stream, TryStreamExt, stream};
 use kube::{api::ListParams, core::ListMeta};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::writer::Writer;
-use crate::{Error, Target};
 
 const PAGE_SIZE: u32 = 500;
 

@@ -1,5 +1,6 @@
 //! Deletes and evictions, each bound to the UID that was judged.
 
+use fleetwright_ownership::{Error, Guard, Owner, Target};
 use k8s_openapi::{
     api::policy::v1::Eviction,
     apimachinery::pkg::apis::meta::v1::{self as meta, DeleteOptions},
@@ -8,7 +9,6 @@ use kube::api::{DeleteParams, Preconditions, PropagationPolicy};
 use serde_json::{Value, json};
 
 use super::writer::Writer;
-use crate::{Error, Guard, Owner, Target};
 
 /// How an object is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Removal {
 }
 
 impl Writer {
-    /// Deletes an object. [`Failure::Missing`](crate::Failure::Missing) if it is already gone.
+    /// Deletes an object. [`Failure::Missing`](fleetwright_ownership::Failure::Missing) if it is already gone.
     pub async fn delete(
         &self,
         target: &Target,

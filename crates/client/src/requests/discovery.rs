@@ -1,7 +1,8 @@
 //! Asks which kinds are served, which every account may do.
 
+use fleetwright_ownership::{Catalog, Error};
+
 use super::writer::{Writer, accepting, get_path};
-use crate::{Catalog, Error};
 
 /// All groups in one answer. Each version says whether its server answered lately.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";

@@ -1,10 +1,10 @@
 //! Server-side apply that never lands on an object other than the one that was judged.
 
+use fleetwright_ownership::{Error, Failure, Footprint, Guard, Manifest, Standing, Target};
 use kube::api::Patch;
 use serde_json::{Value, json};
 
 use super::{conflict::retry_on_conflict, writer::Writer};
-use crate::{Error, Failure, Footprint, Guard, Manifest, Standing, Target};
 
 impl Writer {
     /// Applies `manifest` if the object is still as `seen`, or still absent. Returns the result.

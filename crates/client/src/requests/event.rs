@@ -1,5 +1,6 @@
 //! Events, each written once however often it is reported.
 
+use fleetwright_ownership::{Error, Failure, Target};
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1::Event},
     apimachinery::pkg::apis::meta::v1::MicroTime,
@@ -9,7 +10,6 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::writer::Writer;
-use crate::{Error, Failure, Target};
 
 /// The API server's limits.
 const LONGEST_NOTE: usize = 1024;

@@ -1,5 +1,6 @@
 //! Writes to single fields of an object.
 
+use fleetwright_ownership::{Error, Failure, Guard, Handover, Owner, Target};
 use json_patch::{
     AddOperation, PatchOperation, RemoveOperation, TestOperation, jsonptr::PointerBuf,
 };
@@ -7,7 +8,6 @@ use kube::api::Patch;
 use serde_json::{Value, json};
 
 use super::{conflict::retry_on_conflict, writer::Writer};
-use crate::{Error, Failure, Guard, Handover, Owner, Target};
 
 impl Writer {
     /// Sends a merge patch. A list in it replaces the whole list, so guard that with a version.

@@ -1,9 +1,9 @@
 //! Reads what a [`Graph`] asks for.
 
+use fleetwright_ownership::{Branch, Graph, SpecQuery};
 use kube::api::ListParams;
 
 use super::{scan::Extent, writer::Writer};
-use crate::{Branch, Graph, SpecQuery};
 
 impl Writer {
     /// Adds the metadata of every object in the graph's scope.
