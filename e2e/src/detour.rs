@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use fleetwright_proxy::Proxy;
 use futures::FutureExt;
 
-use crate::Scene;
-use crate::scene::{anonymous, save};
+use crate::TestContext;
+use crate::context::{anonymous, save};
 
-impl Scene {
+impl TestContext {
     /// A proxy of the test's own that forwards as an administrator, and a kubeconfig for it.
     pub async fn detour(&self) -> Result<(Proxy, PathBuf)> {
         let upstream = self.cluster.control_plane.config();

@@ -8,7 +8,7 @@ use kube::api::{ApiResource, DynamicObject, Patch};
 use kube::{Api, Client};
 use serde_json::{Value, json};
 
-use crate::{History, Scene};
+use crate::{History, TestContext};
 
 /// Untyped, so that tests see a Fleet as any other client does, and can store a broken one.
 pub(crate) fn fleets(client: &Client, namespace: &str) -> Api<DynamicObject> {
@@ -20,10 +20,10 @@ pub(crate) fn fleets(client: &Client, namespace: &str) -> Api<DynamicObject> {
 #[derive(Clone)]
 pub struct Fleet<'t> {
     pub name: String,
-    pub(crate) scene: &'t Scene,
+    pub(crate) scene: &'t TestContext,
 }
 
-impl Scene {
+impl TestContext {
     /// A handle on the Fleet of this name, which need not exist yet.
     pub fn fleet(&self, name: &str) -> Fleet<'_> {
         Fleet { name: name.to_owned(), scene: self }

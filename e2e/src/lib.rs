@@ -10,6 +10,7 @@
 mod account;
 mod binaries;
 mod chart;
+mod context;
 mod detour;
 pub mod drills;
 mod fleet;
@@ -25,7 +26,6 @@ mod repair;
 mod replica;
 mod report;
 mod runner;
-mod scene;
 mod shared;
 mod suite;
 mod truth;
@@ -35,6 +35,7 @@ mod webhook;
 pub use account::Account;
 pub use binaries::binary;
 pub use chart::{Helm, chart};
+pub use context::TestContext;
 pub use fleet::{Fleet, Status};
 pub use history::History;
 pub use manifest::{Manifest, V1, V2, V3};
@@ -43,7 +44,6 @@ pub use member::Disk;
 pub use operator::Operator;
 pub use pod::PodExt;
 pub use runner::run;
-pub use scene::Scene;
 pub use shared::SimulatedCluster;
 pub use suite::{Tests, skip};
 pub use user::Output;
@@ -62,7 +62,7 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Fleet, PodExt, Scene, Tests, V1, V2, V3, blocks_in, commands_from, commands_in, skip,
+        Fleet, PodExt, TestContext, Tests, V1, V2, V3, blocks_in, commands_from, commands_in, skip,
         standalone, tests,
     };
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use fleetwright_sim::{POOL, SHARED_POOL};
 use serde_json::{Value, json};
 
-use crate::{Fleet, Scene};
+use crate::{Fleet, TestContext};
 
 /// The image that a test's fleet starts on.
 pub const V1: &str = "service:1";
@@ -17,13 +17,13 @@ pub const V3: &str = "service:3";
 #[derive(Clone)]
 #[must_use]
 pub struct Manifest<'t> {
-    scene: &'t Scene,
+    scene: &'t TestContext,
     name: String,
     spec: Value,
     own_nodes: Option<usize>,
 }
 
-impl Scene {
+impl TestContext {
     /// A replicated fleet of three, each member with one disk named `data`.
     pub fn persistent(&self, name: &str) -> Manifest<'_> {
         Manifest::new(self, name).with(json!({
@@ -41,7 +41,7 @@ impl Scene {
 }
 
 impl<'t> Manifest<'t> {
-    fn new(scene: &'t Scene, name: &str) -> Self {
+    fn new(scene: &'t TestContext, name: &str) -> Self {
         let spec = json!({
             "ports": [{"name": "client", "port": 4222}, {"name": "cluster", "port": 6222, "peer": true}],
             "template": {"spec": {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Program, repository_root};
 
-use crate::{Output, Scene, binary, user};
+use crate::{Output, TestContext, binary, user};
 
 /// The code blocks in one language of a page in `docs/`.
 pub fn blocks_in(page: &str, language: &str) -> Result<Vec<String>> {
@@ -68,7 +68,7 @@ async fn shell(
     Ok(bash)
 }
 
-impl Scene {
+impl TestContext {
     /// Like [`script`], in this test's namespace.
     pub async fn script(&self, folder: &Path, commands: &str) -> Result<Output> {
         let mut bash = shell(&self.cluster.control_plane, folder, commands).await?;

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use fleetwright_proxy::Proxy;
 
+use crate::context::{anonymous, save};
 use crate::inspector::inspector;
-use crate::scene::{anonymous, save};
-use crate::{Operator, Scene};
+use crate::{Operator, TestContext};
 
-impl Scene {
+impl TestContext {
     /// Prepares an operator with the same account and a proxy of its own, without starting it.
     pub async fn second_replica(&self) -> Result<(Operator, Proxy)> {
         let upstream = self.cluster.control_plane.config_for(&self.account.user(), &[]).await?;

@@ -1,10 +1,10 @@
 //! What a failed test prints about its namespace.
 
-use crate::Scene;
+use crate::TestContext;
 
 const LINES: usize = 30;
 
-pub(crate) async fn report(scene: &Scene) -> String {
+pub(crate) async fn report(scene: &TestContext) -> String {
     let ask = async |arguments: &[&str]| {
         scene.kubectl(arguments).await.unwrap_or_else(|error| format!("{error:#}"))
     };

@@ -11,7 +11,7 @@ use libtest_mimic::{Arguments, Completion, Failed, Trial};
 use tokio::runtime::Runtime;
 use tokio::sync::{Mutex, OnceCell, RwLock};
 
-use crate::Scene;
+use crate::TestContext;
 use crate::report::report;
 use crate::shared::LazyCluster;
 use crate::suite::{Body, Lane, Skipped, Test, Tests};
@@ -94,35 +94,35 @@ impl Runner {
                 story().await
             }
             Body::InScene(story) => {
-                let scene = Scene::open(self.cluster.get().await?, &test.name).await?;
+                let scene = TestContext::open(self.cluster.get().await?, &test.name).await?;
                 perform(scene, test.operator, async |scene| story(scene).await).await
             }
         }
     }
 }
 
-impl Scene {
+impl TestContext {
     /// Lends a second namespace with an operator of its own.
     pub async fn with_neighbour(
         &self,
-        story: impl AsyncFnOnce(&Scene) -> Result<()>,
+        story: impl AsyncFnOnce(&TestContext) -> Result<()>,
     ) -> Result<()> {
-        let neighbour = Scene::open(self.cluster.clone(), "neighbour").await?;
+        let neighbour = TestContext::open(self.cluster.clone(), "neighbour").await?;
         perform(neighbour, true, story).await
     }
 }
 
 async fn perform(
-    scene: Scene,
+    scene: TestContext,
     operator: bool,
-    story: impl AsyncFnOnce(&Scene) -> Result<()>,
+    story: impl AsyncFnOnce(&TestContext) -> Result<()>,
 ) -> Result<()> {
     let outcome = play(&scene, operator, story(&scene)).await;
     explain(&scene, outcome).await.and(scene.close().await)
 }
 
 async fn play(
-    scene: &Scene,
+    scene: &TestContext,
     operator: bool,
     story: impl Future<Output = Result<()>>,
 ) -> Result<()> {
@@ -136,7 +136,7 @@ async fn play(
     scene.check_conduct()
 }
 
-async fn explain(scene: &Scene, outcome: Result<()>) -> Result<()> {
+async fn explain(scene: &TestContext, outcome: Result<()>) -> Result<()> {
     match outcome {
         Err(error) if !error.is::<Skipped>() => Err(anyhow!("{error:#}\n{}", report(scene).await)),
         outcome => outcome,

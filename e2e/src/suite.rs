@@ -6,9 +6,9 @@ use anyhow::{Result, bail};
 use futures::FutureExt;
 use futures::future::LocalBoxFuture;
 
-use crate::Scene;
+use crate::TestContext;
 
-/// Lists tests of the form `async fn name(t: &Scene) -> Result<()>`.
+/// Lists tests of the form `async fn name(t: &TestContext) -> Result<()>`.
 #[macro_export]
 macro_rules! tests {
     ($($test:ident),* $(,)?) => {
@@ -26,7 +26,7 @@ macro_rules! standalone {
     };
 }
 
-type Story = Box<dyn FnOnce(&Scene) -> LocalBoxFuture<'_, Result<()>> + Send>;
+type Story = Box<dyn FnOnce(&TestContext) -> LocalBoxFuture<'_, Result<()>> + Send>;
 
 pub(crate) enum Body {
     InScene(Story),
@@ -57,7 +57,7 @@ impl Tests {
     pub fn with(
         self,
         path: &str,
-        test: impl AsyncFnOnce(&Scene) -> Result<()> + Send + 'static,
+        test: impl AsyncFnOnce(&TestContext) -> Result<()> + Send + 'static,
     ) -> Self {
         let story: Story = Box::new(|scene| async move { test(scene).await }.boxed_local());
         self.push(path, Body::InScene(story))

@@ -14,7 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 
-use crate::Scene;
+use crate::TestContext;
 
 /// The field manager of a test's own writes.
 pub(crate) const MANAGER: &str = "someone-else";
@@ -60,7 +60,7 @@ impl Output {
     }
 }
 
-impl Scene {
+impl TestContext {
     pub fn api<K: Kind>(&self) -> Api<K> {
         Api::namespaced(self.client.clone(), &self.namespace)
     }

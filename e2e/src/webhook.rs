@@ -18,7 +18,7 @@ use tokio_rustls::rustls::ServerConfig;
 use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::PrivatePkcs8KeyDer;
 
-use crate::Scene;
+use crate::TestContext;
 
 /// A webhook server. It stops when this is dropped, and the API server then goes on without an
 /// admission webhook.
@@ -88,7 +88,7 @@ async fn review(
     Ok(json.body(body.to_string().into())?)
 }
 
-impl Scene {
+impl TestContext {
     /// Starts a mutating admission webhook for `resources` (such as `books` or `books/status`) of
     /// one API group in this namespace, and returns once the API server calls it.
     ///

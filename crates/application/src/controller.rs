@@ -2,7 +2,7 @@
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_metrics::Metrics;
 use fleetwright_ownership::{Error, Failure};
 use fleetwright_runtime::{Attempt, Outcome, Reconciler, WorkQueue};
@@ -23,7 +23,7 @@ struct Controller {
 
 /// Reconciles definitions, and the Applications of `namespaces` or of all, until it is dropped.
 pub async fn run(client: kube::Client, namespaces: Vec<String>, metrics: Arc<Metrics>) {
-    let (queue, writer) = (WorkQueue::default(), Writer::new(client.clone()));
+    let (queue, writer) = (WorkQueue::default(), GuardedClient::new(client.clone()));
     let cache = Rc::new(Cache::new(client, namespaces, queue.clone(), metrics.clone()));
     let context = Context { writer, metrics: metrics.clone(), installing: Default::default() };
     queue.run(Rc::new(Controller { context, cache: cache.clone() }), metrics, cache.watch()).await;

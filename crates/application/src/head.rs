@@ -1,6 +1,6 @@
 //! What is kept of every object's metadata.
 
-use fleetwright_ownership::Guard;
+use fleetwright_ownership::Precondition;
 use kube::api::ObjectMeta;
 
 #[derive(Clone, Debug, Default)]
@@ -26,7 +26,7 @@ impl Head {
     }
 
     /// The object must not have changed since it was read.
-    pub(crate) fn guard(&self) -> Guard<'_> {
-        Guard::unchanged(&self.uid, &self.version)
+    pub(crate) fn guard(&self) -> Precondition<'_> {
+        Precondition::unchanged(&self.uid, &self.version)
     }
 }

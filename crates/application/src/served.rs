@@ -4,7 +4,7 @@ use fleetwright_api_types::{
     APPLICATION_GROUP, ReleaseTemplate,
     keys::{DEFINITION_LABEL, TERMS},
 };
-use fleetwright_ownership::{MANAGER, Target};
+use fleetwright_ownership::{MANAGER, ObjectKey};
 use kube::{
     ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
@@ -20,7 +20,7 @@ pub(crate) const LONGEST_RELEASE_NAME: usize = 53;
 
 /// The part of a definition that its Applications are reconciled by.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Terms {
+pub(crate) struct ReleaseSettings {
     pub(crate) release: ReleaseTemplate,
     /// The paths of the values that the chart requires, outside of lists and maps.
     pub(crate) required: Vec<Vec<String>>,
@@ -34,7 +34,7 @@ pub(crate) struct Served {
     pub(crate) resource: ApiResource,
     /// The definition that it was made from. None if it is not ours.
     pub(crate) definition: Option<String>,
-    pub(crate) terms: Option<Terms>,
+    pub(crate) terms: Option<ReleaseSettings>,
     /// Someone else has written its schema.
     pub(crate) drifted: bool,
     pub(crate) established: bool,
@@ -63,9 +63,9 @@ impl Served {
     }
 
     /// One of its Applications. Without a namespace and a name, all of them.
-    pub(crate) fn target(&self, namespace: Option<&str>, name: &str) -> Target {
+    pub(crate) fn target(&self, namespace: Option<&str>, name: &str) -> ObjectKey {
         let (resource, namespace) = (self.resource.clone(), namespace.map(Into::into));
-        Target { resource, namespace, name: name.into() }
+        ObjectKey { resource, namespace, name: name.into() }
     }
 
     pub(crate) fn prefix(&self) -> Option<&str> {

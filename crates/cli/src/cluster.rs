@@ -4,7 +4,7 @@ use std::{error::Error, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use fleetwright_api_types::{Duration, text::is_plain_name};
-use fleetwright_client::{ClientConfig, Options, Writer, with_retries};
+use fleetwright_client::{ClientConfig, GuardedClient, Options, with_retries};
 use fleetwright_ownership::Failure;
 use kube::Client;
 
@@ -88,8 +88,9 @@ impl Connection {
 
 impl Cluster {
     /// A writer whose requests end at `--request-timeout`.
-    pub(crate) fn writer(&self) -> Writer {
-        Writer::new(self.client.clone()).with_deadline(self.timeout.unsigned(), RAISE_TIMEOUT)
+    pub(crate) fn writer(&self) -> GuardedClient {
+        GuardedClient::new(self.client.clone())
+            .with_deadline(self.timeout.unsigned(), RAISE_TIMEOUT)
     }
 
     /// The namespace for a command that acts on one object.

@@ -11,7 +11,7 @@ use std::pin::pin;
 use anyhow::{Context, Result};
 use fleetwright_api_types::{Fleet, keys};
 use fleetwright_client::{Page, pages};
-use fleetwright_ownership::Target;
+use fleetwright_ownership::ObjectKey;
 use futures::TryStreamExt;
 use kube::{
     Api, ResourceExt,
@@ -71,7 +71,7 @@ pub(crate) async fn annotate(
     key: &str,
     value: Option<&str>,
 ) -> Result<()> {
-    let target = Target::of::<Fleet>(cluster.one_namespace()?, name);
+    let target = ObjectKey::of::<Fleet>(cluster.one_namespace()?, name);
     let writer = cluster.writer();
     cluster.run(&format!("annotate fleet {name}"), writer.annotate(&target, key, value)).await?;
     Ok(())

@@ -13,8 +13,8 @@ mod exit;
 mod fleets;
 mod impersonation;
 mod output;
-mod shift;
 mod survey;
+mod transition;
 
 use std::{ffi::OsStr, path::Path, process::ExitCode};
 

@@ -14,7 +14,7 @@ use fleetwright_fleet_planner::{
     volumes::may_need_its_volumes,
 };
 use fleetwright_metrics::KeptVolumes;
-use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use fleetwright_runtime::{Attempt, Coverage, Outcome, Reconciler};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Namespace, PersistentVolume};
@@ -87,7 +87,7 @@ async fn expire(
 
 /// Judges it all again on an uncached read, since this destroys the data.
 async fn release(Context { writer, .. }: &Context, key: &Key, name: &str) -> Result<(), Error> {
-    let target = Target::global::<PersistentVolume>(name);
+    let target = ObjectKey::global::<PersistentVolume>(name);
     let Some(live) = writer.get::<PersistentVolume>(&target).await? else { return Ok(()) };
     let view = VolumeView::of(&live).filter(|it| it.fleet() == *key);
     if view.and_then(|it| it.kept_until).is_none_or(|until| until > Timestamp::now()) {
@@ -96,7 +96,7 @@ async fn release(Context { writer, .. }: &Context, key: &Key, name: &str) -> Res
     let fleet = match observe::read(writer, key, None, false).await {
         // The operator's Role goes with its namespace.
         Err(denied @ Error { failure: Failure::Denied(_), .. }) => {
-            match writer.get::<Namespace>(&Target::global::<Namespace>(&key.namespace)).await? {
+            match writer.get::<Namespace>(&ObjectKey::global::<Namespace>(&key.namespace)).await? {
                 Some(_) => return Err(denied),
                 None => None,
             }
@@ -109,7 +109,7 @@ async fn release(Context { writer, .. }: &Context, key: &Key, name: &str) -> Res
     let (uid, version) =
         (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
     writer
-        .patch(&target, Guard::unchanged(&uid, &version), VolumeRecord::release_patch(&live))
+        .patch(&target, Precondition::unchanged(&uid, &version), VolumeRecord::release_patch(&live))
         .await?;
     tracing::info!(
         namespace = key.namespace,

@@ -4,13 +4,13 @@
 //! that one reconcile still owns the fleet.
 
 use fleetwright_api_types::{ReplacedDisk, keys::REPLACE_REQUESTED};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_planner::{
     ReplaceError, check_request,
     view::{Key, request_text},
 };
 use fleetwright_fleet_state::{Claim, Member};
-use fleetwright_ownership::{Guard, Target};
+use fleetwright_ownership::{ObjectKey, Precondition};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::json;
@@ -19,7 +19,7 @@ use crate::observe;
 
 /// A request that the operator would accept as the fleet now stands.
 pub struct ReplaceRequest {
-    writer: Writer,
+    writer: GuardedClient,
     namespace: String,
     member: String,
     claims: Vec<Claim>,
@@ -29,7 +29,7 @@ pub struct ReplaceRequest {
 impl ReplaceRequest {
     /// Reads the fleet and judges the request. `member` is a Pod's name or an ordinal.
     pub async fn prepare(
-        writer: Writer,
+        writer: GuardedClient,
         namespace: &str,
         fleet: &str,
         member: &str,
@@ -61,8 +61,8 @@ impl ReplaceRequest {
         let Some(Claim { object, .. }) = self.claims.first() else { return Ok(()) };
         let request = request_text(&object.uid, Timestamp::now(), self.accept_data_loss);
         let patch = json!({"metadata": {"annotations": {REPLACE_REQUESTED: request}}});
-        let claim = Target::of::<PersistentVolumeClaim>(&self.namespace, &object.name);
-        self.writer.patch(&claim, Guard::same_object(&object.uid), patch).await?;
+        let claim = ObjectKey::of::<PersistentVolumeClaim>(&self.namespace, &object.name);
+        self.writer.patch(&claim, Precondition::same_object(&object.uid), patch).await?;
         Ok(())
     }
 }

@@ -6,9 +6,9 @@
 use std::{cell::RefCell, collections::HashMap, time::Duration};
 
 use fleetwright_api_types::{BucketLocation, BucketReservation, Reservation, keys::FLEET_LABEL};
-use fleetwright_client::{Removal, Writer};
+use fleetwright_client::{GuardedClient, Removal};
 use fleetwright_fleet_planner::view::{Key, PodView};
-use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use fleetwright_runtime::NamespacedName;
 use k8s_openapi::api::core::v1::Pod;
 use tokio::time::Instant;
@@ -46,7 +46,7 @@ impl UnusedReservations {
     }
 
     /// A fleet that is Ready on another place has no revision left that could use an earlier one.
-    pub(crate) async fn after_reconcile(&self, writer: &Writer, cache: &Cache, key: &Key) {
+    pub(crate) async fn after_reconcile(&self, writer: &GuardedClient, cache: &Cache, key: &Key) {
         match self.0.borrow_mut().get_mut(key) {
             Some(unused) => unused.deleted_at = None,
             None => return,
@@ -61,7 +61,7 @@ impl UnusedReservations {
     /// Returns how much longer to wait for the objects of a deleted Fleet to go, if at all.
     pub(crate) async fn after_deletion(
         &self,
-        writer: &Writer,
+        writer: &GuardedClient,
         cache: &Cache,
         key: &Key,
     ) -> Option<Duration> {
@@ -88,7 +88,12 @@ impl UnusedReservations {
     }
 }
 
-async fn give_back(writer: &Writer, cache: &Cache, key: &Key, reservations: Vec<Reservation>) {
+async fn give_back(
+    writer: &GuardedClient,
+    cache: &Cache,
+    key: &Key,
+    reservations: Vec<Reservation>,
+) {
     for reservation in reservations {
         match delete(writer, key, &reservation).await {
             Ok(false) => {}
@@ -106,15 +111,22 @@ async fn give_back(writer: &Writer, cache: &Cache, key: &Key, reservations: Vec<
 }
 
 /// Returns whether it was deleted.
-async fn delete(writer: &Writer, key: &Key, reservation: &Reservation) -> Result<bool, Error> {
+async fn delete(
+    writer: &GuardedClient,
+    key: &Key,
+    reservation: &Reservation,
+) -> Result<bool, Error> {
     let (pods, labels) =
-        (Target::of::<Pod>(&key.namespace, ""), format!("{FLEET_LABEL}={}", key.name));
+        (ObjectKey::of::<Pod>(&key.namespace, ""), format!("{FLEET_LABEL}={}", key.name));
     let pods: Vec<Pod> = writer.list(&pods, &labels).await?;
     if pods.into_iter().any(|pod| PodView::of(pod).may_use(&reservation.location)) {
         return Ok(false);
     }
-    let target = Target::global::<BucketReservation>(&reservation.name);
-    match writer.delete(&target, Guard::same_object(&reservation.uid), Removal::Graceful).await {
+    let target = ObjectKey::global::<BucketReservation>(&reservation.name);
+    match writer
+        .delete(&target, Precondition::same_object(&reservation.uid), Removal::Graceful)
+        .await
+    {
         Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => Ok(false),
         deleted => deleted.map(|()| true),
     }

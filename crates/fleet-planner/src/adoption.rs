@@ -5,7 +5,7 @@ use fleetwright_fleet_lifecycle::{
     adopt::{Refusal, Subject},
     render::{Renderer, RestartMarks},
 };
-use fleetwright_ownership::{Standing, Target};
+use fleetwright_ownership::{ObjectKey, Standing};
 
 use crate::{
     Problem,
@@ -46,7 +46,7 @@ pub(crate) fn hurdle(observed: &Observed, fleet: &Fleet) -> Option<Hurdle> {
     }
 }
 
-pub fn waiting(workload: &Target) -> Problem {
+pub fn waiting(workload: &ObjectKey) -> Problem {
     let message = format!("Taking over {workload}. If this lasts, stop whatever else writes it.");
     Problem::passing("Adopting", message)
 }

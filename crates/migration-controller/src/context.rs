@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_metrics::Metrics;
 use fleetwright_runtime::{Store, WorkQueue};
 use http::{HeaderValue, Request};
@@ -14,7 +14,7 @@ use crate::assignment::{Stored, assignment};
 pub(crate) struct Context {
     /// The operator's own.
     pub(crate) client: Client,
-    pub(crate) writer: Writer,
+    pub(crate) writer: GuardedClient,
     /// The only ones that a Migration may name, unless there are none.
     pub(crate) accounts: Vec<String>,
     pub(crate) metrics: Arc<Metrics>,
@@ -28,7 +28,7 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn new(client: Client, accounts: Vec<String>, metrics: Arc<Metrics>) -> Self {
         let (migrations, queue, forsaken) = Default::default();
-        let writer = Writer::new(client.clone());
+        let writer = GuardedClient::new(client.clone());
         Self { client, writer, accounts, metrics, migrations, queue, forsaken }
     }
 

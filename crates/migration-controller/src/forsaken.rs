@@ -5,9 +5,9 @@
 
 use std::{rc::Rc, time::Duration};
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_migration::{Error, holding_accounts, release_forsaken};
-use fleetwright_ownership::Target;
+use fleetwright_ownership::ObjectKey;
 use fleetwright_runtime::{Attempt, Outcome, Reconciler};
 
 use crate::context::Context;
@@ -41,7 +41,7 @@ impl Reconciler for Forsaken {
 }
 
 async fn release(context: &Context) -> Result<(), Error> {
-    let is_wanted = |name: &str, held_as: Option<&str>, deployment: &Target| {
+    let is_wanted = |name: &str, held_as: Option<&str>, deployment: &ObjectKey| {
         let Some(Ok(spec)) = context.assignment(name).map(|it| it.spec) else {
             return false;
         };
@@ -60,7 +60,7 @@ async fn release(context: &Context) -> Result<(), Error> {
     }
     let mut result = Ok(());
     for client in accounts.iter().filter_map(|it| context.client_as(it.as_deref()).ok()) {
-        result = result.and(release_forsaken(&Writer::new(client), is_wanted).await);
+        result = result.and(release_forsaken(&GuardedClient::new(client), is_wanted).await);
     }
     result
 }

@@ -1,10 +1,10 @@
 //! Writes a Migration's status, Events and metrics.
 
 use fleetwright_api_types::{Health, Migration, MigrationStatus};
-use fleetwright_client::Happening;
+use fleetwright_client::EventSpec;
 use fleetwright_metrics::MigrationFigures;
 use fleetwright_migration::Report;
-use fleetwright_ownership::{Error, Target};
+use fleetwright_ownership::{Error, ObjectKey};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -71,7 +71,7 @@ impl Publisher<'_> {
 
     async fn event(&self, warning: bool, reason: &str, note: &str) {
         let occasion = &format!("{}/{note}", self.stored.generation);
-        let (what, migration) = (Happening { warning, reason, note, occasion }, self.name);
+        let (what, migration) = (EventSpec { warning, reason, note, occasion }, self.name);
         match self.context.writer.event(&self.address(), &self.stored.uid, what).await {
             Ok(false) => {}
             Ok(true) if warning => tracing::warn!(migration, reason, "{note}"),
@@ -80,8 +80,8 @@ impl Publisher<'_> {
         }
     }
 
-    fn address(&self) -> Target {
-        Target::global::<Migration>(self.name)
+    fn address(&self) -> ObjectKey {
+        ObjectKey::global::<Migration>(self.name)
     }
 }
 

@@ -9,9 +9,9 @@ use std::{
 };
 
 use fleetwright_api_types::MigrationMode;
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_migration::{Caller, Error, Goal, Progress, Rename, Report};
-use fleetwright_ownership::{Error as RequestError, Failure, Target};
+use fleetwright_ownership::{Error as RequestError, Failure, ObjectKey};
 use fleetwright_runtime::{Entry, Outcome, Reflector, Store, StoreEvent, Watch};
 use kube::{Client, api::DynamicObject, core::PartialObjectMeta};
 use tokio::task::JoinSet;
@@ -69,8 +69,9 @@ impl Run {
         let spec = stored.spec.as_ref().map_err(|why| invalid(why))?;
         let client = (context.client_as(spec.service_account_name.as_deref()))
             .map_err(|why| Refusal { summary: Summary::blocked(&why), defers: true })?;
-        let rename = Rename::new(Writer::new(client.clone()), Caller::Operator, name, spec.clone())
-            .map_err(|error| invalid(&error.to_string()))?;
+        let rename =
+            Rename::new(GuardedClient::new(client.clone()), Caller::Operator, name, spec.clone())
+                .map_err(|error| invalid(&error.to_string()))?;
         let status = insist(name, async || publisher.read().await).await;
         let mut next = Next::Retry(Duration::ZERO);
         if status::is_halted(&status, stored.generation) {
@@ -188,7 +189,7 @@ impl Run {
     }
 
     /// The end of a list counts as a change, since the pass may have listed earlier.
-    fn watch(&mut self, Publisher { context, name, .. }: &Publisher<'_>, list: Target) {
+    fn watch(&mut self, Publisher { context, name, .. }: &Publisher<'_>, list: ObjectKey) {
         let watch = Watch::dynamic(&self.client, list.namespace.as_slice(), &list.resource);
         let reflector = Reflector::new(context.metrics.clone(), explain);
         let (queue, name, ends) = (context.queue.clone(), name.to_string(), self.ends.clone());

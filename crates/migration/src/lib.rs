@@ -18,8 +18,8 @@ mod object;
 mod rename;
 mod restore;
 mod rules;
-mod shift;
 mod snapshot;
+mod transition;
 mod upgrade;
 
 pub use error::Error;
@@ -27,5 +27,5 @@ pub use hold::{Caller, holding_accounts, release_forsaken};
 pub use rename::{Goal, Planned, Rename, Report, Rights, check_runnable, shim};
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};
-pub use shift::{Progress, Settings};
+pub use transition::{Progress, Settings};
 pub use upgrade::{Outcome, Outline, Stopped, Upgrade};

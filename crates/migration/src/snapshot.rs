@@ -9,11 +9,11 @@ use std::{
     io::{self, Seek, Write},
 };
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
-use crate::{Error, json_lines::LineIndex, object::Object, shift::crd};
+use crate::{Error, json_lines::LineIndex, object::Object, transition::crd};
 
 pub(crate) struct Snapshot {
     /// It has no name, so no kill can leave the credentials in it behind.
@@ -23,7 +23,7 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     /// Lists the objects in every namespace, at the storage version, with their `managedFields`.
-    pub(crate) async fn take(writer: &Writer, crd: &Crd) -> Result<Self, Error> {
+    pub(crate) async fn take(writer: &GuardedClient, crd: &Crd) -> Result<Self, Error> {
         let file = tempfile::tempfile().map_err(Error::TemporaryFile)?;
         let index = RefCell::new(LineIndex::default());
         let append = |object: Value| {

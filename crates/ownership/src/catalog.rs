@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kube::api::ApiResource;
 use serde::Deserialize;
 
-use crate::{Error, Failure, Target};
+use crate::{Error, Failure, ObjectKey};
 
 /// One kind in one version.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,9 +25,9 @@ pub struct Kind {
 
 impl Kind {
     /// The object of this kind with this name. An empty name stands for the list.
-    pub fn target(&self, namespace: Option<&str>, name: &str) -> Target {
+    pub fn target(&self, namespace: Option<&str>, name: &str) -> ObjectKey {
         let namespace = namespace.filter(|_| self.namespaced).map(Into::into);
-        Target { resource: self.resource.clone(), namespace, name: name.into() }
+        ObjectKey { resource: self.resource.clone(), namespace, name: name.into() }
     }
 
     /// As kubectl spells it: `pods`, `statefulsets.apps`.

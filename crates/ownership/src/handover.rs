@@ -3,7 +3,7 @@
 use json_patch::merge;
 use serde_json::{Map, Value, json};
 
-use crate::{Guard, MANAGER, Owner, Target, fields};
+use crate::{MANAGER, ObjectKey, Owner, Precondition, fields};
 
 /// Which fields earlier managers give up. What they keep, no apply of ours can remove.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,14 +17,14 @@ pub enum Reach {
 /// An object as it was read, and its metadata once it is ours.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Handover {
-    target: Target,
+    target: ObjectKey,
     taken: Value,
     dropped_annotations: Vec<String>,
 }
 
 impl Handover {
     /// Puts `owner` in the place of the controller. The caller has shown that one to be gone.
-    pub fn new(target: Target, owner: &Owner, live: &Value, reach: &Reach) -> Self {
+    pub fn new(target: ObjectKey, owner: &Owner, live: &Value, reach: &Reach) -> Self {
         let mut taken = live.clone();
         let mut owners = list(&live["metadata"]["ownerReferences"]);
         owners.retain(|it| it["controller"] != true && it["uid"] != *owner.uid);
@@ -63,7 +63,7 @@ impl Handover {
     }
 
     /// The object that changes hands.
-    pub fn target(&self) -> &Target {
+    pub fn target(&self) -> &ObjectKey {
         &self.target
     }
 
@@ -73,7 +73,7 @@ impl Handover {
     }
 
     /// The merge patch that makes the object ours, and the state of it that the patch is for.
-    pub fn patch(&self) -> (Guard<'_>, Value) {
+    pub fn patch(&self) -> (Precondition<'_>, Value) {
         let Self { taken, dropped_annotations, .. } = self;
         let dropped: Value = dropped_annotations.iter().map(|key| (key, Value::Null)).collect();
         let metadata = json!({
@@ -82,7 +82,7 @@ impl Handover {
             "ownerReferences": taken["metadata"]["ownerReferences"],
             "managedFields": taken["metadata"]["managedFields"],
         });
-        (Guard::as_read(taken), json!({"metadata": metadata}))
+        (Precondition::as_read(taken), json!({"metadata": metadata}))
     }
 }
 
@@ -90,7 +90,7 @@ fn list(value: &Value) -> Vec<Value> {
     value.as_array().cloned().unwrap_or_default()
 }
 
-fn gather_spec(managers: &mut Vec<Value>, target: &Target) {
+fn gather_spec(managers: &mut Vec<Value>, target: &ObjectKey) {
     let mut ours = json!({"f:spec": {}});
     for entry in managers.iter_mut() {
         let is_ours = entry["manager"] == MANAGER && entry["operation"] == "Apply";
@@ -131,7 +131,7 @@ mod tests {
     const DNS: &str = r#"k:{"port":53,"protocol":"UDP"}"#;
 
     fn handover(reach: &Reach) -> Handover {
-        let owner = Owner { target: Target::of::<ConfigMap>("ns", "boss"), uid: "new".into() };
+        let owner = Owner { target: ObjectKey::of::<ConfigMap>("ns", "boss"), uid: "new".into() };
         let live = json!({"metadata": {
             "annotations": {"old/a": "", "theirs": ""},
             "ownerReferences": [{"uid": "old", "controller": true}, {"uid": "gone"}, {"uid": "live"}],
@@ -140,7 +140,7 @@ mod tests {
                 {"manager": "kubectl", "fieldsV1": {"f:spec": {"f:type": {}}}},
             ],
         }});
-        Handover::new(Target::of::<Service>("ns", "web"), &owner, &live, reach)
+        Handover::new(ObjectKey::of::<Service>("ns", "web"), &owner, &live, reach)
     }
 
     fn field_sets(reach: &Reach) -> Value {

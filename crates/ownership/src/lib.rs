@@ -9,17 +9,17 @@ mod error;
 mod fields;
 mod graph;
 mod handover;
+mod key;
 mod manifest;
 mod meta;
-mod target;
 
 pub use catalog::{Catalog, Discovery, Gap, Kind};
 pub use error::{Error, Failure};
 pub use graph::{Branch, Fate, Finding, Graph, Identity, RecordQuery, Rule, SpecQuery};
 pub use handover::{Handover, Reach};
+pub use key::{ObjectKey, Precondition};
 pub use manifest::{Footprint, Manifest, Owner, Standing};
 pub use meta::Meta;
-pub use target::{Guard, Target};
 
 /// The field manager of all our writes.
 pub const MANAGER: &str = "fleetwright";

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference}
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{Guard, MANAGER, Target, fields};
+use crate::{MANAGER, ObjectKey, Precondition, fields};
 
 /// Annotation: a digest of the manifest that was last applied.
 const APPLIED: &str = "fleetwright.dev/applied";
@@ -14,7 +14,7 @@ const APPLIED: &str = "fleetwright.dev/applied";
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Owner {
     /// Its kind and name.
-    pub target: Target,
+    pub target: ObjectKey,
     /// Its UID.
     pub uid: String,
 }
@@ -22,7 +22,7 @@ pub struct Owner {
 impl Owner {
     /// A reference that ties an object's life to the owner, and claims no control.
     pub fn reference(&self) -> OwnerReference {
-        let Target { resource, name, .. } = self.target.clone();
+        let ObjectKey { resource, name, .. } = self.target.clone();
         let (api_version, kind, uid) = (resource.api_version, resource.kind, self.uid.clone());
         OwnerReference { api_version, kind, name, uid, ..Default::default() }
     }
@@ -35,7 +35,7 @@ impl Owner {
 
     /// Whether `reference` is to an earlier object of the owner's kind and name.
     pub fn succeeds(&self, reference: &OwnerReference) -> bool {
-        let Target { resource, name, .. } = &self.target;
+        let ObjectKey { resource, name, .. } = &self.target;
         let group = reference.api_version.rsplit_once('/').map_or("", |(group, _)| group);
         (group, &reference.kind, &reference.name) == (&resource.group, &resource.kind, name)
             && reference.uid != self.uid
@@ -45,7 +45,7 @@ impl Owner {
 /// The fields that we want an object to have.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Manifest {
-    target: Target,
+    target: ObjectKey,
     owner: Owner,
     watched: Value,
     unwatched: Value,
@@ -54,7 +54,7 @@ pub struct Manifest {
 
 impl Manifest {
     /// `body` needs no type, name or owner reference.
-    pub fn new(target: Target, owner: &Owner, mut body: Value) -> Self {
+    pub fn new(target: ObjectKey, owner: &Owner, mut body: Value) -> Self {
         let digest = hex::encode(&Sha256::digest(body.to_string())[..10]);
         let metadata = ObjectMeta {
             annotations: Some([(APPLIED.into(), digest.clone())].into()),
@@ -71,7 +71,7 @@ impl Manifest {
     }
 
     /// The object that this describes.
-    pub fn target(&self) -> &Target {
+    pub fn target(&self) -> &ObjectKey {
         &self.target
     }
 
@@ -143,8 +143,8 @@ impl Footprint {
     }
 
     /// The object must not have changed since this footprint was taken.
-    pub fn guard(&self) -> Guard<'_> {
-        Guard::unchanged(&self.uid, &self.version)
+    pub fn guard(&self) -> Precondition<'_> {
+        Precondition::unchanged(&self.uid, &self.version)
     }
 
     /// Whether `owner` controls the object, and it is not being deleted.
@@ -179,8 +179,12 @@ mod tests {
     use super::*;
 
     fn manifest(port: u16) -> Manifest {
-        let owner = Owner { target: Target::of::<ConfigMap>("ns", "boss"), uid: "1".into() };
-        Manifest::new(Target::of::<Service>("ns", "web"), &owner, json!({"spec": {"port": port}}))
+        let owner = Owner { target: ObjectKey::of::<ConfigMap>("ns", "boss"), uid: "1".into() };
+        Manifest::new(
+            ObjectKey::of::<Service>("ns", "web"),
+            &owner,
+            json!({"spec": {"port": port}}),
+        )
     }
 
     /// The standing of an object that `manifest(80)` was applied to, after `change`.

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{OwnerReference, Time};
 use serde::Deserialize;
 
-use crate::Guard;
+use crate::Precondition;
 
 /// The metadata of one object. Annotations can hold secret values, so it has no `Debug`.
 #[derive(Clone, Default, Deserialize)]
@@ -26,7 +26,7 @@ pub struct Meta {
 
 impl Meta {
     /// The object must not have changed since this was read.
-    pub fn guard(&self) -> Guard<'_> {
-        Guard::unchanged(&self.uid, &self.resource_version)
+    pub fn guard(&self) -> Precondition<'_> {
+        Precondition::unchanged(&self.uid, &self.resource_version)
     }
 }

@@ -16,7 +16,7 @@ use crate::fleet::fleets;
 use crate::inspector::inspector;
 use crate::recorder::Recorder;
 use crate::user::{Kind, create};
-use crate::{Account, Operator, PodExt, Status, scene};
+use crate::{Account, Operator, PodExt, Status, context};
 
 /// NATS can take minutes to rebuild a stream on an empty disk.
 const PATIENCE: Duration = Duration::from_secs(420);
@@ -195,7 +195,7 @@ async fn start_operator(
     let upstream = plane.config_for(&account.user(), &[]).await?;
     let proxy = Proxy::start(upstream, inspector(plane.client(), recorder.changes())).await?;
     let kubeconfig = plane.dir().join(format!("{namespace}-operator.kubeconfig"));
-    scene::save(scene::anonymous(&proxy.url())?, namespace, &kubeconfig)?;
+    context::save(context::anonymous(&proxy.url())?, namespace, &kubeconfig)?;
     let operator = Operator::new(&kubeconfig, namespace, plane.dir());
     operator.start_with(&["--force-delete-delay=2s", "--peer-stability-window=5s"]).await?;
     Ok((operator, proxy))

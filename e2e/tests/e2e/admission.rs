@@ -40,7 +40,7 @@ struct Case {
 }
 
 impl Case {
-    async fn attempt(&self, t: &Scene, number: usize, base: &Value) -> Result<Output> {
+    async fn attempt(&self, t: &TestContext, number: usize, base: &Value) -> Result<Output> {
         let name = self.name.clone().unwrap_or_else(|| format!("case-{number}"));
         let mut fleet = t.persistent(&name).json();
         fleet["spec"] = base.clone();
@@ -71,7 +71,7 @@ impl Case {
     }
 }
 
-async fn each_rule_refuses_with_the_field_and_the_fix(t: &Scene) -> Result<()> {
+async fn each_rule_refuses_with_the_field_and_the_fix(t: &TestContext) -> Result<()> {
     let table: Table = serde_saphyr::from_str(include_str!("admission.yaml"))?;
     let persistent = table.on_persistent.iter().map(|case| (case, &table.persistent));
     let bucket = table.on_bucket.iter().map(|case| (case, &table.bucket));
@@ -109,7 +109,7 @@ fn rules_in(field: &str, schema: &Value) -> Vec<(String, String)> {
     own.chain(properties).chain(items).collect()
 }
 
-async fn the_template_is_stored_as_written(t: &Scene) -> Result<()> {
+async fn the_template_is_stored_as_written(t: &TestContext) -> Result<()> {
     let metadata = json!({"labels": {"app": "queue"}, "annotations": {"example.com/note": "kept"}});
     let claim =
         json!({"metadata": metadata, "spec": {"resources": {"requests": {"storage": "1Gi"}}}});
@@ -125,7 +125,7 @@ async fn the_template_is_stored_as_written(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_reservation_cannot_change(t: &Scene) -> Result<()> {
+async fn a_reservation_cannot_change(t: &TestContext) -> Result<()> {
     let name = &t.namespace;
     t.create(json!({
         "apiVersion": "fleetwright.dev/v1alpha1",
@@ -146,7 +146,7 @@ async fn a_reservation_cannot_change(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn crds_apply_client_side_without_warnings(t: &Scene) -> Result<()> {
+async fn crds_apply_client_side_without_warnings(t: &TestContext) -> Result<()> {
     let folder = repository_root().join("crds").display().to_string();
     let applied =
         t.run(t.kubectl_path(), &["apply", "--dry-run=server", "-f", &folder], "").await?;
@@ -155,7 +155,7 @@ async fn crds_apply_client_side_without_warnings(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn explain_describes_the_fields(t: &Scene) -> Result<()> {
+async fn explain_describes_the_fields(t: &TestContext) -> Result<()> {
     for (field, says) in [
         ("fleet", "runs a replicated stateful service"),
         ("fleet.spec.replicated", "a wrong guess loses data"),
@@ -172,7 +172,7 @@ async fn explain_describes_the_fields(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn get_and_scale_work_on_a_fleet(t: &Scene) -> Result<()> {
+async fn get_and_scale_work_on_a_fleet(t: &TestContext) -> Result<()> {
     t.persistent("queue").create().await?;
     let condition = |kind, reason| json!({"type": kind, "status": "False", "reason": reason, "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
     let conditions = [condition("Stalled", "Other"), condition("Ready", "Rolling")];

@@ -23,7 +23,7 @@ fn with_container(fields: Value) -> Value {
 
 /// Breaks a running fleet in a way that the message must name, and then mends it.
 async fn survives(
-    t: &Scene,
+    t: &TestContext,
     named: &str,
     break_it: impl AsyncFnOnce(&Fleet<'_>) -> Result<()>,
 ) -> Result<()> {
@@ -52,17 +52,17 @@ async fn survives(
     Ok(())
 }
 
-async fn a_template_that_kubernetes_refuses_changes_nothing(t: &Scene) -> Result<()> {
+async fn a_template_that_kubernetes_refuses_changes_nothing(t: &TestContext) -> Result<()> {
     let spec = with_container(json!({"imagePullPolicy": "Sometimes"}));
     survives(t, "imagePullPolicy", async |queue| queue.patch(spec).await).await
 }
 
-async fn a_volume_named_like_a_disk_changes_nothing(t: &Scene) -> Result<()> {
+async fn a_volume_named_like_a_disk_changes_nothing(t: &TestContext) -> Result<()> {
     let spec = json!({"template": {"spec": {"volumes": [{"name": "data", "emptyDir": {}}]}}});
     survives(t, "volume", async |queue| queue.patch(spec).await).await
 }
 
-async fn a_fleet_that_never_made_sense_gets_no_workload(t: &Scene) -> Result<()> {
+async fn a_fleet_that_never_made_sense_gets_no_workload(t: &TestContext) -> Result<()> {
     let spec = with_container(json!({"volumeMounts": [{"name": "nothing", "mountPath": "/x"}]}));
 
     let queue = t.persistent("queue").with(spec).create().await?;
@@ -73,7 +73,7 @@ async fn a_fleet_that_never_made_sense_gets_no_workload(t: &Scene) -> Result<()>
     queue.ready().await.map(drop)
 }
 
-async fn a_fleet_that_cannot_be_read_changes_nothing(t: &Scene) -> Result<()> {
+async fn a_fleet_that_cannot_be_read_changes_nothing(t: &TestContext) -> Result<()> {
     survives(t, "replacementDelay", async |queue| {
         t.operator.kill();
         store_unchecked(t, queue, json!({"healing": {"replacementDelay": "soon"}})).await?;
@@ -83,7 +83,7 @@ async fn a_fleet_that_cannot_be_read_changes_nothing(t: &Scene) -> Result<()> {
 }
 
 /// Stores a spec as a laxer version of the CRD would have, and puts the real schema back.
-async fn store_unchecked(t: &Scene, fleet: &Fleet<'_>, spec: Value) -> Result<()> {
+async fn store_unchecked(t: &TestContext, fleet: &Fleet<'_>, spec: Value) -> Result<()> {
     const NAME: &str = "fleets.fleetwright.dev";
     let crds = Api::<CustomResourceDefinition>::all(t.client.clone());
     let install = async |versions: &Value| {

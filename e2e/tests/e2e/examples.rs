@@ -12,7 +12,7 @@ pub(crate) fn tests() -> Tests {
     )
 }
 
-async fn every_example_is_admitted_and_safe(t: &Scene) -> Result<()> {
+async fn every_example_is_admitted_and_safe(t: &TestContext) -> Result<()> {
     let mut fleets = 0;
     for file in fs::read_dir(repository_root().join("docs/examples"))? {
         let path = file?.path();
@@ -34,7 +34,7 @@ fn check_safe(example: &str) -> Result<()> {
 }
 
 /// The page's first YAML block is a Fleet, and each later one adds to its spec.
-async fn the_fleet_page_is_admitted(t: &Scene) -> Result<()> {
+async fn the_fleet_page_is_admitted(t: &TestContext) -> Result<()> {
     let blocks = blocks_in("fleet.md", "yaml")?;
     let first: Value = serde_saphyr::from_str(&blocks[0])?;
     for block in &blocks {
@@ -46,7 +46,7 @@ async fn the_fleet_page_is_admitted(t: &Scene) -> Result<()> {
 }
 
 /// Returns how many Fleets the manifest holds.
-async fn admit(t: &Scene, manifest: &str) -> Result<usize> {
+async fn admit(t: &TestContext, manifest: &str) -> Result<usize> {
     let output =
         t.run(t.kubectl_path(), &["apply", "--dry-run=server", "-ojson", "-f-"], manifest).await?;
     ensure!(output.code == 0 && output.stderr.is_empty(), "{}", output.stderr);
@@ -59,7 +59,7 @@ async fn admit(t: &Scene, manifest: &str) -> Result<usize> {
     Ok(fleets.len())
 }
 
-async fn celld_with_disks_renders_and_starts(t: &Scene) -> Result<()> {
+async fn celld_with_disks_renders_and_starts(t: &TestContext) -> Result<()> {
     start(t, "celld-disks.yaml", "cells").await?;
     let container = check_celld(t, "cells", &t.json::<StatefulSet>("cells").await?).await?;
     assert_eq!(container["volumeMounts"], json!([{"name": "data", "mountPath": "/var/lib/celld"}]));
@@ -70,14 +70,14 @@ async fn celld_with_disks_renders_and_starts(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn celld_with_a_bucket_only_renders_and_starts(t: &Scene) -> Result<()> {
+async fn celld_with_a_bucket_only_renders_and_starts(t: &TestContext) -> Result<()> {
     start(t, "celld-bucket.yaml", "edge-cells").await?;
     check_celld(t, "edge-cells", &t.json::<Deployment>("edge-cells").await?).await?;
     assert!(t.names::<PersistentVolumeClaim>().await?.is_empty());
     Ok(())
 }
 
-async fn start(t: &Scene, file: impl AsRef<Path>, name: &str) -> Result<()> {
+async fn start(t: &TestContext, file: impl AsRef<Path>, name: &str) -> Result<()> {
     t.kubectl(&["create", "secret", "generic", "celld-bucket"]).await?;
     let path = repository_root().join("docs/examples").join(file);
     t.kubectl(&["apply", "-f", &path.display().to_string()]).await?;
@@ -85,7 +85,7 @@ async fn start(t: &Scene, file: impl AsRef<Path>, name: &str) -> Result<()> {
 }
 
 /// Checks what both examples share, and returns the container.
-async fn check_celld(t: &Scene, name: &str, workload: &Value) -> Result<Value> {
+async fn check_celld(t: &TestContext, name: &str, workload: &Value) -> Result<Value> {
     let container = &workload["spec"]["template"]["spec"]["containers"][0];
     assert_eq!(container["resources"]["requests"]["cpu"], "500m");
     assert_eq!(container["envFrom"], json!([{"secretRef": {"name": "celld-bucket"}}]));

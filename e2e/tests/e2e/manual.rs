@@ -35,7 +35,7 @@ fn anchor(heading: &str) -> String {
     kept.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
 }
 
-async fn every_link_leads_somewhere(_: &Scene) -> Result<()> {
+async fn every_link_leads_somewhere(_: &TestContext) -> Result<()> {
     let (link, mut followed) = (Regex::new(r"\]\(([^)#:]*)(?:#([^)]*))?\)")?, 0);
     for (page, text) in pages()? {
         for found in link.captures_iter(&text) {
@@ -57,7 +57,7 @@ async fn every_link_leads_somewhere(_: &Scene) -> Result<()> {
 }
 
 /// The arguments before `--help` are parsed, and nothing is run.
-async fn every_command_of_ours_is_understood(t: &Scene) -> Result<()> {
+async fn every_command_of_ours_is_understood(t: &TestContext) -> Result<()> {
     let blocks = Regex::new(r"(?s)```(?:sh|console|text)\n(.*?)```")?;
     let command = Regex::new(r"(?m)(?:^|[$|&] |<\()fleetwright ([^|#>)&\n]*)")?;
     let (placeholder, mut parsed) = (Regex::new(r#"\b[A-Z]{3,}\b|"\$\w+""#)?, 0);
@@ -76,7 +76,7 @@ async fn every_command_of_ours_is_understood(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn every_chart_value_that_is_set_is_accepted(t: &Scene) -> Result<()> {
+async fn every_chart_value_that_is_set_is_accepted(t: &TestContext) -> Result<()> {
     let setting = Regex::new(r"(--set(?:-json)?) (?:'([^']*)'|([^\s`]+))")?;
     let (helm, chart) = (Helm::offline(Program::Helm, &t.namespace).await?, chart("fleetwright"));
     let mut rendered = 0;
@@ -93,7 +93,7 @@ async fn every_chart_value_that_is_set_is_accepted(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_commands_for_a_fleet_work(t: &Scene) -> Result<()> {
+async fn the_commands_for_a_fleet_work(t: &TestContext) -> Result<()> {
     let folder = t.own_folder()?;
     fs::write(folder.join("queue.yaml"), &blocks_in("fleet.md", "yaml")?[0])?;
     let pages = ["fleet.md", "troubleshooting.md", "runbook.md"].map(commands_in);
@@ -113,7 +113,7 @@ async fn the_commands_for_a_fleet_work(t: &Scene) -> Result<()> {
     queue.gets_new_claims(2).await
 }
 
-async fn the_commands_for_a_check_work(t: &Scene) -> Result<()> {
+async fn the_commands_for_a_check_work(t: &TestContext) -> Result<()> {
     let (folder, group) = (t.own_folder()?, format!("{}.manual.test", t.namespace));
     let crd = |fields: Value| {
         let spec = json!({"type": "object", "properties": fields});
@@ -152,7 +152,7 @@ async fn the_commands_for_a_check_work(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_short_commands_work(t: &Scene) -> Result<()> {
+async fn the_short_commands_work(t: &TestContext) -> Result<()> {
     let completions = commands_from("cli.md", "completions")? + "complete -p fleetwright";
     t.script(t.folder(), &completions).await?.expect(0, &["_fleetwright"]);
 

@@ -12,11 +12,11 @@ pub(crate) fn tests() -> Tests {
     .and(tests![what_would_be_refused_is_reported].without_operator())
 }
 
-async fn run(t: &Scene, line: &str, stdin: &str) -> Result<Output> {
+async fn run(t: &TestContext, line: &str, stdin: &str) -> Result<Output> {
     t.run(binary("fleetwright")?, &line.split(' ').collect::<Vec<_>>(), stdin).await
 }
 
-async fn plan(t: &Scene, manifest: &Manifest<'_>) -> Result<Value> {
+async fn plan(t: &TestContext, manifest: &Manifest<'_>) -> Result<Value> {
     let output = run(t, "plan -f- -ojson", &manifest.json().to_string()).await?;
     ensure!(output.code == 0, "{output:?}");
     Ok(serde_json::from_str::<Value>(&output.stdout)?["fleets"][0].take())
@@ -28,7 +28,7 @@ fn with_secret(manifest: Manifest<'_>) -> Manifest<'_> {
     manifest.with_pod(json!({"containers": [container]}))
 }
 
-async fn the_members_that_it_names_are_those_that_restart(t: &Scene) -> Result<()> {
+async fn the_members_that_it_names_are_those_that_restart(t: &TestContext) -> Result<()> {
     let (old, new) = (t.persistent("queue"), with_secret(t.persistent("queue")));
     let fleet = old.running().await?;
     let settled = run(t, "plan --fail-on-restart", "").await?;
@@ -78,7 +78,7 @@ async fn the_members_that_it_names_are_those_that_restart(t: &Scene) -> Result<(
     Ok(())
 }
 
-async fn a_deployment_is_planned_too(t: &Scene) -> Result<()> {
+async fn a_deployment_is_planned_too(t: &TestContext) -> Result<()> {
     let created = plan(t, &t.bucket("web")).await?;
     assert_eq!(created["changes"].as_array().map(Vec::len), Some(5), "{created}");
     let fleet = t.bucket("web").with(json!({"replicas": 2})).running().await?;
@@ -92,7 +92,9 @@ async fn a_deployment_is_planned_too(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_bucket_that_is_taken_is_refused_and_one_that_moves_stops_all(t: &Scene) -> Result<()> {
+async fn a_bucket_that_is_taken_is_refused_and_one_that_moves_stops_all(
+    t: &TestContext,
+) -> Result<()> {
     let on = |name, prefix| {
         let url = format!("s3://{}/{prefix}", t.namespace);
         t.bucket(name).with(json!({"replicas": 1, "bucket": {"url": url}}))
@@ -117,7 +119,7 @@ async fn a_bucket_that_is_taken_is_refused_and_one_that_moves_stops_all(t: &Scen
     Ok(())
 }
 
-async fn a_pace_that_changes_meanwhile_spoils_no_plan(t: &Scene) -> Result<()> {
+async fn a_pace_that_changes_meanwhile_spoils_no_plan(t: &TestContext) -> Result<()> {
     t.persistent("queue").running().await?;
     t.operator.kill();
     let set_pace = async |pace: Value| {
@@ -141,7 +143,7 @@ async fn a_pace_that_changes_meanwhile_spoils_no_plan(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn what_would_be_refused_is_reported(t: &Scene) -> Result<()> {
+async fn what_would_be_refused_is_reported(t: &TestContext) -> Result<()> {
     t.persistent("queue").create().await?;
     let queue = |spec| t.persistent("queue").with(spec).json().to_string();
     for (input, code, says) in [

@@ -11,7 +11,7 @@ pub(crate) fn tests() -> Tests {
     .and(tests![it_is_alive_but_not_ready_until_it_has_seen_the_fleets].without_operator())
 }
 
-async fn answers(t: &Scene, path: &str, expected: u16) -> Result<()> {
+async fn answers(t: &TestContext, path: &str, expected: u16) -> Result<()> {
     t.eventually(&format!("{path} to answer {expected}"), async || {
         let (code, body) = t.operator.get(path).await?;
         ensure!(code == expected, "it answers {code}: {body}");
@@ -20,7 +20,7 @@ async fn answers(t: &Scene, path: &str, expected: u16) -> Result<()> {
     .await
 }
 
-async fn it_is_alive_but_not_ready_until_it_has_seen_the_fleets(t: &Scene) -> Result<()> {
+async fn it_is_alive_but_not_ready_until_it_has_seen_the_fleets(t: &TestContext) -> Result<()> {
     let listing = t.proxy.hold(|call| call.is(Verb::List, "fleets"));
     t.operator.start().await?;
     listing.arrived().await?;
@@ -33,7 +33,7 @@ async fn it_is_alive_but_not_ready_until_it_has_seen_the_fleets(t: &Scene) -> Re
     answers(t, "/readyz", 200).await
 }
 
-async fn metrics_describe_each_fleet_for_as_long_as_it_exists(t: &Scene) -> Result<()> {
+async fn metrics_describe_each_fleet_for_as_long_as_it_exists(t: &TestContext) -> Result<()> {
     let labels = [r#"fleet="queue""#.to_owned(), format!(r#"namespace="{}""#, t.namespace)];
     let series = async || {
         let (code, text) = t.operator.get("/metrics").await?;
@@ -60,7 +60,7 @@ async fn metrics_describe_each_fleet_for_as_long_as_it_exists(t: &Scene) -> Resu
     .await
 }
 
-async fn sigterm_stops_the_operator_cleanly_in_mid_rollout(t: &Scene) -> Result<()> {
+async fn sigterm_stops_the_operator_cleanly_in_mid_rollout(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(1);
     queue.set_image(V2).await?;
@@ -78,7 +78,7 @@ async fn sigterm_stops_the_operator_cleanly_in_mid_rollout(t: &Scene) -> Result<
     Ok(())
 }
 
-async fn sigterm_stops_an_operator_whose_request_is_never_answered(t: &Scene) -> Result<()> {
+async fn sigterm_stops_an_operator_whose_request_is_never_answered(t: &TestContext) -> Result<()> {
     let silence = t.proxy.inject(Trouble::Timeout, usize::MAX, Call::is_write);
     t.persistent("queue").create().await?;
     silence.caught(1).await?;

@@ -15,12 +15,12 @@ fn too_deep() -> Value {
     (0..200).fold(json!("hunter2"), |inner, _| json!({"a": inner}))
 }
 
-async fn patch(t: &Scene, object: &str, path: &str, value: Value) -> Result<()> {
+async fn patch(t: &TestContext, object: &str, path: &str, value: Value) -> Result<()> {
     let patch = json!([{"op": "add", "path": path, "value": value}]).to_string();
     t.kubectl(&["patch", object, "--type=json", "-p", &patch]).await.map(drop)
 }
 
-async fn an_unreadable_fleet_or_pod_stops_no_other_fleet(t: &Scene) -> Result<()> {
+async fn an_unreadable_fleet_or_pod_stops_no_other_fleet(t: &TestContext) -> Result<()> {
     let small = |name| t.persistent(name).with(json!({"replicas": 1}));
     let (odd, queue) = (small("odd").running().await?, small("queue").running().await?);
     let (overhead, time) = ("/spec/template/spec/overhead", "/metadata/managedFields/0/time");
@@ -47,7 +47,7 @@ async fn an_unreadable_fleet_or_pod_stops_no_other_fleet(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn an_unreadable_application_stops_no_other(t: &Scene) -> Result<()> {
+async fn an_unreadable_application_stops_no_other(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     postgres.running("deep", json!({})).await?;
     let release = platform.releases.get("postgres-deep").await?;

@@ -11,7 +11,7 @@ use super::{
     suspension,
 };
 use crate::{
-    served::{LONGEST_RELEASE_NAME, Terms},
+    served::{LONGEST_RELEASE_NAME, ReleaseSettings},
     verdict::{State, Verdict, condition},
 };
 
@@ -54,7 +54,7 @@ pub(super) fn decide(seen: &Seen) -> Plan {
 }
 
 /// The terms to write the release by. The error says why it must not be written.
-fn permit(seen: &Seen) -> Result<&Terms, Verdict> {
+fn permit(seen: &Seen) -> Result<&ReleaseSettings, Verdict> {
     let name = seen.release_name();
     if seen.application.head.terminating {
         return Err(suspension::blocked_deletion(seen).unwrap_or_else(|| deleting(seen)));

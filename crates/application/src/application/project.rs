@@ -13,7 +13,7 @@ use super::{
     Application, Release,
     release::{Keys, Record},
 };
-use crate::served::Terms;
+use crate::served::ReleaseSettings;
 
 const DEFAULT_INTERVAL: &str = "5m";
 
@@ -46,7 +46,12 @@ struct ReleaseSpec<'a> {
 pub(super) type Change = (&'static str, Option<Value>);
 
 /// Those fields as they should be. For a release that does not exist, `live` is the default.
-pub(super) fn project(app: &Application, owner: &Owner, terms: &Terms, live: &Release) -> Value {
+pub(super) fn project(
+    app: &Application,
+    owner: &Owner,
+    terms: &ReleaseSettings,
+    live: &Release,
+) -> Value {
     let template = &terms.release;
     let mut labels = with_tenant_keys(&live.labels, &app.labels);
     let theirs = live.service_account().filter(|_| !live.record.service_account);
@@ -83,7 +88,7 @@ fn metadata(labels: Keys, annotations: Keys, owners: Vec<OwnerReference>) -> Obj
 
 /// Whether `live` was installed with Flux's own rights, and the definition neither allows that nor
 /// names an account. The default one could not even uninstall it.
-pub(super) fn lacks_account(terms: &Terms, live: &Release) -> bool {
+pub(super) fn lacks_account(terms: &ReleaseSettings, live: &Release) -> bool {
     let template = &terms.release;
     let is_chosen = template.service_account_name.is_some() || template.use_flux_service_account;
     let exists = !live.head.uid.is_empty();
@@ -102,7 +107,7 @@ pub(super) fn changes(projection: &Value, live: &Release) -> Vec<Change> {
 /// The values, and the required fields that were left out of them because they have no value.
 ///
 /// To Helm a null means "delete the chart's default", which the chart's schema then refuses.
-pub(super) fn values(app: &Application, terms: &Terms) -> (Value, Vec<String>) {
+pub(super) fn values(app: &Application, terms: &ReleaseSettings) -> (Value, Vec<String>) {
     let mut values = if app.spec.is_object() { app.spec.clone() } else { json!({}) };
     let mut unset = |path: &Vec<String>| {
         let (name, parents) = path.split_last()?;

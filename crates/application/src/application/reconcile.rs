@@ -2,8 +2,8 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_client::Happening;
-use fleetwright_ownership::{Error, Failure, Owner, Target};
+use fleetwright_client::EventSpec;
+use fleetwright_ownership::{Error, Failure, ObjectKey, Owner};
 use fleetwright_runtime::Outcome;
 use jiff::Timestamp;
 use kube::api::DynamicObject;
@@ -103,7 +103,7 @@ async fn act(context: &Context, seen: &Seen, write: Write) -> Result<Release, Er
 }
 
 /// An answer that cannot be read is made up for by reading again.
-fn parse(target: &Target, answer: Value) -> Result<DynamicObject, Error> {
+fn parse(target: &ObjectKey, answer: Value) -> Result<DynamicObject, Error> {
     let stale = |_| Error { verb: "get", object: target.to_string(), failure: Failure::Stale };
     serde_json::from_value(answer).map_err(stale)
 }
@@ -168,7 +168,7 @@ async fn warn(
     note: &str,
     occasion: &str,
 ) -> Result<(), Error> {
-    let what = Happening { warning: true, reason, note, occasion };
+    let what = EventSpec { warning: true, reason, note, occasion };
     match context.writer.event(&on.target, &on.uid, what).await {
         Ok(true) => tracing::warn!(reason, "{note}"),
         Ok(false) => {}
@@ -183,7 +183,7 @@ fn export(context: &Context, seen: &Seen, verdict: &Verdict) {
     context.metrics.set_application(&head.namespace, kind, &head.name, Some(verdict.readiness()));
 }
 
-fn release_of(seen: &Seen) -> Target {
+fn release_of(seen: &Seen) -> ObjectKey {
     let namespace = Some(seen.application.head.namespace.clone());
-    Target { resource: Release::resource(), namespace, name: seen.release_name() }
+    ObjectKey { resource: Release::resource(), namespace, name: seen.release_name() }
 }

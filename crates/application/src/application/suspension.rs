@@ -3,7 +3,7 @@
 //! We never resume a release: whoever suspended it may be guarding its data.
 
 use fleetwright_api_types::{APPLICATION_GROUP, keys::SUSPENDED_RELEASE};
-use fleetwright_ownership::{Owner, Target};
+use fleetwright_ownership::{ObjectKey, Owner};
 use kube::api::{ApiResource, GroupVersionKind};
 
 use super::{Release, Seen};
@@ -76,7 +76,7 @@ impl LeftInstalled {
         let [kind, name, uid] = self.application.clone();
         let resource =
             ApiResource::from_gvk(&GroupVersionKind::gvk(APPLICATION_GROUP, VERSION, &kind));
-        Owner { target: Target { resource, namespace: Some(self.namespace.clone()), name }, uid }
+        Owner { target: ObjectKey { resource, namespace: Some(self.namespace.clone()), name }, uid }
     }
 
     pub(super) fn note(&self) -> String {

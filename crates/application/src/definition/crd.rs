@@ -15,7 +15,7 @@ use sha2::{Digest, Sha256};
 use super::{Definition, crd_name};
 use crate::{
     schema,
-    served::{LONGEST_RELEASE_NAME, Terms, VERSION},
+    served::{LONGEST_RELEASE_NAME, ReleaseSettings, VERSION},
 };
 
 /// A label, as `KEY=VALUE`.
@@ -33,7 +33,7 @@ pub(super) struct Wanted {
     pub(super) kind: String,
     /// It has no owner, so that it outlives its definition: deleting a CRD deletes its objects.
     pub(super) manifest: Value,
-    pub(super) terms: Terms,
+    pub(super) terms: ReleaseSettings,
     pub(super) free_form: Vec<FreeForm>,
 }
 
@@ -67,7 +67,8 @@ pub(super) fn render(definition: &Definition) -> Result<Wanted, String> {
     let values = schema::convert(&spec.schema).map_err(|why| format!("spec.schema {why}"))?;
     let crd_spec = crd_spec(spec, values.spec);
     let digest = hex::encode(&Sha256::digest(crd_spec.to_string())[..10]);
-    let terms = Terms { release: spec.release.clone(), required: values.required, digest };
+    let terms =
+        ReleaseSettings { release: spec.release.clone(), required: values.required, digest };
     let metadata = ObjectMeta {
         name: Some(crd_name(spec)),
         labels: Some([(DEFINITION_LABEL.into(), definition.head.name.clone())].into()),

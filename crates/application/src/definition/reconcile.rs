@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetwright_api_types::{ApplicationDefinition, keys::DEFINITION_LABEL, text::some_of};
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use fleetwright_runtime::Outcome;
 use jiff::Timestamp;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
@@ -71,7 +71,7 @@ async fn install(
     if !live.is_some_and(|live| live.uid == head.uid && live.generation == head.generation) {
         return Ok(None);
     }
-    let target = Target::global::<CustomResourceDefinition>(&wanted.name);
+    let target = ObjectKey::global::<CustomResourceDefinition>(&wanted.name);
     let installed: Option<DynamicObject> = writer.get(&target).await?;
     let served = installed.as_ref().map(|crd| Arc::new(Served::of(crd)));
     let mut kinds = Vec::from_iter(served.clone());
@@ -132,6 +132,6 @@ async fn report(
     Ok(())
 }
 
-fn target_of(definition: &Definition) -> Target {
-    Target::global::<ApplicationDefinition>(&definition.head.name)
+fn target_of(definition: &Definition) -> ObjectKey {
+    ObjectKey::global::<ApplicationDefinition>(&definition.head.name)
 }

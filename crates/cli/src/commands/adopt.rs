@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail};
 use fleetwright_api_types::Bucket;
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::adopt::{Celld, Draft, Found, Wishes, draft};
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::Value;
@@ -93,8 +93,8 @@ impl Args {
         let target = match *kind == Kind::Deployment
             || (spec["profile"] == "Bucket" && spec["bucketWorkload"] != "Ordered")
         {
-            true => Target::of::<Deployment>(namespace, name),
-            false => Target::of::<StatefulSet>(namespace, name),
+            true => ObjectKey::of::<Deployment>(namespace, name),
+            false => ObjectKey::of::<StatefulSet>(namespace, name),
         };
         let found = cluster.run(&action, survey(&writer, &target)).await?;
         let found = found.with_context(|| absent(&target.resource.kind))?;
@@ -105,8 +105,8 @@ impl Args {
     }
 }
 
-async fn read_celld(writer: &Writer, namespace: &str, name: &str) -> Result<Celld, Error> {
-    let target = |kind, namespace: Option<&str>| Target {
+async fn read_celld(writer: &GuardedClient, namespace: &str, name: &str) -> Result<Celld, Error> {
+    let target = |kind, namespace: Option<&str>| ObjectKey {
         resource: ApiResource::from_gvk(&GroupVersionKind::gvk("celld.eric.dev", "v1alpha1", kind)),
         namespace: namespace.map(Into::into),
         name: name.into(),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail, ensure};
 use fleetwright_api_types::Duration;
-use fleetwright_ownership::{Error, Failure, Finding, Gap, Graph, Target};
+use fleetwright_ownership::{Error, Failure, Finding, Gap, Graph, ObjectKey};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
 use serde_json::{Value, json};
@@ -106,7 +106,7 @@ impl Args {
 
 /// A misspelt namespace would look healthy. One that we may not read gets the benefit of the doubt.
 async fn ensure_exists(cluster: &Cluster, name: &str) -> Result<()> {
-    let (writer, target) = (cluster.writer(), Target::global::<Namespace>(name));
+    let (writer, target) = (cluster.writer(), ObjectKey::global::<Namespace>(name));
     match cluster.run(&format!("read namespace {name}"), writer.get::<Value>(&target)).await {
         Ok(found) => {
             ensure!(found.is_some(), "there is no namespace {name}; check -n and --context")

@@ -10,7 +10,7 @@ use crate::{
     cluster::Connection,
     exit::Refused,
     output::{self, Format},
-    shift::{self, Pace},
+    transition::{self, TransitionFlags},
 };
 
 const MEANWHILE: &str = "No value is lost: until the same command gets through, the CRD may serve \
@@ -39,7 +39,7 @@ pub(crate) struct Args {
     #[arg(short, long)]
     yes: bool,
     #[command(flatten)]
-    pace: Pace,
+    flags: TransitionFlags,
 }
 
 impl Args {
@@ -48,15 +48,16 @@ impl Args {
         let plan = async |settings: Settings<'_>| {
             Restore::plan(&writer, &self.backup, self.merge_edits, settings).await
         };
-        let planned = self.pace.follow(plan).await;
-        let restore = planned.map_err(|error| shift::explain(error, "Nothing was changed."))?;
+        let planned = self.flags.follow(plan).await;
+        let restore =
+            planned.map_err(|error| transition::explain(error, "Nothing was changed."))?;
         let left = self.show(&restore)?;
-        if !self.pace.dry_run {
+        if !self.flags.dry_run {
             self.confirm()?;
-            let held = restore.holds_controllers().then_some(shift::STILL_HELD);
+            let held = restore.holds_controllers().then_some(transition::STILL_HELD);
             let meanwhile = Vec::from_iter([MEANWHILE].into_iter().chain(held)).join("\n");
-            let done = self.pace.follow(async |settings| restore.run(settings).await).await;
-            done.map_err(|error| shift::explain(error, &meanwhile))?;
+            let done = self.flags.follow(async |settings| restore.run(settings).await).await;
+            done.map_err(|error| transition::explain(error, &meanwhile))?;
             output::note(
                 "Done, and read back. Secrets and CRDs that the upgrade created are kept.",
             );
@@ -76,7 +77,7 @@ impl Args {
 
     /// Returns how many objects are left alone. There can be too many reversals to keep.
     fn show(&self, restore: &Restore) -> Result<usize> {
-        let (is_text, mut left) = (self.pace.output == Format::Text, 0);
+        let (is_text, mut left) = (self.flags.output == Format::Text, 0);
         let mut objects = String::new();
         for crd in restore.crds() {
             if is_text {

@@ -11,7 +11,7 @@ use super::check::{read_crds, read_rules};
 use crate::{
     cluster::Connection,
     output::{self, Format},
-    shift::{self, Pace},
+    transition::{self, TransitionFlags},
 };
 
 /// Upgrade CRDs, and move their objects to the new shape without losing a value
@@ -37,7 +37,7 @@ pub(crate) struct Args {
     #[arg(long)]
     overwrite: bool,
     #[command(flatten)]
-    pace: Pace,
+    flags: TransitionFlags,
 }
 
 #[derive(Serialize)]
@@ -55,23 +55,24 @@ impl Args {
         let plan = async |settings: Settings<'_>| {
             Upgrade::plan(&writer, new, &rules, self.overwrite, chosen, settings).await
         };
-        let planned = self.pace.follow(plan).await;
-        let mut upgrade = planned.map_err(|error| shift::explain(error, "Nothing was changed."))?;
+        let planned = self.flags.follow(plan).await;
+        let mut upgrade =
+            planned.map_err(|error| transition::explain(error, "Nothing was changed."))?;
         let backup = match chosen {
             Some(chosen) => upgrade.backup_folder(chosen).map(|_| chosen.into()),
             None => upgrade.backup_folder(&default_backups()?),
         };
         self.show(&Report { backup: backup.as_deref(), crds: upgrade.outlines() })?;
-        if self.pace.dry_run {
+        if self.flags.dry_run {
             output::note("This was a dry run: the rules lose no value, and nothing was changed.");
             return Ok(());
         }
         let root = backup.as_deref().unwrap_or(Path::new("."));
         let way_back = format!("`fleetwright restore {}` goes back.", root.display());
-        let done = self.pace.follow(async |settings| upgrade.run(root, settings).await).await;
+        let done = self.flags.follow(async |settings| upgrade.run(root, settings).await).await;
         if let Err(Stopped { error, outcome }) = done {
             let standing = standing(outcome, &way_back, upgrade.holds_controllers());
-            return Err(shift::explain(error, &standing));
+            return Err(transition::explain(error, &standing));
         }
         if backup.is_some() {
             output::note(format_args!(
@@ -82,7 +83,7 @@ impl Args {
     }
 
     fn show(&self, report: &Report) -> Result<()> {
-        match self.pace.output {
+        match self.flags.output {
             Format::Json => output::print(serde_json::to_string(report)?),
             Format::Text => report.crds.iter().try_for_each(|it| output::print(describe(it))),
         }
@@ -108,7 +109,7 @@ fn standing(outcome: Outcome, way_back: &str, holds_controllers: bool) -> String
         Outcome::Unfinished { rollback } => {
             let failed = rollback.map(|why| format!("Rolling back failed too: {why}"));
             let next = format!("No value is lost. The same command goes on from here; {way_back}");
-            let held = holds_controllers.then(|| shift::STILL_HELD.to_owned());
+            let held = holds_controllers.then(|| transition::STILL_HELD.to_owned());
             failed.into_iter().chain([next]).chain(held).collect::<Vec<_>>().join("\n")
         }
     }
@@ -127,8 +128,10 @@ fn describe(outline: &Outline) -> String {
     let breaking = (breaking > 0).then(|| {
         format!("{breaking} schema changes can break manifests or programs; `fleetwright check` lists them")
     });
-    let lines = shift::first_lines(rewritten.iter().map(|it| format!("rewrites {it}")))
-        .chain(shift::first_lines(outline.secrets.iter().map(|it| format!("writes Secret {it}"))))
+    let lines = transition::first_lines(rewritten.iter().map(|it| format!("rewrites {it}")))
+        .chain(transition::first_lines(
+            outline.secrets.iter().map(|it| format!("writes Secret {it}")),
+        ))
         .chain(outline.warnings.iter().chain(&breaking).map(|it| format!("warning: {it}")));
     lines.fold(head, |text, line| text + "\n  " + &line)
 }

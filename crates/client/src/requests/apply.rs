@@ -1,12 +1,14 @@
 //! Server-side apply that never lands on an object other than the one that was judged.
 
-use fleetwright_ownership::{Error, Failure, Footprint, Guard, Manifest, Standing, Target};
+use fleetwright_ownership::{
+    Error, Failure, Footprint, Manifest, ObjectKey, Precondition, Standing,
+};
 use kube::api::Patch;
 use serde_json::{Value, json};
 
-use super::{conflict::retry_on_conflict, writer::Writer};
+use super::{conflict::retry_on_conflict, guarded_client::GuardedClient};
 
-impl Writer {
+impl GuardedClient {
     /// Applies `manifest` if the object is still as `seen`, or still absent. Returns the result.
     pub async fn apply(
         &self,
@@ -25,8 +27,8 @@ impl Writer {
     /// Like [`Self::apply`], for an object whose owner is not in question, such as our own CRD.
     pub async fn apply_unowned(
         &self,
-        target: &Target,
-        seen: Option<Guard<'_>>,
+        target: &ObjectKey,
+        seen: Option<Precondition<'_>>,
         body: Value,
     ) -> Result<Value, Error> {
         self.check_template(target, &body).await?;
@@ -54,7 +56,11 @@ impl Writer {
 
     /// Has the API server list the fields of an object whose `managedFields` were cleared. It does
     /// so at the first apply, even an empty one.
-    pub async fn track_fields(&self, target: &Target, guard: Guard<'_>) -> Result<(), Error> {
+    pub async fn track_fields(
+        &self,
+        target: &ObjectKey,
+        guard: Precondition<'_>,
+    ) -> Result<(), Error> {
         let patch = Patch::Apply(guard.stamp(target.identify(json!({}))));
         let request = self.patch_request(target, None, &patch);
         self.send::<Value>("patch", target, request).await.map(drop)
@@ -63,8 +69,8 @@ impl Writer {
     /// Sets our fields of an object's status, and clears those that we no longer set.
     pub async fn apply_status(
         &self,
-        target: &Target,
-        guard: Guard<'_>,
+        target: &ObjectKey,
+        guard: Precondition<'_>,
         status: Value,
     ) -> Result<Value, Error> {
         let patch = Patch::Apply(guard.stamp(target.identify(json!({"status": status}))));

@@ -2,21 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_ownership::{Error, Target};
+use fleetwright_ownership::{Error, ObjectKey};
 use json_patch::jsonptr::PointerBuf;
 use kube::api::ListParams;
 use serde_json::Value;
 
 use super::{
+    guarded_client::{GuardedClient, accepting},
     list::without_managed_fields,
-    writer::{Writer, accepting},
 };
 
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
-impl Writer {
+impl GuardedClient {
     /// The descriptions of the columns that the API server shows for `sibling`'s kind now.
-    pub async fn columns(&self, sibling: &Target) -> Result<Vec<String>, Error> {
+    pub async fn columns(&self, sibling: &ObjectKey) -> Result<Vec<String>, Error> {
         let request = accepting(TABLE, sibling.requests().list(&ListParams::default().limit(1)));
         let table: Value = self.send("list", &sibling.resource.plural, request).await?;
         let columns = table["columnDefinitions"].as_array().into_iter().flatten();
@@ -29,7 +29,7 @@ impl Writer {
     /// Of the metadata only labels, annotations and finalizers are taken from `wanted`.
     pub async fn rewrite(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         subresource: Option<&str>,
         live: &Value,
         wanted: &Value,
@@ -41,7 +41,7 @@ impl Writer {
     /// Like [`Self::rewrite`], but it can replace `managedFields`, and its answer has them.
     pub async fn rewrite_managed(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         subresource: Option<&str>,
         live: &Value,
         wanted: &Value,

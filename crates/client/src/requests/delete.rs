@@ -1,6 +1,6 @@
 //! Deletes and evictions, each bound to the UID that was judged.
 
-use fleetwright_ownership::{Error, Guard, Owner, Target};
+use fleetwright_ownership::{Error, ObjectKey, Owner, Precondition};
 use k8s_openapi::{
     api::policy::v1::Eviction,
     apimachinery::pkg::apis::meta::v1::{self as meta, DeleteOptions},
@@ -8,7 +8,7 @@ use k8s_openapi::{
 use kube::api::{DeleteParams, Preconditions, PropagationPolicy};
 use serde_json::{Value, json};
 
-use super::writer::Writer;
+use super::guarded_client::GuardedClient;
 
 /// How an object is deleted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,12 +21,12 @@ pub enum Removal {
     Orphan,
 }
 
-impl Writer {
+impl GuardedClient {
     /// Deletes an object. [`Failure::Missing`](fleetwright_ownership::Failure::Missing) if it is already gone.
     pub async fn delete(
         &self,
-        target: &Target,
-        guard: Guard<'_>,
+        target: &ObjectKey,
+        guard: Precondition<'_>,
         removal: Removal,
     ) -> Result<(), Error> {
         let params = DeleteParams {
@@ -43,7 +43,7 @@ impl Writer {
     }
 
     /// Deletes an object that we no longer want, if `owner` controls it.
-    pub async fn retire(&self, target: &Target, owner: &Owner) -> Result<(), Error> {
+    pub async fn retire(&self, target: &ObjectKey, owner: &Owner) -> Result<(), Error> {
         match self.footprint(target).await? {
             Some(live) if live.is_controlled_by(owner) => {
                 self.delete(target, live.guard(), Removal::Graceful).await
@@ -53,7 +53,7 @@ impl Writer {
     }
 
     /// Deletes a Pod if its disruption budget allows that now.
-    pub async fn evict(&self, pod: &Target, uid: &str) -> Result<(), Error> {
+    pub async fn evict(&self, pod: &ObjectKey, uid: &str) -> Result<(), Error> {
         let preconditions =
             Some(meta::Preconditions { uid: Some(uid.into()), resource_version: None });
         let delete_options = Some(DeleteOptions { preconditions, ..Default::default() });

@@ -2,12 +2,12 @@
 
 use fleetwright_ownership::{Catalog, Error};
 
-use super::writer::{Writer, accepting, get_path};
+use super::guarded_client::{GuardedClient, accepting, get_path};
 
 /// All groups in one answer. Each version says whether its server answered lately.
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
-impl Writer {
+impl GuardedClient {
     /// Asks which kinds are served, in two requests.
     pub async fn catalog(&self) -> Result<Catalog, Error> {
         let mut catalog = Catalog::default();

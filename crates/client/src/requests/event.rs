@@ -1,6 +1,6 @@
 //! Events, each written once however often it is reported.
 
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1::Event},
     apimachinery::pkg::apis::meta::v1::MicroTime,
@@ -9,7 +9,7 @@ use k8s_openapi::{
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::writer::Writer;
+use super::guarded_client::GuardedClient;
 
 /// The API server's limits.
 const LONGEST_NOTE: usize = 1024;
@@ -17,7 +17,7 @@ const LONGEST_STEM: usize = 232;
 
 /// What an Event says.
 #[derive(Clone, Copy, Debug)]
-pub struct Happening<'a> {
+pub struct EventSpec<'a> {
     /// Whether a person should look.
     pub warning: bool,
     /// What happened, in one word.
@@ -28,10 +28,15 @@ pub struct Happening<'a> {
     pub occasion: &'a str,
 }
 
-impl Writer {
+impl GuardedClient {
     /// Writes an Event on an object, unless it was written before. Returns whether it is new.
-    pub async fn event(&self, on: &Target, uid: &str, what: Happening<'_>) -> Result<bool, Error> {
-        let Happening { warning, reason, note, occasion } = what;
+    pub async fn event(
+        &self,
+        on: &ObjectKey,
+        uid: &str,
+        what: EventSpec<'_>,
+    ) -> Result<bool, Error> {
+        let EventSpec { warning, reason, note, occasion } = what;
         let id = hex::encode(&Sha256::digest(format!("{uid}/{reason}/{occasion}"))[..10]);
         let stem =
             on.name[..on.name.floor_char_boundary(LONGEST_STEM)].trim_end_matches(['.', '-']);
@@ -56,7 +61,8 @@ impl Writer {
             reporting_instance: Some("fleetwright".into()),
             ..Default::default()
         });
-        match self.create(&Target::of::<Event>(namespace, &format!("{stem}.{id}")), event).await {
+        match self.create(&ObjectKey::of::<Event>(namespace, &format!("{stem}.{id}")), event).await
+        {
             Err(Error { failure: Failure::Stale, .. }) => Ok(false),
             written => written.map(|_| true),
         }

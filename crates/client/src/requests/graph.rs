@@ -3,9 +3,9 @@
 use fleetwright_ownership::{Branch, Graph, SpecQuery};
 use kube::api::ListParams;
 
-use super::{scan::Extent, writer::Writer};
+use super::{guarded_client::GuardedClient, scan::Extent};
 
-impl Writer {
+impl GuardedClient {
     /// Adds the metadata of every object in the graph's scope.
     pub async fn read_metadata(&self, graph: &mut Graph<'_>) {
         let (catalog, namespaces, ignored_groups) = graph.scope();

@@ -2,13 +2,13 @@
 
 use std::pin::pin;
 
-use fleetwright_ownership::{Error, Target};
+use fleetwright_ownership::{Error, ObjectKey};
 use futures::{Stream, TryStreamExt, stream};
 use kube::{api::ListParams, core::ListMeta};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::writer::Writer;
+use super::guarded_client::GuardedClient;
 
 const PAGE_SIZE: u32 = 500;
 
@@ -47,11 +47,11 @@ pub fn pages<T, E, F: Future<Output = Result<Page<T>, E>>>(
     })
 }
 
-impl Writer {
+impl GuardedClient {
     /// Lists the objects of `sibling`'s kind and namespace that match a label selector.
     pub async fn list<T: DeserializeOwned>(
         &self,
-        sibling: &Target,
+        sibling: &ObjectKey,
         labels: &str,
     ) -> Result<Vec<T>, Error> {
         self.list_selected(sibling, &ListParams::default().labels(labels)).await
@@ -60,21 +60,21 @@ impl Writer {
     /// Like [`Self::list`], with any selection.
     pub async fn list_selected<T: DeserializeOwned>(
         &self,
-        sibling: &Target,
+        sibling: &ObjectKey,
         selection: &ListParams,
     ) -> Result<Vec<T>, Error> {
         self.collect(sibling, selection.clone(), std::convert::identity).await
     }
 
     /// Lists all objects of `sibling`'s kind in its namespace, or in all, without `managedFields`.
-    pub async fn list_all(&self, sibling: &Target) -> Result<Vec<Value>, Error> {
+    pub async fn list_all(&self, sibling: &ObjectKey) -> Result<Vec<Value>, Error> {
         self.list_with(sibling, without_managed_fields).await
     }
 
     /// Like [`Self::list_all`], keeping of each object only what `view` makes of it.
     pub async fn list_with<T>(
         &self,
-        sibling: &Target,
+        sibling: &ObjectKey,
         view: impl Fn(Value) -> T,
     ) -> Result<Vec<T>, Error> {
         self.collect(sibling, ListParams::default(), view).await
@@ -82,7 +82,7 @@ impl Writer {
 
     async fn collect<K: DeserializeOwned, T>(
         &self,
-        sibling: &Target,
+        sibling: &ObjectKey,
         selection: ListParams,
         view: impl Fn(K) -> T,
     ) -> Result<Vec<T>, Error> {

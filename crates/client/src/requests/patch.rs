@@ -1,20 +1,20 @@
 //! Writes to single fields of an object.
 
-use fleetwright_ownership::{Error, Failure, Guard, Handover, Owner, Target};
+use fleetwright_ownership::{Error, Failure, Handover, ObjectKey, Owner, Precondition};
 use json_patch::{
     AddOperation, PatchOperation, RemoveOperation, TestOperation, jsonptr::PointerBuf,
 };
 use kube::api::Patch;
 use serde_json::{Value, json};
 
-use super::{conflict::retry_on_conflict, writer::Writer};
+use super::{conflict::retry_on_conflict, guarded_client::GuardedClient};
 
-impl Writer {
+impl GuardedClient {
     /// Sends a merge patch. A list in it replaces the whole list, so guard that with a version.
     pub async fn patch(
         &self,
-        target: &Target,
-        guard: Guard<'_>,
+        target: &ObjectKey,
+        guard: Precondition<'_>,
         patch: Value,
     ) -> Result<Value, Error> {
         self.merge(target, guard.stamp(patch)).await
@@ -29,7 +29,7 @@ impl Writer {
     /// Sets or removes one annotation on whichever object has this name.
     pub async fn annotate(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         key: &str,
         value: Option<&str>,
     ) -> Result<(), Error> {
@@ -39,7 +39,7 @@ impl Writer {
     /// Sets a field of `spec` if the spec is still at `generation`, however the status has moved.
     pub async fn set_spec_field(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         uid: &str,
         generation: i64,
         field: &str,
@@ -54,9 +54,9 @@ impl Writer {
     /// merge patch or an apply, a null inside a value is stored as a null.
     pub async fn set_fields(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         subresource: Option<&str>,
-        guard: Guard<'_>,
+        guard: Precondition<'_>,
         fields: &[(&str, Option<Value>)],
     ) -> Result<Value, Error> {
         let mut unchanged = vec![("uid", guard.uid.into())];
@@ -75,7 +75,7 @@ impl Writer {
     /// Sets or removes fields. [`Failure::Stale`] unless the metadata has the `unchanged` values.
     pub(super) async fn json_patch(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         subresource: Option<&str>,
         unchanged: Vec<(&'static str, Value)>,
         changes: Vec<(PointerBuf, Option<Value>)>,
@@ -103,14 +103,14 @@ impl Writer {
     /// conflict it reads again, so the patch may hold lists that others share.
     pub async fn update(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         edit: impl Fn(&Value) -> Option<Value>,
     ) -> Result<(), Error> {
         let edit = &edit;
         retry_on_conflict(|_| async move {
             let Some(live) = self.get::<Value>(target).await? else { return Ok(()) };
             let Some(patch) = edit(&live) else { return Ok(()) };
-            self.patch(target, Guard::as_read(&live), patch).await.map(drop)
+            self.patch(target, Precondition::as_read(&live), patch).await.map(drop)
         })
         .await
     }
@@ -118,7 +118,7 @@ impl Writer {
     /// Adds or removes `owner` as an owner of the object with this UID, and keeps its other owners.
     pub async fn set_owned(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         uid: &str,
         owner: &Owner,
         owned: bool,
@@ -137,7 +137,7 @@ impl Writer {
         .await
     }
 
-    async fn merge(&self, target: &Target, patch: Value) -> Result<Value, Error> {
+    async fn merge(&self, target: &ObjectKey, patch: Value) -> Result<Value, Error> {
         self.send("patch", target, self.patch_request(target, None, &Patch::Merge(patch))).await
     }
 }

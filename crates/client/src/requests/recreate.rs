@@ -5,22 +5,22 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_ownership::{Error, Failure, Guard, Owner, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Owner, Precondition};
 use k8s_openapi::{api::apps::v1::ControllerRevision, apimachinery::pkg::runtime::RawExtension};
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
-use super::{delete::Removal, writer::Writer};
+use super::{delete::Removal, guarded_client::GuardedClient};
 
 /// Label on a stash: the name of the object that it holds.
 pub const STASH_LABEL: &str = "fleetwright.dev/stash-of";
 
-impl Writer {
+impl GuardedClient {
     /// Starts to re-create an object as `changed`, which is the object as read, with its changes.
     /// Call [`finish_recreation`](Self::finish_recreation) for as long as the stash exists.
     pub async fn begin_recreation(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         owner: &Owner,
         changed: &Value,
     ) -> Result<(), Error> {
@@ -37,17 +37,17 @@ impl Writer {
         let data = RawExtension(changed.clone());
         let stash = json!(ControllerRevision { metadata, revision: Some(0), data });
         self.create(&stash_of(target), stash).await?;
-        self.delete(target, Guard::as_read(changed), Removal::Orphan).await
+        self.delete(target, Precondition::as_read(changed), Removal::Orphan).await
     }
 
     /// Whether a re-creation of this object is unfinished.
-    pub async fn is_stashed(&self, target: &Target) -> Result<bool, Error> {
+    pub async fn is_stashed(&self, target: &ObjectKey) -> Result<bool, Error> {
         let stash = self.get::<Value>(&stash_of(target)).await?;
         Ok(stash.is_some_and(|stash| stash["metadata"]["labels"][STASH_LABEL] == *target.name))
     }
 
     /// Takes a re-creation as far as it can go now, or calls it off if the delete never happened.
-    pub async fn finish_recreation(&self, target: &Target, owner: &Owner) -> Result<(), Error> {
+    pub async fn finish_recreation(&self, target: &ObjectKey, owner: &Owner) -> Result<(), Error> {
         let Some(stash) = self.get::<Value>(&stash_of(target)).await? else { return Ok(()) };
         let fail = |failure| Err(Error { verb: "re-create", object: target.to_string(), failure });
         if stash["metadata"]["ownerReferences"][0]["uid"] != *owner.uid {
@@ -67,7 +67,7 @@ impl Writer {
             self.update(target, |live| (managers(live) != managers(saved)).then(|| fields.clone()))
                 .await?;
         }
-        self.delete(&stash_of(target), Guard::as_read(&stash), Removal::Graceful).await
+        self.delete(&stash_of(target), Precondition::as_read(&stash), Removal::Graceful).await
     }
 }
 
@@ -78,9 +78,9 @@ fn managers(object: &Value) -> BTreeSet<[Option<&str>; 2]> {
     own.map(|entry| ["manager", "operation"].map(|key| entry[key].as_str())).collect()
 }
 
-fn stash_of(target: &Target) -> Target {
+fn stash_of(target: &ObjectKey) -> ObjectKey {
     let namespace = target.namespace.as_deref().unwrap_or_default();
-    Target::of::<ControllerRevision>(namespace, &format!("{}-workload", target.name))
+    ObjectKey::of::<ControllerRevision>(namespace, &format!("{}-workload", target.name))
 }
 
 /// An object without what the API server gave it.

@@ -1,13 +1,13 @@
 //! One walk over the metadata of every object, which is where owner references are.
 
-use fleetwright_ownership::{Catalog, Error, Failure, Gap, Kind, Meta, Target};
+use fleetwright_ownership::{Catalog, Error, Failure, Gap, Kind, Meta, ObjectKey};
 use futures::{Stream, StreamExt, stream};
 use kube::api::ListParams;
 use serde::Deserialize;
 
 use super::{
+    guarded_client::{GuardedClient, accepting},
     list::{Page, pages},
-    writer::{Writer, accepting},
 };
 
 /// An aggregated API server may know only whole objects.
@@ -29,7 +29,7 @@ pub(super) struct Item {
     pub(super) metadata: Meta,
 }
 
-impl Writer {
+impl GuardedClient {
     /// Shows `visit` every object of every kind, a page at a time, and says what it could not see.
     pub async fn scan<'k>(
         &self,
@@ -77,7 +77,7 @@ impl Writer {
     fn metadata_pages<'k>(
         &self,
         kind: &'k Kind,
-        list: Target,
+        list: ObjectKey,
     ) -> impl Stream<Item = (&'k Kind, Result<Page<Item>, Error>)> + Send + use<'k> {
         let writer = self.clone();
         let fetch = move |params: ListParams| {

@@ -3,22 +3,24 @@
 //! Before 1.34 it does, and then a rollout stops a member whose Pod can never be made again. A
 //! Deployment's template has always been validated, so a dry run of one stands in.
 
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::{Value, json};
 
-use super::writer::{Writer, get_path};
+use super::guarded_client::{GuardedClient, get_path};
 
 const VALIDATES_FROM_MINOR: u32 = 34;
 
-impl Writer {
+impl GuardedClient {
     /// Fails if `body` is a StatefulSet whose Pods the API server would refuse.
-    pub async fn check_template(&self, target: &Target, body: &Value) -> Result<(), Error> {
+    pub async fn check_template(&self, target: &ObjectKey, body: &Value) -> Result<(), Error> {
         if target.resource.kind != "StatefulSet" || self.server_validates_templates().await {
             return Ok(());
         }
-        let stand_in =
-            Target::of::<Deployment>(target.namespace.as_deref().unwrap_or_default(), &target.name);
+        let stand_in = ObjectKey::of::<Deployment>(
+            target.namespace.as_deref().unwrap_or_default(),
+            &target.name,
+        );
         match self.dry_run().create(&stand_in, as_deployment(body)).await {
             Err(Error { failure: Failure::Invalid(why), .. }) => Err(Error {
                 verb: "apply",

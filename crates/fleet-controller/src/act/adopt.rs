@@ -7,7 +7,7 @@ use fleetwright_fleet_lifecycle::{
     render::{Renderer, RestartMarks},
 };
 use fleetwright_fleet_planner::{adoption, view::Unlabelled};
-use fleetwright_ownership::{Error, Failure, Footprint, Guard, Target};
+use fleetwright_ownership::{Error, Failure, Footprint, ObjectKey, Precondition};
 use kube::{ResourceExt, core::PartialObjectMeta};
 
 use super::{Actor, Undone};
@@ -56,15 +56,15 @@ impl Actor<'_> {
         let writer = self.writer;
         match write {
             Write::Patch { target, live, patch } => {
-                writer.patch(target, Guard::as_read(live), patch.clone()).await.map(drop)
+                writer.patch(target, Precondition::as_read(live), patch.clone()).await.map(drop)
             }
             Write::Label { target, uid } => self.label(target, uid).await,
             Write::TrackFields { target, live } => {
-                writer.track_fields(target, Guard::as_read(live)).await
+                writer.track_fields(target, Precondition::as_read(live)).await
             }
             Write::Delete { target, live } => {
                 tracing::info!("deleting {target}, which the Fleet's own replaces");
-                writer.delete(target, Guard::as_read(live), Removal::Graceful).await
+                writer.delete(target, Precondition::as_read(live), Removal::Graceful).await
             }
             Write::TakeOver(handover) => {
                 tracing::info!("taking over {}", handover.target());
@@ -104,8 +104,8 @@ impl Actor<'_> {
         Ok(())
     }
 
-    async fn label(&self, target: &Target, uid: &str) -> Result<(), Error> {
+    async fn label(&self, target: &ObjectKey, uid: &str) -> Result<(), Error> {
         let patch = adopt::label_patch(&self.fleet.key.name);
-        self.writer.patch(target, Guard::same_object(uid), patch).await.map(drop)
+        self.writer.patch(target, Precondition::same_object(uid), patch).await.map(drop)
     }
 }

@@ -6,7 +6,7 @@ use fleetwright_api_types::{
 use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_fleet_planner::bucket::{self, Task};
-use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use serde_json::json;
 
 use super::{Actor, Undone};
@@ -15,7 +15,7 @@ impl Actor<'_> {
     pub(super) async fn reserve(&self, Task(location): &Task) -> Result<(), Undone> {
         let holder = self.fleet.as_holder();
         // One place has one name, so the API server itself settles a race for the same place.
-        let target = Target::global::<BucketReservation>(&digest(&location.to_string()));
+        let target = ObjectKey::global::<BucketReservation>(&digest(&location.to_string()));
         let mut all = self.reservations(&target).await?;
         if matches!(BucketStanding::of(&holder, location, &all), BucketStanding::Free) {
             let fleets = &self.context.cache.stores.fleets;
@@ -44,15 +44,17 @@ impl Actor<'_> {
             }
             BucketStanding::Taken { by, unused } => {
                 if let Some(Reservation { name, uid, .. }) = unused {
-                    let own = Target::global::<BucketReservation>(name);
-                    self.writer.delete(&own, Guard::same_object(uid), Removal::Graceful).await?;
+                    let own = ObjectKey::global::<BucketReservation>(name);
+                    self.writer
+                        .delete(&own, Precondition::same_object(uid), Removal::Graceful)
+                        .await?;
                 }
                 Err(Undone::Problem(bucket::conflict(self.fleet, location, by)))
             }
         }
     }
 
-    async fn reservations(&self, sibling: &Target) -> Result<Vec<Reservation>, Error> {
+    async fn reservations(&self, sibling: &ObjectKey) -> Result<Vec<Reservation>, Error> {
         Ok(self.writer.list(sibling, "").await?.into_iter().map(Reservation::of).collect())
     }
 

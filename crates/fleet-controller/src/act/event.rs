@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use fleetwright_api_types::Fleet;
-use fleetwright_client::Happening;
+use fleetwright_client::EventSpec;
 use fleetwright_fleet_planner::view::Holder;
 use fleetwright_ownership::{Error, Failure};
 
@@ -61,7 +61,7 @@ impl Actor<'_> {
 
     /// Returns `false` if another attempt may fare better.
     async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) -> bool {
-        let what = Happening { warning: type_ == "Warning", reason, note, occasion };
+        let what = EventSpec { warning: type_ == "Warning", reason, note, occasion };
         let fleet = self.fleet.child::<Fleet>(&self.fleet.key.name);
         let written = self.writer.event(&fleet, &self.fleet.owner.uid, what).await;
         match &written {

@@ -7,7 +7,7 @@ mod step;
 mod volumes;
 
 use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_fleet_planner as planner;
 use fleetwright_fleet_planner::{
@@ -15,7 +15,7 @@ use fleetwright_fleet_planner::{
     view::{FleetView, Observed},
 };
 use fleetwright_fleet_state::{Freeze, Object};
-use fleetwright_ownership::{Error, Failure, Footprint, Guard};
+use fleetwright_ownership::{Error, Failure, Footprint, Precondition};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
 
@@ -57,7 +57,7 @@ impl Undone {
 /// Acts on one observation of a fleet.
 pub(crate) struct Actor<'a> {
     context: &'a Context,
-    writer: &'a Writer,
+    writer: &'a GuardedClient,
     observed: &'a Observed,
     fleet: &'a FleetView,
 }
@@ -142,7 +142,7 @@ impl<'a> Actor<'a> {
         for (Object { name, uid, .. }, size) in claims {
             let claim = self.fleet.child::<PersistentVolumeClaim>(name);
             let patch = json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
-            match self.writer.patch(&claim, Guard::same_object(uid), patch).await {
+            match self.writer.patch(&claim, Precondition::same_object(uid), patch).await {
                 Ok(_) => tracing::info!("asked for {size} on {claim}"),
                 Err(Error { failure: Failure::Refused(why) | Failure::Invalid(why), .. }) => {
                     let message = format!(

@@ -7,7 +7,7 @@ use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::render::update_strategy;
 use fleetwright_fleet_planner::{view::intent_text, volumes};
 use fleetwright_fleet_state::{Cause, Claim, Object, Replacement, Step, UpdateStrategy};
-use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
 use serde_json::{Value, json};
@@ -135,7 +135,7 @@ impl Actor<'_> {
     {
         let target = self.fleet.child::<K>(&object.name);
         self.writer
-            .delete(&target, Guard::unchanged(&object.uid, &object.version), removal)
+            .delete(&target, Precondition::unchanged(&object.uid, &object.version), removal)
             .await?;
         tracing::info!(uid = object.uid, "deleted {target}");
         Ok(())
@@ -167,7 +167,7 @@ impl Actor<'_> {
         // A Lost claim can name a volume that is now another claim's.
         let if_ours =
             |live: &Value| (live["spec"]["claimRef"]["uid"] == claim.uid).then(|| patch.clone());
-        self.writer.update(&Target::global::<PersistentVolume>(volume), if_ours).await
+        self.writer.update(&ObjectKey::global::<PersistentVolume>(volume), if_ours).await
     }
 
     async fn annotate_claim(
@@ -179,7 +179,7 @@ impl Actor<'_> {
         let target = self.fleet.child::<PersistentVolumeClaim>(&claim.name);
         let patch = json!({"metadata": {"annotations": {key: value}}});
         self.writer
-            .patch(&target, Guard::unchanged(&claim.uid, &claim.version), patch)
+            .patch(&target, Precondition::unchanged(&claim.uid, &claim.version), patch)
             .await
             .map(drop)
     }

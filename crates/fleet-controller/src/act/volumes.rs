@@ -5,7 +5,7 @@ use fleetwright_fleet_planner::{
     view::{VolumeView, claim_uid},
     volumes::{Change, cannot_keep},
 };
-use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::ResourceExt;
 
@@ -39,7 +39,7 @@ impl Actor<'_> {
     }
 
     async fn change_volume(&self, change: &Change) -> Result<(), Undone> {
-        let target = Target::global::<PersistentVolume>(&change.volume);
+        let target = ObjectKey::global::<PersistentVolume>(&change.volume);
         let live: Option<PersistentVolume> = self.writer.get(&target).await?;
         // A claim can name any volume. Only the volume's own word makes it the claim's.
         let Some(live) = live.filter(|it| claim_uid(it) == change.claim_uid.as_deref()) else {
@@ -51,7 +51,8 @@ impl Actor<'_> {
         };
         let (uid, version) =
             (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
-        let stored = self.writer.patch(&target, Guard::unchanged(&uid, &version), patch).await?;
+        let stored =
+            self.writer.patch(&target, Precondition::unchanged(&uid, &version), patch).await?;
         let view = serde_json::from_value(stored).ok().as_ref().and_then(VolumeView::of);
         if change.record.is_some() && !view.as_ref().is_some_and(|it| it.retained) {
             return Err(Undone::Problem(cannot_keep(format!(

@@ -6,11 +6,11 @@ use std::{
 };
 
 use fleetwright_api_types::{Fleet, Layout, keys::FLEET_LABEL};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_planner::view::{
     ClaimView, FleetView, Key, Observed, PodView, VolumeView, WorkloadView,
 };
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
@@ -32,12 +32,12 @@ const FEW_MEMBERS: i32 = 9;
 /// `cached` must come from watches that run. Only names are taken from it: those of scaled-in
 /// members, which the spec no longer gives.
 pub(crate) async fn read(
-    writer: &Writer,
+    writer: &GuardedClient,
     key: &Key,
     cached: Option<&Observed>,
     with_volumes: bool,
 ) -> Result<Option<Observed>, Error> {
-    let target = Target::of::<Fleet>(&key.namespace, &key.name);
+    let target = ObjectKey::of::<Fleet>(&key.namespace, &key.name);
     // Asking at once for what the cache knows of saves round trips, if the spec is the same.
     let expected = cached.filter(|it| can_go_by_name(it));
     let early = async {
@@ -91,7 +91,7 @@ fn can_go_by_name(observed: &Observed) -> bool {
         && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
 }
 
-async fn read_workload(writer: &Writer, fleet: &Arc<FleetView>) -> Result<Observed, Error> {
+async fn read_workload(writer: &GuardedClient, fleet: &Arc<FleetView>) -> Result<Observed, Error> {
     let mut observed = Observed::of(fleet.clone());
     let target = observed.fleet.workload();
     let layout = observed.fleet.layout();
@@ -105,7 +105,7 @@ async fn read_workload(writer: &Writer, fleet: &Arc<FleetView>) -> Result<Observ
     Ok(observed)
 }
 
-fn parse<K: DeserializeOwned>(json: &Value, target: &Target) -> Result<K, Error> {
+fn parse<K: DeserializeOwned>(json: &Value, target: &ObjectKey) -> Result<K, Error> {
     K::deserialize(json).map_err(|_| Error {
         verb: "get",
         object: target.to_string(),
@@ -115,7 +115,7 @@ fn parse<K: DeserializeOwned>(json: &Value, target: &Target) -> Result<K, Error>
 
 /// The claims with the fleet's label, and any other that has a member's name.
 async fn read_claims(
-    writer: &Writer,
+    writer: &GuardedClient,
     observed: &Observed,
     cached: Option<&Observed>,
 ) -> Result<BTreeMap<String, Arc<ClaimView>>, Error> {
@@ -140,12 +140,12 @@ async fn read_claims(
 }
 
 /// A claim is deleted on the strength of its volume being kept, so the cache will not do for that.
-async fn unkept(writer: &Writer, observed: &Observed) -> Result<BTreeSet<String>, Error> {
+async fn unkept(writer: &GuardedClient, observed: &Observed) -> Result<BTreeSet<String>, Error> {
     let mut unkept = BTreeSet::new();
     let claims = observed.claims.values().map(|view| &view.claim);
     for claim in claims.filter(|claim| claim.intent.is_some() && !claim.terminating) {
         let Some(name) = &claim.volume else { continue };
-        let volume = match writer.get(&Target::global::<PersistentVolume>(name)).await {
+        let volume = match writer.get(&ObjectKey::global::<PersistentVolume>(name)).await {
             Err(Error { failure: Failure::Denied(_), .. }) => None,
             volume => volume?,
         };
@@ -160,7 +160,7 @@ async fn unkept(writer: &Writer, observed: &Observed) -> Result<BTreeSet<String>
 /// By name it also asks for one member above the top, which may be leaving. If the StatefulSet
 /// counts more Pods than that finds, they are listed after all.
 async fn read_pods(
-    writer: &Writer,
+    writer: &GuardedClient,
     observed: &Observed,
     cached: Option<&Observed>,
 ) -> Result<Vec<Pod>, Error> {
@@ -178,12 +178,12 @@ async fn read_pods(
     by_label(writer, fleet).await
 }
 
-async fn by_label<K: Child>(writer: &Writer, fleet: &FleetView) -> Result<Vec<K>, Error> {
+async fn by_label<K: Child>(writer: &GuardedClient, fleet: &FleetView) -> Result<Vec<K>, Error> {
     writer.list(&fleet.child::<K>(""), &format!("{FLEET_LABEL}={}", fleet.key.name)).await
 }
 
 async fn by_name<K: Child>(
-    writer: &Writer,
+    writer: &GuardedClient,
     fleet: &FleetView,
     names: BTreeSet<String>,
 ) -> Result<Vec<K>, Error> {

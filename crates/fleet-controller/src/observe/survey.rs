@@ -1,8 +1,8 @@
 //! Reads all that a take-over is judged by. None of it has our label, so no cache holds it.
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_lifecycle::adopt::Found;
-use fleetwright_ownership::{Error, Target};
+use fleetwright_ownership::{Error, ObjectKey};
 use k8s_openapi::api::{
     core::v1::{PersistentVolumeClaim, Pod, Service},
     networking::v1::NetworkPolicy,
@@ -10,17 +10,17 @@ use k8s_openapi::api::{
 };
 
 /// Reads a StatefulSet or Deployment and what stands around it, if it exists.
-pub async fn survey(writer: &Writer, workload: &Target) -> Result<Option<Found>, Error> {
+pub async fn survey(writer: &GuardedClient, workload: &ObjectKey) -> Result<Option<Found>, Error> {
     let namespace = workload.namespace.as_deref().unwrap_or_default();
-    let all = async |kind: fn(&str, &str) -> Target| writer.list(&kind(namespace, ""), "").await;
+    let all = async |kind: fn(&str, &str) -> ObjectKey| writer.list(&kind(namespace, ""), "").await;
     let Some(workload) = writer.get(workload).await? else { return Ok(None) };
     let mut found = Found {
         workload,
-        services: all(Target::of::<Service>).await?,
-        budgets: all(Target::of::<PodDisruptionBudget>).await?,
-        policies: all(Target::of::<NetworkPolicy>).await?,
-        claims: all(Target::of::<PersistentVolumeClaim>).await?,
-        pods: all(Target::of::<Pod>).await?,
+        services: all(ObjectKey::of::<Service>).await?,
+        budgets: all(ObjectKey::of::<PodDisruptionBudget>).await?,
+        policies: all(ObjectKey::of::<NetworkPolicy>).await?,
+        claims: all(ObjectKey::of::<PersistentVolumeClaim>).await?,
+        pods: all(ObjectKey::of::<Pod>).await?,
         ..Found::default()
     };
     for (group, kind) in found.owner_kinds() {

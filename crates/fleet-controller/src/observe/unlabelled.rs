@@ -3,13 +3,16 @@
 //! It makes such Pods until every member has left the old revision, and such claims for good.
 
 use fleetwright_api_types::keys::FLEET_LABEL;
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_planner::view::{Observed, PodView, Unlabelled, ordinal_in};
 use fleetwright_ownership::Error;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 
-pub(super) async fn read(writer: &Writer, observed: &Observed) -> Result<Vec<Unlabelled>, Error> {
+pub(super) async fn read(
+    writer: &GuardedClient,
+    observed: &Observed,
+) -> Result<Vec<Unlabelled>, Error> {
     let Some(selector) = observed.adopted_selector() else { return Ok(Vec::new()) };
     let (fleet, labels) = (&observed.fleet, format!("{selector},!{FLEET_LABEL}"));
     let name = &fleet.key.name;

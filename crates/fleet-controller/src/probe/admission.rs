@@ -4,7 +4,7 @@
 //! can stop a member whose successor will never be made.
 
 use fleetwright_api_types::{Fleet, Layout};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_lifecycle::render::{Renderer, RestartMarks};
 use fleetwright_fleet_planner::view::Observed;
 use fleetwright_fleet_state::Admission;
@@ -12,7 +12,7 @@ use fleetwright_ownership::{Error, Failure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
-pub(super) async fn ask(writer: &Writer, observed: &Observed) -> Result<Admission, Error> {
+pub(super) async fn ask(writer: &GuardedClient, observed: &Observed) -> Result<Admission, Error> {
     let Ok(fleet) = observed.fleet.whole() else { return Ok(Admission::Admitted) };
     let target = observed.fleet.child::<Pod>(&format!("{}-0", observed.fleet.key.name));
     let Err(error) = writer.dry_run().create(&target, first_member(&fleet, observed)).await else {

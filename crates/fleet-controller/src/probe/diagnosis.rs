@@ -1,13 +1,13 @@
 //! Reads what shows why a member does not start, and whether it could on new disks.
 
-use fleetwright_client::{Listed, Writer};
+use fleetwright_client::{GuardedClient, Listed};
 use fleetwright_fleet_planner::{
     Diagnosis, events,
     placement::{self, Rule},
     view::{FleetView, NodeView},
 };
 use fleetwright_fleet_state::{self as state, Member, PodState, Prospect};
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::api::{
     core::v1::{Event, PersistentVolume, Pod},
     storage::v1::StorageClass,
@@ -42,7 +42,7 @@ pub(super) async fn make(
 
 /// Without the right to read them nothing shows a fault, and the member counts as starting.
 async fn read_events(
-    writer: &Writer,
+    writer: &GuardedClient,
     fleet: &FleetView,
     pod: &state::Pod,
 ) -> Result<Vec<Event>, Error> {
@@ -67,7 +67,8 @@ async fn look_around(
     if let Some(refusal) = cache.refusal_of("Node") {
         return Err(refusal);
     }
-    let classes: Vec<StorageClass> = writer.list(&Target::global::<StorageClass>(""), "").await?;
+    let classes: Vec<StorageClass> =
+        writer.list(&ObjectKey::global::<StorageClass>(""), "").await?;
     let mut needed = Vec::new();
     for name in fleet.disks().iter().map(|disk| &disk.storage_class_name) {
         let is_it = |class: &&StorageClass| match name {
@@ -101,10 +102,14 @@ async fn look_around(
 }
 
 /// One entry for each other Pod that the rule selects.
-async fn nodes_of_matches(writer: &Writer, rule: &Rule, own: &Pod) -> Result<Vec<String>, Error> {
+async fn nodes_of_matches(
+    writer: &GuardedClient,
+    rule: &Rule,
+    own: &Pod,
+) -> Result<Vec<String>, Error> {
     let mut nodes = Vec::new();
     for namespace in &rule.namespaces {
-        let (pods, labels) = (Target::of::<Pod>(namespace, ""), rule.selector.to_string());
+        let (pods, labels) = (ObjectKey::of::<Pod>(namespace, ""), rule.selector.to_string());
         let others = writer.list::<Pod>(&pods, &labels).await?.into_iter().filter(|it| {
             let phase = it.status.as_ref().and_then(|status| status.phase.as_deref());
             it.uid() != own.uid() && !matches!(phase, Some("Failed" | "Succeeded"))
@@ -121,10 +126,14 @@ fn has_other_claims(pod: &Pod, member: &Member) -> bool {
 }
 
 /// The scheduler does not say whose volume rules a node out.
-async fn disks_pin(writer: &Writer, member: &Member, open: &[&NodeView]) -> Result<bool, Error> {
+async fn disks_pin(
+    writer: &GuardedClient,
+    member: &Member,
+    open: &[&NodeView],
+) -> Result<bool, Error> {
     for name in member.claims.iter().filter_map(|claim| claim.volume.as_ref()) {
         let volume: Option<PersistentVolume> =
-            writer.get(&Target::global::<PersistentVolume>(name)).await?;
+            writer.get(&ObjectKey::global::<PersistentVolume>(name)).await?;
         let reach = volume.and_then(|it| it.spec?.node_affinity?.required);
         if reach.is_some_and(|reach| !open.iter().any(|node| placement::selects(&reach, node))) {
             return Ok(true);

@@ -17,7 +17,7 @@ mod workload;
 
 pub use draft::{Draft, Wishes, draft};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
-use fleetwright_ownership::{Handover, Manifest, Reach, Target};
+use fleetwright_ownership::{Handover, Manifest, ObjectKey, Reach};
 pub use found::{Celld, Found};
 use found::{items, name, text};
 use k8s_openapi::api::core::v1::Pod;
@@ -64,13 +64,13 @@ pub enum Subject {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Write {
     /// A merge patch, if the object is unchanged.
-    Patch { target: Target, live: Value, patch: Value },
+    Patch { target: ObjectKey, live: Value, patch: Value },
     /// Gives the fleet's label to the object with this UID.
-    Label { target: Target, uid: String },
+    Label { target: ObjectKey, uid: String },
     /// Has the API server list the object's fields, so that they can change hands.
-    TrackFields { target: Target, live: Value },
+    TrackFields { target: ObjectKey, live: Value },
     /// Deletes a budget, if it is unchanged.
-    Delete { target: Target, live: Value },
+    Delete { target: ObjectKey, live: Value },
     /// Makes an object ours.
     TakeOver(Handover),
     /// Applies a companion that is absent or ours by now.
@@ -177,7 +177,7 @@ impl Case<'_> {
         live.filter(|(_, live)| !found::controller(live).is_some_and(|it| self.is_fleet(it)))
     }
 
-    fn handover(&self, target: Target, live: &Value, reach: &Reach) -> Handover {
+    fn handover(&self, target: ObjectKey, live: &Value, reach: &Reach) -> Handover {
         Handover::new(target, self.renderer.owner(), live, reach)
             .with_label(FLEET_LABEL, self.name())
             .without_owners(|owner| self.found.is_gone(owner))
@@ -213,8 +213,8 @@ impl Case<'_> {
         self.fleet.metadata.namespace.as_deref().unwrap_or_default()
     }
 
-    fn target<K: kube::Resource<DynamicType = ()>>(&self, live: &Value) -> Target {
-        Target::of::<K>(self.namespace(), name(live))
+    fn target<K: kube::Resource<DynamicType = ()>>(&self, live: &Value) -> ObjectKey {
+        ObjectKey::of::<K>(self.namespace(), name(live))
     }
 }
 

@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{Disk, keys::FLEET_LABEL};
 use fleetwright_fleet_state::UpdateStrategy;
-use fleetwright_ownership::{Manifest, Reach, Target};
+use fleetwright_ownership::{Manifest, ObjectKey, Reach};
 use serde_json::{Value, json};
 
 use super::{
@@ -137,7 +137,7 @@ impl Case<'_> {
         Write::Recreate(changed)
     }
 
-    pub(super) fn workload_target(&self) -> Target {
+    pub(super) fn workload_target(&self) -> ObjectKey {
         self.manifest().target().clone()
     }
 

@@ -12,7 +12,7 @@ mod workload;
 use std::collections::BTreeMap;
 
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
-use fleetwright_ownership::{Manifest, Owner, Target};
+use fleetwright_ownership::{Manifest, ObjectKey, Owner};
 use k8s_openapi::{
     api::{
         core::v1::Service,
@@ -41,12 +41,12 @@ pub enum Companion {
     /// It should exist.
     Wanted(Box<Manifest>),
     /// It should not exist, if it is ours.
-    Unwanted(Box<Target>),
+    Unwanted(Box<ObjectKey>),
 }
 
 impl Companion {
     /// The object.
-    pub fn target(&self) -> &Target {
+    pub fn target(&self) -> &ObjectKey {
         match self {
             Self::Wanted(manifest) => manifest.target(),
             Self::Unwanted(target) => target,
@@ -59,7 +59,7 @@ impl<'a> Renderer<'a> {
     pub fn new(fleet: &'a Fleet) -> Self {
         let name = fleet.metadata.name.as_deref().unwrap_or_default();
         let namespace = fleet.metadata.namespace.as_deref().unwrap_or_default();
-        let target = Target::of::<Fleet>(namespace, name);
+        let target = ObjectKey::of::<Fleet>(namespace, name);
         Self {
             fleet,
             name,
@@ -125,14 +125,14 @@ impl<'a> Renderer<'a> {
     ) -> Companion {
         match spec {
             Some(spec) => Companion::Wanted(self.manifest::<K>(name, json!(spec)).into()),
-            None => Companion::Unwanted(Target::of::<K>(self.namespace, name).into()),
+            None => Companion::Unwanted(ObjectKey::of::<K>(self.namespace, name).into()),
         }
     }
 
     fn manifest<K: Resource<DynamicType = ()>>(&self, name: &str, spec: Value) -> Manifest {
         let metadata = ObjectMeta { labels: Some(self.fleet_label()), ..Default::default() };
         let body = json!({"metadata": metadata, "spec": spec});
-        Manifest::new(Target::of::<K>(self.namespace, name), &self.owner, without_nulls(body))
+        Manifest::new(ObjectKey::of::<K>(self.namespace, name), &self.owner, without_nulls(body))
     }
 }
 

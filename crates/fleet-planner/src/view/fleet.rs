@@ -8,7 +8,7 @@ use fleetwright_api_types::{
     keys::{PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
 };
 use fleetwright_fleet_state::Ordinal;
-use fleetwright_ownership::{Guard, MANAGER, Owner, Target};
+use fleetwright_ownership::{MANAGER, ObjectKey, Owner, Precondition};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::apps::v1::{Deployment, StatefulSet},
@@ -74,7 +74,7 @@ impl FleetView {
         let template = parsed.as_mut().map(|it| it.template.0.take()).unwrap_or_default();
         Self {
             owner: Owner {
-                target: Target::of::<Fleet>(&key.namespace, &key.name),
+                target: ObjectKey::of::<Fleet>(&key.namespace, &key.name),
                 uid: identity.uid,
             },
             key,
@@ -128,8 +128,8 @@ impl FleetView {
         FleetRef { namespace: self.key.namespace.clone(), name: self.key.name.clone() }
     }
 
-    pub fn guard(&self) -> Guard<'_> {
-        Guard::unchanged(&self.owner.uid, &self.version)
+    pub fn guard(&self) -> Precondition<'_> {
+        Precondition::unchanged(&self.owner.uid, &self.version)
     }
 
     /// A spec that cannot be read is taken for a StatefulSet's, the kind that has disks to guard.
@@ -137,15 +137,15 @@ impl FleetView {
         self.spec.as_ref().map_or(Layout::Ordered, FleetSpec::layout)
     }
 
-    pub fn workload(&self) -> Target {
+    pub fn workload(&self) -> ObjectKey {
         match self.layout() {
             Layout::Ordered => self.child::<StatefulSet>(&self.key.name),
             Layout::Deployment => self.child::<Deployment>(&self.key.name),
         }
     }
 
-    pub fn child<K: Resource<DynamicType = ()>>(&self, name: &str) -> Target {
-        Target::of::<K>(&self.key.namespace, name)
+    pub fn child<K: Resource<DynamicType = ()>>(&self, name: &str) -> ObjectKey {
+        ObjectKey::of::<K>(&self.key.namespace, name)
     }
 
     pub fn disks(&self) -> &[Disk] {

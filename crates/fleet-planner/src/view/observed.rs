@@ -7,7 +7,7 @@ use std::{
 
 use fleetwright_api_types::Layout;
 use fleetwright_fleet_state::Object;
-use fleetwright_ownership::{Footprint, Target};
+use fleetwright_ownership::{Footprint, ObjectKey};
 use kube::core::Selector;
 use serde_json::Value;
 
@@ -34,7 +34,7 @@ pub struct Observed {
 }
 
 /// An object to be labelled, and its UID.
-pub type Unlabelled = (Target, String);
+pub type Unlabelled = (ObjectKey, String);
 
 /// Services, budget and NetworkPolicy by kind and name. They always come from the cache, since a
 /// write to one is judged anew on a conflict.

@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::keys;
-use fleetwright_client::Writer;
-use fleetwright_ownership::Target;
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::ObjectKey;
 use jiff::Timestamp;
 use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::Value;
@@ -19,12 +19,13 @@ use crate::{Error, object::Object};
 /// the operator for which `is_wanted` is false. That is given the Migration's name, the account
 /// that took the hold, and the Deployment.
 pub async fn release_forsaken(
-    writer: &Writer,
-    is_wanted: impl Fn(&str, Option<&str>, &Target) -> bool,
+    writer: &GuardedClient,
+    is_wanted: impl Fn(&str, Option<&str>, &ObjectKey) -> bool,
 ) -> Result<(), Error> {
     let mut result = Ok(());
     for held in list_held(writer).await? {
-        let address = Target::of::<Deployment>(held.namespace().unwrap_or_default(), held.name());
+        let address =
+            ObjectKey::of::<Deployment>(held.namespace().unwrap_or_default(), held.name());
         let is_forsaken = |name: &str, holder: &Holder| match holder.caller {
             Caller::Operator => !is_wanted(name, holder.account.as_deref(), &address),
             Caller::Command => holder.until < Timestamp::now(),
@@ -37,12 +38,12 @@ pub async fn release_forsaken(
 }
 
 /// The service accounts as which the operator holds any Deployment.
-pub async fn holding_accounts(writer: &Writer) -> Result<BTreeSet<String>, Error> {
+pub async fn holding_accounts(writer: &GuardedClient) -> Result<BTreeSet<String>, Error> {
     let held = list_held(writer).await?;
     let holders = held.iter().filter_map(Record::on).flat_map(|it| it.holders.into_values());
     Ok(holders.filter_map(|it| it.account).collect())
 }
 
-async fn list_held(writer: &Writer) -> Result<Vec<Value>, Error> {
-    Ok(writer.list(&Target::global::<Deployment>(""), keys::HELD).await?)
+async fn list_held(writer: &GuardedClient) -> Result<Vec<Value>, Error> {
+    Ok(writer.list(&ObjectKey::global::<Deployment>(""), keys::HELD).await?)
 }

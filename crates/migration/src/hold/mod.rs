@@ -10,8 +10,8 @@ use std::{
 };
 
 use fleetwright_api_types::DeploymentRef;
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Failure, Guard, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Failure, ObjectKey, Precondition};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{apps::v1::Deployment, core::v1::Pod},
@@ -42,14 +42,14 @@ pub enum Caller {
 }
 
 pub(crate) struct Hold {
-    writer: Writer,
+    writer: GuardedClient,
     caller: Caller,
     name: String,
     account: Option<String>,
-    deployments: Vec<Target>,
+    deployments: Vec<ObjectKey>,
     timeout: fleetwright_api_types::Duration,
     /// Those that are known to carry this hold.
-    held: RefCell<Vec<Target>>,
+    held: RefCell<Vec<ObjectKey>>,
     until: Cell<Option<Timestamp>>,
     /// Whether all are held and their Pods are gone.
     engaged: Cell<bool>,
@@ -58,7 +58,7 @@ pub(crate) struct Hold {
 
 impl Hold {
     pub(crate) fn new(
-        writer: Writer,
+        writer: GuardedClient,
         caller: Caller,
         name: &str,
         deployments: &[DeploymentRef],
@@ -71,7 +71,7 @@ impl Hold {
             account: None,
             deployments: deployments
                 .iter()
-                .map(|it| Target::of::<Deployment>(&it.namespace, &it.name))
+                .map(|it| ObjectKey::of::<Deployment>(&it.namespace, &it.name))
                 .collect(),
             timeout,
             held: RefCell::default(),
@@ -150,11 +150,11 @@ impl Hold {
     }
 
     /// A Deployment's status leaves out Pods that are stopping, and those can still write.
-    async fn is_running(&self, address: &Target) -> Result<bool, Error> {
+    async fn is_running(&self, address: &ObjectKey) -> Result<bool, Error> {
         let Some(live) = self.writer.get::<Value>(address).await? else { return Ok(false) };
         let selector = LabelSelector::deserialize(&live["spec"]["selector"]).unwrap_or_default();
         let selector = Selector::try_from(selector).unwrap_or_default().to_string();
-        let pods = Target::of::<Pod>(live.namespace().unwrap_or_default(), "");
+        let pods = ObjectKey::of::<Pod>(live.namespace().unwrap_or_default(), "");
         let pods: Vec<Value> = self.writer.list(&pods, &selector).await?;
         let prefix = format!("{}-", live.name());
         let is_own = |pod: &&Value| {
@@ -235,8 +235,8 @@ impl Hold {
 
 /// Takes the holders that `goes` picks off one Deployment.
 async fn end(
-    writer: &Writer,
-    address: &Target,
+    writer: &GuardedClient,
+    address: &ObjectKey,
     goes: impl Fn(&str, &Holder) -> bool,
 ) -> Result<(), Error> {
     let release = |live: &Value| releasing(live, &goes);
@@ -249,14 +249,14 @@ async fn end(
 /// Sends the patch that `edit` makes of the Deployment, and reads it back. Returns whether there
 /// was one.
 async fn write(
-    writer: &Writer,
-    address: &Target,
+    writer: &GuardedClient,
+    address: &ObjectKey,
     edit: impl Fn(&Value) -> Option<Value>,
 ) -> Result<bool, Error> {
     let mut attempt = 1;
     while let Some(live) = writer.get::<Value>(address).await? {
         let Some(patch) = edit(&live) else { break };
-        match writer.patch(address, Guard::as_read(&live), patch.clone()).await {
+        match writer.patch(address, Precondition::as_read(&live), patch.clone()).await {
             Err(error) if error.failure == Failure::Stale && attempt < ATTEMPTS => attempt += 1,
             Err(error) => return Err(error.into()),
             Ok(stored) if is_stored(&patch, &stored) => return Ok(true),
@@ -272,6 +272,6 @@ async fn write(
     Ok(false)
 }
 
-fn describe(address: &Target) -> String {
+fn describe(address: &ObjectKey) -> String {
     format!("Deployment {}/{}", address.namespace.as_deref().unwrap_or_default(), address.name)
 }

@@ -1,12 +1,12 @@
 //! Gives children to their new owner, in two writes each.
 
 use fleetwright_api_types::text::some_of;
-use fleetwright_ownership::{Failure, Guard, Meta};
+use fleetwright_ownership::{Failure, Meta, Precondition};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    census::{Census, Child},
+    child_index::{Child, ChildIndex},
     pass::{ATTEMPTS, Pair, Pass},
     problem::{Fault, Reason},
     transfer::{Owners, Side, Stage, Transfer},
@@ -33,22 +33,23 @@ impl Pass<'_> {
     pub(super) async fn share_children(
         &self,
         pairs: &mut [Pair],
-        mut census: Census,
-    ) -> Result<Census, Error> {
+        mut child_index: ChildIndex,
+    ) -> Result<ChildIndex, Error> {
         for _ in 0..ROUNDS {
             let has_work =
-                |pair: &Pair| !pair.is_stuck && self.has_due(pair, &census, Stage::Shared);
+                |pair: &Pair| !pair.is_stuck && self.has_due(pair, &child_index, Stage::Shared);
             if !pairs.iter().any(has_work) {
                 break;
             }
             if pairs.iter().any(|pair| has_work(pair) && !pair.is_marked()) {
                 self.engage_hold().await?;
             }
-            let share = async |pair: &mut Pair| self.advance(pair, &census, Stage::Shared).await;
+            let share =
+                async |pair: &mut Pair| self.advance(pair, &child_index, Stage::Shared).await;
             self.each("moving children", pairs, has_work, share).await?;
-            census = self.census(pairs).await?;
+            child_index = self.child_index(pairs).await?;
         }
-        Ok(census)
+        Ok(child_index)
     }
 
     /// Takes the old owner off the children of each pair whose children have all moved, and says
@@ -56,21 +57,21 @@ impl Pass<'_> {
     pub(super) async fn complete_moves(
         &self,
         pairs: &mut [Pair],
-        census: &mut Census,
+        child_index: &mut ChildIndex,
     ) -> Result<(), Error> {
         let is_complete = |pair: &Pair| {
             let awaits_mark =
                 |it: &Transfer| [it.side, self.goal] == [Side::Target; 2] && !pair.is_marked();
             let transfer = self.transfer(pair).filter(|it| !awaits_mark(it));
-            census.is_whole
+            child_index.is_whole
                 && !pair.is_stuck
-                && transfer.is_some_and(|it| self.is_shared(census, &it))
+                && transfer.is_some_and(|it| self.is_shared(child_index, &it))
         };
         for pair in pairs.iter_mut() {
-            pair.is_settled = is_complete(pair) && !self.has_due(pair, census, Stage::Moved);
+            pair.is_settled = is_complete(pair) && !self.has_due(pair, child_index, Stage::Moved);
         }
         let is_due = |pair: &Pair| is_complete(pair) && !pair.is_settled;
-        let complete = async |pair: &mut Pair| self.advance(pair, census, Stage::Moved).await;
+        let complete = async |pair: &mut Pair| self.advance(pair, child_index, Stage::Moved).await;
         self.each("taking the old owners off the children", pairs, is_due, complete).await?;
         if pairs.iter().any(is_due) {
             self.run.hold.check().await?;
@@ -78,34 +79,39 @@ impl Pass<'_> {
         for pair in pairs {
             let Some(transfer) = self.transfer(pair) else { continue };
             match pair.is_settled {
-                true => census.forget(&transfer.from),
-                false => pair.faults.extend(self.leftover(pair, census, &transfer)),
+                true => child_index.forget(&transfer.from),
+                false => pair.faults.extend(self.leftover(pair, child_index, &transfer)),
             }
         }
         Ok(())
     }
 
     /// Whether every child of the old owner names the new one, and none was given back.
-    pub(super) fn is_shared(&self, census: &Census, transfer: &Transfer) -> bool {
-        census.children_of(&transfer.from).iter().all(|child| {
+    pub(super) fn is_shared(&self, child_index: &ChildIndex, transfer: &Transfer) -> bool {
+        child_index.children_of(&transfer.from).iter().all(|child| {
             transfer.has_reached(&child.meta, Stage::Shared) && !self.is_taken_back(child, transfer)
         })
     }
 
-    pub(super) fn has_due(&self, pair: &Pair, census: &Census, stage: Stage) -> bool {
-        self.transfer(pair).is_some_and(|it| !self.due(census, &it, stage).is_empty())
+    pub(super) fn has_due(&self, pair: &Pair, child_index: &ChildIndex, stage: Stage) -> bool {
+        self.transfer(pair).is_some_and(|it| !self.due(child_index, &it, stage).is_empty())
     }
 
     /// The children that need a write to reach `stage`.
-    fn due<'c>(&self, census: &'c Census, transfer: &Transfer, stage: Stage) -> Vec<&'c Child> {
-        let old = census.children_of(&transfer.from).iter();
+    fn due<'c>(
+        &self,
+        child_index: &'c ChildIndex,
+        transfer: &Transfer,
+        stage: Stage,
+    ) -> Vec<&'c Child> {
+        let old = child_index.children_of(&transfer.from).iter();
         let old = old.filter(|child| !self.is_taken_back(child, transfer));
         if stage == Stage::Shared {
             return old.filter(|child| !transfer.has_reached(&child.meta, stage)).collect();
         }
         // The garbage collector may have taken the old owner off, but never the label.
         let labelled =
-            census.children_of(&transfer.to.uid).iter().filter(|Child { meta, .. }| {
+            child_index.children_of(&transfer.to.uid).iter().filter(|Child { meta, .. }| {
                 meta.owner_references.iter().all(|it| it.uid != transfer.from)
                     && meta.labels.values().any(|it| *it == transfer.source)
             });
@@ -120,12 +126,17 @@ impl Pass<'_> {
     }
 
     /// Stops early if the hold has ended, which the caller's next look at it reports.
-    async fn advance(&self, pair: &mut Pair, census: &Census, stage: Stage) -> Result<(), Fault> {
+    async fn advance(
+        &self,
+        pair: &mut Pair,
+        child_index: &ChildIndex,
+        stage: Stage,
+    ) -> Result<(), Fault> {
         let Some(transfer) = self.transfer(pair) else { return Ok(()) };
         pair.is_stuck = true;
         self.protect_both(pair, transfer.side.other()).await?;
         let mut result = Ok(());
-        for (index, batch) in self.due(census, &transfer, stage).chunks(BATCH).enumerate() {
+        for (index, batch) in self.due(child_index, &transfer, stage).chunks(BATCH).enumerate() {
             if index > 0 && self.run.hold.check().await.is_err() {
                 pair.is_stuck = result.is_err();
                 return result;
@@ -147,11 +158,11 @@ impl Pass<'_> {
     /// Sends both writes of each child as a dry run.
     pub(super) async fn try_children(
         &self,
-        census: &Census,
+        child_index: &ChildIndex,
         transfer: &Transfer,
     ) -> Result<(), Fault> {
         let dry_run = self.dry_run();
-        for child in self.due(census, transfer, Stage::Moved) {
+        for child in self.due(child_index, transfer, Stage::Moved) {
             for stage in [Stage::Shared, Stage::Moved] {
                 dry_run.reparent(child, transfer, stage).await?;
             }
@@ -188,7 +199,9 @@ impl Pass<'_> {
                 return Ok(());
             }
             // A child that was left with neither owner would be found by no later scan.
-            self.writer.patch(address, Guard::as_read(&stored), before.patch_of(&wanted)).await?;
+            self.writer
+                .patch(address, Precondition::as_read(&stored), before.patch_of(&wanted))
+                .await?;
             let why = format!(
                 "admission changes the owner references that are written to {address}. Make the \
                  mutating webhook or policy leave them alone"
@@ -199,14 +212,19 @@ impl Pass<'_> {
     }
 
     /// Why a move is not complete, unless another problem has said so.
-    fn leftover(&self, pair: &Pair, census: &Census, transfer: &Transfer) -> Option<Fault> {
-        let children = census.children_of(&transfer.from);
+    fn leftover(
+        &self,
+        pair: &Pair,
+        child_index: &ChildIndex,
+        transfer: &Transfer,
+    ) -> Option<Fault> {
+        let children = child_index.children_of(&transfer.from);
         let back = children.iter().filter(|it| self.is_taken_back(it, transfer));
         let back: Vec<_> = back.map(|it| &it.address).collect();
         let old = pair.side(transfer.side.other())?;
         if back.is_empty() {
-            let is_news = census.is_whole && !pair.is_blocked();
-            return census.check_childless(old).err().filter(|_| is_news);
+            let is_news = child_index.is_whole && !pair.is_blocked();
+            return child_index.check_childless(old).err().filter(|_| is_news);
         }
         let why = format!(
             "something gave {} back to the {}. Stop that Kind's controller, then run the command \

@@ -2,17 +2,17 @@
 //! the manager that has it on the source, whose next server-side apply would otherwise conflict.
 
 use fleetwright_api_types::keys;
-use fleetwright_ownership::{Failure, Guard, MANAGER};
+use fleetwright_ownership::{Failure, MANAGER, Precondition};
 use serde_json::{Value, json};
 
 use super::{
     copy::Copy,
+    dry_run::DryRun,
     judge::Step,
     pass::{ATTEMPTS, Pass},
     problem::{Fault, Reason},
     read_back::{check_edit, check_target},
     record::{Origin, is_made},
-    rehearse::Rehearsed,
 };
 use crate::{
     managed_fields::ManagedFields,
@@ -23,7 +23,7 @@ impl Pass<'_> {
     pub(super) async fn confirm(
         &self,
         source: &Value,
-        Rehearsed { step, copy, .. }: &Rehearsed,
+        DryRun { step, copy, .. }: &DryRun,
         target: &mut Value,
     ) -> Result<(), Fault> {
         let address = self.ends.to.address(target);
@@ -34,7 +34,7 @@ impl Pass<'_> {
             let parts = ["labels", "annotations", "managedFields"];
             let metadata = Value::from_iter(parts.map(|key| (key, wanted.meta(key).clone())));
             let patch = json!({"metadata": metadata});
-            *target = match self.writer.patch(&address, Guard::as_read(&live), patch).await {
+            *target = match self.writer.patch(&address, Precondition::as_read(&live), patch).await {
                 Err(error) if error.failure == Failure::Stale => continue,
                 written => written?,
             };

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use fleetwright_api_types::KindRef;
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Catalog, Kind, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Catalog, Kind, ObjectKey};
 use fleetwright_schema_check::{Crd, Version};
 use serde_json::Value;
 
 use super::{Rename, transfer::Side};
-use crate::{Error, managed_fields::Typed, object::Object, shift::crd};
+use crate::{Error, managed_fields::Typed, object::Object, transition::crd};
 
 pub(super) struct Ends {
     pub(super) from: End,
@@ -53,7 +53,7 @@ impl Ends {
 
 impl End {
     async fn resolve(
-        writer: &Writer,
+        writer: &GuardedClient,
         catalog: &Catalog,
         field: &str,
         wanted: &KindRef,
@@ -95,15 +95,15 @@ impl End {
     }
 
     /// The object of this Kind that has the name of `object`.
-    pub(super) fn address(&self, object: &Value) -> Target {
+    pub(super) fn address(&self, object: &Value) -> ObjectKey {
         self.kind.target(object.namespace(), object.name())
     }
 
-    pub(super) fn lists(&self, namespaces: &[String]) -> Vec<Target> {
+    pub(super) fn lists(&self, namespaces: &[String]) -> Vec<ObjectKey> {
         Self::lists_of(&self.kind, namespaces)
     }
 
-    pub(super) fn lists_of(kind: &Kind, namespaces: &[String]) -> Vec<Target> {
+    pub(super) fn lists_of(kind: &Kind, namespaces: &[String]) -> Vec<ObjectKey> {
         let named: BTreeSet<_> = namespaces.iter().map(|it| Some(it.as_str())).collect();
         let places = if named.is_empty() { [None].into() } else { named };
         places.into_iter().map(|namespace| kind.target(namespace, "")).collect()

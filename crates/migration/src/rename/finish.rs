@@ -4,25 +4,25 @@ use fleetwright_api_types::text::some_of;
 
 use super::{
     Report,
-    census::Census,
+    child_index::ChildIndex,
+    dry_run::DryRun,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
     protect::foreign_finalizers,
-    rehearse::Rehearsed,
     transfer::Side,
 };
-use crate::{Credential, Error, object::Object, rules::path::Path, shift::secrets};
+use crate::{Credential, Error, object::Object, rules::path::Path, transition::secrets};
 
 impl Pass<'_> {
     pub(super) async fn finish(&self, finalizers: &[String]) -> Result<Report, Error> {
-        let (mut pairs, _) = self.rehearse_all().await?;
-        let census = self.census(&pairs).await?;
-        for pair in pairs.iter_mut().filter(|pair| pair.rehearsed.is_some()) {
-            let faults = hindrances(pair, &census, finalizers);
+        let (mut pairs, _) = self.dry_run_targets().await?;
+        let child_index = self.child_index(&pairs).await?;
+        for pair in pairs.iter_mut().filter(|pair| pair.dry_run.is_some()) {
+            let faults = hindrances(pair, &child_index, finalizers);
             pair.faults.extend(faults);
         }
         let can_go =
-            |pair: &Pair| pair.rehearsed.is_some() && !pair.is_blocked() && census.is_whole;
+            |pair: &Pair| pair.dry_run.is_some() && !pair.is_blocked() && child_index.is_whole;
         let (from, may_go) =
             (&self.ends.from, |it: &str| finalizers.iter().any(|named| named == it));
         self.each("trying the removals", &mut pairs, can_go, async |pair| {
@@ -31,7 +31,9 @@ impl Pass<'_> {
         })
         .await?;
         if self.is_plan {
-            return Ok(self.report(&pairs, &census, |it| can_go(it).then_some(("finish", None))));
+            return Ok(
+                self.report(&pairs, &child_index, |it| can_go(it).then_some(("finish", None)))
+            );
         }
         self.each("removing sources", &mut pairs, can_go, async |pair| {
             self.check_alive(pair, Side::Target).await?;
@@ -41,12 +43,12 @@ impl Pass<'_> {
         let leaving = pairs.iter().filter(|pair| pair.is_marked()).map(|pair| &pair.source);
         let gone = self.await_removal(from, leaving).await?;
         pairs.retain(|pair| !gone.contains(pair.source.uid()));
-        Ok(Report { removed: gone.len(), ..self.report(&pairs, &census, |_| None) })
+        Ok(Report { removed: gone.len(), ..self.report(&pairs, &child_index, |_| None) })
     }
 
     /// The source may hold the last copy of a credential whose Secret was deleted.
     async fn check_secrets(&self, pair: &Pair) -> Result<(), Fault> {
-        let (Some(Rehearsed { copy, .. }), Some(target)) = (&pair.rehearsed, &pair.target) else {
+        let (Some(DryRun { copy, .. }), Some(target)) = (&pair.dry_run, &pair.target) else {
             return Ok(());
         };
         for credential in copy.credentials.iter().filter(|it| it.value.is_some()) {
@@ -60,17 +62,17 @@ impl Pass<'_> {
     }
 }
 
-fn hindrances(pair: &Pair, census: &Census, finalizers: &[String]) -> Vec<Fault> {
+fn hindrances(pair: &Pair, child_index: &ChildIndex, finalizers: &[String]) -> Vec<Fault> {
     let source = &pair.source;
     let not_migrated = |why: &str| Fault::new(Reason::NotMigrated, format!("{why}. Migrate first"));
     let readiness = if !pair.is_marked() || pair.linked_target().is_none() {
         Err(not_migrated("it is not marked as migrated"))
-    } else if !pair.rehearsed.as_ref().is_some_and(Rehearsed::is_copied) {
+    } else if !pair.dry_run.as_ref().is_some_and(DryRun::is_copied) {
         Err(not_migrated("an edit to it has not reached its target"))
     } else if pair.is_protected() {
         Err(not_migrated("the move of its children was cut short"))
     } else {
-        census.check_childless(source).map_err(|fault| not_migrated(&fault.message))
+        child_index.check_childless(source).map_err(|fault| not_migrated(&fault.message))
     };
     let mut unnamed = foreign_finalizers(source);
     unnamed.retain(|it| !finalizers.iter().any(|named| named == it));
@@ -82,5 +84,8 @@ fn hindrances(pair: &Pair, census: &Census, finalizers: &[String]) -> Vec<Fault>
         );
         Fault::new(Reason::Finalizers, why)
     });
-    [readiness.err(), census.check_templates(source).err(), unnamed].into_iter().flatten().collect()
+    [readiness.err(), child_index.check_templates(source).err(), unnamed]
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::{
     Report,
-    census::Census,
+    child_index::ChildIndex,
     judge::Step,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
@@ -17,11 +17,11 @@ use crate::{Error, object::Object};
 
 impl Pass<'_> {
     pub(super) async fn migrate(&self) -> Result<Report, Error> {
-        let (mut pairs, mut widowed, mut census) = self.try_migration().await?;
+        let (mut pairs, mut widowed, mut child_index) = self.try_migration().await?;
         if self.is_plan {
-            pairs.iter_mut().for_each(|pair| warn(pair, &census));
-            return Ok(self.report(&pairs, &census, |pair| {
-                let action = match pair.rehearsed.as_ref()?.step {
+            pairs.iter_mut().for_each(|pair| warn(pair, &child_index));
+            return Ok(self.report(&pairs, &child_index, |pair| {
+                let action = match pair.dry_run.as_ref()?.step {
                     Step::Create => "create",
                     Step::Update => "update",
                     Step::Accept | Step::Keep => "keep",
@@ -29,55 +29,55 @@ impl Pass<'_> {
                 Some((action, Some(&pair.source)))
             }));
         }
-        if !self.may_begin(&census) {
-            return Ok(self.report(&pairs, &census, |_| None));
+        if !self.may_begin(&child_index) {
+            return Ok(self.report(&pairs, &child_index, |_| None));
         }
         if pairs.iter().any(Pair::is_new) && self.engage_hold().await? {
             // The controllers may have written until they stopped.
-            (pairs, widowed, census) = self.try_migration().await?;
+            (pairs, widowed, child_index) = self.try_migration().await?;
         }
         let fill = async |pair: &mut Pair| self.fill_target(pair).await;
         self.each("writing targets", &mut pairs, Pair::needs_filling, fill).await?;
-        census = self.share_children(&mut pairs, census).await?;
-        self.mark_all(&mut pairs, &census).await?;
-        self.complete_moves(&mut pairs, &mut census).await?;
-        pairs.iter_mut().for_each(|pair| warn(pair, &census));
-        self.unprotect_all(&mut pairs, widowed, &census).await?;
-        Ok(self.report(&pairs, &census, |_| None))
+        child_index = self.share_children(&mut pairs, child_index).await?;
+        self.mark_all(&mut pairs, &child_index).await?;
+        self.complete_moves(&mut pairs, &mut child_index).await?;
+        pairs.iter_mut().for_each(|pair| warn(pair, &child_index));
+        self.unprotect_all(&mut pairs, widowed, &child_index).await?;
+        Ok(self.report(&pairs, &child_index, |_| None))
     }
 
     /// Returns what [`Self::list`] does, with each target tried.
-    pub(super) async fn rehearse_all(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
+    pub(super) async fn dry_run_targets(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
         let (mut pairs, widowed) = self.list().await?;
-        let rehearse = async |pair: &mut Pair| self.rehearse(pair).await;
-        self.each("trying the targets", &mut pairs, |_| true, rehearse).await?;
+        let dry_run_target = async |pair: &mut Pair| self.dry_run_target(pair).await;
+        self.each("trying the targets", &mut pairs, |_| true, dry_run_target).await?;
         Ok((pairs, widowed))
     }
 
-    async fn try_migration(&self) -> Result<(Vec<Pair>, Vec<Value>, Census), Error> {
-        let (mut pairs, widowed) = self.rehearse_all().await?;
-        let census = self.census(&pairs).await?;
+    async fn try_migration(&self) -> Result<(Vec<Pair>, Vec<Value>, ChildIndex), Error> {
+        let (mut pairs, widowed) = self.dry_run_targets().await?;
+        let child_index = self.child_index(&pairs).await?;
         let has_work = |pair: &Pair| {
             let goes_forward = self.transfer(pair).is_some_and(|it| it.side == Side::Target);
-            let is_due = !pair.is_marked() || self.has_due(pair, &census, Stage::Moved);
+            let is_due = !pair.is_marked() || self.has_due(pair, &child_index, Stage::Moved);
             // One child that cannot move is no reason to leave the others with a deleted source.
             !pair.source.is_terminating() && (pair.is_new() || (goes_forward && is_due))
         };
         self.each("trying the children", &mut pairs, has_work, async |pair| {
-            self.try_move(pair, &census).await.inspect_err(|_| {
+            self.try_move(pair, &child_index).await.inspect_err(|_| {
                 pair.is_stuck = true;
                 if pair.is_new() {
-                    pair.rehearsed = None;
+                    pair.dry_run = None;
                 }
             })
         })
         .await?;
-        Ok((pairs, widowed, census))
+        Ok((pairs, widowed, child_index))
     }
 
     /// Sends each write that follows the target's as a dry run.
-    async fn try_move(&self, pair: &Pair, census: &Census) -> Result<(), Fault> {
-        let planned = pair.rehearsed.as_ref().map(|it| &it.stored);
+    async fn try_move(&self, pair: &Pair, child_index: &ChildIndex) -> Result<(), Fault> {
+        let planned = pair.dry_run.as_ref().map(|it| &it.stored);
         let Some(target) = pair.target.as_ref().or(planned) else { return Ok(()) };
         let (link, origin) = (Link::to(&self.run.spec.to, target), Origin::on(target));
         let records = [
@@ -102,23 +102,24 @@ impl Pass<'_> {
                 .await?;
         }
         dry_run.set_mark(&mut pair.source.clone(), true).await?;
-        self.try_children(census, &Transfer::new(Side::Target, &pair.source, Some(target))).await
+        self.try_children(child_index, &Transfer::new(Side::Target, &pair.source, Some(target)))
+            .await
     }
 
     /// A mark says that the source can go, so it is taken off one that a child depends on again.
-    async fn mark_all(&self, pairs: &mut [Pair], census: &Census) -> Result<(), Error> {
+    async fn mark_all(&self, pairs: &mut [Pair], child_index: &ChildIndex) -> Result<(), Error> {
         let is_due = |pair: &Pair| {
             let has_moved = self
                 .transfer(pair)
-                .map(|it| it.side == Side::Target && self.is_shared(census, &it));
+                .map(|it| it.side == Side::Target && self.is_shared(child_index, &it));
             match (pair.is_marked(), has_moved) {
-                (false, Some(true)) => census.is_whole && !pair.is_blocked(),
+                (false, Some(true)) => child_index.is_whole && !pair.is_blocked(),
                 (false, _) => false,
                 (true, _) if pair.source.is_terminating() || self.is_linked_elsewhere(pair) => {
                     false
                 }
                 (true, Some(has_moved)) => !has_moved,
-                (true, None) => !census.children_of(pair.source.uid()).is_empty(),
+                (true, None) => !child_index.children_of(pair.source.uid()).is_empty(),
             }
         };
         let turn = async |pair: &mut Pair| {
@@ -130,7 +131,7 @@ impl Pass<'_> {
 }
 
 /// What a person must know before removing the source.
-fn warn(pair: &mut Pair, census: &Census) {
+fn warn(pair: &mut Pair, child_index: &ChildIndex) {
     if pair.source.is_terminating() {
         if Side::Source.is_protected(&pair.source) {
             let why = "it was deleted during the move. It goes once its target has its children";
@@ -138,7 +139,7 @@ fn warn(pair: &mut Pair, census: &Census) {
         }
         return;
     }
-    pair.faults.extend(census.check_templates(&pair.source).err().map(Fault::only_warning));
+    pair.faults.extend(child_index.check_templates(&pair.source).err().map(Fault::only_warning));
     if let finalizers @ [_, ..] = &foreign_finalizers(&pair.source)[..] {
         let why = format!(
             "it is unsafe to delete by hand: the clean-up behind its finalizer {} may delete the \

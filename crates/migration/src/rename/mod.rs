@@ -14,10 +14,11 @@
 //! - A source or target is removed only without its dependents, after a scan that saw everything.
 //! - A run moves each child once. One that comes back is reported.
 
-mod census;
+mod child_index;
 mod children;
 mod confirm;
 mod copy;
+mod dry_run;
 mod ends;
 mod finish;
 mod judge;
@@ -28,7 +29,6 @@ mod problem;
 mod protect;
 mod read_back;
 mod record;
-mod rehearse;
 mod remove;
 mod report;
 mod revert;
@@ -41,8 +41,8 @@ mod validate;
 use std::{cell::RefCell, collections::HashSet, time::Duration};
 
 use fleetwright_api_types::MigrationSpec;
-use fleetwright_client::Writer;
-use fleetwright_ownership::Target;
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::ObjectKey;
 use kube::core::Selector;
 
 use self::{children::Written, ends::Ends, pass::Pass};
@@ -78,7 +78,7 @@ pub struct Rename {
     spec: MigrationSpec,
     rules: FieldRules,
     selector: Selector,
-    writer: Writer,
+    writer: GuardedClient,
     hold: Hold,
     caller: Caller,
     written: RefCell<HashSet<Written>>,
@@ -87,7 +87,7 @@ pub struct Rename {
 impl Rename {
     /// Checks all that can be checked without a cluster.
     pub fn new(
-        writer: Writer,
+        writer: GuardedClient,
         caller: Caller,
         name: &str,
         spec: MigrationSpec,
@@ -172,7 +172,7 @@ impl Rename {
     }
 
     /// The lists of sources and of targets, in which a change calls for another pass.
-    pub async fn lists(&self) -> Result<Vec<Target>, Error> {
+    pub async fn lists(&self) -> Result<Vec<ObjectKey>, Error> {
         let Ends { from, to } = Ends::resolve(self).await?;
         Ok([from, to].iter().flat_map(|end| end.lists(self.spec.namespaces())).collect())
     }

@@ -2,23 +2,23 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Failure, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Failure, ObjectKey};
 use futures::{StreamExt, future::try_join_all, stream};
 use kube::core::SelectorExt;
 use serde_json::Value;
 
 use super::{
     Goal, Rename, Report,
-    census::Census,
+    child_index::ChildIndex,
+    dry_run::DryRun,
     ends::{End, Ends},
     problem::{Fault, Reason},
     read_back::check_edit,
     record::{Link, Origin},
-    rehearse::Rehearsed,
     transfer::{Side, Transfer},
 };
-use crate::{Caller, Error, Progress, object::Object, shift::label};
+use crate::{Caller, Error, Progress, object::Object, transition::label};
 
 const PAIRS_AT_ONCE: usize = 8;
 /// How often one write is tried against other writers.
@@ -27,7 +27,7 @@ pub(super) const ATTEMPTS: usize = 20;
 pub(super) struct Pass<'a> {
     pub(super) run: &'a Rename,
     pub(super) ends: &'a Ends,
-    pub(super) writer: Writer,
+    pub(super) writer: GuardedClient,
     /// Who is meant to get the children.
     pub(super) goal: Side,
     /// Whether it only says what it would do.
@@ -43,7 +43,7 @@ pub(super) struct Pass<'a> {
 pub(super) struct Pair {
     pub(super) source: Value,
     pub(super) target: Option<Value>,
-    pub(super) rehearsed: Option<Rehearsed>,
+    pub(super) dry_run: Option<DryRun>,
     pub(super) faults: Vec<Fault>,
     /// A write that the move needs has failed, so no child moves in the rest of this pass.
     pub(super) is_stuck: bool,
@@ -56,7 +56,7 @@ impl Pair {
         Self {
             source,
             target,
-            rehearsed: None,
+            dry_run: None,
             faults: Vec::new(),
             is_stuck: false,
             is_settled: false,
@@ -65,7 +65,7 @@ impl Pair {
 
     /// Whether it is about to be linked to a target.
     pub(super) fn is_new(&self) -> bool {
-        self.rehearsed.is_some() && self.linked_target().is_none()
+        self.dry_run.is_some() && self.linked_target().is_none()
     }
 
     /// The target, if it is whole, alive and this source's.
@@ -113,8 +113,8 @@ impl<'a> Pass<'a> {
 
     /// No move can be completed while a kind cannot be searched. A command then begins none. The
     /// operator does what it can, because it stays to do the rest.
-    pub(super) fn may_begin(&self, census: &Census) -> bool {
-        census.is_whole || self.run.caller == Caller::Operator
+    pub(super) fn may_begin(&self, child_index: &ChildIndex) -> bool {
+        child_index.is_whole || self.run.caller == Caller::Operator
     }
 
     pub(super) fn transfer(&self, pair: &Pair) -> Option<Transfer> {
@@ -219,7 +219,7 @@ impl<'a> Pass<'a> {
     /// it reads the object again. The caller judges what became of a status.
     pub(super) async fn amend(
         &self,
-        address: &Target,
+        address: &ObjectKey,
         subresource: Option<&str>,
         live: &mut Value,
         edit: impl Fn(&Value) -> Result<Value, Fault>,
@@ -246,7 +246,11 @@ impl<'a> Pass<'a> {
         Err(Fault::changed("object"))
     }
 
-    pub(super) async fn read_again(&self, address: &Target, known: &Value) -> Result<Value, Fault> {
+    pub(super) async fn read_again(
+        &self,
+        address: &ObjectKey,
+        known: &Value,
+    ) -> Result<Value, Fault> {
         let live: Option<Value> = self.writer.get(address).await?;
         let gone = || Fault::new(Reason::RequestFailed, format!("{address} was deleted meanwhile"));
         live.filter(|live| live.uid() == known.uid()).ok_or_else(gone)

@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    census::Census,
+    child_index::ChildIndex,
     pass::{Pair, Pass},
     problem::Fault,
     transfer::Side,
 };
-use crate::{Error, object::Object, shift::label};
+use crate::{Error, object::Object, transition::label};
 
 impl Pass<'_> {
     pub(super) async fn protect_both(&self, pair: &mut Pair, first: Side) -> Result<(), Fault> {
@@ -21,10 +21,11 @@ impl Pass<'_> {
         &self,
         pairs: &mut [Pair],
         widowed: Vec<Value>,
-        census: &Census,
+        child_index: &ChildIndex,
     ) -> Result<(), Error> {
         let is_due = |pair: &Pair| {
-            let is_childless = census.is_whole && census.children_of(pair.source.uid()).is_empty();
+            let is_childless =
+                child_index.is_whole && child_index.children_of(pair.source.uid()).is_empty();
             let is_over = match self.transfer(pair) {
                 Some(_) => pair.is_settled,
                 None => !self.is_linked_elsewhere(pair) && pair.is_abandoned(is_childless),

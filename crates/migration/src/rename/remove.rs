@@ -3,7 +3,7 @@
 use std::{collections::HashSet, time::Duration};
 
 use fleetwright_client::Removal;
-use fleetwright_ownership::{Error as RequestError, Failure, Guard, Target};
+use fleetwright_ownership::{Error as RequestError, Failure, ObjectKey, Precondition};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     pass::{ATTEMPTS, Pass},
     problem::{Fault, Reason},
 };
-use crate::{Error, object::Object, shift::label};
+use crate::{Error, object::Object, transition::label};
 
 /// The garbage collector can take most of a minute to notice a new Kind.
 const POLLS: usize = 400;
@@ -50,19 +50,23 @@ impl Pass<'_> {
     }
 
     /// Returns false, and deletes nothing, if admission gives the object a finalizer.
-    async fn try_removal(&self, address: &Target, mut live: Value) -> Result<bool, RequestError> {
+    async fn try_removal(
+        &self,
+        address: &ObjectKey,
+        mut live: Value,
+    ) -> Result<bool, RequestError> {
         let (writer, clean_ups) = (&self.writer, live.clean_ups());
         if !clean_ups.is_empty() {
             let all = live.meta("finalizers").as_array().into_iter().flatten();
             let kept: Vec<_> = all.filter(|it| !clean_ups.iter().any(|name| it == name)).collect();
             let patch = json!({"metadata": {"finalizers": kept}});
-            live = writer.patch(address, Guard::as_read(&live), patch).await?;
+            live = writer.patch(address, Precondition::as_read(&live), patch).await?;
         }
         if !live.clean_ups().is_empty() {
             return Ok(false);
         }
         if !live.is_terminating() {
-            writer.delete(address, Guard::as_read(&live), Removal::Orphan).await?;
+            writer.delete(address, Precondition::as_read(&live), Removal::Orphan).await?;
         }
         Ok(true)
     }

@@ -1,15 +1,15 @@
 //! What a pass found, for people and for status.
 
 use fleetwright_api_types::{MigrationCounts, MigrationProblem};
-use fleetwright_ownership::Target;
+use fleetwright_ownership::ObjectKey;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    census::Census,
+    child_index::ChildIndex,
     pass::{Pair, Pass},
 };
-use crate::{object::Object, shift::label};
+use crate::{object::Object, transition::label};
 
 /// How things stand after a pass. It holds no value of any object.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -39,7 +39,7 @@ pub struct Planned {
     pub action: &'static str,
     /// The children that would change owner.
     #[serde(serialize_with = "addresses")]
-    pub children: Vec<Target>,
+    pub children: Vec<ObjectKey>,
 }
 
 impl Report {
@@ -64,7 +64,7 @@ impl Pass<'_> {
     pub(super) fn report(
         &self,
         pairs: &[Pair],
-        census: &Census,
+        child_index: &ChildIndex,
         planned: impl for<'p> Fn(&'p Pair) -> Option<(&'static str, Option<&'p Value>)>,
     ) -> Report {
         let loose = self.faults.borrow();
@@ -76,12 +76,12 @@ impl Pass<'_> {
         problems.sort();
         let plan = pairs.iter().filter_map(|pair| {
             let (action, giver) = planned(pair)?;
-            let children = giver.into_iter().flat_map(|it| census.children_of(it.uid()));
+            let children = giver.into_iter().flat_map(|it| child_index.children_of(it.uid()));
             let children = children.map(|child| child.address.clone()).collect();
             Some(Planned { object: label(&pair.source), action, children })
         });
         Report {
-            counts: count(pairs, census),
+            counts: count(pairs, child_index),
             removed: 0,
             problems,
             plan: plan.collect(),
@@ -91,7 +91,7 @@ impl Pass<'_> {
     }
 }
 
-fn count(pairs: &[Pair], census: &Census) -> MigrationCounts {
+fn count(pairs: &[Pair], child_index: &ChildIndex) -> MigrationCounts {
     let sum = |of: &dyn Fn(&Pair) -> usize| {
         pairs.iter().map(of).sum::<usize>().try_into().unwrap_or(u32::MAX)
     };
@@ -100,14 +100,14 @@ fn count(pairs: &[Pair], census: &Census) -> MigrationCounts {
         targets: sum(&|pair| pair.linked_target().is_some().into()),
         migrated: sum(&|pair| pair.is_marked().into()),
         children_moved: sum(&|pair| {
-            pair.linked_target().map_or(0, |it| census.children_of(it.uid()).len())
+            pair.linked_target().map_or(0, |it| child_index.children_of(it.uid()).len())
         }),
-        children_left: sum(&|pair| census.children_of(pair.source.uid()).len()),
+        children_left: sum(&|pair| child_index.children_of(pair.source.uid()).len()),
     }
 }
 
-fn addresses<S: Serializer>(children: &[Target], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(children.iter().map(|Target { resource, namespace, name }| {
+fn addresses<S: Serializer>(children: &[ObjectKey], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(children.iter().map(|ObjectKey { resource, namespace, name }| {
         serde_json::json!({
             "apiVersion": resource.api_version,
             "kind": resource.kind,

@@ -5,33 +5,35 @@ use serde_json::Value;
 
 use super::{
     Report,
-    census::Census,
+    child_index::ChildIndex,
     pass::{Pair, Pass},
     problem::{Fault, Reason},
     record::{Link, Origin, is_made},
     transfer::{Side, Stage},
 };
-use crate::{Error, object::Object, shift::label};
+use crate::{Error, object::Object, transition::label};
 
 impl Pass<'_> {
     pub(super) async fn revert(&self) -> Result<Report, Error> {
         let (mut pairs, widowed) = self.list_for_revert().await?;
-        let mut census = self.census(&pairs).await?;
+        let mut child_index = self.child_index(&pairs).await?;
         self.each(
             "trying the way back",
             &mut pairs,
             |it| self.is_ours(it),
-            async |pair| self.try_revert(pair, &census).await.inspect_err(|_| pair.is_stuck = true),
+            async |pair| {
+                self.try_revert(pair, &child_index).await.inspect_err(|_| pair.is_stuck = true)
+            },
         )
         .await?;
         if self.is_plan {
             pairs.iter_mut().for_each(note_deleted_source);
             for pair in &mut pairs {
                 let hindrance =
-                    backward(pair).and_then(|(it, _)| check_removable(it, &census).err());
+                    backward(pair).and_then(|(it, _)| check_removable(it, &child_index).err());
                 pair.faults.extend(hindrance);
             }
-            return Ok(self.report(&pairs, &census, |pair| {
+            return Ok(self.report(&pairs, &child_index, |pair| {
                 let (target, _) = backward(pair)?;
                 Some((
                     if is_made(target) && !pair.is_blocked() { "remove" } else { "keep" },
@@ -39,29 +41,29 @@ impl Pass<'_> {
                 ))
             }));
         }
-        if !self.may_begin(&census) {
-            return Ok(self.report(&pairs, &census, |_| None));
+        if !self.may_begin(&child_index) {
+            return Ok(self.report(&pairs, &child_index, |_| None));
         }
         let goes_back = |pair: &Pair| self.is_ours(pair) && !pair.is_stuck;
         let needs_hold = |pair: &Pair| goes_back(pair) && pair.target.is_some() && pair.is_marked();
         if pairs.iter().any(needs_hold) && self.engage_hold().await? {
-            census = self.census(&pairs).await?;
+            child_index = self.child_index(&pairs).await?;
         }
         let was_marked = |pair: &Pair| goes_back(pair) && !self.is_linked_elsewhere(pair);
         self.each("taking marks off", &mut pairs, was_marked, async |pair| {
-            self.unmark(pair, &census).await.inspect_err(|_| pair.is_stuck = true)
+            self.unmark(pair, &child_index).await.inspect_err(|_| pair.is_stuck = true)
         })
         .await?;
-        census = self.share_children(&mut pairs, census).await?;
-        self.complete_moves(&mut pairs, &mut census).await?;
+        child_index = self.share_children(&mut pairs, child_index).await?;
+        self.complete_moves(&mut pairs, &mut child_index).await?;
         pairs.iter_mut().for_each(note_deleted_source);
-        self.unprotect_all(&mut pairs, widowed, &census).await?;
-        let is_due = |pair: &Pair| self.is_ours(pair) && !pair.is_blocked() && census.is_whole;
-        let part = async |pair: &mut Pair| self.part(pair, &census).await;
+        self.unprotect_all(&mut pairs, widowed, &child_index).await?;
+        let is_due = |pair: &Pair| self.is_ours(pair) && !pair.is_blocked() && child_index.is_whole;
+        let part = async |pair: &mut Pair| self.part(pair, &child_index).await;
         self.each("removing targets", &mut pairs, is_due, part).await?;
         let gone =
             self.await_removal(&self.ends.to, pairs.iter().flat_map(|it| &it.target)).await?;
-        Ok(Report { removed: gone.len(), ..self.report(&pairs, &census, |_| None) })
+        Ok(Report { removed: gone.len(), ..self.report(&pairs, &child_index, |_| None) })
     }
 
     /// A same-named object that is not this source's target is left out of its pair.
@@ -85,25 +87,25 @@ impl Pass<'_> {
     }
 
     /// Sends each write of the way back as a dry run.
-    async fn try_revert(&self, pair: &Pair, census: &Census) -> Result<(), Fault> {
+    async fn try_revert(&self, pair: &Pair, child_index: &ChildIndex) -> Result<(), Fault> {
         let dry_run = self.dry_run();
         let copy = || Pair::new(pair.source.clone(), pair.target.clone());
-        dry_run.unmark(&mut copy(), census).await?;
+        dry_run.unmark(&mut copy(), child_index).await?;
         // One child that cannot move is no reason to leave the others with a deleted target.
         if pair.target.as_ref().is_some_and(Object::is_terminating) {
             return Ok(());
         }
         if let Some(transfer) = self.transfer(pair) {
-            self.try_children(census, &transfer).await?;
+            self.try_children(child_index, &transfer).await?;
         }
-        match pair.target.as_ref().map(|it| check_removable(it, census)) {
+        match pair.target.as_ref().map(|it| check_removable(it, child_index)) {
             Some(Err(_)) => Ok(()),
             _ => dry_run.unlink(&mut copy()).await,
         }
     }
 
-    async fn unmark(&self, pair: &mut Pair, census: &Census) -> Result<(), Fault> {
-        if self.has_due(pair, census, Stage::Moved) {
+    async fn unmark(&self, pair: &mut Pair, child_index: &ChildIndex) -> Result<(), Fault> {
+        if self.has_due(pair, child_index, Stage::Moved) {
             self.protect_both(pair, Side::Target).await?;
         }
         self.set_mark(&mut pair.source, false).await
@@ -115,10 +117,10 @@ impl Pass<'_> {
         (is_linked || pair.target.is_some()) && !pair.source.is_terminating()
     }
 
-    async fn part(&self, pair: &mut Pair, census: &Census) -> Result<(), Fault> {
+    async fn part(&self, pair: &mut Pair, child_index: &ChildIndex) -> Result<(), Fault> {
         if let Some(target) = &pair.target {
-            census.check_childless(target)?;
-            check_removable(target, census)?;
+            child_index.check_childless(target)?;
+            check_removable(target, child_index)?;
         }
         self.unlink(pair).await
     }
@@ -157,11 +159,11 @@ fn backward(pair: &Pair) -> Option<(&Value, &Value)> {
     Some((pair.target.as_ref()?, &pair.source))
 }
 
-fn check_removable(target: &Value, census: &Census) -> Result<(), Fault> {
+fn check_removable(target: &Value, child_index: &ChildIndex) -> Result<(), Fault> {
     if !is_made(target) || target.is_terminating() {
         return Ok(());
     }
-    census.check_templates(target)?;
+    child_index.check_templates(target)?;
     if Origin::on(target).is_some_and(|origin| origin.has_edits(target)) {
         let why = format!(
             "its target was edited, and is kept. Carry the edits over to the source, then annotate \

@@ -3,31 +3,31 @@
 use std::cell::Cell;
 
 use fleetwright_api_types::keys;
-use fleetwright_ownership::{Guard, MANAGER};
+use fleetwright_ownership::{MANAGER, Precondition};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::{Value, json};
 
 use super::{
     confirm::awaits_managers,
+    dry_run::DryRun,
     judge::{Step, followed_owners},
     pass::{Pair, Pass},
     problem::Fault,
     read_back::{check_edit, check_target},
     record::{Link, Origin, is_made},
-    rehearse::Rehearsed,
     transfer::Side,
 };
 use crate::{
     object::{Object, retain},
-    shift::secrets,
+    transition::secrets,
 };
 
 impl Pair {
     /// Whether [`Pass::fill_target`] has anything to write.
     pub(super) fn needs_filling(&self) -> bool {
-        let Some(rehearsed) = &self.rehearsed else { return false };
+        let Some(dry_run) = &self.dry_run else { return false };
         let origin = self.linked_target().and_then(Origin::on);
-        rehearsed.step != Step::Keep
+        dry_run.step != Step::Keep
             || self.target.as_ref().is_some_and(awaits_managers)
             || origin.is_none_or(|it| it.owners != owner_uids(&self.source))
     }
@@ -36,21 +36,21 @@ impl Pair {
 impl Pass<'_> {
     /// The source is linked only to a target that was read back with every value.
     pub(super) async fn fill_target(&self, pair: &mut Pair) -> Result<(), Fault> {
-        let Some(rehearsed) = &pair.rehearsed else { return Ok(()) };
+        let Some(dry_run) = &pair.dry_run else { return Ok(()) };
         let (was_linked, copied) = (pair.linked_target().is_some(), pair.source.clone());
         if !was_linked {
             self.set_finalizer(Side::Source, &mut pair.source, true).await?;
         }
-        let mut target = self.write_content(&copied, pair.target.clone(), rehearsed).await?;
+        let mut target = self.write_content(&copied, pair.target.clone(), dry_run).await?;
         let result = async {
-            if rehearsed.step != Step::Keep {
-                check_target(&rehearsed.copy.values(), &target)?;
+            if dry_run.step != Step::Keep {
+                check_target(&dry_run.copy.values(), &target)?;
             }
             self.follow_owners(&copied, &mut target).await?;
             if !was_linked {
-                self.copy_status(rehearsed, &mut target).await?;
+                self.copy_status(dry_run, &mut target).await?;
             }
-            self.confirm(&copied, rehearsed, &mut target).await?;
+            self.confirm(&copied, dry_run, &mut target).await?;
             if !was_linked {
                 self.link(&copied, &mut pair.source, &target).await?;
             }
@@ -65,7 +65,7 @@ impl Pass<'_> {
         &self,
         source: &Value,
         live: Option<Value>,
-        Rehearsed { step, copy, stored }: &Rehearsed,
+        DryRun { step, copy, stored }: &DryRun,
     ) -> Result<Value, Fault> {
         let (writer, address) = (&self.writer, self.ends.to.address(source));
         if let (Step::Keep, Some(live)) = (step, &live) {
@@ -120,7 +120,7 @@ impl Pass<'_> {
         let metadata =
             json!({"ownerReferences": owners, "annotations": {keys::MIGRATED_FROM: origin}});
         let (address, patch) = (self.ends.to.address(target), json!({"metadata": metadata}));
-        let guard = Guard::as_read(target);
+        let guard = Precondition::as_read(target);
         // The record would say that they were copied, so no later pass would try again.
         let tried = self.writer.dry_run().patch(&address, guard, patch.clone()).await?;
         check_owners(&owners, &tried).and(check_edit(target, target, &tried))?;
@@ -130,13 +130,13 @@ impl Pass<'_> {
 
     /// A create cannot set a status that is a subresource. The new controller may have got in
     /// first; what it wrote stays.
-    async fn copy_status(&self, rehearsed: &Rehearsed, target: &mut Value) -> Result<(), Fault> {
-        let (to, wanted) = (&self.ends.to, &rehearsed.copy.object["status"]);
+    async fn copy_status(&self, dry_run: &DryRun, target: &mut Value) -> Result<(), Fault> {
+        let (to, wanted) = (&self.ends.to, &dry_run.copy.object["status"]);
         if !wanted.is_object() || !is_made(target) {
             return Ok(());
         }
         let address = to.address(target);
-        if rehearsed.step != Step::Create {
+        if dry_run.step != Step::Create {
             // The answer to a write leaves out who wrote what.
             *target = self.read_again(&address, target).await?;
         }

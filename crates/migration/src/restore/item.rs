@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
@@ -19,8 +19,8 @@ use crate::{
     managed_fields::ManagedFields,
     object::Object,
     rules::path::{Path as FieldPath, differences},
-    shift::{self, OtherWriters, Reshaped, Shift, crd, label},
     snapshot::Snapshot,
+    transition::{self, OtherWriters, Reshaped, SchemaTransition, crd, label},
 };
 
 pub(super) struct Item {
@@ -46,13 +46,13 @@ struct Verdict {
 
 impl Item {
     pub(super) async fn read(
-        writer: &Writer,
+        writer: &GuardedClient,
         backup: &Backup,
         index: &Index,
         merge_edits: bool,
     ) -> Result<Self, Error> {
         let mut old = crd::parse(&index.old)?.manifest().clone();
-        old["spec"] = shift::preserving_by_schema(&old["spec"]);
+        old["spec"] = transition::preserving_by_schema(&old["spec"]);
         let (old, new) = (crd::parse(&old)?, crd::parse(&index.new)?);
         let same = |live: &Crd| live.manifest().uid() == index.old.uid();
         let live = crd::read(writer, old.name()).await?.filter(same).ok_or_else(|| {
@@ -62,7 +62,7 @@ impl Item {
                 old.name()
             ))
         })?;
-        shift::check_ends(&live, &old)?;
+        transition::check_ends(&live, &old)?;
         let (rewrites, restores) = (backup.upgrade_journal()?, backup.restore_journal()?);
         let mut touched = BTreeSet::new();
         for rewrite in rewrites.all() {
@@ -73,15 +73,15 @@ impl Item {
         Ok(Self { live, old, new, rewrites, restores, touched, merge_edits })
     }
 
-    pub(super) fn shift<'a>(
+    pub(super) fn transition<'a>(
         &'a self,
-        writer: &'a Writer,
+        writer: &'a GuardedClient,
         writers: &'a OtherWriters,
         backup_root: &'a Path,
         settings: Settings<'a>,
-    ) -> Shift<'a> {
+    ) -> SchemaTransition<'a> {
         let owned = if crd::unfinished(&self.live).is_some() { &self.old } else { &self.live };
-        Shift {
+        SchemaTransition {
             writer,
             from: &self.live,
             to: &self.old,

@@ -5,8 +5,8 @@ mod undo;
 
 use std::path::{Path, PathBuf};
 
-use fleetwright_client::Writer;
-use fleetwright_ownership::Target;
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::ObjectKey;
 use k8s_openapi::api::apps::v1::Deployment;
 use serde::Serialize;
 use serde_json::Value;
@@ -16,13 +16,13 @@ use crate::{
     Error, Settings,
     backup::{self, Backup, Index},
     rules::HeldControllers,
-    shift::{MANAGER, OtherWriters, Shift, crd},
     snapshot::Snapshot,
+    transition::{MANAGER, OtherWriters, SchemaTransition, crd},
 };
 
 /// A restore that has been worked out, and has written nothing yet.
 pub struct Restore {
-    writer: Writer,
+    writer: GuardedClient,
     root: PathBuf,
     /// Each with its objects as they were when the restore was worked out.
     items: Vec<(Item, Snapshot)>,
@@ -53,7 +53,7 @@ impl Restore {
     /// Reads the backup in `root` and the cluster. With `merge_edits`, an object that was edited
     /// since the upgrade is restored around its edits.
     pub async fn plan(
-        writer: &Writer,
+        writer: &GuardedClient,
         root: &Path,
         merge_edits: bool,
         settings: Settings<'_>,
@@ -75,8 +75,8 @@ impl Restore {
         }
         let writer = writer.as_manager(MANAGER);
         let mut restore = Self { writer, root, items, writers, warning: None };
-        for shift in restore.shifts(settings) {
-            shift.dry_run().await?;
+        for transition in restore.transitions(settings) {
+            transition.dry_run().await?;
         }
         let changes = |(item, objects): &&(Item, Snapshot)| {
             item.reversals(objects).any(|it| !it.is_ok_and(|it| it.left_alone.is_some()))
@@ -109,28 +109,28 @@ impl Restore {
 
     /// Restores. A CRD stays a bridge while an object has a value that the old schema would lose.
     pub async fn run(&self, settings: Settings<'_>) -> Result<(), Error> {
-        let shifts = self.shifts(settings);
-        if let Err(error) = self.writers.hold(&shifts).await {
-            if shifts.iter().all(|it| crd::unfinished(it.from).is_none()) {
+        let transitions = self.transitions(settings);
+        if let Err(error) = self.writers.hold(&transitions).await {
+            if transitions.iter().all(|it| crd::unfinished(it.from).is_none()) {
                 self.writers.release().await?;
             }
             return Err(error);
         }
-        run(&shifts).await?;
+        run(&transitions).await?;
         self.writers.release().await
     }
 
-    fn shifts<'a>(&'a self, settings: Settings<'a>) -> Vec<Shift<'a>> {
-        let shift = |(item, _): &'a (Item, _)| {
-            item.shift(&self.writer, &self.writers, &self.root, settings)
+    fn transitions<'a>(&'a self, settings: Settings<'a>) -> Vec<SchemaTransition<'a>> {
+        let transition = |(item, _): &'a (Item, _)| {
+            item.transition(&self.writer, &self.writers, &self.root, settings)
         };
-        self.items.iter().map(shift).collect()
+        self.items.iter().map(transition).collect()
     }
 }
 
 /// Takes back what an unfinished upgrade did to the CRD of `backup`. What others wrote stays.
 pub(crate) async fn roll_back(
-    writer: &Writer,
+    writer: &GuardedClient,
     root: &Path,
     backup: &Backup,
     settings: Settings<'_>,
@@ -140,19 +140,19 @@ pub(crate) async fn roll_back(
         return Ok(());
     }
     settings.begin(&item.live, "rolling back");
-    run(&[item.shift(writer, &OtherWriters::default(), root, settings)]).await
+    run(&[item.transition(writer, &OtherWriters::default(), root, settings)]).await
 }
 
 /// A CRD that cannot go back holds up no other.
-async fn run(shifts: &[Shift<'_>]) -> Result<(), Error> {
+async fn run(transitions: &[SchemaTransition<'_>]) -> Result<(), Error> {
     let mut canaries = Vec::new();
-    for shift in shifts {
-        canaries.push(shift.open().await?);
+    for transition in transitions {
+        canaries.push(transition.open().await?);
     }
     let mut refusals = Vec::new();
-    for (shift, canary) in shifts.iter().zip(canaries) {
-        match shift.rewrite(canary).await {
-            Ok(()) => shift.finish().await?,
+    for (transition, canary) in transitions.iter().zip(canaries) {
+        match transition.rewrite(canary).await {
+            Ok(()) => transition.finish().await?,
             Err(Error::Refused(causes)) => refusals.extend(causes),
             Err(other) => return Err(other),
         }
@@ -165,10 +165,13 @@ fn index_of(backup: &Backup) -> Result<Index, Error> {
 }
 
 /// The new release may have replaced a Deployment that the upgrade held.
-async fn still_there(writer: &Writer, hold: HeldControllers) -> Result<HeldControllers, Error> {
+async fn still_there(
+    writer: &GuardedClient,
+    hold: HeldControllers,
+) -> Result<HeldControllers, Error> {
     let mut deployments = Vec::new();
     for named in hold.deployments {
-        let target = Target::of::<Deployment>(&named.namespace, &named.name);
+        let target = ObjectKey::of::<Deployment>(&named.namespace, &named.name);
         deployments.extend(writer.get::<Value>(&target).await?.map(|_| named));
     }
     Ok(HeldControllers { deployments, timeout: hold.timeout })

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
@@ -13,8 +13,8 @@ use crate::{
     managed_fields::ManagedFields,
     object::Object,
     rules::path::Path as FieldPath,
-    shift::{self, OtherWriters, Reshaped, Shift, crd, label, secrets},
     snapshot::Snapshot,
+    transition::{self, OtherWriters, Reshaped, SchemaTransition, crd, label, secrets},
 };
 
 pub(super) struct Item {
@@ -37,7 +37,7 @@ impl Item {
         overwrite: bool,
         backup_root: Option<&Path>,
     ) -> Result<Self, Error> {
-        shift::check_ends(&live, &new)?;
+        transition::check_ends(&live, &new)?;
         let (mut crd_owners, mut journal) =
             (ManagedFields::of(live.manifest()), Journal::default());
         if let Some(named) = crd::unfinished(&live) {
@@ -54,14 +54,14 @@ impl Item {
         crd::unfinished(&self.live).is_some()
     }
 
-    pub(super) fn shift<'a>(
+    pub(super) fn transition<'a>(
         &'a self,
-        writer: &'a Writer,
+        writer: &'a GuardedClient,
         writers: &'a OtherWriters,
         backup_root: &'a Path,
         settings: Settings<'a>,
-    ) -> Shift<'a> {
-        Shift {
+    ) -> SchemaTransition<'a> {
+        SchemaTransition {
             writer,
             from: &self.live,
             to: &self.new,
@@ -81,19 +81,19 @@ impl Item {
         // Once an object has lost its old fields, one that is there again was written later.
         let old_wins = self.overwrite || earlier.is_some();
         let new = reshape::reshape(object, &self.rules, self.new.storage_version(), old_wins)?;
-        earlier.map_or(Ok(()), |it| shift::check_kept(&it, &new.object)).map(|()| new)
+        earlier.map_or(Ok(()), |it| transition::check_kept(&it, &new.object)).map(|()| new)
     }
 
     /// Refuses if any value would be lost. Also returns whether the `managedFields` of an object
     /// name a version that the new CRD lacks.
-    pub(super) async fn judge(&self, writer: &Writer) -> Result<(Outline, bool), Error> {
+    pub(super) async fn judge(&self, writer: &GuardedClient) -> Result<(Outline, bool), Error> {
         let objects = Snapshot::take(writer, &self.live).await?;
         let mut outline = Outline { objects: objects.len(), ..Outline::default() };
         let (mut refusals, mut has_stale_owners) = (Vec::new(), false);
         for object in objects.iter() {
             let mut object = object?;
             let owners = ManagedFields::take(&mut object);
-            has_stale_owners |= shift::at_versions_of(&self.new, &owners) != owners;
+            has_stale_owners |= transition::at_versions_of(&self.new, &owners) != owners;
             match self.judge_object(writer, &object, &mut outline).await {
                 Err(Error::Refused(causes)) => refusals.extend(causes),
                 judged => judged?,
@@ -104,7 +104,7 @@ impl Item {
 
     async fn judge_object(
         &self,
-        writer: &Writer,
+        writer: &GuardedClient,
         object: &Value,
         outline: &mut Outline,
     ) -> Result<(), Error> {
@@ -124,7 +124,7 @@ impl Item {
     }
 
     /// Never writes over the backup of another upgrade, nor over what this one started from.
-    pub(super) async fn save(&self, writer: &Writer, root: &Path) -> Result<Journal, Error> {
+    pub(super) async fn save(&self, writer: &GuardedClient, root: &Path) -> Result<Journal, Error> {
         let (backup, live) = (Backup::of(root, self.new.name()), self.live.manifest());
         let index = |old| Index::new(old, self.new.manifest(), self.rules.hold());
         let saved = backup.index()?;

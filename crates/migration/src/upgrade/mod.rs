@@ -1,4 +1,4 @@
-//! `upgrade`: judge every CRD and object, save them, and shift the CRDs. If admission or another
+//! `upgrade`: judge every CRD and object, save them, and change the CRDs. If admission or another
 //! writer gets in the way, roll back.
 
 mod item;
@@ -6,7 +6,7 @@ mod reshape;
 
 use std::path::{Path, PathBuf};
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::{Change, Crd, Finding};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -17,12 +17,12 @@ use crate::{
     backup::{self, Backup},
     object::Object,
     restore,
-    shift::{MANAGER, OtherWriters, Shift, crd},
+    transition::{MANAGER, OtherWriters, SchemaTransition, crd},
 };
 
 /// An upgrade that has been judged to lose nothing, and has written nothing yet.
 pub struct Upgrade {
-    writer: Writer,
+    writer: GuardedClient,
     absent: Vec<Crd>,
     items: Vec<Item>,
     outlines: Vec<Outline>,
@@ -77,7 +77,7 @@ impl Upgrade {
     /// Reads the cluster, and refuses if any value would be lost. With `overwrite`, a `move`
     /// replaces a value that is already in its new place. `backup` is the user's choice of folder.
     pub async fn plan(
-        writer: &Writer,
+        writer: &GuardedClient,
         new: Vec<Crd>,
         rules: &[FieldRules],
         overwrite: bool,
@@ -145,7 +145,7 @@ impl Upgrade {
             Err(error) if self.items.iter().any(Item::is_resumed) => return Err(unfinished(error)),
             Err(error) => return Err(self.release(error, Outcome::Unchanged).await),
         };
-        match self.shift_all(&root, settings).await {
+        match self.transition_all(&root, settings).await {
             Ok(()) => self.writers.release().await.map_err(unfinished),
             Err(
                 error @ (Error::Interference(_) | Error::HoldBroken(_) | Error::HoldTimedOut(_)),
@@ -167,12 +167,12 @@ impl Upgrade {
 
     async fn add(&mut self, item: Item, settings: Settings<'_>) -> Result<Outline, Error> {
         let (outline, has_stale_owners) = item.judge(&self.writer).await?;
-        let shift = item.shift(&self.writer, &self.writers, Path::new(""), settings);
-        if outline.rewritten.is_empty() && !has_stale_owners && shift.is_crd_final().await? {
+        let transition = item.transition(&self.writer, &self.writers, Path::new(""), settings);
+        if outline.rewritten.is_empty() && !has_stale_owners && transition.is_crd_final().await? {
             return Ok(Outline { action: "none", ..outline });
         }
-        shift.dry_run().await?;
-        drop(shift);
+        transition.dry_run().await?;
+        drop(transition);
         let (action, findings) = match item.is_resumed() {
             true => ("resume", Vec::new()),
             false => {
@@ -200,31 +200,38 @@ impl Upgrade {
     /// Holds the controllers and saves the backup. Returns the whole path of its folder.
     async fn prepare(&mut self, backup: &Path, settings: Settings<'_>) -> Result<PathBuf, Error> {
         let root = backup::absolute(backup)?;
-        self.writers.hold(&self.shifts(&root, settings)).await?;
+        self.writers.hold(&self.transitions(&root, settings)).await?;
         for item in &mut self.items {
             item.journal = item.save(&self.writer, &root).await?;
         }
         Ok(root)
     }
 
-    fn shifts<'a>(&'a self, root: &'a Path, settings: Settings<'a>) -> Vec<Shift<'a>> {
-        self.items.iter().map(|it| it.shift(&self.writer, &self.writers, root, settings)).collect()
+    fn transitions<'a>(
+        &'a self,
+        root: &'a Path,
+        settings: Settings<'a>,
+    ) -> Vec<SchemaTransition<'a>> {
+        self.items
+            .iter()
+            .map(|it| it.transition(&self.writer, &self.writers, root, settings))
+            .collect()
     }
 
     /// No value moves until every CRD has passed its dry run, and none is finished before the rest.
-    async fn shift_all(&self, root: &Path, settings: Settings<'_>) -> Result<(), Error> {
-        let (shifts, mut canaries) = (self.shifts(root, settings), Vec::new());
-        for shift in &shifts {
-            canaries.push(shift.open().await?);
+    async fn transition_all(&self, root: &Path, settings: Settings<'_>) -> Result<(), Error> {
+        let (transitions, mut canaries) = (self.transitions(root, settings), Vec::new());
+        for transition in &transitions {
+            canaries.push(transition.open().await?);
         }
         for new in &self.absent {
             crd::create(&self.writer, new).await?;
         }
-        for (shift, canary) in shifts.iter().zip(canaries) {
-            shift.rewrite(canary).await?;
+        for (transition, canary) in transitions.iter().zip(canaries) {
+            transition.rewrite(canary).await?;
         }
-        for shift in &shifts {
-            shift.finish().await?;
+        for transition in &transitions {
+            transition.finish().await?;
         }
         Ok(())
     }

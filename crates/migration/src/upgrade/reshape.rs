@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{
     Error, FieldRules,
-    shift::{Reshaped, label},
+    transition::{Reshaped, label},
 };
 
 /// `old_wins`: where both the old and the new field are set, the old one is the later word.

@@ -9,7 +9,7 @@ use fleetwright_api_types::{
 use serde_json::Value;
 
 use super::{Branch, CLAIM, FLEET, Graph, GroupKind, Node, VOLUME, helm};
-use crate::{Catalog, Error, Gap, Kind, Meta, Target};
+use crate::{Catalog, Error, Gap, Kind, Meta, ObjectKey};
 
 /// The only labels and annotations that are kept. Others can hold a Secret's values.
 const KEYS: [&str; 9] = [
@@ -27,7 +27,7 @@ const KEYS: [&str; 9] = [
 /// A list from which a graph needs a few fields of each spec.
 pub struct SpecQuery {
     /// The kind and namespace to list.
-    pub list: Target,
+    pub list: ObjectKey,
     fields: &'static [&'static str],
 }
 

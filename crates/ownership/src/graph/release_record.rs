@@ -14,7 +14,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Branch, Graph, ReleaseManifest, helm::RESOURCE_POLICY};
-use crate::{Error, Target};
+use crate::{Error, ObjectKey};
 
 /// A record once unpacked. A Secret holds at most 1 MiB.
 const LARGEST_RECORD: u64 = 64 << 20;
@@ -22,7 +22,7 @@ const LARGEST_RECORD: u64 = 64 << 20;
 /// A record that a graph needs.
 pub struct RecordQuery {
     /// The Secret that holds it.
-    pub secret: Target,
+    pub secret: ObjectKey,
     index: usize,
 }
 

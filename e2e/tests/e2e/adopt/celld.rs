@@ -11,7 +11,7 @@ pub(super) fn tests() -> Tests {
     tests![the_launcher_and_the_gates_go, a_member_left_down_restarts_on_its_own_disk]
 }
 
-fn legacy(t: &Scene) -> Legacy {
+fn legacy(t: &TestContext) -> Legacy {
     let mount = |name: &str| json!({"name": name, "mountPath": format!("/{name}")});
     let pod = json!({
         "initContainers": [{"name": "install-launcher", "image": V1, "volumeMounts": [mount("launcher")]}],
@@ -31,7 +31,7 @@ fn legacy(t: &Scene) -> Legacy {
         .with_budget("db", json!({"maxUnavailable": 0}))
 }
 
-async fn install_kind(t: &Scene, kind: &str, scope: &str) -> Result<()> {
+async fn install_kind(t: &TestContext, kind: &str, scope: &str) -> Result<()> {
     let plural = format!("{}s", kind.to_lowercase());
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let versions = json!([{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}]);
@@ -43,7 +43,7 @@ async fn install_kind(t: &Scene, kind: &str, scope: &str) -> Result<()> {
 }
 
 /// A CelldFleet with a capacity policy, and a reservation with an unfinished operation.
-async fn create_celld_objects(t: &Scene) -> Result<()> {
+async fn create_celld_objects(t: &TestContext) -> Result<()> {
     install_kind(t, "CelldFleet", "Namespaced").await?;
     install_kind(t, "CelldStorageReservation", "Cluster").await?;
     let spec = json!({
@@ -64,7 +64,7 @@ async fn create_celld_objects(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_launcher_and_the_gates_go(t: &Scene) -> Result<()> {
+async fn the_launcher_and_the_gates_go(t: &TestContext) -> Result<()> {
     create_celld_objects(t).await?;
     let template = |gates| json!({"spec": {"template": {"spec": {"schedulingGates": gates}}}});
     legacy(t).create(t).await?;
@@ -108,7 +108,7 @@ async fn the_launcher_and_the_gates_go(t: &Scene) -> Result<()> {
     obey(t, command(&notes, "delete celldfleet")?).await.map(drop)
 }
 
-async fn a_member_left_down_restarts_on_its_own_disk(t: &Scene) -> Result<()> {
+async fn a_member_left_down_restarts_on_its_own_disk(t: &TestContext) -> Result<()> {
     legacy(t).running(t).await?;
     let fleet = t.fleet("db");
     // A Pod as old as its claim would be spared for another reason.

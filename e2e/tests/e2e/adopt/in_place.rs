@@ -29,7 +29,7 @@ fn ordered() -> Legacy {
     Legacy::new().with(json!({"spec": spec})).with_budget("old", json!({"minAvailable": 3}))
 }
 
-async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
+async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
     Legacy::new().running(t).await?;
     let record = json!({"name": "release", "labels": {"owner": "helm", "name": "db"}});
     t.create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": record})).await?;
@@ -42,7 +42,7 @@ async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
     rolled_once(t, &t.fleet("db"), FROM_THE_TOP).await
 }
 
-async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &Scene) -> Result<()> {
+async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &TestContext) -> Result<()> {
     let annotations = json!({"meta.helm.sh/release-name": "db", "team.example/owner": "a"});
     let ports = json!([{"name": "sql", "port": 5432, "targetPort": "sql"}, {"name": "old", "port": 80, "targetPort": 5432}]);
     ordered()
@@ -95,7 +95,7 @@ async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &Scene) -
 
 /// Also the StatefulSet whose headless Service has its name, and whose field sets were cleared.
 async fn members_keep_running_until_the_window_and_are_never_lost_from_sight(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let init = json!({"spec": {"initContainers": [{"name": "unwanted", "image": V1}]}});
     Legacy::new()
@@ -137,7 +137,7 @@ async fn members_keep_running_until_the_window_and_are_never_lost_from_sight(
     Ok(())
 }
 
-async fn a_deployment_that_was_recreated_never_runs_two_versions(t: &Scene) -> Result<()> {
+async fn a_deployment_that_was_recreated_never_runs_two_versions(t: &TestContext) -> Result<()> {
     let variables = json!([{"name": "PASSWORD", "value": "hunter2"}]);
     let pod = json!({"spec": {"containers": [{"name": "db", "image": V1, "env": variables}]}});
     let spec = json!({
@@ -184,7 +184,7 @@ async fn a_deployment_that_was_recreated_never_runs_two_versions(t: &Scene) -> R
     Ok(())
 }
 
-async fn repeated_keys_and_a_sidecar_come_through_unchanged(t: &Scene) -> Result<()> {
+async fn repeated_keys_and_a_sidecar_come_through_unchanged(t: &TestContext) -> Result<()> {
     let mut legacy = Legacy::new();
     let pod = &mut legacy.workload["spec"]["template"]["spec"];
     pod["imagePullSecrets"] = json!([{"name": "pull"}, {"name": "pull"}]);
@@ -209,7 +209,7 @@ async fn repeated_keys_and_a_sidecar_come_through_unchanged(t: &Scene) -> Result
     Ok(())
 }
 
-async fn a_jobs_pod_with_the_charts_labels_holds_up_no_restart(t: &Scene) -> Result<()> {
+async fn a_jobs_pod_with_the_charts_labels_holds_up_no_restart(t: &TestContext) -> Result<()> {
     let legacy = Legacy::new();
     legacy.create(t).await?;
     let mut template = legacy.workload["spec"]["template"].clone();
@@ -241,7 +241,7 @@ async fn a_jobs_pod_with_the_charts_labels_holds_up_no_restart(t: &Scene) -> Res
     t.kubectl(&["delete", "job", "backup", "--wait=false"]).await.map(drop)
 }
 
-async fn a_kill_after_any_write_only_delays_it(t: &Scene) -> Result<()> {
+async fn a_kill_after_any_write_only_delays_it(t: &TestContext) -> Result<()> {
     t.operator.kill();
     ordered().running(t).await?;
     t.create(printed(t, "statefulset/db").await?.0).await?;
@@ -272,7 +272,7 @@ async fn a_kill_after_any_write_only_delays_it(t: &Scene) -> Result<()> {
     rolled_once(t, &t.fleet("db"), FROM_THE_TOP).await
 }
 
-async fn only_our_own_retired_conditions_are_cleared(t: &Scene) -> Result<()> {
+async fn only_our_own_retired_conditions_are_cleared(t: &TestContext) -> Result<()> {
     let fleet = t.bucket("web").with(json!({"replicas": 0})).running().await?;
     let condition = |type_| json!({"type": type_, "status": "True", "reason": "Old", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
     let mut ours = fleet.status().await?.json;

@@ -76,7 +76,7 @@ impl Legacy {
         self
     }
 
-    async fn create(&self, t: &Scene) -> Result<()> {
+    async fn create(&self, t: &TestContext) -> Result<()> {
         for object in self.others.iter().chain([&self.peers, &self.workload]) {
             t.create(object.clone()).await?;
         }
@@ -84,7 +84,7 @@ impl Legacy {
     }
 
     /// Creates it, waits until it is Ready, and makes the history begin there.
-    async fn running(&self, t: &Scene) -> Result<()> {
+    async fn running(&self, t: &TestContext) -> Result<()> {
         self.create(t).await?;
         available(t, 3).await?;
         t.mark().await
@@ -95,7 +95,7 @@ fn object(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
     json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, "spec": spec})
 }
 
-async fn available(t: &Scene, count: usize) -> Result<()> {
+async fn available(t: &TestContext, count: usize) -> Result<()> {
     t.eventually(&format!("{count} Ready Pods"), async || {
         let pods = t.api::<Pod>().list(&Default::default()).await?;
         ensure!(pods.iter().filter(|pod| pod.is_available()).count() == count, "not yet");
@@ -104,20 +104,20 @@ async fn available(t: &Scene, count: usize) -> Result<()> {
     .await
 }
 
-async fn adopt(t: &Scene, line: &str) -> Result<Output> {
+async fn adopt(t: &TestContext, line: &str) -> Result<Output> {
     let arguments: Vec<_> = ["adopt"].into_iter().chain(line.split(' ')).collect();
     t.run(binary("fleetwright")?, &arguments, "").await
 }
 
 /// The Fleet that `adopt` prints, and its notes.
-async fn printed(t: &Scene, line: &str) -> Result<(Value, String)> {
+async fn printed(t: &TestContext, line: &str) -> Result<(Value, String)> {
     let output = adopt(t, line).await?;
     ensure!(output.code == 0, "{output:?}");
     Ok((serde_saphyr::from_str(&output.stdout)?, output.stderr))
 }
 
 /// Applies what `adopt` prints, with a patch to its spec. Returns the notes too.
-async fn take_over<'t>(t: &'t Scene, line: &str, spec: Value) -> Result<(Fleet<'t>, String)> {
+async fn take_over<'t>(t: &'t TestContext, line: &str, spec: Value) -> Result<(Fleet<'t>, String)> {
     let (mut fleet, notes) = printed(t, line).await?;
     merge(&mut fleet["spec"], &spec);
     t.create(fleet).await?;
@@ -131,13 +131,13 @@ fn command<'n>(notes: &'n str, text: &str) -> Result<&'n str> {
 }
 
 /// Runs a kubectl command line in which no argument has a space.
-async fn obey(t: &Scene, line: &str) -> Result<String> {
+async fn obey(t: &TestContext, line: &str) -> Result<String> {
     t.kubectl(&line.split(' ').skip(1).map(|word| word.trim_matches('\'')).collect::<Vec<_>>())
         .await
 }
 
 /// Waits until the fleet is Ready, and checks that it got there by one paced rolling restart.
-async fn rolled_once(t: &Scene, fleet: &Fleet<'_>, order: [&str; 3]) -> Result<()> {
+async fn rolled_once(t: &TestContext, fleet: &Fleet<'_>, order: [&str; 3]) -> Result<()> {
     fleet.ready().await?;
     let history = t.history().await?;
     assert_eq!(history.restarted(), order, "{history}");

@@ -11,7 +11,7 @@ pub(super) fn tests() -> Tests {
     tests![a_service_on_the_second_page_is_found].without_operator()
 }
 
-async fn a_service_on_the_second_page_is_found(t: &Scene) -> Result<()> {
+async fn a_service_on_the_second_page_is_found(t: &TestContext) -> Result<()> {
     // Lists are sorted by name, so these come before `db-peers`.
     let spec = json!({"type": "ExternalName", "externalName": "example.com"});
     let create = |index| t.create(object("v1", "Service", &format!("a{index}"), spec.clone()));

@@ -17,13 +17,13 @@ fn idle() -> Legacy {
     Legacy::new().with(json!({"spec": {"replicas": 0}}))
 }
 
-fn check_untouched(t: &Scene) {
+fn check_untouched(t: &TestContext) {
     let mut writes = t.proxy.writes();
     writes.retain(|call| !["events", "fleets/status"].contains(&&*call.resource));
     assert!(writes.is_empty(), "{writes:?}");
 }
 
-async fn a_live_controller_keeps_its_workload(t: &Scene) -> Result<()> {
+async fn a_live_controller_keeps_its_workload(t: &TestContext) -> Result<()> {
     idle().create(t).await?;
     let (manifest, _) = printed(t, "statefulset/db").await?;
     let boss = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "boss"}});
@@ -46,7 +46,7 @@ async fn a_live_controller_keeps_its_workload(t: &Scene) -> Result<()> {
     t.fleet("db").ready().await.map(drop)
 }
 
-async fn a_peer_service_that_differs_is_left_until_it_is_patched(t: &Scene) -> Result<()> {
+async fn a_peer_service_that_differs_is_left_until_it_is_patched(t: &TestContext) -> Result<()> {
     let ports = |protocol| json!([{"name": "peer", "port": 7000, "appProtocol": protocol}]);
     let peers = json!({"publishNotReadyAddresses": null, "ports": ports("http")});
     idle().with_peers(json!({"spec": peers})).create(t).await?;
@@ -63,7 +63,7 @@ async fn a_peer_service_that_differs_is_left_until_it_is_patched(t: &Scene) -> R
     fleet.ready().await.map(drop)
 }
 
-async fn a_fleet_that_does_not_fit_changes_nothing(t: &Scene) -> Result<()> {
+async fn a_fleet_that_does_not_fit_changes_nothing(t: &TestContext) -> Result<()> {
     idle().with_budget("old", json!({"maxUnavailable": 0})).create(t).await?;
     let no_image =
         json!({"template": {"spec": {"containers": [{"name": "db"}], "dnsPolicy": "Odd"}}});
@@ -84,7 +84,7 @@ async fn a_fleet_that_does_not_fit_changes_nothing(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn bad_arguments_are_explained(t: &Scene) -> Result<()> {
+async fn bad_arguments_are_explained(t: &TestContext) -> Result<()> {
     for (line, says) in [
         ("db", "write statefulset/NAME"),
         ("daemonset/db", "write statefulset/NAME"),

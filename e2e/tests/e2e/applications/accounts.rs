@@ -12,7 +12,7 @@ pub(super) fn tests() -> Tests {
 }
 
 async fn nothing_is_installed_with_fluxs_rights_unless_the_definition_asks(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let platform = Platform::open(t).await?;
     let (definitions, releases) = (&platform.definitions, &platform.releases);

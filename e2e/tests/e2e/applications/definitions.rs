@@ -20,7 +20,7 @@ pub(super) fn tests() -> Tests {
 }
 
 async fn a_definition_is_served_changed_and_deleted_under_a_running_operator(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let platform = Platform::open(t).await?;
     let (definitions, releases) = (&platform.definitions, &platform.releases);
@@ -58,7 +58,7 @@ async fn a_definition_is_served_changed_and_deleted_under_a_running_operator(
     Ok(())
 }
 
-async fn a_change_that_would_lose_values_is_held_whole(t: &Scene) -> Result<()> {
+async fn a_change_that_would_lose_values_is_held_whole(t: &TestContext) -> Result<()> {
     let platform = Platform::open(t).await?;
     let (definitions, releases) = (&platform.definitions, &platform.releases);
     let caches = platform.define("cache", definition("Cache", "cache-")?).await?;
@@ -99,7 +99,7 @@ async fn a_change_that_would_lose_values_is_held_whole(t: &Scene) -> Result<()> 
         .map(drop)
 }
 
-async fn the_crd_checks_what_it_can_and_names_the_rest(t: &Scene) -> Result<()> {
+async fn the_crd_checks_what_it_can_and_names_the_rest(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
 
     let served = platform.definitions.reaches("postgres", "Served").await?;
@@ -124,7 +124,7 @@ async fn the_crd_checks_what_it_can_and_names_the_rest(t: &Scene) -> Result<()> 
     t.eventually("the operator to be confined", confined).await
 }
 
-async fn rivals_for_a_kind_or_a_release_name_are_told_so(t: &Scene) -> Result<()> {
+async fn rivals_for_a_kind_or_a_release_name_are_told_so(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let definitions = &platform.definitions;
     for (name, kind, prefix, reason) in [
@@ -156,7 +156,7 @@ async fn rivals_for_a_kind_or_a_release_name_are_told_so(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn a_bad_definition_is_refused_with_its_fix(t: &Scene) -> Result<()> {
+async fn a_bad_definition_is_refused_with_its_fix(t: &TestContext) -> Result<()> {
     let platform = Platform::open(t).await?;
     let definitions = &platform.definitions;
     let example: Value = serde_saphyr::from_str(&blocks_in("applications.md", "yaml")?[0])?;
@@ -209,7 +209,7 @@ async fn a_bad_definition_is_refused_with_its_fix(t: &Scene) -> Result<()> {
     definitions.delete("example", DeleteParams::background()).await
 }
 
-async fn without_its_rights_only_this_reconciler_stays_off(t: &Scene) -> Result<()> {
+async fn without_its_rights_only_this_reconciler_stays_off(t: &TestContext) -> Result<()> {
     t.proxy.expect_refusals("applicationdefinitions");
     t.operator.start_with(&["--applications=true"]).await?;
 

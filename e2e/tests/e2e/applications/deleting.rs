@@ -29,7 +29,7 @@ fn is_held_by(release: &Value, finalizer: &str) -> bool {
         && release["metadata"]["finalizers"] == json!([finalizer])
 }
 
-async fn a_background_deletion_uninstalls_even_without_the_operator(t: &Scene) -> Result<()> {
+async fn a_background_deletion_uninstalls_even_without_the_operator(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let releases = &platform.releases;
     postgres.running("db", json!({})).await?;
@@ -51,7 +51,7 @@ async fn a_background_deletion_uninstalls_even_without_the_operator(t: &Scene) -
     Ok(())
 }
 
-async fn a_foreground_deletion_waits_for_whoever_is_last(t: &Scene) -> Result<()> {
+async fn a_foreground_deletion_waits_for_whoever_is_last(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let (releases, children) = (&platform.releases, Objects::of(t, "v1", "ConfigMap"));
     for last in [FINALIZER, "foregroundDeletion"] {
@@ -90,7 +90,9 @@ async fn a_foreground_deletion_waits_for_whoever_is_last(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn an_orphaned_release_keeps_running_until_its_name_is_used_again(t: &Scene) -> Result<()> {
+async fn an_orphaned_release_keeps_running_until_its_name_is_used_again(
+    t: &TestContext,
+) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let releases = &platform.releases;
     postgres.running("db", json!({"tier": "large"})).await?;
@@ -119,7 +121,7 @@ async fn an_orphaned_release_keeps_running_until_its_name_is_used_again(t: &Scen
     Ok(())
 }
 
-async fn a_terminating_release_is_never_written(t: &Scene) -> Result<()> {
+async fn a_terminating_release_is_never_written(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let (releases, name) = (&platform.releases, "postgres-db");
     postgres.running("db", json!({})).await?;
@@ -148,7 +150,7 @@ async fn a_terminating_release_is_never_written(t: &Scene) -> Result<()> {
 }
 
 /// Waits for the Event with this reason on the Application `name`, and returns its note.
-async fn warning(t: &Scene, name: &str, reason: &str) -> Result<String> {
+async fn warning(t: &TestContext, name: &str, reason: &str) -> Result<String> {
     let is_it = |it: &Event| {
         it.reason.as_deref() == Some(reason)
             && it.regarding.as_ref().is_some_and(|it| it.name.as_deref() == Some(name))
@@ -160,7 +162,7 @@ async fn warning(t: &Scene, name: &str, reason: &str) -> Result<String> {
     .await
 }
 
-async fn a_deletion_waits_while_the_release_is_suspended(t: &Scene) -> Result<()> {
+async fn a_deletion_waits_while_the_release_is_suspended(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let releases = &platform.releases;
     for name in ["kept", "resumed"] {
@@ -193,7 +195,9 @@ async fn a_deletion_waits_while_the_release_is_suspended(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn a_suspended_release_that_is_deleted_all_the_same_is_reported(t: &Scene) -> Result<()> {
+async fn a_suspended_release_that_is_deleted_all_the_same_is_reported(
+    t: &TestContext,
+) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     postgres.running("db", json!({})).await?;
     let held = t.proxy.hold(|call| call.is(Verb::Patch, "postgreses"));

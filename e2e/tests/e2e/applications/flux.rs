@@ -40,7 +40,7 @@ struct Controller {
 }
 
 impl Flux {
-    pub(super) async fn start(t: &Scene, api: Api<DynamicObject>) -> Result<Self> {
+    pub(super) async fn start(t: &TestContext, api: Api<DynamicObject>) -> Result<Self> {
         let helm = Helm::with_kubeconfig(t.kubeconfig(), Program::Helm, &t.namespace).await?;
         let controller =
             Arc::new(Controller { api, helm, workers: Semaphore::new(WORKERS as usize) });

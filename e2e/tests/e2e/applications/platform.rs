@@ -20,7 +20,7 @@ const ACCOUNT: &str = "installer";
 const REAL_CRD: &str = "../shared/crd-corpus/single-flux-helmrelease/crd.yaml";
 
 pub(crate) struct Platform<'t> {
-    t: &'t Scene,
+    t: &'t TestContext,
     pub(crate) flux: Flux,
     pub(crate) definitions: Objects<'t>,
     pub(crate) releases: Objects<'t>,
@@ -28,13 +28,13 @@ pub(crate) struct Platform<'t> {
 
 /// The objects of one kind, as JSON.
 pub(crate) struct Objects<'t> {
-    t: &'t Scene,
+    t: &'t TestContext,
     resource: ApiResource,
     pub(super) api: Api<DynamicObject>,
 }
 
 impl<'t> Platform<'t> {
-    pub(super) async fn open(t: &'t Scene) -> Result<Self> {
+    pub(super) async fn open(t: &'t TestContext) -> Result<Self> {
         static FLUX_CRD: OnceCell<()> = OnceCell::const_new();
         FLUX_CRD.get_or_try_init(|| install_flux_crd(t)).await?;
         allow_installs(t).await?;
@@ -49,7 +49,7 @@ impl<'t> Platform<'t> {
     }
 
     /// With the kind Postgres, which all tests share, since the garbage collector is slow to learn one.
-    pub(crate) async fn with_postgres(t: &'t Scene) -> Result<(Self, Objects<'t>)> {
+    pub(crate) async fn with_postgres(t: &'t TestContext) -> Result<(Self, Objects<'t>)> {
         static POSTGRES: OnceCell<()> = OnceCell::const_new();
         let (platform, postgres) = (Self::open(t).await?, Objects::of(t, VERSION, "Postgres"));
         let define = async || {
@@ -93,7 +93,7 @@ impl<'t> Platform<'t> {
     }
 }
 
-async fn allow_installs(t: &Scene) -> Result<()> {
+async fn allow_installs(t: &TestContext) -> Result<()> {
     let (rbac, metadata) = ("rbac.authorization.k8s.io/v1", json!({"name": ACCOUNT}));
     let rule = json!({"apiGroups": [""], "resources": ["configmaps", "secrets"], "verbs": ["*"]});
     let (role, account) = (
@@ -110,7 +110,7 @@ async fn allow_installs(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn install_flux_crd(t: &Scene) -> Result<()> {
+async fn install_flux_crd(t: &TestContext) -> Result<()> {
     let (real, own) = (repository_root().join(REAL_CRD), repository_root().join(FOLDER));
     let file = if real.exists() { real } else { own.join("helmreleases.yaml") };
     let file = file.display().to_string();
@@ -157,7 +157,7 @@ pub(super) fn message(object: &Value) -> &str {
 }
 
 impl<'t> Objects<'t> {
-    pub(super) fn of(t: &'t Scene, api_version: &str, kind: &str) -> Self {
+    pub(super) fn of(t: &'t TestContext, api_version: &str, kind: &str) -> Self {
         let resource = resource(api_version, kind);
         Self { t, api: Api::namespaced_with(t.client.clone(), &t.namespace, &resource), resource }
     }

@@ -23,7 +23,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn an_application_is_one_release_and_shows_its_state(t: &Scene) -> Result<()> {
+async fn an_application_is_one_release_and_shows_its_state(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
 
     let db = postgres.running("db", json!({"tier": "large"})).await?;
@@ -63,7 +63,7 @@ async fn an_application_is_one_release_and_shows_its_state(t: &Scene) -> Result<
     .await
 }
 
-async fn a_release_keeps_what_is_not_ours_through_a_conflict(t: &Scene) -> Result<()> {
+async fn a_release_keeps_what_is_not_ours_through_a_conflict(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let (releases, name) = (&platform.releases, "postgres-db");
     postgres.running("db", json!({})).await?;
@@ -111,7 +111,7 @@ async fn a_release_keeps_what_is_not_ours_through_a_conflict(t: &Scene) -> Resul
     set_finalizer(&releases.api, name, "example.com/backup", false).await
 }
 
-async fn prefixed_keys_follow_their_own_application(t: &Scene) -> Result<()> {
+async fn prefixed_keys_follow_their_own_application(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let (plain, long) = (json!({SHARD: "tenants", "tier": "gold"}), "k".repeat(43));
     let mut first = postgres.object("first", json!({"replicas": 5}));
@@ -144,7 +144,7 @@ async fn prefixed_keys_follow_their_own_application(t: &Scene) -> Result<()> {
     platform.releases.until("postgres-first", "to lose them", is_bare).await.map(drop)
 }
 
-async fn only_a_required_null_is_unset_and_it_is_named(t: &Scene) -> Result<()> {
+async fn only_a_required_null_is_unset_and_it_is_named(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let passed = json!({
         "tier": null,
@@ -189,7 +189,7 @@ async fn only_a_required_null_is_unset_and_it_is_named(t: &Scene) -> Result<()> 
     Ok(())
 }
 
-async fn a_foreign_release_and_a_long_name_are_refused(t: &Scene) -> Result<()> {
+async fn a_foreign_release_and_a_long_name_are_refused(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let chart = json!({"kind": "OCIRepository", "name": "theirs"});
     let spec = json!({"interval": "1h", "chartRef": chart, "values": {"replicas": 7}});
@@ -214,7 +214,7 @@ async fn a_foreign_release_and_a_long_name_are_refused(t: &Scene) -> Result<()> 
     postgres.running(&"x".repeat(44), json!({})).await.map(drop)
 }
 
-async fn a_write_that_fails_is_reported_and_tried_again(t: &Scene) -> Result<()> {
+async fn a_write_that_fails_is_reported_and_tried_again(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let writes = |call: &Call| call.is_write() && call.resource == "helmreleases";
     let absent = t.proxy.inject(Trouble::Status(404), usize::MAX, writes);
@@ -236,7 +236,7 @@ async fn a_write_that_fails_is_reported_and_tried_again(t: &Scene) -> Result<()>
     Ok(())
 }
 
-async fn a_dry_run_and_a_restart_cause_no_request(t: &Scene) -> Result<()> {
+async fn a_dry_run_and_a_restart_cause_no_request(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     postgres
         .running("db", json!({"extra": {"ratio": 0.1, "big": 9_007_199_254_740_993_i64}}))

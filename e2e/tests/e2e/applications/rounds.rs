@@ -24,7 +24,7 @@ pub(super) fn tests() -> Tests {
 /// Installs each round's Application, has `patch` change it amid foreign writes, and deletes it.
 /// Returns the Helm releases that are left once every HelmRelease is gone.
 async fn play(
-    t: &Scene,
+    t: &TestContext,
     (platform, postgres): &(Platform<'_>, Objects<'_>),
     rounds: usize,
     patch: impl AsyncFn(usize, &str) -> Result<()>,
@@ -73,7 +73,7 @@ async fn interfere(releases: &Objects<'_>, name: &str) {
     let _ = tokio::join!(shards, set_finalizer(&releases.api, name, THEIRS, true));
 }
 
-async fn two_hundred_rounds_of_patch_and_delete_orphan_nothing(t: &Scene) -> Result<()> {
+async fn two_hundred_rounds_of_patch_and_delete_orphan_nothing(t: &TestContext) -> Result<()> {
     let stage = Platform::with_postgres(t).await?;
     let (platform, postgres) = &stage;
     let patch = async |number: usize, name: &str| {
@@ -106,7 +106,7 @@ async fn two_hundred_rounds_of_patch_and_delete_orphan_nothing(t: &Scene) -> Res
 }
 
 async fn a_writer_that_replaces_the_release_orphans_some_and_audit_finds_them(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let stage = Platform::with_postgres(t).await?;
     let api = &stage.0.releases.api;

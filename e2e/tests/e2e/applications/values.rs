@@ -11,7 +11,9 @@ pub(super) fn tests() -> Tests {
     race.and(tests![values_that_the_schema_allows_and_does_not_list_reach_the_chart])
 }
 
-async fn values_that_the_schema_allows_and_does_not_list_reach_the_chart(t: &Scene) -> Result<()> {
+async fn values_that_the_schema_allows_and_does_not_list_reach_the_chart(
+    t: &TestContext,
+) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let spec = json!({
         "global": {"registry": "mirror"},
@@ -29,7 +31,7 @@ async fn values_that_the_schema_allows_and_does_not_list_reach_the_chart(t: &Sce
     Ok(())
 }
 
-async fn a_value_written_while_the_schema_changes_is_kept(t: &Scene) -> Result<()> {
+async fn a_value_written_while_the_schema_changes_is_kept(t: &TestContext) -> Result<()> {
     let platform = Platform::open(t).await?;
     let closed = |fields: Value| json!({"properties": fields, "additionalProperties": false});
     let (text, a) = (json!({"type": "string"}), json!({"a": {"type": "integer"}}));

@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Each finding's rule and name, and all of the report.
-async fn audit(t: &Scene, flags: &str) -> Result<(Vec<String>, Value)> {
+async fn audit(t: &TestContext, flags: &str) -> Result<(Vec<String>, Value)> {
     let output = run(t, &format!("audit -ojson {flags}")).await?;
     let report: Value =
         serde_json::from_str(&output.stdout).with_context(|| format!("{output:?}"))?;
@@ -29,7 +29,7 @@ async fn audit(t: &Scene, flags: &str) -> Result<(Vec<String>, Value)> {
     Ok((ours, report))
 }
 
-async fn each_kind_of_damage_is_found_with_a_next_step(t: &Scene) -> Result<()> {
+async fn each_kind_of_damage_is_found_with_a_next_step(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let (queue, old) = (t.persistent("queue"), t.persistent("old").with(json!({"replicas": 1})));
     let (queue, old, _) =
@@ -97,7 +97,7 @@ async fn each_kind_of_damage_is_found_with_a_next_step(t: &Scene) -> Result<()> 
     t.patch::<ConfigMap>("stuck", json!({"metadata": {"finalizers": null}})).await.map(drop)
 }
 
-async fn it_pages_only_reads_and_names_what_it_may_not_see(t: &Scene) -> Result<()> {
+async fn it_pages_only_reads_and_names_what_it_may_not_see(t: &TestContext) -> Result<()> {
     let api = t.api::<ConfigMap>();
     let filler = async |number: usize| {
         let object = serde_json::from_value(json!({"metadata": {"name": format!("a{number}")}}))?;

@@ -10,7 +10,7 @@ pub(crate) fn tests() -> Tests {
     findings::tests().and(tree::tests())
 }
 
-async fn run(t: &Scene, line: &str) -> Result<Output> {
+async fn run(t: &TestContext, line: &str) -> Result<Output> {
     t.run(binary("fleetwright")?, &line.split(' ').collect::<Vec<_>>(), "").await
 }
 
@@ -20,13 +20,13 @@ fn reference(owner: &DynamicObject) -> Value {
     json!({"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid})
 }
 
-async fn config_map(t: &Scene, name: &str, owners: &[Value]) -> Result<DynamicObject> {
+async fn config_map(t: &TestContext, name: &str, owners: &[Value]) -> Result<DynamicObject> {
     let metadata = json!({"name": name, "ownerReferences": owners});
     t.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata})).await
 }
 
 /// The flag for a user who may list only ConfigMaps, and only in the test's namespace.
-async fn as_tenant(t: &Scene) -> Result<String> {
+async fn as_tenant(t: &TestContext) -> Result<String> {
     t.kubectl(&["create", "role", "tenant", "--verb=list", "--resource=configmaps"]).await?;
     t.kubectl(&["create", "rolebinding", "tenant", "--role=tenant", "--user=tenant"]).await?;
     t.eventually("the role", async || t.kubectl(&["get", "configmaps", "--as=tenant"]).await)

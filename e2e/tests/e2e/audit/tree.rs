@@ -19,7 +19,7 @@ pub(super) fn tests() -> Tests {
     )
 }
 
-async fn a_fleets_tree_marks_its_disks_and_comes_true(t: &Scene) -> Result<()> {
+async fn a_fleets_tree_marks_its_disks_and_comes_true(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 2})).running().await?;
     let fleet = reference(&queue.get().await?);
     let keeper = reference(&config_map(t, "keeper", &[]).await?);
@@ -63,7 +63,7 @@ async fn a_fleets_tree_marks_its_disks_and_comes_true(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn an_applications_tree_reaches_what_flux_uninstalls(t: &Scene) -> Result<()> {
+async fn an_applications_tree_reaches_what_flux_uninstalls(t: &TestContext) -> Result<()> {
     let (platform, postgres) = Platform::with_postgres(t).await?;
     postgres.running("db", json!({})).await?;
     let tree = |note: &str, summary: &str| {
@@ -91,7 +91,7 @@ async fn an_applications_tree_reaches_what_flux_uninstalls(t: &Scene) -> Result<
     Ok(())
 }
 
-async fn what_helm_keeps_is_foretold(t: &Scene) -> Result<()> {
+async fn what_helm_keeps_is_foretold(t: &TestContext) -> Result<()> {
     // The test runs Helm itself, where Flux would.
     let (Platform { flux, releases, .. }, _) = Platform::with_postgres(t).await?;
     drop(flux);
@@ -145,7 +145,7 @@ async fn what_helm_keeps_is_foretold(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn what_cannot_be_shown_is_said(t: &Scene) -> Result<()> {
+async fn what_cannot_be_shown_is_said(t: &TestContext) -> Result<()> {
     config_map(t, "root", &[]).await?;
     let tenant = as_tenant(t).await?;
     for (line, code, says) in [

@@ -16,13 +16,13 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Starts `queue`, and returns once its claims are protected.
-async fn protected<'t>(t: &'t Scene, deletion_policy: &str) -> Result<Fleet<'t>> {
+async fn protected<'t>(t: &'t TestContext, deletion_policy: &str) -> Result<Fleet<'t>> {
     install_protection(t, "claim").await?;
     let queue = t.persistent("queue").with(json!({"deletionPolicy": deletion_policy}));
     let queue = queue.running().await?;
     t.eventually("the policy to be in force", async || {
-        let rehearsal = t.kubectl(&["delete", "pvc", "data-queue-0", "--dry-run=server"]).await;
-        let refusal = rehearsal.err().context("the claim could be deleted")?.to_string();
+        let dry_run = t.kubectl(&["delete", "pvc", "data-queue-0", "--dry-run=server"]).await;
+        let refusal = dry_run.err().context("the claim could be deleted")?.to_string();
         ensure!(refusal.contains("is a disk of the fleet queue"), "{refusal}");
         ensure!(refusal.contains(&format!("{ALLOW_DELETE}=true")), "{refusal}");
         Ok(())
@@ -31,7 +31,7 @@ async fn protected<'t>(t: &'t Scene, deletion_policy: &str) -> Result<Fleet<'t>>
     Ok(queue)
 }
 
-async fn a_claim_is_deleted_by_hand_only_once_it_is_annotated(t: &Scene) -> Result<()> {
+async fn a_claim_is_deleted_by_hand_only_once_it_is_annotated(t: &TestContext) -> Result<()> {
     let queue = protected(t, "Retain").await?;
     queue.delete().await?;
     let spec =
@@ -53,7 +53,7 @@ async fn a_claim_is_deleted_by_hand_only_once_it_is_annotated(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn the_policy_lets_healing_and_the_garbage_collector_through(t: &Scene) -> Result<()> {
+async fn the_policy_lets_healing_and_the_garbage_collector_through(t: &TestContext) -> Result<()> {
     let queue = protected(t, "Delete").await?;
 
     let lost = queue.lose_volume(1).await?;
@@ -73,7 +73,7 @@ async fn the_policy_lets_healing_and_the_garbage_collector_through(t: &Scene) ->
     Ok(())
 }
 
-async fn the_policy_lets_a_namespace_be_deleted(t: &Scene) -> Result<()> {
+async fn the_policy_lets_a_namespace_be_deleted(t: &TestContext) -> Result<()> {
     protected(t, "Retain").await?;
     t.operator.kill();
 

@@ -18,7 +18,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Installs the guard that Helm renders with these flags, and an object with both finalizers.
-async fn guard(t: &Scene, flags: &[&str]) -> Result<()> {
+async fn guard(t: &TestContext, flags: &[&str]) -> Result<()> {
     let guard = json!({
         "group": "", "resource": "configmaps", "writer": WRITER,
         "ownFinalizers": [OWN], "namespaces": [t.namespace],
@@ -46,7 +46,7 @@ fn object(finalizers: Value) -> Value {
 }
 
 /// The finalizers that the object would have, had the writer replaced it with one that has these.
-async fn replace(t: &Scene, finalizers: Value) -> Result<Value> {
+async fn replace(t: &TestContext, finalizers: Value) -> Result<Value> {
     let arguments =
         ["replace", "-f-", "--dry-run=server", "--validate=false", "-ojson", "--as", WRITER];
     let output = t.run(t.kubectl_path(), &arguments, &object(finalizers).to_string()).await?;
@@ -55,14 +55,14 @@ async fn replace(t: &Scene, finalizers: Value) -> Result<Value> {
 }
 
 /// The writer can drop its own and add more, and anyone else can drop any.
-async fn check_the_rest_is_free(t: &Scene) -> Result<()> {
+async fn check_the_rest_is_free(t: &TestContext) -> Result<()> {
     assert_eq!(replace(t, json!([THEIRS, "a.b/c"])).await?, json!([THEIRS, "a.b/c"]));
     t.delete::<ConfigMap>("a").await?;
     t.patch::<ConfigMap>("a", json!({"metadata": {"finalizers": null}})).await?;
     t.gone::<ConfigMap>("a").await
 }
 
-async fn a_dropped_finalizer_is_restored_where_policies_can_mutate(t: &Scene) -> Result<()> {
+async fn a_dropped_finalizer_is_restored_where_policies_can_mutate(t: &TestContext) -> Result<()> {
     if t.client.list_api_group_resources("admissionregistration.k8s.io/v1beta1").await.is_err() {
         return skip("mutating admission policies need Kubernetes 1.34");
     }
@@ -80,7 +80,7 @@ async fn a_dropped_finalizer_is_restored_where_policies_can_mutate(t: &Scene) ->
     check_the_rest_is_free(t).await
 }
 
-async fn a_write_that_drops_a_finalizer_is_refused_elsewhere(t: &Scene) -> Result<()> {
+async fn a_write_that_drops_a_finalizer_is_refused_elsewhere(t: &TestContext) -> Result<()> {
     guard(t, &[]).await?;
 
     t.eventually("the write to be refused", async || {

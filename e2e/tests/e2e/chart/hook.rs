@@ -27,7 +27,7 @@ async fn render(values: Value) -> Result<Vec<Value>> {
     Ok(objects)
 }
 
-async fn the_hook_can_be_turned_off(_: &Scene) -> Result<()> {
+async fn the_hook_can_be_turned_off(_: &TestContext) -> Result<()> {
     assert_eq!(render(json!({})).await?.len(), 4);
     assert_eq!(render(json!({"crdUpgrade": {"enabled": false}})).await?.len(), 0);
     Ok(())

@@ -11,17 +11,19 @@ pub(super) fn tests() -> Tests {
     .without_operator()
 }
 
-async fn as_operator(t: &Scene, arguments: &[&str]) -> Result<String> {
+async fn as_operator(t: &TestContext, arguments: &[&str]) -> Result<String> {
     t.kubectl(&[arguments, &["--as", &t.account.user()]].concat()).await
 }
 
-async fn is_refused(t: &Scene, arguments: &[&str], why: &str) -> Result<()> {
+async fn is_refused(t: &TestContext, arguments: &[&str], why: &str) -> Result<()> {
     let refusal = as_operator(t, arguments).await.err().context("it was admitted")?.to_string();
     ensure!(refusal.contains(why), "{refusal}");
     Ok(())
 }
 
-async fn the_operator_changes_only_the_policy_and_its_notes_on_a_volume(t: &Scene) -> Result<()> {
+async fn the_operator_changes_only_the_policy_and_its_notes_on_a_volume(
+    t: &TestContext,
+) -> Result<()> {
     let name = t.namespace.as_str();
     t.create(json!({"apiVersion": "v1", "kind": "PersistentVolume",
         "metadata": {"name": name, "labels": {"team": "web"}},
@@ -56,7 +58,7 @@ async fn the_operator_changes_only_the_policy_and_its_notes_on_a_volume(t: &Scen
     refused(&policy("Retain", Some("Delete")), "may note only").await
 }
 
-async fn the_operator_creates_no_pod(t: &Scene) -> Result<()> {
+async fn the_operator_creates_no_pod(t: &TestContext) -> Result<()> {
     let mut attempt = 0;
     t.eventually("the policy to be in force", async || {
         attempt += 1;
@@ -64,6 +66,6 @@ async fn the_operator_creates_no_pod(t: &Scene) -> Result<()> {
     })
     .await?;
 
-    let rehearsal = async || as_operator(t, &["run", "p", "--image", V1, "--dry-run=server"]).await;
-    t.eventually("the dry run", rehearsal).await.map(drop)
+    let dry_run = async || as_operator(t, &["run", "p", "--image", V1, "--dry-run=server"]).await;
+    t.eventually("the dry run", dry_run).await.map(drop)
 }

@@ -32,7 +32,7 @@ fn find<'a>(objects: &'a [Value], kind: &str) -> Result<&'a Value> {
 }
 
 /// Installs the policy of `claim` or `rollout` protection, for this test's namespace.
-pub(crate) async fn install_protection(t: &Scene, of: &str) -> Result<()> {
+pub(crate) async fn install_protection(t: &TestContext, of: &str) -> Result<()> {
     let values = json!({"fleetNamespaces": [t.namespace], "claimProtection": {"enabled": true}});
     let helm = Helm::offline(Program::Helm, &t.namespace).await?;
     let mut objects = helm.render(&chart("fleetwright"), &values).await?;

@@ -108,8 +108,8 @@ async fn an_install_leaves_newer_crds_and_has_older_ones_upgraded(
     assert_eq!(crds(plane).get(&newer.name_any()).await?.annotations()[VERSION], "99.0.0");
     helm.run(&["uninstall", "fleetwright"]).await?;
     set_version("0.0.1").await?;
-    let rehearsal = ["install", "fleetwright", &chart("fleetwright"), "--dry-run=server"];
-    let hooks = helm.run(&rehearsal).await?;
+    let dry_run = ["install", "fleetwright", &chart("fleetwright"), "--dry-run=server"];
+    let hooks = helm.run(&dry_run).await?;
     assert_eq!(hooks.matches("helm.sh/hook: pre-install,pre-upgrade").count(), 4, "{hooks}");
     Ok(set_version(env!("CARGO_PKG_VERSION")).await.map(drop)?)
 }

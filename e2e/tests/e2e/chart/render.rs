@@ -41,7 +41,7 @@ async fn render(namespace: &str, values: Value) -> Result<Vec<Value>> {
     Helm::offline(Program::Helm, namespace).await?.render(&chart("fleetwright"), &values).await
 }
 
-async fn both_charts_pass_a_strict_lint(_: &Scene) -> Result<()> {
+async fn both_charts_pass_a_strict_lint(_: &TestContext) -> Result<()> {
     for version in HELMS {
         let helm = Helm::offline(version, "ops").await?;
         helm.run(&["lint", "--strict", &chart("fleetwright"), &chart("fleetwright-crds")]).await?;
@@ -50,7 +50,7 @@ async fn both_charts_pass_a_strict_lint(_: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_operator_starts_with_the_flags_that_the_values_give(t: &Scene) -> Result<()> {
+async fn the_operator_starts_with_the_flags_that_the_values_give(t: &TestContext) -> Result<()> {
     let values = json!({
         "fleetNamespaces": [t.namespace, t.namespace],
         "metrics": {"port": 9090},
@@ -88,7 +88,7 @@ async fn the_operator_starts_with_the_flags_that_the_values_give(t: &Scene) -> R
     Ok(())
 }
 
-async fn bad_values_are_refused_by_name(_: &Scene) -> Result<()> {
+async fn bad_values_are_refused_by_name(_: &TestContext) -> Result<()> {
     for (values, name) in [
         (json!({"fleetNamespace": ["shop"]}), "fleetNamespace"),
         (json!({"fleetNamespaces": [""]}), "fleetNamespaces"),
@@ -108,7 +108,7 @@ async fn bad_values_are_refused_by_name(_: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_user_s_text_stays_text(_: &Scene) -> Result<()> {
+async fn a_user_s_text_stays_text(_: &TestContext) -> Result<()> {
     let text = "a: b\n---\n{{ fail \"x\" }} #'\\";
     let values = json!({
         "fleetNamespaces": ["true", "010"],
@@ -143,7 +143,7 @@ fn small_rights(namespaces: Value) -> Value {
 }
 
 async fn without_volumes_and_nodes_the_rights_are_those_of_the_first_release(
-    _: &Scene,
+    _: &TestContext,
 ) -> Result<()> {
     let mut rights = BTreeSet::new();
     for role in render("ops", small_rights(json!([]))).await? {
@@ -178,7 +178,7 @@ async fn without_volumes_and_nodes_the_rights_are_those_of_the_first_release(
     Ok(())
 }
 
-async fn the_defaults_protect_and_no_crd_is_rendered_blindly(_: &Scene) -> Result<()> {
+async fn the_defaults_protect_and_no_crd_is_rendered_blindly(_: &TestContext) -> Result<()> {
     let helm = Helm::offline(Program::Helm4, "ops").await?;
     let text =
         helm.run(&["template", "fleetwright", &chart("fleetwright"), "--include-crds"]).await?;
@@ -195,7 +195,7 @@ async fn the_defaults_protect_and_no_crd_is_rendered_blindly(_: &Scene) -> Resul
 }
 
 async fn with_fleet_namespaces_only_our_own_kinds_are_granted_across_the_cluster(
-    _: &Scene,
+    _: &TestContext,
 ) -> Result<()> {
     let objects = render("ops", small_rights(json!(["shop", "bank"]))).await?;
 
@@ -213,7 +213,7 @@ async fn with_fleet_namespaces_only_our_own_kinds_are_granted_across_the_cluster
     Ok(())
 }
 
-async fn two_installs_share_no_name(_: &Scene) -> Result<()> {
+async fn two_installs_share_no_name(_: &TestContext) -> Result<()> {
     for fleet_namespaces in [json!([]), json!(["shop"])] {
         let (mut values, mut seen) = (everything(), BTreeSet::new());
         values["fleetNamespaces"] = fleet_namespaces;
@@ -226,7 +226,7 @@ async fn two_installs_share_no_name(_: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn monitoring_is_opt_in_and_keeps_its_own_braces(_: &Scene) -> Result<()> {
+async fn monitoring_is_opt_in_and_keeps_its_own_braces(_: &TestContext) -> Result<()> {
     let (plain, full) = (render("ops", json!({})).await?, render("ops", everything()).await?);
     let file = |name| std::fs::read_to_string(format!("{}/files/{name}", chart("fleetwright")));
 
@@ -244,7 +244,7 @@ async fn monitoring_is_opt_in_and_keeps_its_own_braces(_: &Scene) -> Result<()> 
     Ok(())
 }
 
-async fn a_digest_pins_the_operator_and_the_hook(_: &Scene) -> Result<()> {
+async fn a_digest_pins_the_operator_and_the_hook(_: &TestContext) -> Result<()> {
     let digest = format!("sha256:{}", "0a".repeat(32));
     let image = json!({"repository": "example.com/fleetwright", "tag": "old", "digest": digest});
 

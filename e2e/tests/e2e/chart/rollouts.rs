@@ -8,7 +8,7 @@ pub(super) fn tests() -> Tests {
     tests![a_restart_by_hand_is_refused_only_during_a_rollout]
 }
 
-async fn a_restart_by_hand_is_refused_only_during_a_rollout(t: &Scene) -> Result<()> {
+async fn a_restart_by_hand_is_refused_only_during_a_rollout(t: &TestContext) -> Result<()> {
     install_protection(t, "rollout").await?;
     let restart = async || t.kubectl(&["rollout", "restart", "statefulset/queue"]).await;
     let queue = t.persistent("queue").running().await?;

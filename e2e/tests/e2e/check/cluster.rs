@@ -19,7 +19,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// The exit code, and each finding above a notice as `rule path object`.
-pub(super) async fn check(t: &Scene, flags: &str, new: &str) -> Result<(i32, Vec<String>)> {
+pub(super) async fn check(t: &TestContext, flags: &str, new: &str) -> Result<(i32, Vec<String>)> {
     let line = format!("check -f - -o json {flags}");
     let output =
         t.run(binary("fleetwright")?, &Vec::from_iter(line.split_whitespace()), new).await?;
@@ -39,7 +39,7 @@ fn fields(mut properties: Value) -> Value {
     properties
 }
 
-async fn every_page_is_read_and_a_dump_gives_the_same_findings(t: &Scene) -> Result<()> {
+async fn every_page_is_read_and_a_dump_gives_the_same_findings(t: &TestContext) -> Result<()> {
     let shops = Subject { t, kind: "Shop" };
     shops.install(&shops.crd(json!({"token": {"type": "string"}})), "old").await?;
     let create = async |index: usize| {
@@ -68,7 +68,7 @@ async fn every_page_is_read_and_a_dump_gives_the_same_findings(t: &Scene) -> Res
 }
 
 /// The user may only read, which also shows that `check` does nothing else.
-async fn objects_that_cannot_be_listed_are_unknown(t: &Scene) -> Result<()> {
+async fn objects_that_cannot_be_listed_are_unknown(t: &TestContext) -> Result<()> {
     let (shops, user) = (Subject { t, kind: "Shop" }, format!("{}-reader", t.namespace));
     let crd = shops.crd(fields(json!({})));
     shops.install(&crd, "old").await?;
@@ -113,7 +113,7 @@ async fn objects_that_cannot_be_listed_are_unknown(t: &Scene) -> Result<()> {
 }
 
 /// Only the API server knows that a duration is malformed.
-async fn the_server_is_asked_in_a_dry_run(t: &Scene) -> Result<()> {
+async fn the_server_is_asked_in_a_dry_run(t: &TestContext) -> Result<()> {
     let (shops, stalls) = (Subject { t, kind: "Shop" }, Subject { t, kind: "Stall" });
     shops.install(&shops.crd(json!({})), "old").await?;
     let spec = async || t.kubectl(&["get", "crd", &shops.name(), "-o=jsonpath={.spec}"]).await;
@@ -139,7 +139,7 @@ async fn the_server_is_asked_in_a_dry_run(t: &Scene) -> Result<()> {
 }
 
 /// The reader's own tests hold it to the same table.
-async fn kubectl_reads_the_table_of_values_as_it_says(t: &Scene) -> Result<()> {
+async fn kubectl_reads_the_table_of_values_as_it_says(t: &TestContext) -> Result<()> {
     let table = include_str!("../../../../crates/manifests/tests/values.txt");
     let (texts, values): (Vec<_>, Vec<_>) =
         table.lines().filter_map(|it| it.split_once(" | ")).unzip();
@@ -152,7 +152,7 @@ async fn kubectl_reads_the_table_of_values_as_it_says(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_version_that_goes_strands_its_children(t: &Scene) -> Result<()> {
+async fn a_version_that_goes_strands_its_children(t: &TestContext) -> Result<()> {
     let shops = Subject { t, kind: "Shop" };
     let crd = shops.crd(fields(json!({})));
     shops.install(&crd, "old").await?;
@@ -176,7 +176,9 @@ async fn a_version_that_goes_strands_its_children(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_default_is_relied_on_where_the_server_then_changes_the_value(t: &Scene) -> Result<()> {
+async fn a_default_is_relied_on_where_the_server_then_changes_the_value(
+    t: &TestContext,
+) -> Result<()> {
     let shops = Subject { t, kind: "Shop" };
     let crd =
         |default: Value| shops.crd(fields(json!({"mode": {"type": "string", "default": default}})));
@@ -195,7 +197,7 @@ async fn a_default_is_relied_on_where_the_server_then_changes_the_value(t: &Scen
     Ok(())
 }
 
-async fn helm_deletes_the_crd_that_check_warns_of(t: &Scene) -> Result<()> {
+async fn helm_deletes_the_crd_that_check_warns_of(t: &TestContext) -> Result<()> {
     let helm = Helm::with_kubeconfig(t.kubeconfig(), Program::Helm, &t.namespace).await?;
     let chart = t.folder().join(format!("{}-chart", t.namespace));
     let [stays, leaves, moves, kept] =

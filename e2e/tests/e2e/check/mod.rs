@@ -22,7 +22,7 @@ pub(crate) fn tests() -> Tests {
 
 /// A CRD in a group that belongs to one test.
 struct Subject<'a> {
-    t: &'a Scene,
+    t: &'a TestContext,
     kind: &'a str,
 }
 

@@ -21,7 +21,7 @@ pub(super) fn tests() -> Tests {
     tests![predictions_equal_what_the_server_does]
 }
 
-async fn predictions_equal_what_the_server_does(t: &Scene) -> Result<()> {
+async fn predictions_equal_what_the_server_does(t: &TestContext) -> Result<()> {
     let seed = std::env::var("FLEETWRIGHT_SEED").map_or(Ok(1), |seed| seed.parse())?;
     let mut generator = Generator(fastrand::Rng::with_seed(seed));
     let subject = Subject { t, kind: "Sample" };

@@ -43,7 +43,7 @@ impl Rows {
     }
 }
 
-async fn the_server_refuses_just_what_is_predicted(t: &Scene) -> Result<()> {
+async fn the_server_refuses_just_what_is_predicted(t: &TestContext) -> Result<()> {
     let mut table: Table = serde_saphyr::from_str(include_str!("refusals.yaml"))?;
     if t.client.apiserver_version().await?.minor.parse::<u32>()? >= 34 {
         table.rules.taken.append(&mut table.new_rules.taken);
@@ -92,7 +92,7 @@ fn predicted_cost(crd: &Value) -> Result<u64> {
     Ok(found[1].parse::<u64>()? / RULE_BUDGET)
 }
 
-async fn disagreement(t: &Scene, (name, crd, refused): &Case) -> Result<Option<String>> {
+async fn disagreement(t: &TestContext, (name, crd, refused): &Case) -> Result<Option<String>> {
     let ours = Crd::parse(crd).context(name.clone())?.refusals(None);
     let url = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
     let mut request = Request::new(url).create(&Default::default(), crd.to_string().into())?;

@@ -38,7 +38,9 @@ impl Subject<'_> {
     }
 }
 
-async fn a_write_through_a_newly_served_version_loses_what_is_predicted(t: &Scene) -> Result<()> {
+async fn a_write_through_a_newly_served_version_loses_what_is_predicted(
+    t: &TestContext,
+) -> Result<()> {
     let (shops, text) = (Subject { t, kind: "Shop" }, json!({"type": "string"}));
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let login = json!({"type": "object", "properties": {"token": text}});
@@ -80,7 +82,7 @@ async fn a_write_through_a_newly_served_version_loses_what_is_predicted(t: &Scen
     Ok(())
 }
 
-async fn an_unserved_version_still_prunes_what_is_stored_in_it(t: &Scene) -> Result<()> {
+async fn an_unserved_version_still_prunes_what_is_stored_in_it(t: &TestContext) -> Result<()> {
     let shops = Subject { t, kind: "Shop" };
     let owner = json!({"owner": {"type": "string"}});
     shops.install(&shops.crd(owner.clone()), "old").await?;

@@ -14,13 +14,13 @@ pub(super) fn tests() -> Tests {
     .and(tests![resume_says_when_the_field_still_pauses].without_operator())
 }
 
-async fn restart_rolls_each_member_on_its_own_disk(t: &Scene) -> Result<()> {
+async fn restart_rolls_each_member_on_its_own_disk(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").running().await?;
     assert!(succeeds(t, "restart queue").await?.contains("one member at a time"));
     check_restarted(t, &fleet).await
 }
 
-async fn check_restarted(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
+async fn check_restarted(t: &TestContext, fleet: &Fleet<'_>) -> Result<()> {
     t.eventually("the restart", async || {
         ensure!(fleet.history().await?.started().len() >= 3, "not all members are new");
         Ok(())
@@ -34,7 +34,7 @@ async fn check_restarted(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn pause_holds_a_restart_until_resume(t: &Scene) -> Result<()> {
+async fn pause_holds_a_restart_until_resume(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").running().await?;
     succeeds(t, "pause queue").await?;
     fleet.reason("Paused").await?;
@@ -50,7 +50,7 @@ async fn pause_holds_a_restart_until_resume(t: &Scene) -> Result<()> {
     check_restarted(t, &fleet).await
 }
 
-async fn replace_asks_first_and_replaces_one_disk(t: &Scene) -> Result<()> {
+async fn replace_asks_first_and_replaces_one_disk(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").running().await?;
     let disk = fleet.disk(1).await?;
     for answer in ["", "\n", "no\n"] {
@@ -76,7 +76,7 @@ async fn check_replaced(fleet: &Fleet<'_>, ordinal: usize) -> Result<()> {
     Ok(())
 }
 
-async fn replace_refuses_the_last_copy_unless_loss_is_accepted(t: &Scene) -> Result<()> {
+async fn replace_refuses_the_last_copy_unless_loss_is_accepted(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").with(json!({"replicated": false})).running().await?;
     fails(t, "replace queue 0 --yes", 1, "replicated").await?;
     fleet.patch(json!({"replicated": true, "healing": {"replacementDelay": "1h"}})).await?;
@@ -91,7 +91,7 @@ async fn replace_refuses_the_last_copy_unless_loss_is_accepted(t: &Scene) -> Res
     check_replaced(&fleet, 1).await
 }
 
-async fn resume_says_when_the_field_still_pauses(t: &Scene) -> Result<()> {
+async fn resume_says_when_the_field_still_pauses(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").create().await?;
     fleet.patch_object(json!({"metadata": {"annotations": {"team": "shop"}}})).await?;
     assert_eq!(succeeds(t, "resume queue").await?, "queue was not paused.\n");

@@ -18,13 +18,13 @@ pub(super) fn tests() -> Tests {
     )
 }
 
-async fn report(t: &Scene, flags: &str) -> Result<Value> {
+async fn report(t: &TestContext, flags: &str) -> Result<Value> {
     let printed = succeeds(t, &format!("status queue -ojson{flags}")).await?;
     Ok(serde_json::from_str::<Value>(&printed)?["fleets"][0].take())
 }
 
 /// Checks every command at once, since each has to watch the Lease for a while.
-async fn check_missed(t: &Scene, says: &str) -> Result<()> {
+async fn check_missed(t: &TestContext, says: &str) -> Result<()> {
     let status = async || {
         let text = succeeds(t, "status queue").await?;
         ensure!(text.contains("queue: Unknown (NoOperator)") && text.contains(says), "{text}");
@@ -41,7 +41,9 @@ async fn check_missed(t: &Scene, says: &str) -> Result<()> {
     Ok(())
 }
 
-async fn a_killed_operator_is_missed_and_its_successor_heard_at_once(t: &Scene) -> Result<()> {
+async fn a_killed_operator_is_missed_and_its_successor_heard_at_once(
+    t: &TestContext,
+) -> Result<()> {
     t.persistent("queue").running().await?;
     assert_eq!(report(t, "").await?["operator"], json!({"state": "Listening"}));
     t.operator.kill();
@@ -55,7 +57,7 @@ async fn a_killed_operator_is_missed_and_its_successor_heard_at_once(t: &Scene) 
 }
 
 async fn an_operator_that_has_stopped_or_serves_other_namespaces_is_missed(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let fleet = t.persistent("queue").running().await?;
     let mut watch = spawn(t, "status queue --watch")?;
@@ -85,12 +87,12 @@ async fn an_operator_that_has_stopped_or_serves_other_namespaces_is_missed(
     .await
 }
 
-async fn a_fleet_that_no_operator_has_seen_is_not_restarted(t: &Scene) -> Result<()> {
+async fn a_fleet_that_no_operator_has_seen_is_not_restarted(t: &TestContext) -> Result<()> {
     t.persistent("queue").create().await?;
     check_missed(t, "has not reported on this fleet").await
 }
 
-async fn a_handover_is_no_absence(t: &Scene) -> Result<()> {
+async fn a_handover_is_no_absence(t: &TestContext) -> Result<()> {
     let (standby, _proxy) = t.second_replica().await?;
     t.operator.start_with(&["--leader-election=true"]).await?;
     t.persistent("queue").with(json!({"replicas": 0})).running().await?;
@@ -105,7 +107,7 @@ async fn a_handover_is_no_absence(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn what_cannot_be_told_refuses_nothing(t: &Scene) -> Result<()> {
+async fn what_cannot_be_told_refuses_nothing(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").with(json!({"replicas": 0})).running().await?;
     t.operator.kill();
     let (proxy, kubeconfig) = t.detour().await?;

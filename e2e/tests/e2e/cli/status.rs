@@ -20,11 +20,11 @@ pub(super) fn tests() -> Tests {
     )
 }
 
-async fn report(t: &Scene, line: &str) -> Result<Value> {
+async fn report(t: &TestContext, line: &str) -> Result<Value> {
     Ok(serde_json::from_str::<Value>(&succeeds(t, line).await?)?["fleets"].take())
 }
 
-async fn status_shows_members_and_what_they_wait_for(t: &Scene) -> Result<()> {
+async fn status_shows_members_and_what_they_wait_for(t: &TestContext) -> Result<()> {
     let healing = json!({"healing": {"replacementDelay": "1h"}});
     let fleet = t.persistent("queue").with(healing).running().await?;
     let text = succeeds(t, "status").await?;
@@ -44,7 +44,7 @@ async fn status_shows_members_and_what_they_wait_for(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn status_reads_every_page(t: &Scene) -> Result<()> {
+async fn status_reads_every_page(t: &TestContext) -> Result<()> {
     let create = async |index: usize| t.persistent(&format!("f{index}")).create().await.map(drop);
     stream::iter(0..501).map(create).buffer_unordered(8).try_collect::<()>().await?;
     let (proxy, kubeconfig) = t.detour().await?;
@@ -57,7 +57,7 @@ async fn status_reads_every_page(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn status_says_when_no_operator_has_reported(t: &Scene) -> Result<()> {
+async fn status_says_when_no_operator_has_reported(t: &TestContext) -> Result<()> {
     assert!(succeeds(t, "status").await?.starts_with("There is no fleet in namespace"));
     assert_eq!(report(t, "status -o json").await?, json!([]));
     t.persistent("queue").create().await?;
@@ -71,7 +71,7 @@ async fn status_says_when_no_operator_has_reported(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn watch_prints_each_change_and_ends_with_its_reader(t: &Scene) -> Result<()> {
+async fn watch_prints_each_change_and_ends_with_its_reader(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").create().await?;
     let mut child = spawn(t, "status queue --watch -o json")?;
     let mut lines = BufReader::new(child.stdout.take().context("no output")?).lines();
@@ -93,7 +93,7 @@ async fn watch_prints_each_change_and_ends_with_its_reader(t: &Scene) -> Result<
     Ok(())
 }
 
-async fn watch_warns_of_an_outage_and_catches_up(t: &Scene) -> Result<()> {
+async fn watch_warns_of_an_outage_and_catches_up(t: &TestContext) -> Result<()> {
     let fleet = t.persistent("queue").create().await?;
     let line = format!("status --watch {}", kubeconfig_for(t, &t.proxy.url())?);
     let mut child = spawn(t, &line)?;

@@ -11,7 +11,7 @@ pub(super) fn tests() -> Tests {
         .without_operator()
 }
 
-async fn a_throttled_request_is_repeated(t: &Scene) -> Result<()> {
+async fn a_throttled_request_is_repeated(t: &TestContext) -> Result<()> {
     let (proxy, kubeconfig) = t.detour().await?;
     let flags = format!("--kubeconfig {} -n {}", kubeconfig.display(), t.namespace);
     t.persistent("queue").create().await?;
@@ -30,7 +30,7 @@ async fn a_throttled_request_is_repeated(t: &Scene) -> Result<()> {
     fails(t, &format!("status {flags}"), 2, "is throttling requests").await
 }
 
-async fn lasting_throttling_is_named_and_hides_nothing(t: &Scene) -> Result<()> {
+async fn lasting_throttling_is_named_and_hides_nothing(t: &TestContext) -> Result<()> {
     let (proxy, kubeconfig) = t.detour().await?;
     let flags = format!("--kubeconfig {} -n {}", kubeconfig.display(), t.namespace);
     // The first scan finds this, and so there is a second.

@@ -19,7 +19,7 @@ pub(super) fn tests() -> Tests {
     .without_operator()
 }
 
-async fn bad_usage_exits_2_with_the_next_step(t: &Scene) -> Result<()> {
+async fn bad_usage_exits_2_with_the_next_step(t: &TestContext) -> Result<()> {
     for (line, says) in [
         ("restart", "Usage: fleetwright restart"),
         ("status -o yaml", "text, json"),
@@ -40,7 +40,7 @@ async fn bad_usage_exits_2_with_the_next_step(t: &Scene) -> Result<()> {
 }
 
 /// A line for each command that calls the cluster.
-fn every_command(t: &Scene) -> Result<Vec<String>> {
+fn every_command(t: &TestContext) -> Result<Vec<String>> {
     let docs = fleetwright_cluster::repository_root().join("docs");
     let (crd, migration) = (
         docs.join("crd-upgrade-example/old-crd.yaml"),
@@ -65,7 +65,7 @@ fn every_command(t: &Scene) -> Result<Vec<String>> {
     Ok(lines.lines().map(Into::into).collect())
 }
 
-async fn a_silent_server_meets_the_deadline(t: &Scene) -> Result<()> {
+async fn a_silent_server_meets_the_deadline(t: &TestContext) -> Result<()> {
     let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
     let flags = kubeconfig_for(t, &format!("http://{}", listener.local_addr()?))?;
     let says = "no answer in 1s; try again, or raise --request-timeout";
@@ -75,7 +75,7 @@ async fn a_silent_server_meets_the_deadline(t: &Scene) -> Result<()> {
     try_join_all(commands.iter().map(meets)).await.map(drop)
 }
 
-async fn a_missing_permission_is_a_refusal(t: &Scene) -> Result<()> {
+async fn a_missing_permission_is_a_refusal(t: &TestContext) -> Result<()> {
     for command in ["pause queue", "replace queue 0"] {
         fails(t, &format!("{command} --as guest"), 1, "cannot get").await?;
     }
@@ -83,7 +83,7 @@ async fn a_missing_permission_is_a_refusal(t: &Scene) -> Result<()> {
 }
 
 /// Only a request that has both the token and the impersonation gets this answer.
-async fn every_command_acts_as_the_flags_say(t: &Scene) -> Result<()> {
+async fn every_command_acts_as_the_flags_say(t: &TestContext) -> Result<()> {
     let token = guest_token(t).await?;
     for command in every_command(t)? {
         let output = run(t, &format!("--as ada {command} --token {token}"), "").await?;
@@ -93,7 +93,7 @@ async fn every_command_acts_as_the_flags_say(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_suggested_command_keeps_the_flags_but_not_the_token(t: &Scene) -> Result<()> {
+async fn a_suggested_command_keeps_the_flags_but_not_the_token(t: &TestContext) -> Result<()> {
     t.persistent("queue").create().await?;
     let flags = "--context local --as ada --as-group system:masters";
     let paused = succeeds(t, &format!("pause queue {flags}")).await?;
@@ -111,7 +111,7 @@ async fn a_suggested_command_keeps_the_flags_but_not_the_token(t: &Scene) -> Res
     Ok(())
 }
 
-async fn crds_prints_what_is_installed(t: &Scene) -> Result<()> {
+async fn crds_prints_what_is_installed(t: &TestContext) -> Result<()> {
     let printed = succeeds(t, "crds --kubeconfig absent").await?;
     let applied = t.run(t.kubectl_path(), &["apply", "--dry-run=server", "-f-"], &printed).await?;
     assert_eq!((applied.code, applied.stderr.as_str()), (0, ""));
@@ -128,7 +128,7 @@ async fn crds_prints_what_is_installed(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn it_works_as_a_kubectl_plugin(t: &Scene) -> Result<()> {
+async fn it_works_as_a_kubectl_plugin(t: &TestContext) -> Result<()> {
     let folder = t.folder().join(format!("{}-plugins", t.namespace));
     std::fs::create_dir(&folder)?;
     std::os::unix::fs::symlink(binary("fleetwright")?, folder.join("kubectl-fleetwright"))?;

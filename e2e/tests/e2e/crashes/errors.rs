@@ -10,7 +10,7 @@ pub(super) fn tests() -> Tests {
     let mut tests = Tests::default();
     for story in Story::ALL {
         let name = format!("{}::{}_survives_a_request_that_hangs", module_path!(), story.name());
-        tests = tests.with(&name, async move |t: &Scene| hang(t, story).await);
+        tests = tests.with(&name, async move |t: &TestContext| hang(t, story).await);
     }
     tests
         .and(tests![
@@ -23,34 +23,34 @@ pub(super) fn tests() -> Tests {
         .without_operator()
 }
 
-async fn hang(t: &Scene, story: Story) -> Result<()> {
+async fn hang(t: &TestContext, story: Story) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     play(t, &mut stage, story, Trouble::Timeout, 1, move |call| story.turns_on(call)).await
 }
 
-async fn all_work_survives_a_409_on_each_write(t: &Scene) -> Result<()> {
+async fn all_work_survives_a_409_on_each_write(t: &TestContext) -> Result<()> {
     // To the create of an Event, a 409 says that it is there.
     play_all(t, Trouble::Status(409), |call| call.is_write() && call.resource != "events").await
 }
 
-async fn all_work_survives_a_429_on_each_write(t: &Scene) -> Result<()> {
+async fn all_work_survives_a_429_on_each_write(t: &TestContext) -> Result<()> {
     play_all(t, Trouble::Status(429), Call::is_write).await
 }
 
-async fn all_work_survives_a_500_on_each_write(t: &Scene) -> Result<()> {
+async fn all_work_survives_a_500_on_each_write(t: &TestContext) -> Result<()> {
     play_all(t, Trouble::Status(500), Call::is_write).await
 }
 
-async fn all_work_survives_a_lost_answer_to_each_write(t: &Scene) -> Result<()> {
+async fn all_work_survives_a_lost_answer_to_each_write(t: &TestContext) -> Result<()> {
     play_all(t, Trouble::LostAnswer, Call::is_write).await
 }
 
-async fn all_work_survives_a_500_on_each_read(t: &Scene) -> Result<()> {
+async fn all_work_survives_a_500_on_each_read(t: &TestContext) -> Result<()> {
     play_all(t, Trouble::Status(500), |call| matches!(call.verb, Verb::Get | Verb::List)).await
 }
 
 /// Plays every story, troubling the first attempt at each request that `picks`.
-async fn play_all(t: &Scene, trouble: Trouble, picks: fn(&Call) -> bool) -> Result<()> {
+async fn play_all(t: &TestContext, trouble: Trouble, picks: fn(&Call) -> bool) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     for story in Story::ALL {
         let mut tried = HashSet::new();
@@ -61,7 +61,7 @@ async fn play_all(t: &Scene, trouble: Trouble, picks: fn(&Call) -> bool) -> Resu
 }
 
 async fn play(
-    t: &Scene,
+    t: &TestContext,
     stage: &mut Stage<'_>,
     story: Story,
     trouble: Trouble,

@@ -12,14 +12,14 @@ pub(super) fn tests() -> Tests {
     for story in Story::ALL {
         for (statuses, kind) in [(true, "status"), (false, "other")] {
             let name = format!("{}_survives_a_kill_after_each_{kind}_write", story.name());
-            let test = async move |t: &Scene| sweep(t, story, statuses).await;
+            let test = async move |t: &TestContext| sweep(t, story, statuses).await;
             tests = tests.with(&format!("{}::{name}", module_path!()), test);
         }
     }
     tests.without_operator()
 }
 
-async fn sweep(t: &Scene, story: Story, statuses: bool) -> Result<()> {
+async fn sweep(t: &TestContext, story: Story, statuses: bool) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     let mut last_writes = Vec::new();
     for nth in 1.. {
@@ -37,7 +37,7 @@ async fn sweep(t: &Scene, story: Story, statuses: bool) -> Result<()> {
 
 /// Plays the story once, and returns the write after which the operator was killed, if it came.
 async fn play(
-    t: &Scene,
+    t: &TestContext,
     stage: &Stage<'_>,
     story: Story,
     nth: usize,
@@ -61,7 +61,7 @@ async fn play(
 }
 
 /// Kubernetes first gets to act on the last write with no operator there.
-async fn restart(t: &Scene, stage: &Stage<'_>, last: &Call) -> Result<()> {
+async fn restart(t: &TestContext, stage: &Stage<'_>, last: &Call) -> Result<()> {
     t.operator.kill();
     let answer = || t.proxy.writes().iter().rfind(|call| call.at == last.at)?.code;
     t.eventually("the last write to land", async || answer().context("it has no answer")).await?;

@@ -41,14 +41,14 @@ impl Story {
 
 /// An operator, and a fleet on which any story can be played.
 pub(super) struct Stage<'t> {
-    t: &'t Scene,
+    t: &'t TestContext,
     queue: Fleet<'t>,
     round: usize,
     disks: Vec<Disk>,
 }
 
 impl<'t> Stage<'t> {
-    pub(super) async fn set(t: &'t Scene) -> Result<Self> {
+    pub(super) async fn set(t: &'t TestContext) -> Result<Self> {
         t.operator.start_with(&["--retain-replaced-volumes"]).await?;
         let queue = t.persistent("queue").with_two_disks().running().await?;
         t.patch::<StatefulSet>("queue", json!({"metadata": {"labels": {"team": "shop"}}})).await?;

@@ -13,7 +13,7 @@ pub(super) fn tests() -> Tests {
     .without_operator()
 }
 
-async fn a_silently_stalled_watch_is_noticed(t: &Scene) -> Result<()> {
+async fn a_silently_stalled_watch_is_noticed(t: &TestContext) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     stage.prepare(Story::Replacement).await?;
     let watches = || t.proxy.calls().iter().filter(|call| call.is(Verb::Watch, "pods")).count();
@@ -27,7 +27,7 @@ async fn a_silently_stalled_watch_is_noticed(t: &Scene) -> Result<()> {
     stage.check(Story::Replacement).await
 }
 
-async fn all_work_survives_watches_that_drop_at_each_write(t: &Scene) -> Result<()> {
+async fn all_work_survives_watches_that_drop_at_each_write(t: &TestContext) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     for story in Story::ALL {
         stage.prepare(story).await?;
@@ -41,7 +41,7 @@ async fn all_work_survives_watches_that_drop_at_each_write(t: &Scene) -> Result<
     Ok(())
 }
 
-async fn drop_watches_at_each_write(t: &Scene) -> Result<()> {
+async fn drop_watches_at_each_write(t: &TestContext) -> Result<()> {
     loop {
         let write = t.proxy.hold(Call::is_write);
         write.arrived().await?;
@@ -50,7 +50,7 @@ async fn drop_watches_at_each_write(t: &Scene) -> Result<()> {
 }
 
 async fn what_happened_while_the_api_server_was_unreachable_is_caught_up_on(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     stage.prepare(Story::Replacement).await?;

@@ -15,7 +15,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_crashing_revision_stops_at_one_member_until_it_is_fixed(t: &Scene) -> Result<()> {
+async fn a_crashing_revision_stops_at_one_member_until_it_is_fixed(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let (disks, bad) = (queue.disks().await?, Fault::CrashLoop.image());
 
@@ -40,7 +40,7 @@ async fn a_crashing_revision_stops_at_one_member_until_it_is_fixed(t: &Scene) ->
     Ok(())
 }
 
-async fn going_back_restarts_only_the_broken_member(t: &Scene) -> Result<()> {
+async fn going_back_restarts_only_the_broken_member(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.set_image(Fault::CrashLoop.image()).await?;
     queue.stalled("RolloutFailed").await?;
@@ -52,7 +52,7 @@ async fn going_back_restarts_only_the_broken_member(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_revision_that_is_never_ready_fails_at_the_deadline(t: &Scene) -> Result<()> {
+async fn a_revision_that_is_never_ready_fails_at_the_deadline(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.set_image(Fault::Unready.image()).await?;
     queue
@@ -68,7 +68,7 @@ async fn a_revision_that_is_never_ready_fails_at_the_deadline(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn a_missing_image_fails_at_the_deadline_and_can_be_fixed(t: &Scene) -> Result<()> {
+async fn a_missing_image_fails_at_the_deadline_and_can_be_fixed(t: &TestContext) -> Result<()> {
     let deadline = json!({"rollout": {"progressDeadline": "2s"}});
     let queue = t.persistent("queue").with(deadline).running().await?;
 
@@ -84,7 +84,7 @@ async fn a_missing_image_fails_at_the_deadline_and_can_be_fixed(t: &Scene) -> Re
     Ok(())
 }
 
-async fn a_bad_revision_does_not_spread_from_a_low_ordinal(t: &Scene) -> Result<()> {
+async fn a_bad_revision_does_not_spread_from_a_low_ordinal(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let bad = Fault::CrashLoop.image();
     queue.fail(0, Fault::Unready).await?;
@@ -101,7 +101,7 @@ async fn a_bad_revision_does_not_spread_from_a_low_ordinal(t: &Scene) -> Result<
     Ok(())
 }
 
-async fn a_bad_revision_does_not_spread_while_the_operator_is_away(t: &Scene) -> Result<()> {
+async fn a_bad_revision_does_not_spread_while_the_operator_is_away(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.set_image(Fault::CrashLoop.image()).await?;
     queue.stalled("RolloutFailed").await?;
@@ -117,7 +117,9 @@ async fn a_bad_revision_does_not_spread_while_the_operator_is_away(t: &Scene) ->
     Ok(())
 }
 
-async fn a_crashing_deployment_stops_at_one_member_until_it_is_fixed(t: &Scene) -> Result<()> {
+async fn a_crashing_deployment_stops_at_one_member_until_it_is_fixed(
+    t: &TestContext,
+) -> Result<()> {
     let web = t.bucket("web").running().await?;
 
     web.set_image(Fault::CrashLoop.image()).await?;
@@ -136,7 +138,9 @@ async fn a_crashing_deployment_stops_at_one_member_until_it_is_fixed(t: &Scene) 
     Ok(())
 }
 
-async fn no_member_is_stopped_for_a_template_that_pod_security_refuses(t: &Scene) -> Result<()> {
+async fn no_member_is_stopped_for_a_template_that_pod_security_refuses(
+    t: &TestContext,
+) -> Result<()> {
     let fleets = [t.persistent("queue").running().await?, t.bucket("web").running().await?];
     t.proxy.expect_refusals("pods");
     t.kubectl(&["label", "namespace", &t.namespace, "pod-security.kubernetes.io/enforce=baseline"])

@@ -17,15 +17,15 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-fn on<'t>(t: &'t Scene, name: &str, url: &str) -> Manifest<'t> {
+fn on<'t>(t: &'t TestContext, name: &str, url: &str) -> Manifest<'t> {
     t.bucket(name).with(json!({"replicas": 1, "bucket": {"url": url}}))
 }
 
-fn url(t: &Scene, path: &str) -> String {
+fn url(t: &TestContext, path: &str) -> String {
     format!("s3://{}{path}", t.namespace)
 }
 
-async fn the_later_fleet_on_an_overlapping_prefix_gets_no_pods(t: &Scene) -> Result<()> {
+async fn the_later_fleet_on_an_overlapping_prefix_gets_no_pods(t: &TestContext) -> Result<()> {
     let first = on(t, "original", &url(t, "/shop/eu")).running().await?;
 
     let paths =
@@ -43,13 +43,13 @@ async fn the_later_fleet_on_an_overlapping_prefix_gets_no_pods(t: &Scene) -> Res
     on(t, "aside", &url(t, "/blog")).create().await?.ready().await.map(drop)
 }
 
-async fn prefixes_that_only_look_alike_do_not_conflict(t: &Scene) -> Result<()> {
+async fn prefixes_that_only_look_alike_do_not_conflict(t: &TestContext) -> Result<()> {
     on(t, "shop", &url(t, "/shop")).running().await?;
     on(t, "shopping", &url(t, "/shopping")).running().await?;
     on(t, "elsewhere", &url(t, "-2/shop")).running().await.map(drop)
 }
 
-async fn a_reservation_outlives_its_fleet(t: &Scene) -> Result<()> {
+async fn a_reservation_outlives_its_fleet(t: &TestContext) -> Result<()> {
     let manifest = on(t, "web", &url(t, "/shop"));
     manifest.running().await?.delete().await?;
     t.gone::<Deployment>("web").await?;
@@ -62,7 +62,7 @@ async fn a_reservation_outlives_its_fleet(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_fleet_that_cannot_start_reserves_nothing(t: &Scene) -> Result<()> {
+async fn a_fleet_that_cannot_start_reserves_nothing(t: &TestContext) -> Result<()> {
     let whole = |name| on(t, name, &url(t, ""));
     let empty = whole("empty").with(json!({"replicas": 0})).running().await?;
     let paused = whole("paused").with(json!({"maintenance": {"paused": true}})).create().await?;
@@ -82,7 +82,7 @@ async fn a_fleet_that_cannot_start_reserves_nothing(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_prefix_under_which_nothing_ever_ran_is_given_back(t: &Scene) -> Result<()> {
+async fn a_prefix_under_which_nothing_ever_ran_is_given_back(t: &TestContext) -> Result<()> {
     let no_image = json!({"containers": [{"name": "service", "image": Fault::ImageError.image()}]});
     let mut waiting = Vec::new();
     for name in ["deleted", "corrected"] {
@@ -103,7 +103,7 @@ async fn a_prefix_under_which_nothing_ever_ran_is_given_back(t: &Scene) -> Resul
     Ok(())
 }
 
-async fn a_store_is_one_by_any_name_and_its_tenants_stay_unnamed(t: &Scene) -> Result<()> {
+async fn a_store_is_one_by_any_name_and_its_tenants_stay_unnamed(t: &TestContext) -> Result<()> {
     let at = |endpoint: &str| json!({"bucket": {"endpoint": endpoint}});
     let as_last_release = json!({"endpoint": "minio:9000", "bucket": t.namespace,
         "prefix": "shop/secret", "fleet": {"namespace": "tenant", "name": "theirs"}});
@@ -122,7 +122,7 @@ async fn a_store_is_one_by_any_name_and_its_tenants_stay_unnamed(t: &Scene) -> R
     Ok(())
 }
 
-async fn of_two_fleets_found_at_once_only_one_runs(t: &Scene) -> Result<()> {
+async fn of_two_fleets_found_at_once_only_one_runs(t: &TestContext) -> Result<()> {
     t.operator.kill();
     let outer = on(t, "outer", &url(t, "/shop")).create().await?;
     let inner = on(t, "inner", &url(t, "/shop/eu")).create().await?;
@@ -132,16 +132,18 @@ async fn of_two_fleets_found_at_once_only_one_runs(t: &Scene) -> Result<()> {
     only_one_runs(t, [outer, inner]).await
 }
 
-async fn of_two_racing_namespaces_only_one_gets_a_prefix(t: &Scene) -> Result<()> {
+async fn of_two_racing_namespaces_only_one_gets_a_prefix(t: &TestContext) -> Result<()> {
     t.with_neighbour(async |other| race(t, "/shop", other, "/shop").await).await
 }
 
-async fn of_two_racing_namespaces_only_one_gets_overlapping_prefixes(t: &Scene) -> Result<()> {
+async fn of_two_racing_namespaces_only_one_gets_overlapping_prefixes(
+    t: &TestContext,
+) -> Result<()> {
     t.with_neighbour(async |other| race(t, "/shop", other, "/shop/eu").await).await
 }
 
 /// Both operators find the bucket free before either has reserved it.
-async fn race(t: &Scene, ours: &str, other: &Scene, theirs: &str) -> Result<()> {
+async fn race(t: &TestContext, ours: &str, other: &TestContext, theirs: &str) -> Result<()> {
     let reserving = |call: &Call| call.is_write() && call.resource == "bucketreservations";
     let holds = [t.proxy.hold(reserving), other.proxy.hold(reserving)];
     let ours = on(t, "web", &url(t, ours)).create().await?;
@@ -154,7 +156,7 @@ async fn race(t: &Scene, ours: &str, other: &Scene, theirs: &str) -> Result<()> 
     only_one_runs(t, [ours, theirs]).await
 }
 
-async fn only_one_runs(t: &Scene, [one, other]: [Fleet<'_>; 2]) -> Result<()> {
+async fn only_one_runs(t: &TestContext, [one, other]: [Fleet<'_>; 2]) -> Result<()> {
     let decided = async || {
         for (winner, loser) in [(&one, &other), (&other, &one)] {
             let refused = loser.status().await?.reason_of("Stalled") == "BucketConflict";

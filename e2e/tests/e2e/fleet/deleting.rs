@@ -22,7 +22,7 @@ async fn in_force(fleet: &Fleet<'_>, policy: &str) -> Result<()> {
 }
 
 /// A fleet of two with a third disk left over from scaling in.
-async fn scaled_in<'t>(t: &'t Scene, policy: &str) -> Result<Fleet<'t>> {
+async fn scaled_in<'t>(t: &'t TestContext, policy: &str) -> Result<Fleet<'t>> {
     let spec = json!({"deletionPolicy": policy, "isolation": {"clients": []}});
     let queue = t.persistent("queue").with(spec).running().await?;
     queue.scale(2).await?;
@@ -31,7 +31,7 @@ async fn scaled_in<'t>(t: &'t Scene, policy: &str) -> Result<Fleet<'t>> {
     Ok(queue)
 }
 
-async fn delete_without_operator(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
+async fn delete_without_operator(t: &TestContext, fleet: &Fleet<'_>) -> Result<()> {
     t.operator.kill();
     fleet.delete().await?;
     let kinds = "fleets,statefulsets,pods,services,poddisruptionbudgets,networkpolicies";
@@ -44,7 +44,7 @@ async fn delete_without_operator(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
     .await
 }
 
-async fn all_disks_go(t: &Scene) -> Result<()> {
+async fn all_disks_go(t: &TestContext) -> Result<()> {
     for ordinal in 0..3 {
         t.gone::<PersistentVolumeClaim>(&format!("data-queue-{ordinal}")).await?;
     }
@@ -52,7 +52,7 @@ async fn all_disks_go(t: &Scene) -> Result<()> {
 }
 
 /// With no owner, a claim is out of the garbage collector's reach for good.
-async fn all_disks_stay(t: &Scene) -> Result<()> {
+async fn all_disks_stay(t: &TestContext) -> Result<()> {
     let claims = t.api::<PersistentVolumeClaim>().list(&Default::default()).await?.items;
     assert_eq!(claims.len(), 3);
     assert!(claims.iter().all(|claim| claim.owner_references().is_empty()));
@@ -60,7 +60,7 @@ async fn all_disks_stay(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn disks_outlive_a_fleet_and_return_to_its_namesake(t: &Scene) -> Result<()> {
+async fn disks_outlive_a_fleet_and_return_to_its_namesake(t: &TestContext) -> Result<()> {
     let queue = scaled_in(t, "Retain").await?;
     let disks = queue.disks().await?;
 
@@ -73,7 +73,7 @@ async fn disks_outlive_a_fleet_and_return_to_its_namesake(t: &Scene) -> Result<(
     Ok(())
 }
 
-async fn with_the_delete_policy_every_disk_goes_with_the_fleet(t: &Scene) -> Result<()> {
+async fn with_the_delete_policy_every_disk_goes_with_the_fleet(t: &TestContext) -> Result<()> {
     let queue = scaled_in(t, "Delete").await?;
     assert_eq!(queue.disks().await?.len(), 3, "scaling in keeps the disk");
 
@@ -82,7 +82,7 @@ async fn with_the_delete_policy_every_disk_goes_with_the_fleet(t: &Scene) -> Res
     all_disks_go(t).await
 }
 
-async fn disks_never_go_with_the_stateful_set_alone(t: &Scene) -> Result<()> {
+async fn disks_never_go_with_the_stateful_set_alone(t: &TestContext) -> Result<()> {
     let queue = scaled_in(t, "Delete").await?;
     let disks = queue.disks().await?;
     t.operator.kill();
@@ -98,7 +98,7 @@ async fn disks_never_go_with_the_stateful_set_alone(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn switched_while_paused(t: &Scene, from: &str, to: &str) -> Result<()> {
+async fn switched_while_paused(t: &TestContext, from: &str, to: &str) -> Result<()> {
     let queue = scaled_in(t, from).await?;
     queue.set_paused(true).await?;
     queue.reason("Paused").await?;
@@ -107,17 +107,17 @@ async fn switched_while_paused(t: &Scene, from: &str, to: &str) -> Result<()> {
     delete_without_operator(t, &queue).await
 }
 
-async fn a_switch_to_delete_takes_effect_while_paused(t: &Scene) -> Result<()> {
+async fn a_switch_to_delete_takes_effect_while_paused(t: &TestContext) -> Result<()> {
     switched_while_paused(t, "Retain", "Delete").await?;
     all_disks_go(t).await
 }
 
-async fn a_switch_to_retain_takes_effect_while_paused(t: &Scene) -> Result<()> {
+async fn a_switch_to_retain_takes_effect_while_paused(t: &TestContext) -> Result<()> {
     switched_while_paused(t, "Delete", "Retain").await?;
     all_disks_stay(t).await
 }
 
-async fn the_status_shows_a_policy_only_once_it_is_in_force(t: &Scene) -> Result<()> {
+async fn the_status_shows_a_policy_only_once_it_is_in_force(t: &TestContext) -> Result<()> {
     let queue = scaled_in(t, "Delete").await?;
     let last_claim = |call: &Call| call.is_write() && call.name == "data-queue-2";
     let outage = t.proxy.inject(Trouble::Status(500), usize::MAX, last_claim);
@@ -131,7 +131,7 @@ async fn the_status_shows_a_policy_only_once_it_is_in_force(t: &Scene) -> Result
     all_disks_stay(t).await
 }
 
-async fn a_namespace_can_be_deleted_with_no_operator(t: &Scene) -> Result<()> {
+async fn a_namespace_can_be_deleted_with_no_operator(t: &TestContext) -> Result<()> {
     t.persistent("queue").with(json!({"deletionPolicy": "Delete"})).running().await?;
     t.bucket("web").running().await?;
     t.operator.kill();

@@ -18,12 +18,12 @@ pub(super) fn tests() -> Tests {
 }
 
 /// When the operator first asked to delete something of this name.
-fn first_removal(t: &Scene, name: &str) -> Result<jiff::Timestamp> {
+fn first_removal(t: &TestContext, name: &str) -> Result<jiff::Timestamp> {
     let removal = t.proxy.writes().into_iter().find(|it| it.is_destructive() && it.name == name);
     Ok(removal.with_context(|| format!("{name} was never removed"))?.at)
 }
 
-async fn a_stranded_member_is_force_deleted_and_keeps_its_disk(t: &Scene) -> Result<()> {
+async fn a_stranded_member_is_force_deleted_and_keeps_its_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     let disks = queue.disks().await?;
 
@@ -42,7 +42,9 @@ async fn a_stranded_member_is_force_deleted_and_keeps_its_disk(t: &Scene) -> Res
     Ok(())
 }
 
-async fn a_stranded_member_of_an_ordered_bucket_fleet_is_force_deleted(t: &Scene) -> Result<()> {
+async fn a_stranded_member_of_an_ordered_bucket_fleet_is_force_deleted(
+    t: &TestContext,
+) -> Result<()> {
     let web = t.bucket("web").with(json!({"layout": "Ordered"})).on_own_nodes(4).running().await?;
 
     let dead = web.kill_node_of(0).await?;
@@ -52,7 +54,7 @@ async fn a_stranded_member_of_an_ordered_bucket_fleet_is_force_deleted(t: &Scene
     Ok(())
 }
 
-async fn a_stranded_pod_of_a_deployment_is_left_to_kubernetes(t: &Scene) -> Result<()> {
+async fn a_stranded_pod_of_a_deployment_is_left_to_kubernetes(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").on_own_nodes(4).running().await?;
     let victim = web.pods().await?.remove(0);
 
@@ -68,7 +70,7 @@ async fn a_stranded_pod_of_a_deployment_is_left_to_kubernetes(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn a_member_within_its_grace_period_is_left_to_stop(t: &Scene) -> Result<()> {
+async fn a_member_within_its_grace_period_is_left_to_stop(t: &TestContext) -> Result<()> {
     let patient = json!({"terminationGracePeriodSeconds": 3600});
     let queue = t.persistent("queue").with_pod(patient).running().await?;
     queue.hang_on_stop(1);
@@ -82,7 +84,7 @@ async fn a_member_within_its_grace_period_is_left_to_stop(t: &Scene) -> Result<(
     queue.ready().await.map(drop)
 }
 
-async fn a_lost_disk_is_replaced_at_once(t: &Scene) -> Result<()> {
+async fn a_lost_disk_is_replaced_at_once(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     let lost = queue.lose_volume(1).await?;
@@ -98,7 +100,7 @@ async fn a_lost_disk_is_replaced_at_once(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_member_that_stays_down_gets_a_new_disk_after_the_delay(t: &Scene) -> Result<()> {
+async fn a_member_that_stays_down_gets_a_new_disk_after_the_delay(t: &TestContext) -> Result<()> {
     t.operator.start_with(&["--member-replacement-delay=4s"]).await?;
     let queue = t.persistent("queue").running().await?;
     let broke = jiff::Timestamp::now().as_second();
@@ -116,7 +118,7 @@ async fn a_member_that_stays_down_gets_a_new_disk_after_the_delay(t: &Scene) -> 
     Ok(())
 }
 
-async fn a_member_whose_local_disk_died_with_its_node_moves_on(t: &Scene) -> Result<()> {
+async fn a_member_whose_local_disk_died_with_its_node_moves_on(t: &TestContext) -> Result<()> {
     let disk =
         json!({"name": "data", "mountPath": "/data", "size": "1Gi", "storageClassName": LOCAL});
     let spec = json!({"disks": [disk], "healing": {"replacementDelay": "3s"}});
@@ -133,7 +135,7 @@ async fn a_member_whose_local_disk_died_with_its_node_moves_on(t: &Scene) -> Res
     Ok(())
 }
 
-async fn two_down_members_both_keep_their_disks(t: &Scene) -> Result<()> {
+async fn two_down_members_both_keep_their_disks(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.spoil_disk(0).await?;
     queue.spoil_disk(1).await?;
@@ -145,7 +147,7 @@ async fn two_down_members_both_keep_their_disks(t: &Scene) -> Result<()> {
     t.check_undisturbed().await
 }
 
-async fn no_disk_is_replaced_unless_the_fleet_is_replicated(t: &Scene) -> Result<()> {
+async fn no_disk_is_replaced_unless_the_fleet_is_replicated(t: &TestContext) -> Result<()> {
     let spec = json!({"replicated": false, "healing": {"replacementDelay": "1s"}});
     let queue = t.persistent("queue").with(spec).running().await?;
 

@@ -12,15 +12,15 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_pause_holds_back_rolling_and_scaling_and_is_no_error(t: &Scene) -> Result<()> {
+async fn a_pause_holds_back_rolling_and_scaling_and_is_no_error(t: &TestContext) -> Result<()> {
     change_while_paused(t, t.persistent("queue").running().await?).await
 }
 
-async fn a_pause_holds_back_a_deployment(t: &Scene) -> Result<()> {
+async fn a_pause_holds_back_a_deployment(t: &TestContext) -> Result<()> {
     change_while_paused(t, t.bucket("web").running().await?).await
 }
 
-async fn change_while_paused(t: &Scene, fleet: Fleet<'_>) -> Result<()> {
+async fn change_while_paused(t: &TestContext, fleet: Fleet<'_>) -> Result<()> {
     fleet.set_paused(true).await?;
     assert_eq!(fleet.ready().await?.reason_of("Ready"), "Paused");
 
@@ -38,7 +38,7 @@ async fn change_while_paused(t: &Scene, fleet: Fleet<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn a_pause_halts_a_rollout_under_way(t: &Scene) -> Result<()> {
+async fn a_pause_halts_a_rollout_under_way(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(2);
     queue.set_image(V2).await?;
@@ -58,7 +58,7 @@ async fn a_pause_halts_a_rollout_under_way(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_pause_holds_back_the_replacement_of_a_lost_disk(t: &Scene) -> Result<()> {
+async fn a_pause_holds_back_the_replacement_of_a_lost_disk(t: &TestContext) -> Result<()> {
     let spec = json!({"healing": {"replacementDelay": "1s"}});
     let queue = t.persistent("queue").with(spec).running().await?;
     queue.set_paused(true).await?;
@@ -75,7 +75,7 @@ async fn a_pause_holds_back_the_replacement_of_a_lost_disk(t: &Scene) -> Result<
     Ok(())
 }
 
-async fn a_pause_holds_back_a_force_delete(t: &Scene) -> Result<()> {
+async fn a_pause_holds_back_a_force_delete(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     queue.set_paused(true).await?;
     queue.reason("Paused").await?;

@@ -13,7 +13,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn members_spread_over_zones(t: &Scene) -> Result<()> {
+async fn members_spread_over_zones(t: &TestContext) -> Result<()> {
     let placement = json!({"placement": {"zones": ["a", "b", "c"], "mode": "Strict"}});
     let queue = t.persistent("queue").with(placement).running().await?;
 
@@ -21,7 +21,7 @@ async fn members_spread_over_zones(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn members_keep_to_the_listed_zones(t: &Scene) -> Result<()> {
+async fn members_keep_to_the_listed_zones(t: &TestContext) -> Result<()> {
     let spec = json!({"replicas": 4, "placement": {"zones": ["a", "c"], "mode": "Strict"}});
     let web = t.bucket("web").with(spec).running().await?;
 
@@ -31,7 +31,7 @@ async fn members_keep_to_the_listed_zones(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn relaxed_placement_runs_on_a_single_node(t: &Scene) -> Result<()> {
+async fn relaxed_placement_runs_on_a_single_node(t: &TestContext) -> Result<()> {
     let placement = json!({"placement": {"zones": ["a", "b", "c"]}});
     let queue = t.persistent("queue").with(placement).on_own_nodes(1).running().await?;
 
@@ -40,7 +40,7 @@ async fn relaxed_placement_runs_on_a_single_node(t: &Scene) -> Result<()> {
 }
 
 async fn strict_placement_leaves_a_member_waiting_rather_than_share_a_node(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let placement = json!({"placement": {"mode": "Strict"}});
     let queue = t.persistent("queue").with(placement).on_own_nodes(2).create().await?;

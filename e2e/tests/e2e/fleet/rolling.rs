@@ -30,7 +30,9 @@ async fn rolled(fleet: &Fleet<'_>, order: &[&str]) -> Result<()> {
     Ok(())
 }
 
-async fn a_new_template_restarts_one_member_at_a_time_on_its_own_disk(t: &Scene) -> Result<()> {
+async fn a_new_template_restarts_one_member_at_a_time_on_its_own_disk(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disks = queue.disks().await?;
     (0..3).for_each(|ordinal| queue.hang_on_stop(ordinal));
@@ -57,7 +59,9 @@ async fn a_new_template_restarts_one_member_at_a_time_on_its_own_disk(t: &Scene)
     Ok(())
 }
 
-async fn a_new_restart_token_rolls_the_fleet_and_clearing_it_does_not(t: &Scene) -> Result<()> {
+async fn a_new_restart_token_rolls_the_fleet_and_clearing_it_does_not(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     queue.patch(json!({"maintenance": {"restartToken": "certificates renewed"}})).await?;
@@ -69,7 +73,7 @@ async fn a_new_restart_token_rolls_the_fleet_and_clearing_it_does_not(t: &Scene)
     t.check_undisturbed().await
 }
 
-async fn an_ordered_bucket_fleet_rolls_from_the_highest_ordinal(t: &Scene) -> Result<()> {
+async fn an_ordered_bucket_fleet_rolls_from_the_highest_ordinal(t: &TestContext) -> Result<()> {
     let queue = t.bucket("queue").with(json!({"layout": "Ordered"})).running().await?;
 
     queue.set_image(V2).await?;
@@ -77,7 +81,7 @@ async fn an_ordered_bucket_fleet_rolls_from_the_highest_ordinal(t: &Scene) -> Re
     rolled(&queue, &HIGHEST_FIRST).await
 }
 
-async fn a_deployment_rolls_one_member_at_a_time_without_surge(t: &Scene) -> Result<()> {
+async fn a_deployment_rolls_one_member_at_a_time_without_surge(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").running().await?;
 
     web.set_image(V2).await?;
@@ -92,7 +96,7 @@ async fn a_deployment_rolls_one_member_at_a_time_without_surge(t: &Scene) -> Res
     Ok(())
 }
 
-async fn a_down_member_goes_first_and_the_rest_wait_for_it(t: &Scene) -> Result<()> {
+async fn a_down_member_goes_first_and_the_rest_wait_for_it(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.fail(0, Fault::Unready).await?;
 
@@ -105,7 +109,7 @@ async fn a_down_member_goes_first_and_the_rest_wait_for_it(t: &Scene) -> Result<
     rolled(&queue, &["queue-0", "queue-2", "queue-1"]).await
 }
 
-async fn a_rollout_halts_while_an_updated_member_is_down(t: &Scene) -> Result<()> {
+async fn a_rollout_halts_while_an_updated_member_is_down(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(1);
     queue.set_image(V2).await?;
@@ -125,7 +129,7 @@ async fn a_rollout_halts_while_an_updated_member_is_down(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn a_member_held_by_a_scheduling_gate_goes_first(t: &Scene) -> Result<()> {
+async fn a_member_held_by_a_scheduling_gate_goes_first(t: &TestContext) -> Result<()> {
     let gated = json!({"schedulingGates": [{"name": "example.com/approval"}]});
     let queue = t.persistent("queue").with_pod(gated).create().await?;
     let lifted = json!({"spec": {"schedulingGates": null}});
@@ -141,7 +145,7 @@ async fn a_member_held_by_a_scheduling_gate_goes_first(t: &Scene) -> Result<()> 
     rolled(&queue, &["queue-0", "queue-2", "queue-1"]).await
 }
 
-async fn down_members_do_not_wait_for_a_quorum_that_they_lack(t: &Scene) -> Result<()> {
+async fn down_members_do_not_wait_for_a_quorum_that_they_lack(t: &TestContext) -> Result<()> {
     t.sim.require_quorum(&t.namespace, 3);
     let broken = json!({"containers": [{"name": "service", "image": Fault::CrashLoop.image()}]});
     let queue = t.persistent("queue").with_pod(broken).create().await?;
@@ -160,7 +164,7 @@ async fn down_members_do_not_wait_for_a_quorum_that_they_lack(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn kubectl_rollout_restart_is_paced(t: &Scene) -> Result<()> {
+async fn kubectl_rollout_restart_is_paced(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.fail(0, Fault::Unready).await?;
     let old = queue.pod(0).await?.uid();
@@ -174,7 +178,7 @@ async fn kubectl_rollout_restart_is_paced(t: &Scene) -> Result<()> {
     rolled(&queue, &["queue-0", "queue-2", "queue-1"]).await
 }
 
-async fn a_change_in_mid_rollout_supersedes_it(t: &Scene) -> Result<()> {
+async fn a_change_in_mid_rollout_supersedes_it(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(1);
     queue.set_image(V2).await?;
@@ -192,7 +196,7 @@ async fn a_change_in_mid_rollout_supersedes_it(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn each_member_is_ready_for_min_ready_before_the_next_stops(t: &Scene) -> Result<()> {
+async fn each_member_is_ready_for_min_ready_before_the_next_stops(t: &TestContext) -> Result<()> {
     let spec = json!({"replicas": 2, "rollout": {"minReady": "3s"}});
     let queue = t.persistent("queue").with(spec).running().await?;
 

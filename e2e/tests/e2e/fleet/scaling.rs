@@ -18,7 +18,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn members_leave_one_at_a_time_and_return_to_their_disks(t: &Scene) -> Result<()> {
+async fn members_leave_one_at_a_time_and_return_to_their_disks(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 5})).running().await?;
     let disks = queue.disks().await?;
     queue.hang_on_stop(4);
@@ -39,7 +39,7 @@ async fn members_leave_one_at_a_time_and_return_to_their_disks(t: &Scene) -> Res
     Ok(())
 }
 
-async fn no_member_leaves_while_one_that_stays_is_down(t: &Scene) -> Result<()> {
+async fn no_member_leaves_while_one_that_stays_is_down(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.fail(0, Fault::Unready).await?;
 
@@ -54,7 +54,7 @@ async fn no_member_leaves_while_one_that_stays_is_down(t: &Scene) -> Result<()> 
     Ok(())
 }
 
-async fn a_member_that_is_down_may_itself_leave(t: &Scene) -> Result<()> {
+async fn a_member_that_is_down_may_itself_leave(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disk = queue.spoil_disk(2).await?;
 
@@ -66,7 +66,7 @@ async fn a_member_that_is_down_may_itself_leave(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn scaling_to_zero_needs_no_ready_member(t: &Scene) -> Result<()> {
+async fn scaling_to_zero_needs_no_ready_member(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disks = queue.disks().await?;
     for ordinal in 0..3 {
@@ -86,7 +86,7 @@ async fn scaling_to_zero_needs_no_ready_member(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_deployment_scales_in_one_member_at_a_time(t: &Scene) -> Result<()> {
+async fn a_deployment_scales_in_one_member_at_a_time(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").with(json!({"replicas": 4})).running().await?;
 
     web.scale(1).await?;
@@ -102,7 +102,7 @@ async fn a_deployment_scales_in_one_member_at_a_time(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_fleet_can_start_empty(t: &Scene) -> Result<()> {
+async fn a_fleet_can_start_empty(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 0})).running().await?;
 
     queue.scale(1).await?;
@@ -112,7 +112,7 @@ async fn a_fleet_can_start_empty(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn an_autoscaler_can_drive_a_fleet(t: &Scene) -> Result<()> {
+async fn an_autoscaler_can_drive_a_fleet(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").running().await?;
     let target = json!({"apiVersion": "fleetwright.dev/v1alpha1", "kind": "Fleet", "name": "web"});
 
@@ -133,7 +133,7 @@ async fn an_autoscaler_can_drive_a_fleet(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_claim_of_another_fleet_is_never_mounted(t: &Scene) -> Result<()> {
+async fn a_claim_of_another_fleet_is_never_mounted(t: &TestContext) -> Result<()> {
     // Both fleets call their first claim data-eu-queue-0.
     t.persistent("eu-queue").with(json!({"replicas": 1})).running().await?;
     let disks = json!([{"name": "data-eu", "mountPath": "/data", "size": "1Gi"}]);
@@ -147,7 +147,7 @@ async fn a_claim_of_another_fleet_is_never_mounted(t: &Scene) -> Result<()> {
     t.check_undisturbed().await
 }
 
-async fn scaling_out_stops_at_a_claim_that_something_else_owns(t: &Scene) -> Result<()> {
+async fn scaling_out_stops_at_a_claim_that_something_else_owns(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"deletionPolicy": "Delete"})).running().await?;
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "backup"}});
     let uid = t.create(owner).await?.uid();
@@ -173,7 +173,7 @@ async fn scaling_out_stops_at_a_claim_that_something_else_owns(t: &Scene) -> Res
     Ok(())
 }
 
-async fn kept_disks_return_one_at_a_time(t: &Scene) -> Result<()> {
+async fn kept_disks_return_one_at_a_time(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.scale(1).await?;
     queue.ready().await?;

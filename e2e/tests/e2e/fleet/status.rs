@@ -11,7 +11,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn kubectl_wait_returns_only_when_a_change_is_complete(t: &Scene) -> Result<()> {
+async fn kubectl_wait_returns_only_when_a_change_is_complete(t: &TestContext) -> Result<()> {
     let wait = ["wait", "--for=condition=Ready", "fleet/queue", "--timeout=120s"];
     let queue = t.persistent("queue").create().await?;
     t.kubectl(&wait).await?;
@@ -29,7 +29,7 @@ async fn kubectl_wait_returns_only_when_a_change_is_complete(t: &Scene) -> Resul
     Ok(())
 }
 
-async fn a_down_member_shows_in_kubectl_get_and_in_the_status(t: &Scene) -> Result<()> {
+async fn a_down_member_shows_in_kubectl_get_and_in_the_status(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     queue.fail(1, Fault::Unready).await?;
@@ -48,7 +48,7 @@ async fn a_down_member_shows_in_kubectl_get_and_in_the_status(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn conditions_follow_kstatus_through_a_failure_and_its_fix(t: &Scene) -> Result<()> {
+async fn conditions_follow_kstatus_through_a_failure_and_its_fix(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").create().await?;
     queue.ready().await?;
     queue.set_image(Fault::CrashLoop.image()).await?;
@@ -70,7 +70,7 @@ async fn conditions_follow_kstatus_through_a_failure_and_its_fix(t: &Scene) -> R
     Ok(())
 }
 
-async fn a_condition_that_cannot_be_parsed_stops_no_rollout(t: &Scene) -> Result<()> {
+async fn a_condition_that_cannot_be_parsed_stops_no_rollout(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let condition = json!({
         "type": "Audited", "status": "True", "reason": "Forever", "message": "",

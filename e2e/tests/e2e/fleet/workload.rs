@@ -22,14 +22,16 @@ fn variable<'c>(container: &'c Value, name: &str) -> &'c Value {
 }
 
 /// The names of the Pods that a map of labels selects.
-async fn selected(t: &Scene, labels: &Value) -> Result<Vec<String>> {
+async fn selected(t: &TestContext, labels: &Value) -> Result<Vec<String>> {
     let labels = labels.as_object().filter(|it| !it.is_empty()).context("an empty selector")?;
     let mut pods = t.api::<Pod>().list(&Default::default()).await?.items;
     pods.retain(|pod| labels.iter().all(|(key, value)| json!(pod.labels().get(key)) == *value));
     Ok(pods.iter().map(ResourceExt::name_any).collect())
 }
 
-async fn a_persistent_fleet_is_a_stateful_set_with_services_and_a_budget(t: &Scene) -> Result<()> {
+async fn a_persistent_fleet_is_a_stateful_set_with_services_and_a_budget(
+    t: &TestContext,
+) -> Result<()> {
     t.persistent("other").with(json!({"replicas": 1})).create().await?.ready().await?;
     let own = json!({"name": "ADVERTISE", "value": "$(FLEET_MEMBER).$(FLEET_PEER_DOMAIN)"});
     let container = json!({"name": "service", "image": V1, "env": [own]});
@@ -75,7 +77,7 @@ async fn a_persistent_fleet_is_a_stateful_set_with_services_and_a_budget(t: &Sce
     Ok(())
 }
 
-async fn a_bucket_fleet_is_a_deployment_that_knows_its_bucket(t: &Scene) -> Result<()> {
+async fn a_bucket_fleet_is_a_deployment_that_knows_its_bucket(t: &TestContext) -> Result<()> {
     let endpoint = "http://storage.example:8333";
     let bucket = json!({"endpoint": endpoint, "region": "north-1", "credentialsSecret": "keys"});
     let web = t.bucket("web").with(json!({"bucket": bucket})).running().await?;
@@ -97,7 +99,7 @@ async fn a_bucket_fleet_is_a_deployment_that_knows_its_bucket(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn an_ordered_bucket_fleet_has_stable_names_and_no_disks(t: &Scene) -> Result<()> {
+async fn an_ordered_bucket_fleet_has_stable_names_and_no_disks(t: &TestContext) -> Result<()> {
     t.sim.require_quorum(&t.namespace, 2);
 
     t.bucket("web").with(json!({"layout": "Ordered"})).running().await?;
@@ -108,7 +110,9 @@ async fn an_ordered_bucket_fleet_has_stable_names_and_no_disks(t: &Scene) -> Res
     Ok(())
 }
 
-async fn the_budget_spares_all_but_one_member_and_never_an_unready_one(t: &Scene) -> Result<()> {
+async fn the_budget_spares_all_but_one_member_and_never_an_unready_one(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let budget_counts = async |healthy: u64| {
         let status = t.json::<PodDisruptionBudget>("queue").await?["status"].take();
@@ -128,7 +132,7 @@ async fn the_budget_spares_all_but_one_member_and_never_an_unready_one(t: &Scene
 }
 
 async fn isolation_opens_client_ports_to_clients_and_peer_ports_to_members(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let shop = json!({"podSelector": {"matchLabels": {"app": "shop"}}});
     let isolated = json!({"isolation": {"clients": [shop]}});

@@ -14,7 +14,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Three members named like a fleet's, on nodes of their own, with no operator involved.
-pub(super) async fn plain_members(t: &Scene) -> Result<Fleet<'_>> {
+pub(super) async fn plain_members(t: &TestContext) -> Result<Fleet<'_>> {
     t.sim.add_pool(&t.namespace, 3).await?;
     let mut template = t.persistent("db").on_own_nodes(3).json()["spec"]["template"].take();
     template["spec"]["terminationGracePeriodSeconds"] = json!(3600);
@@ -45,7 +45,7 @@ pub(super) async fn plain_members(t: &Scene) -> Result<Fleet<'_>> {
     Ok(db)
 }
 
-async fn a_dead_node_strands_its_pod_until_it_returns(t: &Scene) -> Result<()> {
+async fn a_dead_node_strands_its_pod_until_it_returns(t: &TestContext) -> Result<()> {
     let db = plain_members(t).await?;
     let before = db.pod(1).await?;
 
@@ -65,7 +65,7 @@ async fn a_dead_node_strands_its_pod_until_it_returns(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_bad_disk_fails_every_pod_until_it_is_replaced(t: &Scene) -> Result<()> {
+async fn a_bad_disk_fails_every_pod_until_it_is_replaced(t: &TestContext) -> Result<()> {
     let db = plain_members(t).await?;
     let bad = db.spoil_disk(1).await?;
 
@@ -86,7 +86,7 @@ async fn a_bad_disk_fails_every_pod_until_it_is_replaced(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn a_pod_stays_ready_on_a_removed_volume(t: &Scene) -> Result<()> {
+async fn a_pod_stays_ready_on_a_removed_volume(t: &TestContext) -> Result<()> {
     let db = plain_members(t).await?;
 
     db.remove_volume(0).await?;
@@ -96,7 +96,7 @@ async fn a_pod_stays_ready_on_a_removed_volume(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_quorum_service_is_not_ready_alone(t: &Scene) -> Result<()> {
+async fn a_quorum_service_is_not_ready_alone(t: &TestContext) -> Result<()> {
     let db = plain_members(t).await?;
     t.sim.require_quorum(&t.namespace, 2);
 
@@ -110,7 +110,7 @@ async fn a_quorum_service_is_not_ready_alone(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_claim_grows_under_a_running_pod(t: &Scene) -> Result<()> {
+async fn a_claim_grows_under_a_running_pod(t: &TestContext) -> Result<()> {
     plain_members(t).await?;
 
     let larger = json!({"spec": {"resources": {"requests": {"storage": "2Gi"}}}});

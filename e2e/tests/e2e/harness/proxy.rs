@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-fn proxied(t: &Scene) -> Result<Client> {
+fn proxied(t: &TestContext) -> Result<Client> {
     let mut config = Config::new(t.proxy.url().parse()?);
     config.default_namespace = t.namespace.clone();
     config.default_retry = false;
@@ -30,7 +30,7 @@ fn service(name: &str) -> Value {
 }
 
 /// The status of the answer, or `None` if there was none.
-async fn create_service(t: &Scene, name: &str) -> Result<Option<u16>> {
+async fn create_service(t: &TestContext, name: &str) -> Result<Option<u16>> {
     let services = Api::<Service>::default_namespaced(proxied(t)?);
     Ok(match services.create(&Default::default(), &serde_json::from_value(service(name))?).await {
         Ok(_) => Some(201),
@@ -39,7 +39,7 @@ async fn create_service(t: &Scene, name: &str) -> Result<Option<u16>> {
     })
 }
 
-async fn a_request_beyond_the_operators_permissions_is_a_violation(t: &Scene) -> Result<()> {
+async fn a_request_beyond_the_operators_permissions_is_a_violation(t: &TestContext) -> Result<()> {
     let secrets = Api::<Secret>::default_namespaced(proxied(t)?);
 
     assert!(secrets.list(&Default::default()).await.is_err());
@@ -49,7 +49,7 @@ async fn a_request_beyond_the_operators_permissions_is_a_violation(t: &Scene) ->
     Ok(())
 }
 
-async fn a_write_that_breaks_a_promise_is_a_violation(t: &Scene) -> Result<()> {
+async fn a_write_that_breaks_a_promise_is_a_violation(t: &TestContext) -> Result<()> {
     let db = super::nodes::plain_members(t).await?;
     t.persistent("db").create().await?;
     let only =
@@ -87,7 +87,9 @@ async fn a_write_that_breaks_a_promise_is_a_violation(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_refused_write_is_not_made_but_one_whose_answer_is_lost_is(t: &Scene) -> Result<()> {
+async fn a_refused_write_is_not_made_but_one_whose_answer_is_lost_is(
+    t: &TestContext,
+) -> Result<()> {
     let _refuse = t.proxy.inject(Trouble::Status(429), 1, Call::is_write);
     let _lose = t.proxy.inject(Trouble::LostAnswer, 1, Call::is_write);
 
@@ -99,7 +101,7 @@ async fn a_refused_write_is_not_made_but_one_whose_answer_is_lost_is(t: &Scene) 
     Ok(())
 }
 
-async fn nothing_follows_the_last_write(t: &Scene) -> Result<()> {
+async fn nothing_follows_the_last_write(t: &TestContext) -> Result<()> {
     let _death = t.proxy.cut_off_after_write(2);
 
     assert_eq!(create_service(t, "first").await?, Some(201));
@@ -113,7 +115,7 @@ async fn nothing_follows_the_last_write(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_held_write_loses_the_race(t: &Scene) -> Result<()> {
+async fn a_held_write_loses_the_race(t: &TestContext) -> Result<()> {
     let held = t.proxy.hold(|call| call.is(Verb::Create, "services"));
     let get_in_first = async {
         held.arrived().await?;
@@ -128,7 +130,7 @@ async fn a_held_write_loses_the_race(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_stalled_watch_stays_open_and_silent(t: &Scene) -> Result<()> {
+async fn a_stalled_watch_stays_open_and_silent(t: &TestContext) -> Result<()> {
     let services = Api::<Service>::default_namespaced(proxied(t)?);
     // A bookmark or a refusal that was sent before the stall would look like one sent during it.
     let params = WatchParams::default().disable_bookmarks();

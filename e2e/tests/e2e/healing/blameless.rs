@@ -26,7 +26,7 @@ fn of_class<'t>(fleet: Manifest<'t>, class: &str) -> Manifest<'t> {
     fleet.with(json!({"disks": [disk]}))
 }
 
-async fn a_slow_start_or_an_unready_sidecar_costs_no_disk(t: &Scene) -> Result<()> {
+async fn a_slow_start_or_an_unready_sidecar_costs_no_disk(t: &TestContext) -> Result<()> {
     let mut spec = t.persistent("queue").json()["spec"].take();
     let containers = spec["template"]["spec"]["containers"].as_array_mut().context("no list")?;
     containers.push(json!({"name": "proxy", "image": V1}));
@@ -47,7 +47,9 @@ async fn a_slow_start_or_an_unready_sidecar_costs_no_disk(t: &Scene) -> Result<(
     t.check_undisturbed().await
 }
 
-async fn only_events_tell_a_pull_and_a_detach_from_a_mount_that_fails(t: &Scene) -> Result<()> {
+async fn only_events_tell_a_pull_and_a_detach_from_a_mount_that_fails(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let volume = queue.disk(1).await?.volume;
     queue.fail(1, Fault::Creating).await?;
@@ -74,7 +76,7 @@ async fn only_events_tell_a_pull_and_a_detach_from_a_mount_that_fails(t: &Scene)
     queue.gets_new_claims(1).await
 }
 
-async fn a_mistyped_claim_in_the_template_costs_no_disk(t: &Scene) -> Result<()> {
+async fn a_mistyped_claim_in_the_template_costs_no_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let volume = json!({"name": "extra", "persistentVolumeClaim": {"claimName": "no-such-claim"}});
 
@@ -85,7 +87,9 @@ async fn a_mistyped_claim_in_the_template_costs_no_disk(t: &Scene) -> Result<()>
     queue.blocked(2, "NotItsDisk").await.map(drop)
 }
 
-async fn a_pinned_member_keeps_its_disk_until_another_node_could_take_it(t: &Scene) -> Result<()> {
+async fn a_pinned_member_keeps_its_disk_until_another_node_could_take_it(
+    t: &TestContext,
+) -> Result<()> {
     let queue = of_class(t.persistent("queue"), LOCAL).on_own_nodes(4);
     let queue = queue.with(json!({"placement": {"mode": "Strict"}})).running().await?;
     let taken: Vec<_> = queue.pods().await?.iter().map(|pod| pod.node().to_owned()).collect();
@@ -103,7 +107,7 @@ async fn a_pinned_member_keeps_its_disk_until_another_node_could_take_it(t: &Sce
     Ok(())
 }
 
-async fn a_member_keeps_its_disk_while_its_class_is_gone(t: &Scene) -> Result<()> {
+async fn a_member_keeps_its_disk_while_its_class_is_gone(t: &TestContext) -> Result<()> {
     let class = json!({
         "apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": t.namespace},
         "provisioner": "sim.fleetwright.dev", "volumeBindingMode": "WaitForFirstConsumer",
@@ -120,7 +124,7 @@ async fn a_member_keeps_its_disk_while_its_class_is_gone(t: &Scene) -> Result<()
     queue.gets_new_claims(1).await
 }
 
-async fn without_a_readiness_check_no_disk_is_replaced(t: &Scene) -> Result<()> {
+async fn without_a_readiness_check_no_disk_is_replaced(t: &TestContext) -> Result<()> {
     let blind = json!({"containers": [{"name": "service", "image": V1}]});
     let queue = t.persistent("queue").with_pod(blind).running().await?;
     let cli = fleetwright_e2e::binary("fleetwright")?;
@@ -136,7 +140,7 @@ async fn without_a_readiness_check_no_disk_is_replaced(t: &Scene) -> Result<()> 
 }
 
 async fn a_lost_disk_takes_its_sound_neighbour_only_as_a_timed_replacement_would(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue =
         t.persistent("queue").with_two_disks().with(json!({"replicas": 5})).running().await?;
@@ -152,7 +156,9 @@ async fn a_lost_disk_takes_its_sound_neighbour_only_as_a_timed_replacement_would
     queue.gets_new_claims(1).await
 }
 
-async fn a_pod_that_stays_on_a_dead_node_is_rescheduled_with_its_disk(t: &Scene) -> Result<()> {
+async fn a_pod_that_stays_on_a_dead_node_is_rescheduled_with_its_disk(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6);
     let queue = queue.with_pod(json!({"tolerations": [
         {"key": fleetwright_sim::POOL, "value": t.namespace},
@@ -170,7 +176,9 @@ async fn a_pod_that_stays_on_a_dead_node_is_rescheduled_with_its_disk(t: &Scene)
     queue.check_disks_kept().await
 }
 
-async fn a_scale_out_that_keeps_failing_does_not_starve_the_diagnosis(t: &Scene) -> Result<()> {
+async fn a_scale_out_that_keeps_failing_does_not_starve_the_diagnosis(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let scales = |call: &Call| call.is(Verb::Patch, "statefulsets");
     let _refusals = t.proxy.inject(Trouble::Status(500), usize::MAX, scales);

@@ -18,7 +18,7 @@ pub(super) fn tests() -> Tests {
 
 const BRAKED: &str = "TooManyReplacements";
 
-async fn two_fleets(t: &Scene) -> Result<(Fleet<'_>, Fleet<'_>)> {
+async fn two_fleets(t: &TestContext) -> Result<(Fleet<'_>, Fleet<'_>)> {
     t.operator.start_with(&["--max-concurrent-replacements=1"]).await?;
     let [first, second] =
         ["first", "second"].map(|it| t.persistent(it).with(json!({"replicas": 2})));
@@ -32,7 +32,7 @@ async fn take_a_place(fleet: &Fleet<'_>) -> Result<()> {
     fleet.gets_new_claims(0).await
 }
 
-async fn the_brake_counts_across_fleets_and_across_a_restart(t: &Scene) -> Result<()> {
+async fn the_brake_counts_across_fleets_and_across_a_restart(t: &TestContext) -> Result<()> {
     // The fleet that waits is listed first, so a new operator meets it before the other.
     let (waiting, busy) = two_fleets(t).await?;
     take_a_place(&busy).await?;
@@ -49,7 +49,7 @@ async fn the_brake_counts_across_fleets_and_across_a_restart(t: &Scene) -> Resul
     waiting.replaced(0).await
 }
 
-async fn of_two_fleets_that_reach_for_the_last_place_one_gets_it(t: &Scene) -> Result<()> {
+async fn of_two_fleets_that_reach_for_the_last_place_one_gets_it(t: &TestContext) -> Result<()> {
     let (first, second) = two_fleets(t).await?;
     let record = t.proxy.hold(records_a_replacement);
 
@@ -57,7 +57,7 @@ async fn of_two_fleets_that_reach_for_the_last_place_one_gets_it(t: &Scene) -> R
 }
 
 async fn a_decision_that_is_written_at_the_second_attempt_still_needs_a_place(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let (first, second) = two_fleets(t).await?;
     let _failure = t.proxy.inject(Trouble::Status(500), 1, records_a_replacement);
@@ -83,7 +83,7 @@ async fn check_one_place(
     second.replaced(0).await
 }
 
-async fn a_deleted_fleet_frees_its_place(t: &Scene) -> Result<()> {
+async fn a_deleted_fleet_frees_its_place(t: &TestContext) -> Result<()> {
     let (waiting, busy) = two_fleets(t).await?;
     take_a_place(&busy).await?;
     waiting.lose_volume(0).await?;
@@ -95,7 +95,7 @@ async fn a_deleted_fleet_frees_its_place(t: &Scene) -> Result<()> {
 }
 
 async fn a_new_operator_counts_namespaces_that_it_has_not_finished_listing(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     t.operator.start().await?;
     let waiting = t.persistent("queue").with(json!({"replicas": 2})).running().await?;
@@ -124,7 +124,7 @@ async fn a_new_operator_counts_namespaces_that_it_has_not_finished_listing(
 }
 
 /// Stops a namespace's own operator, and gives its permissions there to another's.
-async fn hand_over(from: &Scene, to: &Scene) -> Result<()> {
+async fn hand_over(from: &TestContext, to: &TestContext) -> Result<()> {
     from.operator.kill();
     let subjects = json!({"subjects": [{"kind": "User", "name": to.account.user()}]});
     for binding in from.names::<RoleBinding>().await? {

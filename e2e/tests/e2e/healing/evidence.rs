@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_cache_that_missed_a_peers_failure_starts_no_replacement(t: &Scene) -> Result<()> {
+async fn a_cache_that_missed_a_peers_failure_starts_no_replacement(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.spoil_disk(1).await?;
     queue.replacement_time(1).await?;
@@ -33,7 +33,7 @@ async fn a_cache_that_missed_a_peers_failure_starts_no_replacement(t: &Scene) ->
     t.check_undisturbed().await
 }
 
-async fn a_read_that_took_too_long_is_not_acted_on(t: &Scene) -> Result<()> {
+async fn a_read_that_took_too_long_is_not_acted_on(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let end_of_read = t.proxy.hold(after(deletes_a_pod, |call| call.reads("pods")));
     queue.spoil_disk(1).await?;
@@ -47,7 +47,7 @@ async fn a_read_that_took_too_long_is_not_acted_on(t: &Scene) -> Result<()> {
     queue.called_off().await
 }
 
-async fn a_decision_is_not_recorded_on_a_fleet_that_has_changed(t: &Scene) -> Result<()> {
+async fn a_decision_is_not_recorded_on_a_fleet_that_has_changed(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let record = t.proxy.hold(records_a_replacement);
     queue.spoil_disk(1).await?;
@@ -62,7 +62,7 @@ async fn a_decision_is_not_recorded_on_a_fleet_that_has_changed(t: &Scene) -> Re
     t.check_undisturbed().await
 }
 
-async fn a_force_delete_does_not_strike_the_next_pod(t: &Scene) -> Result<()> {
+async fn a_force_delete_does_not_strike_the_next_pod(t: &TestContext) -> Result<()> {
     let brief = json!({"terminationGracePeriodSeconds": 1});
     let queue = t.persistent("queue").with_pod(brief).running().await?;
     let force_delete = t.proxy.hold(deletes_a_pod);
@@ -81,7 +81,7 @@ async fn a_force_delete_does_not_strike_the_next_pod(t: &Scene) -> Result<()> {
     t.check_undisturbed().await
 }
 
-async fn an_eviction_does_not_strike_the_next_pod(t: &Scene) -> Result<()> {
+async fn an_eviction_does_not_strike_the_next_pod(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let evicts = |call: &Call| call.is(Verb::Create, "pods/eviction");
     let eviction = t.proxy.hold(evicts);
@@ -100,7 +100,9 @@ async fn an_eviction_does_not_strike_the_next_pod(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_partition_is_not_lowered_onto_a_template_that_has_changed(t: &Scene) -> Result<()> {
+async fn a_partition_is_not_lowered_onto_a_template_that_has_changed(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let lowers = |call: &Call| call.body[2]["value"]["rollingUpdate"]["partition"] == 2;
     let lowering = t.proxy.hold(lowers);

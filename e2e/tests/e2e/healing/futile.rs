@@ -20,14 +20,16 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Lets a hastened delay run out with room to spare, and gives the operator a turn.
-async fn outlast_the_delay(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
+async fn outlast_the_delay(t: &TestContext, fleet: &Fleet<'_>) -> Result<()> {
     fleet.hasten().await?;
     t.outlast(Timestamp::now(), 3).await;
     fleet.reconciled().await?;
     fleet.check_disks_kept().await
 }
 
-async fn a_member_waiting_on_its_image_or_configuration_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_member_waiting_on_its_image_or_configuration_is_left_alone(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     for (fault, reason) in
@@ -43,7 +45,7 @@ async fn a_member_waiting_on_its_image_or_configuration_is_left_alone(t: &Scene)
     t.check_undisturbed().await
 }
 
-async fn a_member_held_by_a_scheduling_gate_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_member_held_by_a_scheduling_gate_is_left_alone(t: &TestContext) -> Result<()> {
     let queue = running_gated(t, t.persistent("queue"), 3).await?;
 
     queue.recreate(1).await?;
@@ -56,7 +58,7 @@ async fn a_member_held_by_a_scheduling_gate_is_left_alone(t: &Scene) -> Result<(
     queue.blocked(1, "SchedulingGated").await.map(drop)
 }
 
-async fn a_member_that_no_node_would_take_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_member_that_no_node_would_take_is_left_alone(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(3).running().await?;
     t.kubectl(&["cordon", "-l", &format!("{}={}", fleetwright_sim::POOL, t.namespace)]).await?;
 
@@ -67,7 +69,9 @@ async fn a_member_that_no_node_would_take_is_left_alone(t: &Scene) -> Result<()>
     queue.blocked(1, "Unschedulable").await.map(drop)
 }
 
-async fn a_member_on_a_revision_that_no_ready_member_runs_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_member_on_a_revision_that_no_ready_member_runs_is_left_alone(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     queue.set_image(Fault::CrashLoop.image()).await?;
@@ -78,7 +82,7 @@ async fn a_member_on_a_revision_that_no_ready_member_runs_is_left_alone(t: &Scen
 }
 
 async fn an_unproven_revision_does_not_save_a_disk_that_keeps_its_member_unscheduled(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let disk =
         json!({"name": "data", "mountPath": "/data", "size": "1Gi", "storageClassName": LOCAL});
@@ -98,7 +102,9 @@ async fn an_unproven_revision_does_not_save_a_disk_that_keeps_its_member_unsched
     Ok(())
 }
 
-async fn a_member_that_was_never_ready_on_its_first_disk_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_member_that_was_never_ready_on_its_first_disk_is_left_alone(
+    t: &TestContext,
+) -> Result<()> {
     t.sim.set_fault(&t.namespace, "queue-1", Fault::CrashLoop);
     let queue = t.persistent("queue").create().await?;
     queue.counts_ready(2).await?;
@@ -108,7 +114,7 @@ async fn a_member_that_was_never_ready_on_its_first_disk_is_left_alone(t: &Scene
     queue.blocked(1, "NeverReadyOnDisk").await.map(drop)
 }
 
-async fn a_replacement_that_does_not_help_is_not_repeated(t: &Scene) -> Result<()> {
+async fn a_replacement_that_does_not_help_is_not_repeated(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.fail(1, Fault::CrashLoop).await?;
     queue.hasten().await?;
@@ -123,7 +129,7 @@ async fn a_replacement_that_does_not_help_is_not_repeated(t: &Scene) -> Result<(
 }
 
 async fn a_member_that_an_earlier_revision_left_down_is_first_restarted_on_its_disk(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disk = queue.spoil_disk(0).await?;

@@ -30,13 +30,17 @@ async fn doom(queue: &Fleet<'_>) -> Result<Disk> {
     Ok(disk)
 }
 
-async fn recover(t: &Scene, queue: &Fleet<'_>, disk: &Disk) -> Result<()> {
+async fn recover(t: &TestContext, queue: &Fleet<'_>, disk: &Disk) -> Result<()> {
     t.sim.mend_volume(&disk.volume);
     queue.runs(1, V1).await.map(drop)
 }
 
 /// Dooms member 1, and kills the operator as soon as it has made such a write.
-async fn killed_after(t: &Scene, queue: &Fleet<'_>, write: fn(&Call) -> bool) -> Result<Disk> {
+async fn killed_after(
+    t: &TestContext,
+    queue: &Fleet<'_>,
+    write: fn(&Call) -> bool,
+) -> Result<Disk> {
     let last = t.proxy.cut_off_after(1, write);
     let disk = doom(queue).await?;
     last.caught(1).await?;
@@ -47,7 +51,9 @@ async fn killed_after(t: &Scene, queue: &Fleet<'_>, write: fn(&Call) -> bool) ->
     Ok(disk)
 }
 
-async fn a_member_that_recovers_as_its_claim_is_marked_is_not_touched(t: &Scene) -> Result<()> {
+async fn a_member_that_recovers_as_its_claim_is_marked_is_not_touched(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let mark = t.proxy.hold(marks_a_claim);
     let disk = doom(&queue).await?;
@@ -61,7 +67,9 @@ async fn a_member_that_recovers_as_its_claim_is_marked_is_not_touched(t: &Scene)
     t.check_undisturbed().await
 }
 
-async fn a_member_that_recovers_as_its_pod_is_removed_is_not_touched(t: &Scene) -> Result<()> {
+async fn a_member_that_recovers_as_its_pod_is_removed_is_not_touched(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let removal = t.proxy.hold(deletes_a_pod);
     let disk = doom(&queue).await?;
@@ -78,7 +86,7 @@ async fn a_member_that_recovers_as_its_pod_is_removed_is_not_touched(t: &Scene) 
     t.check_undisturbed().await
 }
 
-async fn a_member_whose_new_pod_is_ready_keeps_its_disk(t: &Scene) -> Result<()> {
+async fn a_member_whose_new_pod_is_ready_keeps_its_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = queue.pod(1).await?.uid();
     let next_request = t.proxy.hold(after(deletes_a_pod, |call| call.verb != Verb::Watch));
@@ -96,7 +104,9 @@ async fn a_member_whose_new_pod_is_ready_keeps_its_disk(t: &Scene) -> Result<()>
     Ok(())
 }
 
-async fn a_delete_still_in_flight_cannot_strike_a_member_that_recovered(t: &Scene) -> Result<()> {
+async fn a_delete_still_in_flight_cannot_strike_a_member_that_recovered(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let stuck = t.proxy.inject(Trouble::Timeout, 1, deletes_a_claim);
     let disk = doom(&queue).await?;
@@ -116,7 +126,7 @@ async fn a_delete_still_in_flight_cannot_strike_a_member_that_recovered(t: &Scen
     queue.check_disks_kept().await
 }
 
-async fn a_claim_that_took_the_judged_ones_name_is_not_deleted(t: &Scene) -> Result<()> {
+async fn a_claim_that_took_the_judged_ones_name_is_not_deleted(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(1);
     let deletion = t.proxy.hold(deletes_a_claim);
@@ -135,7 +145,7 @@ async fn a_claim_that_took_the_judged_ones_name_is_not_deleted(t: &Scene) -> Res
     t.check_undisturbed().await
 }
 
-async fn a_kill_after_the_pod_is_removed_does_not_restart_the_delay(t: &Scene) -> Result<()> {
+async fn a_kill_after_the_pod_is_removed_does_not_restart_the_delay(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = queue.pod(1).await?.uid();
     killed_after(t, &queue, deletes_a_pod).await?;
@@ -150,7 +160,7 @@ async fn a_kill_after_the_pod_is_removed_does_not_restart_the_delay(t: &Scene) -
 }
 
 async fn intent_is_cleared_if_the_member_recovered_while_the_operator_was_away(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disk = killed_after(t, &queue, marks_a_claim).await?;
@@ -163,7 +173,7 @@ async fn intent_is_cleared_if_the_member_recovered_while_the_operator_was_away(
 }
 
 async fn a_member_that_recovered_and_failed_again_unseen_gets_the_whole_delay(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disk = killed_after(t, &queue, marks_a_claim).await?;
@@ -180,7 +190,9 @@ async fn a_member_that_recovered_and_failed_again_unseen_gets_the_whole_delay(
     t.check_undisturbed().await
 }
 
-async fn a_mark_restored_from_a_backup_is_cleared_and_deletes_nothing(t: &Scene) -> Result<()> {
+async fn a_mark_restored_from_a_backup_is_cleared_and_deletes_nothing(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let down = queue.spoil_disk(1).await?;
     let intent = |uid: &str| json!({"uid": uid, "at": "2020-01-01T00:00:00Z"}).to_string();
@@ -194,7 +206,7 @@ async fn a_mark_restored_from_a_backup_is_cleared_and_deletes_nothing(t: &Scene)
     t.check_undisturbed().await
 }
 
-async fn a_pause_in_mid_replacement_saves_the_disk(t: &Scene) -> Result<()> {
+async fn a_pause_in_mid_replacement_saves_the_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let read = t.proxy.hold(after(deletes_a_pod, |call| call.is(Verb::Get, "fleets")));
     doom(&queue).await?;

@@ -14,12 +14,12 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn volume(t: &Scene, disk: &Disk) -> Result<Value> {
+async fn volume(t: &TestContext, disk: &Disk) -> Result<Value> {
     Ok(json!(Api::<PersistentVolume>::all(t.client.clone()).get_opt(&disk.volume).await?))
 }
 
 /// Waits until the volume has this reclaim policy and phase or, with neither, is gone.
-async fn becomes(t: &Scene, disk: &Disk, policy: &str, phase: &str) -> Result<Value> {
+async fn becomes(t: &TestContext, disk: &Disk, policy: &str, phase: &str) -> Result<Value> {
     let check = async || {
         let live = volume(t, disk).await?;
         let found = [&live["spec"]["persistentVolumeReclaimPolicy"], &live["status"]["phase"]];
@@ -30,7 +30,7 @@ async fn becomes(t: &Scene, disk: &Disk, policy: &str, phase: &str) -> Result<Va
     t.eventually(&format!("{} to be {policy:?} {phase:?}", disk.volume), check).await
 }
 
-async fn a_running_fleet_gets_its_volumes_kept_with_no_restart(t: &Scene) -> Result<()> {
+async fn a_running_fleet_gets_its_volumes_kept_with_no_restart(t: &TestContext) -> Result<()> {
     t.operator.start_with(&["--retain-replaced-volumes=false"]).await?;
     let queue = t.persistent("queue").running().await?;
     let disk = queue.disk(2).await?;
@@ -57,7 +57,7 @@ async fn a_running_fleet_gets_its_volumes_kept_with_no_restart(t: &Scene) -> Res
 }
 
 async fn a_volume_outlives_a_fleet_that_deletes_its_claims_while_the_operator_is_away(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let spec = json!({"replicas": 1, "deletionPolicy": "Delete"});
     let [long, short] = ["long", "short"].map(|name| t.persistent(name).with(spec.clone()));
@@ -85,7 +85,7 @@ async fn a_volume_outlives_a_fleet_that_deletes_its_claims_while_the_operator_is
     Ok(())
 }
 
-async fn a_volume_stays_past_its_time_while_its_fleet_is_not_ready(t: &Scene) -> Result<()> {
+async fn a_volume_stays_past_its_time_while_its_fleet_is_not_ready(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"keepVolumesFor": "1s"})).running().await?;
     let old = queue.disk(1).await?;
     queue.fail(1, Fault::CrashLoop).await?;
@@ -103,7 +103,7 @@ async fn a_volume_stays_past_its_time_while_its_fleet_is_not_ready(t: &Scene) ->
     becomes(t, &old, "", "").await.map(drop)
 }
 
-async fn a_disk_whose_volume_cannot_be_kept_is_not_replaced(t: &Scene) -> Result<()> {
+async fn a_disk_whose_volume_cannot_be_kept_is_not_replaced(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = queue.spoil_disk(1).await?;
     t.kubectl(&["delete", "pv", &old.volume, "--wait=false"]).await?;

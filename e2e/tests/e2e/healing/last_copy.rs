@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_fleet_of_one_keeps_its_disk(t: &Scene) -> Result<()> {
+async fn a_fleet_of_one_keeps_its_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 1})).running().await?;
 
     queue.spoil_disk(0).await?;
@@ -32,7 +32,7 @@ async fn a_fleet_of_one_keeps_its_disk(t: &Scene) -> Result<()> {
     t.check_undisturbed().await
 }
 
-async fn no_disk_goes_until_the_last_replacement_is_ready(t: &Scene) -> Result<()> {
+async fn no_disk_goes_until_the_last_replacement_is_ready(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 5})).running().await?;
     queue.fail(0, Fault::Unready).await?;
     queue.remove_volume(0).await?;
@@ -48,7 +48,7 @@ async fn no_disk_goes_until_the_last_replacement_is_ready(t: &Scene) -> Result<(
 }
 
 async fn a_majority_will_do_for_a_lost_disk_and_not_for_a_timed_replacement(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 5})).running().await?;
     queue.fail(4, Fault::ImageError).await?;
@@ -64,7 +64,7 @@ async fn a_majority_will_do_for_a_lost_disk_and_not_for_a_timed_replacement(
     queue.replaced(0).await
 }
 
-async fn a_lost_disk_waits_while_only_half_the_fleet_is_ready(t: &Scene) -> Result<()> {
+async fn a_lost_disk_waits_while_only_half_the_fleet_is_ready(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 4})).running().await?;
     queue.fail(3, Fault::Unready).await?;
 
@@ -75,7 +75,7 @@ async fn a_lost_disk_waits_while_only_half_the_fleet_is_ready(t: &Scene) -> Resu
     queue.replaced(0).await
 }
 
-async fn a_lost_disk_in_a_fleet_of_two_needs_only_the_other_member(t: &Scene) -> Result<()> {
+async fn a_lost_disk_in_a_fleet_of_two_needs_only_the_other_member(t: &TestContext) -> Result<()> {
     t.operator.start_with(&["--peer-stability-window=1h"]).await?;
     let queue = t.persistent("queue").with(json!({"replicas": 2})).running().await?;
 
@@ -85,7 +85,7 @@ async fn a_lost_disk_in_a_fleet_of_two_needs_only_the_other_member(t: &Scene) ->
 }
 
 async fn a_member_that_is_ready_on_a_lost_claim_is_reported_and_left_running(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let volume = queue.disk(2).await?.volume;
@@ -103,7 +103,7 @@ async fn a_member_that_is_ready_on_a_lost_claim_is_reported_and_left_running(
     t.check_undisturbed().await
 }
 
-async fn a_peer_that_fails_in_mid_replacement_saves_the_disk(t: &Scene) -> Result<()> {
+async fn a_peer_that_fails_in_mid_replacement_saves_the_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let removal = t.proxy.hold(deletes_a_pod);
     queue.spoil_disk(1).await?;
@@ -117,7 +117,7 @@ async fn a_peer_that_fails_in_mid_replacement_saves_the_disk(t: &Scene) -> Resul
     queue.blocked(1, "PeersDown").await.map(drop)
 }
 
-async fn taking_back_replicated_in_mid_replacement_saves_the_disk(t: &Scene) -> Result<()> {
+async fn taking_back_replicated_in_mid_replacement_saves_the_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let removal = t.proxy.hold(deletes_a_pod);
     queue.spoil_disk(1).await?;

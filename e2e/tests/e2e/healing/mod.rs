@@ -63,7 +63,7 @@ fn after(
 }
 
 /// Waits until the API server has refused such a request for its preconditions.
-async fn conflict(t: &Scene, request: fn(&Call) -> bool) -> Result<()> {
+async fn conflict(t: &TestContext, request: fn(&Call) -> bool) -> Result<()> {
     let answered = async || t.proxy.writes().into_iter().find(request)?.code;
     let code = t.eventually("the answer", async || answered().await.context("none yet")).await?;
     ensure!(code == 409, "the API server answered {code}, not 409");
@@ -71,7 +71,11 @@ async fn conflict(t: &Scene, request: fn(&Call) -> bool) -> Result<()> {
 }
 
 /// Starts a fleet whose every later Pod is kept from the scheduler until it is admitted.
-async fn running_gated<'t>(t: &Scene, fleet: Manifest<'t>, replicas: usize) -> Result<Fleet<'t>> {
+async fn running_gated<'t>(
+    t: &TestContext,
+    fleet: Manifest<'t>,
+    replicas: usize,
+) -> Result<Fleet<'t>> {
     let fleet = fleet.with(json!({"replicas": replicas})).with_scheduling_gate().create().await?;
     for ordinal in 0..replicas {
         fleet.admit(ordinal).await?;

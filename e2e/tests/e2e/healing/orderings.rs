@@ -33,7 +33,7 @@ async fn back_on_the_bad_disk(queue: &Fleet<'_>, old: &Option<String>) -> Result
     queue.pod_that(1, "is new and crashes", is_so).await.map(drop)
 }
 
-async fn both_claims_deleted(t: &Scene) -> Result<()> {
+async fn both_claims_deleted(t: &TestContext) -> Result<()> {
     let check = async || {
         let deleted = t.history().await?.deleted_claims();
         ensure!(deleted.len() == 2, "{deleted:?} are");
@@ -50,7 +50,7 @@ async fn finishes(queue: &Fleet<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn the_claims_are_deleted_before_the_old_pod_is_gone(t: &Scene) -> Result<()> {
+async fn the_claims_are_deleted_before_the_old_pod_is_gone(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     queue.hang_on_stop(1);
     doom(&queue).await?;
@@ -61,7 +61,7 @@ async fn the_claims_are_deleted_before_the_old_pod_is_gone(t: &Scene) -> Result<
     finishes(&queue).await
 }
 
-async fn the_pod_is_back_on_the_old_claims_before_they_are_deleted(t: &Scene) -> Result<()> {
+async fn the_pod_is_back_on_the_old_claims_before_they_are_deleted(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     let deletion = t.proxy.hold(deletes_a_claim);
     let old = doom(&queue).await?;
@@ -74,7 +74,7 @@ async fn the_pod_is_back_on_the_old_claims_before_they_are_deleted(t: &Scene) ->
     finishes(&queue).await
 }
 
-async fn the_pod_turns_ready_on_claims_that_are_already_terminating(t: &Scene) -> Result<()> {
+async fn the_pod_turns_ready_on_claims_that_are_already_terminating(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     let volume = queue.disk(1).await?.volume;
     let deletion = t.proxy.hold(deletes_a_claim);
@@ -95,7 +95,7 @@ async fn the_pod_turns_ready_on_claims_that_are_already_terminating(t: &Scene) -
     Ok(())
 }
 
-async fn the_pod_is_recreated_between_the_two_deletions(t: &Scene) -> Result<()> {
+async fn the_pod_is_recreated_between_the_two_deletions(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     queue.hang_on_stop(1);
     let second_deletion = t.proxy.hold(after(deletes_a_claim, deletes_a_claim));
@@ -111,7 +111,7 @@ async fn the_pod_is_recreated_between_the_two_deletions(t: &Scene) -> Result<()>
 }
 
 /// Has member 1's claims replaced while every node is cordoned, and returns its old node.
-async fn replace_while_pending(t: &Scene) -> Result<(Fleet<'_>, String)> {
+async fn replace_while_pending(t: &TestContext) -> Result<(Fleet<'_>, String)> {
     let queue = t.persistent("queue").with_two_disks().on_own_nodes(3).running().await?;
     let node = queue.pod(1).await?.node().to_owned();
     let (removal, deletion) = (t.proxy.hold(deletes_a_pod), t.proxy.hold(deletes_a_claim));
@@ -127,7 +127,7 @@ async fn replace_while_pending(t: &Scene) -> Result<(Fleet<'_>, String)> {
     Ok((queue, node))
 }
 
-async fn the_pod_is_pending_when_its_claims_go(t: &Scene) -> Result<()> {
+async fn the_pod_is_pending_when_its_claims_go(t: &TestContext) -> Result<()> {
     let (queue, node) = replace_while_pending(t).await?;
 
     t.kubectl(&["uncordon", &node]).await?;
@@ -136,7 +136,7 @@ async fn the_pod_is_pending_when_its_claims_go(t: &Scene) -> Result<()> {
 }
 
 /// The scheduler chose a node for the old claims, so nothing asks for the new ones' volumes.
-async fn the_pod_is_bound_to_a_node_as_its_claims_go(t: &Scene) -> Result<()> {
+async fn the_pod_is_bound_to_a_node_as_its_claims_go(t: &TestContext) -> Result<()> {
     let (queue, node) = replace_while_pending(t).await?;
     queue.reconciled().await?;
     let binding = json!({
@@ -155,7 +155,7 @@ async fn the_pod_is_bound_to_a_node_as_its_claims_go(t: &Scene) -> Result<()> {
     finishes(&queue).await
 }
 
-async fn a_finalizer_on_an_old_claim_is_reported_and_outwaited(t: &Scene) -> Result<()> {
+async fn a_finalizer_on_an_old_claim_is_reported_and_outwaited(t: &TestContext) -> Result<()> {
     const BACKUP: &str = "example.com/backup";
     let queue = t.persistent("queue").with_two_disks().running().await?;
     let mark = t.proxy.hold(|call| call.verb == Verb::Patch && call.name == "log-queue-1");
@@ -175,7 +175,9 @@ async fn a_finalizer_on_an_old_claim_is_reported_and_outwaited(t: &Scene) -> Res
     finishes(&queue).await
 }
 
-async fn one_lost_disk_takes_the_members_other_disk_along_after_the_delay(t: &Scene) -> Result<()> {
+async fn one_lost_disk_takes_the_members_other_disk_along_after_the_delay(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     let [_, data, _, _, log, _] = &queue.disks().await?[..] else { bail!("a disk is missing") };
 
@@ -188,7 +190,7 @@ async fn one_lost_disk_takes_the_members_other_disk_along_after_the_delay(t: &Sc
 }
 
 async fn a_replacement_waits_until_the_scheduler_has_decided_the_other_pods(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = running_gated(t, t.persistent("queue"), 5).await?;
     queue.recreate(4).await?;
@@ -204,7 +206,9 @@ async fn a_replacement_waits_until_the_scheduler_has_decided_the_other_pods(
     queue.gets_new_claims(0).await
 }
 
-async fn growth_waits_until_the_scheduler_has_decided_the_other_pods(t: &Scene) -> Result<()> {
+async fn growth_waits_until_the_scheduler_has_decided_the_other_pods(
+    t: &TestContext,
+) -> Result<()> {
     let queue = running_gated(t, t.persistent("queue"), 2).await?;
     queue.recreate(0).await?;
 

@@ -22,7 +22,7 @@ fn assert_due(due: Timestamp, seconds: i64, start: Timestamp) {
     assert!((seconds..=seconds + 1).contains(&wait), "it is due after {wait}s, not {seconds}s");
 }
 
-async fn the_delay_starts_when_the_last_peer_is_back(t: &Scene) -> Result<()> {
+async fn the_delay_starts_when_the_last_peer_is_back(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     for ordinal in 0..3 {
         queue.fail(ordinal, Fault::Unready).await?;
@@ -39,7 +39,9 @@ async fn the_delay_starts_when_the_last_peer_is_back(t: &Scene) -> Result<()> {
     t.check_undisturbed().await
 }
 
-async fn a_peer_that_blinks_while_the_operator_is_away_restarts_the_delay(t: &Scene) -> Result<()> {
+async fn a_peer_that_blinks_while_the_operator_is_away_restarts_the_delay(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.spoil_disk(1).await?;
     queue.replacement_time(1).await?;
@@ -56,7 +58,7 @@ async fn a_peer_that_blinks_while_the_operator_is_away_restarts_the_delay(t: &Sc
     Ok(())
 }
 
-async fn peers_must_have_been_ready_for_the_stability_window(t: &Scene) -> Result<()> {
+async fn peers_must_have_been_ready_for_the_stability_window(t: &TestContext) -> Result<()> {
     t.operator.start_with(&["--peer-stability-window=1h"]).await?;
     let queue = t.persistent("queue").running().await?;
     let steady_since = queue.pod(0).await?.since().max(queue.pod(2).await?.since());
@@ -70,7 +72,7 @@ async fn peers_must_have_been_ready_for_the_stability_window(t: &Scene) -> Resul
     t.check_undisturbed().await
 }
 
-async fn a_recreated_pod_gets_the_whole_delay_on_its_own_disk(t: &Scene) -> Result<()> {
+async fn a_recreated_pod_gets_the_whole_delay_on_its_own_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let disk = queue.spoil_disk(1).await?;
     // Long enough to tell the delays apart, and the new Pod from one that the disk was made for.

@@ -11,7 +11,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &Scene) -> Result<()> {
+async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &TestContext) -> Result<()> {
     let brief = json!({"terminationGracePeriodSeconds": 1});
     let queue = t.persistent("queue").with_pod(brief).running().await?;
     let is_routine = |call: &Call| call.is(Verb::Get, "fleets") && call.name != "queue";
@@ -32,7 +32,7 @@ async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &Scene) -> 
     Ok(())
 }
 
-async fn fleets_that_keep_failing_hold_up_no_other(t: &Scene) -> Result<()> {
+async fn fleets_that_keep_failing_hold_up_no_other(t: &TestContext) -> Result<()> {
     let is_failing = |call: &Call| call.is(Verb::Get, "fleets") && call.name != "web";
     let mut seen = BTreeSet::new();
     let is_first = move |call: &Call| is_failing(call) && seen.insert(call.name.clone());

@@ -16,7 +16,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn status_and_a_warning_give_the_time_of_a_replacement(t: &Scene) -> Result<()> {
+async fn status_and_a_warning_give_the_time_of_a_replacement(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     queue.spoil_disk(1).await?;
@@ -35,7 +35,7 @@ async fn status_and_a_warning_give_the_time_of_a_replacement(t: &Scene) -> Resul
     queue.warning("ReplacementScheduled", &later.strftime("%F %T").to_string()).await.map(drop)
 }
 
-async fn a_delay_that_ran_out_during_a_pause_still_gives_warning(t: &Scene) -> Result<()> {
+async fn a_delay_that_ran_out_during_a_pause_still_gives_warning(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.set_paused(true).await?;
     queue.patch(json!({"healing": {"replacementDelay": "3s"}})).await?;
@@ -52,13 +52,13 @@ async fn a_delay_that_ran_out_during_a_pause_still_gives_warning(t: &Scene) -> R
     Ok(())
 }
 
-fn check_only_reported(t: &Scene) -> Result<()> {
+fn check_only_reported(t: &TestContext) -> Result<()> {
     let acts = |call: &Call| call.is_destructive() || call.resource == "persistentvolumeclaims";
     ensure!(!t.proxy.writes().iter().any(acts), "the operator did more than report");
     Ok(())
 }
 
-async fn observe_reports_a_replacement_and_does_nothing(t: &Scene) -> Result<()> {
+async fn observe_reports_a_replacement_and_does_nothing(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"healing": {"mode": "Observe"}}));
     let queue = queue.running().await?;
 
@@ -78,7 +78,7 @@ async fn observe_reports_a_replacement_and_does_nothing(t: &Scene) -> Result<()>
     queue.replaced(1).await
 }
 
-async fn observe_reports_a_force_delete_and_does_nothing(t: &Scene) -> Result<()> {
+async fn observe_reports_a_force_delete_and_does_nothing(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"healing": {"mode": "Observe"}}));
     let queue = queue.on_own_nodes(6).running().await?;
 
@@ -93,7 +93,9 @@ async fn observe_reports_a_force_delete_and_does_nothing(t: &Scene) -> Result<()
     queue.ready().await.map(drop)
 }
 
-async fn healing_can_do_without_nodes_and_volumes_and_creates_no_claim(t: &Scene) -> Result<()> {
+async fn healing_can_do_without_nodes_and_volumes_and_creates_no_claim(
+    t: &TestContext,
+) -> Result<()> {
     t.operator.kill();
     let roles = ["volumes", "nodes"].map(|purpose| t.account.role(purpose));
     t.kubectl(&["delete", "clusterrolebinding", &roles[0], &roles[1]]).await?;

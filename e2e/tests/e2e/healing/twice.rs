@@ -10,7 +10,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_pod_that_still_accepts_connections_is_not_force_deleted(t: &Scene) -> Result<()> {
+async fn a_pod_that_still_accepts_connections_is_not_force_deleted(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     let process = TcpListener::bind((queue.address(1), 6222)).await?;
     let old = queue.pod(1).await?.uid();
@@ -26,7 +26,7 @@ async fn a_pod_that_still_accepts_connections_is_not_force_deleted(t: &Scene) ->
 }
 
 async fn an_unreplicated_member_is_force_deleted_only_if_the_fleet_says_so(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicated": false}));
     let queue = queue.on_own_nodes(6).running().await?;

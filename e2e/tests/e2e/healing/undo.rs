@@ -19,11 +19,13 @@ pub(super) fn tests() -> Tests {
 
 const MANUAL: &str = "recover-a-volume.md";
 
-async fn volume(t: &Scene, name: &str) -> Result<Value> {
+async fn volume(t: &TestContext, name: &str) -> Result<Value> {
     Ok(json!(Api::<PersistentVolume>::all(t.client.clone()).get(name).await?))
 }
 
-async fn a_replaced_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) -> Result<()> {
+async fn a_replaced_volume_is_got_back_by_the_commands_in_the_manual(
+    t: &TestContext,
+) -> Result<()> {
     t.operator.start().await?;
     let queue = t.persistent("queue").running().await?;
     let deletion = t.proxy.hold(deletes_a_claim);
@@ -59,7 +61,9 @@ async fn a_replaced_volume_is_got_back_by_the_commands_in_the_manual(t: &Scene) 
     Ok(())
 }
 
-async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) -> Result<()> {
+async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(
+    t: &TestContext,
+) -> Result<()> {
     t.proxy.expect_refusals("persistentvolumes");
     let role = t.account.role("volumes");
     let allow = async |verbs: &[&str]| {
@@ -89,7 +93,7 @@ async fn without_the_permission_to_retain_a_volume_its_claim_is_kept(t: &Scene) 
     Ok(())
 }
 
-async fn a_volume_that_is_gone_or_is_another_claims_is_not_retained(t: &Scene) -> Result<()> {
+async fn a_volume_that_is_gone_or_is_another_claims_is_not_retained(t: &TestContext) -> Result<()> {
     t.operator.start().await?;
     let queue = t.persistent("queue").running().await?;
     queue.lose_volume(0).await?;

@@ -17,7 +17,7 @@ async fn rolled_safely(queue: &Fleet<'_>) -> Result<()> {
     queue.check_disks_kept().await
 }
 
-async fn a_drain_that_gets_in_first_holds_back_the_rollout(t: &Scene) -> Result<()> {
+async fn a_drain_that_gets_in_first_holds_back_the_rollout(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let stop = t.proxy.hold(Call::is_destructive);
     queue.set_image(V2).await?;
@@ -36,7 +36,7 @@ async fn a_drain_that_gets_in_first_holds_back_the_rollout(t: &Scene) -> Result<
     rolled_safely(&queue).await
 }
 
-async fn a_drain_waits_while_the_rollout_has_a_member_down(t: &Scene) -> Result<()> {
+async fn a_drain_waits_while_the_rollout_has_a_member_down(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.hang_on_stop(2);
     queue.set_image(V2).await?;
@@ -52,7 +52,7 @@ async fn a_drain_waits_while_the_rollout_has_a_member_down(t: &Scene) -> Result<
     rolled_safely(&queue).await
 }
 
-async fn kubectl_drain_beside_a_rollout_leaves_two_members_serving(t: &Scene) -> Result<()> {
+async fn kubectl_drain_beside_a_rollout_leaves_two_members_serving(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     let node = queue.pod(0).await?.node().to_owned();
     let drain = ["drain", &node, "--timeout=2m"];

@@ -30,7 +30,7 @@ async fn never_mixed(fleet: &Fleet<'_>, image: &str) -> Result<()> {
     fleet.check_disks_kept().await
 }
 
-async fn only_one_pod_is_left(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
+async fn only_one_pod_is_left(t: &TestContext, fleet: &Fleet<'_>) -> Result<()> {
     let check = async || {
         let pods = fleet.pods().await?;
         ensure!(pods.len() == 1 && pods[0].is_terminating(), "there are {}", pods.len());
@@ -40,7 +40,7 @@ async fn only_one_pod_is_left(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
 }
 
 async fn a_stateful_set_waits_for_its_slowest_old_pod_even_across_a_restart(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let patient = json!({"terminationGracePeriodSeconds": 3600});
     let queue = t.persistent("queue").with(full_stop()).with_pod(patient).running().await?;
@@ -58,7 +58,7 @@ async fn a_stateful_set_waits_for_its_slowest_old_pod_even_across_a_restart(
     Ok(())
 }
 
-async fn a_deployment_waits_for_its_slowest_old_pod(t: &Scene) -> Result<()> {
+async fn a_deployment_waits_for_its_slowest_old_pod(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").with(full_stop()).running().await?;
     let slow = web.pods().await?[0].name_any();
     t.sim.set_stop_time(&t.namespace, &slow, Duration::from_secs(3600));
@@ -71,7 +71,9 @@ async fn a_deployment_waits_for_its_slowest_old_pod(t: &Scene) -> Result<()> {
     never_mixed(&web, V2).await
 }
 
-async fn a_stranded_old_pod_is_force_deleted_before_a_new_one_starts(t: &Scene) -> Result<()> {
+async fn a_stranded_old_pod_is_force_deleted_before_a_new_one_starts(
+    t: &TestContext,
+) -> Result<()> {
     let brief = json!({"terminationGracePeriodSeconds": 1});
     let queue = t.persistent("queue").with(full_stop()).with_pod(brief).running().await?;
     queue.hang_on_stop(0);
@@ -82,7 +84,7 @@ async fn a_stranded_old_pod_is_force_deleted_before_a_new_one_starts(t: &Scene) 
     never_mixed(&queue, V2).await
 }
 
-async fn a_bad_revision_is_taken_back_by_another_full_stop(t: &Scene) -> Result<()> {
+async fn a_bad_revision_is_taken_back_by_another_full_stop(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(full_stop()).running().await?;
     queue.set_image(Fault::CrashLoop.image()).await?;
     queue.stalled("RolloutFailed").await?;
@@ -92,7 +94,7 @@ async fn a_bad_revision_is_taken_back_by_another_full_stop(t: &Scene) -> Result<
     never_mixed(&queue, V1).await
 }
 
-async fn growth_in_the_same_change_does_not_start_a_new_pod_early(t: &Scene) -> Result<()> {
+async fn growth_in_the_same_change_does_not_start_a_new_pod_early(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 2})).running().await?;
     let mut change = full_stop();
     change["replicas"] = json!(3);
@@ -105,7 +107,7 @@ async fn growth_in_the_same_change_does_not_start_a_new_pod_early(t: &Scene) -> 
     Ok(())
 }
 
-async fn members_never_run_on_two_buckets_at_once(t: &Scene) -> Result<()> {
+async fn members_never_run_on_two_buckets_at_once(t: &TestContext) -> Result<()> {
     let ordered = t.bucket("cells").with(json!({"layout": "Ordered"})).running().await?;
     let deployment = t.bucket("web").running().await?;
     let url = |pod: &Pod| {

@@ -28,7 +28,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// A running fleet whose gate has these further settings.
-async fn gated(t: &Scene, settings: Value) -> Result<(Fleet<'_>, Gates)> {
+async fn gated(t: &TestContext, settings: Value) -> Result<(Fleet<'_>, Gates)> {
     let gates = Gates::start(&t.fleet("queue")).await?;
     let queue = t.persistent("queue").with(gates.spec()).with(json!({"gate": settings}));
     Ok((queue.running().await?, gates))
@@ -48,7 +48,7 @@ async fn closed(queue: &Fleet<'_>, cause: &str) -> Result<()> {
 }
 
 /// Has member 0 give each reply in turn while a scale-in waits, and then the right one.
-async fn check_replies(t: &Scene, replies: &[(Reply, &str)]) -> Result<Gates> {
+async fn check_replies(t: &TestContext, replies: &[(Reply, &str)]) -> Result<Gates> {
     let (queue, gates) = gated(t, caught_up()).await?;
     for (reply, cause) in replies {
         gates.set(0, reply.clone());
@@ -61,7 +61,7 @@ async fn check_replies(t: &Scene, replies: &[(Reply, &str)]) -> Result<Gates> {
     Ok(gates)
 }
 
-async fn each_restart_waits_for_every_other_member(t: &Scene) -> Result<()> {
+async fn each_restart_waits_for_every_other_member(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     assert!(gates.asked(0).is_empty(), "a fleet at rest is not asked");
     gates.set(0, Reply::closed());
@@ -82,7 +82,7 @@ async fn each_restart_waits_for_every_other_member(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_scale_in_waits_whatever_proceed_after_says(t: &Scene) -> Result<()> {
+async fn a_scale_in_waits_whatever_proceed_after_says(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({"proceedAfter": "1s"})).await?;
     gates.set(1, Reply::closed());
 
@@ -98,7 +98,7 @@ async fn a_scale_in_waits_whatever_proceed_after_says(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn each_step_asks_anew(t: &Scene) -> Result<()> {
+async fn each_step_asks_anew(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     let first_step = t.proxy.hold(|call| call.is(Verb::Patch, "statefulsets"));
     queue.scale(1).await?;
@@ -115,7 +115,7 @@ async fn each_step_asks_anew(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_timed_replacement_never_passes_a_closed_gate(t: &Scene) -> Result<()> {
+async fn a_timed_replacement_never_passes_a_closed_gate(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({"proceedAfter": "1s"})).await?;
     gates.set(0, Reply::closed());
     gates.set(1, Reply::closed());
@@ -132,7 +132,7 @@ async fn a_timed_replacement_never_passes_a_closed_gate(t: &Scene) -> Result<()>
     queue.replaced(1).await
 }
 
-async fn a_gate_that_closes_in_mid_replacement_saves_the_disk(t: &Scene) -> Result<()> {
+async fn a_gate_that_closes_in_mid_replacement_saves_the_disk(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     let removal = t.proxy.hold(Call::is_destructive);
     queue.spoil_disk(1).await?;
@@ -147,7 +147,7 @@ async fn a_gate_that_closes_in_mid_replacement_saves_the_disk(t: &Scene) -> Resu
     queue.blocked(1, "WaitingForGate").await.map(drop)
 }
 
-async fn a_lost_disk_does_not_wait_for_the_gate(t: &Scene) -> Result<()> {
+async fn a_lost_disk_does_not_wait_for_the_gate(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     gates.set(0, Reply::closed());
 
@@ -156,7 +156,7 @@ async fn a_lost_disk_does_not_wait_for_the_gate(t: &Scene) -> Result<()> {
     queue.replaced(1).await
 }
 
-async fn proceed_after_lets_each_restart_pass_with_a_warning(t: &Scene) -> Result<()> {
+async fn proceed_after_lets_each_restart_pass_with_a_warning(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({"proceedAfter": "3s"})).await?;
     gates.set(0, Reply::closed());
     let changed = Timestamp::now();
@@ -176,7 +176,7 @@ async fn proceed_after_lets_each_restart_pass_with_a_warning(t: &Scene) -> Resul
     Ok(())
 }
 
-async fn only_the_right_value_opens_the_gate_and_no_body_is_echoed(t: &Scene) -> Result<()> {
+async fn only_the_right_value_opens_the_gate_and_no_body_is_echoed(t: &TestContext) -> Result<()> {
     const SECRET: &str = "hunter2";
     const MISMATCH: &str = "does not report the value";
     let replies = [
@@ -199,7 +199,7 @@ async fn only_the_right_value_opens_the_gate_and_no_body_is_echoed(t: &Scene) ->
     Ok(())
 }
 
-async fn a_redirect_is_not_followed(t: &Scene) -> Result<()> {
+async fn a_redirect_is_not_followed(t: &TestContext) -> Result<()> {
     let body = r#"{"restoring": 0}"#;
     let redirect = Reply::Whole(format!("HTTP/1.1 307 \r\nLocation: /open\r\n\r\n{body}"));
 
@@ -209,7 +209,7 @@ async fn a_redirect_is_not_followed(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn an_oversized_answer_keeps_the_gate_closed(t: &Scene) -> Result<()> {
+async fn an_oversized_answer_keeps_the_gate_closed(t: &TestContext) -> Result<()> {
     const TOO_LARGE: &str = "answers with too large a body";
     let body = json!({"restoring": 0, "padding": "x".repeat(1 << 20)}).to_string();
     let of_no_stated_length = Reply::Unfinished(format!("HTTP/1.1 200 \r\n\r\n{body}"));
@@ -218,7 +218,7 @@ async fn an_oversized_answer_keeps_the_gate_closed(t: &Scene) -> Result<()> {
     check_replies(t, &replies).await.map(drop)
 }
 
-async fn a_slow_answer_keeps_the_gate_closed(t: &Scene) -> Result<()> {
+async fn a_slow_answer_keeps_the_gate_closed(t: &TestContext) -> Result<()> {
     const SILENT: &str = "does not answer";
     let half = Reply::Unfinished("HTTP/1.1 200 \r\nContent-Length: 99\r\n\r\n{".into());
 
@@ -226,7 +226,7 @@ async fn a_slow_answer_keeps_the_gate_closed(t: &Scene) -> Result<()> {
 }
 
 /// Of the sixteen places, one is left for the gated fleet and the fleet that waits behind it.
-async fn a_slow_gate_holds_up_no_other_fleet(t: &Scene) -> Result<()> {
+async fn a_slow_gate_holds_up_no_other_fleet(t: &TestContext) -> Result<()> {
     let reads = |prefix: &'static str| {
         move |call: &Call| call.is(Verb::Get, "fleets") && call.name.starts_with(prefix)
     };
@@ -253,7 +253,7 @@ async fn a_slow_gate_holds_up_no_other_fleet(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn members_on_the_host_network_are_not_asked(t: &Scene) -> Result<()> {
+async fn members_on_the_host_network_are_not_asked(t: &TestContext) -> Result<()> {
     let gates = Gates::start(&t.fleet("queue")).await?;
     let queue = t.persistent("queue").with(gates.spec()).with_pod(json!({"hostNetwork": true}));
     let queue = queue.running().await?;
@@ -265,7 +265,9 @@ async fn members_on_the_host_network_are_not_asked(t: &Scene) -> Result<()> {
     t.check_undisturbed().await
 }
 
-async fn a_member_that_fails_while_the_gate_is_asked_holds_back_the_step(t: &Scene) -> Result<()> {
+async fn a_member_that_fails_while_the_gate_is_asked_holds_back_the_step(
+    t: &TestContext,
+) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     gates.set(0, Reply::Later);
     queue.scale(2).await?;
@@ -279,7 +281,7 @@ async fn a_member_that_fails_while_the_gate_is_asked_holds_back_the_step(t: &Sce
     t.check_undisturbed().await
 }
 
-async fn a_scale_out_at_a_closed_gate_bypasses_nothing(t: &Scene) -> Result<()> {
+async fn a_scale_out_at_a_closed_gate_bypasses_nothing(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     gates.set(0, Reply::closed());
     queue.set_image(V2).await?;

@@ -15,11 +15,11 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn size_of(t: &Scene, claim: &str) -> Result<Value> {
+async fn size_of(t: &TestContext, claim: &str) -> Result<Value> {
     Ok(t.json::<PersistentVolumeClaim>(claim).await?["status"]["capacity"]["storage"].take())
 }
 
-async fn grows(t: &Scene, claim: &str, size: &str) -> Result<()> {
+async fn grows(t: &TestContext, claim: &str, size: &str) -> Result<()> {
     let check = async || {
         let now = size_of(t, claim).await?;
         ensure!(now == size, "it has {now}");
@@ -28,7 +28,7 @@ async fn grows(t: &Scene, claim: &str, size: &str) -> Result<()> {
     t.eventually(&format!("{claim} to have {size}"), check).await
 }
 
-async fn live_kept_and_later_claims_grow_and_no_pod_restarts(t: &Scene) -> Result<()> {
+async fn live_kept_and_later_claims_grow_and_no_pod_restarts(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with_two_disks().running().await?;
     queue.scale(2).await?;
     queue.ready().await?;
@@ -52,7 +52,7 @@ async fn live_kept_and_later_claims_grow_and_no_pod_restarts(t: &Scene) -> Resul
     Ok(())
 }
 
-async fn foreign_fields_survive_the_recreation_of_the_stateful_set(t: &Scene) -> Result<()> {
+async fn foreign_fields_survive_the_recreation_of_the_stateful_set(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let config =
         t.create(json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "app"}}));
@@ -87,7 +87,11 @@ async fn foreign_fields_survive_the_recreation_of_the_stateful_set(t: &Scene) ->
 }
 
 /// Rolls, heals and scales a fleet that stays stalled for this reason throughout.
-async fn check_nothing_else_is_blocked(t: &Scene, queue: &Fleet<'_>, reason: &str) -> Result<()> {
+async fn check_nothing_else_is_blocked(
+    t: &TestContext,
+    queue: &Fleet<'_>,
+    reason: &str,
+) -> Result<()> {
     t.mark().await?;
     queue.set_image(V2).await?;
     queue.runs(0, V2).await?;
@@ -100,7 +104,7 @@ async fn check_nothing_else_is_blocked(t: &Scene, queue: &Fleet<'_>, reason: &st
 }
 
 async fn a_class_that_cannot_grow_blocks_nothing_else_and_the_size_can_be_taken_back(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let disk =
         json!({"name": "data", "mountPath": "/data", "size": "1Gi", "storageClassName": FIXED});
@@ -119,7 +123,7 @@ async fn a_class_that_cannot_grow_blocks_nothing_else_and_the_size_can_be_taken_
 }
 
 async fn a_size_below_the_live_claims_blocks_nothing_else_and_can_be_taken_back(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
@@ -133,7 +137,9 @@ async fn a_size_below_the_live_claims_blocks_nothing_else_and_can_be_taken_back(
     queue.ready().await.map(drop)
 }
 
-async fn growth_during_a_failed_rollout_does_not_spread_the_bad_revision(t: &Scene) -> Result<()> {
+async fn growth_during_a_failed_rollout_does_not_spread_the_bad_revision(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.set_image(Fault::CrashLoop.image()).await?;
     queue.stalled("RolloutFailed").await?;
@@ -150,7 +156,9 @@ async fn growth_during_a_failed_rollout_does_not_spread_the_bad_revision(t: &Sce
     Ok(())
 }
 
-async fn members_whose_file_system_waits_for_a_restart_get_one_in_turn(t: &Scene) -> Result<()> {
+async fn members_whose_file_system_waits_for_a_restart_get_one_in_turn(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let claims = t.api::<PersistentVolumeClaim>();
     let report = async |ordinal, conditions: Value| {
@@ -180,7 +188,7 @@ async fn members_whose_file_system_waits_for_a_restart_get_one_in_turn(t: &Scene
 }
 
 async fn a_size_that_the_driver_cannot_give_is_reported_and_can_be_taken_back(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 

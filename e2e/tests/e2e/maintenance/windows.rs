@@ -30,7 +30,7 @@ fn closed() -> Result<Value> {
     window_from(Timestamp::now() + SignedDuration::from_hours(30))
 }
 
-async fn a_rollout_starts_by_itself_when_the_window_opens(t: &Scene) -> Result<()> {
+async fn a_rollout_starts_by_itself_when_the_window_opens(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(closed()?).running().await?;
     queue.set_image(V2).await?;
     queue.reason("WaitingForWindow").await?;
@@ -47,7 +47,7 @@ async fn a_rollout_starts_by_itself_when_the_window_opens(t: &Scene) -> Result<(
     Ok(())
 }
 
-async fn a_rollout_that_has_begun_outlasts_its_window(t: &Scene) -> Result<()> {
+async fn a_rollout_that_has_begun_outlasts_its_window(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(open()?).running().await?;
     queue.hang_on_stop(2);
     queue.set_image(V2).await?;
@@ -62,7 +62,9 @@ async fn a_rollout_that_has_begun_outlasts_its_window(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn healing_and_scaling_do_not_wait_and_keep_to_the_old_revision(t: &Scene) -> Result<()> {
+async fn healing_and_scaling_do_not_wait_and_keep_to_the_old_revision(
+    t: &TestContext,
+) -> Result<()> {
     let opens = (Timestamp::now() + SignedDuration::from_hours(30)).round(Unit::Minute)?;
     let queue = t.persistent("queue").with(window_from(opens)?).running().await?;
     queue.set_image(V2).await?;
@@ -81,13 +83,13 @@ async fn healing_and_scaling_do_not_wait_and_keep_to_the_old_revision(t: &Scene)
     Ok(())
 }
 
-async fn the_fix_of_a_failed_rollout_does_not_wait(t: &Scene) -> Result<()> {
+async fn the_fix_of_a_failed_rollout_does_not_wait(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(open()?).running().await?;
 
     check_fix_is_prompt(&queue).await
 }
 
-async fn a_deployment_waits_for_the_window_but_its_fix_does_not(t: &Scene) -> Result<()> {
+async fn a_deployment_waits_for_the_window_but_its_fix_does_not(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").with(closed()?).running().await?;
     web.set_image(V3).await?;
     web.reason("WaitingForWindow").await?;

@@ -20,7 +20,7 @@ fn remove(object: &mut Value, parent: &str, key: &str) {
 }
 
 /// Does to each target what its name says.
-async fn meddle_with_targets(t: &Scene) -> Result<Webhook> {
+async fn meddle_with_targets(t: &TestContext) -> Result<Webhook> {
     t.webhook(GROUP, &["clusters", "clusters/status"], |request, target| {
         match request["name"].as_str().unwrap_or_default() {
             "stripped" => remove(target, "/spec", "superuser"),
@@ -37,7 +37,7 @@ async fn meddle_with_targets(t: &Scene) -> Result<Webhook> {
 }
 
 /// Keeps the owners of `pinned-data`, and takes all owners off `wiped-data` but in a dry run.
-async fn meddle_with_children(t: &Scene) -> Result<Webhook> {
+async fn meddle_with_children(t: &TestContext) -> Result<Webhook> {
     t.webhook("", &["configmaps"], |request, child| {
         let before = request["oldObject"]["metadata"]["ownerReferences"].clone();
         let is_moved = before.is_array() && before != child["metadata"]["ownerReferences"];
@@ -51,7 +51,7 @@ async fn meddle_with_children(t: &Scene) -> Result<Webhook> {
     .await
 }
 
-async fn what_a_dry_run_shows_stops_a_source_before_any_write(t: &Scene) -> Result<()> {
+async fn what_a_dry_run_shows_stops_a_source_before_any_write(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let _webhooks = (meddle_with_targets(t).await?, meddle_with_children(t).await?);
     for name in ["stripped", "changed", "label", "pinned"] {
@@ -77,7 +77,7 @@ async fn what_a_dry_run_shows_stops_a_source_before_any_write(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn what_only_a_write_shows_fails_every_run_until_it_is_stored(t: &Scene) -> Result<()> {
+async fn what_only_a_write_shows_fails_every_run_until_it_is_stored(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let webhooks = (meddle_with_targets(t).await?, meddle_with_children(t).await?);
     let names = ["status", "on-update", "for-real", "wiped"];
@@ -103,7 +103,9 @@ async fn what_only_a_write_shows_fails_every_run_until_it_is_stored(t: &Scene) -
     Ok(())
 }
 
-async fn a_revert_or_a_finish_that_admission_would_undo_writes_nothing(t: &Scene) -> Result<()> {
+async fn a_revert_or_a_finish_that_admission_would_undo_writes_nothing(
+    t: &TestContext,
+) -> Result<()> {
     const FINALIZER: &str = "example.com/clean-up";
     let shop = Shop::open(t).await?;
     shop.source("pinned").await?;

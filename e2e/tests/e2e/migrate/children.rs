@@ -24,7 +24,7 @@ const KINDS: &str = "statefulsets,pods,pvc,services,serviceaccounts,configmaps,s
                      networkpolicies,dnsendpoints.dns.example.com";
 
 /// Creates what an operator would for `owner`, and returns once it runs.
-async fn deploy(t: &Scene, owner: &Value) -> Result<()> {
+async fn deploy(t: &TestContext, owner: &Value) -> Result<()> {
     let labels = json!({"app": "books"});
     let pod = json!({"nodeSelector": {fleetwright_sim::POOL: fleetwright_sim::SHARED_POOL}, "containers": [{"name": "main", "image": V1}]});
     let set = json!({"replicas": 2, "serviceName": "books", "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
@@ -60,7 +60,7 @@ async fn deploy(t: &Scene, owner: &Value) -> Result<()> {
 }
 
 /// The UID of each object that [`deploy`] made, and of its Pods.
-async fn uids(t: &Scene) -> Result<BTreeMap<String, Value>> {
+async fn uids(t: &TestContext) -> Result<BTreeMap<String, Value>> {
     let list: Value = serde_json::from_str(&t.kubectl(&["get", KINDS, "-o=json"]).await?)?;
     let all = list["items"].as_array().into_iter().flatten();
     let entry = |it: &Value| {
@@ -69,7 +69,7 @@ async fn uids(t: &Scene) -> Result<BTreeMap<String, Value>> {
     Ok(all.map(entry).filter(|(name, _)| name.contains("books")).collect())
 }
 
-async fn await_collection(t: &Scene) -> Result<()> {
+async fn await_collection(t: &TestContext) -> Result<()> {
     t.eventually("the children to be collected", async || {
         let left = uids(t).await?;
         ensure!(left.is_empty(), "{:?} are left", left.keys());
@@ -78,7 +78,7 @@ async fn await_collection(t: &Scene) -> Result<()> {
     .await
 }
 
-async fn children_outlive_the_source_and_go_with_the_target(t: &Scene) -> Result<()> {
+async fn children_outlive_the_source_and_go_with_the_target(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     deploy(t, &shop.source("main").await?).await?;
     let before = uids(t).await?;
@@ -95,7 +95,7 @@ async fn children_outlive_the_source_and_go_with_the_target(t: &Scene) -> Result
     await_collection(t).await
 }
 
-async fn control_a_plain_copy_loses_them(t: &Scene) -> Result<()> {
+async fn control_a_plain_copy_loses_them(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     deploy(t, &shop.source("main").await?).await?;
 
@@ -105,7 +105,7 @@ async fn control_a_plain_copy_loses_them(t: &Scene) -> Result<()> {
     await_collection(t).await
 }
 
-async fn a_child_keeps_its_other_owners_and_may_itself_be_migrating(t: &Scene) -> Result<()> {
+async fn a_child_keeps_its_other_owners_and_may_itself_be_migrating(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let (outer, inner) = (shop.source("outer").await?, shop.source("inner").await?);
     shop.edit(OLD, "inner", json!({"metadata": {"ownerReferences": [reference(&outer, true)]}}))
@@ -128,7 +128,7 @@ async fn a_child_keeps_its_other_owners_and_may_itself_be_migrating(t: &Scene) -
     Ok(())
 }
 
-async fn children_that_come_or_change_meanwhile_move_too(t: &Scene) -> Result<()> {
+async fn children_that_come_or_change_meanwhile_move_too(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let source = shop.source("main").await?;
     shop.child("main-gone", &source).await?;
@@ -168,14 +168,14 @@ async fn check_blocked_until_ignored(shop: &mut Shop<'_>, group: &str, named: &s
     Ok(())
 }
 
-async fn a_kind_that_cannot_be_listed_blocks_the_mark(t: &Scene) -> Result<()> {
+async fn a_kind_that_cannot_be_listed_blocks_the_mark(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let lists = |call: &Call| call.is(Verb::List, "dnsendpoints");
     let _refusal = shop.proxy.inject(Trouble::Status(403), usize::MAX, lists);
     check_blocked_until_ignored(&mut shop, "dns.example.com", "DNSEndpoint.dns.example.com").await
 }
 
-async fn a_group_that_is_down_blocks_the_mark(t: &Scene) -> Result<()> {
+async fn a_group_that_is_down_blocks_the_mark(t: &TestContext) -> Result<()> {
     let (mut shop, group) = (Shop::open(t).await?, "down.example.com");
     // There is no such Service, so the API server calls nothing.
     let spec = json!({"group": group, "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1,
@@ -193,7 +193,7 @@ async fn a_group_that_is_down_blocks_the_mark(t: &Scene) -> Result<()> {
     t.kubectl(&["delete", "apiservice", &name]).await.and(outcome)
 }
 
-async fn a_child_that_is_taken_back_is_reported_and_left(t: &Scene) -> Result<()> {
+async fn a_child_that_is_taken_back_is_reported_and_left(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let source = shop.source("main").await?;
     let mut scans = 0;

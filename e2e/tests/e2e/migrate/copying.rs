@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_target_gets_all_but_the_tracking_keys(t: &Scene) -> Result<()> {
+async fn a_target_gets_all_but_the_tracking_keys(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let parent = json!(
         t.create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "parent"}}))
@@ -63,7 +63,7 @@ async fn a_target_gets_all_but_the_tracking_keys(t: &Scene) -> Result<()> {
 }
 
 async fn a_source_that_would_be_invalid_or_lose_a_value_is_left_wholly_alone(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let shop = Shop::open(t).await?;
     for (name, patch) in [
@@ -95,7 +95,7 @@ async fn a_source_that_would_be_invalid_or_lose_a_value_is_left_wholly_alone(
     shop.edit(OLD, "leaving", json!({"metadata": {"finalizers": null}})).await
 }
 
-async fn a_target_that_exists_is_taken_only_if_it_is_the_same(t: &Scene) -> Result<()> {
+async fn a_target_that_exists_is_taken_only_if_it_is_the_same(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     for (name, size) in [("same", 3), ("other", 4)] {
         shop.source(name).await?;
@@ -118,7 +118,7 @@ async fn a_target_that_exists_is_taken_only_if_it_is_the_same(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn a_dry_run_prints_the_tree_and_writes_nothing(t: &Scene) -> Result<()> {
+async fn a_dry_run_prints_the_tree_and_writes_nothing(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     shop.child("more", &shop.source("main").await?).await?;
     shop.source("unselected").await?;
@@ -141,7 +141,7 @@ async fn a_dry_run_prints_the_tree_and_writes_nothing(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn cluster_scoped_objects_move_and_cannot_be_migrated_back(t: &Scene) -> Result<()> {
+async fn cluster_scoped_objects_move_and_cannot_be_migrated_back(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let [old, new] = ["old", "new"].map(|it| format!("{it}.{}.test", t.namespace));
     install(t, vec![open_crd(&old, "Pool", "Cluster"), open_crd(&new, "Pool", "Cluster")]).await?;
@@ -167,7 +167,7 @@ async fn cluster_scoped_objects_move_and_cannot_be_migrated_back(t: &Scene) -> R
     Ok(())
 }
 
-async fn a_migration_that_cannot_work_gets_an_error_and_no_write(t: &Scene) -> Result<()> {
+async fn a_migration_that_cannot_work_gets_an_error_and_no_write(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     shop.source("main").await?;
     let (good, own) = (shop.migration.clone(), format!("{GROUP}/v1alpha1"));

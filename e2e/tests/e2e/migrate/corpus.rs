@@ -8,7 +8,7 @@ pub(super) fn tests() -> Tests {
     tests![traefik_moves_to_its_new_group, a_karpenter_provisioner_becomes_a_node_pool]
 }
 
-async fn install_pair(t: &Scene, name: &str) -> Result<()> {
+async fn install_pair(t: &TestContext, name: &str) -> Result<()> {
     let folder = fleetwright_cluster::repository_root().join("../shared/crd-corpus").join(name);
     let mut crds = Vec::new();
     for file in ["old.yaml", "new.yaml"] {
@@ -40,11 +40,11 @@ async fn stock(
     Ok(())
 }
 
-async fn spec_of(t: &Scene, resource: &str) -> Result<Value> {
+async fn spec_of(t: &TestContext, resource: &str) -> Result<Value> {
     Ok(serde_json::from_str(&t.kubectl(&["get", resource, "web", "-o=jsonpath={.spec}"]).await?)?)
 }
 
-async fn traefik_moves_to_its_new_group(t: &Scene) -> Result<()> {
+async fn traefik_moves_to_its_new_group(t: &TestContext) -> Result<()> {
     install_pair(t, "traefik-ingressroute-pure-group-rename").await?;
     install_pair(t, "traefik-middleware-group-rename").await?;
     let mut shop = Shop::open(t).await?;
@@ -73,7 +73,7 @@ async fn traefik_moves_to_its_new_group(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_karpenter_provisioner_becomes_a_node_pool(t: &Scene) -> Result<()> {
+async fn a_karpenter_provisioner_becomes_a_node_pool(t: &TestContext) -> Result<()> {
     install_pair(t, "karpenter-provisioner-to-nodepool").await?;
     let mut shop = Shop::open(t).await?;
     let requirements =

@@ -20,7 +20,9 @@ const CHILDREN: usize = 2;
 /// More than come before the last write to a child.
 const MOST_WRITES: usize = 12;
 
-async fn a_target_that_is_deleted_during_a_run_gives_its_children_back(t: &Scene) -> Result<()> {
+async fn a_target_that_is_deleted_during_a_run_gives_its_children_back(
+    t: &TestContext,
+) -> Result<()> {
     let shop = Shop::open(t).await?;
     let delete = async { Ok(shop.api(NEW).delete("main", &Default::default()).await.map(drop)?) };
 
@@ -43,7 +45,7 @@ async fn family(shop: &Shop<'_>, name: &str) -> Result<()> {
 
 /// For each write, owner and kind of deletion, kills the command in a family of its own and deletes
 /// that owner. One later run then has to give each family to the other owner.
-async fn sweep(t: &Scene, arguments: &[&str], [old, new]: [&str; 2]) -> Result<()> {
+async fn sweep(t: &TestContext, arguments: &[&str], [old, new]: [&str; 2]) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let (background, foreground) = (DeleteParams::background(), DeleteParams::foreground());
     // No finalizer delays a foreground deletion, so that is safe while each child has both owners.
@@ -112,18 +114,18 @@ async fn sweep(t: &Scene, arguments: &[&str], [old, new]: [&str; 2]) -> Result<(
 }
 
 async fn no_child_goes_with_an_owner_that_is_deleted_after_any_write_of_a_migration(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     sweep(t, &[], [OLD, NEW]).await
 }
 
 async fn no_child_goes_with_an_owner_that_is_deleted_after_any_write_of_a_revert(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     sweep(t, &["--revert"], [NEW, OLD]).await
 }
 
-async fn deleting_both_owners_deletes_the_children(t: &Scene) -> Result<()> {
+async fn deleting_both_owners_deletes_the_children(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let delete = async {
         for kind in [OLD, NEW] {

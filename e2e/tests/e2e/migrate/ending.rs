@@ -62,7 +62,7 @@ async fn beside_controller(
     tokio::select! { outcome = story => outcome, failure = controller => failure }
 }
 
-async fn migrated(t: &Scene) -> Result<Shop<'_>> {
+async fn migrated(t: &TestContext) -> Result<Shop<'_>> {
     let shop = Shop::open(t).await?;
     shop.source("main").await?;
     shop.migrate(&[]).await?.expect(0, &[]);
@@ -97,7 +97,7 @@ fn check_won_or_gave_up(output: &Output, won: &str) {
     }
 }
 
-async fn finish_runs_no_clean_up_and_removes_only_named_finalizers(t: &Scene) -> Result<()> {
+async fn finish_runs_no_clean_up_and_removes_only_named_finalizers(t: &TestContext) -> Result<()> {
     let shop = migrated(t).await?;
     let finish = ["--finish", "--remove-finalizer", FINALIZER];
     beside_controller(&shop, OLD, async {
@@ -115,7 +115,7 @@ async fn finish_runs_no_clean_up_and_removes_only_named_finalizers(t: &Scene) ->
     Ok(())
 }
 
-async fn revert_runs_no_clean_up(t: &Scene) -> Result<()> {
+async fn revert_runs_no_clean_up(t: &TestContext) -> Result<()> {
     let shop = migrated(t).await?;
     shop.child("born-later", &shop.get(NEW, "main").await?).await?;
     beside_controller(&shop, NEW, async {
@@ -137,7 +137,7 @@ async fn revert_runs_no_clean_up(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn control_a_deletion_by_hand_runs_the_clean_up(t: &Scene) -> Result<()> {
+async fn control_a_deletion_by_hand_runs_the_clean_up(t: &TestContext) -> Result<()> {
     let shop = migrated(t).await?;
     beside_controller(&shop, OLD, async {
         shop.api(OLD).delete("main", &Default::default()).await?;
@@ -149,7 +149,7 @@ async fn control_a_deletion_by_hand_runs_the_clean_up(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn finish_refuses_a_source_that_anything_still_rests_on(t: &Scene) -> Result<()> {
+async fn finish_refuses_a_source_that_anything_still_rests_on(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let (parent, templated) = (shop.source("parent").await?, shop.source("templated").await?);
     shop.source("edited").await?;
@@ -179,7 +179,7 @@ async fn finish_refuses_a_source_that_anything_still_rests_on(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn revert_keeps_a_target_that_was_edited_or_has_no_source(t: &Scene) -> Result<()> {
+async fn revert_keeps_a_target_that_was_edited_or_has_no_source(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     for name in ["edited", "widowed"] {
         shop.source(name).await?;

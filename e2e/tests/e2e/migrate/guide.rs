@@ -12,7 +12,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
+async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
     let group = format!("{}.guide.test", t.namespace);
     let folder = t.folder().join(&group);
     std::fs::create_dir(&folder)?;
@@ -34,7 +34,7 @@ async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_shim_needs_no_cluster_or_no_old_crd(t: &Scene) -> Result<()> {
+async fn a_shim_needs_no_cluster_or_no_old_crd(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let files =
         format!("{}---\n{}", example("crds.yaml", GROUP)?, example("migration.yaml", GROUP)?);
@@ -53,7 +53,7 @@ async fn a_shim_needs_no_cluster_or_no_old_crd(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_terminal_shows_a_bar_and_a_pipe_only_lines(t: &Scene) -> Result<()> {
+async fn a_terminal_shows_a_bar_and_a_pipe_only_lines(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     shop.source("first").await?;
     shop.source("second").await?;

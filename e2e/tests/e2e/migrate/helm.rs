@@ -33,7 +33,7 @@ struct Release<'a> {
     chart: String,
 }
 
-async fn migrated(t: &Scene, version: Program) -> Result<Release<'_>> {
+async fn migrated(t: &TestContext, version: Program) -> Result<Release<'_>> {
     let mut shop = Shop::open(t).await?;
     let helm = Helm::with_kubeconfig(t.kubeconfig(), version, &t.namespace).await?;
     let chart = t.folder().join(format!("{}-chart", t.namespace));
@@ -76,7 +76,7 @@ impl Release<'_> {
 }
 
 /// Helm 3 patches only what differs between two of its own manifests.
-async fn helm_3_takes_over_a_target(t: &Scene) -> Result<()> {
+async fn helm_3_takes_over_a_target(t: &TestContext) -> Result<()> {
     let release = migrated(t, Program::Helm).await?;
     for (asked, stored) in [(5, 4), (5, 4), (6, 6)] {
         let spec = json!({"size": asked, "superuser": true, "clusterID": "default"});
@@ -92,12 +92,12 @@ async fn check_taken_over_whole(release: &Release<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn helm_4_takes_over_a_target(t: &Scene) -> Result<()> {
+async fn helm_4_takes_over_a_target(t: &TestContext) -> Result<()> {
     check_taken_over_whole(&migrated(t, Program::Helm4).await?).await
 }
 
 async fn a_target_whose_fields_are_still_ours_is_handed_over_by_the_next_run(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let release = migrated(t, Program::Helm4).await?;
     let ours = json!({"manager": "fleetwright", "operation": "Update", "apiVersion": format!("{GROUP}/v1alpha1"),

@@ -23,10 +23,10 @@ pub(super) fn tests() -> Tests {
 const NAME: &str = "books-operator";
 
 /// The Deployment of a stand-in for the new Kind's controller.
-pub(super) struct Controller<'a>(&'a Scene);
+pub(super) struct Controller<'a>(&'a TestContext);
 
 impl<'a> Controller<'a> {
-    async fn start(t: &'a Scene) -> Result<Self> {
+    async fn start(t: &'a TestContext) -> Result<Self> {
         let labels = json!({"app": NAME});
         let pod = json!({"nodeSelector": {fleetwright_sim::POOL: fleetwright_sim::SHARED_POOL}, "containers": [{"name": "main", "image": V1}]});
         let spec = json!({"replicas": 2, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
@@ -118,13 +118,15 @@ async fn race(shop: &Shop<'_>, controller: &Controller<'_>) -> Result<(bool, Val
     Ok((t.get::<Secret>("keys").await?.uid() == keys, phase))
 }
 
-async fn without_a_hold_keys_are_rotated_and_a_backup_fails_for_good(t: &Scene) -> Result<()> {
+async fn without_a_hold_keys_are_rotated_and_a_backup_fails_for_good(
+    t: &TestContext,
+) -> Result<()> {
     let (shop, controller) = (Shop::open(t).await?, Controller::start(t).await?);
     assert_eq!(race(&shop, &controller).await?, (false, json!("Failed")));
     Ok(())
 }
 
-async fn with_a_hold_neither_happens(t: &Scene) -> Result<()> {
+async fn with_a_hold_neither_happens(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
 
@@ -138,7 +140,7 @@ async fn with_a_hold_neither_happens(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn it_stops_writing_when_a_controller_is_scaled_back_up(t: &Scene) -> Result<()> {
+async fn it_stops_writing_when_a_controller_is_scaled_back_up(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
@@ -157,7 +159,9 @@ async fn it_stops_writing_when_a_controller_is_scaled_back_up(t: &Scene) -> Resu
     Ok(())
 }
 
-async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(t: &Scene) -> Result<()> {
+async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(
+    t: &TestContext,
+) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
@@ -201,7 +205,7 @@ async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(t: &Scen
     Ok(())
 }
 
-async fn a_broken_hold_stops_a_large_family_midway(t: &Scene) -> Result<()> {
+async fn a_broken_hold_stops_a_large_family_midway(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
 
@@ -212,7 +216,7 @@ async fn a_broken_hold_stops_a_large_family_midway(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_run_that_is_refused_restores_what_a_killed_one_held(t: &Scene) -> Result<()> {
+async fn a_run_that_is_refused_restores_what_a_killed_one_held(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;

@@ -27,7 +27,7 @@ async fn kill_and_resume(shop: &Shop<'_>, nth: usize, arguments: &[&str]) -> Res
     Ok(killed)
 }
 
-async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
+async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.child("more", &shop.source("main").await?).await?;
@@ -69,7 +69,7 @@ async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &Scene) -> Resul
     bail!("they never ran to their end")
 }
 
-async fn finish_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
+async fn finish_resumes_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     for nth in 1..MOST_WRITES {
         let names = ["a", "b"].map(|it| format!("{it}{nth}"));

@@ -79,7 +79,7 @@ impl<'a> Live<'a> {
     }
 }
 
-async fn it_follows_the_sources_while_it_exists(t: &Scene) -> Result<()> {
+async fn it_follows_the_sources_while_it_exists(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     shop.source("main").await?;
     let live = Live::start(&shop, &[]).await?;
@@ -123,7 +123,7 @@ async fn it_follows_the_sources_while_it_exists(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn it_plans_migrates_and_reverts_with_the_narrow_role(t: &Scene) -> Result<()> {
+async fn it_plans_migrates_and_reverts_with_the_narrow_role(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
@@ -148,7 +148,7 @@ async fn it_plans_migrates_and_reverts_with_the_narrow_role(t: &Scene) -> Result
     controller.check_restored().await.and(live.delete().await)
 }
 
-async fn the_operator_has_no_rights_of_its_own(t: &Scene) -> Result<()> {
+async fn the_operator_has_no_rights_of_its_own(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     shop.source("main").await?;
     let (account, user) = (t.namespace.clone(), format!("--as={}", t.account.user()));
@@ -170,7 +170,7 @@ async fn the_operator_has_no_rights_of_its_own(t: &Scene) -> Result<()> {
     live.delete().await
 }
 
-async fn one_that_cannot_work_is_stalled_or_refused(t: &Scene) -> Result<()> {
+async fn one_that_cannot_work_is_stalled_or_refused(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     shop.source("main").await?;
     let live = Live::prepare(&shop, &[]).await?;
@@ -199,7 +199,9 @@ async fn one_that_cannot_work_is_stalled_or_refused(t: &Scene) -> Result<()> {
 }
 
 /// A shop whose migration cannot end, since one kind cannot be listed.
-async fn stuck(t: &Scene) -> Result<(Shop<'_>, Controller<'_>, fleetwright_proxy::Injection)> {
+async fn stuck(
+    t: &TestContext,
+) -> Result<(Shop<'_>, Controller<'_>, fleetwright_proxy::Injection)> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
@@ -207,7 +209,7 @@ async fn stuck(t: &Scene) -> Result<(Shop<'_>, Controller<'_>, fleetwright_proxy
     Ok((shop, controller, t.proxy.inject(Trouble::Status(500), usize::MAX, lists)))
 }
 
-async fn a_hold_outlives_the_operator_and_ends_with_its_migration(t: &Scene) -> Result<()> {
+async fn a_hold_outlives_the_operator_and_ends_with_its_migration(t: &TestContext) -> Result<()> {
     let (shop, controller, outage) = stuck(t).await?;
     let restored =
         async || t.eventually("the controller", async || controller.check_restored().await).await;
@@ -246,7 +248,7 @@ async fn a_hold_outlives_the_operator_and_ends_with_its_migration(t: &Scene) -> 
     controller.check_restored().await.and(live.delete().await)
 }
 
-async fn a_hold_that_timed_out_or_was_broken_is_not_taken_again(t: &Scene) -> Result<()> {
+async fn a_hold_that_timed_out_or_was_broken_is_not_taken_again(t: &TestContext) -> Result<()> {
     let (mut shop, controller, outage) = stuck(t).await?;
     shop.migration["spec"]["holdTimeout"] = json!("3s");
     let live = Live::start(&shop, &[]).await?;
@@ -275,7 +277,7 @@ async fn a_hold_that_timed_out_or_was_broken_is_not_taken_again(t: &Scene) -> Re
     Ok(())
 }
 
-async fn a_release_that_is_denied_is_reported_and_tried_again(t: &Scene) -> Result<()> {
+async fn a_release_that_is_denied_is_reported_and_tried_again(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
@@ -290,7 +292,7 @@ async fn a_release_that_is_denied_is_reported_and_tried_again(t: &Scene) -> Resu
     controller.check_restored().await.and(live.delete().await)
 }
 
-async fn a_forsaken_hold_ends_although_another_cannot(t: &Scene) -> Result<()> {
+async fn a_forsaken_hold_ends_although_another_cannot(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     let holder = json!({"caller": "Command", "until": "2020-01-01T00:00:00Z"});
@@ -308,7 +310,7 @@ async fn a_forsaken_hold_ends_although_another_cannot(t: &Scene) -> Result<()> {
     t.eventually("the controller", async || controller.check_restored().await).await
 }
 
-async fn a_refused_watch_is_counted_until_it_runs(t: &Scene) -> Result<()> {
+async fn a_refused_watch_is_counted_until_it_runs(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let counts = async |count: usize| {
         t.eventually(&format!("{count} refused watches"), async || {

@@ -21,7 +21,7 @@ pub(super) const NEW: &str = "Cluster";
 static INSTALLED: OnceCell<()> = OnceCell::const_new();
 
 pub(super) struct Shop<'a> {
-    pub(super) t: &'a Scene,
+    pub(super) t: &'a TestContext,
     pub(super) migration: Value,
     pub(super) proxy: Proxy,
     through_proxy: String,
@@ -48,7 +48,7 @@ pub(super) fn open_crd(group: &str, kind: &str, scope: &str) -> Value {
 }
 
 /// Creates CRDs, and waits until their Kinds can be listed.
-pub(super) async fn install(t: &Scene, crds: Vec<Value>) -> Result<()> {
+pub(super) async fn install(t: &TestContext, crds: Vec<Value>) -> Result<()> {
     for crd in &crds {
         t.create(crd.clone()).await?;
     }
@@ -78,7 +78,7 @@ pub(super) fn is_marked(source: &Value) -> bool {
 }
 
 impl<'a> Shop<'a> {
-    pub(super) async fn open(t: &'a Scene) -> Result<Self> {
+    pub(super) async fn open(t: &'a TestContext) -> Result<Self> {
         let mut crds: Vec<Value> = serde_saphyr::from_multiple(&example("crds.yaml", GROUP)?)?;
         crds.push(open_crd("dns.example.com", "DNSEndpoint", "Namespaced"));
         INSTALLED.get_or_try_init(|| install(t, crds)).await?;

@@ -21,7 +21,7 @@ pub(super) fn tests() -> Tests {
 
 /// Runs `story` while the shared CRD lacks these fields, and puts them back whatever happens.
 async fn while_lacking(
-    t: &Scene,
+    t: &TestContext,
     fields: &[&str],
     story: impl Future<Output = Result<()>>,
 ) -> Result<()> {
@@ -45,7 +45,9 @@ async fn while_lacking(
     outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-async fn an_outdated_crd_stops_all_but_force_deletes_until_it_is_upgraded(t: &Scene) -> Result<()> {
+async fn an_outdated_crd_stops_all_but_force_deletes_until_it_is_upgraded(
+    t: &TestContext,
+) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     let web = t.bucket("web").running().await?;
     let store = t.persistent("store").running().await?;
@@ -93,7 +95,7 @@ async fn an_outdated_crd_stops_all_but_force_deletes_until_it_is_upgraded(t: &Sc
 }
 
 /// Each new generation is acknowledged with one write, and that write causes no other.
-async fn check_status_settles(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
+async fn check_status_settles(t: &TestContext, fleet: &Fleet<'_>) -> Result<()> {
     let writes = || {
         let own = |call: &Call| call.resource == "fleets/status" && call.name == fleet.name;
         t.proxy.writes().into_iter().filter(|call| own(call) && call.code != Some(409)).count()
@@ -107,7 +109,7 @@ async fn check_status_settles(t: &Scene, fleet: &Fleet<'_>) -> Result<()> {
     Ok(())
 }
 
-async fn nothing_is_changed_while_the_crds_cannot_be_read(t: &Scene) -> Result<()> {
+async fn nothing_is_changed_while_the_crds_cannot_be_read(t: &TestContext) -> Result<()> {
     t.proxy.expect_refusals("customresourcedefinitions");
     let permission = withhold(t, "list", "customresourcedefinitions").await?;
     t.operator.start().await?;

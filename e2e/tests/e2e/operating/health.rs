@@ -12,7 +12,9 @@ pub(super) fn tests() -> Tests {
     .without_operator()
 }
 
-async fn a_reconcile_or_a_list_that_stands_still_fails_the_health_check(t: &Scene) -> Result<()> {
+async fn a_reconcile_or_a_list_that_stands_still_fails_the_health_check(
+    t: &TestContext,
+) -> Result<()> {
     let list = t.proxy.hold(|call| call.is(Verb::List, "services"));
     t.operator.start_with(&["--stall-timeout=1s"]).await?;
     serves(t, &t.operator, "/healthz", 503, "no progress in the list of Service").await?;
@@ -28,7 +30,7 @@ async fn a_reconcile_or_a_list_that_stands_still_fails_the_health_check(t: &Scen
     serves(t, &t.operator, "/healthz", 200, "ok").await
 }
 
-async fn a_lost_api_server_does_not_fail_the_health_check(t: &Scene) -> Result<()> {
+async fn a_lost_api_server_does_not_fail_the_health_check(t: &TestContext) -> Result<()> {
     t.operator.start_with(&["--stall-timeout=5s"]).await?;
     let last = t.proxy.cut_off_after_write(1);
     let queue = t.persistent("queue").create().await?;

@@ -7,7 +7,7 @@ pub(super) fn tests() -> Tests {
         .without_operator()
 }
 
-async fn two_installs_leave_each_other_alone(ours: &Scene) -> Result<()> {
+async fn two_installs_leave_each_other_alone(ours: &TestContext) -> Result<()> {
     ours.with_neighbour(async |theirs| {
         let installs = [(ours, theirs), (theirs, ours)];
         for (t, _) in installs {
@@ -38,7 +38,7 @@ async fn two_installs_leave_each_other_alone(ours: &Scene) -> Result<()> {
     .await
 }
 
-async fn of_two_installs_for_one_namespace_one_stands_back(first: &Scene) -> Result<()> {
+async fn of_two_installs_for_one_namespace_one_stands_back(first: &TestContext) -> Result<()> {
     first
         .with_neighbour(async |second| {
             first.operator.start_with(&["--leader-election=true"]).await?;

@@ -21,7 +21,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Makes the scene's operator the leader of a running fleet, and returns a standby.
-async fn two_replicas(t: &Scene) -> Result<(Fleet<'_>, Operator, Proxy)> {
+async fn two_replicas(t: &TestContext) -> Result<(Fleet<'_>, Operator, Proxy)> {
     t.operator.start_with(ELECT).await?;
     let queue = t.persistent("queue").running().await?;
     let (standby, proxy) = t.second_replica().await?;
@@ -34,7 +34,7 @@ fn lease_writes(proxy: &Proxy) -> Vec<Call> {
     proxy.lease_calls().into_iter().filter(|call| call.verb != Verb::Get).collect()
 }
 
-async fn lease_calls(t: &Scene, proxy: &Proxy, count: usize, code: u16) -> Result<()> {
+async fn lease_calls(t: &TestContext, proxy: &Proxy, count: usize, code: u16) -> Result<()> {
     t.eventually(&format!("{count} answers of {code} about the Lease"), async || {
         ensure!(proxy.lease_calls().iter().filter(|it| it.code == Some(code)).count() >= count);
         Ok(())
@@ -42,7 +42,7 @@ async fn lease_calls(t: &Scene, proxy: &Proxy, count: usize, code: u16) -> Resul
     .await
 }
 
-async fn check_stands_by(t: &Scene, operator: &Operator) -> Result<()> {
+async fn check_stands_by(t: &TestContext, operator: &Operator) -> Result<()> {
     logs(t, operator, "standing by").await?;
     exports(t, operator, "fleetwright_leader 0").await?;
     assert!(!operator.get("/metrics").await?.1.contains("fleetwright_fleet_"));
@@ -50,7 +50,9 @@ async fn check_stands_by(t: &Scene, operator: &Operator) -> Result<()> {
     Ok(())
 }
 
-async fn a_standby_only_reads_the_lease_until_the_leader_hands_it_over(t: &Scene) -> Result<()> {
+async fn a_standby_only_reads_the_lease_until_the_leader_hands_it_over(
+    t: &TestContext,
+) -> Result<()> {
     let (queue, standby, proxy) = two_replicas(t).await?;
     queue.reconciled().await?;
     check_stands_by(t, &standby).await?;
@@ -72,7 +74,7 @@ async fn a_standby_only_reads_the_lease_until_the_leader_hands_it_over(t: &Scene
 
 /// Only the lease is cut off, so nothing but the leader's own clock can stop its writes.
 async fn a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     let (queue, standby, proxy) = two_replicas(t).await?;
     let cut = t.proxy.inject(Trouble::Timeout, usize::MAX, |call| call.resource == "leases");
@@ -98,7 +100,7 @@ async fn a_leader_that_cannot_renew_stops_writing_before_the_lease_passes_on(
     Ok(())
 }
 
-async fn a_frozen_leader_writes_nothing_when_it_wakes(t: &Scene) -> Result<()> {
+async fn a_frozen_leader_writes_nothing_when_it_wakes(t: &TestContext) -> Result<()> {
     let (queue, standby, proxy) = two_replicas(t).await?;
     // It freezes in the middle of a reconcile that has a write to make.
     let read = t.proxy.hold(|call| call.reads("pods"));
@@ -118,7 +120,7 @@ async fn a_frozen_leader_writes_nothing_when_it_wakes(t: &Scene) -> Result<()> {
 }
 
 async fn a_missing_lease_permission_is_said_once_and_nothing_is_reconciled(
-    t: &Scene,
+    t: &TestContext,
 ) -> Result<()> {
     t.proxy.expect_refusals("leases");
     let permission = withhold(t, "create", "leases").await?;
@@ -141,7 +143,9 @@ async fn a_missing_lease_permission_is_said_once_and_nothing_is_reconciled(
     queue.ready().await.map(drop)
 }
 
-async fn without_an_election_it_works_at_once_and_holds_only_a_free_lease(t: &Scene) -> Result<()> {
+async fn without_an_election_it_works_at_once_and_holds_only_a_free_lease(
+    t: &TestContext,
+) -> Result<()> {
     let (leader, proxy) = t.second_replica().await?;
     leader.start_with(ELECT).await?;
     exports(t, &leader, "fleetwright_leader 1").await?;

@@ -19,7 +19,13 @@ pub(crate) fn tests() -> Tests {
 }
 
 /// Waits until a route answers with this status, and a body that holds `text`.
-async fn serves(t: &Scene, operator: &Operator, path: &str, code: u16, text: &str) -> Result<()> {
+async fn serves(
+    t: &TestContext,
+    operator: &Operator,
+    path: &str,
+    code: u16,
+    text: &str,
+) -> Result<()> {
     t.eventually(&format!("{path} to answer {code} with {text:?}"), async || {
         let answer = operator.get(path).await?;
         ensure!(answer.0 == code && answer.1.contains(text), "it answers {answer:?}");
@@ -29,18 +35,18 @@ async fn serves(t: &Scene, operator: &Operator, path: &str, code: u16, text: &st
 }
 
 /// Waits for a series with this value, written as `/metrics` has it.
-async fn exports(t: &Scene, operator: &Operator, sample: &str) -> Result<()> {
+async fn exports(t: &TestContext, operator: &Operator, sample: &str) -> Result<()> {
     serves(t, operator, "/metrics", 200, &format!("\n{sample}\n")).await
 }
 
 /// Waits until the operator has logged this text, and returns the line.
-async fn logs(t: &Scene, operator: &Operator, text: &str) -> Result<String> {
+async fn logs(t: &TestContext, operator: &Operator, text: &str) -> Result<String> {
     let line = || operator.log().lines().find(|line| line.contains(text)).map(str::to_owned);
     t.eventually(&format!("the log to say {text:?}"), async || line().context("it does not")).await
 }
 
 /// Waits until the operator has been refused so many times.
-async fn refused(t: &Scene, resource: &str, times: usize) -> Result<()> {
+async fn refused(t: &TestContext, resource: &str, times: usize) -> Result<()> {
     t.eventually(&format!("{times} refusals"), async || {
         let calls = t.proxy.calls().into_iter();
         ensure!(

@@ -19,7 +19,7 @@ pub(super) fn tests() -> Tests {
     cases.into_iter().fold(others, add).without_operator()
 }
 
-async fn a_fleet_is_blocked_without(t: &Scene, verb: &str, resource: &str) -> Result<()> {
+async fn a_fleet_is_blocked_without(t: &TestContext, verb: &str, resource: &str) -> Result<()> {
     t.with_neighbour(async |other| {
         let permission = serve_both_without(t, other, verb, resource).await?;
         let blocked = other.persistent("queue").create().await?;
@@ -36,7 +36,7 @@ async fn a_fleet_is_blocked_without(t: &Scene, verb: &str, resource: &str) -> Re
     .await
 }
 
-async fn fleets_that_cannot_be_listed_are_logged_once_and_counted(t: &Scene) -> Result<()> {
+async fn fleets_that_cannot_be_listed_are_logged_once_and_counted(t: &TestContext) -> Result<()> {
     t.with_neighbour(async |other| {
         let permission = serve_both_without(t, other, "list", "fleets").await?;
         let unseen = other.persistent("queue").create().await?;
@@ -57,8 +57,8 @@ async fn fleets_that_cannot_be_listed_are_logged_once_and_counted(t: &Scene) -> 
 
 /// Has the scene's operator serve `other` as well, with one permission less there.
 async fn serve_both_without(
-    t: &Scene,
-    other: &Scene,
+    t: &TestContext,
+    other: &TestContext,
     verb: &str,
     resource: &str,
 ) -> Result<Withheld> {
@@ -94,7 +94,7 @@ impl Withheld {
 }
 
 /// Takes one permission from the scene's account, and waits until that is in force.
-pub(super) async fn withhold(t: &Scene, verb: &str, resource: &str) -> Result<Withheld> {
+pub(super) async fn withhold(t: &TestContext, verb: &str, resource: &str) -> Result<Withheld> {
     let grants = |rule: &PolicyRule| {
         rule.verbs.iter().any(|it| it == verb)
             && rule.resources.iter().flatten().any(|it| it == resource)
@@ -116,7 +116,7 @@ pub(super) async fn withhold(t: &Scene, verb: &str, resource: &str) -> Result<Wi
 }
 
 /// The roles of the scene's account, as they are now.
-async fn roles(t: &Scene) -> Result<Vec<Withheld>> {
+async fn roles(t: &TestContext) -> Result<Vec<Withheld>> {
     let kind = |kind| ApiResource::from_gvk(&GroupVersionKind::gvk(RBAC, "v1", kind));
     let local = Api::namespaced_with(t.client.clone(), &t.namespace, &kind("Role"));
     let global = Api::<DynamicObject>::all_with(t.client.clone(), &kind("ClusterRole"));
@@ -134,7 +134,7 @@ async fn roles(t: &Scene) -> Result<Vec<Withheld>> {
     Ok(roles)
 }
 
-async fn await_verdict(t: &Scene, request: Value, allowed: bool) -> Result<()> {
+async fn await_verdict(t: &TestContext, request: Value, allowed: bool) -> Result<()> {
     let review = json!({
         "apiVersion": "authorization.k8s.io/v1",
         "kind": "SubjectAccessReview",

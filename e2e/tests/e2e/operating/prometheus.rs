@@ -20,14 +20,14 @@ fn read_chart_file(name: &str) -> Result<Value> {
 }
 
 /// Returns what promtool printed, or fails with what it complained of.
-async fn promtool(t: &Scene, arguments: &[&str], input: &str) -> Result<String> {
+async fn promtool(t: &TestContext, arguments: &[&str], input: &str) -> Result<String> {
     let output = t.run(Tools::new()?.path(Program::Promtool).await?, arguments, input).await?;
     ensure!(output.code == 0, "promtool {arguments:?}: {}{}", output.stdout, output.stderr);
     Ok(output.stdout)
 }
 
 /// Writes a file for Prometheus, to which JSON is YAML, and returns its path.
-fn write(t: &Scene, name: &str, content: &Value) -> Result<String> {
+fn write(t: &TestContext, name: &str, content: &Value) -> Result<String> {
     let path = t.folder().join(format!("{}-{name}", t.namespace));
     std::fs::write(&path, content.to_string())?;
     Ok(path.display().to_string())
@@ -45,14 +45,14 @@ fn queries(value: &Value) -> Vec<String> {
 }
 
 struct Prometheus<'t> {
-    t: &'t Scene,
+    t: &'t TestContext,
     url: String,
     process: Process,
 }
 
 impl<'t> Prometheus<'t> {
     /// Scrapes as the chart's ServiceMonitor has it do. Its rules are the chart's, without `for`.
-    async fn start(t: &'t Scene) -> Result<Self> {
+    async fn start(t: &'t TestContext) -> Result<Self> {
         let mut rules = read_chart_file("alerts.yaml")?;
         for group in rules["groups"].as_array_mut().into_iter().flatten() {
             group["rules"]
@@ -123,7 +123,7 @@ impl<'t> Prometheus<'t> {
     }
 }
 
-async fn alerts_and_the_dashboard_follow_what_happens_to_fleets(t: &Scene) -> Result<()> {
+async fn alerts_and_the_dashboard_follow_what_happens_to_fleets(t: &TestContext) -> Result<()> {
     let prometheus = Prometheus::start(t).await?;
     let gone = t.persistent("gone").with(json!({"replicas": 1, "deletionPolicy": "Delete"}));
     let gone = gone.running().await?;
@@ -163,7 +163,7 @@ async fn alerts_and_the_dashboard_follow_what_happens_to_fleets(t: &Scene) -> Re
 }
 
 /// The rules as they ship, on made-up series with one sample a minute.
-async fn alerts_wait_as_long_as_they_should(t: &Scene) -> Result<()> {
+async fn alerts_wait_as_long_as_they_should(t: &TestContext) -> Result<()> {
     let rules = chart_file("alerts.yaml").display().to_string();
     promtool(t, &["check", "rules", "--lint-fatal", &rules], "").await?;
     let down = |updated, paused| {

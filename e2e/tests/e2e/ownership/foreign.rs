@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
 const MARK: &str = "example.com/backup";
 
 /// Metadata as another controller would add it, as a patch.
-async fn foreign_metadata(t: &Scene) -> Result<Value> {
+async fn foreign_metadata(t: &TestContext) -> Result<Value> {
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "backup"}});
     let uid = t.create(owner).await?.uid();
     Ok(json!({"metadata": {
@@ -37,7 +37,7 @@ fn assert_kept(object: &impl ResourceExt) {
     assert!(object.owner_references().iter().any(|it| it.name == "backup"), "{name} lost an owner");
 }
 
-async fn foreign_metadata_and_fields_survive_every_kind_of_change(t: &Scene) -> Result<()> {
+async fn foreign_metadata_and_fields_survive_every_kind_of_change(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"isolation": {"clients": []}})).running().await?;
     let foreign = foreign_metadata(t).await?;
     queue.patch_object(foreign.clone()).await?;
@@ -79,7 +79,7 @@ async fn foreign_metadata_and_fields_survive_every_kind_of_change(t: &Scene) -> 
     Ok(())
 }
 
-async fn a_foreign_write_to_the_workload_survives_a_race_with_ours(t: &Scene) -> Result<()> {
+async fn a_foreign_write_to_the_workload_survives_a_race_with_ours(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let on_workload = |call: &Call| call.is_write() && call.resource == "statefulsets";
     let ours = t.proxy.hold(on_workload);
@@ -97,7 +97,7 @@ async fn a_foreign_write_to_the_workload_survives_a_race_with_ours(t: &Scene) ->
     Ok(())
 }
 
-async fn a_foreign_write_to_a_claim_survives_a_race_with_ours(t: &Scene) -> Result<()> {
+async fn a_foreign_write_to_a_claim_survives_a_race_with_ours(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let foreign = foreign_metadata(t).await?;
 
@@ -124,7 +124,7 @@ fn foreign_service(name: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name}, "spec": spec})
 }
 
-async fn a_foreign_service_of_the_same_name_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_foreign_service_of_the_same_name_is_left_alone(t: &TestContext) -> Result<()> {
     let theirs = t.create(foreign_service("queue")).await?;
 
     let queue = t.persistent("queue").create().await?;
@@ -137,7 +137,7 @@ async fn a_foreign_service_of_the_same_name_is_left_alone(t: &Scene) -> Result<(
     queue.ready().await.map(drop)
 }
 
-async fn a_foreign_workload_of_the_same_name_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_foreign_workload_of_the_same_name_is_left_alone(t: &TestContext) -> Result<()> {
     // Even our label does not make it ours.
     let labels = json!({"fleetwright.dev/fleet": "queue"});
     let pod = json!({"containers": [{"name": "legacy", "image": "legacy:1"}]});
@@ -163,7 +163,9 @@ async fn a_foreign_workload_of_the_same_name_is_left_alone(t: &Scene) -> Result<
     t.check_undisturbed().await
 }
 
-async fn a_foreign_object_that_appears_at_the_last_moment_is_left_alone(t: &Scene) -> Result<()> {
+async fn a_foreign_object_that_appears_at_the_last_moment_is_left_alone(
+    t: &TestContext,
+) -> Result<()> {
     let ours = t.proxy.hold(|call| call.is_write() && call.resource == "services");
     let queue = t.persistent("queue").create().await?;
 
@@ -176,7 +178,7 @@ async fn a_foreign_object_that_appears_at_the_last_moment_is_left_alone(t: &Scen
     Ok(())
 }
 
-async fn a_foreign_network_policy_is_not_removed(t: &Scene) -> Result<()> {
+async fn a_foreign_network_policy_is_not_removed(t: &TestContext) -> Result<()> {
     let policy = json!({
         "apiVersion": "networking.k8s.io/v1",
         "kind": "NetworkPolicy",

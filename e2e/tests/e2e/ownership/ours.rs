@@ -11,7 +11,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn what_leaves_the_fleet_leaves_its_children(t: &Scene) -> Result<()> {
+async fn what_leaves_the_fleet_leaves_its_children(t: &TestContext) -> Result<()> {
     let plain = t.persistent("queue").with(json!({"replicas": 1}));
     let client = json!({"name": "client", "port": 4222});
     let container =
@@ -42,7 +42,7 @@ async fn what_leaves_the_fleet_leaves_its_children(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn drift_in_our_fields_is_repaired(t: &Scene) -> Result<()> {
+async fn drift_in_our_fields_is_repaired(t: &TestContext) -> Result<()> {
     t.persistent("queue").running().await?;
     let ours = async || {
         let (clients, peers) =
@@ -72,7 +72,7 @@ async fn drift_in_our_fields_is_repaired(t: &Scene) -> Result<()> {
     .await
 }
 
-async fn drift_in_the_workload_is_undone_without_a_restart(t: &Scene) -> Result<()> {
+async fn drift_in_the_workload_is_undone_without_a_restart(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
 
     t.kubectl(&["set", "image", "statefulset/queue", "service=service:by-hand"]).await?;
@@ -88,7 +88,7 @@ async fn drift_in_the_workload_is_undone_without_a_restart(t: &Scene) -> Result<
     t.check_undisturbed().await
 }
 
-async fn deleted_children_come_back(t: &Scene) -> Result<()> {
+async fn deleted_children_come_back(t: &TestContext) -> Result<()> {
     t.persistent("queue").with(json!({"isolation": {"clients": []}})).running().await?;
     let children = ["service/queue", "service/queue-peers", "pdb/queue", "networkpolicy/queue"];
 

@@ -12,7 +12,7 @@ pub(super) fn tests() -> Tests {
 }
 
 /// Gives the operator fresh turns, before and after a restart. It may only acknowledge each one.
-async fn check_quiet(t: &Scene, fleets: &[&Fleet<'_>]) -> Result<()> {
+async fn check_quiet(t: &TestContext, fleets: &[&Fleet<'_>]) -> Result<()> {
     for fleet in fleets {
         fleet.reconciled().await?;
     }
@@ -36,7 +36,7 @@ async fn check_quiet(t: &Scene, fleets: &[&Fleet<'_>]) -> Result<()> {
     Ok(())
 }
 
-async fn settled_fleets_of_every_kind_cause_no_writes(t: &Scene) -> Result<()> {
+async fn settled_fleets_of_every_kind_cause_no_writes(t: &TestContext) -> Result<()> {
     let everything = json!({
         "isolation": {"clients": [{"podSelector": {}}]},
         "placement": {"zones": ["a", "b", "c"]},
@@ -50,7 +50,7 @@ async fn settled_fleets_of_every_kind_cause_no_writes(t: &Scene) -> Result<()> {
     check_quiet(t, &[&queue, &web, &cache]).await
 }
 
-async fn values_that_the_server_respells_cause_no_writes(t: &Scene) -> Result<()> {
+async fn values_that_the_server_respells_cause_no_writes(t: &TestContext) -> Result<()> {
     let container = json!({
         "name": "service",
         "image": V1,
@@ -70,7 +70,7 @@ async fn values_that_the_server_respells_cause_no_writes(t: &Scene) -> Result<()
     check_quiet(t, &[&queue.running().await?]).await
 }
 
-async fn admission_that_rewrites_the_template_causes_no_writes(t: &Scene) -> Result<()> {
+async fn admission_that_rewrites_the_template_causes_no_writes(t: &TestContext) -> Result<()> {
     send_images_to_a_mirror(t).await?;
     let queue = t.persistent("queue").running().await?;
     let web = t.bucket("web").running().await?;
@@ -85,7 +85,7 @@ async fn admission_that_rewrites_the_template_causes_no_writes(t: &Scene) -> Res
 }
 
 /// Has admission rewrite the image of each workload in the namespace.
-async fn send_images_to_a_mirror(t: &Scene) -> Result<()> {
+async fn send_images_to_a_mirror(t: &TestContext) -> Result<()> {
     const VERSION: &str = "admissionregistration.k8s.io/v1beta1";
     if t.client.list_api_group_resources(VERSION).await.is_err() {
         return skip("mutating admission policies need Kubernetes 1.34");
@@ -119,7 +119,7 @@ async fn send_images_to_a_mirror(t: &Scene) -> Result<()> {
     t.eventually("the policy to take effect", async || check_rewritten(t).await).await
 }
 
-async fn check_rewritten(t: &Scene) -> Result<()> {
+async fn check_rewritten(t: &TestContext) -> Result<()> {
     let labels = json!({"app": "probe"});
     let pod = json!({"containers": [{"name": "probe", "image": V1}]});
     let probe: Deployment =

@@ -14,14 +14,14 @@ pub(super) const TOKEN: &str = "example-profiler-token";
 pub(super) const TOKEN_SECRET: &str = "main-cluster-profiler-token";
 
 pub(super) struct Books<'a> {
-    t: &'a Scene,
+    t: &'a TestContext,
     pub(super) group: String,
     pub(super) folder: PathBuf,
 }
 
 impl<'a> Books<'a> {
     /// Copies the example's files, and installs nothing.
-    pub(super) fn copy(t: &'a Scene, label: &str) -> Result<Self> {
+    pub(super) fn copy(t: &'a TestContext, label: &str) -> Result<Self> {
         let group = format!("{label}.{}.example.com", t.namespace);
         let folder = t.folder().join(&group);
         std::fs::create_dir(&folder)?;
@@ -37,7 +37,7 @@ impl<'a> Books<'a> {
     }
 
     /// Release 1 with its objects, one of which has a status.
-    pub(super) async fn installed(t: &'a Scene, label: &str) -> Result<Self> {
+    pub(super) async fn installed(t: &'a TestContext, label: &str) -> Result<Self> {
         let books = Self::copy(t, label)?;
         books.install().await?;
         Ok(books)

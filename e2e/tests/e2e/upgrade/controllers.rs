@@ -21,7 +21,7 @@ pub(super) fn tests() -> Tests {
 const NAME: &str = "books-operator";
 
 /// A Deployment whose account has the rights of the Kind's controller.
-async fn run_controller(t: &Scene, books: &Books<'_>) -> Result<()> {
+async fn run_controller(t: &TestContext, books: &Books<'_>) -> Result<()> {
     t.kubectl(&["create", "serviceaccount", NAME]).await?;
     let rule = json!({"apiGroups": [books.group], "resources": ["clusters", "clusters/status"], "verbs": ["watch", "update"]});
     t.create(json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": {"name": NAME}, "rules": [rule]})).await?;
@@ -36,7 +36,7 @@ async fn run_controller(t: &Scene, books: &Books<'_>) -> Result<()> {
     await_pods(t).await
 }
 
-async fn await_pods(t: &Scene) -> Result<()> {
+async fn await_pods(t: &TestContext) -> Result<()> {
     t.eventually("the controller's Pods", async || {
         ensure!(t.names::<Pod>().await?.len() == 2, "they are not both there");
         Ok(())
@@ -44,13 +44,13 @@ async fn await_pods(t: &Scene) -> Result<()> {
     .await
 }
 
-fn hold_it(t: &Scene, books: &Books) -> Result<()> {
+fn hold_it(t: &TestContext, books: &Books) -> Result<()> {
     let hold =
         format!("  holdControllers: [{{namespace: {}, name: {NAME}}}]\n  fields:", t.namespace);
     books.edit("rules.yaml", "  fields:", &hold)
 }
 
-async fn replicas(t: &Scene) -> Result<Value> {
+async fn replicas(t: &TestContext) -> Result<Value> {
     Ok(t.json::<Deployment>(NAME).await?["spec"]["replicas"].take())
 }
 
@@ -60,7 +60,7 @@ async fn report_status(books: &Books<'_>, name: &str) -> Result<()> {
     Ok(books.api("v1alpha1").patch_status(name, &params, &status).await.map(drop)?)
 }
 
-async fn a_running_controller_is_found_by_its_rights(t: &Scene) -> Result<()> {
+async fn a_running_controller_is_found_by_its_rights(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     run_controller(t, &books).await?;
     let found = format!("Deployment {}/{NAME} is running", t.namespace);
@@ -76,7 +76,7 @@ async fn a_running_controller_is_found_by_its_rights(t: &Scene) -> Result<()> {
     books.check_upgraded().await
 }
 
-async fn a_held_controller_has_no_pod_while_values_move(t: &Scene) -> Result<()> {
+async fn a_held_controller_has_no_pod_while_values_move(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     run_controller(t, &books).await?;
     hold_it(t, &books)?;
@@ -99,7 +99,7 @@ async fn a_held_controller_has_no_pod_while_values_move(t: &Scene) -> Result<()>
     books.check_crd_is("old-crd.yaml").await
 }
 
-async fn a_hold_outlasts_a_kill_and_ends_with_a_rollback(t: &Scene) -> Result<()> {
+async fn a_hold_outlasts_a_kill_and_ends_with_a_rollback(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     run_controller(t, &books).await?;
@@ -120,7 +120,7 @@ async fn a_hold_outlasts_a_kill_and_ends_with_a_rollback(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn a_writer_is_noticed_before_the_first_write(t: &Scene) -> Result<()> {
+async fn a_writer_is_noticed_before_the_first_write(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
     let through = [through.as_str()];
@@ -141,7 +141,7 @@ async fn a_writer_is_noticed_before_the_first_write(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_writer_that_only_reacts_rolls_it_back_after_one_object(t: &Scene) -> Result<()> {
+async fn a_writer_that_only_reacts_rolls_it_back_after_one_object(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.get("v1alpha1", "main").await?["spec"].take();
     let (proxy, through) = detour(t).await?;

@@ -21,14 +21,14 @@ pub(super) fn tests() -> Tests {
 /// More than any run makes, so that a sweep that never ends fails.
 const MOST_WRITES: usize = 40;
 
-pub(super) async fn detour(t: &Scene) -> Result<(fleetwright_proxy::Proxy, String)> {
+pub(super) async fn detour(t: &TestContext) -> Result<(fleetwright_proxy::Proxy, String)> {
     let (proxy, kubeconfig) = t.detour().await?;
     Ok((proxy, format!("--kubeconfig={}", kubeconfig.display())))
 }
 
 /// Runs `command` until its `nth` write is made. Returns whether it made that many.
 pub(super) async fn killed_at(
-    t: &Scene,
+    t: &TestContext,
     nth: usize,
     command: impl AsyncFnOnce(&str) -> Result<fleetwright_e2e::Output>,
 ) -> Result<bool> {
@@ -44,7 +44,7 @@ pub(super) async fn killed_at(
     Ok(killed)
 }
 
-async fn an_upgrade_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
+async fn an_upgrade_resumes_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
     for nth in 1..MOST_WRITES {
         t.kubectl(&["delete", "secrets", "--all"]).await?;
         let books = Books::installed(t, &format!("n{nth}")).await?;
@@ -64,7 +64,7 @@ async fn an_upgrade_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
     bail!("it never ran to its end")
 }
 
-async fn a_restore_resumes_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
+async fn a_restore_resumes_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     for nth in 1..MOST_WRITES {
@@ -106,7 +106,7 @@ pub(super) async fn at(held: Held, meanwhile: impl Future<Output = Result<()>>) 
     meanwhile.await
 }
 
-async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &Scene) -> Result<()> {
+async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
     let through = [through.as_str(), "--allow-writers"];
@@ -136,7 +136,7 @@ async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &Scene) -> Resul
 }
 
 /// That is what an update does from a client that knows only the old shape.
-async fn a_moved_value_that_someone_removes_fails_it(t: &Scene) -> Result<()> {
+async fn a_moved_value_that_someone_removes_fails_it(t: &TestContext) -> Result<()> {
     for (label, moment) in [("bridge", seals as fn(&Call) -> bool), ("final", trims)] {
         t.kubectl(&["delete", "secrets", "--all"]).await?;
         let books = Books::installed(t, label).await?;
@@ -155,7 +155,7 @@ async fn a_moved_value_that_someone_removes_fails_it(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_value_with_no_rule_that_arrives_midway_stops_it(t: &Scene) -> Result<()> {
+async fn a_value_with_no_rule_that_arrives_midway_stops_it(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     books.patch("v1alpha1", "main", json!({"tracing": null})).await?;
     books.edit("rules.yaml", "spec.tracing", "spec.unused")?;
@@ -174,7 +174,7 @@ async fn a_value_with_no_rule_that_arrives_midway_stops_it(t: &Scene) -> Result<
     books.check_upgraded().await
 }
 
-async fn no_write_of_a_busy_neighbour_is_lost(t: &Scene) -> Result<()> {
+async fn no_write_of_a_busy_neighbour_is_lost(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
     let through = [through.as_str(), "--allow-writers"];

@@ -21,7 +21,7 @@ fn cluster(books: &Books, version: &str, spec: Value) -> Value {
 }
 
 /// `manager` applies on the server, and with no name kubectl applies on the client.
-async fn apply(t: &Scene, manager: Option<&str>, object: Value) -> Result<()> {
+async fn apply(t: &TestContext, manager: Option<&str>, object: Value) -> Result<()> {
     let manager = manager.map(|name| format!("--field-manager={name}"));
     let how = manager.iter().flat_map(|flag| ["--server-side", flag]);
     let arguments: Vec<_> = ["apply", "--validate=false", "-f=-"].into_iter().chain(how).collect();
@@ -35,7 +35,7 @@ async fn apply(t: &Scene, manager: Option<&str>, object: Value) -> Result<()> {
     Ok(())
 }
 
-async fn server_side_apply_goes_on_at_the_new_paths(t: &Scene) -> Result<()> {
+async fn server_side_apply_goes_on_at_the_new_paths(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     books.install_crd().await?;
     let old = json!({"admin": true, "endpoint": {"host": "a"}, "profiler": {"token": "secret"}});
@@ -63,7 +63,7 @@ async fn server_side_apply_goes_on_at_the_new_paths(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn each_list_item_keeps_its_owner(t: &Scene) -> Result<()> {
+async fn each_list_item_keeps_its_owner(t: &TestContext) -> Result<()> {
     let users = |key: &str, flag: &str| {
         let properties = json!({key: {"type": "string"}, flag: {"type": "boolean"}});
         let items = json!({"type": "object", "required": [key], "properties": properties});
@@ -96,7 +96,7 @@ async fn each_list_item_keeps_its_owner(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn client_side_apply_removes_a_moved_field(t: &Scene) -> Result<()> {
+async fn client_side_apply_removes_a_moved_field(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     books.install_crd().await?;
     apply(t, None, cluster(&books, "v1alpha1", json!({"size": 1, "admin": true}))).await?;
@@ -108,7 +108,7 @@ async fn client_side_apply_removes_a_moved_field(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn helm_4_upgrades_the_crd_and_its_objects_afterwards(t: &Scene) -> Result<()> {
+async fn helm_4_upgrades_the_crd_and_its_objects_afterwards(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     let helm = Helm::with_kubeconfig(t.kubeconfig(), Program::Helm4, &t.namespace).await?;
     let release = async |name: &str, manifest: &Value| {
@@ -148,7 +148,7 @@ async fn helm_4_upgrades_the_crd_and_its_objects_afterwards(t: &Scene) -> Result
     Ok(())
 }
 
-async fn entries_of_a_version_that_is_already_gone_are_mended(t: &Scene) -> Result<()> {
+async fn entries_of_a_version_that_is_already_gone_are_mended(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     books.install_crd().await?;
     apply(t, Some("git"), cluster(&books, "v1alpha1", json!({"size": 1}))).await?;

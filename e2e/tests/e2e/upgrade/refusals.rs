@@ -21,7 +21,7 @@ async fn refuses(books: &Books<'_>, code: i32, words: &[&str]) -> Result<()> {
     Ok(())
 }
 
-async fn rules_that_would_lose_or_break_something(t: &Scene) -> Result<()> {
+async fn rules_that_would_lose_or_break_something(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let rule = "drop: {path: spec.profiler.sampleRate}";
     let also = |other: &str| format!("{rule}\n    - {other}");
@@ -49,7 +49,7 @@ fn secret(name: &str, key: &str, value: &str) -> Value {
     json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": {key: value}})
 }
 
-async fn a_secret_that_is_someone_elses(t: &Scene) -> Result<()> {
+async fn a_secret_that_is_someone_elses(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     t.create(secret(TOKEN_SECRET, "token", "theirs")).await?;
 
@@ -59,7 +59,7 @@ async fn a_secret_that_is_someone_elses(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_reference_to_a_missing_secret_or_key(t: &Scene) -> Result<()> {
+async fn a_reference_to_a_missing_secret_or_key(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     let reference = "{type: object, properties: {name: {type: string}, key: {type: string}}}";
     books.edit(
@@ -84,7 +84,7 @@ async fn a_reference_to_a_missing_secret_or_key(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_backup_of_another_upgrade(t: &Scene) -> Result<()> {
+async fn the_backup_of_another_upgrade(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     books.upgrade(&[]).await?.expect(0, &[]);

@@ -15,14 +15,14 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn upgraded(t: &Scene) -> Result<(Books<'_>, Value)> {
+async fn upgraded(t: &TestContext) -> Result<(Books<'_>, Value)> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     books.upgrade(&[]).await?.expect(0, &[]);
     Ok((books, before))
 }
 
-async fn it_shows_and_brings_back_schema_and_values(t: &Scene) -> Result<()> {
+async fn it_shows_and_brings_back_schema_and_values(t: &TestContext) -> Result<()> {
     let (books, before) = upgraded(t).await?;
 
     books
@@ -38,7 +38,7 @@ async fn it_shows_and_brings_back_schema_and_values(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn an_edited_object_is_reported_and_not_overwritten(t: &Scene) -> Result<()> {
+async fn an_edited_object_is_reported_and_not_overwritten(t: &TestContext) -> Result<()> {
     let (books, mut before) = upgraded(t).await?;
     books.patch("v1", "main", json!({"size": 9})).await?;
     let edited = books.get("v1", "main").await?["spec"].take();
@@ -53,7 +53,7 @@ async fn an_edited_object_is_reported_and_not_overwritten(t: &Scene) -> Result<(
     books.check_crd_is("old-crd.yaml").await
 }
 
-async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &Scene) -> Result<()> {
+async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &TestContext) -> Result<()> {
     let (books, _) = upgraded(t).await?;
     books.patch("v1", "main", json!({"superuser": false})).await?;
     books.patch("v1", "reports", json!({"endpoints": [{"host": "new"}]})).await?;
@@ -72,7 +72,7 @@ async fn a_value_that_only_the_new_schema_holds_is_not_given_up(t: &Scene) -> Re
     Ok(())
 }
 
-async fn with_no_terminal_it_needs_yes(t: &Scene) -> Result<()> {
+async fn with_no_terminal_it_needs_yes(t: &TestContext) -> Result<()> {
     let (books, _) = upgraded(t).await?;
 
     let output = books.run(&["restore", &books.path("backup")], &["-o=json"]).await?;
@@ -83,7 +83,7 @@ async fn with_no_terminal_it_needs_yes(t: &Scene) -> Result<()> {
     books.check_upgraded().await
 }
 
-async fn a_backup_with_only_the_first_keys_of_format_1_restores(t: &Scene) -> Result<()> {
+async fn a_backup_with_only_the_first_keys_of_format_1_restores(t: &TestContext) -> Result<()> {
     let (books, before) = upgraded(t).await?;
     let folder = books.folder.join(format!("backup/clusters.{}", books.group));
     for (file, keys) in
@@ -104,7 +104,7 @@ async fn a_backup_with_only_the_first_keys_of_format_1_restores(t: &Scene) -> Re
     books.check_crd_is("old-crd.yaml").await
 }
 
-async fn a_folder_that_is_no_backup_is_named(t: &Scene) -> Result<()> {
+async fn a_folder_that_is_no_backup_is_named(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     books.restore(&[]).await?.expect(2, &["cannot use the backup at"]);
     std::fs::create_dir_all(books.folder.join("backup/some.crd"))?;

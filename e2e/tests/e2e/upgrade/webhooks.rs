@@ -30,7 +30,7 @@ fn strip(object: &mut Value, parent: &str, field: &str) -> Result<(), String> {
     Ok(())
 }
 
-async fn a_webhook_that_does_not_know_the_new_shape_rolls_it_back(t: &Scene) -> Result<()> {
+async fn a_webhook_that_does_not_know_the_new_shape_rolls_it_back(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     let cases: [(Admit, &str); 4] = [
@@ -73,7 +73,7 @@ async fn a_webhook_that_does_not_know_the_new_shape_rolls_it_back(t: &Scene) -> 
     books.check_upgraded().await
 }
 
-async fn what_a_webhook_does_to_any_write_is_found_before_the_first(t: &Scene) -> Result<()> {
+async fn what_a_webhook_does_to_any_write_is_found_before_the_first(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, through) = detour(t).await?;
     let cases: [(Admit, &str); 3] = [
@@ -91,7 +91,7 @@ async fn what_a_webhook_does_to_any_write_is_found_before_the_first(t: &Scene) -
     Ok(())
 }
 
-async fn a_webhook_that_stamps_each_write_is_no_obstacle(t: &Scene) -> Result<()> {
+async fn a_webhook_that_stamps_each_write_is_no_obstacle(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let stamp: Admit = |request, object| {
         object["metadata"]["annotations"]["example.com/request"] = request["uid"].clone();
@@ -106,7 +106,7 @@ async fn a_webhook_that_stamps_each_write_is_no_obstacle(t: &Scene) -> Result<()
     Ok(())
 }
 
-async fn an_injected_ca_bundle_stays_while_its_injector_runs(t: &Scene) -> Result<()> {
+async fn an_injected_ca_bundle_stays_while_its_injector_runs(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     let webhook = Webhook::converting(|_| ()).await?;
     let mut client = webhook.client_config();

@@ -18,7 +18,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn every_value_reaches_its_new_place(t: &Scene) -> Result<()> {
+async fn every_value_reaches_its_new_place(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let uid = books.get("v1alpha1", "main").await?["metadata"]["uid"].take();
 
@@ -41,7 +41,7 @@ async fn every_value_reaches_its_new_place(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
+async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
 
     let output = t.script(&books.folder, &commands_in("upgrade-crds.md")?.concat()).await?;
@@ -55,7 +55,7 @@ async fn the_commands_in_the_guide_work(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn the_backup_stays_out_of_git(t: &Scene) -> Result<()> {
+async fn the_backup_stays_out_of_git(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let script = "git init -q .
         upgrade='fleetwright upgrade -f new-crd.yaml --migration rules.yaml --settle=0s --quiet-period=0s'
@@ -79,7 +79,7 @@ async fn the_backup_stays_out_of_git(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_dry_run_writes_nothing(t: &Scene) -> Result<()> {
+async fn a_dry_run_writes_nothing(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let (proxy, kubeconfig) = t.detour().await?;
 
@@ -94,7 +94,7 @@ async fn a_dry_run_writes_nothing(t: &Scene) -> Result<()> {
     Ok(())
 }
 
-async fn a_value_that_rests_on_a_dropped_default_stays(t: &Scene) -> Result<()> {
+async fn a_value_that_rests_on_a_dropped_default_stays(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     books.edit(
         "old-crd.yaml",
@@ -122,7 +122,7 @@ async fn a_value_that_rests_on_a_dropped_default_stays(t: &Scene) -> Result<()> 
     books.check_upgraded().await
 }
 
-async fn a_field_can_become_a_list_in_place(t: &Scene) -> Result<()> {
+async fn a_field_can_become_a_list_in_place(t: &TestContext) -> Result<()> {
     let books = Books::installed(t, "a").await?;
     let before = books.contents("v1alpha1").await?;
     books.edit("new-crd.yaml", "endpoints:", "endpoint:")?;
@@ -137,7 +137,7 @@ async fn a_field_can_become_a_list_in_place(t: &Scene) -> Result<()> {
 }
 
 /// No API server of today lets a CRD take this setting, but one that began as `v1beta1` has it.
-async fn a_value_that_only_preserve_unknown_fields_keeps_can_move(t: &Scene) -> Result<()> {
+async fn a_value_that_only_preserve_unknown_fields_keeps_can_move(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
     books.edit("old-crd.yaml", ", default: standard", "")?;
     books.edit("old-crd.yaml", "admin: {type: boolean, default: false}", "")?;

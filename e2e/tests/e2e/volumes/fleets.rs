@@ -10,7 +10,9 @@ pub(super) fn tests() -> Tests {
         .and(tests![a_volume_returns_without_its_namespace_its_class_or_the_crd].without_operator())
 }
 
-async fn a_later_fleet_starts_on_volumes_that_the_first_release_retained(t: &Scene) -> Result<()> {
+async fn a_later_fleet_starts_on_volumes_that_the_first_release_retained(
+    t: &TestContext,
+) -> Result<()> {
     let manifest = t.persistent("my-queue").with(json!({"replicas": 2}));
     let queue = manifest.running().await?;
     let old = kept_volumes(t, &queue).await?;
@@ -36,7 +38,9 @@ async fn a_later_fleet_starts_on_volumes_that_the_first_release_retained(t: &Sce
     listed(t, &[]).await.map(drop)
 }
 
-async fn a_volume_returns_without_its_namespace_its_class_or_the_crd(t: &Scene) -> Result<()> {
+async fn a_volume_returns_without_its_namespace_its_class_or_the_crd(
+    t: &TestContext,
+) -> Result<()> {
     let name = format!("{}-gone", t.namespace);
     let record = json!({"namespace": name, "fleet": "queue", "fleetUid": "1", "member": "queue-0",
         "disk": "data", "keepFor": "168h"});

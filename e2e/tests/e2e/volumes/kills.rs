@@ -16,7 +16,7 @@ pub(super) fn tests() -> Tests {
 const MOST_WRITES: usize = 60;
 
 /// Runs `recover` until its `nth` write is made. Returns whether it made that many.
-async fn killed(t: &Scene, volume: &str, nth: usize) -> Result<bool> {
+async fn killed(t: &TestContext, volume: &str, nth: usize) -> Result<bool> {
     let (proxy, kubeconfig) = t.detour().await?;
     let kill = proxy.cut_off_after_write(nth);
     let line =
@@ -30,7 +30,7 @@ async fn killed(t: &Scene, volume: &str, nth: usize) -> Result<bool> {
 }
 
 /// The member changes between two volumes, and both are smaller than the StatefulSet's claims.
-async fn a_member_is_recovered_after_a_kill_at_any_write(t: &Scene) -> Result<()> {
+async fn a_member_is_recovered_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
     let disks =
         json!([{"name": "data", "mountPath": "/data", "size": "1Gi", "storageClassName": "fixed"}]);
     let queue =
@@ -71,7 +71,7 @@ async fn a_member_is_recovered_after_a_kill_at_any_write(t: &Scene) -> Result<()
     bail!("it never ran to its end")
 }
 
-async fn a_fleet_is_recovered_after_a_kill_at_every_write(t: &Scene) -> Result<()> {
+async fn a_fleet_is_recovered_after_a_kill_at_every_write(t: &TestContext) -> Result<()> {
     let manifest = t.persistent("queue").with(json!({"deletionPolicy": "Delete"}));
     let queue = manifest.running().await?;
     let old = kept_volumes(t, &queue).await?;

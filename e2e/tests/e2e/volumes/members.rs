@@ -16,7 +16,7 @@ pub(super) fn tests() -> Tests {
     ]
 }
 
-async fn a_member_gets_all_its_disks_back_and_waits_for_its_peers(t: &Scene) -> Result<()> {
+async fn a_member_gets_all_its_disks_back_and_waits_for_its_peers(t: &TestContext) -> Result<()> {
     let disk = |name| json!({"name": name, "mountPath": format!("/{name}"), "size": "1Gi"});
     let queue = t.persistent("queue").with(json!({"disks": [disk("data"), disk("log")]}));
     let queue = queue.running().await?;
@@ -24,9 +24,8 @@ async fn a_member_gets_all_its_disks_back_and_waits_for_its_peers(t: &Scene) -> 
     slip(t, &queue, 1, &["data", "log"]).await?;
     let interim = volumes_of(&queue).await?;
     install_protection(t, "claim").await?;
-    let rehearsal = ["delete", "pvc", "data-queue-1", "--dry-run=server"];
-    t.eventually("the policy", async || t.kubectl(&rehearsal).await.err().context("not yet"))
-        .await?;
+    let dry_run = ["delete", "pvc", "data-queue-1", "--dry-run=server"];
+    t.eventually("the policy", async || t.kubectl(&dry_run).await.err().context("not yet")).await?;
     queue.patch_object(json!({"metadata": {"annotations": {PAUSED: "true"}}})).await?;
     queue.fail(0, Fault::CrashLoop).await?;
     t.mark().await?;
@@ -41,7 +40,7 @@ async fn a_member_gets_all_its_disks_back_and_waits_for_its_peers(t: &Scene) -> 
     listed(t, &[interim[1].clone(), interim[4].clone()]).await.map(drop)
 }
 
-async fn the_displaced_disk_gets_a_week_though_the_fleet_keeps_none(t: &Scene) -> Result<()> {
+async fn the_displaced_disk_gets_a_week_though_the_fleet_keeps_none(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = kept_volumes(t, &queue).await?.remove(2);
     t.operator.kill();
@@ -73,7 +72,7 @@ async fn the_displaced_disk_gets_a_week_though_the_fleet_keeps_none(t: &Scene) -
     Ok(())
 }
 
-async fn a_scaled_in_member_finds_its_volume_when_it_returns(t: &Scene) -> Result<()> {
+async fn a_scaled_in_member_finds_its_volume_when_it_returns(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = kept_volumes(t, &queue).await?.remove(2);
     queue.scale(2).await?;
@@ -91,7 +90,7 @@ async fn a_scaled_in_member_finds_its_volume_when_it_returns(t: &Scene) -> Resul
     Ok(())
 }
 
-async fn a_claim_that_found_no_volume_gets_the_kept_one(t: &Scene) -> Result<()> {
+async fn a_claim_that_found_no_volume_gets_the_kept_one(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(json!({"replicas": 1})).with_scheduling_gate();
     let queue = queue.create().await?;
     queue.admit(0).await?;

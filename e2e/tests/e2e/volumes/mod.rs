@@ -14,25 +14,25 @@ pub(crate) fn tests() -> Tests {
     kills::tests().and(fleets::tests()).and(members::tests()).and(release::tests())
 }
 
-async fn run(t: &Scene, line: &str) -> Result<Output> {
+async fn run(t: &TestContext, line: &str) -> Result<Output> {
     let arguments: Vec<_> = ["volumes"].into_iter().chain(line.split(' ')).collect();
     t.run(binary("fleetwright")?, &arguments, "").await
 }
 
-async fn recover(t: &Scene, volume: &str) -> Result<Output> {
+async fn recover(t: &TestContext, volume: &str) -> Result<Output> {
     run(t, &format!("recover {volume} --yes --timeout=90s")).await
 }
 
-fn api(t: &Scene) -> Api<PersistentVolume> {
+fn api(t: &TestContext) -> Api<PersistentVolume> {
     Api::all(t.client.clone())
 }
 
-async fn edit(t: &Scene, volume: &str, patch: Value) -> Result<()> {
+async fn edit(t: &TestContext, volume: &str, patch: Value) -> Result<()> {
     Ok(api(t).patch(volume, &Default::default(), &Patch::Merge(patch)).await.map(drop)?)
 }
 
 /// The volumes of all its disks, in the order of their claims' names, once each has its record.
-async fn kept_volumes(t: &Scene, fleet: &Fleet<'_>) -> Result<Vec<String>> {
+async fn kept_volumes(t: &TestContext, fleet: &Fleet<'_>) -> Result<Vec<String>> {
     let volumes = volumes_of(fleet).await?;
     for name in &volumes {
         t.eventually("a record on the volume", async || {
@@ -49,7 +49,7 @@ async fn volumes_of(fleet: &Fleet<'_>) -> Result<Vec<String>> {
 }
 
 /// Waits until `volumes list` shows just these as released, and returns their entries.
-async fn listed(t: &Scene, volumes: &[String]) -> Result<Vec<Value>> {
+async fn listed(t: &TestContext, volumes: &[String]) -> Result<Vec<Value>> {
     t.eventually("the volumes to be listed", async || {
         let report: Value = serde_json::from_str(&run(t, "list -o json").await?.stdout)?;
         let rows = report["volumes"].as_array().cloned().unwrap_or_default();
@@ -62,7 +62,7 @@ async fn listed(t: &Scene, volumes: &[String]) -> Result<Vec<Value>> {
 }
 
 /// Deletes claims and their member's Pod by hand, and waits until it is Ready on new ones.
-async fn slip(t: &Scene, fleet: &Fleet<'_>, ordinal: usize, disks: &[&str]) -> Result<()> {
+async fn slip(t: &TestContext, fleet: &Fleet<'_>, ordinal: usize, disks: &[&str]) -> Result<()> {
     for disk in disks {
         t.delete::<PersistentVolumeClaim>(&format!("{disk}-{}", fleet.member(ordinal))).await?;
     }

@@ -9,7 +9,7 @@ pub(super) fn tests() -> Tests {
     tests![only_what_was_confirmed_is_released]
 }
 
-async fn only_what_was_confirmed_is_released(t: &Scene) -> Result<()> {
+async fn only_what_was_confirmed_is_released(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = kept_volumes(t, &queue).await?;
     slip(t, &queue, 0, &["data"]).await?;

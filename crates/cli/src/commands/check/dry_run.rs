@@ -1,6 +1,6 @@
 //! Asking the API server whether it would take a CRD. Nothing is stored.
 
-use fleetwright_ownership::{Failure, Target};
+use fleetwright_ownership::{Failure, ObjectKey};
 use fleetwright_schema_check::{Crd, Finding, Rule, Severity};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
@@ -17,7 +17,7 @@ pub(super) async fn ask(
     new: &Crd,
 ) -> Result<Option<Finding>, &'static str> {
     let writer = cluster.writer().dry_run();
-    let target = Target::global::<CustomResourceDefinition>(new.name());
+    let target = ObjectKey::global::<CustomResourceDefinition>(new.name());
     let replaced = old.filter(|old| can_replace(old, new)).map(Crd::manifest);
     let answer = match replaced {
         Some(live) => writer.rewrite(&target, None, live, &overlaid(live, new)).await,

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use fleetwright_api_types::keys::{NEVER_PRUNED, VERSION};
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Error, Guard, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Error, ObjectKey, Precondition};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::ResourceExt;
 use semver::Version;
@@ -17,7 +17,7 @@ use crate::{cluster::Cluster, exit::Refused, output};
 
 /// One of our CRDs, and what the cluster had under its name.
 struct Crd {
-    target: Target,
+    target: ObjectKey,
     wanted: Value,
     installed: Option<Value>,
 }
@@ -32,7 +32,7 @@ pub(super) async fn run(cluster: &Cluster) -> Result<()> {
         Right::Leave(why) => return output::print(format_args!("Nothing is changed: {why}.")),
         Right::Refuse(why) => bail!(Refused(why)),
     }
-    let outdated = rehearse(cluster, &writer.dry_run(), crds).await?;
+    let outdated = dry_run_all(cluster, &writer.dry_run(), crds).await?;
     for crd in &outdated {
         if let Some(installed) = &crd.installed {
             loss::check(cluster, installed, &crd.wanted).await?;
@@ -47,10 +47,10 @@ pub(super) async fn run(cluster: &Cluster) -> Result<()> {
     output::print(format_args!("The CRDs are at {version}."))
 }
 
-async fn read(cluster: &Cluster, writer: &Writer) -> Result<Vec<Crd>> {
+async fn read(cluster: &Cluster, writer: &GuardedClient) -> Result<Vec<Crd>> {
     let mut crds = Vec::new();
     for crd in fleetwright_api_types::crds() {
-        let target = Target::global::<CustomResourceDefinition>(&crd.name_any());
+        let target = ObjectKey::global::<CustomResourceDefinition>(&crd.name_any());
         let installed = cluster.call(&format!("read {target}"), writer.get(&target)).await?;
         let mut wanted = serde_json::to_value(crd)?;
         wanted["metadata"]["annotations"][NEVER_PRUNED.0] = NEVER_PRUNED.1.into();
@@ -60,7 +60,11 @@ async fn read(cluster: &Cluster, writer: &Writer) -> Result<Vec<Crd>> {
 }
 
 /// Returns those that would change. If the API server refuses one, none has been written.
-async fn rehearse(cluster: &Cluster, dry_run: &Writer, crds: Vec<Crd>) -> Result<Vec<Crd>> {
+async fn dry_run_all(
+    cluster: &Cluster,
+    dry_run: &GuardedClient,
+    crds: Vec<Crd>,
+) -> Result<Vec<Crd>> {
     let content =
         |crd: &Value| [&crd["spec"], &crd["metadata"]["annotations"][VERSION]].map(Value::clone);
     let mut outdated = Vec::new();
@@ -75,13 +79,13 @@ async fn rehearse(cluster: &Cluster, dry_run: &Writer, crds: Vec<Crd>) -> Result
 
 impl Crd {
     /// Refused if someone has written it since it was judged, who may have been a newer version.
-    async fn apply(&self, cluster: &Cluster, writer: &Writer) -> Result<Value> {
-        let seen = self.installed.as_ref().map(Guard::as_read);
+    async fn apply(&self, cluster: &Cluster, writer: &GuardedClient) -> Result<Value> {
+        let seen = self.installed.as_ref().map(Precondition::as_read);
         let apply = writer.apply_unowned(&self.target, seen, self.wanted.clone());
         cluster.call(&format!("apply {}", self.target), apply).await
     }
 
-    async fn established(&self, writer: &Writer) -> Result<(), Error> {
+    async fn established(&self, writer: &GuardedClient) -> Result<(), Error> {
         loop {
             let live: Value = writer.get(&self.target).await?.unwrap_or_default();
             let mut conditions = live["status"]["conditions"].as_array().into_iter().flatten();

@@ -1,7 +1,7 @@
 //! Whether the objects that exist would survive one of our new CRDs.
 
 use anyhow::{Result, ensure};
-use fleetwright_ownership::Target;
+use fleetwright_ownership::ObjectKey;
 use fleetwright_schema_check::{Change, Crd, Report, Severity};
 use kube::api::{ApiResource, GroupVersionKind};
 use serde_json::Value;
@@ -35,7 +35,7 @@ async fn objects(cluster: &Cluster, crd: &Crd) -> Result<Vec<Value>> {
     let version = crd.readable_version().unwrap_or(crd.storage_version());
     let kind = GroupVersionKind::gvk(crd.group(), version.name(), crd.kind());
     let resource = ApiResource::from_gvk_with_plural(&kind, crd.plural());
-    let everywhere = Target { resource, namespace: None, name: String::new() };
+    let everywhere = ObjectKey { resource, namespace: None, name: String::new() };
     let writer = cluster.writer();
     cluster.run(&format!("list {}", crd.name()), writer.list_all(&everywhere)).await
 }

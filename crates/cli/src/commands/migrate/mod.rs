@@ -11,7 +11,7 @@ use std::{path::PathBuf, pin::pin};
 
 use anyhow::{Result, ensure};
 use fleetwright_api_types::MigrationMode;
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_migration::{Caller, Error, Goal, Rename, Report};
 use tokio::signal::unix::{SignalKind, signal};
 
@@ -23,7 +23,7 @@ use crate::{
     cluster::Connection,
     exit::Refused,
     output::{self, Format},
-    shift,
+    transition,
 };
 
 /// Move objects to another Kind, and their children with them, with nothing restarted
@@ -99,7 +99,7 @@ impl Args {
         printed
     }
 
-    fn jobs(&self, input: &Input, writer: &Writer) -> Result<Vec<Job>> {
+    fn jobs(&self, input: &Input, writer: &GuardedClient) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
         for Named { name, spec } in &input.migrations {
             let goal = match spec.mode() {
@@ -118,7 +118,7 @@ impl Args {
 }
 
 /// Everything is checked before the first job writes.
-async fn check(jobs: &[Job], input: &Input, writer: &Writer) -> Result<()> {
+async fn check(jobs: &[Job], input: &Input, writer: &GuardedClient) -> Result<()> {
     let live = rivals::list(writer).await;
     for (Job { name, goal, dry_run, rename }, migration) in jobs.iter().zip(&input.migrations) {
         rename.lists().await.map_err(|error| refuse(name, error))?;
@@ -132,7 +132,7 @@ async fn check(jobs: &[Job], input: &Input, writer: &Writer) -> Result<()> {
 }
 
 fn refuse(name: &str, error: Error) -> anyhow::Error {
-    shift::explain(error, "No source, target or child was changed.").context(name.to_owned())
+    transition::explain(error, "No source, target or child was changed.").context(name.to_owned())
 }
 
 /// A signal ends the run between two objects, so that the holds can still be released.
@@ -142,7 +142,7 @@ async fn run_until_signal(jobs: &[Job], reports: &mut Vec<Report>) -> Result<()>
         .into_iter()
         .collect::<Result<Vec<_>, _>>()?;
     let signalled = futures::future::select_all(signals.iter_mut().map(|it| Box::pin(it.recv())));
-    let mut work = pin!(shift::follow(async |progress| {
+    let mut work = pin!(transition::follow(async |progress| {
         for Job { goal, dry_run, rename, .. } in jobs {
             reports.push(match dry_run {
                 true => rename.plan(goal, progress).await?,
@@ -160,7 +160,7 @@ async fn run_until_signal(jobs: &[Job], reports: &mut Vec<Report>) -> Result<()>
         }
     };
     outcome.map_err(|error| {
-        shift::explain(error, "Nothing is lost. The same command goes on from here.")
+        transition::explain(error, "Nothing is lost. The same command goes on from here.")
     })
 }
 
@@ -172,5 +172,5 @@ async fn release(jobs: &[Job], how: impl AsyncFn(&Rename) -> Result<(), Error>) 
     }
     let standing =
         "A held controller may still be at zero. Run the same command again to restore it.";
-    result.map_err(|error| shift::explain(error, standing))
+    result.map_err(|error| transition::explain(error, standing))
 }

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::input::{Input, Named};
 use crate::{
     cluster::{Connection, object_name},
-    output, shift,
+    output, transition,
 };
 
 /// Print the service account that a Migration runs as, with its roles
@@ -51,7 +51,8 @@ impl Args {
                 let rename = Rename::new(writer.clone(), Caller::Command, &name, spec)?;
                 rename.rights(self.only_found_kinds).await
             };
-            let rights = rights.await.map_err(|it| shift::explain(it, "No role was printed."))?;
+            let rights =
+                rights.await.map_err(|it| transition::explain(it, "No role was printed."))?;
             for object in self.grants(&name, &account, rights) {
                 if !objects.contains(&object) {
                     objects.push(object);

@@ -2,16 +2,16 @@
 
 use anyhow::{Context, Result, bail};
 use fleetwright_api_types::{Migration, MigrationMode};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_migration::{Goal, check_runnable};
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 
 use super::input::Named;
 use crate::exit::Refused;
 
 /// The cluster's Migrations. It has none if it has no such CRD.
-pub(super) async fn list(writer: &Writer) -> Result<Vec<Named>, Error> {
-    match writer.list_all(&Target::global::<Migration>("")).await {
+pub(super) async fn list(writer: &GuardedClient) -> Result<Vec<Named>, Error> {
+    match writer.list_all(&ObjectKey::global::<Migration>("")).await {
         Err(error) if error.failure == Failure::Missing => Ok(Vec::new()),
         // The operator does not run one that cannot be read either.
         listed => Ok(listed?.iter().filter_map(|it| Named::parse(it).ok()).collect()),

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use fleetwright_api_types::KindRef;
-use fleetwright_ownership::Target;
+use fleetwright_ownership::ObjectKey;
 use fleetwright_schema_check::Crd;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::Value;
@@ -52,6 +52,6 @@ async fn find(input: &Input, connection: &Connection, kind: &KindRef) -> Result<
     let writer = connection.connect().await?.writer();
     let catalog = writer.catalog().await?;
     let Some(served) = catalog.preferred(kind.group(), &kind.kind) else { return Ok(None) };
-    let address = Target::global::<CustomResourceDefinition>(&served.qualified_plural());
+    let address = ObjectKey::global::<CustomResourceDefinition>(&served.qualified_plural());
     Ok(writer.get::<Value>(&address).await?.as_ref().map(Crd::parse).transpose()?)
 }

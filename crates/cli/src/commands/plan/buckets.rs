@@ -3,8 +3,8 @@
 use fleetwright_api_types::{
     Bucket, BucketLocation, BucketReservation, BucketStanding, Fleet, FleetRef, Reservation,
 };
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Error, Failure, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use kube::ResourceExt;
 use serde_json::Value;
 
@@ -22,7 +22,7 @@ impl Buckets {
     /// Why the operator would not let `fleet` have its place.
     pub(super) async fn conflict(
         &mut self,
-        writer: &Writer,
+        writer: &GuardedClient,
         fleet: &Fleet,
     ) -> Result<Option<String>, Error> {
         let namespace = fleet.namespace().unwrap_or_default();
@@ -57,8 +57,8 @@ impl Buckets {
     }
 }
 
-async fn list(writer: &Writer) -> Result<Vec<Reservation>, Error> {
-    match writer.list(&Target::global::<BucketReservation>(""), "").await {
+async fn list(writer: &GuardedClient) -> Result<Vec<Reservation>, Error> {
+    match writer.list(&ObjectKey::global::<BucketReservation>(""), "").await {
         // They name other tenants, so few may see them.
         Err(Error { failure: Failure::Denied(_), .. }) => {
             output::note(

@@ -2,9 +2,9 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_lifecycle::adopt::Found;
-use fleetwright_ownership::{Error, Target};
+use fleetwright_ownership::{Error, ObjectKey};
 use k8s_openapi::api::{
     apps::v1::{ControllerRevision, ReplicaSet},
     core::v1::Pod,
@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 /// The members of `workload` that do not run `template`, and are not above `replicas`.
 pub(super) async fn restarted(
-    writer: &Writer,
+    writer: &GuardedClient,
     workload: &Value,
     template: &Value,
     replicas: i32,
@@ -24,7 +24,7 @@ pub(super) async fn restarted(
     let namespace = text(&workload["metadata"]["namespace"]);
     let selector = LabelSelector::deserialize(&workload["spec"]["selector"]).unwrap_or_default();
     let selector = Selector::try_from(selector).unwrap_or_default();
-    let pods = writer.list(&Target::of::<Pod>(namespace, ""), &selector.to_string()).await?;
+    let pods = writer.list(&ObjectKey::of::<Pod>(namespace, ""), &selector.to_string()).await?;
     let found = Found { workload: workload.clone(), pods, ..Found::default() };
     let mut is_current = HashMap::new();
     let mut outdated = Vec::new();
@@ -42,21 +42,21 @@ pub(super) async fn restarted(
 }
 
 /// The object that holds the template that a Pod was made from.
-fn source_of(pod: &Value, namespace: &str) -> Target {
+fn source_of(pod: &Value, namespace: &str) -> ObjectKey {
     match pod["metadata"]["labels"]["controller-revision-hash"].as_str() {
-        Some(revision) => Target::of::<ControllerRevision>(namespace, revision),
+        Some(revision) => ObjectKey::of::<ControllerRevision>(namespace, revision),
         None => {
             let mut owners = items(&pod["metadata"]["ownerReferences"]);
             let owner = owners.find(|owner| owner["controller"] == true);
-            Target::of::<ReplicaSet>(namespace, owner.map_or("", |owner| text(&owner["name"])))
+            ObjectKey::of::<ReplicaSet>(namespace, owner.map_or("", |owner| text(&owner["name"])))
         }
     }
 }
 
 /// A manifest that goes back to an earlier template leaves the members that still run it.
 async fn holds(
-    writer: &Writer,
-    source: &Target,
+    writer: &GuardedClient,
+    source: &ObjectKey,
     workload: &Value,
     template: &Value,
 ) -> Result<bool, Error> {

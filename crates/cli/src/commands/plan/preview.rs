@@ -1,13 +1,15 @@
 //! Dry runs of one Fleet and of what the operator's renderer makes of it.
 
 use fleetwright_api_types::{Fleet, FleetSpec, RolloutStrategy, WindowState};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption},
     render::{Companion, Renderer, RestartMarks},
 };
-use fleetwright_ownership::{Error, Failure, Footprint, Guard, Manifest, Standing, Target};
+use fleetwright_ownership::{
+    Error, Failure, Footprint, Manifest, ObjectKey, Precondition, Standing,
+};
 use jiff::Timestamp;
 use kube::{
     ResourceExt,
@@ -26,7 +28,7 @@ use crate::fleets::Pause;
 
 pub(super) struct Previewer<'a> {
     /// One that makes dry runs only.
-    pub(super) writer: Writer,
+    pub(super) writer: GuardedClient,
     pub(super) operator_namespace: &'a str,
     pub(super) buckets: Buckets,
 }
@@ -69,7 +71,7 @@ impl Previewer<'_> {
     /// The Fleet as it would be stored. The manifest gives the whole spec, but for `replicas`,
     /// which an autoscaler may own.
     async fn admit(&self, manifest: Value, plan: &mut FleetPlan) -> Result<Value, Halt> {
-        let target = Target::of::<Fleet>(&plan.namespace, &plan.name);
+        let target = ObjectKey::of::<Fleet>(&plan.namespace, &plan.name);
         let set = |key: &str| manifest["metadata"].get(key).cloned().unwrap_or(json!({}));
         let metadata = json!({"labels": set("labels"), "annotations": set("annotations")});
         let live = self.writer.get::<Value>(&target).await?;
@@ -215,7 +217,7 @@ impl Previewer<'_> {
     async fn take_over(
         &self,
         fleet: &Fleet,
-        target: &Target,
+        target: &ObjectKey,
         plan: &mut FleetPlan,
     ) -> Result<Value, Halt> {
         let found = survey(&self.writer, target).await?.unwrap_or_default();
@@ -254,7 +256,7 @@ fn valid(stored: &Value) -> Result<Fleet, Halt> {
     Ok(fleet)
 }
 
-fn note_update(plan: &mut FleetPlan, target: &Target, live: &Value, result: &Value) {
+fn note_update(plan: &mut FleetPlan, target: &ObjectKey, live: &Value, result: &Value) {
     let paths = diff::differences("spec", &live["spec"], &result["spec"]);
     if !paths.is_empty() {
         plan.add("update", target, paths);
@@ -278,6 +280,6 @@ fn footprint(live: &Value) -> Footprint {
     Footprint::of(&ObjectMeta::deserialize(&live["metadata"]).unwrap_or_default())
 }
 
-fn same_object(live: &Value) -> Guard<'_> {
-    Guard::same_object(live["metadata"]["uid"].as_str().unwrap_or_default())
+fn same_object(live: &Value) -> Precondition<'_> {
+    Precondition::same_object(live["metadata"]["uid"].as_str().unwrap_or_default())
 }

@@ -1,7 +1,7 @@
 //! What `plan` prints.
 
 use fleetwright_api_types::RolloutStrategy;
-use fleetwright_ownership::Target;
+use fleetwright_ownership::ObjectKey;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -49,7 +49,7 @@ impl Report {
 }
 
 impl FleetPlan {
-    pub(super) fn add(&mut self, action: &'static str, target: &Target, paths: Vec<String>) {
+    pub(super) fn add(&mut self, action: &'static str, target: &ObjectKey, paths: Vec<String>) {
         let (kind, name) = (target.resource.kind.clone(), target.name.clone());
         self.changes.push(Change { action, kind, name, paths });
     }

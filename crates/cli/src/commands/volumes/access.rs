@@ -2,8 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
-use fleetwright_client::{Removal, Writer};
-use fleetwright_ownership::{Error, Failure, Guard, Target};
+use fleetwright_client::{GuardedClient, Removal};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use fleetwright_volumes::{Action, Kind, Object, Recovery, Snapshot, Volume, Write};
 use k8s_openapi::api::{
     apps::v1::StatefulSet,
@@ -16,12 +16,12 @@ use crate::cluster::Cluster;
 /// One namespace, and the cluster's volumes.
 pub(super) struct Access<'a> {
     cluster: &'a Cluster,
-    writer: Writer,
+    writer: GuardedClient,
     namespace: &'a str,
 }
 
 pub(super) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
-    let (writer, all) = (cluster.writer(), Target::global::<PersistentVolume>(""));
+    let (writer, all) = (cluster.writer(), ObjectKey::global::<PersistentVolume>(""));
     let listed = cluster.run("list PersistentVolumes", writer.list_all(&all)).await?;
     Ok(listed.into_iter().filter_map(Volume::of).collect())
 }
@@ -125,7 +125,7 @@ impl<'a> Access<'a> {
 
     async fn send(&self, Write { kind, object, action, .. }: &Write) -> Result<(), Error> {
         let (writer, target) = (&self.writer, self.target(*kind, object.name()));
-        let guard = Guard::as_read(&object.0);
+        let guard = Precondition::as_read(&object.0);
         match action {
             Action::Create => writer.create(&target, object.0.clone()).await.map(drop),
             Action::Patch(patch) => writer.patch(&target, guard, patch.clone()).await.map(drop),
@@ -138,14 +138,14 @@ impl<'a> Access<'a> {
         }
     }
 
-    fn target(&self, kind: Kind, name: &str) -> Target {
+    fn target(&self, kind: Kind, name: &str) -> ObjectKey {
         match kind {
-            Kind::Namespace => Target::global::<Namespace>(name),
-            Kind::Volume => Target::global::<PersistentVolume>(name),
-            Kind::Fleet => Target::of::<Fleet>(self.namespace, name),
-            Kind::StatefulSet => Target::of::<StatefulSet>(self.namespace, name),
-            Kind::Pod => Target::of::<Pod>(self.namespace, name),
-            Kind::Claim => Target::of::<PersistentVolumeClaim>(self.namespace, name),
+            Kind::Namespace => ObjectKey::global::<Namespace>(name),
+            Kind::Volume => ObjectKey::global::<PersistentVolume>(name),
+            Kind::Fleet => ObjectKey::of::<Fleet>(self.namespace, name),
+            Kind::StatefulSet => ObjectKey::of::<StatefulSet>(self.namespace, name),
+            Kind::Pod => ObjectKey::of::<Pod>(self.namespace, name),
+            Kind::Claim => ObjectKey::of::<PersistentVolumeClaim>(self.namespace, name),
         }
     }
 }

@@ -17,7 +17,7 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) async fn write(t: &Scene) -> Result<Self> {
+    pub(super) async fn write(t: &TestContext) -> Result<Self> {
         let read = |name: &str| fs::read_to_string(t.folder().join(name));
         let (token, v1) = (guest_token(t).await?, as_v1(&read("admin.crt")?, &read("ca.key")?)?);
         let credential = |status: Value| {

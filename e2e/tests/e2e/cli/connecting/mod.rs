@@ -31,7 +31,7 @@ struct Case {
     kubectl: Option<String>,
 }
 
-async fn it_connects_as_kubectl_does(t: &Scene) -> Result<()> {
+async fn it_connects_as_kubectl_does(t: &TestContext) -> Result<()> {
     let files = Files::write(t).await?;
     let cases: Vec<Value> = serde_saphyr::from_str(include_str!("cases.yaml"))?;
     let checks = cases.iter().enumerate().map(|(number, case)| check(t, &files, number, case));
@@ -41,7 +41,7 @@ async fn it_connects_as_kubectl_does(t: &Scene) -> Result<()> {
 }
 
 /// Says how each of the two programs departs from the case.
-async fn check(t: &Scene, files: &Files, number: usize, case: &Value) -> Result<Vec<String>> {
+async fn check(t: &TestContext, files: &Files, number: usize, case: &Value) -> Result<Vec<String>> {
     let tunnel = Tunnel::start(t.folder(), files.server).await?;
     let kubeconfig = files.folder.join(format!("{number}.kubeconfig"));
     let case = (case.to_string())

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Failure, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Failure, ObjectKey};
 use fleetwright_schema_check::Crd;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::api::ApiResource;
 use serde_json::{Value, json};
 
-use super::{ATTEMPTS, MANAGER, Shift, bridge, bridge::Stage, conversion};
+use super::{ATTEMPTS, MANAGER, SchemaTransition, bridge, bridge::Stage, conversion};
 use crate::{Error, managed_fields::ManagedFields, object::Object};
 
 /// Annotation on a CRD from its first bridge until its objects have been read back. The value is
@@ -20,12 +20,12 @@ const PROBE_PREFIX: &str = "fleetwright bridge ";
 const POLL: Duration = Duration::from_millis(100);
 const POLLS: usize = 600;
 
-pub(crate) fn target(name: &str) -> Target {
-    Target::global::<CustomResourceDefinition>(name)
+pub(crate) fn target(name: &str) -> ObjectKey {
+    ObjectKey::global::<CustomResourceDefinition>(name)
 }
 
 /// The kind's objects in every namespace, at its storage version.
-pub(crate) fn objects_of(crd: &Crd) -> Target {
+pub(crate) fn objects_of(crd: &Crd) -> ObjectKey {
     let (group, version) = (crd.group(), crd.storage_version().name());
     let resource = ApiResource {
         group: group.into(),
@@ -34,7 +34,7 @@ pub(crate) fn objects_of(crd: &Crd) -> Target {
         kind: crd.kind().into(),
         plural: crd.plural().into(),
     };
-    Target { resource, namespace: None, name: String::new() }
+    ObjectKey { resource, namespace: None, name: String::new() }
 }
 
 /// The OpenAPI schema of one version in the `spec` of a CRD.
@@ -47,7 +47,7 @@ pub(crate) fn parse(manifest: &Value) -> Result<Crd, Error> {
     Crd::parse(manifest).map_err(|error| Error::Input(error.to_string()))
 }
 
-pub(crate) async fn read(writer: &Writer, name: &str) -> Result<Option<Crd>, Error> {
+pub(crate) async fn read(writer: &GuardedClient, name: &str) -> Result<Option<Crd>, Error> {
     writer.get::<Value>(&target(name)).await?.as_ref().map(parse).transpose()
 }
 
@@ -63,7 +63,7 @@ pub(crate) fn as_new(crd: &Crd) -> Value {
 }
 
 /// Creates a CRD, and leaves its fields to whoever applies it next.
-pub(crate) async fn create(writer: &Writer, crd: &Crd) -> Result<(), Error> {
+pub(crate) async fn create(writer: &GuardedClient, crd: &Crd) -> Result<(), Error> {
     let target = target(crd.name());
     writer.create(&target, as_new(crd)).await?;
     // Until the API server has written the status, that would leave no entry at all, and the next
@@ -81,7 +81,7 @@ pub(crate) async fn create(writer: &Writer, crd: &Crd) -> Result<(), Error> {
     Ok(writer.update(&target, release).await?)
 }
 
-impl Shift<'_> {
+impl SchemaTransition<'_> {
     pub(super) fn bridged(&self, live: &Value, stage: Stage) -> Value {
         let probe = format!("{PROBE_PREFIX}{}", live.meta("generation"));
         let (from, to) = (&self.from.manifest()["spec"], &self.to.manifest()["spec"]);
@@ -182,7 +182,7 @@ impl Shift<'_> {
 
     async fn edit(
         &self,
-        writer: &Writer,
+        writer: &GuardedClient,
         subresource: Option<&str>,
         change: impl Fn(&Value) -> Value,
     ) -> Result<Value, Error> {

@@ -2,11 +2,11 @@
 
 use std::cell::Cell;
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
 use futures::{StreamExt, stream};
 
-use super::{Progress, Shift, store::Visit};
+use super::{Progress, SchemaTransition, store::Visit};
 use crate::{Error, snapshot::Snapshot};
 
 const CONCURRENT_WRITES: usize = 8;
@@ -48,7 +48,7 @@ pub(super) struct Passed {
     pub(super) first_changed: Option<usize>,
 }
 
-impl Shift<'_> {
+impl SchemaTransition<'_> {
     pub(super) fn crd_of(&self, shape: Shape) -> &Crd {
         match shape {
             Shape::Old => self.from,
@@ -56,7 +56,7 @@ impl Shift<'_> {
         }
     }
 
-    pub(super) fn writer_for(&self, pass: Pass) -> Writer {
+    pub(super) fn writer_for(&self, pass: Pass) -> GuardedClient {
         if pass.writes == Writes::DryRun { self.writer.dry_run() } else { self.writer.clone() }
     }
 

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 /// The kind and name of one object.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Target {
+pub struct ObjectKey {
     /// Its kind.
     pub resource: ApiResource,
     /// Its namespace, unless the kind is cluster-scoped.
@@ -20,7 +20,7 @@ pub struct Target {
     pub name: String,
 }
 
-impl Target {
+impl ObjectKey {
     /// A namespaced object.
     pub fn of<K: Resource<DynamicType = ()>>(namespace: &str, name: &str) -> Self {
         Self { namespace: Some(namespace.into()), ..Self::global::<K>(name) }
@@ -46,7 +46,7 @@ impl Target {
     }
 }
 
-impl fmt::Display for Target {
+impl fmt::Display for ObjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.resource.kind, self.name)
     }
@@ -54,14 +54,14 @@ impl fmt::Display for Target {
 
 /// The preconditions of a write.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Guard<'a> {
+pub struct Precondition<'a> {
     /// The UID that the object must have.
     pub uid: &'a str,
     /// The `resourceVersion` that it must have, if any.
     pub version: Option<&'a str>,
 }
 
-impl<'a> Guard<'a> {
+impl<'a> Precondition<'a> {
     /// The object must still be the one with this UID.
     pub fn same_object(uid: &'a str) -> Self {
         Self { uid, version: None }

@@ -25,7 +25,7 @@ use crate::{Account, History, Operator, user};
 const PATIENCE: u64 = 120;
 
 /// A namespace, its operator, and the means to disturb them and to see what happens.
-pub struct Scene {
+pub struct TestContext {
     pub namespace: String,
     /// An administrator's client, which does not pass the proxy.
     pub client: Client,
@@ -38,7 +38,7 @@ pub struct Scene {
     kubeconfig: PathBuf,
 }
 
-impl Scene {
+impl TestContext {
     pub(crate) async fn open(cluster: Arc<SimulatedCluster>, test: &str) -> Result<Self> {
         let (plane, namespace) = (&cluster.control_plane, cluster.name_namespace(test));
         let client = plane.client();

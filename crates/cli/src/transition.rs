@@ -11,7 +11,7 @@ use crate::{
 };
 
 #[derive(clap::Args)]
-pub(crate) struct Pace {
+pub(crate) struct TransitionFlags {
     /// Say what would be done, and change nothing
     #[arg(long)]
     pub(crate) dry_run: bool,
@@ -29,7 +29,7 @@ pub(crate) struct Pace {
     pub(crate) output: Format,
 }
 
-impl Pace {
+impl TransitionFlags {
     pub(crate) async fn follow<T>(&self, work: impl AsyncFnOnce(Settings<'_>) -> T) -> T {
         let (settle, quiet_period) = (self.settle.unsigned(), self.quiet_period.unsigned());
         let allow_writers = self.allow_writers;

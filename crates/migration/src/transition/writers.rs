@@ -6,12 +6,12 @@ use std::{
 };
 
 use fleetwright_api_types::{DeploymentRef, MigrationSpec};
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_ownership::Failure;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
-use super::{Settings, Shift, controllers, label};
+use super::{SchemaTransition, Settings, controllers, label};
 use crate::{
     Caller, Error, hold::Hold, managed_fields::ManagedFields, object::Object,
     rules::HeldControllers, snapshot::Snapshot,
@@ -31,7 +31,7 @@ pub(crate) struct OtherWriters {
 
 impl OtherWriters {
     /// A hold has its CRD's name, so that any later `upgrade` or `restore` of that CRD ends it.
-    pub(crate) fn add_hold(&mut self, writer: &Writer, crd: &str, hold: &HeldControllers) {
+    pub(crate) fn add_hold(&mut self, writer: &GuardedClient, crd: &str, hold: &HeldControllers) {
         let timeout = hold.timeout.unwrap_or(MigrationSpec::DEFAULT_HOLD_TIMEOUT);
         self.holds.push(Hold::new(
             writer.clone(),
@@ -48,7 +48,7 @@ impl OtherWriters {
     /// to those objects fails [`Self::check`].
     pub(crate) async fn rule_out(
         &self,
-        writer: &Writer,
+        writer: &GuardedClient,
         crds: &[&Crd],
         settings: Settings<'_>,
     ) -> Result<Option<String>, Error> {
@@ -77,7 +77,7 @@ impl OtherWriters {
 
     async fn check_controllers(
         &self,
-        writer: &Writer,
+        writer: &GuardedClient,
         crds: &[&Crd],
     ) -> Result<Option<String>, Error> {
         let running = match controllers::running(writer, crds).await {
@@ -137,15 +137,15 @@ impl OtherWriters {
     }
 
     /// Scales the held controllers to zero, and waits until their Pods are gone. It then repeats
-    /// the dry runs of `shifts`, since a webhook may have gone with those Pods.
-    pub(crate) async fn hold(&self, shifts: &[Shift<'_>]) -> Result<(), Error> {
-        let Some(first) = shifts.first().filter(|_| self.has_holds()) else { return Ok(()) };
+    /// the dry runs of `transitions`, since a webhook may have gone with those Pods.
+    pub(crate) async fn hold(&self, transitions: &[SchemaTransition<'_>]) -> Result<(), Error> {
+        let Some(first) = transitions.first().filter(|_| self.has_holds()) else { return Ok(()) };
         first.settings.begin(first.to, "stopping the held controllers");
         for hold in self.holds.iter().filter(|it| it.is_pending()) {
             hold.engage().await?;
         }
-        for shift in shifts {
-            shift.dry_run().await?;
+        for transition in transitions {
+            transition.dry_run().await?;
         }
         Ok(())
     }

@@ -17,7 +17,7 @@ mod writers;
 
 use std::{cell::RefCell, path::Path as FilePath, time::Duration};
 
-use fleetwright_client::Writer;
+use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
@@ -89,9 +89,9 @@ pub(crate) struct Reshaped {
 /// Gives an object's new shape, or why it has none that loses nothing.
 pub(crate) type Reshape<'a> = Box<dyn Fn(&Value) -> Result<Reshaped, Error> + 'a>;
 
-pub(crate) struct Shift<'a> {
+pub(crate) struct SchemaTransition<'a> {
     /// Writes as [`MANAGER`].
-    pub(crate) writer: &'a Writer,
+    pub(crate) writer: &'a GuardedClient,
     /// The CRD as the cluster has it, which may be the bridge of an earlier run.
     pub(crate) from: &'a Crd,
     pub(crate) to: &'a Crd,
@@ -152,7 +152,7 @@ pub(crate) fn check_ends(from: &Crd, to: &Crd) -> Result<(), Error> {
     Ok(())
 }
 
-impl Shift<'_> {
+impl SchemaTransition<'_> {
     /// Finds what the API server and admission would refuse, as far as that can be asked before
     /// the new fields are served. It writes nothing.
     pub(crate) async fn dry_run(&self) -> Result<(), Error> {

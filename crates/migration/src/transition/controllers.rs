@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Error, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{Error, ObjectKey};
 use fleetwright_schema_check::Crd;
 use k8s_openapi::api::{
     core::v1::Pod,
@@ -28,9 +28,12 @@ pub(super) struct Workload {
     pub(super) name: String,
 }
 
-pub(super) async fn running(writer: &Writer, crds: &[&Crd]) -> Result<BTreeSet<Workload>, Error> {
+pub(super) async fn running(
+    writer: &GuardedClient,
+    crds: &[&Crd],
+) -> Result<BTreeSet<Workload>, Error> {
     let mut roles = BTreeSet::new();
-    for all in [Target::global::<ClusterRole>(""), Target::global::<Role>("")] {
+    for all in [ObjectKey::global::<ClusterRole>(""), ObjectKey::global::<Role>("")] {
         let name = |role: Value| {
             let controls = crds.iter().any(|crd| controls(&role, crd.group(), crd.plural()));
             controls.then(|| (role.namespace().map(String::from), role.name().to_owned()))
@@ -38,14 +41,14 @@ pub(super) async fn running(writer: &Writer, crds: &[&Crd]) -> Result<BTreeSet<W
         roles.extend(writer.list_with(&all, name).await?.into_iter().flatten());
     }
     let mut accounts = BTreeSet::new();
-    for all in [Target::global::<ClusterRoleBinding>(""), Target::global::<RoleBinding>("")] {
+    for all in [ObjectKey::global::<ClusterRoleBinding>(""), ObjectKey::global::<RoleBinding>("")] {
         let bound = writer.list_with(&all, |binding| accounts_of(&binding, &roles)).await?;
         accounts.extend(bound.into_iter().flatten());
     }
     let mut workloads = BTreeSet::new();
     for (namespace, name) in accounts {
         let selection = ListParams::default().fields(&format!("spec.serviceAccountName={name}"));
-        let pods = writer.list_selected(&Target::of::<Pod>(&namespace, ""), &selection).await?;
+        let pods = writer.list_selected(&ObjectKey::of::<Pod>(&namespace, ""), &selection).await?;
         workloads.extend(pods.iter().filter_map(workload_of));
     }
     Ok(workloads)

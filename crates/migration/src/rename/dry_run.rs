@@ -14,17 +14,17 @@ use super::{
     record::Origin,
     transfer::Side,
 };
-use crate::{object::Object, rules::path::Path, shift::secrets};
+use crate::{object::Object, rules::path::Path, transition::secrets};
 
 /// A step that the API server would take.
-pub(super) struct Rehearsed {
+pub(super) struct DryRun {
     pub(super) step: Step,
     pub(super) copy: Copy,
     /// The target as it would be stored.
     pub(super) stored: Value,
 }
 
-impl Rehearsed {
+impl DryRun {
     /// Whether the target has all that the source holds, its credentials too.
     pub(super) fn is_copied(&self) -> bool {
         let is_inline = self.copy.credentials.iter().any(|it| it.value.is_some());
@@ -33,7 +33,7 @@ impl Rehearsed {
 }
 
 impl Pass<'_> {
-    pub(super) async fn rehearse(&self, pair: &mut Pair) -> Result<(), Fault> {
+    pub(super) async fn dry_run_target(&self, pair: &mut Pair) -> Result<(), Fault> {
         let (run, schema, target) = (self.run, self.ends.to.schema(), pair.target.as_ref());
         if pair.source.is_terminating() && !Side::Source.is_protected(&pair.source) {
             let why = "it is being deleted, and is skipped";
@@ -56,7 +56,7 @@ impl Pass<'_> {
         if matches!(step, Step::Create | Step::Update) {
             stored = self.try_on_server(&copy, target).await?;
         }
-        pair.rehearsed = Some(Rehearsed { step, copy, stored });
+        pair.dry_run = Some(DryRun { step, copy, stored });
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use fleetwright_api_types::{keys, text::some_of};
 use fleetwright_client::Extent;
-use fleetwright_ownership::{Gap, Meta, Target};
+use fleetwright_ownership::{Gap, Meta, ObjectKey};
 use futures::future::try_join_all;
 use serde_json::Value;
 
@@ -16,13 +16,13 @@ use super::{
 use crate::{Error, object::Object};
 
 pub(super) struct Child {
-    pub(super) address: Target,
+    pub(super) address: ObjectKey,
     pub(super) meta: Meta,
 }
 
 /// What names a source or a target as its owner, by that owner's UID.
 #[derive(Default)]
-pub(super) struct Census {
+pub(super) struct ChildIndex {
     children: HashMap<String, Vec<Child>>,
     /// The StatefulSets that would give it to each new claim.
     templates: HashMap<String, Vec<String>>,
@@ -30,7 +30,7 @@ pub(super) struct Census {
     pub(super) is_whole: bool,
 }
 
-impl Census {
+impl ChildIndex {
     pub(super) fn children_of(&self, uid: &str) -> &[Child] {
         self.children.get(uid).map_or(&[], Vec::as_slice)
     }
@@ -63,10 +63,10 @@ impl Census {
 }
 
 impl Pass<'_> {
-    pub(super) async fn census(&self, pairs: &[Pair]) -> Result<Census, Error> {
-        let mut census = Census { is_whole: true, ..Census::default() };
+    pub(super) async fn child_index(&self, pairs: &[Pair]) -> Result<ChildIndex, Error> {
+        let mut child_index = ChildIndex { is_whole: true, ..ChildIndex::default() };
         if pairs.is_empty() {
-            return Ok(census);
+            return Ok(child_index);
         }
         self.begin("searching every kind for children");
         let (writer, spec) = (&self.writer, &self.run.spec);
@@ -85,19 +85,19 @@ impl Pass<'_> {
             for owner in named.filter(|uid| owners.contains(uid)).collect::<HashSet<_>>() {
                 let address = kind.target(meta.namespace.as_deref(), &meta.name);
                 let child = Child { address, meta: meta.clone() };
-                census.children.entry(owner.into()).or_default().push(child);
+                child_index.children.entry(owner.into()).or_default().push(child);
             }
         });
         let gaps = gaps.await;
-        census.is_whole = gaps.is_empty();
+        child_index.is_whole = gaps.is_empty();
         self.note_gaps(gaps);
         if let Some(kind) = stateful_sets {
-            census.templates = self.templates(&End::lists_of(kind, spec.namespaces())).await?;
+            child_index.templates = self.templates(&End::lists_of(kind, spec.namespaces())).await?;
         }
-        for children in census.children.values_mut() {
+        for children in child_index.children.values_mut() {
             children.sort_by_cached_key(|child| child.address.to_string());
         }
-        Ok(census)
+        Ok(child_index)
     }
 
     fn note_gaps(&self, gaps: Vec<Gap>) {
@@ -115,7 +115,7 @@ impl Pass<'_> {
     }
 
     /// Claim templates are not in the metadata, so StatefulSets are the one kind that is read whole.
-    async fn templates(&self, lists: &[Target]) -> Result<HashMap<String, Vec<String>>, Error> {
+    async fn templates(&self, lists: &[ObjectKey]) -> Result<HashMap<String, Vec<String>>, Error> {
         let sets = try_join_all(lists.iter().map(|list| {
             self.writer.list_with(list, |set| {
                 let templates =

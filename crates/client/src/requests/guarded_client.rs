@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use fleetwright_ownership::{Error, Failure, Footprint, MANAGER, Target};
+use fleetwright_ownership::{Error, Failure, Footprint, MANAGER, ObjectKey};
 use http::{HeaderValue, header::ACCEPT};
 use kube::{
     Client,
@@ -19,7 +19,7 @@ type Request = Result<http::Request<Vec<u8>>, kube::core::request::Error>;
 
 /// Makes guarded writes, and uncached reads to base them on.
 #[derive(Clone)]
-pub struct Writer {
+pub struct GuardedClient {
     client: Client,
     manager: &'static str,
     deadline: Duration,
@@ -30,7 +30,7 @@ pub struct Writer {
     pub(super) validates_templates: Arc<OnceCell<bool>>,
 }
 
-impl Writer {
+impl GuardedClient {
     /// The client must not repeat a request that the API server may have carried out.
     pub fn new(client: Client) -> Self {
         let (deadline, advice) = (DEFAULT_DEADLINE, "check its health and the network");
@@ -60,7 +60,7 @@ impl Writer {
     }
 
     /// Reads an object, if it exists.
-    pub async fn get<T: DeserializeOwned>(&self, target: &Target) -> Result<Option<T>, Error> {
+    pub async fn get<T: DeserializeOwned>(&self, target: &ObjectKey) -> Result<Option<T>, Error> {
         let request = target.requests().get(&target.name, &GetParams::default());
         match self.send("get", target, request).await {
             Err(Error { failure: Failure::Missing, .. }) => Ok(None),
@@ -68,13 +68,13 @@ impl Writer {
         }
     }
 
-    pub(super) async fn footprint(&self, target: &Target) -> Result<Option<Footprint>, Error> {
+    pub(super) async fn footprint(&self, target: &ObjectKey) -> Result<Option<Footprint>, Error> {
         let live: Option<PartialObjectMeta> = self.get(target).await?;
         Ok(live.map(|live| Footprint::of(&live.metadata)))
     }
 
     /// Creates an object. Fails with [`Failure::Stale`] if the name is taken.
-    pub async fn create(&self, target: &Target, body: Value) -> Result<Value, Error> {
+    pub async fn create(&self, target: &ObjectKey, body: Value) -> Result<Value, Error> {
         let body = target.identify(body).to_string().into_bytes();
         self.send("create", target, target.requests().create(&self.post_params(), body)).await
     }
@@ -85,7 +85,7 @@ impl Writer {
 
     pub(super) fn patch_request(
         &self,
-        target: &Target,
+        target: &ObjectKey,
         subresource: Option<&str>,
         patch: &Patch<Value>,
     ) -> Request {

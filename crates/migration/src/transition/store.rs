@@ -1,10 +1,10 @@
 //! The writes to one object: its new shape, its status, and who owns its fields.
 
-use fleetwright_ownership::{Failure, Target};
+use fleetwright_ownership::{Failure, ObjectKey};
 use serde_json::{Value, json};
 
 use super::{
-    ATTEMPTS, MANAGER, Reshaped, Shift, crd, label,
+    ATTEMPTS, MANAGER, Reshaped, SchemaTransition, crd, label,
     pass::{Pass, Shape, Writes},
     read_back, rejection, secrets,
 };
@@ -31,16 +31,17 @@ impl From<Value> for Live {
 
 /// One object's part of a pass.
 pub(super) struct Visit<'a> {
-    shift: &'a Shift<'a>,
+    transition: &'a SchemaTransition<'a>,
     pass: Pass,
-    pub(super) target: Target,
+    pub(super) target: ObjectKey,
 }
 
 impl<'a> Visit<'a> {
-    pub(super) fn new(shift: &'a Shift<'a>, pass: Pass, object: &Value) -> Self {
+    pub(super) fn new(transition: &'a SchemaTransition<'a>, pass: Pass, object: &Value) -> Self {
         let (namespace, name) = (object.namespace().map(String::from), object.name().into());
-        let target = Target { namespace, name, ..crd::objects_of(shift.crd_of(pass.shape)) };
-        Self { shift, pass, target }
+        let target =
+            ObjectKey { namespace, name, ..crd::objects_of(transition.crd_of(pass.shape)) };
+        Self { transition, pass, target }
     }
 
     /// Returns whether the object's shape had to change. After a conflict it reads it again.
@@ -51,7 +52,7 @@ impl<'a> Visit<'a> {
             let stored = match self.pass.writes {
                 Writes::Owners => self.return_fields(live).await.map(|_| false),
                 _ => {
-                    self.shift.writers.check(self.shift.to, &read)?;
+                    self.transition.writers.check(self.transition.to, &read)?;
                     self.store(live).await
                 }
             };
@@ -60,7 +61,9 @@ impl<'a> Visit<'a> {
                     if matches!(it.failure, Failure::Stale | Failure::Missing) => {}
                 stored => return stored,
             }
-            let Some(again) = self.shift.writer.get(&self.target).await? else { return Ok(false) };
+            let Some(again) = self.transition.writer.get(&self.target).await? else {
+                return Ok(false);
+            };
             read = again;
         }
         Err(Error::refused(format!(
@@ -84,7 +87,7 @@ impl<'a> Visit<'a> {
         if is_for_good {
             self.record(&live, &new, &owners)?;
         }
-        let writer = self.shift.writer_for(self.pass);
+        let writer = self.transition.writer_for(self.pass);
         for credential in new.credentials.iter().filter(|it| it.value.is_some()) {
             secrets::provide(&writer, &live.object, credential).await?;
         }
@@ -100,20 +103,20 @@ impl<'a> Visit<'a> {
     fn reshape(&self, object: &Value) -> Result<Reshaped, Error> {
         match self.pass.shape {
             Shape::Old => Ok(Reshaped { object: object.clone(), ..Reshaped::default() }),
-            Shape::New => (self.shift.reshape)(object),
+            Shape::New => (self.transition.reshape)(object),
         }
     }
 
     fn at_known_versions(&self, owners: &ManagedFields) -> ManagedFields {
-        super::at_versions_of(self.shift.crd_of(self.pass.shape), owners)
+        super::at_versions_of(self.transition.crd_of(self.pass.shape), owners)
     }
 
     /// Puts on disk what is about to change, and who is to own what afterwards.
     fn record(&self, live: &Live, new: &Reshaped, owners: &ManagedFields) -> Result<(), Error> {
-        let (served, version) = (self.shift.served.borrow(), &self.target.resource.version);
-        let last = &self.shift.to.manifest()["spec"];
+        let (served, version) = (self.transition.served.borrow(), &self.target.resource.version);
+        let last = &self.transition.to.manifest()["spec"];
         // If the bridge has made a list atomic, only an earlier record knows its items' owners.
-        let earlier = self.shift.journal.last_of(live.object.uid())?.unwrap_or_default();
+        let earlier = self.transition.journal.last_of(live.object.uid())?.unwrap_or_default();
         let owners = owners.release(MANAGER, &earlier.managed_fields_after);
         let carried = owners.carry(
             Typed { value: &live.object, schema: crd::schema_of(&served, version) },
@@ -124,7 +127,7 @@ impl<'a> Visit<'a> {
         if new.object == live.object && owners.union(&carried) == owners {
             return Ok(());
         }
-        self.shift.journal.record(&Rewrite {
+        self.transition.journal.record(&Rewrite {
             before: live.object.clone(),
             after: new.object.clone(),
             managed_fields_before: live.owners.clone(),
@@ -170,7 +173,7 @@ impl<'a> Visit<'a> {
     /// A write to the status cannot mend `managedFields`, so those must name only versions that
     /// the CRD has now. Any that are about to go are renamed by a later write.
     fn needs_only_status(&self, live: &Live, wanted: &Value) -> bool {
-        let served = self.shift.served.borrow();
+        let served = self.transition.served.borrow();
         let is_served = |api_version: &str| {
             !crd::schema_of(&served, api_version.rsplit('/').next().unwrap_or_default()).is_null()
         };
@@ -184,8 +187,8 @@ impl<'a> Visit<'a> {
     fn writes_status(&self, live: &Value, wanted: &Value) -> bool {
         let will_change = (self.pass.shape, self.pass.writes) == (Shape::Old, Writes::DryRun)
             && !live["status"].is_null()
-            && self.shift.touched.iter().any(|path| path.key(0) == Some("status"));
-        self.shift.crd_of(self.pass.shape).storage_version().has_status_subresource()
+            && self.transition.touched.iter().any(|path| path.key(0) == Some("status"));
+        self.transition.crd_of(self.pass.shape).storage_version().has_status_subresource()
             && (will_change || wanted["status"] != live["status"])
     }
 
@@ -217,7 +220,7 @@ impl<'a> Visit<'a> {
 
     /// Gives the fields that our writes took to those that the journal names.
     async fn return_fields(&self, live: Live) -> Result<Live, Error> {
-        let rewrite = self.shift.journal.last_of(live.object.uid())?.unwrap_or_default();
+        let rewrite = self.transition.journal.last_of(live.object.uid())?.unwrap_or_default();
         let owners = live.owners.release(MANAGER, &rewrite.managed_fields_after);
         let owners = self.at_known_versions(&owners);
         if owners == live.owners {
@@ -239,10 +242,10 @@ impl<'a> Visit<'a> {
         owners: Option<&ManagedFields>,
     ) -> Result<Live, Error> {
         let (writer, owners) =
-            (self.shift.writer_for(self.pass), owners.map(ManagedFields::to_value));
+            (self.transition.writer_for(self.pass), owners.map(ManagedFields::to_value));
         let written = writer.rewrite_managed(&self.target, subresource, live, wanted, owners).await;
         let stored = written.map_err(|error| rejection::explain(error, live, wanted))?;
-        self.shift.writers.note_write(self.shift.to, live, &stored);
+        self.transition.writers.note_write(self.transition.to, live, &stored);
         Ok(stored.into())
     }
 }

@@ -1,7 +1,7 @@
 //! The Secrets that `toSecret` rules refer to.
 
-use fleetwright_client::Writer;
-use fleetwright_ownership::{Guard, Target};
+use fleetwright_client::GuardedClient;
+use fleetwright_ownership::{ObjectKey, Precondition};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::{Value, json};
 
@@ -13,13 +13,13 @@ const ORIGIN: &str = "fleetwright.dev/credential-of";
 /// Makes sure that the Secret has the credential. One that we did not make for this object is
 /// only read.
 pub(crate) async fn provide(
-    writer: &Writer,
+    writer: &GuardedClient,
     object: &Value,
     credential: &Credential,
 ) -> Result<(), Error> {
     let Credential { path, secret, key, value, create } = credential;
     let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let target = Target::of::<Secret>(text("/metadata/namespace"), secret);
+    let target = ObjectKey::of::<Secret>(text("/metadata/namespace"), secret);
     let group = text("/apiVersion").split('/').next().unwrap_or_default();
     let origin = format!("{}.{group}/{}", text("/kind"), text("/metadata/name"));
     let refuse = |why: &str| {
@@ -47,7 +47,7 @@ pub(crate) async fn provide(
         (Some(_), None) => Ok(()),
         _ if *create && ours => {
             let uid = live.metadata.uid.unwrap_or_default();
-            read_back(writer.patch(&target, Guard::same_object(&uid), content).await?)
+            read_back(writer.patch(&target, Precondition::same_object(&uid), content).await?)
         }
         _ if *create => refuse("which is someone else's. Rename or remove that Secret"),
         (None, _) => refuse(&format!("which has no key {key}. Add it, or correct the reference")),
