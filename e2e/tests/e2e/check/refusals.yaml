@@ -164,7 +164,6 @@ rules:
   - self.s.find('[a-z]+') in self.l && self.s.findAll('a').size() > self.s.indexOf('a')
   - self.l.join(', ').matches('abcd') && self.l.isSorted() && self.l.indexOf('a') > self.numbers.sum()
   - self.s in self.m && self.m['a'] == self.l[0] && self.m.b == 'a'
-  - self.s in ['a', 'b'] && {'a':self.s}['a'].contains('b') && [self.s][0].contains('b')
   - self.m.all(k, k.matches('abcd') && self.m[k].matches('abcd'))
   - self.l.exists(x, x == self.s) && (self.l + self.l).all(x, x != 'a')
   - self.users.all(a, self.users.exists_one(b, a.name == b.name && a.id == b.id))
@@ -218,6 +217,7 @@ rules:
 # What servers before 1.34 lack, or reckon otherwise.
 newRules:
   taken:
+  - self.s in ['a', 'b'] && {'a':self.s}['a'].contains('b') && [self.s][0].contains('b')
   - self.l.all(i, x, x.matches('abcd')) && self.m.exists(k, v, k == v) && self.l.existsOne(i, x, i == 0)
   - self.l.transformList(i, x, i > 0, x).size() == self.m.transformMap(k, v, v).size()
   - self.m.transformMapEntry(k, v, {v:k}).size() > 0
