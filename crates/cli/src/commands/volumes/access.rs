@@ -1,10 +1,12 @@
 //! The reads that the planner's snapshot is made of, and the writes that it asks for.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
 use fleetwright_client::{GuardedClient, Removal};
 use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
-use fleetwright_volumes::{Action, Kind, Object, Recovery, Snapshot, Volume, Write};
+use fleetwright_volumes::{Action, Kind, Object, Recovery, Snapshot, State, Volume, Write};
 use k8s_openapi::api::{
     apps::v1::StatefulSet,
     core::v1::{Namespace, PersistentVolume, PersistentVolumeClaim, Pod},
@@ -12,6 +14,10 @@ use k8s_openapi::api::{
 use serde_json::Value;
 
 use crate::cluster::Cluster;
+
+pub(super) const POLL: Duration = Duration::from_millis(250);
+/// Twice the time after which Kubernetes looks at every volume again.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(30);
 
 /// One namespace, and the cluster's volumes.
 pub(super) struct Access<'a> {
@@ -24,6 +30,22 @@ pub(super) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
     let (writer, all) = (cluster.writer(), ObjectKey::global::<PersistentVolume>(""));
     let listed = cluster.run("list PersistentVolumes", writer.list_all(&all)).await?;
     Ok(listed.into_iter().filter_map(Volume::of).collect())
+}
+
+/// A volume stays `Bound` for a moment after its claim has gone. This waits that out, so that a
+/// command which follows `kubectl delete pvc` does not ask for that claim to be deleted.
+pub(super) async fn await_release(cluster: &Cluster, name: &str) -> Result<()> {
+    let (volumes, started) = (Access::new(cluster, ""), Instant::now());
+    while let Some(volume) = volumes.volume(name).await?
+        && matches!(volume.state(), State::Bound | State::InUse)
+        && let Some((namespace, claim)) = volume.origin().and(volume.claim())
+        && let present = Access::new(cluster, namespace).get(Kind::Claim, claim).await?
+        && !present.is_some_and(|it| volume.belongs_to(&it))
+        && started.elapsed() < RELEASE_PATIENCE
+    {
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
 }
 
 /// A fleet's volume, and its namespace and claim. `expected` is the namespace that `-n` names.

@@ -10,14 +10,12 @@ use fleetwright_volumes::{
 };
 use jiff::Timestamp;
 
-use super::access::{Access, all_volumes, find};
+use super::access::{Access, POLL, all_volumes, await_release, find};
 use crate::{
     cluster::{Cluster, object_name},
     exit::Refused,
     output,
 };
-
-const POLL: std::time::Duration = std::time::Duration::from_millis(250);
 
 /// Put a kept volume back under its member, or under a new claim for reading
 ///
@@ -58,6 +56,7 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cluster: &Cluster, named: Option<&str>) -> Result<()> {
+        await_release(cluster, &self.volume).await?;
         let (volumes, name) = (all_volumes(cluster).await?, &self.volume);
         let unfinished = Recovery::involving(name, &volumes).map_err(Refused)?;
         let (volume, home, claim) = find(name, named.filter(|_| self.claim.is_none()), &volumes)?;

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use fleetwright_api_types::{text::some_of, volume::RETAIN};
 use fleetwright_volumes::{Action, Kind, Recovery, State, Volume, Write};
 
-use super::access::{Access, all_volumes, find};
+use super::access::{Access, all_volumes, await_release, find};
 use crate::{
     cluster::{Cluster, object_name},
     exit::Refused,
@@ -32,6 +32,9 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) async fn run(self, cluster: &Cluster, named: Option<&str>) -> Result<()> {
+        if let Some(name) = &self.volume {
+            await_release(cluster, name).await?;
+        }
         let volumes = all_volumes(cluster).await?;
         let chosen = self.select(cluster, named, &volumes).await?;
         if chosen.is_empty() {
