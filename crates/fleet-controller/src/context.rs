@@ -12,7 +12,7 @@ use crate::{
 
 pub(crate) struct Context {
     pub(crate) config: Config,
-    pub(crate) writer: GuardedClient,
+    pub(crate) client: GuardedClient,
     pub(crate) cache: Cache,
     pub(crate) limiter: ReplacementLimiter,
     pub(crate) installs: Installs,
@@ -23,7 +23,7 @@ pub(crate) struct Context {
 impl Context {
     pub(crate) fn new(client: kube::Client, config: Config, metrics: Arc<Metrics>) -> Self {
         Self {
-            writer: GuardedClient::new(client),
+            client: GuardedClient::new(client),
             cache: Cache::new(metrics.clone()),
             limiter: ReplacementLimiter::new(config.max_concurrent_replacements),
             installs: Installs::default(),

@@ -42,19 +42,19 @@ impl Reconciler for Controller {
     }
 
     async fn reconcile(&self, key: &Key, state: &mut State, attempt: Attempt<'_>) -> Outcome {
-        let Context { cache, limiter, metrics, unused, writer, .. } = &*self.0;
+        let Context { cache, limiter, metrics, unused, client, .. } = &*self.0;
         let Some(cached) = cache.observe(key) else {
             drop(attempt);
             *state = State::default();
             limiter.note(key, 0);
             metrics.set_standing_back(&key.namespace, &key.name, false);
             metrics.set_fleet(&key.namespace, &key.name, None);
-            let waits = unused.after_deletion(writer, cache, key).await;
+            let waits = unused.after_deletion(client, cache, key).await;
             return waits.map_or(Outcome::Gone, |left| Outcome::Done(Some(left)));
         };
         let span = tracing::info_span!("reconcile", namespace = key.namespace, fleet = key.name);
         let outcome = reconcile(&self.0, cached, state, attempt).instrument(span).await;
-        unused.after_reconcile(writer, cache, key).await;
+        unused.after_reconcile(client, cache, key).await;
         outcome
     }
 }

@@ -86,17 +86,17 @@ async fn expire(
 }
 
 /// Judges it all again on an uncached read, since this destroys the data.
-async fn release(Context { writer, .. }: &Context, key: &Key, name: &str) -> Result<(), Error> {
+async fn release(Context { client, .. }: &Context, key: &Key, name: &str) -> Result<(), Error> {
     let target = ObjectKey::global::<PersistentVolume>(name);
-    let Some(live) = writer.get::<PersistentVolume>(&target).await? else { return Ok(()) };
+    let Some(live) = client.get::<PersistentVolume>(&target).await? else { return Ok(()) };
     let view = VolumeView::of(&live).filter(|it| it.fleet() == *key);
     if view.and_then(|it| it.kept_until).is_none_or(|until| until > Timestamp::now()) {
         return Ok(());
     }
-    let fleet = match observe::read(writer, key, None, false).await {
+    let fleet = match observe::read(client, key, None, false).await {
         // The operator's Role goes with its namespace.
         Err(denied @ Error { failure: Failure::Denied(_), .. }) => {
-            match writer.get::<Namespace>(&ObjectKey::global::<Namespace>(&key.namespace)).await? {
+            match client.get::<Namespace>(&ObjectKey::global::<Namespace>(&key.namespace)).await? {
                 Some(_) => return Err(denied),
                 None => None,
             }
@@ -108,7 +108,7 @@ async fn release(Context { writer, .. }: &Context, key: &Key, name: &str) -> Res
     }
     let (uid, version) =
         (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
-    writer
+    client
         .patch(&target, Precondition::unchanged(&uid, &version), VolumeRecord::release_patch(&live))
         .await?;
     tracing::info!(

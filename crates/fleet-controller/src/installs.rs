@@ -31,7 +31,7 @@ impl Installs {
     /// Whether the install in `home` still runs the Fleets of `namespace`.
     pub(crate) async fn serves(
         &self,
-        writer: &GuardedClient,
+        client: &GuardedClient,
         home: &str,
         namespace: &str,
     ) -> Result<bool, Error> {
@@ -39,7 +39,7 @@ impl Installs {
         // What was not followed says nothing about the time in between.
         all.retain(|_, it| it.read_at.elapsed() < GONE_AFTER / 2);
         if all.get(home).is_none_or(|it| it.read_at.elapsed() >= POLL) {
-            let lease = match writer.get::<Lease>(&ObjectKey::of::<Lease>(home, LEASE)).await {
+            let lease = match client.get::<Lease>(&ObjectKey::of::<Lease>(home, LEASE)).await {
                 Err(Error { failure: Failure::Denied(_), .. }) => None,
                 lease => lease?,
             };

@@ -19,7 +19,7 @@ use crate::observe;
 
 /// A request that the operator would accept as the fleet now stands.
 pub struct ReplaceRequest {
-    writer: GuardedClient,
+    client: GuardedClient,
     namespace: String,
     member: String,
     claims: Vec<Claim>,
@@ -29,21 +29,21 @@ pub struct ReplaceRequest {
 impl ReplaceRequest {
     /// Reads the fleet and judges the request. `member` is a Pod's name or an ordinal.
     pub async fn prepare(
-        writer: GuardedClient,
+        client: GuardedClient,
         namespace: &str,
         fleet: &str,
         member: &str,
         accept_data_loss: bool,
     ) -> Result<Self, ReplaceError> {
         let key = Key { namespace: namespace.into(), name: fleet.into() };
-        let observed = observe::read(&writer, &key, None, false).await?.ok_or_else(|| {
+        let observed = observe::read(&client, &key, None, false).await?.ok_or_else(|| {
             let advice = "`fleetwright status -A` lists them all";
             ReplaceError::Unknown(format!("there is no Fleet {fleet} in {namespace}; {advice}"))
         })?;
         let Member { ordinal, claims, .. } =
             check_request(&observed, member, accept_data_loss, Timestamp::now())?;
         let member = format!("{fleet}-{ordinal}");
-        Ok(Self { writer, namespace: key.namespace, member, claims, accept_data_loss })
+        Ok(Self { client, namespace: key.namespace, member, claims, accept_data_loss })
     }
 
     /// The name of the member's Pod.
@@ -62,7 +62,7 @@ impl ReplaceRequest {
         let request = request_text(&object.uid, Timestamp::now(), self.accept_data_loss);
         let patch = json!({"metadata": {"annotations": {REPLACE_REQUESTED: request}}});
         let claim = ObjectKey::of::<PersistentVolumeClaim>(&self.namespace, &object.name);
-        self.writer.patch(&claim, Precondition::same_object(&object.uid), patch).await?;
+        self.client.patch(&claim, Precondition::same_object(&object.uid), patch).await?;
         Ok(())
     }
 }

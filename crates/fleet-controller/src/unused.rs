@@ -46,14 +46,14 @@ impl UnusedReservations {
     }
 
     /// A fleet that is Ready on another place has no revision left that could use an earlier one.
-    pub(crate) async fn after_reconcile(&self, writer: &GuardedClient, cache: &Cache, key: &Key) {
+    pub(crate) async fn after_reconcile(&self, client: &GuardedClient, cache: &Cache, key: &Key) {
         match self.0.borrow_mut().get_mut(key) {
             Some(unused) => unused.deleted_at = None,
             None => return,
         }
         if let Some(observed) = cache.observe(key).filter(|it| it.fleet.is_ready()) {
             let own = observed.fleet.bucket();
-            give_back(writer, cache, key, self.take(key, |place| own.as_ref() != Some(place)))
+            give_back(client, cache, key, self.take(key, |place| own.as_ref() != Some(place)))
                 .await;
         }
     }
@@ -61,7 +61,7 @@ impl UnusedReservations {
     /// Returns how much longer to wait for the objects of a deleted Fleet to go, if at all.
     pub(crate) async fn after_deletion(
         &self,
-        writer: &GuardedClient,
+        client: &GuardedClient,
         cache: &Cache,
         key: &Key,
     ) -> Option<Duration> {
@@ -73,7 +73,7 @@ impl UnusedReservations {
         if cache.has_objects_of(key) {
             return Some(left);
         }
-        give_back(writer, cache, key, self.take(key, |_| true)).await;
+        give_back(client, cache, key, self.take(key, |_| true)).await;
         None
     }
 
@@ -89,13 +89,13 @@ impl UnusedReservations {
 }
 
 async fn give_back(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     cache: &Cache,
     key: &Key,
     reservations: Vec<Reservation>,
 ) {
     for reservation in reservations {
-        match delete(writer, key, &reservation).await {
+        match delete(client, key, &reservation).await {
             Ok(false) => {}
             Ok(true) => {
                 // A Fleet of this name that comes next must not take the reservation for its own.
@@ -112,18 +112,18 @@ async fn give_back(
 
 /// Returns whether it was deleted.
 async fn delete(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     key: &Key,
     reservation: &Reservation,
 ) -> Result<bool, Error> {
     let (pods, labels) =
         (ObjectKey::of::<Pod>(&key.namespace, ""), format!("{FLEET_LABEL}={}", key.name));
-    let pods: Vec<Pod> = writer.list(&pods, &labels).await?;
+    let pods: Vec<Pod> = client.list(&pods, &labels).await?;
     if pods.into_iter().any(|pod| PodView::of(pod).may_use(&reservation.location)) {
         return Ok(false);
     }
     let target = ObjectKey::global::<BucketReservation>(&reservation.name);
-    match writer
+    match client
         .delete(&target, Precondition::same_object(&reservation.uid), Removal::Graceful)
         .await
     {

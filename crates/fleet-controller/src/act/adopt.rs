@@ -19,7 +19,7 @@ impl Actor<'_> {
             return Ok(());
         };
         let gone = || Error { verb: "get", object: target.to_string(), failure: Failure::Missing };
-        let found = survey(self.writer, &target).await?.ok_or_else(gone)?;
+        let found = survey(self.client, &target).await?.ok_or_else(gone)?;
         let (writes, done) =
             match adopt::judge(fleet, &found, &self.context.config.operator_namespace) {
                 Adoption::Refused(refusals) => {
@@ -45,40 +45,40 @@ impl Actor<'_> {
         let renderer = Renderer::new(fleet);
         let manifest = renderer.workload(&RestartMarks::default());
         let manifest = manifest.with_unwatched(renderer.steered(fleet.spec.replicas, None));
-        self.writer.check_template(manifest.target(), &manifest.body()).await?;
-        match self.writer.dry_run().create(manifest.target(), manifest.body()).await {
+        self.client.check_template(manifest.target(), &manifest.body()).await?;
+        match self.client.dry_run().create(manifest.target(), manifest.body()).await {
             Err(error) if matches!(error.failure, Failure::Invalid(_)) => Err(error),
             _ => Ok(()),
         }
     }
 
     async fn write(&self, write: &Write) -> Result<(), Error> {
-        let writer = self.writer;
+        let client = self.client;
         match write {
             Write::Patch { target, live, patch } => {
-                writer.patch(target, Precondition::as_read(live), patch.clone()).await.map(drop)
+                client.patch(target, Precondition::as_read(live), patch.clone()).await.map(drop)
             }
             Write::Label { target, uid } => self.label(target, uid).await,
             Write::TrackFields { target, live } => {
-                writer.track_fields(target, Precondition::as_read(live)).await
+                client.track_fields(target, Precondition::as_read(live)).await
             }
             Write::Delete { target, live } => {
                 tracing::info!("deleting {target}, which the Fleet's own replaces");
-                writer.delete(target, Precondition::as_read(live), Removal::Graceful).await
+                client.delete(target, Precondition::as_read(live), Removal::Graceful).await
             }
             Write::TakeOver(handover) => {
                 tracing::info!("taking over {}", handover.target());
-                writer.take_over(handover).await.map(drop)
+                client.take_over(handover).await.map(drop)
             }
             Write::Apply(manifest) => {
-                let live: Option<PartialObjectMeta> = writer.get(manifest.target()).await?;
-                writer.ensure(manifest, live.map(|it| Footprint::of(&it.metadata)).as_ref()).await
+                let live: Option<PartialObjectMeta> = client.get(manifest.target()).await?;
+                client.ensure(manifest, live.map(|it| Footprint::of(&it.metadata)).as_ref()).await
             }
             Write::Recreate(changed) => {
                 tracing::info!(
                     "re-creating the StatefulSet to take it over; its Pods keep running"
                 );
-                writer.begin_recreation(&self.fleet.workload(), &self.fleet.owner, changed).await
+                client.begin_recreation(&self.fleet.workload(), &self.fleet.owner, changed).await
             }
         }
     }
@@ -106,6 +106,6 @@ impl Actor<'_> {
 
     async fn label(&self, target: &ObjectKey, uid: &str) -> Result<(), Error> {
         let patch = adopt::label_patch(&self.fleet.key.name);
-        self.writer.patch(target, Precondition::same_object(uid), patch).await.map(drop)
+        self.client.patch(target, Precondition::same_object(uid), patch).await.map(drop)
     }
 }

@@ -24,7 +24,7 @@ impl Actor<'_> {
             }
             self.check_can_start().await?;
             let spec = BucketReservationSpec::new(location.clone(), holder.clone());
-            let made = self.writer.create(&target, json!({"spec": spec})).await?;
+            let made = self.client.create(&target, json!({"spec": spec})).await?;
             // An adopted workload, or members whose reservation was deleted, may have written there.
             let adopts = self.fleet.spec.as_ref().is_ok_and(|spec| spec.adopt);
             // Pods that name the place otherwise would not be seen to use it.
@@ -45,7 +45,7 @@ impl Actor<'_> {
             BucketStanding::Taken { by, unused } => {
                 if let Some(Reservation { name, uid, .. }) = unused {
                     let own = ObjectKey::global::<BucketReservation>(name);
-                    self.writer
+                    self.client
                         .delete(&own, Precondition::same_object(uid), Removal::Graceful)
                         .await?;
                 }
@@ -55,14 +55,14 @@ impl Actor<'_> {
     }
 
     async fn reservations(&self, sibling: &ObjectKey) -> Result<Vec<Reservation>, Error> {
-        Ok(self.writer.list(sibling, "").await?.into_iter().map(Reservation::of).collect())
+        Ok(self.client.list(sibling, "").await?.into_iter().map(Reservation::of).collect())
     }
 
     /// Makes a new fleet's objects as a dry run, so that one that is refused reserves nothing.
     async fn check_can_start(&self) -> Result<(), Error> {
         let is_new = self.observed.workload.is_none() && self.observed.pods.is_empty();
         let Some(fleet) = self.fleet.whole().ok().filter(|_| is_new) else { return Ok(()) };
-        let (renderer, dry_run) = (Renderer::new(&fleet), self.writer.dry_run());
+        let (renderer, dry_run) = (Renderer::new(&fleet), self.client.dry_run());
         for companion in renderer.companions(&self.context.config.operator_namespace) {
             if let Companion::Wanted(manifest) = companion {
                 dry_run.ensure(&manifest, None).await?;

@@ -63,7 +63,7 @@ impl Actor<'_> {
     async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) -> bool {
         let what = EventSpec { warning: type_ == "Warning", reason, note, occasion };
         let fleet = self.fleet.child::<Fleet>(&self.fleet.key.name);
-        let written = self.writer.event(&fleet, &self.fleet.owner.uid, what).await;
+        let written = self.client.event(&fleet, &self.fleet.owner.uid, what).await;
         match &written {
             Ok(false) => {}
             Err(error) => tracing::warn!(reason, "{note} ({error})"),

@@ -57,14 +57,14 @@ impl Undone {
 /// Acts on one observation of a fleet.
 pub(crate) struct Actor<'a> {
     context: &'a Context,
-    writer: &'a GuardedClient,
+    client: &'a GuardedClient,
     observed: &'a Observed,
     fleet: &'a FleetView,
 }
 
 impl<'a> Actor<'a> {
     pub(crate) fn new(context: &'a Context, observed: &'a Observed) -> Self {
-        Self { context, writer: &context.writer, observed, fleet: &observed.fleet }
+        Self { context, client: &context.client, observed, fleet: &observed.fleet }
     }
 
     /// A step that changes only the memory is taken by writing the status afterwards.
@@ -75,7 +75,7 @@ impl<'a> Actor<'a> {
             Action::KeepVolumes(changes) => self.keep_volumes(changes).await?,
             Action::SetDeletionPolicy(claims) => self.set_deletion_policy(claims).await?,
             Action::FinishRecreation => {
-                self.writer.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
+                self.client.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
             }
             Action::Label(unlabelled) => self.label_unlabelled(unlabelled).await?,
             Action::Reserve(task) => self.reserve(task).await?,
@@ -96,14 +96,14 @@ impl<'a> Actor<'a> {
             self.warn(&reason, &note, &format!("{}{note}", self.fleet.version)).await;
         }
         let status = self.context.cache.gaps().fit(status);
-        self.writer.apply_status(&self.fleet.owner.target, self.fleet.guard(), status).await
+        self.client.apply_status(&self.fleet.owner.target, self.fleet.guard(), status).await
     }
 
     async fn set_deletion_policy(&self, claims: &[Object]) -> Result<(), Error> {
         let delete = self.fleet.deletion_policy == DeletionPolicy::Delete;
         for Object { name, uid, .. } in claims {
             let claim = self.fleet.child::<PersistentVolumeClaim>(name);
-            self.writer.set_owned(&claim, uid, &self.fleet.owner, delete).await?;
+            self.client.set_owned(&claim, uid, &self.fleet.owner, delete).await?;
         }
         Ok(())
     }
@@ -116,8 +116,8 @@ impl<'a> Actor<'a> {
         let mut outcome = Ok(());
         for (companion, seen) in writes {
             let written = match companion {
-                Companion::Wanted(manifest) => self.writer.ensure(manifest, seen.as_ref()).await,
-                Companion::Unwanted(target) => self.writer.retire(target, &self.fleet.owner).await,
+                Companion::Wanted(manifest) => self.client.ensure(manifest, seen.as_ref()).await,
+                Companion::Unwanted(target) => self.client.retire(target, &self.fleet.owner).await,
             };
             outcome = outcome.and(written);
         }
@@ -133,7 +133,7 @@ impl<'a> Actor<'a> {
         let manifest = renderer
             .workload(live.map_or(&RestartMarks::default(), |live| &live.marks))
             .with_unwatched(renderer.steered(replicas, self.observed.workload_json.as_ref()));
-        self.writer.apply(&manifest, live.map(|live| &live.footprint)).await?;
+        self.client.apply(&manifest, live.map(|live| &live.footprint)).await?;
         tracing::info!("applied {}", manifest.target());
         Ok(())
     }
@@ -142,7 +142,7 @@ impl<'a> Actor<'a> {
         for (Object { name, uid, .. }, size) in claims {
             let claim = self.fleet.child::<PersistentVolumeClaim>(name);
             let patch = json!({"spec": {"resources": {"requests": {"storage": size.to_string()}}}});
-            match self.writer.patch(&claim, Precondition::same_object(uid), patch).await {
+            match self.client.patch(&claim, Precondition::same_object(uid), patch).await {
                 Ok(_) => tracing::info!("asked for {size} on {claim}"),
                 Err(Error { failure: Failure::Refused(why) | Failure::Invalid(why), .. }) => {
                     let message = format!(
@@ -170,7 +170,7 @@ impl<'a> Actor<'a> {
             }
         }
         tracing::info!("re-creating the StatefulSet with new claim sizes; its Pods keep running");
-        self.writer.begin_recreation(&self.fleet.workload(), &self.fleet.owner, &changed).await
+        self.client.begin_recreation(&self.fleet.workload(), &self.fleet.owner, &changed).await
     }
 }
 

@@ -68,7 +68,7 @@ impl Actor<'_> {
     async fn steer(&self, field: &str, value: Value) -> Result<(), Error> {
         let Some(live) = &self.observed.workload else { return Ok(()) };
         let (target, uid) = (self.fleet.workload(), &live.footprint.uid);
-        self.writer.set_spec_field(&target, uid, live.generation, field, &value).await?;
+        self.client.set_spec_field(&target, uid, live.generation, field, &value).await?;
         tracing::info!("set {field} of {target} to {value}");
         Ok(())
     }
@@ -113,7 +113,7 @@ impl Actor<'_> {
         if !evict {
             return self.delete::<Pod>(pod, Removal::Graceful).await;
         }
-        self.writer.evict(&self.fleet.child::<Pod>(&pod.name), &pod.uid).await?;
+        self.client.evict(&self.fleet.child::<Pod>(&pod.name), &pod.uid).await?;
         tracing::info!("evicted Pod {}", pod.name);
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Actor<'_> {
         K: kube::Resource<DynamicType = ()>,
     {
         let target = self.fleet.child::<K>(&object.name);
-        self.writer
+        self.client
             .delete(&target, Precondition::unchanged(&object.uid, &object.version), removal)
             .await?;
         tracing::info!(uid = object.uid, "deleted {target}");
@@ -167,7 +167,7 @@ impl Actor<'_> {
         // A Lost claim can name a volume that is now another claim's.
         let if_ours =
             |live: &Value| (live["spec"]["claimRef"]["uid"] == claim.uid).then(|| patch.clone());
-        self.writer.update(&ObjectKey::global::<PersistentVolume>(volume), if_ours).await
+        self.client.update(&ObjectKey::global::<PersistentVolume>(volume), if_ours).await
     }
 
     async fn annotate_claim(
@@ -178,7 +178,7 @@ impl Actor<'_> {
     ) -> Result<(), Error> {
         let target = self.fleet.child::<PersistentVolumeClaim>(&claim.name);
         let patch = json!({"metadata": {"annotations": {key: value}}});
-        self.writer
+        self.client
             .patch(&target, Precondition::unchanged(&claim.uid, &claim.version), patch)
             .await
             .map(drop)

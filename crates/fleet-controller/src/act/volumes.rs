@@ -40,7 +40,7 @@ impl Actor<'_> {
 
     async fn change_volume(&self, change: &Change) -> Result<(), Undone> {
         let target = ObjectKey::global::<PersistentVolume>(&change.volume);
-        let live: Option<PersistentVolume> = self.writer.get(&target).await?;
+        let live: Option<PersistentVolume> = self.client.get(&target).await?;
         // A claim can name any volume. Only the volume's own word makes it the claim's.
         let Some(live) = live.filter(|it| claim_uid(it) == change.claim_uid.as_deref()) else {
             return Ok(());
@@ -52,7 +52,7 @@ impl Actor<'_> {
         let (uid, version) =
             (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
         let stored =
-            self.writer.patch(&target, Precondition::unchanged(&uid, &version), patch).await?;
+            self.client.patch(&target, Precondition::unchanged(&uid, &version), patch).await?;
         let view = serde_json::from_value(stored).ok().as_ref().and_then(VolumeView::of);
         if change.record.is_some() && !view.as_ref().is_some_and(|it| it.retained) {
             return Err(Undone::Problem(cannot_keep(format!(

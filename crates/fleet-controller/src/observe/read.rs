@@ -32,7 +32,7 @@ const FEW_MEMBERS: i32 = 9;
 /// `cached` must come from watches that run. Only names are taken from it: those of scaled-in
 /// members, which the spec no longer gives.
 pub(crate) async fn read(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     key: &Key,
     cached: Option<&Observed>,
     with_volumes: bool,
@@ -45,13 +45,13 @@ pub(crate) async fn read(
         let pods = async {
             match it.workload {
                 Some(_) => Ok(None),
-                None => read_pods(writer, it, expected).await.map(Some),
+                None => read_pods(client, it, expected).await.map(Some),
             }
         };
-        let claims = read_claims(writer, it, expected);
-        Ok(Some((it, try_join!(read_workload(writer, &it.fleet), claims, pods)?)))
+        let claims = read_claims(client, it, expected);
+        Ok(Some((it, try_join!(read_workload(client, &it.fleet), claims, pods)?)))
     };
-    let (Some(stored), early) = try_join!(writer.get(&target), early)? else { return Ok(None) };
+    let (Some(stored), early) = try_join!(client.get(&target), early)? else { return Ok(None) };
     let fleet = Arc::new(FleetView::of(stored));
     let has_same_spec =
         |it: &FleetView| (&it.owner, it.generation) == (&fleet.owner, fleet.generation);
@@ -63,20 +63,20 @@ pub(crate) async fn read(
             let pods = pods.filter(|_| are_all && observed.workload.is_none());
             (observed, are_all.then_some(claims), pods)
         }
-        None => (read_workload(writer, &fleet).await?, None, None),
+        None => (read_workload(client, &fleet).await?, None, None),
     };
     let cached = cached.filter(|_| can_go_by_name(&observed));
     observed.claims = match claims {
         Some(claims) => claims,
-        None => read_claims(writer, &observed, cached).await?,
+        None => read_claims(client, &observed, cached).await?,
     };
-    observed.unlabelled = super::unlabelled::read(writer, &observed).await?;
+    observed.unlabelled = super::unlabelled::read(client, &observed).await?;
     if with_volumes {
-        observed.unkept = unkept(writer, &observed).await?;
+        observed.unkept = unkept(client, &observed).await?;
     }
     let pods = match pods {
         Some(pods) => pods,
-        None => read_pods(writer, &observed, cached).await?,
+        None => read_pods(client, &observed, cached).await?,
     };
     observed.pods = pods.into_iter().map(|pod| PodView::of(pod).into()).collect();
     Ok(Some(observed))
@@ -91,12 +91,12 @@ fn can_go_by_name(observed: &Observed) -> bool {
         && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
 }
 
-async fn read_workload(writer: &GuardedClient, fleet: &Arc<FleetView>) -> Result<Observed, Error> {
+async fn read_workload(client: &GuardedClient, fleet: &Arc<FleetView>) -> Result<Observed, Error> {
     let mut observed = Observed::of(fleet.clone());
     let target = observed.fleet.workload();
     let layout = observed.fleet.layout();
-    let stashed = async { Ok(layout == Layout::Ordered && writer.is_stashed(&target).await?) };
-    (observed.workload_json, observed.stashed) = try_join!(writer.get(&target), stashed)?;
+    let stashed = async { Ok(layout == Layout::Ordered && client.is_stashed(&target).await?) };
+    (observed.workload_json, observed.stashed) = try_join!(client.get(&target), stashed)?;
     let view = |json: &Value| match layout {
         Layout::Ordered => parse::<StatefulSet>(json, &target).map(WorkloadView::of_stateful_set),
         Layout::Deployment => parse::<Deployment>(json, &target).map(WorkloadView::of_deployment),
@@ -115,7 +115,7 @@ fn parse<K: DeserializeOwned>(json: &Value, target: &ObjectKey) -> Result<K, Err
 
 /// The claims with the fleet's label, and any other that has a member's name.
 async fn read_claims(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     observed: &Observed,
     cached: Option<&Observed>,
 ) -> Result<BTreeMap<String, Arc<ClaimView>>, Error> {
@@ -129,23 +129,23 @@ async fn read_claims(
     let mut claims: Vec<PersistentVolumeClaim> = match cached {
         Some(cached) => {
             let others = cached.claims.keys().filter(|name| !own.contains(*name)).cloned();
-            labelled(&fleet, by_name(writer, &fleet, others.collect()).await?)
+            labelled(&fleet, by_name(client, &fleet, others.collect()).await?)
         }
-        None => by_label(writer, &fleet).await?,
+        None => by_label(client, &fleet).await?,
     };
     claims.iter().for_each(|claim| _ = own.remove(&claim.name_any()));
-    claims.extend(by_name(writer, &fleet, own).await?);
+    claims.extend(by_name(client, &fleet, own).await?);
     let entry = |claim: PersistentVolumeClaim| (claim.name_any(), Arc::new(ClaimView::of(claim)));
     Ok(claims.into_iter().map(entry).collect())
 }
 
 /// A claim is deleted on the strength of its volume being kept, so the cache will not do for that.
-async fn unkept(writer: &GuardedClient, observed: &Observed) -> Result<BTreeSet<String>, Error> {
+async fn unkept(client: &GuardedClient, observed: &Observed) -> Result<BTreeSet<String>, Error> {
     let mut unkept = BTreeSet::new();
     let claims = observed.claims.values().map(|view| &view.claim);
     for claim in claims.filter(|claim| claim.intent.is_some() && !claim.terminating) {
         let Some(name) = &claim.volume else { continue };
-        let volume = match writer.get(&ObjectKey::global::<PersistentVolume>(name)).await {
+        let volume = match client.get(&ObjectKey::global::<PersistentVolume>(name)).await {
             Err(Error { failure: Failure::Denied(_), .. }) => None,
             volume => volume?,
         };
@@ -160,7 +160,7 @@ async fn unkept(writer: &GuardedClient, observed: &Observed) -> Result<BTreeSet<
 /// By name it also asks for one member above the top, which may be leaving. If the StatefulSet
 /// counts more Pods than that finds, they are listed after all.
 async fn read_pods(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     observed: &Observed,
     cached: Option<&Observed>,
 ) -> Result<Vec<Pod>, Error> {
@@ -168,26 +168,26 @@ async fn read_pods(
     if let Some(cached) = cached {
         let names = (0..=observed.most_members()).map(|it| format!("{}-{it}", fleet.key.name));
         let names = names.chain(cached.members().map(|view| view.pod.object.name.clone()));
-        let pods = labelled(fleet, by_name(writer, fleet, names.collect()).await?);
+        let pods = labelled(fleet, by_name(client, fleet, names.collect()).await?);
         let counted =
             observed.workload_json.as_ref().and_then(|it| it["status"]["replicas"].as_u64());
         if counted.is_none_or(|counted| counted <= pods.len() as u64) {
             return Ok(pods);
         }
     }
-    by_label(writer, fleet).await
+    by_label(client, fleet).await
 }
 
-async fn by_label<K: Child>(writer: &GuardedClient, fleet: &FleetView) -> Result<Vec<K>, Error> {
-    writer.list(&fleet.child::<K>(""), &format!("{FLEET_LABEL}={}", fleet.key.name)).await
+async fn by_label<K: Child>(client: &GuardedClient, fleet: &FleetView) -> Result<Vec<K>, Error> {
+    client.list(&fleet.child::<K>(""), &format!("{FLEET_LABEL}={}", fleet.key.name)).await
 }
 
 async fn by_name<K: Child>(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     fleet: &FleetView,
     names: BTreeSet<String>,
 ) -> Result<Vec<K>, Error> {
-    let reads = stream::iter(names).map(async |name| writer.get(&fleet.child::<K>(&name)).await);
+    let reads = stream::iter(names).map(async |name| client.get(&fleet.child::<K>(&name)).await);
     let found: Vec<Option<K>> = reads.buffered(CONCURRENT_READS).try_collect().await?;
     Ok(found.into_iter().flatten().collect())
 }

@@ -10,10 +10,10 @@ use k8s_openapi::api::{
 };
 
 /// Reads a StatefulSet or Deployment and what stands around it, if it exists.
-pub async fn survey(writer: &GuardedClient, workload: &ObjectKey) -> Result<Option<Found>, Error> {
+pub async fn survey(client: &GuardedClient, workload: &ObjectKey) -> Result<Option<Found>, Error> {
     let namespace = workload.namespace.as_deref().unwrap_or_default();
-    let all = async |kind: fn(&str, &str) -> ObjectKey| writer.list(&kind(namespace, ""), "").await;
-    let Some(workload) = writer.get(workload).await? else { return Ok(None) };
+    let all = async |kind: fn(&str, &str) -> ObjectKey| client.list(&kind(namespace, ""), "").await;
+    let Some(workload) = client.get(workload).await? else { return Ok(None) };
     let mut found = Found {
         workload,
         services: all(ObjectKey::of::<Service>).await?,
@@ -25,7 +25,7 @@ pub async fn survey(writer: &GuardedClient, workload: &ObjectKey) -> Result<Opti
     };
     for (group, kind) in found.owner_kinds() {
         // An owner is gone only if that can be shown.
-        if writer.serves(&group, &kind).await == Ok(false) {
+        if client.serves(&group, &kind).await == Ok(false) {
             found.gone_kinds.insert((group, kind));
         }
     }

@@ -12,10 +12,10 @@ use fleetwright_ownership::{Error, Failure};
 use k8s_openapi::api::core::v1::Pod;
 use serde_json::{Value, json};
 
-pub(super) async fn ask(writer: &GuardedClient, observed: &Observed) -> Result<Admission, Error> {
+pub(super) async fn ask(client: &GuardedClient, observed: &Observed) -> Result<Admission, Error> {
     let Ok(fleet) = observed.fleet.whole() else { return Ok(Admission::Admitted) };
     let target = observed.fleet.child::<Pod>(&format!("{}-0", observed.fleet.key.name));
-    let Err(error) = writer.dry_run().create(&target, first_member(&fleet, observed)).await else {
+    let Err(error) = client.dry_run().create(&target, first_member(&fleet, observed)).await else {
         return Ok(Admission::Admitted);
     };
     match error.failure {

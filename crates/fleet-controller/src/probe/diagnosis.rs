@@ -26,7 +26,7 @@ pub(super) async fn make(
 ) -> Result<Diagnosis, Error> {
     let mut phase = pod.phase;
     if phase == PodState::Creating {
-        let events = read_events(&context.writer, fleet, pod).await?;
+        let events = read_events(&context.client, fleet, pod).await?;
         let claims = member.claims.iter().flat_map(|it| it.volume.iter().chain([&it.object.name]));
         let names = claims.chain(fleet.disks().iter().map(|disk| &disk.name)).map(String::as_str);
         phase = events::explain(&events, &Vec::from_iter(names), jiff::Timestamp::now());
@@ -42,13 +42,13 @@ pub(super) async fn make(
 
 /// Without the right to read them nothing shows a fault, and the member counts as starting.
 async fn read_events(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     fleet: &FleetView,
     pod: &state::Pod,
 ) -> Result<Vec<Event>, Error> {
     let its = ListParams::default().fields(&format!("involvedObject.name={}", pod.object.name));
     let listed: Vec<Listed<Event>> =
-        match writer.list_selected(&fleet.child::<Event>(""), &its).await {
+        match client.list_selected(&fleet.child::<Event>(""), &its).await {
             Err(Error { failure: Failure::Denied(_), .. }) => Vec::new(),
             listed => listed?,
         };
@@ -58,7 +58,7 @@ async fn read_events(
 }
 
 async fn look_around(
-    Context { writer, cache, config, .. }: &Context,
+    Context { client, cache, config, .. }: &Context,
     fleet: &FleetView,
     member: &Member,
     pod: &state::Pod,
@@ -68,7 +68,7 @@ async fn look_around(
         return Err(refusal);
     }
     let classes: Vec<StorageClass> =
-        writer.list(&ObjectKey::global::<StorageClass>(""), "").await?;
+        client.list(&ObjectKey::global::<StorageClass>(""), "").await?;
     let mut needed = Vec::new();
     for name in fleet.disks().iter().map(|disk| &disk.storage_class_name) {
         let is_it = |class: &&StorageClass| match name {
@@ -84,17 +84,17 @@ async fn look_around(
     }
     let target = fleet.child::<Pod>(&pod.object.name);
     let gone = || Error { verb: "get", object: target.to_string(), failure: Failure::Missing };
-    let whole: Pod = writer.get(&target).await?.ok_or_else(gone)?;
+    let whole: Pod = client.get(&target).await?.ok_or_else(gone)?;
     let mut rules = Vec::new();
     for rule in Rule::all_of(&whole) {
-        let taken = nodes_of_matches(writer, &rule, &whole).await?;
+        let taken = nodes_of_matches(client, &rule, &whole).await?;
         rules.push((rule, taken));
     }
     let nodes = cache.stores.nodes.filter(|_| true);
     let open = placement::open_nodes(&whole, &nodes, &rules, &needed);
     if *phase == PodState::PinnedByVolume && has_other_claims(&whole, member) {
         let may_read = config.retain_replaced_volumes;
-        if !(may_read && disks_pin(writer, member, &open).await?) {
+        if !(may_read && disks_pin(client, member, &open).await?) {
             *phase = PodState::PinnedByOtherClaim;
         }
     }
@@ -103,14 +103,14 @@ async fn look_around(
 
 /// One entry for each other Pod that the rule selects.
 async fn nodes_of_matches(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     rule: &Rule,
     own: &Pod,
 ) -> Result<Vec<String>, Error> {
     let mut nodes = Vec::new();
     for namespace in &rule.namespaces {
         let (pods, labels) = (ObjectKey::of::<Pod>(namespace, ""), rule.selector.to_string());
-        let others = writer.list::<Pod>(&pods, &labels).await?.into_iter().filter(|it| {
+        let others = client.list::<Pod>(&pods, &labels).await?.into_iter().filter(|it| {
             let phase = it.status.as_ref().and_then(|status| status.phase.as_deref());
             it.uid() != own.uid() && !matches!(phase, Some("Failed" | "Succeeded"))
         });
@@ -127,13 +127,13 @@ fn has_other_claims(pod: &Pod, member: &Member) -> bool {
 
 /// The scheduler does not say whose volume rules a node out.
 async fn disks_pin(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     member: &Member,
     open: &[&NodeView],
 ) -> Result<bool, Error> {
     for name in member.claims.iter().filter_map(|claim| claim.volume.as_ref()) {
         let volume: Option<PersistentVolume> =
-            writer.get(&ObjectKey::global::<PersistentVolume>(name)).await?;
+            client.get(&ObjectKey::global::<PersistentVolume>(name)).await?;
         let reach = volume.and_then(|it| it.spec?.node_affinity?.required);
         if reach.is_some_and(|reach| !open.iter().any(|node| placement::selects(&reach, node))) {
             return Ok(true);

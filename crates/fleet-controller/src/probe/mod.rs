@@ -55,7 +55,7 @@ impl Prober {
                 }
             }
             Probe::Admission => {
-                let answer = admission::ask(&context.writer, observed).await?;
+                let answer = admission::ask(&context.client, observed).await?;
                 self.answers.admission = Some((observed.fleet.generation, answer));
             }
         }

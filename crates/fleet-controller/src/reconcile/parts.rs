@@ -149,10 +149,10 @@ impl<'a> Reconcile<'a> {
 
     /// Returns whether the Fleet still exists. If it may not be read, that is reported.
     async fn read(&mut self) -> Result<bool, Error> {
-        let (Context { writer, config, .. }, started) = (self.context, Instant::now());
+        let (Context { client, config, .. }, started) = (self.context, Instant::now());
         let (key, watched) =
             (&self.observed.fleet.key, self.refused_watch.is_none().then_some(&self.observed));
-        let read = observe::read(writer, key, watched, config.retain_replaced_volumes).await;
+        let read = observe::read(client, key, watched, config.retain_replaced_volumes).await;
         if let Err(error @ Error { failure: Failure::Denied(_), .. }) = &read {
             let problems = vec![Problem::of(error, true)];
             self.report(&FleetPlan { problems, ..FleetPlan::default() }).await?;
@@ -166,11 +166,11 @@ impl<'a> Reconcile<'a> {
 
     /// Whether the fleet is another install's to run.
     async fn stands_back(&mut self) -> Result<bool, Error> {
-        let Context { installs, writer, config, metrics, limiter, .. } = self.context;
+        let Context { installs, client, config, metrics, limiter, .. } = self.context;
         let (key, status) = (&self.observed.fleet.key, &self.observed.fleet.status);
         let named = status.operator_namespace.as_deref();
         let other = match named.filter(|it| *it != config.operator_namespace) {
-            Some(other) if installs.serves(writer, other, &key.namespace).await? => Some(other),
+            Some(other) if installs.serves(client, other, &key.namespace).await? => Some(other),
             _ => None,
         };
         if std::mem::replace(&mut self.state.stands_back, other.is_some()) != other.is_some() {
