@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{Program, wait_for};
 use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
 use k8s_openapi::api::authorization::v1::SubjectAccessReview;
-use kube::{Api, Client};
+use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
+use kube::{Api, Client, api::ListParams};
 use serde_json::{Value, from_value, json};
 use tokio::sync::OnceCell;
 
@@ -15,6 +16,8 @@ use crate::{Helm, chart};
 
 /// Stands for an account's namespace in [`RENDERED`].
 const PLACEHOLDER: &str = "namespace-of-the-test";
+/// On each binding, and names the account's namespace.
+const TEST_LABEL: &str = "sim.fleetwright.dev/test";
 
 /// The chart's objects, as JSON text.
 static RENDERED: OnceCell<String> = OnceCell::const_new();
@@ -66,6 +69,14 @@ impl Account {
         self.grant("Role", "applications").await
     }
 
+    /// Removes its rights outside namespaces. The API server goes through every ClusterRoleBinding
+    /// for each request.
+    pub(crate) async fn revoke(&self) -> Result<()> {
+        let bindings = Api::<ClusterRoleBinding>::all(self.client.clone());
+        let own = ListParams::default().labels(&format!("{TEST_LABEL}={}", self.namespace));
+        Ok(bindings.delete_collection(&Default::default(), &own).await.map(drop)?)
+    }
+
     /// The name by which the API server knows it.
     pub fn user(&self) -> String {
         format!("system:serviceaccount:{}:fleetwright", self.namespace)
@@ -100,10 +111,11 @@ impl Account {
 
     async fn grant(&self, kind: &str, purpose: &str) -> Result<()> {
         let role = self.find(kind, &self.role(purpose))?;
-        let binding = self.find(&format!("{kind}Binding"), &self.role(purpose))?;
+        let mut binding = self.find(&format!("{kind}Binding"), &self.role(purpose))?.clone();
+        binding["metadata"]["labels"][TEST_LABEL] = json!(self.namespace);
         let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
         create(&self.client, namespace, role.clone()).await?;
-        create(&self.client, namespace, binding.clone()).await?;
+        create(&self.client, namespace, binding).await?;
         let in_force = || self.may(namespace, &role["rules"][0]);
         wait_for("the operator's permissions", Duration::from_secs(60), in_force).await
     }

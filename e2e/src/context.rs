@@ -22,7 +22,7 @@ use crate::shared::SimulatedCluster;
 use crate::{Account, History, Operator, user};
 
 /// The longest that any one wait may take. `FLEETWRIGHT_E2E_PATIENCE` overrides it, in seconds.
-const PATIENCE: u64 = 120;
+const PATIENCE: u64 = 240;
 
 /// A namespace, its operator, and the means to disturb them and to see what happens.
 pub struct TestContext {
@@ -77,6 +77,8 @@ impl TestContext {
         self.clear::<Deployment>().await;
         self.clear::<Pod>().await;
         self.clear::<PersistentVolumeClaim>().await;
+        self.sim.remove_volumes(&self.namespace).await?;
+        self.account.revoke().await?;
         self.sim.remove_pool(&self.namespace).await
     }
 
@@ -94,6 +96,16 @@ impl TestContext {
     /// A folder for files, which goes with the cluster. Other tests share it.
     pub fn folder(&self) -> &Path {
         self.cluster.control_plane.dir()
+    }
+
+    /// Runs `set_up`, unless another test has already done so for `what` in this cluster.
+    pub async fn once(
+        &self,
+        what: &'static str,
+        set_up: impl Future<Output = Result<()>>,
+    ) -> Result<()> {
+        let done = self.cluster.set_up.lock().await.entry(what).or_default().clone();
+        done.get_or_try_init(|| set_up).await.copied()
     }
 
     /// Repeats `check` until it succeeds. If it never does, its last error says why.

@@ -20,19 +20,19 @@ pub(crate) fn fleets(client: &Client, namespace: &str) -> Api<DynamicObject> {
 #[derive(Clone)]
 pub struct Fleet<'t> {
     pub name: String,
-    pub(crate) scene: &'t TestContext,
+    pub(crate) t: &'t TestContext,
 }
 
 impl TestContext {
     /// A handle on the Fleet of this name, which need not exist yet.
     pub fn fleet(&self, name: &str) -> Fleet<'_> {
-        Fleet { name: name.to_owned(), scene: self }
+        Fleet { name: name.to_owned(), t: self }
     }
 }
 
 impl Fleet<'_> {
     pub fn api(&self) -> Api<DynamicObject> {
-        fleets(&self.scene.client, &self.scene.namespace)
+        fleets(&self.t.client, &self.t.namespace)
     }
 
     pub async fn get(&self) -> Result<DynamicObject> {
@@ -81,12 +81,12 @@ impl Fleet<'_> {
         // Fleets are costly to serve, so after one read the watch takes over.
         let seen = self.api().get_opt(&self.name).await?;
         let check = async || {
-            let fleet = self.scene.recorder.fleet(&self.name, seen.as_ref());
+            let fleet = self.t.recorder.fleet(&self.name, seen.as_ref());
             let status = Status::of(&*fleet.context("the watch has no such Fleet")?);
             ensure!(status.is_current() && condition(&status), "it {status}");
             Ok(status)
         };
-        self.scene.eventually(&format!("{} {what}", self.name), check).await
+        self.t.eventually(&format!("{} {what}", self.name), check).await
     }
 
     /// Waits until it is Ready.
@@ -129,7 +129,7 @@ impl Fleet<'_> {
 
     /// Its Events with this reason so far.
     pub async fn events(&self, reason: &str) -> Result<Vec<Event>> {
-        let mut events = self.scene.api::<Event>().list(&Default::default()).await?.items;
+        let mut events = self.t.api::<Event>().list(&Default::default()).await?.items;
         events.retain(|event| {
             let subject = event.regarding.clone().unwrap_or_default();
             event.reason.as_deref() == Some(reason)
@@ -142,13 +142,13 @@ impl Fleet<'_> {
     /// Waits for an Event with this reason, and returns its note.
     pub async fn event(&self, reason: &str) -> Result<String> {
         let check = async || self.events(reason).await?.pop().context("there is none");
-        let event = self.scene.eventually(&format!("the Event {reason}"), check).await?;
+        let event = self.t.eventually(&format!("the Event {reason}"), check).await?;
         Ok(event.note.unwrap_or_default())
     }
 
     /// What has happened to it, its Pods and its claims since the last mark.
     pub async fn history(&self) -> Result<History> {
-        Ok(self.scene.history().await?.of(&self.name))
+        Ok(self.t.history().await?.of(&self.name))
     }
 }
 

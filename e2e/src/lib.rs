@@ -45,7 +45,7 @@ pub use operator::Operator;
 pub use pod::PodExt;
 pub use runner::run;
 pub use shared::SimulatedCluster;
-pub use suite::{Tests, skip};
+pub use suite::{Group, Tests, skip};
 pub use user::Output;
 pub use webhook::Webhook;
 
@@ -62,7 +62,7 @@ pub mod prelude {
     pub use serde_json::{Value, json};
 
     pub use crate::{
-        Fleet, PodExt, TestContext, Tests, V1, V2, V3, blocks_in, commands_from, commands_in, skip,
-        standalone, tests,
+        Fleet, Group, PodExt, TestContext, Tests, V1, V2, V3, blocks_in, commands_from,
+        commands_in, skip, standalone, tests,
     };
 }

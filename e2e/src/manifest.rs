@@ -17,7 +17,7 @@ pub const V3: &str = "service:3";
 #[derive(Clone)]
 #[must_use]
 pub struct Manifest<'t> {
-    scene: &'t TestContext,
+    t: &'t TestContext,
     name: String,
     spec: Value,
     own_nodes: Option<usize>,
@@ -41,7 +41,7 @@ impl TestContext {
 }
 
 impl<'t> Manifest<'t> {
-    fn new(scene: &'t TestContext, name: &str) -> Self {
+    fn new(t: &'t TestContext, name: &str) -> Self {
         let spec = json!({
             "ports": [{"name": "client", "port": 4222}, {"name": "cluster", "port": 6222, "peer": true}],
             "template": {"spec": {
@@ -49,7 +49,7 @@ impl<'t> Manifest<'t> {
                 "containers": [{"name": "service", "image": V1, "readinessProbe": {"tcpSocket": {"port": 4222}}}],
             }},
         });
-        Self { scene, name: name.to_owned(), spec, own_nodes: None }
+        Self { t, name: name.to_owned(), spec, own_nodes: None }
     }
 
     /// Merges a patch into the spec: lists are replaced, and `null` removes a field.
@@ -67,7 +67,7 @@ impl<'t> Manifest<'t> {
     /// are evicted from a dead node after a second, and have a grace period of a second.
     pub fn on_own_nodes(mut self, count: usize) -> Self {
         self.own_nodes = Some(count);
-        let pool = &self.scene.namespace;
+        let pool = &self.t.namespace;
         self.with_pod(json!({
             "nodeSelector": {POOL: pool},
             "terminationGracePeriodSeconds": 1,
@@ -96,17 +96,17 @@ impl<'t> Manifest<'t> {
     /// Creates it, without waiting for anything.
     pub async fn create(&self) -> Result<Fleet<'t>> {
         if let Some(count) = self.own_nodes {
-            self.scene.sim.add_pool(&self.scene.namespace, count).await?;
+            self.t.sim.add_pool(&self.t.namespace, count).await?;
         }
-        self.scene.create(self.json()).await?;
-        Ok(self.scene.fleet(&self.name))
+        self.t.create(self.json()).await?;
+        Ok(self.t.fleet(&self.name))
     }
 
     /// Creates it, waits until it is Ready, and makes the history begin there.
     pub async fn running(&self) -> Result<Fleet<'t>> {
         let fleet = self.create().await?;
         fleet.ready().await?;
-        self.scene.mark().await?;
+        self.t.mark().await?;
         Ok(fleet)
     }
 }

@@ -31,16 +31,16 @@ impl Fleet<'_> {
 
     /// The loopback address at which a test can answer for a member.
     pub fn address(&self, ordinal: usize) -> Ipv4Addr {
-        self.scene.sim.address_of(&self.scene.namespace, &self.member(ordinal))
+        self.t.sim.address_of(&self.t.namespace, &self.member(ordinal))
     }
 
     pub async fn pod(&self, ordinal: usize) -> Result<Pod> {
-        self.scene.get(&self.member(ordinal)).await
+        self.t.get(&self.member(ordinal)).await
     }
 
     /// All of its Pods, sorted by name.
     pub async fn pods(&self) -> Result<Vec<Pod>> {
-        Ok(self.scene.api().list(&self.labelled()).await?.items)
+        Ok(self.t.api().list(&self.labelled()).await?.items)
     }
 
     /// The image of each of [`Self::pods`] that is not stopping.
@@ -51,7 +51,7 @@ impl Fleet<'_> {
 
     /// The zone of each of [`Self::pods`] that is scheduled.
     pub async fn zones(&self) -> Result<Vec<String>> {
-        let nodes = Api::<Node>::all(self.scene.client.clone());
+        let nodes = Api::<Node>::all(self.t.client.clone());
         let mut zones = Vec::new();
         for pod in self.pods().await?.iter().filter(|pod| !pod.node().is_empty()) {
             zones.extend(nodes.get(pod.node()).await?.labels().get(fleetwright_sim::ZONE).cloned());
@@ -61,12 +61,12 @@ impl Fleet<'_> {
 
     /// A member's `data` disk. Fails unless it has a volume and is not being deleted.
     pub async fn disk(&self, ordinal: usize) -> Result<Disk> {
-        disk(self.scene.get(&self.claim(ordinal)).await?)
+        disk(self.t.get(&self.claim(ordinal)).await?)
     }
 
     /// All of its disks, sorted by claim name.
     pub async fn disks(&self) -> Result<Vec<Disk>> {
-        self.scene.api().list(&self.labelled()).await?.into_iter().map(disk).collect()
+        self.t.api().list(&self.labelled()).await?.into_iter().map(disk).collect()
     }
 
     /// Waits until a member has a Pod that meets a condition.
@@ -77,7 +77,7 @@ impl Fleet<'_> {
         condition: impl Fn(&Pod) -> bool,
     ) -> Result<Pod> {
         let check = async || Some(self.pod(ordinal).await?).filter(&condition).context("not yet");
-        self.scene.eventually(&format!("a Pod {} that {what}", self.member(ordinal)), check).await
+        self.t.eventually(&format!("a Pod {} that {what}", self.member(ordinal)), check).await
     }
 
     /// Waits until a member is available on this image.
@@ -88,9 +88,9 @@ impl Fleet<'_> {
 
     /// Asks for a member's eviction as a drain does, and tells whether the budget allowed it.
     pub async fn evict(&self, ordinal: usize) -> Result<bool> {
-        let mut config = self.scene.cluster.control_plane.config();
+        let mut config = self.t.cluster.control_plane.config();
         config.default_retry = false;
-        let pods = Api::<Pod>::namespaced(config.try_into()?, &self.scene.namespace);
+        let pods = Api::<Pod>::namespaced(config.try_into()?, &self.t.namespace);
         match pods.evict(&self.member(ordinal), &Default::default()).await {
             Err(kube::Error::Api(status)) if status.code == 429 => Ok(false),
             outcome => Ok(outcome.map(|_| true)?),
@@ -100,19 +100,19 @@ impl Fleet<'_> {
     /// Deletes a member's Pod as a user would, and returns the Pod that takes its place.
     pub async fn recreate(&self, ordinal: usize) -> Result<Pod> {
         let old = self.pod(ordinal).await?.uid();
-        self.scene.delete::<Pod>(&self.member(ordinal)).await?;
+        self.t.delete::<Pod>(&self.member(ordinal)).await?;
         self.pod_that(ordinal, "is new", |pod| pod.uid() != old).await
     }
 
     /// Gives a fault to a member, whatever its Pod and disk, and waits until it is down.
     pub async fn fail(&self, ordinal: usize, fault: Fault) -> Result<()> {
-        self.scene.sim.set_fault(&self.scene.namespace, &self.member(ordinal), fault);
+        self.t.sim.set_fault(&self.t.namespace, &self.member(ordinal), fault);
         self.down(ordinal).await
     }
 
     /// Undoes [`Self::fail`], without waiting.
     pub fn cure(&self, ordinal: usize) {
-        self.scene.sim.clear_fault(&self.scene.namespace, &self.member(ordinal));
+        self.t.sim.clear_fault(&self.t.namespace, &self.member(ordinal));
     }
 
     /// Keeps a member's Pod terminating, once it is asked to stop, until [`Self::let_stop`].
@@ -128,7 +128,7 @@ impl Fleet<'_> {
     /// Makes a member crash-loop for as long as it has its present disk, which is returned.
     pub async fn spoil_disk(&self, ordinal: usize) -> Result<Disk> {
         let disk = self.disk(ordinal).await?;
-        self.scene.sim.spoil_disk(&self.scene.namespace, &self.claim(ordinal)).await?;
+        self.t.sim.spoil_disk(&self.t.namespace, &self.claim(ordinal)).await?;
         self.down(ordinal).await?;
         Ok(disk)
     }
@@ -143,20 +143,20 @@ impl Fleet<'_> {
     /// Removes only the volume's object, and waits until the claim is `Lost` or replaced.
     pub async fn remove_volume(&self, ordinal: usize) -> Result<()> {
         let (name, old) = (self.claim(ordinal), self.disk(ordinal).await?);
-        self.scene.sim.remove_volume(&self.scene.namespace, &name).await?;
+        self.t.sim.remove_volume(&self.t.namespace, &name).await?;
         let check = async || {
-            let claim = self.scene.json::<PersistentVolumeClaim>(&name).await?;
+            let claim = self.t.json::<PersistentVolumeClaim>(&name).await?;
             let replaced = claim["metadata"]["uid"] != old.claim_uid;
             ensure!(replaced || claim["status"]["phase"] == "Lost", "it is still bound");
             Ok(())
         };
-        self.scene.eventually(&format!("{name} to be Lost"), check).await
+        self.t.eventually(&format!("{name} to be Lost"), check).await
     }
 
     /// Kills the node that a member runs on, and returns its name.
     pub async fn kill_node_of(&self, ordinal: usize) -> Result<String> {
         let node = self.pod(ordinal).await?.node().to_owned();
-        self.scene.sim.kill_node(&node).await?;
+        self.t.sim.kill_node(&node).await?;
         Ok(node)
     }
 
@@ -165,7 +165,7 @@ impl Fleet<'_> {
     }
 
     fn set_stop_time(&self, ordinal: usize, time: Duration) {
-        self.scene.sim.set_stop_time(&self.scene.namespace, &self.member(ordinal), time);
+        self.t.sim.set_stop_time(&self.t.namespace, &self.member(ordinal), time);
     }
 
     fn labelled(&self) -> ListParams {

@@ -51,7 +51,7 @@ impl Fleet<'_> {
     pub async fn admit(&self, ordinal: usize) -> Result<()> {
         let pod = self.pod_that(ordinal, "exists", |_| true).await?;
         let lifted = json!({"spec": {"schedulingGates": null}});
-        self.scene.patch::<Pod>(&pod.name_any(), lifted).await.map(drop)
+        self.t.patch::<Pod>(&pod.name_any(), lifted).await.map(drop)
     }
 
     /// Waits until the status gives this reason for a member.
@@ -92,11 +92,11 @@ impl Fleet<'_> {
     pub async fn gets_new_claims(&self, ordinal: usize) -> Result<()> {
         let claims = self.claims_of(ordinal).await?;
         let check = async || {
-            let made = self.scene.recorder.history().created_claims();
+            let made = self.t.recorder.history().created_claims();
             ensure!(claims.iter().all(|claim| made.contains(claim)), "only {made:?} are new");
             Ok(())
         };
-        self.scene.eventually(&format!("new claims for {}", self.member(ordinal)), check).await
+        self.t.eventually(&format!("new claims for {}", self.member(ordinal)), check).await
     }
 
     /// Waits until a member is Ready on new disks. Since the mark, each of its claims must have
@@ -116,13 +116,12 @@ impl Fleet<'_> {
     pub async fn called_off(&self) -> Result<()> {
         let check = async || {
             ensure!(!self.status().await?.is_replacing(), "it is still on record");
-            let claims =
-                self.scene.api::<PersistentVolumeClaim>().list(&Default::default()).await?;
+            let claims = self.t.api::<PersistentVolumeClaim>().list(&Default::default()).await?;
             let marked = claims.iter().any(|claim| claim.annotations().contains_key(REPLACING));
             ensure!(!marked, "a claim is still marked");
             Ok(())
         };
-        self.scene.eventually("the replacement to be called off", check).await?;
+        self.t.eventually("the replacement to be called off", check).await?;
         self.check_disks_kept().await
     }
 
@@ -139,7 +138,7 @@ impl Fleet<'_> {
             let mut notes = warnings.filter_map(|event| event.note);
             notes.find(|note| note.contains(words)).context("there is none")
         };
-        self.scene.eventually(&format!("a warning {reason} with {words:?}"), check).await
+        self.t.eventually(&format!("a warning {reason} with {words:?}"), check).await
     }
 
     async fn claims_of(&self, ordinal: usize) -> Result<Vec<String>> {

@@ -1,18 +1,20 @@
-//! The one cluster that all tests share.
+//! A cluster that many tests share.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, anyhow};
 use fleetwright_cluster::{ControlPlane, ControlPlaneOptions, Tools, repository_root};
 use fleetwright_sim::Simulator;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OnceCell};
 
 /// A control plane with the CRDs installed and simulated nodes. It stops when dropped.
 pub struct SimulatedCluster {
     pub sim: Simulator,
     pub control_plane: ControlPlane,
-    scenes: AtomicUsize,
+    namespaces: AtomicUsize,
+    pub(crate) set_up: Mutex<HashMap<&'static str, Arc<OnceCell<()>>>>,
 }
 
 impl SimulatedCluster {
@@ -32,14 +34,14 @@ impl SimulatedCluster {
         let control_plane = ControlPlane::start(options).await?;
         control_plane.install_crds(&repository_root().join("crds")).await?;
         let sim = Simulator::start(control_plane.client()).await?;
-        Ok(Self { sim, control_plane, scenes: AtomicUsize::new(1) })
+        Ok(Self { sim, control_plane, namespaces: AtomicUsize::new(1), set_up: Mutex::default() })
     }
 
     /// A namespace name that no other test has, and that tells whose it is.
     pub(crate) fn name_namespace(&self, test: &str) -> String {
         let words = test.rsplit("::").next().unwrap_or(test).to_ascii_lowercase();
         let words = words.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
-        let number = self.scenes.fetch_add(1, Ordering::Relaxed);
+        let number = self.namespaces.fetch_add(1, Ordering::Relaxed);
         format!("t{number}-{words:.32}").trim_end_matches('-').to_owned()
     }
 }

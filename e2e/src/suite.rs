@@ -16,8 +16,7 @@ macro_rules! tests {
     };
 }
 
-/// Lists tests of the form `async fn name() -> Result<()>`, which bring their own cluster. They run
-/// last, one at a time, with the shared cluster stopped, unless they are [`Tests::apart`].
+/// Lists tests of the form `async fn name() -> Result<()>`, which bring their own cluster.
 #[macro_export]
 macro_rules! standalone {
     ($($test:ident),* $(,)?) => {
@@ -29,22 +28,40 @@ macro_rules! standalone {
 type Story = Box<dyn FnOnce(&TestContext) -> LocalBoxFuture<'_, Result<()>> + Send>;
 
 pub(crate) enum Body {
-    InScene(Story),
+    InNamespace(Story),
     Standalone(Box<dyn FnOnce() -> LocalBoxFuture<'static, Result<()>> + Send>),
 }
 
-/// Beside what a test may run.
+/// Tests that share a cluster. All groups run at the same time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Lane {
+pub enum Group {
+    /// Tests that keep to their own namespace. This is the default.
     Shared,
+    /// Tests that make many CRDs, or CRDs whose objects cannot be listed. Those would slow down or
+    /// stop every `migrate`, which lists each kind in the cluster.
+    Crds,
+    /// Tests that disturb the whole cluster.
     Alone,
-    Apart,
+    /// Standalone tests that use the cluster of real nodes.
+    RealNodes,
+}
+
+impl Group {
+    /// Tests mostly wait, so there can be more of them than cores.
+    pub(crate) fn at_once(self) -> usize {
+        match self {
+            Self::Shared => 12,
+            Self::Crds => 2,
+            Self::Alone | Self::RealNodes => 1,
+        }
+    }
 }
 
 pub(crate) struct Test {
     pub(crate) name: String,
     pub(crate) body: Body,
-    pub(crate) lane: Lane,
+    pub(crate) group: Group,
+    pub(crate) slow: bool,
     pub(crate) operator: bool,
 }
 
@@ -59,8 +76,8 @@ impl Tests {
         path: &str,
         test: impl AsyncFnOnce(&TestContext) -> Result<()> + Send + 'static,
     ) -> Self {
-        let story: Story = Box::new(|scene| async move { test(scene).await }.boxed_local());
-        self.push(path, Body::InScene(story))
+        let story: Story = Box::new(|t| async move { test(t).await }.boxed_local());
+        self.push(path, Body::InNamespace(story))
     }
 
     /// Adds a test that brings its own cluster.
@@ -72,15 +89,15 @@ impl Tests {
         self.push(path, Body::Standalone(Box::new(|| async move { test().await }.boxed_local())))
     }
 
-    /// Runs each of these tests while no other uses the shared cluster.
-    pub fn alone(mut self) -> Self {
-        self.0.iter_mut().for_each(|test| test.lane = Lane::Alone);
+    /// Moves these tests to another group.
+    pub fn group(mut self, group: Group) -> Self {
+        self.0.iter_mut().for_each(|test| test.group = group);
         self
     }
 
-    /// Runs these standalone tests, which mostly wait, one at a time beside those that run alone.
-    pub fn apart(mut self) -> Self {
-        self.0.iter_mut().for_each(|test| test.lane = Lane::Apart);
+    /// Starts these tests first, so that the run does not end by waiting for one of them.
+    pub fn slow(mut self) -> Self {
+        self.0.iter_mut().for_each(|test| test.slow = true);
         self
     }
 
@@ -108,8 +125,7 @@ impl Tests {
 
     fn push(mut self, path: &str, body: Body) -> Self {
         let name = path.strip_prefix("e2e::").unwrap_or(path).to_owned();
-        let lane = if matches!(body, Body::Standalone(_)) { Lane::Alone } else { Lane::Shared };
-        self.0.push(Test { name, body, lane, operator: true });
+        self.0.push(Test { name, body, group: Group::Shared, slow: false, operator: true });
         self
     }
 }

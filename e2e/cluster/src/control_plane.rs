@@ -10,7 +10,6 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
-use rcgen::KeyPair;
 
 use crate::process::output_of;
 use crate::workdir::Workdir;
@@ -114,7 +113,7 @@ impl ControlPlane {
         let ip = self.address.ip().to_string();
         let hosts = [&ip, "127.0.0.1", "10.96.0.1", "localhost", "kubernetes.default.svc"];
         let server = self.authority.issue("kube-apiserver", None, &hosts)?;
-        let accounts = KeyPair::generate()?;
+        let accounts = pki::new_key()?;
         let component = |user| self.kubeconfig_text(self.address, user, None);
         let files = [
             ("ca.crt", self.authority.pem()),

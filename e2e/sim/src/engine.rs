@@ -25,13 +25,13 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 const RETRY: Duration = Duration::from_millis(500);
 
 /// A write that brings one object to one state. It is made once, however often it is asked for.
-pub(crate) struct Chore {
+pub(crate) struct Write {
     uid: String,
     goal: String,
     work: BoxFuture<'static, Result<()>>,
 }
 
-impl Chore {
+impl Write {
     pub(crate) fn new(
         uid: String,
         goal: impl Into<String>,
@@ -51,9 +51,10 @@ impl Engine {
     /// The engine runs until the returned tasks are dropped.
     pub(crate) fn start(self: &Arc<Self>, client: &Client) -> JoinSet<()> {
         let mut tasks = JoinSet::new();
-        let claims = self.mirror(client, &mut tasks);
-        let volumes = self.mirror(client, &mut tasks);
-        let kubelet = Kubelet::new(client.clone(), self.mirror(client, &mut tasks), claims.clone());
+        let claims = self.reflect(client, &mut tasks);
+        let volumes = self.reflect(client, &mut tasks);
+        let kubelet =
+            Kubelet::new(client.clone(), self.reflect(client, &mut tasks), claims.clone());
         let provisioner = Provisioner { client: client.clone(), claims, volumes };
         tasks.spawn(self.clone().work(kubelet, provisioner));
         tasks.spawn(self.clone().beat(client.clone()));
@@ -70,7 +71,7 @@ impl Engine {
         self.world.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn mirror<K>(self: &Arc<Self>, client: &Client, tasks: &mut JoinSet<()>) -> Store<K>
+    fn reflect<K>(self: &Arc<Self>, client: &Client, tasks: &mut JoinSet<()>) -> Store<K>
     where
         K: Resource<DynamicType = ()> + Clone + Debug + DeserializeOwned + Send + Sync + 'static,
     {
@@ -87,12 +88,12 @@ impl Engine {
     async fn work(self: Arc<Self>, mut kubelet: Kubelet, provisioner: Provisioner) {
         let mut reached = HashMap::new();
         loop {
-            let mut chores = kubelet.chores(&mut self.world());
-            chores.extend(provisioner.chores());
-            let all_done = perform(chores, &mut reached).await;
+            let mut writes = kubelet.writes(&mut self.world());
+            writes.extend(provisioner.writes());
+            let all_done = perform(writes, &mut reached).await;
             let retry = (!all_done).then(|| Instant::now() + RETRY);
-            match kubelet.alarm.into_iter().chain(retry).min() {
-                Some(alarm) => drop(timeout_at(alarm, self.changed.notified()).await),
+            match kubelet.requeue_at.into_iter().chain(retry).min() {
+                Some(requeue_at) => drop(timeout_at(requeue_at, self.changed.notified()).await),
                 None => self.changed.notified().await,
             }
         }
@@ -111,10 +112,10 @@ impl Engine {
     }
 }
 
-/// Does the chores whose goal is not yet in `reached`, and tells whether they all succeeded.
-async fn perform(chores: Vec<Chore>, reached: &mut HashMap<String, String>) -> bool {
+/// Makes the writes whose goal is not yet in `reached`, and tells whether they all succeeded.
+async fn perform(writes: Vec<Write>, reached: &mut HashMap<String, String>) -> bool {
     let before = std::mem::take(reached);
-    let outcomes = join_all(chores.into_iter().map(|Chore { uid, goal, work }| {
+    let outcomes = join_all(writes.into_iter().map(|Write { uid, goal, work }| {
         let done = before.get(&uid) == Some(&goal);
         async move { (uid, goal, if done { Ok(()) } else { work.await }) }
     }));

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use crate::Fault;
-use crate::engine::Chore;
+use crate::engine::Write;
 use crate::pod_status::{PodState, status};
 use crate::world::{Key, Power, World};
 
@@ -41,7 +41,7 @@ pub(crate) struct Kubelet {
     claims: Store<PersistentVolumeClaim>,
     sandboxes: HashMap<String, Sandbox>,
     /// When a Pod will next finish starting or stopping.
-    pub(crate) alarm: Option<Instant>,
+    pub(crate) requeue_at: Option<Instant>,
 }
 
 impl Kubelet {
@@ -50,29 +50,29 @@ impl Kubelet {
         pods: Store<Pod>,
         claims: Store<PersistentVolumeClaim>,
     ) -> Self {
-        Self { client, pods, claims, sandboxes: HashMap::new(), alarm: None }
+        Self { client, pods, claims, sandboxes: HashMap::new(), requeue_at: None }
     }
 
-    pub(crate) fn chores(&mut self, world: &mut World) -> Vec<Chore> {
+    pub(crate) fn writes(&mut self, world: &mut World) -> Vec<Write> {
         let pods = self.pods.state();
         let uids: HashSet<_> = pods.iter().map(|pod| uid(pod)).collect();
         self.sandboxes.retain(|uid, _| uids.contains(uid));
-        self.alarm = None;
+        self.requeue_at = None;
 
-        let mut chores = Vec::new();
+        let mut writes = Vec::new();
         let mut states = Vec::new();
         for pod in pods {
             match power(&pod, world) {
                 None => {}
-                Some(Power::Removed) => chores.push(self.remove(pod)),
+                Some(Power::Removed) => writes.push(self.remove(pod)),
                 Some(Power::Off) => states.push((pod, PodState::Stranded)),
-                Some(Power::On) if self.has_stopped(&pod, world) => chores.push(self.remove(pod)),
+                Some(Power::On) if self.has_stopped(&pod, world) => writes.push(self.remove(pod)),
                 Some(Power::On) => states.push((pod.clone(), self.state_of(&pod, world))),
             }
         }
         require_quorums(&mut states, world);
-        chores.extend(states.into_iter().map(|(pod, state)| self.report(pod, state, world)));
-        chores
+        writes.extend(states.into_iter().map(|(pod, state)| self.report(pod, state, world)));
+        writes
     }
 
     fn has_stopped(&mut self, pod: &Pod, world: &World) -> bool {
@@ -106,19 +106,20 @@ impl Kubelet {
         }
     }
 
-    /// Sets the alarm for a moment that is still to come.
+    /// Asks to be run again at a moment that is still to come.
     fn has_passed(&mut self, moment: Instant) -> bool {
         let passed = moment <= Instant::now();
         if !passed {
-            self.alarm = Some(self.alarm.map_or(moment, |alarm| alarm.min(moment)));
+            self.requeue_at =
+                Some(self.requeue_at.map_or(moment, |requeue_at| requeue_at.min(moment)));
         }
         passed
     }
 
-    fn report(&self, pod: Arc<Pod>, state: PodState, world: &mut World) -> Chore {
+    fn report(&self, pod: Arc<Pod>, state: PodState, world: &mut World) -> Write {
         let address = world.address_of(key_of(&pod));
         let api = self.api(&pod);
-        Chore::new(uid(&pod), format!("{state:?}"), async move {
+        Write::new(uid(&pod), format!("{state:?}"), async move {
             // Transition times come from the cached Pod, so the write must fail if that is stale.
             let patch = json!({
                 "metadata": {"resourceVersion": pod.resource_version()},
@@ -130,9 +131,9 @@ impl Kubelet {
         })
     }
 
-    fn remove(&self, pod: Arc<Pod>) -> Chore {
+    fn remove(&self, pod: Arc<Pod>) -> Write {
         let api = self.api(&pod);
-        Chore::new(uid(&pod), "removed", async move {
+        Write::new(uid(&pod), "removed", async move {
             let only_this = Preconditions { uid: pod.uid(), resource_version: None };
             let now = DeleteParams::default().grace_period(0).preconditions(only_this);
             api.delete_opt(&pod.name_any(), &now).await?;

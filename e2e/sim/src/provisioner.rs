@@ -11,7 +11,7 @@ use kube::runtime::reflector::Store;
 use kube::{Api, Client, Resource, ResourceExt};
 use serde_json::{from_value, json};
 
-use crate::engine::Chore;
+use crate::engine::Write;
 use crate::nodes::{HOSTNAME, ZONE};
 
 /// The default class. Its volumes can grow, and attach to any node of their zone.
@@ -51,7 +51,7 @@ pub(crate) struct Provisioner {
 }
 
 impl Provisioner {
-    pub(crate) fn chores(&self) -> Vec<Chore> {
+    pub(crate) fn writes(&self) -> Vec<Write> {
         let claims = self.claims.state().into_iter().filter(|claim| is_ours(claim));
         let released = self.volumes.state().into_iter().filter(|volume| is_disposable(volume));
         (claims.filter_map(|claim| self.serve(claim)))
@@ -59,23 +59,23 @@ impl Provisioner {
             .collect()
     }
 
-    fn serve(&self, claim: Arc<PersistentVolumeClaim>) -> Option<Chore> {
+    fn serve(&self, claim: Arc<PersistentVolumeClaim>) -> Option<Write> {
         let (client, uid) = (self.client.clone(), claim.uid()?);
         let spec = claim.spec.as_ref()?;
         let size = spec.resources.as_ref()?.requests.as_ref()?.get("storage")?.clone();
         let Some(volume) = spec.volume_name.clone() else {
             let node = claim.annotations().get("volume.kubernetes.io/selected-node")?.clone();
-            return Some(Chore::new(uid, "provisioned", provision(client, claim, node, size)));
+            return Some(Write::new(uid, "provisioned", provision(client, claim, node, size)));
         };
         let capacity = claim.status.as_ref()?.capacity.as_ref()?.get("storage")?;
         (*capacity != size)
-            .then(|| Chore::new(uid, size.0.clone(), grow(client, claim.clone(), volume, size)))
+            .then(|| Write::new(uid, size.0.clone(), grow(client, claim.clone(), volume, size)))
     }
 
-    fn reclaim(&self, volume: &PersistentVolume) -> Option<Chore> {
+    fn reclaim(&self, volume: &PersistentVolume) -> Option<Write> {
         let (volumes, name) =
             (Api::<PersistentVolume>::all(self.client.clone()), volume.name_any());
-        Some(Chore::new(volume.uid()?, "reclaimed", async move {
+        Some(Write::new(volume.uid()?, "reclaimed", async move {
             volumes.delete_opt(&name, &Default::default()).await?;
             Ok(())
         }))

@@ -12,7 +12,7 @@ pub(crate) fn tests() -> Tests {
         a_volume_named_like_a_disk_changes_nothing,
         a_fleet_that_never_made_sense_gets_no_workload,
     ]
-    .and(tests![a_fleet_that_cannot_be_read_changes_nothing].alone())
+    .and(tests![a_fleet_that_cannot_be_read_changes_nothing].group(Group::Alone))
 }
 
 fn with_container(fields: Value) -> Value {

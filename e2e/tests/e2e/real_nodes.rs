@@ -22,8 +22,8 @@ pub(crate) fn tests() -> Tests {
         a_short_soak_loses_nothing,
         the_network_has_no_route_out,
     ]
-    .apart()
-    .and(standalone![the_demo_plays_on_simulated_nodes])
+    .group(Group::RealNodes)
+    .and(standalone![the_demo_plays_on_simulated_nodes].slow())
 }
 
 async fn the_demo_plays_on_simulated_nodes() -> Result<()> {

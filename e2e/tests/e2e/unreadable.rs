@@ -8,7 +8,7 @@ pub(crate) fn tests() -> Tests {
     // The harness cannot parse them either, so no other test may list them.
     tests![an_unreadable_fleet_or_pod_stops_no_other_fleet]
         .and(tests![an_unreadable_application_stops_no_other].without_operator())
-        .alone()
+        .group(Group::Alone)
 }
 
 fn too_deep() -> Value {

@@ -5,6 +5,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::ExtendedKeyUsagePurpose::{ClientAuth, ServerAuth};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType, IsCa, KeyPair,
+    PKCS_ECDSA_P256_SHA256,
 };
 use serde_json::{Value, json};
 
@@ -20,7 +21,7 @@ impl Authority {
     pub(super) fn new() -> Result<Self> {
         let mut params = subject("fleetwright-test-ca", None, &[])?;
         params.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        Ok(Self(CertifiedIssuer::self_signed(params, KeyPair::generate()?)?))
+        Ok(Self(CertifiedIssuer::self_signed(params, new_key()?)?))
     }
 
     pub(super) fn pem(&self) -> String {
@@ -39,7 +40,7 @@ impl Authority {
     ) -> Result<Identity> {
         let mut params = subject(user, group, hosts)?;
         params.extended_key_usages = vec![ServerAuth, ClientAuth];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Identity {
             certificate: params.signed_by(&key, &self.0)?.pem(),
             key: key.serialize_pem(),
@@ -62,6 +63,12 @@ impl Authority {
             }}],
         })
     }
+}
+
+/// The API server verifies the client's certificate for every request. On rcgen's default curve,
+/// P-384, that is a fifth of its work.
+pub(super) fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 fn subject(name: &str, group: Option<&str>, hosts: &[&str]) -> Result<CertificateParams> {

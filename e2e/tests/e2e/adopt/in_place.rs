@@ -13,9 +13,9 @@ pub(super) fn tests() -> Tests {
         a_deployment_that_was_recreated_never_runs_two_versions,
         repeated_keys_and_a_sidecar_come_through_unchanged,
         a_jobs_pod_with_the_charts_labels_holds_up_no_restart,
-        a_kill_after_any_write_only_delays_it,
         only_our_own_retired_conditions_are_cleared,
     ]
+    .and(tests![a_kill_after_any_write_only_delays_it].slow())
 }
 
 fn gone_owner(controller: bool) -> Value {

@@ -61,7 +61,7 @@ impl Flux {
 
 impl Controller {
     async fn watch(self: Arc<Self>) {
-        let (mut generations, mut bells, mut tasks) =
+        let (mut generations, mut triggers, mut tasks) =
             (HashMap::new(), HashMap::new(), JoinSet::new());
         let changes = watcher(self.api.clone(), Default::default()).default_backoff();
         let mut changes = pin!(changes.applied_objects());
@@ -69,19 +69,19 @@ impl Controller {
             let Ok(release) = change else { continue };
             let generation = release.metadata.generation;
             if generations.insert(release.uid(), generation) != Some(generation) {
-                let bell = bells.entry(release.name_any()).or_insert_with(|| {
-                    let bell = Arc::new(Notify::new());
-                    tasks.spawn(self.clone().serve(release.name_any(), bell.clone()));
-                    bell
+                let trigger = triggers.entry(release.name_any()).or_insert_with(|| {
+                    let trigger = Arc::new(Notify::new());
+                    tasks.spawn(self.clone().serve(release.name_any(), trigger.clone()));
+                    trigger
                 });
-                bell.notify_one();
+                trigger.notify_one();
             }
         }
     }
 
-    async fn serve(self: Arc<Self>, name: String, bell: Arc<Notify>) {
+    async fn serve(self: Arc<Self>, name: String, trigger: Arc<Notify>) {
         loop {
-            bell.notified().await;
+            trigger.notified().await;
             while self.reconcile(&name).await.is_err() {
                 tokio::time::sleep(REQUEUE).await;
             }

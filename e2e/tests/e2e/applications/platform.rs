@@ -9,7 +9,6 @@ use kube::{
         ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
     },
 };
-use tokio::sync::OnceCell;
 
 use super::flux::{FOLDER, Flux};
 
@@ -35,8 +34,7 @@ pub(crate) struct Objects<'t> {
 
 impl<'t> Platform<'t> {
     pub(super) async fn open(t: &'t TestContext) -> Result<Self> {
-        static FLUX_CRD: OnceCell<()> = OnceCell::const_new();
-        FLUX_CRD.get_or_try_init(|| install_flux_crd(t)).await?;
+        t.once("Flux's CRD", install_flux_crd(t)).await?;
         allow_installs(t).await?;
         t.account.allow_applications().await?;
         // For up to 30 seconds, admission refuses an owner of a new kind.
@@ -50,16 +48,15 @@ impl<'t> Platform<'t> {
 
     /// With the kind Postgres, which all tests share, since the garbage collector is slow to learn one.
     pub(crate) async fn with_postgres(t: &'t TestContext) -> Result<(Self, Objects<'t>)> {
-        static POSTGRES: OnceCell<()> = OnceCell::const_new();
         let (platform, postgres) = (Self::open(t).await?, Objects::of(t, VERSION, "Postgres"));
-        let define = async || {
+        let define = async {
             platform.define("postgres", definition("Postgres", "postgres-")?).await?;
             postgres.running("probe", json!({})).await?;
             postgres.delete("probe", DeleteParams::foreground()).await?;
             postgres.gone("probe").await?;
             platform.releases.gone("postgres-probe").await
         };
-        POSTGRES.get_or_try_init(define).await?;
+        t.once("Postgres", define).await?;
         Ok((platform, postgres))
     }
 

@@ -18,7 +18,7 @@ const THEIRS: &str = "example.com/backup";
 
 pub(super) fn tests() -> Tests {
     let control = tests![a_writer_that_replaces_the_release_orphans_some_and_audit_finds_them];
-    control.and(tests![two_hundred_rounds_of_patch_and_delete_orphan_nothing].alone())
+    control.and(tests![two_hundred_rounds_of_patch_and_delete_orphan_nothing].group(Group::Alone))
 }
 
 /// Installs each round's Application, has `patch` change it amid foreign writes, and deletes it.

@@ -7,7 +7,7 @@ use super::{Platform, platform::definition};
 
 pub(super) fn tests() -> Tests {
     // Any other test's operator would write the CRD that this one's is kept from writing.
-    let race = tests![a_value_written_while_the_schema_changes_is_kept].alone();
+    let race = tests![a_value_written_while_the_schema_changes_is_kept].group(Group::Alone);
     race.and(tests![values_that_the_schema_allows_and_does_not_list_reach_the_chart])
 }
 

@@ -16,7 +16,7 @@ pub(super) fn tests() -> Tests {
             tests = tests.with(&format!("{}::{name}", module_path!()), test);
         }
     }
-    tests.without_operator()
+    tests.without_operator().slow()
 }
 
 async fn sweep(t: &TestContext, story: Story, statuses: bool) -> Result<()> {

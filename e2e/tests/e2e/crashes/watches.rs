@@ -11,6 +11,7 @@ pub(super) fn tests() -> Tests {
         what_happened_while_the_api_server_was_unreachable_is_caught_up_on,
     ]
     .without_operator()
+    .slow()
 }
 
 async fn a_silently_stalled_watch_is_noticed(t: &TestContext) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Promise 6: mass failure trips a brake.
+//! Promise 6: a mass failure meets the limit on replacements.
 
 use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::rbac::v1::RoleBinding;
@@ -7,7 +7,7 @@ use super::records_a_replacement;
 
 pub(super) fn tests() -> Tests {
     tests![
-        the_brake_counts_across_fleets_and_across_a_restart,
+        the_limit_counts_across_fleets_and_across_a_restart,
         of_two_fleets_that_reach_for_the_last_place_one_gets_it,
         a_decision_that_is_written_at_the_second_attempt_still_needs_a_place,
         a_deleted_fleet_frees_its_place,
@@ -32,7 +32,7 @@ async fn take_a_place(fleet: &Fleet<'_>) -> Result<()> {
     fleet.gets_new_claims(0).await
 }
 
-async fn the_brake_counts_across_fleets_and_across_a_restart(t: &TestContext) -> Result<()> {
+async fn the_limit_counts_across_fleets_and_across_a_restart(t: &TestContext) -> Result<()> {
     // The fleet that waits is listed first, so a new operator meets it before the other.
     let (waiting, busy) = two_fleets(t).await?;
     take_a_place(&busy).await?;

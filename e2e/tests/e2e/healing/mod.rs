@@ -1,12 +1,12 @@
 //! The promises of `docs/healing.md`, one module for each.
 
 mod blameless;
-mod brake;
 mod evidence;
 mod futile;
 mod intent;
 mod keeping;
 mod last_copy;
+mod limit;
 mod orderings;
 mod outages;
 mod queue;
@@ -27,7 +27,7 @@ pub(crate) fn tests() -> Tests {
         .and(intent::tests())
         .and(evidence::tests())
         .and(orderings::tests())
-        .and(brake::tests())
+        .and(limit::tests())
         .and(queue::tests())
         .and(undo::tests())
         .and(reports::tests())

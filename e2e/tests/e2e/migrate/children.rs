@@ -17,7 +17,7 @@ pub(super) fn tests() -> Tests {
         a_child_that_is_taken_back_is_reported_and_left,
     ]
     // A group that is down stops the garbage collector's discovery, and namespaces from going.
-    .and(tests![a_group_that_is_down_blocks_the_mark].alone())
+    .and(tests![a_group_that_is_down_blocks_the_mark].group(Group::Alone))
 }
 
 const KINDS: &str = "statefulsets,pods,pvc,services,serviceaccounts,configmaps,secrets,ingresses,\

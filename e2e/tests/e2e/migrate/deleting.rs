@@ -13,6 +13,7 @@ pub(super) fn tests() -> Tests {
         no_child_goes_with_an_owner_that_is_deleted_after_any_write_of_a_revert,
         deleting_both_owners_deletes_the_children,
     ]
+    .slow()
 }
 
 /// Each gets two writes.

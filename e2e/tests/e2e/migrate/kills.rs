@@ -12,6 +12,7 @@ pub(super) fn tests() -> Tests {
         migrate_and_revert_resume_after_a_kill_at_any_write,
         finish_resumes_after_a_kill_at_any_write,
     ]
+    .slow()
 }
 
 /// More than any run makes, so that a sweep that never ends fails.

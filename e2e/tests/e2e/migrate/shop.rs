@@ -12,13 +12,10 @@ use kube::{
     Api,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch},
 };
-use tokio::sync::OnceCell;
 
 pub(super) const GROUP: &str = "shelf.example.com";
 pub(super) const OLD: &str = "BookService";
 pub(super) const NEW: &str = "Cluster";
-
-static INSTALLED: OnceCell<()> = OnceCell::const_new();
 
 pub(super) struct Shop<'a> {
     pub(super) t: &'a TestContext,
@@ -81,7 +78,7 @@ impl<'a> Shop<'a> {
     pub(super) async fn open(t: &'a TestContext) -> Result<Self> {
         let mut crds: Vec<Value> = serde_saphyr::from_multiple(&example("crds.yaml", GROUP)?)?;
         crds.push(open_crd("dns.example.com", "DNSEndpoint", "Namespaced"));
-        INSTALLED.get_or_try_init(|| install(t, crds)).await?;
+        t.once(GROUP, install(t, crds)).await?;
         let mut migration: Value = serde_saphyr::from_str(&example("migration.yaml", GROUP)?)?;
         migration["metadata"]["name"] = json!(t.namespace);
         migration["spec"]["namespaces"] = json!([t.namespace]);

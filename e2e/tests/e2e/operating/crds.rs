@@ -14,7 +14,7 @@ const FLEETS: &str = "fleets.fleetwright.dev";
 
 pub(super) fn tests() -> Tests {
     tests![an_outdated_crd_stops_all_but_force_deletes_until_it_is_upgraded]
-        .alone()
+        .group(Group::Alone)
         .and(tests![nothing_is_changed_while_the_crds_cannot_be_read].without_operator())
         .and(standalone![without_its_crds_the_operator_says_so_once_and_waits_for_them])
 }

@@ -5,6 +5,7 @@ use fleetwright_e2e::prelude::*;
 pub(super) fn tests() -> Tests {
     tests![two_installs_leave_each_other_alone, of_two_installs_for_one_namespace_one_stands_back]
         .without_operator()
+        .slow()
 }
 
 async fn two_installs_leave_each_other_alone(ours: &TestContext) -> Result<()> {

@@ -20,7 +20,7 @@ pub(super) fn tests() -> Tests {
     .without_operator()
 }
 
-/// Makes the scene's operator the leader of a running fleet, and returns a standby.
+/// Makes the t's operator the leader of a running fleet, and returns a standby.
 async fn two_replicas(t: &TestContext) -> Result<(Fleet<'_>, Operator, Proxy)> {
     t.operator.start_with(ELECT).await?;
     let queue = t.persistent("queue").running().await?;

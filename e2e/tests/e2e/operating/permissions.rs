@@ -55,7 +55,7 @@ async fn fleets_that_cannot_be_listed_are_logged_once_and_counted(t: &TestContex
     .await
 }
 
-/// Has the scene's operator serve `other` as well, with one permission less there.
+/// Has the t's operator serve `other` as well, with one permission less there.
 async fn serve_both_without(
     t: &TestContext,
     other: &TestContext,
@@ -93,7 +93,7 @@ impl Withheld {
     }
 }
 
-/// Takes one permission from the scene's account, and waits until that is in force.
+/// Takes one permission from the t's account, and waits until that is in force.
 pub(super) async fn withhold(t: &TestContext, verb: &str, resource: &str) -> Result<Withheld> {
     let grants = |rule: &PolicyRule| {
         rule.verbs.iter().any(|it| it == verb)
@@ -115,7 +115,7 @@ pub(super) async fn withhold(t: &TestContext, verb: &str, resource: &str) -> Res
     Ok(role)
 }
 
-/// The roles of the scene's account, as they are now.
+/// The roles of the t's account, as they are now.
 async fn roles(t: &TestContext) -> Result<Vec<Withheld>> {
     let kind = |kind| ApiResource::from_gvk(&GroupVersionKind::gvk(RBAC, "v1", kind));
     let local = Api::namespaced_with(t.client.clone(), &t.namespace, &kind("Role"));

@@ -8,14 +8,17 @@ use fleetwright_proxy::Held;
 use super::books::{Books, TOKEN_SECRET, owners_of};
 
 pub(super) fn tests() -> Tests {
-    tests![
+    let sweeps = tests![
         an_upgrade_resumes_after_a_kill_at_any_write,
-        a_restore_resumes_after_a_kill_at_any_write,
+        a_restore_resumes_after_a_kill_at_any_write
+    ];
+    tests![
         a_write_in_the_old_shape_is_carried_over_or_refused,
         a_moved_value_that_someone_removes_fails_it,
         a_value_with_no_rule_that_arrives_midway_stops_it,
         no_write_of_a_busy_neighbour_is_lost,
     ]
+    .and(sweeps.slow())
 }
 
 /// More than any run makes, so that a sweep that never ends fails.

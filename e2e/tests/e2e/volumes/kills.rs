@@ -10,6 +10,7 @@ pub(super) fn tests() -> Tests {
         a_member_is_recovered_after_a_kill_at_any_write,
         a_fleet_is_recovered_after_a_kill_at_every_write
     ]
+    .slow()
 }
 
 /// More than any run makes, so that a sweep that never ends fails.
