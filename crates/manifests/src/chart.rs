@@ -4,86 +4,46 @@ use std::{
     cell::Cell,
     io::{self, Read},
     path::{Path, PathBuf},
+    rc::Rc,
 };
 
 use flate2::read::GzDecoder;
 
 use crate::{
-    ChartPart, Error, Origin, Sink,
+    ChartPart, Error, Origin,
+    document::Sink,
     error::Problem,
     limits::{ARCHIVE_BYTES, ARCHIVE_DEPTH, OBJECT_BYTES},
-    source::{is_manifest, open, read_text},
+    syntax::{is_manifest, read_text},
 };
 
-pub(crate) fn is_chart(folder: &Path) -> bool {
-    folder.join("Chart.yaml").is_file()
+/// Reads the files of one chart. Nothing is unpacked to disk, so the names and links in an archive
+/// lead nowhere.
+pub(crate) struct Chart<'a> {
+    sink: Sink<'a>,
+    /// How many archives the present file lies in.
+    depth: usize,
+    unpacked_bytes: Rc<Cell<usize>>,
 }
 
-/// The part of a chart that the `# Source:` comment of `helm template` names.
-pub(crate) fn rendered_from(document: &[u8]) -> Option<ChartPart> {
-    let comment = document.trim_ascii_start().strip_prefix(b"# Source: ")?;
-    let source = str::from_utf8(comment.split(|byte| *byte == b'\n').next()?).ok()?;
-    // Helm 3 leaves the chart's name out for a file in `crds/`.
-    part_of(source.split('/').skip(1)).or_else(|| part_of(source.split('/')))
-}
-
-/// `steps` lead from the chart's folder to a file.
-fn part_of<'a>(mut steps: impl Iterator<Item = &'a str>) -> Option<ChartPart> {
-    loop {
-        match steps.next()? {
-            "crds" => return Some(ChartPart::Crds),
-            "templates" => return Some(ChartPart::Templates),
-            "charts" => steps.next()?,
-            _ => return None,
-        };
+impl<'a> Chart<'a> {
+    pub(crate) fn new(sink: Sink<'a>) -> Self {
+        Self { sink, depth: 0, unpacked_bytes: Rc::default() }
     }
-}
 
-pub(crate) fn read_folder(chart: &Path, files: &[PathBuf], sink: Sink) -> Result<(), Error> {
-    let reader = Chart::default();
-    files.iter().try_for_each(|file| {
-        let within = file.strip_prefix(chart).unwrap_or(file);
-        reader.file(&Origin::new(file.display()), within, &mut open(file)?, 0, sink)
-    })
-}
-
-pub(crate) fn read_archive(origin: &Origin, input: &mut dyn Read, sink: Sink) -> Result<(), Error> {
-    Chart::default().archive(origin, input, 1, sink)
-}
-
-/// Nothing is unpacked to disk, so the names and links in an archive lead nowhere.
-#[derive(Default)]
-struct Chart {
-    unpacked_bytes: Cell<usize>,
-}
-
-impl Chart {
-    fn archive(
-        &self,
-        origin: &Origin,
-        input: &mut dyn Read,
-        depth: usize,
-        sink: Sink,
-    ) -> Result<(), Error> {
-        if depth > ARCHIVE_DEPTH {
+    pub(crate) fn archive(&mut self, origin: &Origin, input: &mut dyn Read) -> Result<(), Error> {
+        if self.depth == ARCHIVE_DEPTH {
             return Err(origin.error(Problem::ArchiveTooLarge));
         }
-        let mut unpacked = Unpacked { input: GzDecoder::new(input), count: &self.unpacked_bytes };
-        match self.entries(origin, &mut unpacked, depth, sink) {
-            _ if self.unpacked_bytes.get() > ARCHIVE_BYTES => {
-                Err(origin.error(Problem::ArchiveTooLarge))
-            }
-            outcome => outcome,
-        }
+        let count = self.unpacked_bytes.clone();
+        self.depth += 1;
+        let outcome = self.entries(origin, &mut Unpacked { input: GzDecoder::new(input), count });
+        self.depth -= 1;
+        let fits = self.unpacked_bytes.get() <= ARCHIVE_BYTES;
+        if fits { outcome } else { Err(origin.error(Problem::ArchiveTooLarge)) }
     }
 
-    fn entries(
-        &self,
-        origin: &Origin,
-        input: &mut dyn Read,
-        depth: usize,
-        sink: Sink,
-    ) -> Result<(), Error> {
+    fn entries(&mut self, origin: &Origin, input: &mut dyn Read) -> Result<(), Error> {
         // tar's own messages quote what it took for a header.
         let damaged = |_| origin.error(Problem::NotAChart);
         let mut has_metadata = false;
@@ -94,7 +54,7 @@ impl Chart {
             has_metadata |= within == Path::new("Chart.yaml");
             if entry.header().entry_type().is_file() {
                 let origin = Origin::new(format_args!("{}/{}", origin.file, path.display()));
-                self.file(&origin, &within, &mut entry, depth, sink)?;
+                self.file(origin, &within, &mut entry)?;
             }
         }
         // The checksum is at the end.
@@ -102,25 +62,22 @@ impl Chart {
         has_metadata.then_some(()).ok_or_else(|| origin.error(Problem::NotAChart))
     }
 
-    fn file(
-        &self,
-        origin: &Origin,
-        within: &Path,
+    /// `path` leads from the chart's folder to the file.
+    pub(crate) fn file(
+        &mut self,
+        at: Origin,
+        path: &Path,
         input: &mut dyn Read,
-        depth: usize,
-        sink: Sink,
     ) -> Result<(), Error> {
-        let chart_part = part_of(within.iter().filter_map(|step| step.to_str()));
-        let origin = &Origin { chart_part, unrendered_chart: true, ..origin.clone() };
-        let name = within.file_name().unwrap_or_default().to_string_lossy();
-        let in_charts = within.parent().is_some_and(|folder| folder.ends_with("charts"));
+        let chart_part = ChartPart::of(path.iter().filter_map(|step| step.to_str()));
+        let origin = &Origin { chart_part, unrendered_chart: true, ..at };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let in_charts = path.parent().is_some_and(|folder| folder.ends_with("charts"));
         match chart_part {
             _ if name.starts_with('.') => Ok(()),
-            Some(ChartPart::Crds) if is_manifest(within) => read_text(origin, input, sink),
-            Some(ChartPart::Templates) if name != "NOTES.txt" => template(origin, input, sink),
-            None if in_charts && name.ends_with(".tgz") => {
-                self.archive(origin, input, depth + 1, sink)
-            }
+            Some(ChartPart::Crds) if is_manifest(path) => read_text(origin, input, self.sink),
+            Some(ChartPart::Templates) if name != "NOTES.txt" => template(origin, input, self.sink),
+            None if in_charts && name.ends_with(".tgz") => self.archive(origin, input),
             _ => Ok(()),
         }
     }
@@ -150,12 +107,12 @@ fn makes_crds(line: &str) -> bool {
 }
 
 /// Fails once a chart's archives have given more than the limit.
-struct Unpacked<'a, R> {
+struct Unpacked<R> {
     input: R,
-    count: &'a Cell<usize>,
+    count: Rc<Cell<usize>>,
 }
 
-impl<R: Read> Read for Unpacked<'_, R> {
+impl<R: Read> Read for Unpacked<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         self.count.update(|sum| sum + count);

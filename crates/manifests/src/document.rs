@@ -1,8 +1,11 @@
 //! A document, and where it came from.
 
-use std::{fmt, sync::Arc};
+use std::{fmt, ops::ControlFlow, sync::Arc};
 
 use serde_json::Value;
+
+/// Takes each document, and may end the reading.
+pub(crate) type Sink<'a> = &'a mut dyn FnMut(Document) -> ControlFlow<()>;
 
 /// One mapping from the input: a whole document, or an item of a List.
 #[derive(Debug, Clone)]
@@ -50,6 +53,20 @@ pub enum ChartPart {
     /// Installed once, and not part of the release.
     Crds,
     Templates,
+}
+
+impl ChartPart {
+    /// `steps` lead from the chart's folder to a file.
+    pub(crate) fn of<'a>(mut steps: impl Iterator<Item = &'a str>) -> Option<Self> {
+        loop {
+            match steps.next()? {
+                "crds" => return Some(Self::Crds),
+                "templates" => return Some(Self::Templates),
+                "charts" => steps.next()?,
+                _ => return None,
+            };
+        }
+    }
 }
 
 impl Origin {

@@ -67,6 +67,9 @@ pub(crate) enum Problem {
     Stopped,
 }
 
+/// The line within a document, or 0, and the problem.
+pub(crate) type Failure = (u64, Problem);
+
 impl Origin {
     pub(crate) fn error(&self, problem: impl Into<Problem>) -> Error {
         Error { origin: self.clone(), problem: problem.into() }

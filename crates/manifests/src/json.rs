@@ -5,19 +5,18 @@ use std::io::{self, BufRead, BufReader, Read};
 use serde::Deserializer;
 
 use crate::{
-    error::Problem,
-    list::{Progress, TopLevel},
-    node::Meter,
-    syntax::Failure,
+    error::{Failure, Problem},
+    list::TopLevel,
+    meter::Meter,
 };
 
 /// Reads one value after another, as `jq '.items[]'` prints them.
 pub(crate) fn read(input: &mut dyn Read, top: &mut TopLevel) -> Result<(), Failure> {
-    let (progress, meter) = (top.progress, top.meter);
-    let mut input = Metered { input: BufReader::new(input), progress, meter };
+    let meter = top.meter;
+    let mut input = Metered { input: BufReader::new(input), meter };
     while input.skip_to_value().map_err(|error| (0, error.into()))? {
-        meter.reset();
-        let lines_before = progress.line_breaks.get();
+        meter.object.take();
+        let lines_before = meter.line_breaks.get();
         let mut parser = serde_json::Deserializer::from_reader(&mut input);
         parser.deserialize_any(&mut *top).map_err(|error| {
             let words = error.to_string();
@@ -35,7 +34,6 @@ pub(crate) fn read(input: &mut dyn Read, top: &mut TopLevel) -> Result<(), Failu
 /// Counts what the parser reads, and stops it within an object that is too large.
 struct Metered<'a, R> {
     input: R,
-    progress: &'a Progress,
     meter: &'a Meter,
 }
 
@@ -58,7 +56,7 @@ impl<R: Read> Read for Metered<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         let refuse = |problem| io::Error::other(self.meter.refuse::<serde_json::Error>(problem));
-        self.progress.count(&buffer[..count]).map_err(refuse)?;
+        self.meter.count(&buffer[..count]).map_err(refuse)?;
         Ok(count)
     }
 }

@@ -12,6 +12,7 @@ mod error;
 mod json;
 mod limits;
 mod list;
+mod meter;
 mod node;
 mod scalar;
 mod source;
@@ -22,11 +23,9 @@ mod yaml;
 
 use std::{ops::ControlFlow, path::PathBuf};
 
+use document::Sink;
 pub use document::{ChartPart, Document, Origin};
 pub use error::Error;
-
-/// Takes each document, and may end the reading.
-type Sink<'a> = &'a mut dyn FnMut(Document) -> ControlFlow<()>;
 
 /// Passes each document to `each`, in order, and stops at the first error.
 ///
@@ -51,7 +50,7 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Document>, Error> {
 
 /// The documents of a text. `name` stands for the file in origins and errors.
 pub fn parse(name: &str, text: &str) -> Result<Vec<Document>, Error> {
-    collect(|sink| source::read_text(&Origin::new(name), &mut text.as_bytes(), sink))
+    collect(|sink| syntax::read_text(&Origin::new(name), &mut text.as_bytes(), sink))
 }
 
 fn collect(read: impl FnOnce(Sink) -> Result<(), Error>) -> Result<Vec<Document>, Error> {

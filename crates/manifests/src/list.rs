@@ -1,52 +1,21 @@
 //! The top level of a document: one object, or a List whose items are passed on one by one.
 
-use std::{cell::Cell, fmt};
+use std::fmt;
 
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value, json};
 
 use crate::{
-    Document, Origin, Sink,
-    error::Problem,
-    limits::OBJECT_BYTES,
-    node::{Meter, Node},
+    Document, Origin, document::Sink, error::Problem, limits::OBJECT_BYTES, meter::Meter,
+    node::Node,
 };
-
-/// How far the parser has read, shared with its reader.
-#[derive(Default)]
-pub(crate) struct Progress {
-    pub(crate) line_breaks: Cell<u64>,
-    pub(crate) bytes: Cell<usize>,
-    /// `bytes` when the last object was passed on.
-    passed_on: Cell<usize>,
-    /// The line of the next value in YAML, from 1.
-    pub(crate) next_line: Cell<u64>,
-}
-
-impl Progress {
-    /// Fails within an object that is too large.
-    pub(crate) fn count(&self, read: &[u8]) -> Result<(), Problem> {
-        self.bytes.update(|sum| sum + read.len());
-        self.line_breaks.update(|sum| sum + read.iter().filter(|it| **it == b'\n').count() as u64);
-        let fits = self.bytes.get() - self.passed_on.get() <= OBJECT_BYTES;
-        fits.then_some(()).ok_or(Problem::TooLarge)
-    }
-
-    /// Whether no object has been passed on yet.
-    pub(crate) fn is_in_first(&self) -> bool {
-        self.passed_on.get() == 0
-    }
-}
 
 /// Reads a document and passes on its objects.
 pub(crate) struct TopLevel<'a> {
     /// The line on which the parser's input begins.
     pub(crate) start: &'a Origin,
-    /// YAML's parser reads ahead and reports lines. JSON's does neither.
-    pub(crate) yaml: bool,
     /// The line of the document's first key.
     pub(crate) line: u64,
-    pub(crate) progress: &'a Progress,
     pub(crate) meter: &'a Meter,
     pub(crate) expanded_bytes: usize,
     pub(crate) sink: Sink<'a>,
@@ -54,11 +23,11 @@ pub(crate) struct TopLevel<'a> {
 
 impl TopLevel<'_> {
     fn line_reached(&self) -> u64 {
-        self.start.line + self.progress.line_breaks.get()
+        self.start.line + self.meter.lines_before()
     }
 
     fn pass_on<E: serde::de::Error>(&mut self, value: Value, line: u64) -> Result<(), E> {
-        self.progress.passed_on.set(self.progress.bytes.get());
+        self.meter.passed_on.set(self.meter.bytes_read.get());
         if !value.is_object() {
             self.line = line;
             return Err(self.meter.refuse(Problem::NotAnObject));
@@ -70,42 +39,25 @@ impl TopLevel<'_> {
         let taken = (self.sink)(Document { value, origin: self.start.at(line) });
         taken.continue_value().ok_or_else(|| self.meter.refuse(Problem::Stopped))
     }
-
-    fn next_item<'de, A: SeqAccess<'de>>(
-        &mut self,
-        items: &mut A,
-    ) -> Result<Option<(Value, u64)>, A::Error> {
-        let Some((value, bytes, line)) = items.next_element_seed(Item(self))? else {
-            return Ok(None);
-        };
-        self.expanded_bytes += bytes;
-        if self.expanded_bytes > 2 * self.progress.bytes.get() + OBJECT_BYTES {
-            return Err(self.meter.refuse(Problem::Aliases));
-        }
-        Ok(Some((value, line)))
-    }
 }
 
 fn is_list(fields: &Map<String, Value>) -> bool {
     fields.get("kind").and_then(Value::as_str).is_some_and(|kind| kind.ends_with("List"))
 }
 
-/// Reads an item, within limits of its own. Gives its size and its line too.
-struct Item<'a, 'b>(&'a TopLevel<'b>);
-
-impl<'de> DeserializeSeed<'de> for Item<'_, '_> {
-    type Value = (Value, usize, u64);
+/// Reads an item of a list, within limits of its own. Gives its line too.
+impl<'de> DeserializeSeed<'de> for &mut TopLevel<'_> {
+    type Value = (Value, u64);
 
     fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
-        let (top, meter) = (self.0, Meter::default());
-        let line = match top.yaml {
-            true => top.start.line + top.progress.next_line.get().saturating_sub(1),
-            false => top.line_reached(),
-        };
-        let value = Node::root(&meter)
-            .deserialize(input)
-            .map_err(|error| meter.problem.take().map_or(error, |it| top.meter.refuse(it)))?;
-        Ok((value, meter.bytes.get(), line))
+        let (line, of_list) = (self.line_reached(), self.meter.object.take());
+        let item = Node::root(self.meter).deserialize(input)?;
+        let (_, bytes) = self.meter.object.replace(of_list);
+        self.expanded_bytes += bytes;
+        if self.expanded_bytes > 2 * self.meter.bytes_read.get() + OBJECT_BYTES {
+            return Err(self.meter.refuse(Problem::Aliases));
+        }
+        Ok((item, line))
     }
 }
 
@@ -120,12 +72,8 @@ impl<'de> Visitor<'de> for &mut TopLevel<'_> {
         Ok(())
     }
 
-    fn visit_none<E>(self) -> Result<(), E> {
-        Ok(())
-    }
-
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
-        while let Some((item, line)) = self.next_item(&mut items)? {
+        while let Some((item, line)) = items.next_element_seed(&mut *self)? {
             self.pass_on(item, line)?;
         }
         Ok(())
@@ -133,8 +81,7 @@ impl<'de> Visitor<'de> for &mut TopLevel<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut input: A) -> Result<(), A::Error> {
         let (child, mut fields) = (Node::root(self.meter).child()?, Map::new());
-        let line = if self.yaml { self.line } else { self.line_reached() };
-        let mut streamed = false;
+        let (line, mut streamed) = (self.line_reached(), false);
         while let Some(key) = child.key(&mut input)? {
             let identity = ["apiVersion", "kind", "metadata"].into_iter().find(|it| *it == key);
             if let Some(repeated) = identity.filter(|_| fields.contains_key(&key)) {
@@ -197,16 +144,12 @@ impl<'de> Visitor<'de> for Items<'_, '_> {
         Ok(Some(Value::Null))
     }
 
-    fn visit_none<E>(self) -> Result<Self::Value, E> {
-        Ok(Some(Value::Null))
-    }
-
     fn visit_map<A: MapAccess<'de>>(self, input: A) -> Result<Self::Value, A::Error> {
         Node::root(self.top.meter).visit_map(input).map(Some)
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
-        let mut next = self.top.next_item(&mut items)?;
+        let mut next = items.next_element_seed(&mut *self.top)?;
         let is_object = |item: &Value| item["metadata"].is_object() || item["kind"].is_string();
         if let Some((first, _)) = next.take_if(|(first, _)| !is_object(first)) {
             let rest = Node::root(self.top.meter).visit_seq(items)?;
@@ -219,7 +162,7 @@ impl<'de> Visitor<'de> for Items<'_, '_> {
         while let Some((mut item, line)) = next {
             self.add_type(&mut item);
             self.top.pass_on(item, line)?;
-            next = self.top.next_item(&mut items)?;
+            next = items.next_element_seed(&mut *self.top)?;
         }
         Ok(None)
     }

@@ -1,48 +1,11 @@
 //! Building a JSON value from either syntax, within the limits.
 
-use std::{
-    cell::{Cell, RefCell},
-    fmt,
-};
+use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use crate::{
-    error::Problem,
-    limits::{DEPTH, OBJECT_BYTES, OBJECT_VALUES},
-};
-
-/// What one object has used of its limits.
-#[derive(Default)]
-pub(crate) struct Meter {
-    values: Cell<usize>,
-    pub(crate) bytes: Cell<usize>,
-    /// serde's errors are text, so the reason for a refusal waits here.
-    pub(crate) problem: RefCell<Option<Problem>>,
-}
-
-impl Meter {
-    pub(crate) fn refuse<E: de::Error>(&self, problem: Problem) -> E {
-        let error = E::custom(&problem);
-        self.problem.borrow_mut().get_or_insert(problem);
-        error
-    }
-
-    pub(crate) fn reset(&self) {
-        self.values.set(0);
-        self.bytes.set(0);
-    }
-
-    fn charge<E: de::Error>(&self, values: usize, bytes: usize) -> Result<(), E> {
-        self.values.update(|sum| sum + values);
-        self.bytes.update(|sum| sum + bytes);
-        if self.values.get() > OBJECT_VALUES || self.bytes.get() > OBJECT_BYTES {
-            return Err(self.refuse(Problem::TooLarge));
-        }
-        Ok(())
-    }
-}
+use crate::{error::Problem, limits::DEPTH, meter::Meter};
 
 /// Reads one value at some depth of an object.
 #[derive(Clone, Copy)]
@@ -96,10 +59,6 @@ impl<'de> Visitor<'de> for Node<'_> {
     }
 
     fn visit_unit<E>(self) -> Result<Value, E> {
-        Ok(Value::Null)
-    }
-
-    fn visit_none<E>(self) -> Result<Value, E> {
         Ok(Value::Null)
     }
 

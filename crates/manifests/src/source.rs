@@ -2,13 +2,17 @@
 
 use std::{
     fs::{self, File},
-    io::{self, BufRead, BufReader, Read},
+    io::{self, BufRead, BufReader},
     path::{Path, PathBuf},
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
-use crate::{Error, Origin, Sink, chart, error::Problem, split::Documents, syntax};
+use crate::{
+    Error, Origin,
+    chart::Chart,
+    document::Sink,
+    error::Problem,
+    syntax::{is_manifest, read_text},
+};
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
@@ -21,38 +25,27 @@ pub(crate) fn read_path(path: &Path, sink: Sink) -> Result<(), Error> {
         return read_stream(&origin, open(path)?, sink);
     }
     let files = files_under(path)?;
-    if chart::is_chart(path) {
-        return chart::read_folder(path, &files, sink);
+    if path.join("Chart.yaml").is_file() {
+        let mut chart = Chart::new(sink);
+        return files.iter().try_for_each(|file| {
+            let within = file.strip_prefix(path).unwrap_or(file);
+            chart.file(Origin::new(file.display()), within, &mut open(file)?)
+        });
     }
     let mut manifests = files.iter().filter(|file| is_manifest(file)).peekable();
     manifests.peek().ok_or_else(|| origin.error(Problem::EmptyFolder))?;
     manifests.try_for_each(|file| read_text(&Origin::new(file.display()), &mut open(file)?, sink))
 }
 
-pub(crate) fn open(path: &Path) -> Result<BufReader<File>, Error> {
+fn open(path: &Path) -> Result<BufReader<File>, Error> {
     File::open(path).map(BufReader::new).map_err(|it| Origin::new(path.display()).error(it))
 }
 
 fn read_stream(origin: &Origin, mut input: impl BufRead, sink: Sink) -> Result<(), Error> {
     match input.fill_buf().map_err(|error| origin.error(error))?.starts_with(&GZIP) {
-        true => chart::read_archive(origin, &mut input, sink),
+        true => Chart::new(sink).archive(origin, &mut input),
         false => read_text(origin, &mut input, sink),
     }
-}
-
-pub(crate) fn read_text(origin: &Origin, input: &mut dyn Read, sink: Sink) -> Result<(), Error> {
-    // Windows PowerShell's `>` writes UTF-16, with a byte-order mark.
-    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
-    let mut documents = Documents::new(BufReader::new(decoded));
-    while let Some(line) = documents.advance() {
-        syntax::read(&origin.at(line), &mut documents, sink)?;
-    }
-    Ok(())
-}
-
-pub(crate) fn is_manifest(file: &Path) -> bool {
-    let extension = file.extension().unwrap_or_default();
-    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }
 
 /// In order of name, and without hidden entries: a mounted ConfigMap has a copy of each file in one.

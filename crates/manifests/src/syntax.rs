@@ -1,37 +1,49 @@
-//! Telling JSON from YAML, and placing the errors of either.
+//! Reading a text: telling JSON from YAML, and placing the errors of either.
 
-use std::io::{self, Read};
-
-use crate::{
-    Error, Origin, Sink, chart,
-    error::Problem,
-    json,
-    limits::BUFFERED_BYTES,
-    list::{Progress, TopLevel},
-    node::Meter,
-    yaml,
+use std::{
+    io::{self, BufReader, Read},
+    path::Path,
 };
 
-/// The line within the document, or 0, and the problem.
-pub(crate) type Failure = (u64, Problem);
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::{
+    ChartPart, Error, Origin, document::Sink, error::Problem, json, limits::BUFFERED_BYTES,
+    list::TopLevel, meter::Meter, split::Documents, yaml,
+};
+
+pub(crate) fn read_text(origin: &Origin, input: &mut dyn Read, sink: Sink) -> Result<(), Error> {
+    // Windows PowerShell's `>` writes UTF-16, with a byte-order mark.
+    let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
+    let mut documents = Documents::new(BufReader::new(decoded));
+    while let Some(line) = documents.advance() {
+        read(&origin.at(line), &mut documents, sink)?;
+    }
+    Ok(())
+}
+
+pub(crate) fn is_manifest(file: &Path) -> bool {
+    let extension = file.extension().unwrap_or_default();
+    ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+}
 
 /// Reads the document that begins at `start`, to the end of `input`.
 ///
 /// What begins like JSON is JSON, unless its first object can only be read as YAML.
-pub(crate) fn read(start: &Origin, input: &mut dyn Read, sink: Sink) -> Result<(), Error> {
+fn read(start: &Origin, input: &mut dyn Read, sink: Sink) -> Result<(), Error> {
     let mut head = Vec::new();
     input.take(BUFFERED_BYTES as u64).read_to_end(&mut head).map_err(|it| start.error(it))?;
-    let chart_part = start.chart_part.or_else(|| chart::rendered_from(&head));
+    let chart_part = start.chart_part.or_else(|| rendered_from(&head));
     let start = &Origin { chart_part, ..start.clone() };
     if !looks_like_json(&head) {
-        return parse(start, &head, input, false, &Progress::default(), sink);
+        return parse(start, &head, input, false, &Meter::default(), sink);
     }
-    let progress = &Progress::default();
-    let mut rest = Recorded { input, progress, bytes: Vec::new() };
-    match parse(start, &head, &mut rest, true, progress, sink) {
-        Err(error) if matches!(error.problem, Problem::Json(_)) && progress.is_in_first() => {
+    let meter = &Meter::default();
+    let mut rest = Recorded { input, meter, bytes: Vec::new() };
+    match parse(start, &head, &mut rest, true, meter, sink) {
+        Err(error) if matches!(error.problem, Problem::Json(_)) && meter.is_in_first() => {
             head.append(&mut rest.bytes);
-            let as_yaml = parse(start, &head, input, false, &Progress::default(), sink);
+            let as_yaml = parse(start, &head, input, false, &Meter::default(), sink);
             as_yaml.map_err(|other| match other.problem {
                 Problem::Yaml(_) => error,
                 _ => other,
@@ -39,6 +51,14 @@ pub(crate) fn read(start: &Origin, input: &mut dyn Read, sink: Sink) -> Result<(
         }
         outcome => outcome,
     }
+}
+
+/// The part of a chart that the `# Source:` comment of `helm template` names.
+fn rendered_from(document: &[u8]) -> Option<ChartPart> {
+    let comment = document.trim_ascii_start().strip_prefix(b"# Source: ")?;
+    let source = str::from_utf8(comment.split(|byte| *byte == b'\n').next()?).ok()?;
+    // Helm 3 leaves the chart's name out for a file in `crds/`.
+    ChartPart::of(source.split('/').skip(1)).or_else(|| ChartPart::of(source.split('/')))
 }
 
 fn looks_like_json(text: &[u8]) -> bool {
@@ -49,14 +69,14 @@ fn looks_like_json(text: &[u8]) -> bool {
 /// Keeps what is read of the first object, so that it can be read again.
 struct Recorded<'a> {
     input: &'a mut dyn Read,
-    progress: &'a Progress,
+    meter: &'a Meter,
     bytes: Vec<u8>,
 }
 
 impl Read for Recorded<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
-        if self.progress.is_in_first() {
+        if self.meter.is_in_first() {
             self.bytes.extend(&buffer[..count]);
         }
         Ok(count)
@@ -68,18 +88,17 @@ fn parse(
     head: &[u8],
     rest: &mut dyn Read,
     json: bool,
-    progress: &Progress,
+    meter: &Meter,
     sink: Sink,
 ) -> Result<(), Error> {
-    let (input, meter) = (&mut head.chain(rest), &Meter::default());
+    let input = &mut head.chain(rest);
     let is_blank = |line: &&[u8]| line.trim_ascii().first().is_none_or(|first| *first == b'#');
     let line = start.line + head.split(|byte| *byte == b'\n').take_while(is_blank).count() as u64;
-    let mut top = TopLevel { start, yaml: !json, line, progress, meter, expanded_bytes: 0, sink };
-    let outcome = if json {
-        json::read(input, &mut top)
-    } else {
-        let whole = Some(head).filter(|head| head.len() < BUFFERED_BYTES);
-        yaml::read(input, whole.and_then(|bytes| str::from_utf8(bytes).ok()), &mut top)
+    let mut top = TopLevel { start, line, meter, expanded_bytes: 0, sink };
+    let outcome = match str::from_utf8(head) {
+        _ if json => json::read(input, &mut top),
+        Ok(whole) if head.len() < BUFFERED_BYTES => yaml::read(whole, &mut top),
+        _ => yaml::stream(input, &mut top),
     };
     outcome.map_err(|(offset, problem)| {
         let problem = meter.problem.take().unwrap_or(problem);

@@ -12,79 +12,57 @@ use granit_parser::{ErrorKind, Parser};
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor, value::Error};
 
 use crate::{
-    error::Problem,
-    list::{Progress, TopLevel},
-    node::Meter,
+    error::{Failure, Problem},
+    list::TopLevel,
+    meter::Meter,
     scalar::Scalar,
     split::PIECE_BYTES,
-    syntax::Failure,
     tokens::{Events, Token, Tokens},
 };
 
-/// `whole` is all that `input` has, if that is at hand. The parser is faster on it.
-pub(crate) fn read(
-    input: &mut dyn Read,
-    whole: Option<&str>,
-    top: &mut TopLevel,
-) -> Result<(), Failure> {
-    let (progress, meter) = (top.progress, top.meter);
-    match whole {
-        Some(text) => {
-            progress.bytes.set(text.len());
-            read_events(&mut Parser::new_from_str(text), top)
+/// Reads a document that is at hand as a whole. The parser is faster on that.
+pub(crate) fn read(text: &str, top: &mut TopLevel) -> Result<(), Failure> {
+    top.meter.bytes_read.set(text.len());
+    read_events(&mut Parser::new_from_str(text), top)
+}
+
+pub(crate) fn stream(input: &mut dyn Read, top: &mut TopLevel) -> Result<(), Failure> {
+    let (mut input, meter) = (BufReader::new(input), top.meter);
+    let (mut piece, mut served) = (String::new(), 0);
+    let characters = iter::from_fn(|| {
+        if served == piece.len() {
+            match next_piece(&mut input, meter).map_err(|it| meter.refuse::<Error>(it)) {
+                Ok(next) => (piece, served) = (next, 0),
+                Err(error) => return Some(Err(ErrorKind::Custom(error.to_string()))),
+            }
         }
-        None => read_events(
-            &mut Parser::new_from_fallible_iter(characters(input, progress, meter)),
-            top,
-        ),
-    }
+        piece[served..].chars().next().inspect(|c| served += c.len_utf8()).map(Ok)
+    });
+    read_events(&mut Parser::new_from_fallible_iter(characters), top)
 }
 
 fn read_events(events: Events, top: &mut TopLevel) -> Result<(), Failure> {
-    let (progress, meter) = (top.progress, top.meter);
-    let mut reader = Reader { tokens: Tokens::new(events), progress, meter };
-    reader.document(top).map_err(|_| match meter.problem.take() {
-        Some(Problem::Encoding) => (progress.line_breaks.get() + 1, Problem::Encoding),
+    let mut reader = Reader { tokens: Tokens::new(events), meter: top.meter };
+    reader.document(top).map_err(|_| match top.meter.problem.take() {
+        Some(Problem::Encoding) => (top.meter.line_breaks.get() + 1, Problem::Encoding),
         // What is not ours is serde's complaint of a value where an object must be.
         problem => (reader.tokens.line, problem.unwrap_or(Problem::NotAnObject)),
     })
 }
 
-fn characters<'a>(
-    input: &'a mut dyn Read,
-    progress: &'a Progress,
-    meter: &'a Meter,
-) -> impl Iterator<Item = Result<char, ErrorKind>> + 'a {
-    let (mut input, mut piece, mut served) = (BufReader::new(input), String::new(), 0);
-    iter::from_fn(move || {
-        if served == piece.len() {
-            match next_piece(&mut input, progress) {
-                Ok(next) => (piece, served) = (next, 0),
-                Err(problem) => {
-                    return Some(Err(ErrorKind::Custom(
-                        meter.refuse::<Error>(problem).to_string(),
-                    )));
-                }
-            }
-        }
-        piece[served..].chars().next().inspect(|c| served += c.len_utf8()).map(Ok)
-    })
-}
-
 /// A line, or a part of a long one that ends between two characters.
-fn next_piece(input: &mut impl BufRead, progress: &Progress) -> Result<String, Problem> {
+fn next_piece(input: &mut impl BufRead, meter: &Meter) -> Result<String, Problem> {
     let mut bytes = Vec::new();
     input.take(PIECE_BYTES).read_until(b'\n', &mut bytes)?;
     let is_cut = |bytes: &[u8]| str::from_utf8(bytes).is_err_and(|it| it.error_len().is_none());
     while is_cut(&bytes) && input.take(1).read_to_end(&mut bytes)? == 1 {}
     let piece = String::from_utf8(bytes).map_err(|_| Problem::Encoding)?;
-    progress.count(piece.as_bytes())?;
+    meter.count(piece.as_bytes())?;
     Ok(piece)
 }
 
 struct Reader<'a, 'text> {
     tokens: Tokens<'a, 'text>,
-    progress: &'a Progress,
     meter: &'a Meter,
 }
 
@@ -99,7 +77,7 @@ impl Reader<'_, '_> {
     /// Takes an end, and nothing else.
     fn is_at_end(&mut self) -> Result<bool, Error> {
         let ends = matches!(self.tokens.peek().map_err(|it| self.meter.refuse(it))?, Token::End);
-        self.progress.next_line.set(self.tokens.line);
+        self.meter.next_line.set(Some(self.tokens.line));
         Ok(ends && self.tokens.take().is_ok())
     }
 }

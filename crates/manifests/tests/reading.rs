@@ -105,12 +105,6 @@ fn errors_name_the_line_and_no_value() {
 
 #[test]
 fn input_past_a_limit_is_refused() {
-    // The command line reads on the main thread. Unoptimised, 100 levels outgrow a test's 2 MiB.
-    let as_main = std::thread::Builder::new().stack_size(8 * MIB);
-    as_main.spawn(refuse_past_each_limit).unwrap().join().unwrap();
-}
-
-fn refuse_past_each_limit() {
     let laughs = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}, *a{0}]\n", n - 1));
     refused(&format!("a0: &a0 x\n{}", laughs.collect::<String>()), "aliases expand");
     let long = "x".repeat(MIB / 4);
