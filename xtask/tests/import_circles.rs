@@ -15,7 +15,7 @@ use regex::Regex;
 use syn::{Attribute, ItemMod, ItemUse, UseTree, Visibility, visit::Visit};
 
 /// The crates that still have a circle. The list may only shrink.
-const NOT_YET: &[&str] = &["manifests", "migration", "schema-check"];
+const NOT_YET: &[&str] = &["migration"];
 
 /// A path, by its segments. That of the crate's root is empty.
 type Name = Vec<String>;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize, de, de::IgnoredAny};
 use serde_json::Value;
 
 use crate::{Finding, Rule, Severity, path::without_indices};
@@ -42,6 +42,7 @@ pub(crate) struct Entry {
     pub(crate) crd: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) version: Option<String>,
+    #[serde(deserialize_with = "known_rule")]
     pub(crate) rule: Rule,
     #[serde(skip_serializing_if = "Option::is_none")]
     severity: Option<Severity>,
@@ -68,18 +69,17 @@ struct File {
     findings: Option<Vec<Entry>>,
 }
 
-impl Key {
-    fn of(finding: &Finding) -> Self {
-        let Finding { crd, version, path, rule, detail, message, .. } = finding;
-        // Its message is all that tells one unknown from another.
-        let detail = detail.clone().or_else(|| (*rule == Rule::Unknown).then(|| message.clone()));
-        Self { crd: crd.clone(), version: version.clone(), path: path.clone(), rule: *rule, detail }
-    }
+/// serde's own error would list all the rules.
+fn known_rule<'de, D: Deserializer<'de>>(input: D) -> Result<Rule, D::Error> {
+    let name = String::deserialize(input)?;
+    let rule = serde_json::from_value(name.as_str().into());
+    rule.map_err(|_| de::Error::custom(format!("there is no rule `{name}`")))
 }
 
 impl Entry {
     fn key(&self) -> Key {
         let Self { crd, version, path, rule, detail, message, .. } = self.clone();
+        // Its message is all that tells one unknown from another.
         let detail = detail.or(message.filter(|_| rule == Rule::Unknown));
         Key { crd, version, path, rule, detail }
     }
@@ -93,7 +93,7 @@ impl Entry {
             severity: Some(severity),
             path,
             detail,
-            objects: BTreeSet::new(),
+            objects: finding.object.iter().cloned().collect(),
             message: Some(message),
             reason: None,
             object: None,
@@ -128,7 +128,11 @@ impl Accepted {
         let entries = file.findings.into_iter().flatten();
         for mut entry in entries.filter(|it| it.severity != Some(Severity::Notice)) {
             entry.objects.extend(entry.object.take());
-            self.insert(entry);
+            let subjects = self.index.entry(entry.key()).or_default();
+            for subject in entry.subjects() {
+                subjects.entry(subject.into()).or_insert(self.entries.len());
+            }
+            self.entries.push(entry);
         }
         Ok(())
     }
@@ -138,20 +142,13 @@ impl Accepted {
         self.takes_new = true;
     }
 
-    fn insert(&mut self, entry: Entry) {
-        let subjects = self.index.entry(entry.key()).or_default();
-        for subject in entry.subjects() {
-            subjects.entry(subject.into()).or_insert(self.entries.len());
-        }
-        self.entries.push(entry);
-    }
-
     /// The number of the entry that accepts a finding.
     pub(crate) fn admit(&mut self, finding: &Finding) -> Option<usize> {
         if !finding.can_be_accepted() {
             return None;
         }
-        let (key, object) = (Key::of(finding), finding.object.as_deref().unwrap_or_default());
+        let entry = Entry::new(finding);
+        let (key, object) = (entry.key(), finding.object.as_deref().unwrap_or_default());
         let general = Key { path: key.path.as_deref().map(without_indices), ..key.clone() };
         let find = |key: &Key, subject: &'_ str| {
             let number = *self.index.get(key)?.get(subject)?;
@@ -159,15 +156,14 @@ impl Accepted {
             covers.then(|| (number, subject.to_owned()))
         };
         let every = || find(&general, EVERY_OBJECT).filter(|_| !object.is_empty());
-        let found = find(&key, object)
-            .or_else(every)
-            .or_else(|| self.takes_new.then(|| (self.entries.len(), object.to_owned())))?;
-        if found.0 == self.entries.len() {
-            self.entries.push(Entry {
-                objects: finding.object.iter().cloned().collect(),
-                ..Entry::new(finding)
-            });
-        }
+        let found = match find(&key, object).or_else(every) {
+            Some(found) => found,
+            None if self.takes_new => {
+                self.entries.push(entry);
+                (self.entries.len() - 1, object.to_owned())
+            }
+            None => return None,
+        };
         let number = found.0;
         self.used.insert(found);
         Some(number)
@@ -201,11 +197,8 @@ impl Accepted {
         for mut part in self.parts(true) {
             let reason = part.reason.get_or_insert_default().clone();
             let objects = std::mem::take(&mut part.objects);
-            entries
-                .entry((part.key(), objects.is_empty(), reason))
-                .or_insert(part)
-                .objects
-                .extend(objects);
+            let merged = entries.entry((part.key(), objects.is_empty(), reason)).or_insert(part);
+            merged.objects.extend(objects);
         }
         File { findings: Some(entries.into_values().collect()) }
     }

@@ -2,17 +2,17 @@
 
 use std::sync::OnceLock;
 
-use serde_json::Value;
+use crate::{Crd, Version};
 
-use crate::{Crd, Finding, Version, compare, objects};
-
-/// An installed CRD, and the one that is to replace it.
+/// An installed CRD, and the one that is to replace it. The modules `compare` and `objects` have
+/// the methods that give its findings.
 #[derive(Debug, Clone)]
 pub struct Change {
     old: Crd,
     new: Crd,
     pub(crate) shows_values: bool,
-    shrinking: OnceLock<Vec<String>>,
+    /// The stored versions whose schema prunes more than it did, once an object has needed them.
+    pub(crate) shrinking: OnceLock<Vec<String>>,
 }
 
 impl Change {
@@ -40,33 +40,9 @@ impl Change {
         same.unwrap_or_else(|| self.new.storage_version())
     }
 
-    pub fn schema_findings(&self) -> Vec<Finding> {
-        compare::findings(self)
-    }
-
-    /// What happens to an object of the old CRD. Any other object has no findings.
-    pub fn object_findings(&self, object: &Value) -> Vec<Finding> {
-        self.rewritten_findings(object, object)
-    }
-
-    /// What still happens to an object if it is first rewritten from `before` to `after`.
-    pub fn rewritten_findings(&self, before: &Value, after: &Value) -> Vec<Finding> {
-        objects::findings(self, before, after)
-    }
-
-    /// The owner references of an object, of any Kind, that name a version that goes away.
-    pub fn owner_findings(&self, object: &Value) -> Vec<Finding> {
-        objects::owner_findings(self, object)
-    }
-
     /// Whether a version that is served now will not be.
     pub fn retires_a_version(&self) -> bool {
         self.old.versions().iter().any(|version| self.retires(version.name()))
-    }
-
-    /// The stored versions whose schema prunes more than it did.
-    pub(crate) fn shrinking_versions(&self) -> &[String] {
-        self.shrinking.get_or_init(|| compare::shrinking(&self.old, &self.new))
     }
 
     pub(crate) fn retires(&self, version: &str) -> bool {

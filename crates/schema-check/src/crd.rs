@@ -8,21 +8,16 @@ use serde_json::Value;
 use crate::{
     Path, Violation,
     schema::{Schema, Type},
-    server::{self, Before},
+    server::{self, OldValue},
 };
 
 const API_VERSION: &str = "apiextensions.k8s.io/v1";
 
 /// A parsed CRD. Clones share it.
 #[derive(Debug, Clone)]
-pub struct Crd(Arc<Parts>);
-
-#[derive(Debug)]
-struct Parts {
-    manifest: Value,
-    spec: Spec,
-    storage: usize,
-    stored_versions: Vec<String>,
+pub struct Crd {
+    manifest: Arc<Value>,
+    spec: Arc<Spec>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -33,6 +28,11 @@ struct Spec {
     scope: Scope,
     versions: Vec<Version>,
     preserve_unknown_fields: Option<bool>,
+    /// The index of the storage version.
+    #[serde(skip)]
+    storage: usize,
+    #[serde(skip)]
+    stored_versions: Vec<String>,
 }
 
 #[derive(Debug, Deserialize)]
@@ -88,32 +88,33 @@ impl Crd {
 
     pub fn parse(manifest: &Value) -> Result<Self, InvalidCrd> {
         let name = manifest["metadata"]["name"].as_str().unwrap_or("without a name");
-        let parts = Parts::parse(manifest, name);
-        Ok(Self(Arc::new(parts.map_err(|reason| InvalidCrd { name: name.into(), reason })?)))
+        let invalid = |reason| InvalidCrd { name: name.into(), reason };
+        let spec = Spec::parse(manifest, name).map_err(invalid)?;
+        Ok(Self { manifest: manifest.clone().into(), spec: spec.into() })
     }
 
     pub fn name(&self) -> &str {
-        self.0.manifest["metadata"]["name"].as_str().unwrap_or_default()
+        self.manifest["metadata"]["name"].as_str().unwrap_or_default()
     }
 
     pub fn group(&self) -> &str {
-        &self.0.spec.group
+        &self.spec.group
     }
 
     pub fn kind(&self) -> &str {
-        &self.0.spec.names.kind
+        &self.spec.names.kind
     }
 
     pub fn plural(&self) -> &str {
-        &self.0.spec.names.plural
+        &self.spec.names.plural
     }
 
     pub fn is_namespaced(&self) -> bool {
-        self.0.spec.scope == Scope::Namespaced
+        self.spec.scope == Scope::Namespaced
     }
 
     pub fn versions(&self) -> &[Version] {
-        &self.0.spec.versions
+        &self.spec.versions
     }
 
     pub fn version(&self, name: &str) -> Option<&Version> {
@@ -121,7 +122,7 @@ impl Crd {
     }
 
     pub fn storage_version(&self) -> &Version {
-        &self.versions()[self.0.storage]
+        &self.versions()[self.spec.storage]
     }
 
     /// The version to read objects in: the storage version if that is served, else any that is.
@@ -131,25 +132,25 @@ impl Crd {
 
     /// `status.storedVersions`. It always has the storage version, also for a CRD from a file.
     pub fn stored_versions(&self) -> &[String] {
-        &self.0.stored_versions
+        &self.spec.stored_versions
     }
 
     pub fn converts_by_webhook(&self) -> bool {
-        self.0.manifest["spec"]["conversion"]["strategy"] == "Webhook"
+        self.manifest["spec"]["conversion"]["strategy"] == "Webhook"
     }
 
     /// `spec.preserveUnknownFields`, which only a CRD that began as `v1beta1` can have.
     pub fn preserves_unknown_fields(&self) -> bool {
-        self.0.spec.preserve_unknown_fields == Some(true)
+        self.spec.preserve_unknown_fields == Some(true)
     }
 
     /// Whether this was read from a cluster, or from a dump of one.
     pub fn is_installed(&self) -> bool {
-        self.0.manifest["metadata"]["uid"].is_string()
+        self.manifest["metadata"]["uid"].is_string()
     }
 
     pub fn manifest(&self) -> &Value {
-        &self.0.manifest
+        &self.manifest
     }
 
     /// The version in `typed.apiVersion`, if that object or reference is of this CRD's Kind.
@@ -158,12 +159,17 @@ impl Crd {
         (group == self.group() && typed["kind"] == self.kind()).then_some(version)
     }
 
-    pub(crate) fn serves(&self, version: &str) -> bool {
+    pub fn serves(&self, version: &str) -> bool {
         self.version(version).is_some_and(Version::is_served)
+    }
+
+    /// Whether objects may be stored in this version.
+    pub(crate) fn stores(&self, version: &str) -> bool {
+        self.stored_versions().iter().any(|it| it == version)
     }
 }
 
-impl Parts {
+impl Spec {
     fn parse(manifest: &Value, name: &str) -> Result<Self, String> {
         if manifest["apiVersion"] != API_VERSION {
             return Err(format!("its apiVersion must be {API_VERSION}; convert it"));
@@ -171,7 +177,7 @@ impl Parts {
         let mut spec: Spec = serde_path_to_error::deserialize(&manifest["spec"]).map_err(|it| {
             format!("spec.{}: {}", it.path(), it.inner()).replace("spec..:", "spec:")
         })?;
-        let storage = spec.check(name)?;
+        spec.storage = spec.check(name)?;
         let keeps_all = spec.preserve_unknown_fields == Some(true);
         for (index, version) in spec.versions.iter_mut().enumerate() {
             let source = &manifest["spec"]["versions"][index]["schema"]["openAPIV3Schema"];
@@ -186,16 +192,14 @@ impl Parts {
             version.schema.root.complete(source, keeps_all);
         }
         let stored = manifest["status"]["storedVersions"].as_array().into_iter().flatten();
-        let mut stored_versions: Vec<String> =
-            stored.filter_map(Value::as_str).map(String::from).collect();
-        if !stored_versions.contains(&spec.versions[storage].name) {
-            stored_versions.push(spec.versions[storage].name.clone());
+        spec.stored_versions = stored.filter_map(Value::as_str).map(String::from).collect();
+        let storage = &spec.versions[spec.storage].name;
+        if !spec.stored_versions.contains(storage) {
+            spec.stored_versions.push(storage.clone());
         }
-        Ok(Self { manifest: manifest.clone(), spec, storage, stored_versions })
+        Ok(spec)
     }
-}
 
-impl Spec {
     /// Returns the index of the storage version.
     fn check(&self, name: &str) -> Result<usize, String> {
         let expected = format!("{}.{}", self.names.plural, self.group);
@@ -252,13 +256,13 @@ impl Version {
 
     /// Why a create would be refused. The object must be pruned and have its defaults.
     pub fn validate(&self, object: &Value) -> Vec<Violation> {
-        server::validate(self.schema(), object, Before::Nothing)
+        server::validate(self.schema(), object, OldValue::Nothing)
     }
 
     /// Why an update would be refused. Ratcheting forgives most faults in values that stay as they
     /// are. Both objects must be pruned and have their defaults.
     pub fn validate_update(&self, object: &Value, old: &Value) -> Vec<Violation> {
-        server::validate(self.schema(), object, Before::Value(old))
+        server::validate(self.schema(), object, OldValue::Value(old))
     }
 
     pub(crate) fn has_subresource(&self, name: &str) -> bool {

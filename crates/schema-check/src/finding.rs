@@ -2,10 +2,8 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::Crd;
 
 /// One thing that an upgrade changes in a schema, or does to an object.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -39,115 +37,97 @@ pub enum Severity {
     Loss,
 }
 
-macro_rules! rules {
-    ($($rule:ident $name:literal,)*) => {
-        /// The kind of a finding. `docs/check.md` describes each.
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum Rule {
-            $($rule,)*
-        }
-
-        impl Rule {
-            pub const ALL: &[Rule] = &[$(Rule::$rule,)*];
-
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Rule::$rule => $name,)*
-                }
-            }
-        }
-    };
-}
-
-rules! {
-    ValuePruned "value-pruned",
-    ValueOverwritten "value-overwritten",
-    ObjectDeleted "object-deleted",
-    ObjectInvalid "object-invalid",
-    DefaultRelied "default-relied-on",
-    OwnerVersionGone "owner-version-gone",
-    Unknown "unknown",
-    RequirementUnmet "requirement-unmet",
-    CrdAdded "crd-added",
-    CrdRemoved "crd-removed",
-    CrdRefused "crd-refused",
-    CrdRenamed "crd-renamed",
-    ScopeChanged "scope-changed",
-    ConversionChanged "conversion-changed",
-    VersionAdded "version-added",
-    VersionRemoved "version-removed",
-    VersionUnserved "version-unserved",
-    StoredVersionRemoved "stored-version-removed",
-    StorageVersionChanged "storage-version-changed",
-    VersionsDiffer "versions-differ",
-    SubresourceChanged "subresource-changed",
-    SelectableFieldRemoved "selectable-field-removed",
-    FieldRemoved "field-removed",
-    FieldNotStored "field-not-stored",
-    FieldNotServed "field-not-served",
-    FieldAdded "field-added",
-    TypeChanged "type-changed",
-    ListTypeChanged "list-type-changed",
-    MapTypeChanged "map-type-changed",
-    UnknownFieldsPruned "unknown-fields-pruned",
-    EmbeddedResourceChanged "embedded-resource-changed",
-    RequiredAdded "required-added",
-    EnumNarrowed "enum-narrowed",
-    BoundNarrowed "bound-narrowed",
-    PatternChanged "pattern-changed",
-    FormatChanged "format-changed",
-    NullableRemoved "nullable-removed",
-    CombinationChanged "combination-changed",
-    CelRuleAdded "cel-rule-added",
-    DefaultAdded "default-added",
-    DefaultChanged "default-changed",
-    DefaultRemoved "default-removed",
-    Loosened "loosened",
-    DescriptionChanged "description-changed",
+/// The kind of a finding. `docs/check.md` describes each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Rule {
+    ValuePruned,
+    ValueOverwritten,
+    ObjectDeleted,
+    ObjectInvalid,
+    DefaultReliedOn,
+    OwnerVersionGone,
+    Unknown,
+    RequirementUnmet,
+    CrdAdded,
+    CrdRemoved,
+    CrdRefused,
+    CrdRenamed,
+    ScopeChanged,
+    ConversionChanged,
+    VersionAdded,
+    VersionRemoved,
+    VersionUnserved,
+    StoredVersionRemoved,
+    StorageVersionChanged,
+    VersionsDiffer,
+    SubresourceChanged,
+    SelectableFieldRemoved,
+    FieldRemoved,
+    FieldNotStored,
+    FieldNotServed,
+    FieldAdded,
+    TypeChanged,
+    ListTypeChanged,
+    MapTypeChanged,
+    UnknownFieldsPruned,
+    EmbeddedResourceChanged,
+    RequiredAdded,
+    EnumNarrowed,
+    BoundNarrowed,
+    PatternChanged,
+    FormatChanged,
+    NullableRemoved,
+    CombinationChanged,
+    CelRuleAdded,
+    DefaultAdded,
+    DefaultChanged,
+    DefaultRemoved,
+    Loosened,
+    DescriptionChanged,
 }
 
 impl Rule {
     /// Whether this is about actual objects, or hides what happens to them.
-    pub fn harms_objects(self) -> bool {
+    pub(crate) fn harms_objects(self) -> bool {
         self <= Rule::RequirementUnmet
     }
-}
 
-impl Serialize for Rule {
-    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.serialize_str(self.name())
+    pub fn notice(self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Notice, message)
+    }
+
+    pub fn breaking(self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Breaking, message)
+    }
+
+    pub fn loss(self, message: impl Into<String>) -> Finding {
+        self.finding(Severity::Loss, message)
+    }
+
+    /// A finding that has yet to be given its CRD, with [`Finding::in_crd`].
+    pub(crate) fn finding(self, severity: Severity, message: impl Into<String>) -> Finding {
+        let (crd, message) = (String::new(), message.into());
+        let (version, path, object, detail) = (None, None, None, None);
+        Finding { crd, version, rule: self, severity, path, object, detail, message, value: None }
     }
 }
 
-impl<'de> Deserialize<'de> for Rule {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        let name = String::deserialize(input)?;
-        let rule = Rule::ALL.iter().find(|rule| rule.name() == name);
-        rule.copied().ok_or_else(|| D::Error::custom(format!("there is no rule `{name}`")))
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
     }
 }
 
 impl fmt::Display for Severity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Severity::Notice => "notice",
-            Severity::Breaking => "breaking",
-            Severity::Loss => "loss",
-        })
+        self.serialize(f)
     }
 }
 
 impl Finding {
-    /// A finding about a CRD as a whole.
-    pub fn new(crd: &str, rule: Rule, severity: Severity, message: impl Into<String>) -> Self {
-        let (crd, message) = (crd.into(), message.into());
-        let (version, path, object, detail) = (None, None, None, None);
-        Self { crd, version, rule, severity, path, object, detail, message, value: None }
-    }
-
-    /// Something that could not be checked, and so does not count as safe.
-    pub fn unknown(crd: &Crd, message: impl Into<String>) -> Self {
-        Self::new(crd.name(), Rule::Unknown, Severity::Breaking, message)
+    pub fn in_crd(self, name: &str) -> Self {
+        Self { crd: name.into(), ..self }
     }
 
     pub fn in_version(self, version: &str) -> Self {

@@ -7,12 +7,14 @@
 //!   only on request.
 
 mod accepted;
+mod cel;
 mod change;
 mod compare;
 mod crd;
 mod finding;
 mod objects;
 mod path;
+mod pattern;
 mod refusal;
 mod report;
 mod require;
@@ -24,6 +26,7 @@ pub use change::Change;
 pub use crd::{Crd, InvalidCrd, Version};
 pub use finding::{Finding, Rule, Severity};
 pub use path::{Path, Step};
+pub use pattern::is_pattern;
 pub use report::Report;
 pub use require::{InvalidRequirement, Requirement};
-pub use server::{Violation, is_pattern};
+pub use server::Violation;

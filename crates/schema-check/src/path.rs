@@ -36,8 +36,8 @@ impl Path {
         parent.as_object_mut()?.remove(name)
     }
 
-    pub(crate) fn is_within(&self, ancestor: &Path) -> bool {
-        self.0.starts_with(&ancestor.0)
+    pub(crate) fn is_within_any(&self, ancestors: &[Path]) -> bool {
+        ancestors.iter().any(|ancestor| self.0.starts_with(&ancestor.0))
     }
 }
 
@@ -80,28 +80,28 @@ pub(crate) fn without_indices(path: &str) -> String {
     parts.collect::<Vec<_>>().join("[")
 }
 
-/// The way that a walk has come. Unlike a [`Path`], it costs no allocation.
+/// The place that a walk has reached. Unlike a [`Path`], it costs no allocation.
 #[derive(Clone, Copy)]
-pub(crate) enum Trail<'a> {
+pub(crate) enum PathRef<'a> {
     Root,
-    Field(&'a Trail<'a>, &'a str),
-    Index(&'a Trail<'a>, usize),
+    Field(&'a PathRef<'a>, &'a str),
+    Index(&'a PathRef<'a>, usize),
 }
 
-impl Trail<'_> {
-    pub(crate) fn field<'a>(&'a self, name: &'a str) -> Trail<'a> {
-        Trail::Field(self, name)
+impl PathRef<'_> {
+    pub(crate) fn field<'a>(&'a self, name: &'a str) -> PathRef<'a> {
+        PathRef::Field(self, name)
     }
 
-    pub(crate) fn index(&self, index: usize) -> Trail<'_> {
-        Trail::Index(self, index)
+    pub(crate) fn index(&self, index: usize) -> PathRef<'_> {
+        PathRef::Index(self, index)
     }
 
     pub(crate) fn path(&self) -> Path {
         let (mut path, step) = match self {
-            Trail::Root => return Path::default(),
-            Trail::Field(parent, name) => (parent.path(), Step::Field((*name).into())),
-            Trail::Index(parent, index) => (parent.path(), Step::Index(*index)),
+            PathRef::Root => return Path::default(),
+            PathRef::Field(parent, name) => (parent.path(), Step::Field((*name).into())),
+            PathRef::Index(parent, index) => (parent.path(), Step::Index(*index)),
         };
         path.0.push(step);
         path

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use crate::{
-    Crd, Finding, Rule, Severity, Version,
+    Crd, Finding, Rule, Version,
     schema::{Schema, Type},
 };
 
@@ -54,10 +54,8 @@ impl Requirement {
 
     /// `crd` is the CRD of that name as it will be, if there will be one.
     pub fn check(&self, crd: Option<&Crd>) -> Option<Finding> {
-        let unmet = |message: &str| {
-            Finding::new(&self.crd, Rule::RequirementUnmet, Severity::Breaking, message)
-                .at(&self.path)
-        };
+        let unmet =
+            |message| Rule::RequirementUnmet.breaking(message).in_crd(&self.crd).at(&self.path);
         let Some(crd) = crd else {
             return Some(unmet("It is required, but there is no such CRD."));
         };

@@ -3,12 +3,12 @@
 use std::{collections::BTreeMap, fmt};
 
 use serde::{
-    Deserialize, Deserializer,
+    Deserialize, Deserializer, Serialize,
     de::{MapAccess, Visitor, value::MapAccessDeserializer},
 };
 use serde_json::Value;
 
-use crate::server::{CelRule, Pattern};
+use crate::{cel::CelRule, pattern::Pattern};
 
 /// The fields that every resource has, whatever its schema says.
 pub(crate) const RESOURCE_FIELDS: [&str; 3] = ["apiVersion", "kind", "metadata"];
@@ -71,11 +71,11 @@ pub(crate) struct Schema {
     pub(crate) rules: Vec<CelRule>,
 }
 
-#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub(crate) enum Type {
     #[default]
-    #[serde(rename = "")]
+    #[serde(rename(deserialize = ""))]
     Any,
     Object,
     Array,
@@ -83,7 +83,7 @@ pub(crate) enum Type {
     Integer,
     Number,
     Boolean,
-    #[serde(skip)]
+    #[serde(skip_deserializing)]
     IntOrString,
 }
 
@@ -196,16 +196,7 @@ impl Type {
 
 impl fmt::Display for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Type::Any => "any",
-            Type::Object => "object",
-            Type::Array => "array",
-            Type::String => "string",
-            Type::Integer => "integer",
-            Type::Number => "number",
-            Type::Boolean => "boolean",
-            Type::IntOrString => "int-or-string",
-        })
+        self.serialize(f)
     }
 }
 

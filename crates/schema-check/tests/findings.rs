@@ -43,9 +43,8 @@ fn shop(a: &str) -> Value {
 }
 
 fn brief(findings: &[Finding]) -> String {
-    let words = |it: &Finding| {
-        format!("{} {} {}", it.severity, it.rule.name(), it.path.as_deref().unwrap_or("-"))
-    };
+    let words =
+        |it: &Finding| format!("{} {} {}", it.severity, it.rule, it.path.as_deref().unwrap_or("-"));
     findings.iter().map(words).collect::<Vec<_>>().join(", ")
 }
 

@@ -4,12 +4,12 @@ use std::fs;
 
 use serde_json::json;
 
-use crate::{Desk, OLD, SECRET, new, shop};
+use crate::{Folder, OLD, SECRET, new, shop};
 
 const FILES: &str = "-f new.yaml --from old.yaml --objects objects.yaml";
 const ACCEPT: &str = "-f new.yaml --from old.yaml --objects objects.yaml --accept ok.yaml";
 
-impl Desk {
+impl Folder {
     /// Returns the file.
     fn update_accepted(&self) -> String {
         let run = self.check(&format!("{ACCEPT} --update-accepted"));
@@ -24,7 +24,7 @@ fn with_region(schema: &str) -> String {
 
 #[test]
 fn the_file_is_written_for_review_and_then_lets_its_findings_pass() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     let expected = "\
 findings:
 - crd: shops.example.com
@@ -37,10 +37,10 @@ findings:
   message: This value would be pruned.
   reason: \"\"
 ";
-    let file = desk.update_accepted();
+    let file = folder.update_accepted();
     assert!(file.contains(expected) && !file.contains(SECRET), "{file}");
-    assert_eq!(desk.update_accepted(), file);
-    desk.write("ok.yaml", file.replace("reason: \"\"", "reason: Tokens are in *Secrets* now."));
+    assert_eq!(folder.update_accepted(), file);
+    folder.write("ok.yaml", file.replace("reason: \"\"", "reason: Tokens are in *Secrets* now."));
     for (flags, says) in [
         ("", "  accepted loss  value-pruned  spec.login\n"),
         ("", "Reason: Tokens are in *Secrets* now.\n"),
@@ -48,10 +48,10 @@ findings:
         (" -o markdown", "- accepted loss `spec.login` (value-pruned): "),
         (" -o markdown", r"Reason: Tokens are in \*Secrets\* now."),
     ] {
-        let run = desk.check(&format!("{ACCEPT}{flags}"));
+        let run = folder.check(&format!("{ACCEPT}{flags}"));
         assert!(run.code == 0 && run.stdout.contains(says), "{run:?}");
     }
-    let report = desk.json(ACCEPT);
+    let report = folder.json(ACCEPT);
     assert_eq!(json!([report["safe"], report["accepted"], report["stale"]]), json!([false, 3, []]));
     assert_eq!(report["findings"][2]["accepted"], true);
     assert_eq!(report["findings"][2]["reason"], "Tokens are in *Secrets* now.");
@@ -73,68 +73,68 @@ fn a_new_or_worse_change_still_fails() {
         ("not: {enum: [a]}", "not: {enum: [a, b]}", 1),
         (&rule("self != 'a'"), &rule("self != 'b'"), 1),
     ] {
-        let desk = Desk::new();
-        let file = desk.write("new.yaml", with_region(reviewed)).update_accepted();
-        let run = desk.write("new.yaml", with_region(later)).check(ACCEPT);
+        let folder = Folder::new();
+        let file = folder.write("new.yaml", with_region(reviewed)).update_accepted();
+        let run = folder.write("new.yaml", with_region(later)).check(ACCEPT);
         assert_eq!(run.code, code, "{later}: {file}{run:?}");
     }
 }
 
 #[test]
 fn another_object_fails_unless_every_object_is_accepted() {
-    let desk = Desk::new();
-    let file = desk.update_accepted().replace("reason: \"\"", "reason: Reviewed");
-    desk.write("ok.yaml", &file).write("objects.yaml", shop("c", "{login: {}}"));
-    let run = desk.check(&format!("{ACCEPT} --fail-on loss"));
+    let folder = Folder::new();
+    let file = folder.update_accepted().replace("reason: \"\"", "reason: Reviewed");
+    folder.write("ok.yaml", &file).write("objects.yaml", shop("c", "{login: {}}"));
+    let run = folder.check(&format!("{ACCEPT} --fail-on loss"));
     assert!(run.code == 1 && run.stdout.contains("Not safe: 1 loss"), "{run:?}");
-    desk.write("ok.yaml", file.replace("- town/a", "- '*'"));
-    assert_eq!(desk.check(ACCEPT).code, 0);
-    assert!(!desk.update_accepted().contains("town/c"));
+    folder.write("ok.yaml", file.replace("- town/a", "- '*'"));
+    assert_eq!(folder.check(ACCEPT).code, 0);
+    assert!(!folder.update_accepted().contains("town/c"));
 }
 
 #[test]
 fn stale_entries_are_told_and_an_update_drops_them_and_keeps_the_other_reasons() {
-    let desk = Desk::new();
-    let file = desk.update_accepted().replace("reason: \"\"", "reason: Reviewed");
-    desk.write("ok.yaml", file).write("objects.yaml", shop("a", "{size: 1}"));
+    let folder = Folder::new();
+    let file = folder.update_accepted().replace("reason: \"\"", "reason: Reviewed");
+    folder.write("ok.yaml", file).write("objects.yaml", shop("a", "{size: 1}"));
     for format in ["text", "markdown"] {
-        let run = desk.check(&format!("{ACCEPT} -o {format}"));
+        let run = folder.check(&format!("{ACCEPT} -o {format}"));
         let (_, stale) = run.stdout.split_once("no longer found").unwrap();
         assert!(run.code == 0 && stale.contains("v1 value-pruned spec.login town/a"), "{run:?}");
     }
-    assert_eq!(desk.json(ACCEPT)["stale"][0]["objects"], json!(["town/a"]));
-    let file = desk.update_accepted();
+    assert_eq!(folder.json(ACCEPT)["stale"][0]["objects"], json!(["town/a"]));
+    let file = folder.update_accepted();
     assert!(!file.contains("town/a") && file.matches("reason: Reviewed").count() == 2, "{file}");
 }
 
 #[test]
 fn a_json_report_serves_as_the_file_and_its_notices_accept_nothing() {
-    let desk = Desk::new();
-    desk.write("ok.yaml", desk.json(FILES).to_string());
-    assert_eq!(desk.check(ACCEPT).code, 0);
+    let folder = Folder::new();
+    folder.write("ok.yaml", folder.json(FILES).to_string());
+    assert_eq!(folder.check(ACCEPT).code, 0);
 
     let keeps =
         "x-kubernetes-preserve-unknown-fields: true\n            properties:\n              size";
-    desk.write("new.yaml", new().replace("properties:\n              size", keeps));
-    desk.write("ok.yaml", desk.json(FILES).to_string()).write("new.yaml", new());
-    assert_eq!(desk.json(ACCEPT)["accepted"], 0);
+    folder.write("new.yaml", new().replace("properties:\n              size", keeps));
+    folder.write("ok.yaml", folder.json(FILES).to_string()).write("new.yaml", new());
+    assert_eq!(folder.json(ACCEPT)["accepted"], 0);
 }
 
 #[test]
 fn a_check_that_did_not_take_place_cannot_be_accepted() {
-    let (desk, line) = (Desk::new(), "-f new.yaml --from old.yaml --fail-on loss");
-    desk.write("ok.yaml", desk.json(line).to_string());
-    assert_eq!(desk.check(&format!("{line} --accept ok.yaml")).code, 0);
-    desk.write("new.yaml", new().replace("size: {type: integer}", ""));
-    assert_eq!(desk.check(&format!("{line} --accept ok.yaml")).code, 1);
+    let (folder, line) = (Folder::new(), "-f new.yaml --from old.yaml --fail-on loss");
+    folder.write("ok.yaml", folder.json(line).to_string());
+    assert_eq!(folder.check(&format!("{line} --accept ok.yaml")).code, 0);
+    folder.write("new.yaml", new().replace("size: {type: integer}", ""));
+    assert_eq!(folder.check(&format!("{line} --accept ok.yaml")).code, 1);
     let unmet = format!("{ACCEPT} --update-accepted --require shops.example.com:spec.size");
-    assert_eq!(desk.check(&unmet).code, 1);
+    assert_eq!(folder.check(&unmet).code, 1);
 }
 
 #[test]
 fn a_bad_file_exits_2_and_is_left_as_it_is() {
-    let desk = Desk::new();
-    desk.refuses(ACCEPT, "ok.yaml does not exist; add --update-accepted");
+    let folder = Folder::new();
+    folder.refuses(ACCEPT, "ok.yaml does not exist; add --update-accepted");
     for (text, says) in [
         (OLD, "ok.yaml is no file of accepted findings: it has no list of `findings`"),
         ("findings: [{crd: a, rule: field-gone}]", "findings[0].rule: there is no rule"),
@@ -143,9 +143,9 @@ fn a_bad_file_exits_2_and_is_left_as_it_is() {
         ("findings: [field-removed]", "expected an entry with `crd` and `rule`"),
         ("findings: [\n", "invalid YAML"),
     ] {
-        desk.write("ok.yaml", text).refuses(&format!("{ACCEPT} --update-accepted"), says);
-        assert_eq!(fs::read_to_string(desk.path().join("ok.yaml")).unwrap(), text);
+        folder.write("ok.yaml", text).refuses(&format!("{ACCEPT} --update-accepted"), says);
+        assert_eq!(fs::read_to_string(folder.path().join("ok.yaml")).unwrap(), text);
     }
-    desk.refuses(&format!("{FILES} --accept - --update-accepted"), "to name a file");
-    assert_eq!(desk.write("ok.yaml", "# None yet.\n").check(ACCEPT).code, 1);
+    folder.refuses(&format!("{FILES} --accept - --update-accepted"), "to name a file");
+    assert_eq!(folder.write("ok.yaml", "# None yet.\n").check(ACCEPT).code, 1);
 }

@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::Desk;
+use crate::Folder;
 
 /// The folders of a collection that have this file.
 fn cases(collection: &str, file: &str) -> Vec<PathBuf> {
@@ -28,9 +28,9 @@ fn cases(collection: &str, file: &str) -> Vec<PathBuf> {
 }
 
 fn findings(case: &Path, line: &str) -> Vec<Value> {
-    let desk = Desk::new();
-    std::os::unix::fs::symlink(case, desk.path().join("case")).unwrap();
-    serde_json::from_value(desk.json(line)["findings"].take()).unwrap()
+    let folder = Folder::new();
+    std::os::unix::fs::symlink(case, folder.path().join("case")).unwrap();
+    serde_json::from_value(folder.json(line)["findings"].take()).unwrap()
 }
 
 fn text<'a>(finding: &'a Value, key: &str) -> &'a str {

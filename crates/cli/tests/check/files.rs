@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Desk, OLD, SECRET, new};
+use crate::{Folder, OLD, SECRET, new};
 
 const ALL: &str = "-f new.yaml --from old.yaml --objects objects.yaml";
 const OTHER: &str = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: x}\ndata: {a: '{{ b }}'}\n";
@@ -44,26 +44,27 @@ fn every_form_of_the_same_files_gives_the_same_report() {
         }),
         ("no last line break", |text| text.trim_end().into()),
     ];
-    let expected = Desk::new().json(ALL);
+    let expected = Folder::new().json(ALL);
     assert_eq!(expected["findings"].as_array().unwrap().len(), 3);
     for (name, form) in forms {
-        let desk = Desk::new();
+        let folder = Folder::new();
         for file in ["old.yaml", "new.yaml", "objects.yaml"] {
-            desk.write(file, form(&std::fs::read_to_string(desk.path().join(file)).unwrap()));
+            folder.write(file, form(&std::fs::read_to_string(folder.path().join(file)).unwrap()));
         }
-        assert_eq!(desk.json(ALL), expected, "{name}");
+        assert_eq!(folder.json(ALL), expected, "{name}");
     }
 }
 
 #[test]
 fn crds_come_from_standard_input_folders_and_several_files() {
-    let desk = Desk::new();
-    desk.write("crds/deep/shop.yml", new())
+    let folder = Folder::new();
+    folder
+        .write("crds/deep/shop.yml", new())
         .write("crds/README.md", "# No: [YAML")
         .write("x.yaml", OTHER);
     for source in ["-f - <new.yaml", "-f crds", "-f x.yaml -f new.yaml -f crds"] {
-        let report = desk.json(&format!("--from old.yaml --objects objects.yaml {source}"));
-        assert_eq!(report, desk.json(ALL), "{source}");
+        let report = folder.json(&format!("--from old.yaml --objects objects.yaml {source}"));
+        assert_eq!(report, folder.json(ALL), "{source}");
     }
 }
 
@@ -82,7 +83,7 @@ fn unrendered_templates_exit_2() {
         (OLD.replace("group: example.com", "group: \"{{ .Values.group }}\""), 1),
     ] {
         let says = format!("new.yaml:{line}: this is an unrendered Helm template");
-        Desk::new().write("new.yaml", text).refuses(ALL, &says);
+        Folder::new().write("new.yaml", text).refuses(ALL, &says);
     }
 }
 
@@ -100,31 +101,31 @@ fn input_without_a_usable_crd_exits_2() {
         (OLD.replace("example.com", "a/../b"), "only lower-case letters"),
         (format!("{OLD}---\n{}", new()), "new.yaml:24: shops.example.com differs from its copy"),
     ] {
-        Desk::new().write("new.yaml", text).refuses(ALL, says);
+        Folder::new().write("new.yaml", text).refuses(ALL, says);
     }
-    Desk::new().write("old.yaml", OTHER).refuses(ALL, "in old.yaml");
+    Folder::new().write("old.yaml", OTHER).refuses(ALL, "in old.yaml");
 }
 
 #[test]
 fn bad_usage_exits_2() {
-    let desk = Desk::new();
-    desk.write("broken.yaml", format!("kind: Shop\n---\nkind: Shop\ntoken: {SECRET}: x\n"));
-    desk.refuses(
+    let folder = Folder::new();
+    folder.write("broken.yaml", format!("kind: Shop\n---\nkind: Shop\ntoken: {SECRET}: x\n"));
+    folder.refuses(
         "-f new.yaml --from old.yaml --objects broken.yaml",
         "broken.yaml:4: invalid YAML",
     );
-    desk.refuses("-f absent.yaml --from old.yaml", "absent.yaml: cannot be read");
-    desk.refuses("-f - --from -", "only once");
-    desk.refuses("--from old.yaml", "--filename");
-    desk.refuses("--from old.yaml --require spec.size", "write CRD:PATH");
-    desk.refuses("-f new.yaml", "cannot load the kubeconfig");
+    folder.refuses("-f absent.yaml --from old.yaml", "absent.yaml: cannot be read");
+    folder.refuses("-f - --from -", "only once");
+    folder.refuses("--from old.yaml", "--filename");
+    folder.refuses("--from old.yaml --require spec.size", "write CRD:PATH");
+    folder.refuses("-f new.yaml", "cannot load the kubeconfig");
 }
 
 #[test]
 fn an_object_of_a_misspelt_kind_is_named_as_unseen() {
-    let desk = Desk::new();
-    desk.write("more.yaml", crate::shop("c", "{}").replace("Shop", "SHOP"));
+    let folder = Folder::new();
+    folder.write("more.yaml", crate::shop("c", "{}").replace("Shop", "SHOP"));
     let report =
-        desk.json("-f new.yaml --from old.yaml --objects objects.yaml --objects more.yaml");
+        folder.json("-f new.yaml --from old.yaml --objects objects.yaml --objects more.yaml");
     assert!(report["unseen"].to_string().contains("SHOP.example.com"), "{report}");
 }

@@ -56,7 +56,7 @@ fn shop(name: &str, spec: &str) -> String {
 }
 
 /// A folder that starts with `old.yaml`, `new.yaml`, and `objects.yaml`, in which `a` loses a value.
-struct Desk(TempDir);
+struct Folder(TempDir);
 
 #[derive(Debug)]
 struct Run {
@@ -65,13 +65,13 @@ struct Run {
     stderr: String,
 }
 
-impl Desk {
+impl Folder {
     fn new() -> Self {
-        let desk = Self(tempfile::tempdir().unwrap());
+        let folder = Self(tempfile::tempdir().unwrap());
         let harmed = shop("a", &format!("{{size: 1, login: {{token: {SECRET}}}}}"));
-        desk.write("old.yaml", OLD).write("new.yaml", new());
-        desk.write("objects.yaml", format!("{harmed}---\n{}", shop("b", "{size: 2}")));
-        desk
+        folder.write("old.yaml", OLD).write("new.yaml", new());
+        folder.write("objects.yaml", format!("{harmed}---\n{}", shop("b", "{size: 2}")));
+        folder
     }
 
     fn path(&self) -> &Path {

@@ -1,6 +1,6 @@
 //! CRDs that come and go with a release.
 
-use crate::{Desk, OLD};
+use crate::{Folder, OLD};
 
 const DELETED: [&str; 3] =
     ["breaking crd-removed", "loss object-deleted town/a", "loss object-deleted town/b"];
@@ -28,41 +28,44 @@ fn a_crd_that_leaves_takes_its_objects_along() {
         (installed(OLD, "other"), installed(&stalls(), "town"), "", &[]),
         (installed(OLD, "other"), installed(&stalls(), "town"), " --release other", &DELETED),
     ] {
-        let desk = Desk::new();
-        desk.write("old.yaml", format!("{shops}---\n{stalls_before}")).write("new.yaml", stalls());
+        let folder = Folder::new();
+        folder
+            .write("old.yaml", format!("{shops}---\n{stalls_before}"))
+            .write("new.yaml", stalls());
         let line = format!("-f new.yaml --from old.yaml --objects objects.yaml{flags}");
-        assert_eq!(desk.findings(&line), expected, "{shops}{flags}");
+        assert_eq!(folder.findings(&line), expected, "{shops}{flags}");
     }
 }
 
 #[test]
 fn a_crd_that_moves_from_templates_to_crds_leaves_the_release() {
-    let desk = Desk::new();
-    desk.write("old.yaml", format!("---\n# Source: town/templates/shop.yaml\n{OLD}"));
-    desk.write("chart/Chart.yaml", "name: town").write("chart/crds/shop.yaml", OLD);
-    assert_eq!(desk.findings("-f chart --from old.yaml --objects objects.yaml"), DELETED);
-    assert!(desk.findings("-f old.yaml --from chart --objects objects.yaml").is_empty());
+    let folder = Folder::new();
+    folder.write("old.yaml", format!("---\n# Source: town/templates/shop.yaml\n{OLD}"));
+    folder.write("chart/Chart.yaml", "name: town").write("chart/crds/shop.yaml", OLD);
+    assert_eq!(folder.findings("-f chart --from old.yaml --objects objects.yaml"), DELETED);
+    assert!(folder.findings("-f old.yaml --from chart --objects objects.yaml").is_empty());
 }
 
 #[test]
 fn a_crd_that_the_api_server_would_refuse_is_not_safe_even_if_it_is_new() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     let costly = "tags: {type: array, items: {type: string}, x-kubernetes-validations: \
                   [{rule: \"self.all(a, a.contains(self[0]))\"}]}";
-    desk.write("stalls.yaml", stalls().replace("size: {type: integer}", costly));
+    folder.write("stalls.yaml", stalls().replace("size: {type: integer}", costly));
     let line = "-f old.yaml -f stalls.yaml --from old.yaml";
     let refused = "breaking crd-refused spec.tags";
-    assert_eq!(desk.findings(line), ["notice crd-added", refused, refused]);
-    let run = desk.check(line);
+    assert_eq!(folder.findings(line), ["notice crd-added", refused, refused]);
+    let run = folder.check(line);
     assert!(run.code == 1 && run.stdout.contains("set maxItems"), "{run:?}");
 }
 
 #[test]
 fn a_renamed_crd_is_compared_and_a_new_one_is_a_notice() {
-    let desk = Desk::new();
-    desk.write("moved.yaml", OLD.replace("example.com", "example.org"))
+    let folder = Folder::new();
+    folder
+        .write("moved.yaml", OLD.replace("example.com", "example.org"))
         .write("stalls.yaml", stalls());
     let renamed = ["breaking crd-removed", "breaking crd-renamed"];
-    assert_eq!(desk.findings("-f moved.yaml --from old.yaml"), renamed);
-    assert_eq!(desk.findings("-f old.yaml -f stalls.yaml --from old.yaml"), ["notice crd-added"]);
+    assert_eq!(folder.findings("-f moved.yaml --from old.yaml"), renamed);
+    assert_eq!(folder.findings("-f old.yaml -f stalls.yaml --from old.yaml"), ["notice crd-added"]);
 }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use fleetwright_schema_check::Rule;
 use serde_json::json;
 
-use crate::{Desk, SECRET, new, shop};
+use crate::{Folder, SECRET, new, shop};
 
 const ALL: &str = "-f new.yaml --from old.yaml --objects objects.yaml";
 
@@ -24,7 +24,7 @@ fn json_has_each_removed_field_and_each_topmost_lost_value() {
         "objectsChecked": 2,
         "unseen": ["Objects in the cluster, and values held in Git or in Helm values."],
     });
-    assert_eq!(Desk::new().json(ALL), expected);
+    assert_eq!(Folder::new().json(ALL), expected);
 }
 
 #[test]
@@ -43,15 +43,15 @@ Not seen:
 
 Not safe: 1 loss, 2 breaking changes, 0 notices. 2 objects checked.
 ";
-    assert_eq!(Desk::new().check(ALL).stdout, expected);
+    assert_eq!(Folder::new().check(ALL).stdout, expected);
 }
 
 #[test]
 fn markdown_keeps_the_crds_text_as_text() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     let hostile = r#"region: {type: string, enum: ["<img src=x> @team *b*"]}"#;
-    desk.write("new.yaml", new().replace("region: {type: string}", hostile));
-    let markdown = desk.check(&format!("{ALL} -o markdown")).stdout;
+    folder.write("new.yaml", new().replace("region: {type: string}", hostile));
+    let markdown = folder.check(&format!("{ALL} -o markdown")).stdout;
     for expected in [
         "### `shops.example.com v1`\n",
         "- **loss** `spec.login` (value-pruned): This value would be pruned.\n  - `town/a`\n",
@@ -63,26 +63,26 @@ fn markdown_keeps_the_crds_text_as_text() {
 
 #[test]
 fn values_are_printed_only_on_request() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     let strict = r#"region: {type: string, enum: [a], pattern: ^a, format: date, x-kubernetes-validations: [
                 {rule: "self == 'a'", messageExpression: "self"}, {rule: "int(self) > 0"}]}"#;
-    desk.write("new.yaml", new().replace("region: {type: string}", strict));
-    desk.write(
+    folder.write("new.yaml", new().replace("region: {type: string}", strict));
+    folder.write(
         "objects.yaml",
         shop("a", &format!("{{region: {SECRET}, login: {{token: {SECRET}}}}}")),
     );
     for format in ["text", "json", "markdown"] {
-        let quiet = desk.check(&format!("{ALL} -o {format}"));
+        let quiet = folder.check(&format!("{ALL} -o {format}"));
         assert!(quiet.stdout.contains("object-invalid") && !format!("{quiet:?}").contains(SECRET));
-        assert!(desk.check(&format!("{ALL} -o {format} --show-values")).stdout.contains(SECRET));
+        assert!(folder.check(&format!("{ALL} -o {format} --show-values")).stdout.contains(SECRET));
     }
 }
 
 #[test]
 fn the_exit_code_follows_fail_on_and_require() {
-    let desk = Desk::new();
-    desk.write("spared.yaml", shop("b", "{size: 2}")).write("none.yaml", "kind: List\nitems: []");
-    desk.write("wrong.yaml", "apiVersion: v1\nkind: Pod");
+    let folder = Folder::new();
+    folder.write("spared.yaml", shop("b", "{size: 2}")).write("none.yaml", "kind: List\nitems: []");
+    folder.write("wrong.yaml", "apiVersion: v1\nkind: Pod");
     for (line, code) in [
         ("-f old.yaml --objects objects.yaml", 0),
         ("-f old.yaml --fail-on loss", 0),
@@ -101,37 +101,37 @@ fn the_exit_code_follows_fail_on_and_require() {
             1,
         ),
     ] {
-        let run = desk.check(&format!("--from old.yaml {line}"));
+        let run = folder.check(&format!("--from old.yaml {line}"));
         assert_eq!(run.code, code, "{line}: {run:?}");
     }
 }
 
 #[test]
 fn a_closed_pipe_keeps_the_verdict() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     for format in ["text", "json"] {
         let (reader, writer) = std::io::pipe().unwrap();
         drop(reader);
-        let mut command = desk.command(&format!("{ALL} -o {format}"));
+        let mut command = folder.command(&format!("{ALL} -o {format}"));
         assert_eq!(command.stdout(writer).stderr(Stdio::null()).status().unwrap().code(), Some(1));
     }
 }
 
 #[test]
 fn a_migration_leaves_what_its_rules_do_not_handle() {
-    let desk = Desk::new();
+    let folder = Folder::new();
     let rules = |kind: &str, rule: &str| {
         let from = format!("{{apiVersion: example.com/v1, kind: {kind}}}");
-        desk.write(
+        folder.write(
             "rules.yaml",
             format!("kind: Migration\nspec: {{from: {from}, fields: [{rule}]}}"),
         );
     };
     let line = format!("{ALL} --migration rules.yaml");
     let harm =
-        || desk.findings(&line).into_iter().filter(|it| it.contains("town/")).collect::<Vec<_>>();
+        || folder.findings(&line).into_iter().filter(|it| it.contains("town/")).collect::<Vec<_>>();
     rules("Shop", "{drop: {path: spec.login}}");
-    assert_eq!(desk.check(&line).code, 0);
+    assert_eq!(folder.check(&line).code, 0);
     rules("Shop", "{move: {from: spec.login.token, to: spec.region}}");
     assert!(harm().is_empty());
     rules("Shop", "{move: {from: spec.login, to: spec.logon}}");
@@ -142,13 +142,17 @@ fn a_migration_leaves_what_its_rules_do_not_handle() {
         ["loss value-overwritten spec.size town/a", "breaking object-invalid spec.size town/a"]
     );
     rules("Stall", "{drop: {path: spec.login}}");
-    desk.refuses(&line, "none of the CRDs");
+    folder.refuses(&line, "none of the CRDs");
 }
 
 #[test]
 fn the_manual_has_every_rule() {
     let manual = include_str!("../../../../docs/check.md");
-    for rule in Rule::ALL {
-        assert!(manual.contains(&format!("`{}`", rule.name())), "{rule:?}");
+    // serde's complaint of an unknown name lists all the others.
+    let complaint = serde_json::from_value::<Rule>(json!("unheard-of")).unwrap_err().to_string();
+    let rules: Vec<_> = complaint.split('`').skip(3).step_by(2).collect();
+    assert!(rules.contains(&"value-pruned") && rules.contains(&"description-changed"), "{rules:?}");
+    for rule in rules {
+        assert!(manual.contains(&format!("`{rule}`")), "{rule}");
     }
 }

@@ -1,38 +1,31 @@
 //! Walking two schemas side by side, to find the fields that come and go.
 
-use std::collections::BTreeSet;
-
 use super::{
-    Difference, constraints,
+    constraints,
     renames::{self, Field},
 };
 use crate::{
-    Rule,
-    Severity::{self, Breaking, Notice},
+    Finding,
+    Rule::{FieldAdded, FieldRemoved, Loosened, RequiredAdded, UnknownFieldsPruned},
     path::join,
     schema::{RESOURCE_FIELDS, Schema, Type},
 };
 
-pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Difference> {
+pub(super) fn compare(old: &Schema, new: &Schema) -> Vec<Finding> {
     let mut walk = Walk::default();
     walk.node(old, new, "", (false, false));
     for (index, removed) in &walk.removed {
         if let Some(successor) = renames::suggest(removed, &walk.added) {
-            walk.differences[*index].message += &format!(" Perhaps it is now `{successor}`.");
+            walk.findings[*index].message += &format!(" Perhaps it is now `{successor}`.");
         }
     }
-    walk.differences
-}
-
-/// The places at which `new` prunes values of `old`.
-pub(super) fn pruned(old: &Schema, new: &Schema) -> BTreeSet<String> {
-    compare(old, new).into_iter().filter(Difference::prunes).map(|it| it.path).collect()
+    walk.findings
 }
 
 #[derive(Default)]
 struct Walk<'a> {
-    differences: Vec<Difference>,
-    /// The topmost pruned fields, each with the index of its difference.
+    findings: Vec<Finding>,
+    /// The topmost pruned fields, each with the index of its finding.
     removed: Vec<(usize, Field<'a>)>,
     added: Vec<Field<'a>>,
 }
@@ -42,21 +35,11 @@ struct Walk<'a> {
 type Inherited = (bool, bool);
 
 impl<'a> Walk<'a> {
-    fn note(&mut self, rule: Rule, severity: Severity, path: &str, message: impl Into<String>) {
-        self.add(path, Difference::new(rule, severity, message));
-    }
-
-    fn add(&mut self, path: &str, difference: Difference) {
-        self.differences.push(Difference { path: path.into(), ..difference });
-    }
-
     fn node(&mut self, old: &'a Schema, new: &'a Schema, path: &str, inherited: Inherited) {
-        for difference in constraints::compare(old, new) {
-            self.add(path, difference);
-        }
+        self.findings.extend(constraints::compare(old, new).into_iter().map(|it| it.at(path)));
         let preserved =
             (inherited.0 || old.preserves_unknown, inherited.1 || new.preserves_unknown);
-        self.unknown_fields(old, new, path, preserved);
+        self.findings.extend(unknown_fields(old, new, preserved).map(|it| it.at(path)));
         self.required(old, new, path);
         self.old_properties(old, new, path, preserved.1);
         self.new_properties(old, new, path, preserved.0);
@@ -72,54 +55,19 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn unknown_fields(&mut self, old: &Schema, new: &Schema, path: &str, preserved: Inherited) {
-        let has_fields = matches!(old.value_type(), Type::Any | Type::Object);
-        if !has_fields || !matches!(new.value_type(), Type::Any | Type::Object) {
-            if preserved == (true, false) && new.items.is_some() && old.items.is_none() {
-                self.note(
-                    Rule::UnknownFieldsPruned,
-                    Breaking,
-                    path,
-                    "Its items now have a schema.",
-                );
-            }
-            return;
-        }
-        let (was_open, is_open) = (preserved.0 || old.is_open(), preserved.1 || new.is_open());
-        let kept_anything = preserved.0 && old.additional_properties.is_none();
-        let now_typed = new.map_values().is_some() && old.map_values().is_none();
-        if was_open && !is_open {
-            let message = "Fields that the schema does not name are no longer kept.";
-            self.note(Rule::UnknownFieldsPruned, Breaking, path, message);
-        } else if was_open && now_typed || kept_anything && new.additional_properties.is_some() {
-            let message = "It becomes a map, whose values are pruned and validated.";
-            self.note(Rule::UnknownFieldsPruned, Breaking, path, message);
-        } else if old.map_values().is_some() && new.map_values().is_none() && !preserved.1 {
-            let message = "The map's values lose their schema, so the fields in them are pruned.";
-            self.note(Rule::UnknownFieldsPruned, Breaking, path, message);
-        } else if is_open && !was_open {
-            self.note(
-                Rule::Loosened,
-                Notice,
-                path,
-                "Fields that the schema does not name are kept.",
-            );
-        }
-    }
-
     fn required(&mut self, old: &Schema, new: &Schema, path: &str) {
         for name in new.required.iter().filter(|name| !old.required.contains(name)) {
             let has_default = new.field(name).is_some_and(|field| field.default.is_some());
             let always_there = path.is_empty() && RESOURCE_FIELDS.contains(&name.as_str());
-            let (severity, message) = match has_default || always_there {
-                true => (Notice, "It is now required, and is filled in when left out."),
-                false => (Breaking, "It is now required, and has no default."),
+            let finding = match has_default || always_there {
+                true => RequiredAdded.notice("It is now required, and is filled in when left out."),
+                false => RequiredAdded.breaking("It is now required, and has no default."),
             };
-            self.note(Rule::RequiredAdded, severity, &join(path, name), message);
+            self.findings.push(finding.at(join(path, name)));
         }
         let optional = |name: &&String| !new.required.contains(name) && new.field(name).is_some();
         for name in old.required.iter().filter(optional) {
-            self.note(Rule::Loosened, Notice, &join(path, name), "It is no longer required.");
+            self.findings.push(Loosened.notice("It is no longer required.").at(join(path, name)));
         }
     }
 
@@ -131,26 +79,26 @@ impl<'a> Walk<'a> {
                 self.node(property, successor, &path, always_kept);
             } else if let Some(values) = new.map_values() {
                 let message = "It leaves the schema, and becomes an entry of a map.";
-                self.note(Rule::FieldRemoved, Notice, &path, message);
+                self.findings.push(FieldRemoved.notice(message).at(&path));
                 self.node(property, values, &path, (false, false));
             } else if preserved || new.is_resource_field(name) {
                 self.gone(property, &path, true);
             } else {
                 let field = Field { parent: parent.into(), name, schema: property };
-                self.removed.push((self.differences.len(), field));
+                self.removed.push((self.findings.len(), field));
                 self.gone(property, &path, false);
             }
         }
     }
 
     fn gone(&mut self, old: &Schema, path: &str, kept: bool) {
-        let (severity, message) = match kept {
-            true => (Notice, "It leaves the schema, but its values are kept."),
-            false => (Breaking, "It leaves the schema, so its values are pruned."),
+        let finding = match kept {
+            true => FieldRemoved.notice("It leaves the schema, but its values are kept."),
+            false => FieldRemoved.breaking("It leaves the schema, so its values are pruned."),
         };
-        self.note(Rule::FieldRemoved, severity, path, message);
+        self.findings.push(finding.at(path));
         if let Some(default) = old.default.as_ref().filter(|_| kept) {
-            self.add(path, constraints::default_removed(default));
+            self.findings.push(constraints::default_removed(default).at(path));
         }
         self.gone_below(old, path, kept);
     }
@@ -175,17 +123,38 @@ impl<'a> Walk<'a> {
                 self.node(values, property, &path, (false, false));
             } else if preserved && !admits_all && !old.is_resource_field(name) {
                 let message = "It could hold anything, and is now pruned and validated.";
-                self.note(Rule::FieldAdded, Breaking, &path, message);
+                self.findings.push(FieldAdded.breaking(message).at(&path));
             } else {
                 let default =
                     property.default.as_ref().map(|it| format!(", with the default {it}"));
                 let message = format!("It is new{}.", default.unwrap_or_default());
-                self.note(Rule::FieldAdded, Notice, &path, message);
+                self.findings.push(FieldAdded.notice(message).at(&path));
             }
-            renames::collect(
-                Field { parent: parent.into(), name, schema: property },
-                &mut self.added,
-            );
+            let field = Field { parent: parent.into(), name, schema: property };
+            renames::collect(field, &mut self.added);
         }
     }
+}
+
+/// How the fate of the fields that the schema does not name changes.
+fn unknown_fields(old: &Schema, new: &Schema, preserved: Inherited) -> Option<Finding> {
+    let has_fields = |schema: &Schema| matches!(schema.value_type(), Type::Any | Type::Object);
+    if !has_fields(old) || !has_fields(new) {
+        let now_typed = preserved == (true, false) && new.items.is_some() && old.items.is_none();
+        return now_typed.then(|| UnknownFieldsPruned.breaking("Its items now have a schema."));
+    }
+    let (was_open, is_open) = (preserved.0 || old.is_open(), preserved.1 || new.is_open());
+    let kept_anything = preserved.0 && old.additional_properties.is_none();
+    let now_typed = new.map_values().is_some() && old.map_values().is_none();
+    let message = if was_open && !is_open {
+        "Fields that the schema does not name are no longer kept."
+    } else if was_open && now_typed || kept_anything && new.additional_properties.is_some() {
+        "It becomes a map, whose values are pruned and validated."
+    } else if old.map_values().is_some() && new.map_values().is_none() && !preserved.1 {
+        "The map's values lose their schema, so the fields in them are pruned."
+    } else {
+        let opens = is_open && !was_open;
+        return opens.then(|| Loosened.notice("Fields that the schema does not name are kept."));
+    };
+    Some(UnknownFieldsPruned.breaking(message))
 }

@@ -5,38 +5,41 @@
 
 use serde_json::Value;
 
-use super::Passage;
+use super::upgrade::Upgrade;
 use crate::{
-    Finding, Path, Rule,
-    Severity::{self, Breaking, Notice},
+    Finding, Path,
+    Rule::DefaultReliedOn,
+    Severity::{Breaking, Notice},
     Step,
-    path::Trail,
+    path::PathRef,
     schema::{Schema, same},
 };
 
 /// `kept` is the object as the new CRD would prune it.
-pub(super) fn findings(passage: &Passage, kept: &Value) -> Vec<Finding> {
-    let mut walk = Walk { passage, findings: Vec::new() };
-    walk.value(passage.source.schema(), passage.target.schema(), Some(kept), &Trail::Root);
+pub(super) fn findings(upgrade: &Upgrade, kept: &Value) -> Vec<Finding> {
+    let mut walk = Walk { upgrade, findings: Vec::new() };
+    walk.value(upgrade.source.schema(), upgrade.target.schema(), Some(kept), &PathRef::Root);
     walk.findings
 }
 
 struct Walk<'a> {
-    passage: &'a Passage<'a>,
+    upgrade: &'a Upgrade<'a>,
     findings: Vec<Finding>,
 }
 
 impl Walk<'_> {
-    fn value(&mut self, old: &Schema, new: &Schema, value: Option<&Value>, at: &Trail) {
-        if let Some((severity, message)) = self.judge(old, new, value, at) {
-            let Passage { stored, .. } = self.passage;
-            let finding =
-                self.passage.finding(Rule::DefaultRelied, severity, &at.path(), stored, message);
-            let default = new.default.as_ref().map(|it| format!("default: {it}"));
-            return self.findings.push(finding.detailed(default.unwrap_or_default()));
+    fn value(&mut self, old: &Schema, new: &Schema, value: Option<&Value>, at: &PathRef) {
+        if let Some(finding) = self.judge(old, new, value, at) {
+            let detail = new.default.as_ref().map(|it| format!("default: {it}"));
+            let finding = Finding { detail, ..finding };
+            return self.findings.push(self.upgrade.locate(
+                finding,
+                &at.path(),
+                &self.upgrade.stored,
+            ));
         }
-        match value.or(new.default.as_ref()) {
-            Some(Value::Object(fields)) => {
+        match (value.or(new.default.as_ref()), &old.items, &new.items) {
+            (Some(Value::Object(fields)), ..) => {
                 let absent = new.properties.keys().filter(|name| !fields.contains_key(*name));
                 for name in fields.keys().chain(absent) {
                     if let (Some(old), Some(new)) = (old.field(name), new.field(name)) {
@@ -44,8 +47,7 @@ impl Walk<'_> {
                     }
                 }
             }
-            Some(Value::Array(items)) => {
-                let (Some(old), Some(new)) = (&old.items, &new.items) else { return };
+            (Some(Value::Array(items)), Some(old), Some(new)) => {
                 for (index, item) in items.iter().enumerate() {
                     self.value(old, new, Some(item), &at.index(index));
                 }
@@ -58,37 +60,30 @@ impl Walk<'_> {
         &self,
         old: &Schema,
         new: &Schema,
-        value: Option<&Value>,
-        at: &Trail,
-    ) -> Option<(Severity, String)> {
-        let outcome = || new.default.as_ref().map_or("unset".into(), Value::to_string);
-        match (&old.default, &new.default, value) {
+        it: Option<&Value>,
+        at: &PathRef,
+    ) -> Option<Finding> {
+        let Upgrade { stored, rewritten, .. } = self.upgrade;
+        let (severity, opening) = match (&old.default, &new.default, it) {
             (_, Some(_), Some(Value::Null)) if old.nullable && !new.nullable => {
-                Some((Breaking, format!("This null would become {}.", outcome())))
+                (Breaking, "This null would become")
             }
-            (Some(from), Some(to), _) if same(from, to) => None,
-            (None, Some(_), None) => {
-                Some((Notice, format!("It is unset, and would be {}.", outcome())))
-            }
+            (Some(from), Some(to), _) if same(from, to) => return None,
+            (None, Some(_), None) => (Notice, "It is unset, and would be"),
             // A rule removed it on purpose.
-            (_, None, None) if self.passage.rewritten => None,
-            (Some(_), _, None) => {
-                Some((Breaking, format!("It is left to the default, and would be {}.", outcome())))
-            }
+            (_, None, None) if *rewritten => return None,
+            (Some(_), _, None) => (Breaking, "It is left to the default, and would be"),
             (Some(from), _, Some(value)) if same(from, value) => {
-                Some(match self.passage.rewritten || is_managed(&self.passage.stored, &at.path()) {
-                    true => (Notice, "It has the old default, which is stored and stays.".into()),
-                    false => (
-                        Breaking,
-                        format!(
-                            "It has the old default. Unless that was stored, it would be {}.",
-                            outcome()
-                        ),
-                    ),
-                })
+                if *rewritten || is_managed(stored, &at.path()) {
+                    let message = "It has the old default, which is stored and stays.";
+                    return Some(DefaultReliedOn.notice(message));
+                }
+                (Breaking, "It has the old default. Unless that was stored, it would be")
             }
-            _ => None,
-        }
+            _ => return None,
+        };
+        let outcome = new.default.as_ref().map_or("unset".into(), Value::to_string);
+        Some(DefaultReliedOn.finding(severity, format!("{opening} {outcome}.")))
     }
 }
 

@@ -1,47 +1,63 @@
 //! What a change does to one object.
 
 mod defaults;
+mod upgrade;
 mod validity;
-mod versions;
 
 use serde_json::Value;
 
-use crate::{
-    Change, Finding, Path, Rule,
-    Severity::{self, Breaking, Loss},
-    Version,
-};
+use self::upgrade::Upgrade;
+use crate::{Change, Finding, Rule, Version, compare};
 
-/// One object on its way from an old version to a new one.
-struct Passage<'a> {
-    change: &'a Change,
-    source: &'a Version,
-    target: &'a Version,
-    /// As it is stored now, but with only the defaults that it was given with.
-    stored: Value,
-    rewritten: bool,
-}
+impl Change {
+    /// What happens to an object of the old CRD. Any other object has no findings.
+    pub fn object_findings(&self, object: &Value) -> Vec<Finding> {
+        self.rewritten_findings(object, object)
+    }
 
-pub(crate) fn findings(change: &Change, before: &Value, after: &Value) -> Vec<Finding> {
-    let (old, new) = (change.old(), change.new_crd());
-    let Some(version) = old.version_named_by(before) else { return Vec::new() };
-    let mut findings = Vec::new();
-    if old.name() == new.name()
-        && (old.is_namespaced(), old.kind()) != (new.is_namespaced(), new.kind())
-    {
-        let message = "It is deleted if the CRD is re-created with another scope or Kind.";
-        findings.push(Finding::new(old.name(), Rule::ObjectDeleted, Loss, message));
+    /// What still happens to an object if it is first rewritten from `before` to `after`.
+    pub fn rewritten_findings(&self, before: &Value, after: &Value) -> Vec<Finding> {
+        let (old, new) = (self.old(), self.new_crd());
+        let Some(version) = old.version_named_by(before) else { return Vec::new() };
+        let mut findings = Vec::new();
+        if old.name() == new.name()
+            && (old.is_namespaced(), old.kind()) != (new.is_namespaced(), new.kind())
+        {
+            let message = "It is deleted if the CRD is re-created with another scope or Kind.";
+            findings.push(Rule::ObjectDeleted.loss(message));
+        }
+        match old.version(version) {
+            Some(source) => findings.extend(follow(self, source, before, after)),
+            None => {
+                findings.push(Rule::Unknown.breaking("The old CRD does not have this version."))
+            }
+        }
+        let place = |it: Finding| it.in_crd(old.name()).in_version(version).of(before);
+        findings.into_iter().map(place).collect()
     }
-    match old.version(version) {
-        Some(source) => findings.extend(follow(change, source, before, after)),
-        None => findings.push(Finding::unknown(old, "The old CRD does not have this version.")),
+
+    /// The owner references of an object, of any Kind, that name a version that goes away.
+    pub fn owner_findings(&self, object: &Value) -> Vec<Finding> {
+        let owners = object["metadata"]["ownerReferences"].as_array().into_iter().flatten();
+        let finding = |(index, owner)| {
+            let version = self.old().version_named_by(owner).filter(|it| self.retires(it))?;
+            let finding = Rule::OwnerVersionGone.breaking(format!(
+                "This {} names its owner by {version}, so it would never be garbage-collected. \
+                 Change the reference to {}.",
+                object["kind"].as_str().unwrap_or("object"),
+                self.target_of(version).name()
+            ));
+            let path = format!("metadata.ownerReferences[{index}]");
+            Some(finding.in_crd(self.old().name()).in_version(version).at(path).of(object))
+        };
+        owners.enumerate().filter_map(finding).collect()
     }
-    findings.into_iter().map(|finding| finding.in_version(version).of(before)).collect()
 }
 
 fn follow(change: &Change, source: &Version, before: &Value, after: &Value) -> Vec<Finding> {
     let target = change.target_of(source.name());
-    let mut findings = Vec::from_iter(webhook_doubt(change, source));
+    let unknown = hidden_by_webhook(change, source).map(|why| Rule::Unknown.breaking(why));
+    let mut findings = Vec::from_iter(unknown);
     if !findings.is_empty() && target.name() != source.name() {
         return findings;
     }
@@ -53,16 +69,20 @@ fn follow(change: &Change, source: &Version, before: &Value, after: &Value) -> V
             path.remove(&mut next);
         }
     }
-    let passage = Passage { change, source, target, stored, rewritten };
-    let pruned = passage.prune(&mut next);
-    findings.extend(pruned.iter().map(|path| passage.loss(path, after)));
-    findings.extend(versions::findings(&passage, &next));
-    findings.extend(defaults::findings(&passage, &next));
-    findings.extend(validity::findings(&passage, next));
+    let upgrade = Upgrade { change, source, target, stored, rewritten };
+    for path in upgrade.prune(&mut next) {
+        let what = if path.find(after).is_some_and(Value::is_null) { "null" } else { "value" };
+        let finding = Rule::ValuePruned.loss(format!("This {what} would be pruned."));
+        findings.push(upgrade.locate(finding, &path, after));
+    }
+    findings.extend(upgrade.losses_in_other_versions(&next));
+    findings.extend(defaults::findings(&upgrade, &next));
+    findings.extend(validity::findings(&upgrade, next));
     findings
 }
 
-fn webhook_doubt(change: &Change, source: &Version) -> Option<Finding> {
+/// Why only a conversion webhook can tell what becomes of an object in this version, if that is so.
+fn hidden_by_webhook(change: &Change, source: &Version) -> Option<String> {
     let (old, new, name) = (change.old(), change.new_crd(), source.name());
     let (was_stored_as, stored_as) = (old.storage_version().name(), new.storage_version().name());
     let moves = change.target_of(name).name() != name;
@@ -73,77 +93,17 @@ fn webhook_doubt(change: &Change, source: &Version) -> Option<Finding> {
     let by_old = old.converts_by_webhook()
         && ((moves && name != was_stored_as)
             || (!new.converts_by_webhook() && old.stored_versions().iter().any(unconverted)));
-    let shrinking = || change.shrinking_versions().iter().find(|it| *it != name);
-    let message = if by_new {
-        format!("A webhook converts it to {stored_as}, and only that knows the result.")
+    if by_new {
+        Some(format!("A webhook converts it to {stored_as}, and only that knows the result."))
     } else if by_old {
-        "Its stored form depends on the old conversion webhook.".into()
+        Some("Its stored form depends on the old conversion webhook.".into())
     } else if old.converts_by_webhook() || new.converts_by_webhook() {
-        let version = shrinking()?;
-        format!(
+        let shrinking = change.shrinking.get_or_init(|| compare::shrinking(old, new));
+        let version = shrinking.iter().find(|it| *it != name)?;
+        Some(format!(
             "It may be stored as {version}, which loses fields, and only the webhook knows that form."
-        )
+        ))
     } else {
-        return None;
-    };
-    Some(Finding::unknown(old, message))
-}
-
-impl Passage<'_> {
-    /// A value must fit the version that it is read in, and the one that it is stored in.
-    fn prune(&self, object: &mut Value) -> Vec<Path> {
-        let mut pruned = self.target.prune(object);
-        let new = self.change.new_crd();
-        if self.target.name() != new.storage_version().name() && !new.converts_by_webhook() {
-            let more = new.storage_version().prune(object);
-            pruned.retain(|path| !more.iter().any(|ancestor| path.is_within(ancestor)));
-            pruned.extend(more);
-        }
-        pruned
+        None
     }
-
-    fn loss(&self, path: &Path, object: &Value) -> Finding {
-        let message = match path.find(object) {
-            Some(Value::Null) => "This null would be pruned.",
-            _ => "This value would be pruned.",
-        };
-        self.finding(Rule::ValuePruned, Loss, path, object, message)
-    }
-
-    fn finding(
-        &self,
-        rule: Rule,
-        severity: Severity,
-        path: &Path,
-        object: &Value,
-        message: impl Into<String>,
-    ) -> Finding {
-        let shown = self.change.shows_values && !path.steps().is_empty();
-        let value = path.find(object).filter(|_| shown).cloned();
-        Finding {
-            value,
-            ..Finding::new(self.change.old().name(), rule, severity, message).at(path)
-        }
-    }
-}
-
-pub(crate) fn owner_findings(change: &Change, object: &Value) -> Vec<Finding> {
-    let owners = object["metadata"]["ownerReferences"].as_array().into_iter().flatten();
-    let finding = |(index, owner)| {
-        let version = change.old().version_named_by(owner).filter(|it| change.retires(it))?;
-        let message = format!(
-            "This {} names its owner by {version}, so it would never be garbage-collected. \
-             Change the reference to {}.",
-            object["kind"].as_str().unwrap_or("object"),
-            change.target_of(version).name()
-        );
-        let finding = Finding::new(change.old().name(), Rule::OwnerVersionGone, Breaking, message);
-        Some(
-            finding
-                .in_version(version)
-                .at(format_args!("metadata.ownerReferences[{index}]"))
-                .of(object),
-        )
-    };
-    owners.enumerate().filter_map(finding).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::Passage;
+use super::upgrade::Upgrade;
 use crate::{
     Finding, Rule,
     Severity::{Breaking, Notice},
@@ -12,22 +12,22 @@ use crate::{
 };
 
 /// `next` is the object as the new CRD would prune it.
-pub(super) fn findings(passage: &Passage, mut next: Value) -> Vec<Finding> {
-    if !passage.rewritten {
+pub(super) fn findings(upgrade: &Upgrade, mut next: Value) -> Vec<Finding> {
+    if !upgrade.rewritten {
         // The write that stored it stored the old defaults.
-        passage.source.apply_defaults(&mut next);
-        passage.prune(&mut next);
+        upgrade.source.apply_defaults(&mut next);
+        upgrade.prune(&mut next);
     }
-    passage.target.apply_defaults(&mut next);
-    let violations = passage.target.validate(&next);
+    upgrade.target.apply_defaults(&mut next);
+    let violations = upgrade.target.validate(&next);
     if violations.is_empty() {
         return Vec::new();
     }
-    let mut now = passage.stored.clone();
-    passage.source.apply_defaults(&mut now);
-    let known: HashSet<_> = passage.source.validate(&now).into_iter().collect();
+    let mut now = upgrade.stored.clone();
+    upgrade.source.apply_defaults(&mut now);
+    let known: HashSet<_> = upgrade.source.validate(&now).into_iter().collect();
     let is_old = |it: &Violation| known.contains(it) && it.path.find(&now) == it.path.find(&next);
-    let refusals = passage.target.validate_update(&next, &next);
+    let refusals = upgrade.target.validate_update(&next, &next);
     let (updates, is_stuck) = (updates(&refusals), refusals.iter().any(|it| !it.unknown));
     let finding = |violation: &Violation| {
         let subject = if violation.path.steps().is_empty() { "The object" } else { "It" };
@@ -41,7 +41,11 @@ pub(super) fn findings(passage: &Passage, mut next: Value) -> Vec<Finding> {
         };
         let message = format!("{subject} {reason}. {sequel}");
         let detail = format!("{reason}{}", if is_stuck { "; no update passes" } else { "" });
-        Some(passage.finding(rule, severity, &violation.path, &next, message).detailed(detail))
+        Some(upgrade.locate(
+            rule.finding(severity, message).detailed(detail),
+            &violation.path,
+            &next,
+        ))
     };
     violations.iter().filter_map(finding).collect()
 }

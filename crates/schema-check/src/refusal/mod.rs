@@ -6,39 +6,13 @@
 mod cel;
 mod defaults;
 mod definition;
+mod refusals;
 mod structure;
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
-use crate::{Crd, Finding, Rule, Severity};
-
-/// Something that the API server objects to, in one version's schema or in the CRD as a whole.
-struct Refusal {
-    /// The field that the objects would have there.
-    path: String,
-    /// A sentence without its full stop.
-    reason: String,
-    /// Only the API server can tell.
-    unknown: bool,
-}
-
-impl Refusal {
-    fn new(path: &str, reason: impl Into<String>) -> Self {
-        Self { path: path.into(), reason: reason.into(), unknown: false }
-    }
-
-    fn about(self, crd: &Crd) -> Finding {
-        let (rule, opening) = match self.unknown {
-            true => (Rule::Unknown, "Only the API server can tell whether it takes the CRD"),
-            false => (Rule::CrdRefused, "The API server would refuse the CRD"),
-        };
-        let message = format!("{opening}: {}.", self.reason);
-        let finding = Finding::new(crd.name(), rule, Severity::Breaking, message);
-        finding.at(self.path).detailed(self.reason.split("; ").next().unwrap_or_default())
-    }
-}
+use self::refusals::{Refusals, items};
+use crate::{Crd, Finding, Rule};
 
 impl Crd {
     /// Why the API server would refuse this CRD, as a new one or in place of `old`.
@@ -51,7 +25,7 @@ impl Crd {
         if self.preserves_unknown_fields() && !old.is_some_and(Crd::preserves_unknown_fields) {
             let reason = "spec.preserveUnknownFields cannot become true; set \
                           `x-kubernetes-preserve-unknown-fields` in the schema instead";
-            findings.push(Refusal::new("", reason).about(self));
+            Refusals::at_root(&mut findings).add(reason);
         }
         if let Some(old) = old.filter(|_| !findings.is_empty()) {
             // The server lets a CRD keep most faults that it was once stored with.
@@ -59,47 +33,28 @@ impl Crd {
             known.retain(|it| old.is_installed() || it.rule == Rule::Unknown);
             findings.retain(|it| !known.contains(it));
         }
-        findings
+        findings.into_iter().map(|it| it.in_crd(self.name())).collect()
     }
 }
 
 fn all(crd: &Crd) -> Vec<Finding> {
-    let reasons = definition::reasons(crd).into_iter();
-    let mut findings: Vec<_> = reasons.map(|it| Refusal::new("", it).about(crd)).collect();
+    let mut findings = Vec::new();
+    definition::check(crd, &mut Refusals::at_root(&mut findings));
     let (mut programs, mut patterns) = (cel::Programs::default(), HashSet::new());
     for (version, source) in crd.versions().iter().zip(items(&crd.manifest()["spec"]["versions"])) {
-        let reasons = definition::version_reasons(version, source).into_iter();
-        let mut refusals: Vec<_> = reasons.map(|it| Refusal::new("", it)).collect();
+        let (mut of_version, mut of_schema) = (Vec::new(), Vec::new());
+        definition::check_version(version, source, &mut Refusals::at_root(&mut of_version));
         let schema = &source["schema"]["openAPIV3Schema"];
         // Such a CRD is older than the demand for a structural schema.
         if !crd.preserves_unknown_fields() && !schema.is_null() {
-            let faults = structure::refusals(schema, &mut patterns);
-            if faults.is_empty() {
-                refusals.extend(defaults::refusals(version.schema()));
-                refusals.extend(cel::refusals(version.schema(), &mut programs));
+            structure::check(schema, &mut patterns, &mut Refusals::at_root(&mut of_schema));
+            if of_schema.is_empty() {
+                defaults::check(version.schema(), &mut Refusals::at_root(&mut of_schema));
+                cel::check(version.schema(), &mut programs, &mut Refusals::at_root(&mut of_schema));
             }
-            refusals.extend(faults);
         }
-        findings.extend(refusals.into_iter().map(|it| it.about(crd).in_version(version.name())));
+        let found = of_version.into_iter().chain(of_schema);
+        findings.extend(found.map(|it| it.in_version(version.name())));
     }
     findings
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// The API server takes an empty value for an absent one.
-fn is_set(value: &Value) -> bool {
-    match value {
-        Value::Null => false,
-        Value::Bool(value) => *value,
-        Value::String(text) => !text.is_empty(),
-        Value::Array(items) => !items.is_empty(),
-        Value::Number(_) | Value::Object(_) => true,
-    }
 }

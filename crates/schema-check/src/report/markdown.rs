@@ -2,16 +2,16 @@
 
 use super::{
     Report,
-    digest::{Item, sections, stale},
+    grouping::{Item, sections, stale},
 };
 
 impl Report {
     pub fn markdown(&self) -> String {
         let mut lines =
             vec!["## CRD changes".into(), String::new(), format!("**{}**", self.summary())];
-        for section in sections(self) {
-            lines.push(format!("\n### {}\n", code(&section.title)));
-            lines.extend(section.items.iter().flat_map(item_lines));
+        for (title, items) in sections(self) {
+            lines.push(format!("\n### {}\n", code(&title)));
+            lines.extend(items.iter().flat_map(item_lines));
         }
         let stale = stale(self);
         if !stale.is_empty() {
@@ -33,7 +33,7 @@ fn item_lines(item: &Item) -> Vec<String> {
         if accepted.is_some() { format!("accepted {severity}") } else { format!("**{severity}**") };
     let reason = accepted.as_ref().filter(|reason| !reason.is_empty());
     let reason = reason.map(|reason| format!(" Reason: {}", prose(reason))).unwrap_or_default();
-    let heading = format!("- {label}{place} ({}): {}{reason}", rule.name(), prose(message));
+    let heading = format!("- {label}{place} ({rule}): {}{reason}", prose(message));
     let details = details.iter().map(|detail| code(detail)).chain(item.remainder());
     std::iter::once(heading).chain(details.map(|detail| format!("  - {detail}"))).collect()
 }

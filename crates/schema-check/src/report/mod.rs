@@ -1,6 +1,6 @@
 //! The findings of one check, and what it did not see.
 
-mod digest;
+mod grouping;
 mod markdown;
 mod text;
 
@@ -28,7 +28,7 @@ pub struct Report {
 
 /// A finding, and what `--accept` says to it.
 #[derive(Serialize)]
-struct Judged<'a> {
+struct Reviewed<'a> {
     #[serde(flatten)]
     finding: Finding,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -100,21 +100,21 @@ impl Report {
 
     /// Whether there are only notices and accepted findings.
     pub fn passes(&self) -> bool {
-        self.open().next().is_none()
+        self.failing().next().is_none()
     }
 
     /// Whether an actual object is harmed or may be, or a requirement is unmet, without that being
     /// accepted.
     pub fn harms_objects(&self) -> bool {
-        self.open().any(|entry| entry.rule.harms_objects())
+        self.failing().any(|entry| entry.rule.harms_objects())
     }
 
     /// Whether a CRD has a finding that is neither a notice nor accepted.
-    pub fn faults(&self, crd: &str) -> bool {
-        self.open().any(|entry| self.text_of(entry.crd) == crd)
+    pub fn fails_for(&self, crd: &str) -> bool {
+        self.failing().any(|entry| self.text_of(entry.crd) == crd)
     }
 
-    fn open(&self) -> impl Iterator<Item = &Entry> {
+    fn failing(&self) -> impl Iterator<Item = &Entry> {
         self.entries.iter().filter(|it| it.severity > Severity::Notice && it.accepted_by.is_none())
     }
 
@@ -122,11 +122,11 @@ impl Report {
         self.entries.iter().filter(|entry| entry.accepted_by.is_some()).count()
     }
 
-    fn judged(&self) -> impl Iterator<Item = Judged<'_>> {
+    fn reviewed(&self) -> impl Iterator<Item = Reviewed<'_>> {
         self.findings().zip(&self.entries).map(|(finding, entry)| {
             let by = self.accepted.as_ref().zip(entry.accepted_by);
             let reason = by.and_then(|(accepted, number)| accepted.reason(number as usize));
-            Judged { finding, accepted: by.is_some(), reason }
+            Reviewed { finding, accepted: by.is_some(), reason }
         })
     }
 
@@ -201,7 +201,7 @@ impl Serialize for Report {
 
         impl Serialize for Findings<'_> {
             fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-                out.collect_seq(self.0.judged())
+                out.collect_seq(self.0.reviewed())
             }
         }
 

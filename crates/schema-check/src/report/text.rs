@@ -2,7 +2,7 @@
 
 use super::{
     Report,
-    digest::{Item, sections, stale},
+    grouping::{Item, sections, stale},
 };
 
 const INDENT: &str = "            ";
@@ -10,9 +10,9 @@ const INDENT: &str = "            ";
 impl Report {
     pub fn text(&self) -> String {
         let mut lines = Vec::new();
-        for section in sections(self) {
-            lines.push(section.title);
-            lines.extend(section.items.iter().flat_map(item_lines));
+        for (title, items) in sections(self) {
+            lines.push(title);
+            lines.extend(items.iter().flat_map(item_lines));
             lines.push(String::new());
         }
         let stale = stale(self);
@@ -37,7 +37,7 @@ fn item_lines(item: &Item) -> Vec<String> {
     let Item { severity, rule, path, message, accepted, details, .. } = item;
     let label =
         if accepted.is_some() { format!("accepted {severity}") } else { severity.to_string() };
-    let heading = format!("  {label:<8}  {}  {path}", rule.name());
+    let heading = format!("  {label:<8}  {rule}  {path}");
     let mut lines = vec![heading.trim_end().into(), format!("{INDENT}{message}")];
     let reason = accepted.iter().filter(|reason| !reason.is_empty());
     lines.extend(reason.map(|reason| format!("{INDENT}Reason: {reason}")));

@@ -32,18 +32,27 @@ const SERVER_ONLY: [&str; 19] = [
 ];
 
 /// The everyday forms of some of those, which surely pass.
-static PLAIN_FORMS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
+static PLAIN_FORMS: LazyLock<[(&str, Regex); 5]> = LazyLock::new(|| {
     let label = "[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?";
-    let forms = [
-        ("duration", "([0-9]{1,5}(ms|s|m|h)){1,4}".into()),
-        ("email", "[a-z0-9]+([._-][a-z0-9]+)*@[a-z0-9-]+(\\.[a-z0-9-]+)+".into()),
-        ("hostname", format!("({label}\\.){{1,3}}[a-z]{{2,20}}|[a-z0-9]{{1,63}}")),
-        ("k8sshortname", label.into()),
-        ("uri", "[a-z]+://[a-z0-9.-]+(:[0-9]{1,5})?(/[A-Za-z0-9._~/-]*)?".into()),
-    ];
-    let compile = |form: String| Regex::new(&format!("^(?:{form})$")).ok();
-    forms.into_iter().filter_map(|(name, form)| Some((name, compile(form)?))).collect()
+    [
+        ("duration", whole("([0-9]{1,5}(ms|s|m|h)){1,4}")),
+        ("email", whole("[a-z0-9]+([._-][a-z0-9]+)*@[a-z0-9-]+(\\.[a-z0-9-]+)+")),
+        ("hostname", whole(&format!("({label}\\.){{1,3}}[a-z]{{2,20}}|[a-z0-9]{{1,63}}"))),
+        ("k8sshortname", whole(label)),
+        ("uri", whole("[a-z]+://[a-z0-9.-]+(:[0-9]{1,5})?(/[A-Za-z0-9._~/-]*)?")),
+    ]
 });
+static DATE: LazyLock<Regex> = LazyLock::new(|| whole(r"\d{4}-\d\d-\d\d"));
+static TIME: LazyLock<Regex> =
+    LazyLock::new(|| whole(r"([01]\d|2[0-3])(:[0-5]\d){2}(\.\d+)?([Zz]|[+-]\d\d:\d\d)"));
+/// Each hyphen may be left out.
+static UUID: LazyLock<Regex> =
+    LazyLock::new(|| whole("(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"));
+
+/// Matches a whole text, and takes only ASCII for a digit or a letter.
+fn whole(form: &str) -> Regex {
+    Regex::new(&format!("^(?-u:{form})$")).expect("the forms in this file are valid")
+}
 
 /// `None` if only the API server can tell.
 pub(super) fn admits(format: &str, text: &str) -> Option<bool> {
@@ -54,7 +63,7 @@ pub(super) fn admits(format: &str, text: &str) -> Option<bool> {
         "byte" => Some(!text.is_empty() && BASE64_STANDARD.decode(text).is_ok()),
         "date" => Some(is_date(text)),
         "datetime" => Some(is_date_time(text)),
-        "uuid" => Some(is_uuid(text)),
+        "uuid" => Some(UUID.is_match(text)),
         "ipv6" => Some(text.parse::<Ipv6Addr>().is_ok()),
         "ipv4" if text.parse::<Ipv4Addr>().is_ok() => Some(true),
         "ipv4" => (!text.contains('.')).then_some(false),
@@ -67,42 +76,12 @@ pub(super) fn admits(format: &str, text: &str) -> Option<bool> {
     }
 }
 
-/// Whether `text` is `shape` with a digit for each 0.
-fn has_shape(text: &str, shape: &str) -> bool {
-    let fits = |(c, mark): (u8, u8)| if mark == b'0' { c.is_ascii_digit() } else { c == mark };
-    text.len() == shape.len() && text.bytes().zip(shape.bytes()).all(fits)
-}
-
 fn is_date(text: &str) -> bool {
-    has_shape(text, "0000-00-00") && text.parse::<jiff::civil::Date>().is_ok()
+    DATE.is_match(text) && text.parse::<jiff::civil::Date>().is_ok()
 }
 
 fn is_date_time(text: &str) -> bool {
-    let Some((date, rest)) = text.split_once(['T', 't']) else { return false };
-    let Some((time, rest)) = rest.split_at_checked(8) else { return false };
-    let zone = match rest.strip_prefix('.') {
-        Some(fraction) if fraction.starts_with(|c: char| c.is_ascii_digit()) => {
-            fraction.trim_start_matches(|c: char| c.is_ascii_digit())
-        }
-        _ => rest,
-    };
-    is_date(date)
-        && has_shape(time, "00:00:00")
-        && time.split(':').zip(["24", "60", "60"]).all(|(part, limit)| part < limit)
-        && ["Z", "z", "+00:00", "-00:00"].iter().any(|shape| has_shape(zone, shape))
-}
-
-/// Each hyphen may be left out.
-fn is_uuid(text: &str) -> bool {
-    let rest = [8, 4, 4, 4].into_iter().try_fold(text, |rest, length| {
-        let (digits, rest) = rest.split_at_checked(length)?;
-        is_hex(digits).then(|| rest.strip_prefix('-').unwrap_or(rest))
-    });
-    rest.is_some_and(|rest| rest.len() == 12 && is_hex(rest))
-}
-
-fn is_hex(text: &str) -> bool {
-    text.bytes().all(|c| c.is_ascii_hexdigit())
+    text.split_once(['T', 't']).is_some_and(|(date, time)| is_date(date) && TIME.is_match(time))
 }
 
 fn is_cidr(text: &str) -> bool {
@@ -110,4 +89,32 @@ fn is_cidr(text: &str) -> bool {
     let Ok(address) = address.parse::<IpAddr>() else { return false };
     let most = if address.is_ipv4() { 32 } else { 128 };
     !bits.starts_with('+') && bits.parse::<u8>().is_ok_and(|bits| bits <= most)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formats_take_their_forms() {
+        for (format, text, expected) in [
+            ("date", "2024-02-29", Some(true)),
+            ("date", "2023-02-29", Some(false)),
+            ("date", "20240229", Some(false)),
+            ("date-time", "2024-02-29t23:59:59.25-07:00", Some(true)),
+            ("date-time", "2024-02-29T24:00:00Z", Some(false)),
+            ("date-time", "2024-02-29T10:00:60Z", Some(false)),
+            ("date-time", "2024-02-29T10:00:00.Z", Some(false)),
+            ("date-time", "2024-02-29T10:00:00.\u{663}Z", Some(false)),
+            ("date-time", "2024-02-29T10:00:00", Some(false)),
+            ("date-time", "2024-02-29T10:00:00Z\n", Some(false)),
+            ("uuid", "0123ABCD-0123abcd-0123-0123456789ab", Some(true)),
+            ("uuid", "0123abcd-0123-abcd-0123-0123456789a", Some(false)),
+            ("duration", "1h30m", Some(true)),
+            ("duration", "3 days", None),
+            ("hostname", "a.example.com", Some(true)),
+        ] {
+            assert_eq!(admits(format, text), expected, "{format} {text}");
+        }
+    }
 }

@@ -2,17 +2,23 @@
 
 use serde_json::{Map, Value};
 
-use crate::{Path, path::Trail, schema::Schema};
+use crate::{Path, path::PathRef, schema::Schema};
 
 /// The topmost values that would be removed.
 pub(crate) fn pruned(schema: &Schema, object: &Value) -> Vec<Path> {
     let mut pruned = Vec::new();
-    walk(Some(schema), false, object, &Trail::Root, &mut pruned);
+    walk(Some(schema), false, object, &PathRef::Root, &mut pruned);
     pruned
 }
 
 /// Preserving passes from a list to its items, but not from an object to its properties.
-fn walk(schema: Option<&Schema>, preserved: bool, value: &Value, at: &Trail, out: &mut Vec<Path>) {
+fn walk(
+    schema: Option<&Schema>,
+    preserved: bool,
+    value: &Value,
+    at: &PathRef,
+    out: &mut Vec<Path>,
+) {
     let preserved = preserved || schema.is_some_and(|schema| schema.preserves_unknown);
     match (value, schema) {
         (_, None) if preserved => {}
@@ -32,14 +38,14 @@ fn walk_fields(
     schema: &Schema,
     preserved: bool,
     fields: &Map<String, Value>,
-    parent: &Trail,
+    parent: &PathRef,
     out: &mut Vec<Path>,
 ) {
     for (name, value) in fields {
         let (at, field) = (parent.field(name), schema.field(name));
         let has_no_place = |field: &Schema| !field.nullable && field.default.is_none();
         if schema.is_resource_field(name) {
-            if !matches!(parent, Trail::Root) {
+            if !matches!(parent, PathRef::Root) {
                 embedded_field(name, value, &at, out);
             }
         } else if value.is_null() && field.is_some_and(has_no_place) {
@@ -53,7 +59,7 @@ fn walk_fields(
 }
 
 /// An embedded resource keeps of its type and metadata only what fits Kubernetes' own types.
-fn embedded_field(name: &str, value: &Value, at: &Trail, out: &mut Vec<Path>) {
+fn embedded_field(name: &str, value: &Value, at: &PathRef, out: &mut Vec<Path>) {
     match (name, value) {
         ("metadata", Value::Object(metadata)) => {
             let unfit = metadata.iter().filter(|(name, value)| !fits_metadata(name, value));

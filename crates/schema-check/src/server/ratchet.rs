@@ -6,7 +6,7 @@ use crate::schema::{ListType, Schema};
 
 /// What stood in a value's place before the write.
 #[derive(Clone, Copy)]
-pub(crate) enum Before<'a> {
+pub(crate) enum OldValue<'a> {
     /// The value is new, or it is in a list without keys, and that list changed.
     Nothing,
     Value(&'a Value),
@@ -14,37 +14,40 @@ pub(crate) enum Before<'a> {
     SameList,
 }
 
-impl<'a> Before<'a> {
+impl<'a> OldValue<'a> {
     pub(crate) fn value(self) -> Option<&'a Value> {
         match self {
-            Before::Value(value) => Some(value),
+            OldValue::Value(value) => Some(value),
             _ => None,
         }
     }
 
     pub(crate) fn field(self, name: &str) -> Self {
         match self {
-            Before::Value(value) => value.get(name).map_or(Before::Nothing, Before::Value),
+            OldValue::Value(value) => value.get(name).map_or(OldValue::Nothing, OldValue::Value),
             other => other,
         }
     }
 
     /// What stood in the place of each item of `list`.
     pub(crate) fn items(self, schema: &Schema, list: &[Value]) -> Vec<Self> {
-        let Before::Value(old) = self else { return vec![self; list.len()] };
+        let OldValue::Value(old) = self else { return vec![self; list.len()] };
         let old = old.as_array().map_or(&[][..], Vec::as_slice);
         if schema.list_type != ListType::Map {
-            return vec![if old == list { Before::SameList } else { Before::Nothing }; list.len()];
+            return vec![
+                if old == list { OldValue::SameList } else { OldValue::Nothing };
+                list.len()
+            ];
         }
         let keyed = old.iter().rev().filter_map(|item| Some((key(schema, item)?, item)));
         let by_key: std::collections::HashMap<_, _> = keyed.collect();
         let find = |item| by_key.get(&key(schema, item)?).copied();
-        list.iter().map(|item| find(item).map_or(Before::Nothing, Before::Value)).collect()
+        list.iter().map(|item| find(item).map_or(OldValue::Nothing, OldValue::Value)).collect()
     }
 
     /// The server compares by the schema, so a field without one always counts as changed.
     pub(crate) fn is_unchanged(self, schema: &Schema, value: &Value) -> bool {
-        let Before::Value(old) = self else { return matches!(self, Before::SameList) };
+        let OldValue::Value(old) = self else { return matches!(self, OldValue::SameList) };
         match (value, old) {
             (Value::Object(new), Value::Object(old)) => {
                 let same = |(name, value): (&String, &Value)| {
@@ -53,7 +56,7 @@ impl<'a> Before<'a> {
                 new.len() == old.len() && new.iter().all(same)
             }
             (Value::Array(new), Value::Array(old)) => {
-                let same = |(item, before): (&Value, Before)| {
+                let same = |(item, before): (&Value, OldValue)| {
                     before.is_unchanged(schema.items.as_deref().unwrap_or(schema), item)
                 };
                 new.len() == old.len() && new.iter().zip(self.items(schema, new)).all(same)

@@ -71,6 +71,7 @@ fields:
   - {type: object, default: {}, properties: {b: {type: string, default: x}}}
   - {type: string, format: anything, example: a, title: A}
   - {type: string, pattern: '^\Qa(\E$'}
+  - {type: string, pattern: '\\u0041'}
   - {type: string, pattern: '^[\w-.]+\/{a}(?i:b)(?P<c>\d{1,1000}?)\012\_\z'}
   - {type: string, x-kubernetes-validations: [{rule: self == oldSelf, reason: FieldValueForbidden, messageExpression: "'not ' + self"}]}
   - {type: string, x-kubernetes-validations: [{rule: "!oldSelf.hasValue() || oldSelf.value() == self", optionalOldSelf: true}]}
@@ -104,6 +105,7 @@ fields:
   - {type: string, pattern: '(a)\1'}
   - {type: string, pattern: "a{1001}"}
   - {type: string, pattern: "a++"}
+  - {type: string, pattern: '\u{41}'}
   - {type: string, pattern: '[\u0000-\u00ff]'}
   - {type: string, pattern: "*.yaml"}
   - {type: string, default: 1}

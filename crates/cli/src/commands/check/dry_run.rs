@@ -1,7 +1,7 @@
 //! Asking the API server whether it would take a CRD. Nothing is stored.
 
 use fleetwright_ownership::{Failure, ObjectKey};
-use fleetwright_schema_check::{Crd, Finding, Rule, Severity};
+use fleetwright_schema_check::{Crd, Finding, Rule};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use serde_json::{Value, json};
 
@@ -70,5 +70,5 @@ fn refusal(crd: &Crd, answer: &str) -> Finding {
         why.replace_range(cut.., " ...");
     }
     let message = format!("The API server refuses the CRD in a dry run: {why}");
-    Finding::new(crd.name(), Rule::CrdRefused, Severity::Breaking, message).detailed(why)
+    Rule::CrdRefused.breaking(message).in_crd(crd.name()).detailed(why)
 }

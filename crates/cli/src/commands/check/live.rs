@@ -46,13 +46,11 @@ pub(super) async fn add_crds(
 /// The names of the CRDs that belong to these releases.
 pub(super) async fn crds_of(cluster: &Cluster, releases: &Releases) -> Result<Vec<String>> {
     let mut names = Vec::new();
-    let listing = Listing { url: CRDS.into(), what: "CRDs", metadata_only: true };
-    let each = |crd: &mut Value| {
-        names.extend(
-            crd["metadata"]["name"].as_str().filter(|_| releases.own(crd)).map(String::from),
-        );
+    let each = |crd: &Value| {
+        let name = crd["metadata"]["name"].as_str().filter(|_| releases.own(crd));
+        names.extend(name.map(String::from));
     };
-    listing.run(cluster, each).await?;
+    list(cluster, CRDS, "CRDs", true, each).await?;
     Ok(names)
 }
 
@@ -60,12 +58,13 @@ pub(super) async fn objects(
     cluster: &Cluster,
     crd: &Crd,
     namespace: Option<&str>,
-    mut each: impl FnMut(&Value),
+    each: impl FnMut(&Value),
 ) -> Result<()> {
     let version = crd.readable_version().context("the CRD serves no version")?;
-    let api = format!("{}/{}", crd.group(), version.name());
-    let url = url(&api, namespace.filter(|_| crd.is_namespaced()), crd.plural());
-    Listing { url, what: crd.name(), metadata_only: false }.run(cluster, |it| each(it)).await
+    let namespace = namespace.filter(|_| crd.is_namespaced());
+    let within = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
+    let url = format!("/apis/{}/{}/{within}{}", crd.group(), version.name(), crd.plural());
+    list(cluster, &url, crd.name(), false, each).await
 }
 
 /// Passes on the Kind, name and owners of every object. Returns what could not be read.
@@ -94,31 +93,21 @@ pub(super) async fn all_metadata(
     gaps.first().map(|first| first.error.to_string()).into_iter().chain(more).collect()
 }
 
-fn url(api: &str, namespace: Option<&str>, plural: &str) -> String {
-    let root = if api.contains('/') { "apis" } else { "api" };
-    let within = namespace.map(|name| format!("namespaces/{name}/")).unwrap_or_default();
-    format!("/{root}/{api}/{within}{plural}")
-}
-
-struct Listing<'a> {
-    url: String,
-    what: &'a str,
+async fn list(
+    cluster: &Cluster,
+    url: &str,
+    what: &str,
     metadata_only: bool,
-}
-
-impl Listing<'_> {
-    async fn run(&self, cluster: &Cluster, mut each: impl FnMut(&mut Value)) -> Result<()> {
-        let (request, action) = (&Request::new(&self.url), &format!("list {}", self.what));
-        let list = if self.metadata_only { Request::list_metadata } else { Request::list };
-        let fetch = |params| async move {
-            cluster
-                .call(action, cluster.client.request::<Page<Value>>(list(request, &params)?))
-                .await
-        };
-        let mut pages = pin!(pages(ListParams::default().limit(PAGE), fetch));
-        while let Some(page) = pages.try_next().await? {
-            page.into_items().iter_mut().filter(|it| it.is_object()).for_each(&mut each);
-        }
-        Ok(())
+    mut each: impl FnMut(&Value),
+) -> Result<()> {
+    let (request, action) = (&Request::new(url), &format!("list {what}"));
+    let list = if metadata_only { Request::list_metadata } else { Request::list };
+    let fetch = |params| async move {
+        cluster.call(action, cluster.client.request::<Page<Value>>(list(request, &params)?)).await
+    };
+    let mut pages = pin!(pages(ListParams::default().limit(PAGE), fetch));
+    while let Some(page) = pages.try_next().await? {
+        page.into_items().iter().filter(|it| it.is_object()).for_each(&mut each);
     }
+    Ok(())
 }

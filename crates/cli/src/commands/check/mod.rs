@@ -2,9 +2,9 @@
 
 mod accept;
 mod args;
+mod checker;
 mod dry_run;
 mod input;
-mod inquiry;
 mod live;
 mod release;
 mod rules;
@@ -20,8 +20,8 @@ use fleetwright_schema_check::{Report, Requirement};
 pub(crate) use self::{args::Args, input::read_crds, rules::read_rules};
 use self::{
     args::{FailOn, Format},
+    checker::Checker,
     input::Bundle,
-    inquiry::Inquiry,
 };
 use crate::{
     cluster::{Cluster, Connection},
@@ -36,10 +36,7 @@ impl Args {
             && self.update_accepted
         {
             accept::write(path, accepted)?;
-            output::note(format_args!(
-                "Wrote {}. Review it, and give the reasons.",
-                path.display()
-            ));
+            output::note(format!("Wrote {}. Review it, and give the reasons.", path.display()));
         }
         // `| head` must not turn the verdict into success.
         if let Err(error) = print(&report, self.output)
@@ -74,15 +71,17 @@ impl Args {
             Some(cluster) => self.installed(cluster, &new).await?,
             None => from.expect_crds().map(|()| from)?,
         };
-        let mut inquiry =
-            Inquiry::new(self, &old, &new, rules, connection.named_namespace(), report)?;
-        inquiry.find_refusals(cluster.as_ref(), &old, &new).await;
+        let mut checker =
+            Checker::new(self, &old, &new, rules, connection.named_namespace(), report)?;
+        for crd in new.crds() {
+            checker.find_refusals(cluster.as_ref(), old.get(crd.name()), crd).await;
+        }
         match &cluster {
             _ if self.new.is_empty() => {}
-            Some(cluster) if self.objects.is_empty() => inquiry.examine_cluster(cluster).await,
-            _ => inquiry.examine_files(&self.objects)?,
+            Some(cluster) if self.objects.is_empty() => checker.examine_cluster(cluster).await,
+            _ => checker.examine_files(&self.objects)?,
         }
-        Ok(inquiry.finish())
+        Ok(checker.report)
     }
 
     async fn installed(&self, cluster: &Cluster, new: &Bundle) -> Result<Bundle> {

@@ -3,10 +3,7 @@
 use std::collections::BTreeSet;
 
 use fleetwright_manifests::ChartPart;
-use fleetwright_schema_check::{
-    Change, Crd, Finding, Rule,
-    Severity::{Breaking, Notice},
-};
+use fleetwright_schema_check::{Change, Crd, Finding, Rule};
 use serde_json::Value;
 
 use super::{args::Args, input::Bundle};
@@ -16,6 +13,8 @@ pub(super) struct Releases {
     /// By name and namespace.
     found: BTreeSet<(String, String)>,
     named: Option<String>,
+    /// Whether the new input is a whole release.
+    is_whole: bool,
 }
 
 fn release_of(manifest: &Value) -> Option<(String, String)> {
@@ -29,7 +28,7 @@ impl Releases {
         let infers = !args.partial && args.release.is_none();
         let upgraded = old.crds().filter(|crd| infers && new.get(crd.name()).is_some());
         let found = upgraded.filter_map(|crd| release_of(crd.manifest())).collect();
-        Self { found, named: args.release.clone() }
+        Self { found, named: args.release.clone(), is_whole: !args.new.is_empty() && !args.partial }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -40,14 +39,19 @@ impl Releases {
         release_of(manifest)
             .is_some_and(|it| self.found.contains(&it) || self.named.as_ref() == Some(&it.0))
     }
+
+    /// Whether the new input stands for all that this CRD came with. A cluster, or a dump of one,
+    /// also has other projects' CRDs.
+    fn replace(&self, crd: &Crd) -> bool {
+        self.is_whole && (!crd.is_installed() || self.own(crd.manifest()))
+    }
 }
 
 /// Pairs by name. What is left pairs by Kind, or, in files, because each side has just one CRD.
-pub(super) fn changes(args: &Args, old: &Bundle, new: &Bundle) -> Vec<Change> {
+pub(super) fn changes(args: &Args, releases: &Releases, old: &Bundle, new: &Bundle) -> Vec<Change> {
     let one_each = !args.from.is_empty() && old.crds().count() == 1 && new.crds().count() == 1;
-    let releases = Releases::of(args, old, new);
     let successor = |crd: &Crd| {
-        let replaces = |it: &&Crd| it.kind() == crd.kind() && is_replaced(args, &releases, crd);
+        let replaces = |it: &&Crd| it.kind() == crd.kind() && releases.replace(crd);
         let mut unmatched = new.crds().filter(|it| old.get(it.name()).is_none());
         new.get(crd.name()).or_else(|| unmatched.find(|it| one_each || replaces(it)))
     };
@@ -55,55 +59,33 @@ pub(super) fn changes(args: &Args, old: &Bundle, new: &Bundle) -> Vec<Change> {
     old.crds().filter_map(change).map(|it| it.showing_values(args.show_values)).collect()
 }
 
-/// Whether the new input stands for all that this CRD came with. A cluster, or a dump of one, also
-/// has other projects' CRDs.
-fn is_replaced(args: &Args, releases: &Releases, crd: &Crd) -> bool {
-    !args.new.is_empty() && !args.partial && (!crd.is_installed() || releases.own(crd.manifest()))
-}
-
-/// An old CRD that the new release does not carry on.
-pub(super) struct Departure {
-    pub(super) crd: Crd,
-    pub(super) finding: Finding,
-}
-
-impl Departure {
-    pub(super) fn deletes(&self) -> bool {
-        self.finding.severity > Notice
-    }
-}
-
-pub(super) fn departures(args: &Args, old: &Bundle, new: &Bundle) -> Vec<Departure> {
-    let releases = Releases::of(args, old, new);
-    let departure = |crd: &Crd| {
-        let release =
-            release_of(crd.manifest()).map(|(name, _)| format!("the Helm release {name}"));
-        let templated = old.chart_part(crd) == Some(ChartPart::Templates);
-        let release = release.or_else(|| templated.then(|| "the Helm release".into()));
-        let cause = match (new.get(crd.name()), release) {
-            (Some(_), Some(release)) if new.chart_part(crd) == Some(ChartPart::Crds) => {
-                format!("It moves to the chart's crds/ folder, and so leaves {release}")
-            }
-            (Some(_), _) => return None,
-            (None, _) if !is_replaced(args, &releases, crd) => return None,
-            (None, Some(release)) => format!("It leaves {release}"),
-            (None, None) => "It is not among the new CRDs".into(),
-        };
-        let finding = verdict(crd, &cause, old.chart_part(crd), new.get(crd.name()).is_none());
-        Some(Departure { crd: crd.clone(), finding })
+/// The finding for an old CRD that the new release does not carry on. Unless it is a notice, the
+/// CRD would be deleted.
+pub(super) fn removal(
+    releases: &Releases,
+    old: &Bundle,
+    new: &Bundle,
+    crd: &Crd,
+) -> Option<Finding> {
+    let (part, is_absent) = (old.chart_part(crd), new.get(crd.name()).is_none());
+    let release = release_of(crd.manifest()).map(|(name, _)| format!("the Helm release {name}"));
+    let templated = part == Some(ChartPart::Templates);
+    let cause = match release.or_else(|| templated.then(|| "the Helm release".into())) {
+        Some(release) if new.chart_part(crd) == Some(ChartPart::Crds) => {
+            format!("It moves to the chart's crds/ folder, and so leaves {release}")
+        }
+        _ if !is_absent || !releases.replace(crd) => return None,
+        Some(release) => format!("It leaves {release}"),
+        None => "It is not among the new CRDs".into(),
     };
-    old.crds().filter_map(departure).collect()
-}
-
-fn verdict(crd: &Crd, cause: &str, part: Option<ChartPart>, is_absent: bool) -> Finding {
     let policy = &crd.manifest()["metadata"]["annotations"]["helm.sh/resource-policy"];
-    let (severity, message) = if policy == "keep" || part == Some(ChartPart::Crds) {
-        (Notice, format!("{cause}. `helm upgrade` leaves it in place."))
-    } else {
-        let doubt =
-            if is_absent { " If -f is only part of the release, add --partial." } else { "" };
-        let advice = "With Helm, annotate it with `helm.sh/resource-policy=keep` first.";
-        (Breaking, format!("{cause}, so it would be deleted with its objects. {advice}{doubt}"))
-    };
-    Finding::new(crd.name(), Rule::CrdRemoved, severity, message)
+    if policy == "keep" || part == Some(ChartPart::Crds) {
+        return Some(
+            Rule::CrdRemoved.notice(format!("{cause}. `helm upgrade` leaves it in place.")),
+        );
+    }
+    let doubt = if is_absent { " If -f is only part of the release, add --partial." } else { "" };
+    let advice = "With Helm, annotate it with `helm.sh/resource-policy=keep` first.";
+    let message = format!("{cause}, so it would be deleted with its objects. {advice}{doubt}");
+    Some(Rule::CrdRemoved.breaking(message))
 }

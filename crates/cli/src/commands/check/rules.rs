@@ -4,8 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_migration::FieldRules;
-use fleetwright_schema_check::{Change, Finding, Rule, Severity};
+use fleetwright_schema_check::{Change, Crd, Finding, Rule, Severity};
 use serde_json::Value;
+
+use super::input::Bundle;
 
 pub(crate) fn read_rules(paths: &[PathBuf]) -> Result<Vec<FieldRules>> {
     let documents = fleetwright_manifests::read_all(paths)?;
@@ -18,12 +20,29 @@ pub(crate) fn read_rules(paths: &[PathBuf]) -> Result<Vec<FieldRules>> {
     Ok(rules)
 }
 
+/// Each Migration must be for one of the CRDs, and no two for the same one.
+pub(super) fn check(all: &[FieldRules], old: &Bundle, new: &Bundle) -> Result<()> {
+    for (index, rules) in all.iter().enumerate() {
+        let is_for = |crd: &&Crd| rules.applies_to(crd.group(), crd.kind());
+        let crd = old.crds().chain(new.crds()).find(is_for).with_context(|| {
+            format!("--migration has rules for {rules}, which is none of the CRDs; check spec.from")
+        })?;
+        let is_first = rules_for(&all[..index], crd).is_none();
+        ensure!(is_first, "--migration has two Migrations for {rules}; join their rules");
+    }
+    Ok(())
+}
+
+fn rules_for<'a>(all: &'a [FieldRules], crd: &Crd) -> Option<&'a FieldRules> {
+    all.iter().find(|rules| rules.applies_to(crd.group(), crd.kind()))
+}
+
 /// A change to a field that a rule moves or drops is only worth a notice.
-pub(super) fn schema_findings(change: &Change, rules: &FieldRules) -> Vec<Finding> {
+pub(super) fn schema_findings(change: &Change, all: &[FieldRules]) -> Vec<Finding> {
     let mut findings = change.schema_findings();
-    let is_handled = |it: &&mut Finding| it.path.as_ref().is_some_and(|it| rules.accounts_for(it));
-    for finding in
-        findings.iter_mut().filter(is_handled).filter(|it| it.severity > Severity::Notice)
+    let Some(rules) = rules_for(all, change.old()) else { return findings };
+    let is_handled = |it: &Finding| it.path.as_ref().is_some_and(|it| rules.accounts_for(it));
+    for finding in findings.iter_mut().filter(|it| it.severity > Severity::Notice && is_handled(it))
     {
         finding.severity = Severity::Notice;
         finding.message = match finding.rule {
@@ -34,23 +53,20 @@ pub(super) fn schema_findings(change: &Change, rules: &FieldRules) -> Vec<Findin
     findings
 }
 
-pub(super) fn object_findings(change: &Change, rules: &FieldRules, object: &Value) -> Vec<Finding> {
+pub(super) fn object_findings(change: &Change, all: &[FieldRules], object: &Value) -> Vec<Finding> {
+    let Some(rules) = rules_for(all, change.old()) else { return change.object_findings(object) };
     let Some(version) = change.old().version_named_by(object) else { return Vec::new() };
-    let finding = |rule, severity, message: String| {
-        Finding::new(change.old().name(), rule, severity, message).in_version(version).of(object)
-    };
+    let place = |it: Finding| it.in_crd(change.old().name()).in_version(version).of(object);
     let mut after = object.clone();
     let applied = match rules.apply(&mut after) {
         Ok(applied) => applied,
         Err(error) => {
             let message = format!("The field rules cannot be applied: {error}.");
-            return vec![finding(Rule::Unknown, Severity::Breaking, message)];
+            return vec![place(Rule::Unknown.breaking(message))];
         }
     };
     rules.sweep(&mut after, change.target_of(version));
-    let overwritten = applied.overwritten.iter().map(|path| {
-        let message = "A `move` rule would overwrite this value.".into();
-        finding(Rule::ValueOverwritten, Severity::Loss, message).at(path)
-    });
+    let loss = || Rule::ValueOverwritten.loss("A `move` rule would overwrite this value.");
+    let overwritten = applied.overwritten.iter().map(|path| place(loss().at(path)));
     overwritten.chain(change.rewritten_findings(object, &after)).collect()
 }

@@ -6,44 +6,40 @@ use kube_cel::cel::{
 };
 
 use super::{
-    functions,
-    term::{
-        Failure, NEW_LIST, NEW_MAP, Outcome, Source, Term, apply, collection, common_type,
-        entry_types, field_type, invalid, literal, optional, sum,
-    },
+    cost, functions,
+    term::*,
     types::{self, Type},
 };
-use crate::{schema::Schema, server::is_refused_pattern};
+use crate::{cel::CompileError, pattern::is_refused_pattern, schema::Schema};
 
 const TYPE_NAMES: &str = "bool bytes double int list map null_type optional_type string type uint";
 
-/// Returns the cost of one run, and whether the expression uses `oldSelf`.
-pub(super) fn compile<'a>(
+/// The cost of one run.
+pub(super) fn estimate<'a>(
     expression: &IdedExpr,
     schema: &'a Schema,
     old_is_optional: bool,
     wanted: &Type<'a>,
-) -> Result<(u64, bool), Failure> {
+) -> Result<u64, CompileError> {
     let Some(kind) = Type::of(schema) else { return invalid("its value has no type".into()) };
     let old = if old_is_optional { Type::Optional(kind.clone().into()) } else { kind.clone() };
     let variable = |name: &str, kind| (name.into(), Term::new(kind, 0, Source::Schema(schema)));
     let variables = vec![variable("self", kind), variable("oldSelf", old)];
-    let mut walk = Walk { root: schema, variables, uses_old_self: false };
-    let term = walk.term(expression)?;
+    let term = Walk { root: schema, variables }.term(expression)?;
     if term.kind.to_string() != wanted.to_string() {
         return invalid(format!("it gives {}, and must give {wanted}", term.kind));
     }
-    Ok((term.cost, walk.uses_old_self))
+    Ok(term.cost)
 }
 
+#[derive(Clone)]
 pub(super) struct Walk<'a> {
     root: &'a Schema,
     pub(super) variables: Vec<(String, Term<'a>)>,
-    uses_old_self: bool,
 }
 
 impl<'a> Walk<'a> {
-    pub(super) fn term(&mut self, expression: &IdedExpr) -> Outcome<'a> {
+    pub(super) fn term(&self, expression: &IdedExpr) -> Outcome<'a> {
         match &expression.expr {
             Expr::Literal(value) => Ok(literal(value)),
             Expr::Ident(name) => self.variable(name),
@@ -59,12 +55,15 @@ impl<'a> Walk<'a> {
             }
             Expr::Map(map) => self.map(map),
             Expr::Comprehension(comprehension) => self.comprehension(comprehension),
-            _ => Err(Failure::Unknown("its literals".into())),
+            _ => Err(CompileError::Unknown("its literals".into())),
         }
     }
 
-    fn variable(&mut self, name: &str) -> Outcome<'a> {
-        self.uses_old_self |= name == "oldSelf";
+    pub(super) fn terms(&self, expressions: &[IdedExpr]) -> Result<Vec<Term<'a>>, CompileError> {
+        expressions.iter().map(|it| self.term(it)).collect()
+    }
+
+    fn variable(&self, name: &str) -> Outcome<'a> {
         match self.variables.iter().rfind(|(own, _)| own == name) {
             Some((_, term)) => Ok(Term { cost: 1, constant: None, ..term.clone() }),
             None if TYPE_NAMES.split(' ').any(|it| it == name) => {
@@ -79,14 +78,11 @@ impl<'a> Walk<'a> {
         match &expression.expr {
             Expr::Select(select) => self.is_qualified_type(&select.operand),
             Expr::Ident(name) => {
-                ["google", "kubernetes", "net"].contains(&name.as_str()) && !self.has_variable(name)
+                ["google", "kubernetes", "net"].contains(&name.as_str())
+                    && self.variable(name).is_err()
             }
             _ => false,
         }
-    }
-
-    fn has_variable(&self, name: &str) -> bool {
-        self.variables.iter().any(|(own, _)| own == name)
     }
 
     pub(super) fn within(
@@ -129,13 +125,13 @@ impl<'a> Walk<'a> {
     }
 
     /// Only the arguments of `format` may mix types.
-    fn list(&mut self, elements: &[IdedExpr], may_mix: bool) -> Outcome<'a> {
-        let items = elements.iter().map(|it| self.term(it)).collect::<Result<Vec<_>, _>>()?;
+    fn list(&self, elements: &[IdedExpr], may_mix: bool) -> Outcome<'a> {
+        let items = self.terms(elements)?;
         let kind = if may_mix { Type::Dyn } else { common_type(&items)? };
         Ok(collection(Type::List(kind.into()), NEW_LIST, &items))
     }
 
-    fn map(&mut self, map: &MapExpr) -> Outcome<'a> {
+    fn map(&self, map: &MapExpr) -> Outcome<'a> {
         let (mut keys, mut values) = (Vec::new(), Vec::new());
         for entry in &map.entries {
             match &entry.expr {
@@ -143,20 +139,20 @@ impl<'a> Walk<'a> {
                     keys.push(self.term(&entry.key)?);
                     values.push(self.term(&entry.value)?);
                 }
-                _ => return Err(Failure::Unknown("its literals".into())),
+                _ => return Err(CompileError::Unknown("its literals".into())),
             }
         }
         let kind = Type::Map(common_type(&keys)?.into(), common_type(&values)?.into());
         Ok(collection(kind, sum(keys.iter().map(|key| key.cost).chain([NEW_MAP])), &values))
     }
 
-    fn call(&mut self, call: &CallExpr) -> Outcome<'a> {
+    fn call(&self, call: &CallExpr) -> Outcome<'a> {
         let (name, receiver) = self.callee(call);
-        if let Some(outcome) = receiver.and_then(|it| self.macro_call(&name, it, &call.args)) {
+        if let Some(outcome) = self.macro_call(&name, call) {
             return outcome;
         }
-        if functions::is_unsettled(&name) {
-            return Err(Failure::Unknown(format!("`{name}`, which only newer servers have")));
+        if functions::is_newer(&name) {
+            return Err(CompileError::Unknown(format!("`{name}`, which only newer servers have")));
         }
         let mut arguments = Vec::new();
         for argument in receiver.into_iter().chain(&call.args) {
@@ -189,6 +185,36 @@ impl<'a> Walk<'a> {
         }
         (call.func_name.clone(), call.target.as_deref())
     }
+}
+
+pub(super) fn apply<'a>(name: &str, is_method: bool, arguments: &[Term<'a>]) -> Outcome<'a> {
+    let kinds: Vec<_> = arguments.iter().map(|it| &it.kind).collect();
+    let overloads = functions::overloads(name, is_method, &kinds);
+    let kind = match &overloads[..] {
+        [] if !functions::exists(name) => return invalid(format!("there is no function `{name}`")),
+        [] => {
+            let kinds = Vec::from_iter(kinds.iter().map(ToString::to_string)).join(" and ");
+            return invalid(format!("`{}` does not take {kinds}", name.trim_matches(['_', '@'])));
+        }
+        [first, rest @ ..] if rest.iter().all(|it| it.result.join(&first.result).is_some()) => {
+            first.result.clone()
+        }
+        _ => Type::Dyn,
+    };
+    let estimates = || overloads.iter().map(|overload| cost::of_call(name, overload, arguments));
+    let own = estimates().map(|(cost, _)| cost).max().unwrap_or_default();
+    let cost = match arguments {
+        [test, a, b] if name == operators::CONDITIONAL => sum([test.cost, a.cost.max(b.cost)]),
+        _ => sum(arguments.iter().map(|it| it.cost).chain([own])),
+    };
+    let item_size = match arguments {
+        [.., a, b] if [operators::ADD, operators::CONDITIONAL].contains(&name) => {
+            a.item_size.zip(b.item_size).map(|(a, b)| a.max(b))
+        }
+        _ => None,
+    };
+    let size = estimates().filter_map(|(_, size)| size).max();
+    Ok(Term { item_size, ..Term::computed(kind, cost, size) })
 }
 
 fn literal_text(expression: &IdedExpr) -> Option<&str> {

@@ -96,7 +96,7 @@ const FUNCTIONS: &[(&str, &str)] = &[
 const TIME_PART: &str = "timestamp.() int; timestamp.(string) int";
 
 /// Functions that only the API servers of some versions have.
-const UNSETTLED: &str =
+const NEWER: &str =
     "sort sortBy distinct flatten slice reverse includes lists.range unwrapOpt optional.unwrap";
 
 /// A signature that fits a call.
@@ -108,11 +108,11 @@ pub(super) struct Overload<'a> {
 }
 
 pub(super) fn exists(name: &str) -> bool {
-    signatures(name).next().is_some() || is_unsettled(name)
+    signatures(name).next().is_some() || is_newer(name)
 }
 
-pub(super) fn is_unsettled(name: &str) -> bool {
-    UNSETTLED.split(' ').any(|it| it == name)
+pub(super) fn is_newer(name: &str) -> bool {
+    NEWER.split(' ').any(|it| it == name)
 }
 
 fn signatures(name: &str) -> impl Iterator<Item = &'static str> {

@@ -2,33 +2,26 @@
 
 use kube_cel::cel::{
     IdedExpr,
-    common::ast::{ComprehensionExpr, Expr},
+    common::ast::{CallExpr, ComprehensionExpr, Expr},
 };
 
 use super::{
-    expression::Walk,
-    term::{
-        Failure, NEW_LIST, NEW_MAP, Outcome, Source, Term, apply, entry_types, invalid, optional,
-        sum,
-    },
+    expression::{Walk, apply},
+    term::{NEW_LIST, NEW_MAP, Outcome, Source, Term, entry_types, invalid, optional, sum},
     types::Type,
 };
+use crate::cel::CompileError;
 
 impl<'a> Walk<'a> {
-    fn with<T>(
-        &mut self,
-        variables: Vec<(&str, Term<'a>)>,
-        work: impl FnOnce(&mut Self) -> T,
-    ) -> T {
-        let count = self.variables.len();
-        self.variables.extend(variables.into_iter().map(|(name, term)| (name.into(), term)));
-        let result = work(self);
-        self.variables.truncate(count);
-        result
+    /// A walk in which these variables exist too.
+    fn with<const N: usize>(&self, variables: [(&str, Term<'a>); N]) -> Self {
+        let mut inner = self.clone();
+        inner.variables.extend(variables.map(|(name, term)| (name.into(), term)));
+        inner
     }
 
     /// The index or key of each round of a loop, and its item or value.
-    fn entry(&self, range: &Term<'a>) -> Result<(Term<'a>, Term<'a>), Failure> {
+    fn entry(&self, range: &Term<'a>) -> Result<(Term<'a>, Term<'a>), CompileError> {
         let Some((key, value)) = entry_types(&range.kind) else {
             return invalid(format!("a loop cannot go through {}", range.kind));
         };
@@ -36,14 +29,13 @@ impl<'a> Walk<'a> {
         Ok((Term::new(key, 0, source), Term::new(value, 0, self.element(range))))
     }
 
-    pub(super) fn comprehension(&mut self, it: &ComprehensionExpr) -> Outcome<'a> {
+    pub(super) fn comprehension(&self, it: &ComprehensionExpr) -> Outcome<'a> {
         let (range, start) = (self.term(&it.iter_range)?, self.term(&it.accu_init)?);
         let (key, value) = self.entry(&range)?;
         let each = if matches!(range.kind, Type::List(_)) { value } else { key };
-        let variables = vec![(it.accu_var.as_str(), start.clone()), (it.iter_var.as_str(), each)];
-        let (condition, step, result) = self.with(variables, |walk| {
-            Ok((walk.term(&it.loop_cond)?, walk.term(&it.loop_step)?, walk.term(&it.result)?))
-        })?;
+        let inner = self.with([(&it.accu_var, start.clone()), (&it.iter_var, each)]);
+        let (condition, step) = (inner.term(&it.loop_cond)?, inner.term(&it.loop_step)?);
+        let result = inner.term(&it.result)?;
         let rounds = range.most().saturating_mul(sum([condition.cost, step.cost]));
         let cost = sum([range.cost, start.cost, rounds, result.cost]);
         Ok(match start.kind {
@@ -53,39 +45,30 @@ impl<'a> Walk<'a> {
     }
 
     /// The macros that the parser leaves as calls. Each costs what the loop that it stands for does.
-    pub(super) fn macro_call(
-        &mut self,
-        name: &str,
-        receiver: &IdedExpr,
-        arguments: &[IdedExpr],
-    ) -> Option<Outcome<'a>> {
-        let variable = |index: usize| match &arguments.get(index)?.expr {
+    pub(super) fn macro_call(&self, name: &str, call: &CallExpr) -> Option<Outcome<'a>> {
+        let variable = |index: usize| match &call.args.get(index)?.expr {
             Expr::Ident(name) => Some(name.as_str()),
             _ => None,
         };
-        let (once, each) = match (name, arguments) {
-            ("optMap" | "optFlatMap", [_, body]) => {
-                return Some(self.map_optional(name, receiver, variable(0)?, body));
+        let receiver = call.target.as_deref()?;
+        let costs = match (name, call.args.len()) {
+            ("optMap" | "optFlatMap", 2) => {
+                return Some(self.map_optional(name, receiver, variable(0)?, &call.args[1]));
             }
-            ("all", [_, _, _]) => (1, 3),
-            ("exists", [_, _, _]) => (1, 4),
-            ("existsOne" | "exists_one", [_, _, _]) => (2, 2),
-            ("transformList", [_, _, _] | [_, _, _, _]) => (NEW_LIST + 1, NEW_LIST + 2),
-            ("transformMap", [_, _, _] | [_, _, _, _]) => (NEW_MAP + 1, 3),
-            ("transformMapEntry", [_, _, _] | [_, _, _, _]) => (NEW_MAP + 1, 2),
+            ("all", 3) => (1, 3),
+            ("exists", 3) => (1, 4),
+            ("existsOne" | "exists_one", 3) => (2, 2),
+            ("transformList", 3 | 4) => (NEW_LIST + 1, NEW_LIST + 2),
+            ("transformMap", 3 | 4) => (NEW_MAP + 1, 3),
+            ("transformMapEntry", 3 | 4) => (NEW_MAP + 1, 2),
             _ => return None,
         };
-        Some(self.loop_over_entries(
-            name,
-            receiver,
-            [variable(0)?, variable(1)?],
-            &arguments[2..],
-            (once, each),
-        ))
+        let variables = [variable(0)?, variable(1)?];
+        Some(self.loop_over_entries(name, receiver, variables, &call.args[2..], costs))
     }
 
     fn loop_over_entries(
-        &mut self,
+        &self,
         name: &str,
         range: &IdedExpr,
         names: [&str; 2],
@@ -94,10 +77,7 @@ impl<'a> Walk<'a> {
     ) -> Outcome<'a> {
         let range = self.term(range)?;
         let (key, value) = self.entry(&range)?;
-        let variables = vec![(names[0], key.clone()), (names[1], value)];
-        let body: Vec<_> = self.with(variables, |walk| {
-            body.iter().map(|it| walk.term(it)).collect::<Result<_, _>>()
-        })?;
+        let body = self.with([(names[0], key.clone()), (names[1], value)]).terms(body)?;
         let round = sum(body.iter().map(|it| it.cost).chain([each]));
         let cost = sum([range.cost, once, range.most().saturating_mul(round)]);
         let last = body[body.len() - 1].kind.clone();
@@ -113,15 +93,9 @@ impl<'a> Walk<'a> {
         Ok(Term::computed(kind, cost, Some(range.most())))
     }
 
-    fn map_optional(
-        &mut self,
-        name: &str,
-        receiver: &IdedExpr,
-        variable: &str,
-        body: &IdedExpr,
-    ) -> Outcome<'a> {
-        let value = apply("value", true, &[self.term(receiver)?])?;
-        let body = self.with(vec![(variable, value.clone())], |walk| walk.term(body))?;
+    fn map_optional(&self, name: &str, it: &IdedExpr, each: &str, body: &IdedExpr) -> Outcome<'a> {
+        let value = apply("value", true, &[self.term(it)?])?;
+        let body = self.with([(each, value.clone())]).term(body)?;
         let cost = sum([value.cost, value.cost, NEW_LIST, body.cost, u64::from(name == "optMap")]);
         Ok(Term::computed(optional(body.kind), cost, Some(u64::MAX)))
     }

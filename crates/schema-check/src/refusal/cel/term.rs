@@ -1,27 +1,17 @@
 //! What is known of an expression before it runs, and how that follows from its parts.
 
-use kube_cel::cel::common::ast::{LiteralValue, operators};
+use kube_cel::cel::common::ast::LiteralValue;
 
-use super::{
-    cost, functions,
-    types::{self, Type},
-};
-use crate::schema::Schema;
+use super::types::{self, Type};
+use crate::{cel::CompileError, schema::Schema};
 
 pub(super) const NEW_LIST: u64 = 10;
 pub(super) const NEW_MAP: u64 = 30;
 
-pub(super) enum Failure {
-    /// Completes "because ...".
-    Invalid(String),
-    /// Completes "because of ...".
-    Unknown(String),
-}
+pub(super) type Outcome<'a> = Result<Term<'a>, CompileError>;
 
-pub(super) type Outcome<'a> = Result<Term<'a>, Failure>;
-
-pub(super) fn invalid<T>(why: String) -> Result<T, Failure> {
-    Err(Failure::Invalid(why))
+pub(super) fn invalid<T>(why: String) -> Result<T, CompileError> {
+    Err(CompileError::Invalid(why))
 }
 
 #[derive(Clone)]
@@ -77,36 +67,6 @@ pub(super) fn sum(costs: impl IntoIterator<Item = u64>) -> u64 {
     costs.into_iter().fold(0, u64::saturating_add)
 }
 
-pub(super) fn apply<'a>(name: &str, is_method: bool, arguments: &[Term<'a>]) -> Outcome<'a> {
-    let kinds: Vec<_> = arguments.iter().map(|it| &it.kind).collect();
-    let overloads = functions::overloads(name, is_method, &kinds);
-    let kind = match &overloads[..] {
-        [] if !functions::exists(name) => return invalid(format!("there is no function `{name}`")),
-        [] => {
-            let kinds = Vec::from_iter(kinds.iter().map(ToString::to_string)).join(" and ");
-            return invalid(format!("`{}` does not take {kinds}", name.trim_matches(['_', '@'])));
-        }
-        [first, rest @ ..] if rest.iter().all(|it| it.result.join(&first.result).is_some()) => {
-            first.result.clone()
-        }
-        _ => Type::Dyn,
-    };
-    let estimates = || overloads.iter().map(|overload| cost::of_call(name, overload, arguments));
-    let own = estimates().map(|(cost, _)| cost).max().unwrap_or_default();
-    let cost = match arguments {
-        [test, a, b] if name == operators::CONDITIONAL => sum([test.cost, a.cost.max(b.cost)]),
-        _ => sum(arguments.iter().map(|it| it.cost).chain([own])),
-    };
-    let item_size = match arguments {
-        [.., a, b] if [operators::ADD, operators::CONDITIONAL].contains(&name) => {
-            a.item_size.zip(b.item_size).map(|(a, b)| a.max(b))
-        }
-        _ => None,
-    };
-    let size = estimates().filter_map(|(_, size)| size).max();
-    Ok(Term { item_size, ..Term::computed(kind, cost, size) })
-}
-
 pub(super) fn literal<'a>(value: &LiteralValue) -> Term<'a> {
     let length = |text: &str| Some(text.chars().count() as u64);
     let (name, size, constant) = match value {
@@ -127,9 +87,9 @@ pub(super) fn collection<'a>(kind: Type<'a>, cost: u64, items: &[Term<'a>]) -> T
     Term { item_size, ..Term::computed(kind, cost, Some(items.len() as u64)) }
 }
 
-pub(super) fn common_type<'a>(items: &[Term<'a>]) -> Result<Type<'a>, Failure> {
+pub(super) fn common_type<'a>(items: &[Term<'a>]) -> Result<Type<'a>, CompileError> {
     items.iter().try_fold(Type::Open, |kind, item| {
-        let mixed = || Failure::Invalid(format!("a literal mixes {kind} and {}", item.kind));
+        let mixed = || CompileError::Invalid(format!("a literal mixes {kind} and {}", item.kind));
         kind.join(&item.kind).ok_or_else(mixed)
     })
 }
@@ -148,17 +108,20 @@ pub(super) fn entry_types<'a>(whole: &Type<'a>) -> Option<(Type<'a>, Type<'a>)> 
     }
 }
 
-pub(super) fn field_type<'a>(whole: &Type<'a>, name: &str) -> Result<Type<'a>, Failure> {
+pub(super) fn field_type<'a>(whole: &Type<'a>, name: &str) -> Result<Type<'a>, CompileError> {
     match whole {
         Type::Optional(inner) => field_type(inner, name).map(optional),
         Type::Map(_, value) => Ok((**value).clone()),
         Type::Dyn | Type::Open => Ok(Type::Dyn),
         // A reserved word, such as `namespace`, also passes as it is.
-        Type::Object(schema) => (types::field(schema, name).or(schema.properties.get(name)))
-            .and_then(Type::of)
-            .ok_or_else(|| {
-                Failure::Invalid(format!("the schema has no typed field `{name}` there"))
-            }),
+        Type::Object(schema) => {
+            let kind =
+                types::field(schema, name).or(schema.properties.get(name)).and_then(Type::of);
+            kind.map_or_else(
+                || invalid(format!("the schema has no typed field `{name}` there")),
+                Ok,
+            )
+        }
         other => invalid(format!("{other} has no field `{name}`")),
     }
 }

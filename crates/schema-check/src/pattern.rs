@@ -3,9 +3,7 @@
 use std::{fmt, iter::Peekable, str::Chars, sync::OnceLock};
 
 use regex::Regex;
-use regex_syntax::ast::{
-    self, Ast, ErrorKind, HexLiteralKind, LiteralKind, RepetitionKind, RepetitionRange,
-};
+use regex_syntax::ast::{self, Ast, ErrorKind, RepetitionKind, RepetitionRange};
 use serde::Deserialize;
 
 /// Compiled on first use: a large CRD has hundreds, and a comparison runs none.
@@ -36,9 +34,13 @@ pub(crate) fn is_refused_pattern(source: &str) -> bool {
     if [r"\Q", r"\C"].iter().any(|escape| source.contains(escape)) {
         return false;
     }
+    // Go lacks this one. The split keeps an escaped backslash from being taken for its start.
+    if source.split(r"\\").any(|part| part.contains(r"\u")) {
+        return true;
+    }
     let mut parser = ast::parse::ParserBuilder::new().octal(source.contains(r"\0")).build();
     match parser.parse(&translate(source)) {
-        Ok(tree) => ast::visit(&tree, OnlyRust).is_err(),
+        Ok(tree) => ast::visit(&tree, GoRepetitions).is_err(),
         Err(error) => matches!(
             error.kind(),
             UnsupportedLookAround
@@ -56,18 +58,10 @@ pub(crate) fn is_refused_pattern(source: &str) -> bool {
     }
 }
 
-/// Fails on what Rust takes and Go does not.
-struct OnlyRust;
+/// Fails on the repetitions that Rust takes and Go does not: over 1,000 times, or of another one.
+struct GoRepetitions;
 
-impl OnlyRust {
-    fn literal(literal: &ast::Literal) -> Result<(), ()> {
-        let is_unicode =
-            matches!(literal.kind, LiteralKind::HexFixed(HexLiteralKind::UnicodeShort));
-        if is_unicode { Err(()) } else { Ok(()) }
-    }
-}
-
-impl ast::Visitor for OnlyRust {
+impl ast::Visitor for GoRepetitions {
     type Output = ();
     type Err = ();
 
@@ -77,26 +71,12 @@ impl ast::Visitor for OnlyRust {
 
     fn visit_pre(&mut self, node: &Ast) -> Result<(), ()> {
         use RepetitionRange::{AtLeast, Bounded, Exactly};
-        match node {
-            Ast::Literal(literal) => Self::literal(literal),
-            Ast::Repetition(it) => match (&it.op.kind, &*it.ast) {
-                (
-                    RepetitionKind::Range(Exactly(1001..) | AtLeast(1001..) | Bounded(_, 1001..)),
-                    _,
-                )
-                | (_, Ast::Repetition(_)) => Err(()),
-                _ => Ok(()),
-            },
-            _ => Ok(()),
-        }
-    }
-
-    fn visit_class_set_item_pre(&mut self, item: &ast::ClassSetItem) -> Result<(), ()> {
-        match item {
-            ast::ClassSetItem::Literal(literal) => Self::literal(literal),
-            ast::ClassSetItem::Range(range) => {
-                Self::literal(&range.start).and(Self::literal(&range.end))
+        let Ast::Repetition(repetition) = node else { return Ok(()) };
+        match repetition.op.kind {
+            RepetitionKind::Range(Exactly(1001..) | AtLeast(1001..) | Bounded(_, 1001..)) => {
+                Err(())
             }
+            _ if matches!(*repetition.ast, Ast::Repetition(_)) => Err(()),
             _ => Ok(()),
         }
     }
@@ -209,6 +189,20 @@ mod tests {
             (r"\Qa.b\E", "a.b", None),
         ] {
             assert_eq!(Pattern::from(pattern.to_owned()).matches(text), expected, "{pattern}");
+        }
+    }
+
+    #[test]
+    fn go_has_no_unicode_escape() {
+        for (pattern, refused) in [
+            (r"\u0041", true),
+            (r"[\u0041-\u005a]", true),
+            (r"\u{41}", true),
+            (r"\\\u0041", true),
+            (r"\\u0041", false),
+            (r"\Q\u0041\E", false),
+        ] {
+            assert_eq!(is_refused_pattern(pattern), refused, "{pattern}");
         }
     }
 }

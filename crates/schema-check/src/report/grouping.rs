@@ -1,8 +1,8 @@
-//! Findings folded for a person to read.
+//! Findings grouped for a person to read.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use super::{Judged, Report, counted};
+use super::{Report, Reviewed, counted};
 use crate::{
     Accepted, Finding, Rule, Severity, accepted,
     path::{is_below, without_indices},
@@ -10,12 +10,6 @@ use crate::{
 
 /// How many objects, or folded fields, are named in one item.
 const NAMED: usize = 20;
-
-/// The findings of one version of a CRD, the worst first and the accepted last.
-pub(super) struct Section {
-    pub(super) title: String,
-    pub(super) items: Vec<Item>,
-}
 
 /// Findings that differ only in their object, or a removed field with the fields below it.
 pub(super) struct Item {
@@ -53,9 +47,10 @@ impl Item {
 /// The path is split so that `a.b` sorts right after `a`, and before `aB`.
 type Key = (Option<String>, Reverse<Severity>, Rule, Vec<String>, String);
 
-pub(super) fn sections(report: &Report) -> Vec<Section> {
+/// The title and the findings of each version of a CRD, the worst first and the accepted last.
+pub(super) fn sections(report: &Report) -> impl Iterator<Item = (String, Vec<Item>)> {
     let mut sections: BTreeMap<String, BTreeMap<Key, Item>> = BTreeMap::new();
-    for Judged { finding, accepted, reason } in report.judged() {
+    for Reviewed { finding, accepted, reason } in report.reviewed() {
         let Finding { crd, version, rule, severity, path, object, message, value, .. } = finding;
         let accepted = accepted.then(|| reason.unwrap_or_default().to_owned());
         let title = version.map_or(crd.clone(), |version| format!("{crd} {version}"));
@@ -63,36 +58,25 @@ pub(super) fn sections(report: &Report) -> Vec<Section> {
         let shape = if object.is_some() { without_indices(&path) } else { path.clone() };
         let steps = shape.split(['.', '[', '{']).map(String::from).collect();
         let key = (accepted.clone(), Reverse(severity), rule, steps, message.clone());
-        let blank = || Item {
-            severity,
-            rule,
-            path: shape.clone(),
-            message,
-            accepted,
-            details: vec![],
-            unnamed: 0,
-        };
-        let item = sections.entry(title).or_default().entry(key).or_insert_with(blank);
+        let place = if shape == path { String::new() } else { format!(" at {path}") };
+        let (path, details) = (shape, Vec::new());
+        let blank = Item { severity, rule, path, message, accepted, details, unnamed: 0 };
+        let item = sections.entry(title).or_default().entry(key).or_insert(blank);
         if let Some(object) = object {
-            item.add(|| {
-                let place = if shape == path { String::new() } else { format!(" at {path}") };
-                let value = value.map(|value| format!(" = {value}")).unwrap_or_default();
-                format!("{object}{place}{value}")
-            });
+            let value = || value.map(|value| format!(" = {value}")).unwrap_or_default();
+            item.add(|| format!("{object}{place}{}", value()));
         } else if rule == Rule::DescriptionChanged {
             item.unnamed += 1;
         }
     }
-    let section =
-        |(title, items): (_, BTreeMap<_, _>)| Section { title, items: fold(items.into_values()) };
-    sections.into_iter().map(section).collect()
+    sections.into_iter().map(|(title, items)| (title, fold(items.into_values())))
 }
 
 /// One line for each entry of `--accept` that accepts nothing.
 pub(super) fn stale(report: &Report) -> Vec<String> {
     let line = |entry: accepted::Entry| {
         let more = entry.objects.len().checked_sub(NAMED).filter(|more| *more > 0);
-        let place = [Some(entry.crd), entry.version, Some(entry.rule.name().into()), entry.path];
+        let place = [Some(entry.crd), entry.version, Some(entry.rule.to_string()), entry.path];
         let words = place.into_iter().flatten().chain(entry.detail.map(|it| format!("({it})")));
         let words = words.chain(entry.objects.into_iter().take(NAMED));
         words.chain(more.map(|more| format!("and {more} more"))).collect::<Vec<_>>().join(" ")
