@@ -14,9 +14,6 @@ use std::{
 use regex::Regex;
 use syn::{Attribute, ItemMod, ItemUse, UseTree, Visibility, visit::Visit};
 
-/// The crates that still have a circle. The list may only shrink.
-const NOT_YET: &[&str] = &["migration"];
-
 /// A path, by its segments. That of the crate's root is empty.
 type Name = Vec<String>;
 
@@ -155,13 +152,8 @@ fn no_crate_has_an_import_circle() {
         let folder = entry.unwrap().path();
         let name = folder.file_name().unwrap().to_str().unwrap();
         let read = |file: &str| fs::read_to_string(folder.join("src").join(file)).ok();
-        match (Crate::parse(read).circles(), NOT_YET.contains(&name)) {
-            (none, true) if none.is_empty() => faults.push(format!("{name}: take it off NOT_YET")),
-            (some, false) if !some.is_empty() => {
-                faults.push(format!("{name}: {}", some.join(", ")))
-            }
-            _ => {}
-        }
+        let circles = Crate::parse(read).circles();
+        faults.extend((!circles.is_empty()).then(|| format!("{name}: {}", circles.join(", "))));
     }
     let advice = "Move what both modules need into a module of its own.";
     assert!(faults.is_empty(), "{advice}\n{}", faults.join("\n"));

@@ -30,20 +30,16 @@ pub(crate) struct TransitionFlags {
 }
 
 impl TransitionFlags {
-    pub(crate) async fn follow<T>(&self, work: impl AsyncFnOnce(Settings<'_>) -> T) -> T {
+    pub(crate) fn settings<'a>(&self, progress: &'a dyn Fn(Progress)) -> Settings<'a> {
         let (settle, quiet_period) = (self.settle.unsigned(), self.quiet_period.unsigned());
-        let allow_writers = self.allow_writers;
-        follow(async |progress| {
-            work(Settings { settle, quiet_period, allow_writers, progress }).await
-        })
-        .await
+        Settings { settle, quiet_period, allow_writers: self.allow_writers, progress }
     }
 }
 
-/// Runs `work` with a line for each stage and, on a terminal, a bar for its objects.
-pub(crate) async fn follow<T>(work: impl AsyncFnOnce(&dyn Fn(Progress)) -> T) -> T {
+/// Prints a line for each stage and, on a terminal, a bar for its objects.
+pub(crate) fn progress() -> impl Fn(Progress) {
     let bar = ProgressBar::new(0);
-    let progress = |Progress { crd, stage, objects: (done, all), .. }: Progress| {
+    move |Progress { crd, stage, objects: (done, all), .. }: Progress| {
         if all == 0 {
             bar.finish_and_clear();
             return output::note(format_args!("{crd}: {stage}"));
@@ -53,10 +49,10 @@ pub(crate) async fn follow<T>(work: impl AsyncFnOnce(&dyn Fn(Progress)) -> T) ->
             bar.reset();
         }
         bar.set_position(done as u64);
-    };
-    let result = work(&progress).await;
-    bar.finish_and_clear();
-    result
+        if done == all {
+            bar.finish_and_clear();
+        }
+    }
 }
 
 /// What a run that stopped halfway says of the controllers that it holds.

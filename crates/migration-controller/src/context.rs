@@ -4,17 +4,18 @@ use std::sync::Arc;
 
 use fleetwright_client::GuardedClient;
 use fleetwright_metrics::Metrics;
-use fleetwright_runtime::{Store, WorkQueue};
+use fleetwright_migration::check_runnable;
+use fleetwright_runtime::{NamespacedName, Store, WorkQueue};
 use http::{HeaderValue, Request};
 use kube::{Client, client::Body};
 use tower::{BoxError, service_fn};
 
-use crate::assignment::{Stored, assignment};
+use crate::stored::Stored;
 
 pub(crate) struct Context {
     /// The operator's own.
-    pub(crate) client: Client,
-    pub(crate) writer: GuardedClient,
+    pub(crate) kube: Client,
+    pub(crate) client: GuardedClient,
     /// The only ones that a Migration may name, unless there are none.
     pub(crate) accounts: Vec<String>,
     pub(crate) metrics: Arc<Metrics>,
@@ -22,18 +23,28 @@ pub(crate) struct Context {
     /// By the Migration's name.
     pub(crate) queue: WorkQueue<String>,
     /// Its one key stands for all holds that no Migration may want any more.
-    pub(crate) forsaken: WorkQueue<()>,
+    pub(crate) orphaned: WorkQueue<()>,
 }
 
 impl Context {
-    pub(crate) fn new(client: Client, accounts: Vec<String>, metrics: Arc<Metrics>) -> Self {
-        let (migrations, queue, forsaken) = Default::default();
-        let writer = GuardedClient::new(client.clone());
-        Self { client, writer, accounts, metrics, migrations, queue, forsaken }
+    pub(crate) fn new(kube: Client, accounts: Vec<String>, metrics: Arc<Metrics>) -> Self {
+        let (migrations, queue, orphaned) = Default::default();
+        let client = GuardedClient::new(kube.clone());
+        Self { kube, client, accounts, metrics, migrations, queue, orphaned }
     }
 
-    pub(crate) fn assignment(&self, name: &str) -> Option<Stored> {
-        assignment(&self.migrations, name)
+    /// A Migration as it may be run beside the others.
+    pub(crate) fn migration(&self, name: &str) -> Option<Stored> {
+        let mut stored = Stored::clone(&*self.migrations.get(&NamespacedName::new("", name))?);
+        let others = self.migrations.filter(|it| it.name != name);
+        let others: Vec<_> =
+            others.iter().filter_map(|it| Some((&*it.name, it.spec.as_ref().ok()?))).collect();
+        if let Ok(spec) = &stored.spec
+            && let Err(cause) = check_runnable(spec, &others)
+        {
+            stored.spec = Err(cause.to_string());
+        }
+        Some(stored)
     }
 
     /// The client to run a Migration with, or why it has none.
@@ -46,7 +57,7 @@ impl Context {
                 self.accounts.join(" or ")
             ));
         }
-        let (inner, home) = (self.client.clone(), self.client.default_namespace());
+        let (inner, home) = (self.kube.clone(), self.kube.default_namespace());
         let Some(account) = account else { return Ok(inner) };
         let user = HeaderValue::try_from(format!("system:serviceaccount:{home}:{account}"))
             .map_err(|_| format!("spec.serviceAccountName: {account:?} is not a name"))?;

@@ -10,7 +10,7 @@ use kube::{Client, api::ApiResource};
 use tokio::sync::Semaphore;
 
 use crate::{
-    assignment::Stored, context::Context, forsaken::Forsaken, publish::Publisher, run::Run,
+    context::Context, orphaned::OrphanedHolds, publish::Publisher, run::Run, stored::Stored,
 };
 
 struct Controller(Rc<Context>);
@@ -20,12 +20,12 @@ pub async fn run(client: Client, accounts: Vec<String>, metrics: Arc<Metrics>) {
     let context = Rc::new(Context::new(client, accounts, metrics.clone()));
     tokio::join!(
         context.queue.run(Rc::new(Controller(context.clone())), metrics.clone(), watch(&context)),
-        context.forsaken.run(Rc::new(Forsaken(context.clone())), metrics, async {}),
+        context.orphaned.run(Rc::new(OrphanedHolds(context.clone())), metrics, async {}),
     );
 }
 
 /// Whether a Migration can be run depends on the others, so a change of one enqueues all.
-async fn watch(Context { client, migrations, queue, forsaken, metrics, .. }: &Context) {
+async fn watch(Context { kube, migrations, queue, orphaned, metrics, .. }: &Context) {
     let explain = |refusal: &Error| {
         format!(
             "{refusal}. Migrations stay off until they can be watched. Install their CRD and set \
@@ -35,14 +35,14 @@ async fn watch(Context { client, migrations, queue, forsaken, metrics, .. }: &Co
     let is_whole = Cell::new(false);
     let on_event = |event: StoreEvent<Stored>| {
         match event {
-            StoreEvent::Listed if !is_whole.replace(true) => forsaken.enqueue(()),
+            StoreEvent::Listed if !is_whole.replace(true) => orphaned.enqueue(()),
             StoreEvent::Changed(it) if is_whole.get() && it.old != it.new => {}
             _ => return,
         }
         queue.enqueue_known(|_| true);
         migrations.names().iter().for_each(|it| queue.enqueue(it.name.to_string()));
     };
-    let all = Watch::dynamic(client, &[], &ApiResource::erase::<Migration>(&()));
+    let all = Watch::dynamic(kube, &[], &ApiResource::erase::<Migration>(&()));
     let view = |object| Some(Entry::new(Stored::of(&object), []));
     Reflector::new(metrics.clone(), explain).reflect(all, migrations, view, on_event).await;
 }
@@ -72,24 +72,24 @@ impl Reconciler for Controller {
     ) -> Outcome {
         let context = &*self.0;
         let is_over = |it: &mut Current| {
-            context.assignment(name).as_ref() != Some(&it.stored)
+            context.migration(name).as_ref() != Some(&it.stored)
                 || it.run.as_ref().is_some_and(Run::is_over)
         };
         if let Some(mut old) = state.take_if(is_over) {
             // Ending the hold is retried for as long as no other spec takes this one's place.
             if let Some(run) = &mut old.run
                 && !run.end(context, name).await
-                && context.assignment(name).is_none()
+                && context.migration(name).is_none()
             {
                 *state = Some(old);
                 return Outcome::Failed(None);
             }
-            context.forsaken.enqueue(());
+            context.orphaned.enqueue(());
         } else if state.is_none() && attempt.failures > 0 {
             // A panic may have dropped a run that had a hold.
-            context.forsaken.enqueue(());
+            context.orphaned.enqueue(());
         }
-        let Some(stored) = context.assignment(name) else {
+        let Some(stored) = context.migration(name) else {
             context.metrics.set_migration(name, None);
             return Outcome::Gone;
         };
@@ -103,7 +103,7 @@ impl Reconciler for Controller {
             *state = Some(Current { stored: stored.clone(), run });
         }
         let superseded = async {
-            while context.assignment(name).as_ref() == Some(&stored) {
+            while context.migration(name).as_ref() == Some(&stored) {
                 attempt.enqueued().await;
             }
         };

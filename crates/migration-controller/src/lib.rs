@@ -8,13 +8,13 @@
 //! - The end of a hold is tried until it works, also after a restart.
 //! - A hold that timed out or was broken is not taken again until the spec changes.
 
-mod assignment;
 mod context;
 mod controller;
-mod forsaken;
+mod orphaned;
 mod publish;
 mod run;
 mod schedule;
 mod status;
+mod stored;
 
 pub use controller::run;

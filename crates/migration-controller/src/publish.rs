@@ -10,9 +10,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::{
-    assignment::Stored,
     context::Context,
     status::{self, Summary},
+    stored::Stored,
 };
 
 /// The status lists the rest.
@@ -26,7 +26,7 @@ pub(crate) struct Publisher<'a> {
 
 impl Publisher<'_> {
     pub(crate) async fn read(&self) -> Result<MigrationStatus, Error> {
-        Ok(status_of(&self.context.writer.get(&self.address()).await?.unwrap_or_default()))
+        Ok(status_of(&self.context.client.get(&self.address()).await?.unwrap_or_default()))
     }
 
     pub(crate) async fn publish(
@@ -34,8 +34,8 @@ impl Publisher<'_> {
         summary: &Summary,
         report: Option<&Report>,
     ) -> Result<(), Error> {
-        let (writer, Stored { uid, generation, .. }) = (&self.context.writer, self.stored);
-        let live: Value = writer.get(&self.address()).await?.unwrap_or_default();
+        let (client, Stored { uid, generation, .. }) = (&self.context.client, self.stored);
+        let live: Value = client.get(&self.address()).await?.unwrap_or_default();
         if live["metadata"]["uid"] != *uid || live["metadata"]["generation"] != *generation {
             return Ok(());
         }
@@ -55,7 +55,7 @@ impl Publisher<'_> {
         self.announce(summary, &old, &new).await;
         let mut wanted = live.clone();
         wanted["status"] = json!(new);
-        writer.rewrite(&self.address(), Some("status"), &live, &wanted).await.map(drop)
+        client.rewrite(&self.address(), Some("status"), &live, &wanted).await.map(drop)
     }
 
     async fn announce(&self, summary: &Summary, old: &MigrationStatus, new: &MigrationStatus) {
@@ -72,7 +72,7 @@ impl Publisher<'_> {
     async fn event(&self, warning: bool, reason: &str, note: &str) {
         let occasion = &format!("{}/{note}", self.stored.generation);
         let (what, migration) = (EventSpec { warning, reason, note, occasion }, self.name);
-        match self.context.writer.event(&self.address(), &self.stored.uid, what).await {
+        match self.context.client.event(&self.address(), &self.stored.uid, what).await {
             Ok(false) => {}
             Ok(true) if warning => tracing::warn!(migration, reason, "{note}"),
             Ok(true) => tracing::info!(migration, reason, "{note}"),

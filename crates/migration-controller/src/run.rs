@@ -19,7 +19,7 @@ use tokio::task::JoinSet;
 use crate::{
     context::Context,
     publish::Publisher,
-    schedule::{Ends, Schedule},
+    schedule::{Schedule, WatchState},
     status::{self, Next, Summary},
 };
 
@@ -53,7 +53,7 @@ pub(crate) struct Run {
     schedule: Schedule,
     /// The passes in a row that ended in [`Next::Retry`].
     retries: u32,
-    ends: Rc<Cell<Ends>>,
+    watched: Rc<Cell<WatchState>>,
     /// Of the sources and targets. Dropping it ends them.
     watches: JoinSet<()>,
     /// It has halted, and its hold has ended.
@@ -72,16 +72,16 @@ impl Run {
         let rename =
             Rename::new(GuardedClient::new(client.clone()), Caller::Operator, name, spec.clone())
                 .map_err(|error| invalid(&error.to_string()))?;
-        let status = insist(name, async || publisher.read().await).await;
+        let status = retry(name, async || publisher.read().await).await;
         let mut next = Next::Retry(Duration::ZERO);
         if status::is_halted(&status, stored.generation) {
             next = Next::Halt;
         } else if status.observed_generation != Some(stored.generation) {
-            insist(name, async || publisher.publish(&Summary::begun(), None).await).await;
+            retry(name, async || publisher.publish(&Summary::begun(), None).await).await;
         }
         let schedule = Schedule { next, took: Duration::ZERO, ended: Instant::now() };
-        let (retries, ends, watches, is_idle, is_over) = Default::default();
-        Ok(Self { rename, client, schedule, retries, ends, watches, is_idle, is_over })
+        let (retries, watched, watches, is_idle, is_over) = Default::default();
+        Ok(Self { rename, client, schedule, retries, watched, watches, is_idle, is_over })
     }
 
     pub(crate) fn is_over(&self) -> bool {
@@ -104,7 +104,7 @@ impl Run {
         }
         if self.schedule.next == Next::Halt && !self.is_idle {
             self.watches.abort_all();
-            if let Err(error) = self.rename.release().await {
+            if let Err(error) = self.rename.hold.release().await {
                 tracing::warn!(migration = publisher.name, "{error}; trying again");
                 return Outcome::Failed(None);
             }
@@ -113,12 +113,12 @@ impl Run {
         Outcome::Done(self.wait())
     }
 
-    /// Ends the hold. Returns `false` if a controller may still be held.
+    /// WatchState the hold. Returns `false` if a controller may still be held.
     pub(crate) async fn end(&mut self, context: &Context, migration: &str) -> bool {
         self.is_over = true;
         self.watches.abort_all();
-        match self.rename.release().await {
-            Err(error) if self.rename.hold_left().is_some() => {
+        match self.rename.hold.release().await {
+            Err(error) if self.rename.hold.left().is_some() => {
                 tracing::warn!(migration, "{error}; trying again");
                 context.metrics.reconciled("Migration", Duration::ZERO, true);
                 false
@@ -128,7 +128,7 @@ impl Run {
     }
 
     fn wait(&self) -> Option<Duration> {
-        self.schedule.wait(self.ends.get(), self.rename.hold_left(), Instant::now())
+        self.schedule.wait(self.watched.get(), self.rename.hold.left(), Instant::now())
     }
 
     /// `None` if it was superseded. It is not dropped then, since a write that was on its way
@@ -138,10 +138,10 @@ impl Run {
         publisher: &Publisher<'_>,
         superseded: impl Future<Output = ()>,
     ) -> Option<Result<Report, Error>> {
-        if self.ends.get() != Ends::Unwatched {
-            self.ends.set(Ends::Unchanged);
+        if self.watched.get() != WatchState::Unwatched {
+            self.watched.set(WatchState::Unchanged);
         } else if let Ok(lists) = self.rename.lists().await {
-            self.ends.set(Ends::Unchanged);
+            self.watched.set(WatchState::Unchanged);
             lists.into_iter().for_each(|list| self.watch(publisher, list));
         }
         let progress = |Progress { crd: migration, stage, objects, .. }: Progress| {
@@ -150,7 +150,7 @@ impl Run {
             }
         };
         let mut pass = pin!(async {
-            match self.rename.spec().mode() {
+            match self.rename.spec.mode() {
                 MigrationMode::Migrate => self.rename.pass(&Goal::Migrate, &progress).await,
                 MigrationMode::Revert => self.rename.pass(&Goal::Revert, &progress).await,
                 MigrationMode::DryRun => self.rename.plan(&Goal::Migrate, &progress).await,
@@ -158,7 +158,7 @@ impl Run {
         });
         tokio::select! {
             biased;
-            () = superseded => self.rename.interrupt(),
+            () = superseded => self.rename.hold.interrupt(),
             outcome = &mut pass => return Some(outcome),
         }
         pass.await.ok();
@@ -171,12 +171,12 @@ impl Run {
         outcome: Result<Report, Error>,
         took: Duration,
     ) {
-        let mode = self.rename.spec().mode();
-        let mut has_failed = outcome.as_ref().map_or(true, Report::has_failed_request);
+        let mode = self.rename.spec.mode();
+        let mut has_failed = outcome.as_ref().map_or(true, |it| it.has_failed_request);
         let (mut summary, mut next) = status::conclude(mode, &outcome, self.retries);
         // Ready must not come before the hold has ended.
         if matches!(next, Next::Rest(_))
-            && let Err(error) = self.rename.release().await
+            && let Err(error) = self.rename.hold.release().await
         {
             (summary, next) = status::conclude(mode, &Err(error), self.retries);
             has_failed = true;
@@ -184,7 +184,7 @@ impl Run {
         publisher.context.metrics.reconciled("Migration", took, has_failed);
         self.retries = if matches!(next, Next::Retry(_)) { self.retries + 1 } else { 0 };
         let report = outcome.as_ref().ok();
-        insist(publisher.name, async || publisher.publish(&summary, report).await).await;
+        retry(publisher.name, async || publisher.publish(&summary, report).await).await;
         self.schedule = Schedule { next, took, ended: Instant::now() };
     }
 
@@ -192,7 +192,8 @@ impl Run {
     fn watch(&mut self, Publisher { context, name, .. }: &Publisher<'_>, list: ObjectKey) {
         let watch = Watch::dynamic(&self.client, list.namespace.as_slice(), &list.resource);
         let reflector = Reflector::new(context.metrics.clone(), explain);
-        let (queue, name, ends) = (context.queue.clone(), name.to_string(), self.ends.clone());
+        let (queue, name, watched) =
+            (context.queue.clone(), name.to_string(), self.watched.clone());
         let has_listed = Cell::new(false);
         let on_event = move |event: StoreEvent<u64>| {
             let matters = match event {
@@ -200,8 +201,8 @@ impl Run {
                 StoreEvent::Listed => !has_listed.replace(true),
                 StoreEvent::Listing | StoreEvent::CoverageChanged(_) => false,
             };
-            if matters && ends.get() == Ends::Unchanged {
-                ends.set(Ends::FirstChanged(Instant::now()));
+            if matters && watched.get() == WatchState::Unchanged {
+                watched.set(WatchState::FirstChanged(Instant::now()));
                 queue.enqueue(name.clone());
             }
         };
@@ -229,7 +230,7 @@ fn explain(refusal: &RequestError) -> String {
 }
 
 /// Tries until it works, or only a person can make it.
-async fn insist<T: Default>(
+async fn retry<T: Default>(
     migration: &str,
     attempt: impl AsyncFn() -> Result<T, RequestError>,
 ) -> T {

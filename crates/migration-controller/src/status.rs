@@ -70,7 +70,7 @@ pub(crate) fn conclude(
             None => settled(mode, report),
             Some(first) => {
                 let message = format!("{}: {}", first.object, first.message);
-                match report.may_get_further() {
+                match report.may_get_further {
                     true => (Summary::new(passing, &first.reason, message), retry),
                     false => (
                         Summary::new(Health::Stalled, &first.reason, message),

@@ -1,6 +1,9 @@
 //! Why an upgrade, a restore or a migration stopped.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use fleetwright_client::MayConflict;
+use fleetwright_ownership::Failure;
 
 /// A failure. Nothing is lost by one.
 #[derive(Debug, thiserror::Error)]
@@ -51,8 +54,19 @@ impl Error {
         Self::Interference(vec![why])
     }
 
+    pub(crate) fn backup(path: &Path) -> impl Fn(std::io::Error) -> Self {
+        move |cause| Self::Backup { path: path.into(), cause }
+    }
+
     pub(crate) fn unless_empty(causes: Vec<String>) -> Result<(), Self> {
         if causes.is_empty() { Ok(()) } else { Err(Self::Refused(causes)) }
+    }
+}
+
+/// An object that is missing may have been replaced, which a new read shows too.
+impl MayConflict for Error {
+    fn is_conflict(&self) -> bool {
+        matches!(self, Self::Request(it) if matches!(it.failure, Failure::Stale | Failure::Missing))
     }
 }
 

@@ -9,6 +9,7 @@
 //! - No message holds a value of an object.
 
 mod backup;
+mod crd;
 mod error;
 mod hold;
 mod json_lines;
@@ -18,14 +19,16 @@ mod object;
 mod rename;
 mod restore;
 mod rules;
+mod secrets;
+mod settings;
 mod snapshot;
 mod transition;
 mod upgrade;
 
 pub use error::Error;
-pub use hold::{Caller, holding_accounts, release_forsaken};
+pub use hold::{Caller, Hold, holding_accounts, release_orphaned};
 pub use rename::{Goal, Planned, Rename, Report, Rights, check_runnable, shim};
 pub use restore::{Restore, Reversal};
 pub use rules::{Applied, Credential, FieldRules, RuleError};
-pub use transition::{Progress, Settings};
+pub use settings::{Progress, Settings};
 pub use upgrade::{Outcome, Outline, Stopped, Upgrade};

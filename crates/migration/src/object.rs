@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 /// The maps in `metadata` that are copied.
@@ -18,6 +18,8 @@ pub(crate) trait Object {
     /// Everything but identity, metadata and status: usually `spec` alone.
     fn body(&self) -> Map<String, Value>;
 
+    fn kind(&self) -> &str;
+
     fn name(&self) -> &str {
         self.meta("name").as_str().unwrap_or_default()
     }
@@ -26,12 +28,22 @@ pub(crate) trait Object {
         self.meta("namespace").as_str()
     }
 
+    /// `NAMESPACE/NAME`, or the name alone.
+    fn full_name(&self) -> String {
+        self.namespace().map_or(self.name().into(), |it| format!("{it}/{}", self.name()))
+    }
+
     fn uid(&self) -> &str {
         self.meta("uid").as_str().unwrap_or_default()
     }
 
     fn annotation(&self, key: &str) -> Option<&str> {
         self.meta("annotations")[key].as_str()
+    }
+
+    /// An annotation that holds JSON.
+    fn record<T: DeserializeOwned>(&self, key: &str) -> Option<T> {
+        serde_json::from_str(self.annotation(key)?).ok()
     }
 
     fn labels(&self) -> BTreeMap<String, String> {
@@ -48,8 +60,10 @@ pub(crate) trait Object {
 
     /// The finalizers that stand for some controller's clean-up.
     fn clean_ups(&self) -> Vec<&str> {
-        let all = self.meta("finalizers").as_array().into_iter().flatten();
-        all.filter_map(Value::as_str).filter(|it| !OF_THE_COLLECTOR.contains(it)).collect()
+        items(self.meta("finalizers"))
+            .filter_map(Value::as_str)
+            .filter(|it| !OF_THE_COLLECTOR.contains(it))
+            .collect()
     }
 
     fn is_terminating(&self) -> bool {
@@ -68,9 +82,15 @@ impl Object for Value {
         &self["metadata"][key]
     }
 
+    fn kind(&self) -> &str {
+        self["kind"].as_str().unwrap_or_default()
+    }
+
     fn body(&self) -> Map<String, Value> {
-        let fields = self.as_object().into_iter().flatten().filter(|(key, _)| is_body(key));
-        fields.map(|(key, value)| (key.clone(), value.clone())).collect()
+        fields(self)
+            .filter(|(key, _)| is_body(key))
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect()
     }
 }
 
@@ -91,12 +111,44 @@ pub(crate) fn retain(object: &mut Value, map: &str, keep: impl Fn(&str, &Value) 
     }
 }
 
+/// Sets or removes an annotation.
+pub(crate) fn annotate(object: &mut Value, key: &str, value: Option<&str>) {
+    match value {
+        Some(value) => object["metadata"]["annotations"][key] = value.into(),
+        None => retain(object, "annotations", |it, _| it != key),
+    }
+}
+
+/// The items of a list. Anything else has none.
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+/// The fields of an object. Anything else has none.
+pub(crate) fn fields(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten()
+}
+
+/// Puts `mask` in place of each of `value`'s strings. A webhook's refusal may quote any of them,
+/// and any may be a credential.
+pub(crate) fn redact(words: &mut String, value: &Value, mask: &str) {
+    /// Anything shorter would be found inside ordinary words.
+    const SHORTEST: usize = 4;
+    match value {
+        Value::String(text) if text.len() >= SHORTEST => {
+            *words = words.replace(text, mask).replace(&value.to_string(), &format!("\"{mask}\""));
+        }
+        Value::Object(fields) => fields.values().for_each(|it| redact(words, it, mask)),
+        Value::Array(items) => items.iter().for_each(|it| redact(words, it, mask)),
+        _ => {}
+    }
+}
+
 /// A reference to `object`, with no flags.
 pub(crate) fn reference_to(object: &Value) -> OwnerReference {
-    let text = |key: &str| object[key].as_str().unwrap_or_default().to_owned();
     OwnerReference {
-        api_version: text("apiVersion"),
-        kind: text("kind"),
+        api_version: object["apiVersion"].as_str().unwrap_or_default().into(),
+        kind: object.kind().into(),
         name: object.name().into(),
         uid: object.uid().into(),
         ..Default::default()

@@ -13,7 +13,7 @@ use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
 use serde_json::Value;
 
-use crate::{Error, json_lines::LineIndex, object::Object, transition::crd};
+use crate::{Error, crd, json_lines::LineIndex, object::Object};
 
 pub(crate) struct Snapshot {
     /// It has no name, so no kill can leave the credentials in it behind.
@@ -23,7 +23,7 @@ pub(crate) struct Snapshot {
 
 impl Snapshot {
     /// Lists the objects in every namespace, at the storage version, with their `managedFields`.
-    pub(crate) async fn take(writer: &GuardedClient, crd: &Crd) -> Result<Self, Error> {
+    pub(crate) async fn take(client: &GuardedClient, crd: &Crd) -> Result<Self, Error> {
         let file = tempfile::tempfile().map_err(Error::TemporaryFile)?;
         let index = RefCell::new(LineIndex::default());
         let append = |object: Value| {
@@ -32,7 +32,7 @@ impl Snapshot {
             index.borrow_mut().push(object.uid(), start..start + line.len() as u64);
             Ok(())
         };
-        let appended = writer.list_with(&crd::objects_of(crd), append).await?;
+        let appended = client.list_with(&crd::objects_of(crd), append).await?;
         appended.into_iter().collect::<io::Result<()>>().map_err(Error::TemporaryFile)?;
         Ok(Self { file, index: index.into_inner() })
     }

@@ -3,7 +3,7 @@
 use std::{fmt::Write, io::IsTerminal, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use fleetwright_migration::{Restore, Reversal, Settings};
+use fleetwright_migration::{Restore, Reversal};
 use serde_json::{Value, json};
 
 use crate::{
@@ -44,20 +44,18 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
-        let writer = connection.connect().await?.writer();
-        let plan = async |settings: Settings<'_>| {
-            Restore::plan(&writer, &self.backup, self.merge_edits, settings).await
-        };
-        let planned = self.flags.follow(plan).await;
+        let client = connection.connect().await?.writer();
+        let progress = transition::progress();
         let restore =
-            planned.map_err(|error| transition::explain(error, "Nothing was changed."))?;
+            Restore::plan(&client, &self.backup, self.merge_edits, self.flags.settings(&progress))
+                .await
+                .map_err(|error| transition::explain(error, "Nothing was changed."))?;
         let left = self.show(&restore)?;
         if !self.flags.dry_run {
             self.confirm()?;
             let held = restore.holds_controllers().then_some(transition::STILL_HELD);
             let meanwhile = Vec::from_iter([MEANWHILE].into_iter().chain(held)).join("\n");
-            let done = self.flags.follow(async |settings| restore.run(settings).await).await;
-            done.map_err(|error| transition::explain(error, &meanwhile))?;
+            restore.run().await.map_err(|error| transition::explain(error, &meanwhile))?;
             output::note(
                 "Done, and read back. Secrets and CRDs that the upgrade created are kept.",
             );
@@ -100,7 +98,7 @@ impl Args {
             let (crds, objects) = (Value::from_iter(restore.crds()), objects.trim_end_matches(','));
             output::print(format_args!(r#"{{"crds":{crds},"objects":[{objects}]}}"#))?;
         }
-        restore.warning().inspect(|it| output::note(format_args!("warning: {it}")));
+        restore.warning.as_ref().inspect(|it| output::note(format_args!("warning: {it}")));
         Ok(left)
     }
 

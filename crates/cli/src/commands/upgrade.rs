@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fleetwright_migration::{Outcome, Outline, Settings, Stopped, Upgrade};
+use fleetwright_migration::{Outcome, Outline, Stopped, Upgrade};
 use fleetwright_schema_check::Severity;
 use serde::Serialize;
 
@@ -50,14 +50,12 @@ impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let new = read_crds(&self.files)?;
         let rules = read_rules(&self.migration)?;
-        let writer = connection.connect().await?.writer();
-        let chosen = self.backup.as_deref();
-        let plan = async |settings: Settings<'_>| {
-            Upgrade::plan(&writer, new, &rules, self.overwrite, chosen, settings).await
-        };
-        let planned = self.flags.follow(plan).await;
-        let mut upgrade =
-            planned.map_err(|error| transition::explain(error, "Nothing was changed."))?;
+        let client = connection.connect().await?.writer();
+        let (chosen, progress) = (self.backup.as_deref(), transition::progress());
+        let settings = self.flags.settings(&progress);
+        let mut upgrade = Upgrade::plan(&client, new, &rules, self.overwrite, chosen, settings)
+            .await
+            .map_err(|error| transition::explain(error, "Nothing was changed."))?;
         let backup = match chosen {
             Some(chosen) => upgrade.backup_folder(chosen).map(|_| chosen.into()),
             None => upgrade.backup_folder(&default_backups()?),
@@ -69,8 +67,7 @@ impl Args {
         }
         let root = backup.as_deref().unwrap_or(Path::new("."));
         let way_back = format!("`fleetwright restore {}` goes back.", root.display());
-        let done = self.flags.follow(async |settings| upgrade.run(root, settings).await).await;
-        if let Err(Stopped { error, outcome }) = done {
+        if let Err(Stopped { error, outcome }) = upgrade.run(root).await {
             let standing = standing(outcome, &way_back, upgrade.holds_controllers());
             return Err(transition::explain(error, &standing));
         }

@@ -43,7 +43,8 @@ impl GuardedClient {
 
     /// Makes the object match `manifest`. `seen` may come from a cache: a conflict is judged anew.
     pub async fn ensure(&self, manifest: &Manifest, seen: Option<&Footprint>) -> Result<(), Error> {
-        retry_on_conflict(|is_retry| async move {
+        const ATTEMPTS: usize = 5;
+        retry_on_conflict(ATTEMPTS, async |is_retry| {
             let live =
                 if is_retry { self.footprint(manifest.target()).await? } else { seen.cloned() };
             match manifest.standing(live.as_ref()) {

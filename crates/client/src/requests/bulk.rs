@@ -7,10 +7,7 @@ use json_patch::jsonptr::PointerBuf;
 use kube::api::ListParams;
 use serde_json::Value;
 
-use super::{
-    guarded_client::{GuardedClient, accepting},
-    list::without_managed_fields,
-};
+use super::guarded_client::{GuardedClient, accepting};
 
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 
@@ -26,26 +23,14 @@ impl GuardedClient {
     /// Turns the object that was read as `live` into `wanted`, if it has not changed since, and
     /// stores it again even if they are the same. A field that would be pruned is an error.
     ///
-    /// Of the metadata only labels, annotations and finalizers are taken from `wanted`.
+    /// Of the metadata only labels, annotations, finalizers and any `managedFields` are taken from
+    /// `wanted`.
     pub async fn rewrite(
         &self,
         target: &ObjectKey,
         subresource: Option<&str>,
         live: &Value,
         wanted: &Value,
-    ) -> Result<Value, Error> {
-        let written = self.rewrite_managed(target, subresource, live, wanted, None).await;
-        written.map(without_managed_fields)
-    }
-
-    /// Like [`Self::rewrite`], but it can replace `managedFields`, and its answer has them.
-    pub async fn rewrite_managed(
-        &self,
-        target: &ObjectKey,
-        subresource: Option<&str>,
-        live: &Value,
-        wanted: &Value,
-        managed_fields: Option<Value>,
     ) -> Result<Value, Error> {
         let fields =
             [live, wanted].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
@@ -55,14 +40,13 @@ impl GuardedClient {
         let paths: BTreeSet<_> = fields
             .map(|key| PointerBuf::from_tokens([key]))
             .chain(["labels", "annotations", "finalizers"].map(in_metadata))
+            .chain(wanted["metadata"].get("managedFields").map(|_| in_metadata("managedFields")))
             .collect();
         let changes = paths.into_iter().filter_map(|path| {
             let value = wanted.pointer(path.as_str());
             (live.pointer(path.as_str()) != value).then(|| (path, value.cloned()))
         });
-        let owners = managed_fields.map(|it| (in_metadata("managedFields"), Some(it)));
-        let changes = changes.chain(owners).collect();
         let unchanged = vec![("resourceVersion", live["metadata"]["resourceVersion"].clone())];
-        self.json_patch(target, subresource, unchanged, changes).await
+        self.json_patch(target, subresource, unchanged, changes.collect()).await
     }
 }

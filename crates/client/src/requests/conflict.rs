@@ -2,16 +2,27 @@
 
 use fleetwright_ownership::{Error, Failure};
 
-const ATTEMPTS: usize = 5;
+/// An error that can mean that the object has changed since it was read.
+pub trait MayConflict {
+    /// Whether it does.
+    fn is_conflict(&self) -> bool;
+}
+
+impl MayConflict for Error {
+    fn is_conflict(&self) -> bool {
+        self.failure == Failure::Stale
+    }
+}
 
 /// `write` is told whether it follows a conflict, and must then start from a new read.
-pub(super) async fn retry_on_conflict<T, F: Future<Output = Result<T, Error>>>(
-    write: impl Fn(bool) -> F,
-) -> Result<T, Error> {
+pub async fn retry_on_conflict<T, E: MayConflict>(
+    attempts: usize,
+    mut write: impl AsyncFnMut(bool) -> Result<T, E>,
+) -> Result<T, E> {
     let mut attempt = 1;
     loop {
         match write(attempt > 1).await {
-            Err(Error { failure: Failure::Stale, .. }) if attempt < ATTEMPTS => attempt += 1,
+            Err(error) if error.is_conflict() && attempt < attempts => attempt += 1,
             done => return done,
         }
     }
@@ -35,14 +46,14 @@ mod tests {
             (vec![Stale, Missing], Err(Missing), 2),
         ] {
             let seen = RefCell::new(Vec::new());
-            let write = |is_retry| {
+            let write = |is_retry: bool| {
                 let failure = failures.get(seen.borrow().len()).cloned();
                 seen.borrow_mut().push(is_retry);
                 let error = failure.map(|failure| Error { verb: "", object: "".into(), failure });
                 ready(error.map_or(Ok(()), Err))
             };
 
-            let result = retry_on_conflict(write).now_or_never().unwrap();
+            let result = retry_on_conflict(5, write).now_or_never().unwrap();
 
             assert_eq!(result.map_err(|error| error.failure), outcome);
             assert_eq!(seen.take(), [false, true, true, true, true][..attempts]);

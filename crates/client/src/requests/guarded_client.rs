@@ -44,17 +44,22 @@ impl GuardedClient {
         }
     }
 
-    /// A writer that waits this long for each answer, and then fails with this advice.
+    /// A client that waits this long for each answer, and then fails with this advice.
     pub fn with_deadline(self, deadline: Duration, advice: &'static str) -> Self {
         Self { deadline, advice, ..self }
     }
 
-    /// A writer whose writes pass admission and validation, and are not stored.
+    /// A client whose writes pass admission and validation, and are not stored.
     pub fn dry_run(&self) -> Self {
         Self { dry_run: true, ..self.clone() }
     }
 
-    /// A writer whose writes are recorded under another field manager.
+    /// Whether this came from [`Self::dry_run`].
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
+    /// A client whose writes are recorded under another field manager.
     pub fn as_manager(&self, manager: &'static str) -> Self {
         Self { manager, ..self.clone() }
     }

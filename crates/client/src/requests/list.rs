@@ -97,7 +97,7 @@ impl GuardedClient {
     }
 }
 
-pub(super) fn without_managed_fields(mut object: Value) -> Value {
+fn without_managed_fields(mut object: Value) -> Value {
     if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
         metadata.remove("managedFields");
     }

@@ -15,6 +15,7 @@ mod recreate;
 mod scan;
 mod template;
 
+pub use conflict::{MayConflict, retry_on_conflict};
 pub use delete::Removal;
 pub use event::EventSpec;
 pub use guarded_client::GuardedClient;

@@ -100,17 +100,18 @@ impl GuardedClient {
     }
 
     /// Reads the object, and sends the merge patch that `edit` makes of it, if any. After a
-    /// conflict it reads again, so the patch may hold lists that others share.
+    /// conflict it reads again, so the patch may hold lists that others share. Returns what the
+    /// patch stored.
     pub async fn update(
         &self,
         target: &ObjectKey,
-        edit: impl Fn(&Value) -> Option<Value>,
-    ) -> Result<(), Error> {
-        let edit = &edit;
-        retry_on_conflict(|_| async move {
-            let Some(live) = self.get::<Value>(target).await? else { return Ok(()) };
-            let Some(patch) = edit(&live) else { return Ok(()) };
-            self.patch(target, Precondition::as_read(&live), patch).await.map(drop)
+        mut edit: impl FnMut(&Value) -> Option<Value>,
+    ) -> Result<Option<Value>, Error> {
+        const ATTEMPTS: usize = 10;
+        retry_on_conflict(ATTEMPTS, async |_| {
+            let Some(live) = self.get::<Value>(target).await? else { return Ok(None) };
+            let Some(patch) = edit(&live) else { return Ok(None) };
+            self.patch(target, Precondition::as_read(&live), patch).await.map(Some)
         })
         .await
     }
@@ -123,7 +124,7 @@ impl GuardedClient {
         owner: &Owner,
         owned: bool,
     ) -> Result<(), Error> {
-        self.update(target, |live| {
+        let edit = |live: &Value| {
             let before =
                 live["metadata"]["ownerReferences"].as_array().cloned().unwrap_or_default();
             let is_ours = |reference: &Value| reference["uid"] == *owner.uid;
@@ -133,8 +134,8 @@ impl GuardedClient {
             let others = before.into_iter().filter(|reference| !is_ours(reference));
             let after: Vec<_> = others.chain(owned.then(|| json!(owner.reference()))).collect();
             Some(json!({"metadata": {"ownerReferences": after}}))
-        })
-        .await
+        };
+        self.update(target, edit).await.map(drop)
     }
 
     async fn merge(&self, target: &ObjectKey, patch: Value) -> Result<Value, Error> {

@@ -25,8 +25,8 @@ pub struct Extent<'a> {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Item {
-    pub(super) metadata: Meta,
+struct Item {
+    metadata: Meta,
 }
 
 impl GuardedClient {
@@ -68,6 +68,11 @@ impl GuardedClient {
         gaps
     }
 
+    /// Reads one object's metadata, if it exists.
+    pub async fn metadata(&self, target: &ObjectKey) -> Result<Option<Meta>, Error> {
+        Ok(self.get::<Item>(target).await?.map(|it| it.metadata))
+    }
+
     /// A CRD that was deleted since discovery took its objects along.
     async fn is_gone(&self, kind: &Kind, error: &Error) -> bool {
         error.failure == Failure::Missing
@@ -79,11 +84,11 @@ impl GuardedClient {
         kind: &'k Kind,
         list: ObjectKey,
     ) -> impl Stream<Item = (&'k Kind, Result<Page<Item>, Error>)> + Send + use<'k> {
-        let writer = self.clone();
+        let client = self.clone();
         let fetch = move |params: ListParams| {
-            let (writer, request) = (writer.clone(), list.requests().list(&params));
+            let (client, request) = (client.clone(), list.requests().list(&params));
             let request = accepting(METADATA, request);
-            async move { writer.send("list", &kind.qualified_plural(), request).await }
+            async move { client.send("list", &kind.qualified_plural(), request).await }
         };
         pages(ListParams::default(), fetch).map(move |page| (kind, page))
     }

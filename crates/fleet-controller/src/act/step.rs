@@ -167,7 +167,7 @@ impl Actor<'_> {
         // A Lost claim can name a volume that is now another claim's.
         let if_ours =
             |live: &Value| (live["spec"]["claimRef"]["uid"] == claim.uid).then(|| patch.clone());
-        self.client.update(&ObjectKey::global::<PersistentVolume>(volume), if_ours).await
+        self.client.update(&ObjectKey::global::<PersistentVolume>(volume), if_ours).await.map(drop)
     }
 
     async fn annotate_claim(

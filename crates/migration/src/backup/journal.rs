@@ -2,15 +2,15 @@
 
 use std::{
     cell::{OnceCell, RefCell},
-    fs::File,
+    fs::{File, OpenOptions},
     io::{self, BufRead, BufReader, Write},
+    os::unix::fs::OpenOptionsExt,
     path::PathBuf,
 };
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{at, private};
 use crate::{
     Error,
     json_lines::{LineIndex, damaged},
@@ -45,7 +45,11 @@ impl Journal {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(LineIndex::default()),
             opened => opened.and_then(index_of),
         };
-        Ok(Self { index: index.map_err(at(&path))?.into(), path, appender: OnceCell::new() })
+        Ok(Self {
+            index: index.map_err(Error::backup(&path))?.into(),
+            path,
+            appender: OnceCell::new(),
+        })
     }
 
     pub(crate) fn record(&self, rewrite: &Rewrite) -> Result<(), Error> {
@@ -56,7 +60,7 @@ impl Journal {
             self.index.borrow_mut().push(rewrite.before.uid(), start..start + line.len() as u64);
             file.sync_data()
         };
-        append().map_err(at(&self.path))
+        append().map_err(Error::backup(&self.path))
     }
 
     fn appender(&self) -> io::Result<&File> {
@@ -92,7 +96,7 @@ impl Journal {
 
     fn read(&self, line: usize) -> Result<Rewrite, Error> {
         let read = File::open(&self.path).and_then(|file| self.index.borrow().read(&file, line));
-        read.map_err(at(&self.path))
+        read.map_err(Error::backup(&self.path))
     }
 }
 
@@ -110,6 +114,12 @@ fn index_of(file: File) -> io::Result<LineIndex> {
         start = end + 1;
     }
     Ok(index)
+}
+
+pub(super) fn private() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.create(true).mode(0o600);
+    options
 }
 
 #[cfg(test)]

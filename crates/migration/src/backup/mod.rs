@@ -11,15 +11,16 @@
 mod journal;
 
 use std::{
-    fs::{self, DirBuilder, File, OpenOptions},
+    fs::{self, DirBuilder, File},
     io::{self, BufWriter, Write},
-    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    os::unix::fs::DirBuilderExt,
     path::{Path, PathBuf},
 };
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::journal::private;
 pub(crate) use self::journal::{Journal, Rewrite};
 use crate::{Error, json_lines::damaged, rules::HeldControllers, snapshot::Snapshot};
 
@@ -37,25 +38,19 @@ pub(crate) struct Index {
     /// The controllers that the upgrade held, which a restore holds too.
     #[serde(default)]
     pub(crate) hold: HeldControllers,
+    /// The upgrade has begun to roll back. A kill can keep it from moving the backup aside.
+    #[serde(default, rename = "rollingBack", skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_rolling_back: bool,
+}
+
+impl Index {
+    pub(crate) fn new(old: Value, new: Value, hold: HeldControllers) -> Self {
+        Self { format: FORMAT, old, new, hold, is_rolling_back: false }
+    }
 }
 
 pub(crate) struct Backup {
     folder: PathBuf,
-}
-
-fn at(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |cause| Error::Backup { path: path.into(), cause }
-}
-
-/// A run may be taken up from another folder, so the CRD's annotation needs the whole path.
-pub(crate) fn absolute(root: &Path) -> Result<PathBuf, Error> {
-    std::path::absolute(root).map_err(at(root))
-}
-
-impl Index {
-    pub(crate) fn new(old: &Value, new: &Value, hold: &HeldControllers) -> Self {
-        Self { format: FORMAT, old: old.clone(), new: new.clone(), hold: hold.clone() }
-    }
 }
 
 impl Backup {
@@ -67,7 +62,7 @@ impl Backup {
     pub(crate) fn all_in(root: &Path) -> Result<Vec<Self>, Error> {
         let entries = fs::read_dir(root).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let mut folders: Vec<_> =
-            entries.map_err(at(root))?.iter().map(fs::DirEntry::path).collect();
+            entries.map_err(Error::backup(root))?.iter().map(fs::DirEntry::path).collect();
         folders.retain(|folder| folder.join(INDEX).exists());
         folders.sort();
         Ok(folders.into_iter().map(|folder| Self { folder }).collect())
@@ -77,14 +72,22 @@ impl Backup {
         let path = self.folder.join(INDEX);
         let text = match fs::read(&path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            read => read.map_err(at(&path))?,
+            read => read.map_err(Error::backup(&path))?,
         };
-        let damaged = |error: serde_json::Error| at(&path)(damaged(error.line(), &error));
+        let damaged =
+            |error: serde_json::Error| Error::backup(&path)(damaged(error.line(), &error));
         let index: Value = serde_json::from_slice(&text).map_err(damaged)?;
         if index["format"] != FORMAT {
-            return Err(at(&path)(io::Error::other("a later fleetwright wrote it; use that one")));
+            return Err(Error::backup(&path)(io::Error::other(
+                "a later fleetwright wrote it; use that one",
+            )));
         }
         serde_json::from_value(index).map(Some).map_err(damaged)
+    }
+
+    /// The index of a backup that is known to be complete.
+    pub(crate) fn whole_index(&self) -> Result<Index, Error> {
+        self.index()?.ok_or_else(|| Error::Input("the backup is gone".into()))
     }
 
     pub(crate) fn save(&self, index: &Index, objects: &Snapshot) -> Result<(), Error> {
@@ -102,7 +105,7 @@ impl Backup {
     pub(crate) fn move_into(&self, root: &Path) -> Result<(), Error> {
         create_private(root)?;
         let moved = root.join(self.folder.file_name().unwrap_or_default());
-        fs::rename(&self.folder, &moved).map_err(at(&moved))
+        fs::rename(&self.folder, &moved).map_err(Error::backup(&moved))
     }
 
     /// The file is either whole and on disk, or as it was.
@@ -119,7 +122,7 @@ impl Backup {
             fs::rename(&draft, &path)?;
             File::open(&self.folder)?.sync_all()
         };
-        write().map_err(at(&path))
+        write().map_err(Error::backup(&path))
     }
 
     pub(crate) fn upgrade_journal(&self) -> Result<Journal, Error> {
@@ -132,11 +135,10 @@ impl Backup {
 }
 
 fn create_private(folder: &Path) -> Result<(), Error> {
-    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(at(folder))
+    DirBuilder::new().recursive(true).mode(0o700).create(folder).map_err(Error::backup(folder))
 }
 
-fn private() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.create(true).mode(0o600);
-    options
+/// Where the backups in `root` go after a rollback.
+pub(crate) fn aside(root: &Path) -> PathBuf {
+    root.join(format!("rolled-back-{}", jiff::Timestamp::now().as_millisecond()))
 }

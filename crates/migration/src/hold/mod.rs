@@ -1,7 +1,6 @@
 //! Keeps controllers at zero replicas while their objects change shape.
 
-mod forsaken;
-mod managers;
+mod orphaned;
 mod record;
 
 use std::{
@@ -9,44 +8,38 @@ use std::{
     time::{Duration, Instant},
 };
 
-use fleetwright_api_types::DeploymentRef;
+use fleetwright_api_types::{DeploymentRef, MigrationSpec, keys};
 use fleetwright_client::GuardedClient;
-use fleetwright_ownership::{Failure, ObjectKey, Precondition};
+use fleetwright_ownership::{Failure, ObjectKey};
 use jiff::Timestamp;
 use k8s_openapi::{
     api::{apps::v1::Deployment, core::v1::Pod},
     apimachinery::pkg::apis::meta::v1::LabelSelector,
 };
 use kube::core::Selector;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-pub use self::forsaken::{holding_accounts, release_forsaken};
 use self::record::{Holder, Record, is_stored, releasing, replicas, taking};
-use crate::{Error, object::Object};
+pub use self::{
+    orphaned::{holding_accounts, release_orphaned},
+    record::Caller,
+};
+use crate::{Error, object::Object, rules::HeldControllers};
 
 const POLL: Duration = Duration::from_millis(250);
-/// How often one write is tried against other writers.
-const ATTEMPTS: usize = 10;
 /// How long a command waits for an API server that fails a release. The operator never gives up.
 const RELEASE_PATIENCE: Duration = Duration::from_secs(30);
 const BETWEEN_RELEASES: Duration = Duration::from_secs(1);
 
-/// Who runs a Migration.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Caller {
-    /// It goes on with a hold that it took before a restart, to the same deadline.
-    Operator,
-    /// Each run is a new decision of a person, and takes the hold anew.
-    Command,
-}
-
-pub(crate) struct Hold {
-    writer: GuardedClient,
-    caller: Caller,
-    name: String,
-    account: Option<String>,
-    deployments: Vec<ObjectKey>,
+/// One hold on the controllers that a Migration names.
+pub struct Hold {
+    client: GuardedClient,
+    pub(crate) caller: Caller,
+    pub(crate) name: String,
+    /// The service account that the operator acts as, so that a later one can end the hold.
+    pub(crate) account: Option<String>,
+    pub(crate) deployments: Vec<ObjectKey>,
     timeout: fleetwright_api_types::Duration,
     /// Those that are known to carry this hold.
     held: RefCell<Vec<ObjectKey>>,
@@ -58,39 +51,34 @@ pub(crate) struct Hold {
 
 impl Hold {
     pub(crate) fn new(
-        writer: GuardedClient,
+        client: GuardedClient,
         caller: Caller,
         name: &str,
-        deployments: &[DeploymentRef],
-        timeout: fleetwright_api_types::Duration,
+        of: &HeldControllers,
     ) -> Self {
+        let key = |it: &DeploymentRef| ObjectKey::of::<Deployment>(&it.namespace, &it.name);
+        let (name, deployments) = (name.into(), of.deployments.iter().map(key).collect());
+        let timeout = of.timeout.unwrap_or(MigrationSpec::DEFAULT_HOLD_TIMEOUT);
+        let (account, held, until, engaged, interrupted) = Default::default();
         Self {
-            writer,
+            client,
             caller,
-            name: name.into(),
-            account: None,
-            deployments: deployments
-                .iter()
-                .map(|it| ObjectKey::of::<Deployment>(&it.namespace, &it.name))
-                .collect(),
+            name,
+            account,
+            deployments,
             timeout,
-            held: RefCell::default(),
-            until: Cell::default(),
-            engaged: Cell::default(),
-            interrupted: Cell::default(),
+            held,
+            until,
+            engaged,
+            interrupted,
         }
-    }
-
-    /// Names the service account that the operator acts as, so that a later one can end the hold.
-    pub(crate) fn taken_as(self, account: Option<String>) -> Self {
-        Self { account: account.filter(|_| self.caller == Caller::Operator), ..self }
     }
 
     /// Fails if one cannot be held, as a dry run shows. A misspelt name would hold nothing.
     pub(crate) async fn read_all(&self) -> Result<(), Error> {
-        let (dry_run, holder) = (self.writer.dry_run(), self.holder());
+        let (dry_run, holder) = (self.client.dry_run(), self.holder());
         for address in &self.deployments {
-            if self.writer.get::<Value>(address).await?.is_none() {
+            if self.client.get::<Value>(address).await?.is_none() {
                 return Err(Error::Input(format!(
                     "spec.holdControllers: there is no {}. Correct the name, or take it off the list",
                     describe(address)
@@ -111,10 +99,9 @@ impl Hold {
     pub(crate) async fn resume(&self) -> Result<(), Error> {
         if self.caller == Caller::Operator && self.until.get().is_none() {
             for address in &self.deployments {
-                let live: Option<Value> = self.writer.get(address).await?;
-                if let Some(holder) =
-                    live.and_then(|it| Record::on(&it)?.holders.remove(&self.name))
-                {
+                let live: Option<Value> = self.client.get(address).await?;
+                let record = live.and_then(|it| it.record::<Record>(keys::HELD));
+                if let Some(holder) = record.and_then(|mut it| it.holders.remove(&self.name)) {
                     self.until.set(Some(holder.until));
                     self.held.borrow_mut().push(address.clone());
                 }
@@ -135,7 +122,7 @@ impl Hold {
         self.until.set(Some(holder.until));
         for address in &self.deployments {
             if !self.held.borrow().contains(address) {
-                write(&self.writer, address, |live| taking(live, &self.name, &holder)).await?;
+                write(&self.client, address, |live| taking(live, &self.name, &holder)).await?;
                 self.held.borrow_mut().push(address.clone());
             }
         }
@@ -151,11 +138,11 @@ impl Hold {
 
     /// A Deployment's status leaves out Pods that are stopping, and those can still write.
     async fn is_running(&self, address: &ObjectKey) -> Result<bool, Error> {
-        let Some(live) = self.writer.get::<Value>(address).await? else { return Ok(false) };
+        let Some(live) = self.client.get::<Value>(address).await? else { return Ok(false) };
         let selector = LabelSelector::deserialize(&live["spec"]["selector"]).unwrap_or_default();
         let selector = Selector::try_from(selector).unwrap_or_default().to_string();
         let pods = ObjectKey::of::<Pod>(live.namespace().unwrap_or_default(), "");
-        let pods: Vec<Value> = self.writer.list(&pods, &selector).await?;
+        let pods: Vec<Value> = self.client.list(&pods, &selector).await?;
         let prefix = format!("{}-", live.name());
         let is_own = |pod: &&Value| {
             pod.owners().iter().any(|it| it.kind == "ReplicaSet" && it.name.starts_with(&prefix))
@@ -181,7 +168,7 @@ impl Hold {
         }
         let held = self.held.borrow().clone();
         for address in &held {
-            if self.writer.get::<Value>(address).await?.is_some_and(|live| replicas(&live) > 0) {
+            if self.client.get::<Value>(address).await?.is_some_and(|live| replicas(&live) > 0) {
                 return Err(Error::HoldBroken(format!(
                     "something scaled {} back up while it was held. Nothing more is written. \
                      Suspend what manages its replicas, such as a GitOps tool",
@@ -192,24 +179,27 @@ impl Hold {
         Ok(())
     }
 
-    pub(crate) fn left(&self) -> Option<Duration> {
+    /// How much longer controllers may be held, if any are.
+    pub fn left(&self) -> Option<Duration> {
         let left = Timestamp::now().duration_until(self.until.get()?);
         Some(left.try_into().unwrap_or_default())
     }
 
-    pub(crate) fn interrupt(&self) {
+    /// Makes the pass in progress, and any later one, end before its next object.
+    pub fn interrupt(&self) {
         self.interrupted.set(true);
     }
 
-    /// After a failure, [`Self::left`] still says that controllers may be held.
-    pub(crate) async fn release(&self) -> Result<(), Error> {
+    /// Gives the controllers their replica counts back, also those that a killed run held. After a
+    /// failure, [`Self::left`] still says that controllers may be held.
+    pub async fn release(&self) -> Result<(), Error> {
         self.engaged.set(false);
         self.held.take();
-        let (started, insists) =
+        let (started, retries) =
             (Instant::now(), self.caller == Caller::Command && self.left().is_some());
         while let Err(error) = self.restore(|_| true).await {
             let may_pass = matches!(&error, Error::Request(it) if matches!(it.failure, Failure::Unavailable(_) | Failure::Stale));
-            if !insists || !may_pass || started.elapsed() > RELEASE_PATIENCE {
+            if !retries || !may_pass || started.elapsed() > RELEASE_PATIENCE {
                 return Err(error);
             }
             tokio::time::sleep(BETWEEN_RELEASES).await;
@@ -218,7 +208,8 @@ impl Hold {
         Ok(())
     }
 
-    pub(crate) async fn release_leftover(&self) -> Result<(), Error> {
+    /// Like [`Self::release`], for a run that cannot start: it ends only a hold of the same caller.
+    pub async fn release_leftover(&self) -> Result<(), Error> {
         self.restore(|holder| holder.caller == self.caller).await
     }
 
@@ -227,7 +218,7 @@ impl Hold {
         let mut result = Ok(());
         for address in &self.deployments {
             let own = |name: &str, it: &Holder| name == self.name && goes(it);
-            result = result.and(end(&self.writer, address, own).await);
+            result = result.and(end(&self.client, address, own).await);
         }
         result
     }
@@ -235,13 +226,13 @@ impl Hold {
 
 /// Takes the holders that `goes` picks off one Deployment.
 async fn end(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     address: &ObjectKey,
     goes: impl Fn(&str, &Holder) -> bool,
 ) -> Result<(), Error> {
     let release = |live: &Value| releasing(live, &goes);
-    if write(writer, address, release).await? {
-        write(writer, address, release).await?;
+    if write(client, address, release).await? {
+        write(client, address, release).await?;
     }
     Ok(())
 }
@@ -249,27 +240,20 @@ async fn end(
 /// Sends the patch that `edit` makes of the Deployment, and reads it back. Returns whether there
 /// was one.
 async fn write(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     address: &ObjectKey,
     edit: impl Fn(&Value) -> Option<Value>,
 ) -> Result<bool, Error> {
-    let mut attempt = 1;
-    while let Some(live) = writer.get::<Value>(address).await? {
-        let Some(patch) = edit(&live) else { break };
-        match writer.patch(address, Precondition::as_read(&live), patch.clone()).await {
-            Err(error) if error.failure == Failure::Stale && attempt < ATTEMPTS => attempt += 1,
-            Err(error) => return Err(error.into()),
-            Ok(stored) if is_stored(&patch, &stored) => return Ok(true),
-            Ok(_) => {
-                return Err(Error::refused(format!(
-                    "admission changes the replicas or the record of the hold that are written to \
-                     {}. Make the mutating webhook or policy leave them alone",
-                    describe(address)
-                )));
-            }
-        }
+    let mut sent = Value::Null;
+    let edit = |live: &Value| edit(live).inspect(|patch| sent = patch.clone());
+    match client.update(address, edit).await? {
+        Some(stored) if !is_stored(&sent, &stored) => Err(Error::refused(format!(
+            "admission changes the replicas or the record of the hold that are written to {}. Make \
+             the mutating webhook or policy leave them alone",
+            describe(address)
+        ))),
+        stored => Ok(stored.is_some()),
     }
-    Ok(false)
 }
 
 fn describe(address: &ObjectKey) -> String {

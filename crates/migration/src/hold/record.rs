@@ -5,21 +5,35 @@
 use std::collections::BTreeMap;
 
 use fleetwright_api_types::keys;
+use fleetwright_ownership::MANAGER;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Caller, managers};
-use crate::object::{MAPS, Object};
+use crate::{
+    managed_fields::ManagedFields,
+    object::{MAPS, Object},
+};
+
+const REPLICAS: &[&str] = &["spec", "replicas"];
+
+/// Who runs a Migration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Caller {
+    /// It goes on with a hold that it took before a restart, to the same deadline.
+    Operator,
+    /// Each run is a new decision of a person, and takes the hold anew.
+    Command,
+}
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(super) struct Record {
     replicas: i64,
     /// By the name of the Migration. The last to let go restores the count.
     pub(super) holders: BTreeMap<String, Holder>,
-    /// The entries of `managedFields` that had the count, without their fields.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    managers: Vec<Value>,
+    /// The entries of `managedFields` that had the count. Their fields are not read.
+    #[serde(default, skip_serializing_if = "ManagedFields::is_empty")]
+    managers: ManagedFields,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,24 +45,19 @@ pub(super) struct Holder {
     pub(super) account: Option<String>,
 }
 
-impl Record {
-    pub(super) fn on(deployment: &Value) -> Option<Self> {
-        serde_json::from_str(deployment.annotation(keys::HELD)?).ok()
-    }
-}
-
 pub(super) fn replicas(deployment: &Value) -> i64 {
     deployment["spec"]["replicas"].as_i64().unwrap_or(1)
 }
 
 pub(super) fn taking(deployment: &Value, name: &str, holder: &Holder) -> Option<Value> {
-    let (mut record, running) = (Record::on(deployment).unwrap_or_default(), replicas(deployment));
+    let (mut record, running) =
+        (deployment.record::<Record>(keys::HELD).unwrap_or_default(), replicas(deployment));
     let earlier = record.holders.insert(name.into(), holder.clone());
     if running > 0 {
         record.replicas = running;
-        let managers = managers::of_replicas(deployment);
+        let managers = ManagedFields::of(deployment).owners_of(REPLICAS, |it| it != MANAGER);
         if !managers.is_empty() {
-            record.managers = managers;
+            record.managers = managers.owning_only(REPLICAS);
         }
     }
     (running > 0 || earlier.as_ref() != Some(holder)).then(|| patch(Some(&record), 0))
@@ -60,15 +69,16 @@ pub(super) fn taking(deployment: &Value, name: &str, holder: &Holder) -> Option<
 /// conflict. So one patch restores the count, and the next restores its managers and removes
 /// the record.
 pub(super) fn releasing(deployment: &Value, goes: impl Fn(&str, &Holder) -> bool) -> Option<Value> {
-    let (mut record, running) = (Record::on(deployment)?, replicas(deployment));
+    let (mut record, running) = (deployment.record::<Record>(keys::HELD)?, replicas(deployment));
     let before = record.holders.len();
     record.holders.retain(|name, holder| !goes(name, holder));
     match record.holders.len() {
         0 if running == 0 && record.replicas > 0 => Some(patch(Some(&record), record.replicas)),
         0 => {
-            let mut last = patch(None, running);
-            if let Some(entries) = managers::with_replicas_returned(deployment, &record.managers) {
-                last["metadata"]["managedFields"] = entries;
+            let (mut last, owners) = (patch(None, running), ManagedFields::of(deployment));
+            if !owners.owners_of(REPLICAS, |it| it == MANAGER).is_empty() {
+                let returned = owners.release(MANAGER, &record.managers.owning_only(REPLICAS));
+                last["metadata"]["managedFields"] = returned.to_value();
             }
             Some(last)
         }
@@ -113,6 +123,30 @@ mod tests {
             replicas(&deployment)
         };
         story.split(' ').map(step).collect()
+    }
+
+    /// Such a record has no fields in its entries.
+    #[test]
+    fn the_count_goes_back_to_the_manager_that_an_earlier_release_recorded() {
+        let scaler = json!({"manager": "hpa", "operation": "Update", "apiVersion": "apps/v1", "subresource": "scale"});
+        let record = json!({"replicas": 3, "holders": {}, "managers": [scaler]}).to_string();
+        let entry = |mut owner: Value, field: &str| {
+            owner["fieldsType"] = json!("FieldsV1");
+            owner["fieldsV1"] = json!({"f:spec": {field: {}}});
+            owner
+        };
+        let owner =
+            |manager| json!({"manager": manager, "operation": "Update", "apiVersion": "apps/v1"});
+        let helm = entry(owner("helm"), "f:template");
+        let entries = json!([helm, entry(owner(MANAGER), "f:replicas")]);
+        let metadata = json!({"annotations": {keys::HELD: record}, "managedFields": entries});
+
+        let last = releasing(&json!({"metadata": metadata, "spec": {"replicas": 3}}), |_, _| true);
+
+        assert_eq!(
+            last.unwrap()["metadata"]["managedFields"],
+            json!([helm, entry(scaler, "f:replicas")])
+        );
     }
 
     #[test]

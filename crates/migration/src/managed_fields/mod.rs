@@ -42,6 +42,10 @@ impl Entry {
             && (self.operation == "Apply" || self.api_version == other.api_version)
     }
 
+    fn owns(&self, path: &[&str]) -> bool {
+        path.iter().try_fold(&self.fields_v1, |set, name| set.0.get(&format!("f:{name}"))).is_some()
+    }
+
     fn with(&self, fields_v1: FieldSet) -> Self {
         Self { fields_v1, ..self.clone() }
     }
@@ -82,14 +86,25 @@ impl ManagedFields {
         self.0.iter().filter(|it| Some(&it.time) == latest).map(|it| &*it.manager).collect()
     }
 
+    /// The entries that have anything at `path`, of the managers that `pick` likes.
+    pub(crate) fn owners_of(&self, path: &[&str], pick: impl Fn(&str) -> bool) -> Self {
+        Self(self.0.iter().filter(|it| it.owns(path) && pick(&it.manager)).cloned().collect())
+    }
+
+    /// The same entries, each with the field at `path` and no other.
+    pub(crate) fn owning_only(&self, path: &[&str]) -> Self {
+        let nest = |below, name| FieldSet([(format!("f:{name}"), below)].into());
+        let field = path.iter().rfold(FieldSet::default(), nest);
+        self.0
+            .iter()
+            .map(|it| Entry { fields_type: "FieldsV1".into(), ..it.with(field.clone()) })
+            .collect()
+    }
+
     /// Whether `one` has an owner, and none of its owners has anything at `other`.
     pub(crate) fn are_owned_apart(&self, one: &[&str], other: &[&str]) -> bool {
-        let owns = |entry: &Entry, path: &[&str]| {
-            let mut names = path.iter();
-            names.try_fold(&entry.fields_v1, |set, name| set.0.get(&format!("f:{name}"))).is_some()
-        };
-        let mut owners = self.0.iter().filter(|entry| owns(entry, one)).peekable();
-        owners.peek().is_some() && owners.all(|entry| !owns(entry, other))
+        let mut owners = self.0.iter().filter(|entry| entry.owns(one)).peekable();
+        owners.peek().is_some() && owners.all(|entry| !entry.owns(other))
     }
 
     /// Gives `api_version` to each entry whose own version does not stay. Server-side apply fails

@@ -1,6 +1,9 @@
 //! Finds the children of all pairs in one scan.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 use fleetwright_api_types::{keys, text::some_of};
 use fleetwright_client::Extent;
@@ -9,11 +12,15 @@ use futures::future::try_join_all;
 use serde_json::Value;
 
 use super::{
-    ends::End,
-    pass::{Pair, Pass},
+    kinds::lists_of,
+    pair::Pair,
+    pass::Pass,
     problem::{Fault, Reason},
 };
-use crate::{Error, object::Object};
+use crate::{
+    Caller, Error,
+    object::{Object, items},
+};
 
 pub(super) struct Child {
     pub(super) address: ObjectKey,
@@ -23,7 +30,8 @@ pub(super) struct Child {
 /// What names a source or a target as its owner, by that owner's UID.
 #[derive(Default)]
 pub(super) struct ChildIndex {
-    children: HashMap<String, Vec<Child>>,
+    /// A child that names both is kept once.
+    children: HashMap<String, Vec<Rc<Child>>>,
     /// The StatefulSets that would give it to each new claim.
     templates: HashMap<String, Vec<String>>,
     /// Whether every kind was searched.
@@ -31,7 +39,7 @@ pub(super) struct ChildIndex {
 }
 
 impl ChildIndex {
-    pub(super) fn children_of(&self, uid: &str) -> &[Child] {
+    pub(super) fn children_of(&self, uid: &str) -> &[Rc<Child>] {
         self.children.get(uid).map_or(&[], Vec::as_slice)
     }
 
@@ -42,10 +50,9 @@ impl ChildIndex {
 
     /// Fails if any child still names `owner`.
     pub(super) fn check_childless(&self, owner: &Value) -> Result<(), Fault> {
-        let children @ [_, ..] = self.children_of(owner.uid()) else { return Ok(()) };
-        let left = some_of(children.iter().map(|child| &child.address));
-        let kind = owner["kind"].as_str().unwrap_or_default();
-        Err(Fault::new(Reason::ChildLeft, format!("the {kind} still owns {left}")))
+        let left = Vec::from_iter(self.children_of(owner.uid()).iter().map(|it| &it.address));
+        let why = |left| format!("the {} still owns {left}", owner.kind());
+        Fault::unless_empty(Reason::ChildLeft, &left, why)
     }
 
     /// Fails if claims that are made later would be collected with `owner`.
@@ -56,43 +63,54 @@ impl ChildIndex {
              each new claim would be collected. Delete the StatefulSet with --cascade=orphan, and \
              create it again without that reference",
             some_of(sets),
-            owner["kind"].as_str().unwrap_or_default(),
+            owner.kind(),
         );
         Err(Fault::new(Reason::EmbeddedOwner, why))
     }
 }
 
 impl Pass<'_> {
+    /// No move can be completed while a kind cannot be searched. A command then begins none. The
+    /// operator does what it can, because it stays to do the rest.
+    pub(super) fn may_begin(&self, child_index: &ChildIndex) -> bool {
+        child_index.is_whole || self.run.hold.caller == Caller::Operator
+    }
+
     pub(super) async fn child_index(&self, pairs: &[Pair]) -> Result<ChildIndex, Error> {
         let mut child_index = ChildIndex { is_whole: true, ..ChildIndex::default() };
         if pairs.is_empty() {
             return Ok(child_index);
         }
         self.begin("searching every kind for children");
-        let (writer, spec) = (&self.writer, &self.run.spec);
+        let (client, spec) = (&self.client, &self.run.spec);
         let owners = pairs.iter().flat_map(|pair| pair.target.iter().chain([&pair.source]));
         let owners: HashSet<_> = owners.map(Object::uid).collect();
         let extent = Extent { namespaces: spec.namespaces(), ignored_groups: spec.ignore_groups() };
-        let catalog = writer.catalog().await?;
+        let catalog = client.catalog().await?;
         let mut stateful_sets = None;
-        let gaps = writer.scan(&catalog, extent, |kind, mut meta| {
+        let gaps = client.scan(&catalog, extent, |kind, mut meta| {
             if (&*kind.resource.group, &*kind.resource.kind) == ("apps", "StatefulSet") {
                 stateful_sets = Some(kind);
             }
+            let named = meta.owner_references.iter().filter_map(|it| owners.get(it.uid.as_str()));
+            let named: HashSet<_> = named.collect();
+            if named.is_empty() {
+                return;
+            }
             meta.labels.retain(|key, _| key == keys::CONTROLLED_BY);
             meta.annotations.clear();
-            let named = meta.owner_references.iter().map(|owner| owner.uid.as_str());
-            for owner in named.filter(|uid| owners.contains(uid)).collect::<HashSet<_>>() {
-                let address = kind.target(meta.namespace.as_deref(), &meta.name);
-                let child = Child { address, meta: meta.clone() };
-                child_index.children.entry(owner.into()).or_default().push(child);
+            let address = kind.target(meta.namespace.as_deref(), &meta.name);
+            // A clone has no spare capacity.
+            let child = Rc::new(Child { address, meta: meta.clone() });
+            for owner in named {
+                child_index.children.entry((*owner).into()).or_default().push(child.clone());
             }
         });
         let gaps = gaps.await;
         child_index.is_whole = gaps.is_empty();
         self.note_gaps(gaps);
         if let Some(kind) = stateful_sets {
-            child_index.templates = self.templates(&End::lists_of(kind, spec.namespaces())).await?;
+            child_index.templates = self.templates(&lists_of(kind, spec.namespaces())).await?;
         }
         for children in child_index.children.values_mut() {
             children.sort_by_cached_key(|child| child.address.to_string());
@@ -116,15 +134,11 @@ impl Pass<'_> {
 
     /// Claim templates are not in the metadata, so StatefulSets are the one kind that is read whole.
     async fn templates(&self, lists: &[ObjectKey]) -> Result<HashMap<String, Vec<String>>, Error> {
-        let sets = try_join_all(lists.iter().map(|list| {
-            self.writer.list_with(list, |set| {
-                let templates =
-                    set["spec"]["volumeClaimTemplates"].as_array().into_iter().flatten();
-                let owners: HashSet<_> =
-                    templates.flat_map(Object::owners).map(|it| it.uid).collect();
-                (set.name().to_owned(), owners)
-            })
-        }));
+        let owners = |set: Value| {
+            let owners = items(&set["spec"]["volumeClaimTemplates"]).flat_map(Object::owners);
+            (set.name().to_owned(), owners.map(|it| it.uid).collect::<HashSet<_>>())
+        };
+        let sets = try_join_all(lists.iter().map(|list| self.client.list_with(list, owners)));
         let mut found = HashMap::<_, Vec<_>>::new();
         for (name, owners) in sets.await?.into_iter().flatten() {
             owners.into_iter().for_each(|uid| found.entry(uid).or_default().push(name.clone()));

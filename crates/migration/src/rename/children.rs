@@ -1,14 +1,17 @@
 //! Gives children to their new owner, in two writes each.
 
+use std::rc::Rc;
+
 use fleetwright_api_types::text::some_of;
-use fleetwright_ownership::{Failure, Meta, Precondition};
-use serde::Deserialize;
-use serde_json::Value;
+use fleetwright_client::retry_on_conflict;
+use fleetwright_ownership::{Failure, Precondition};
 
 use super::{
     child_index::{Child, ChildIndex},
-    pass::{ATTEMPTS, Pair, Pass},
+    pair::Pair,
+    pass::{ATTEMPTS, Pass},
     problem::{Fault, Reason},
+    run::Written,
     transfer::{Owners, Side, Stage, Transfer},
 };
 use crate::{Error, object::Object};
@@ -17,16 +20,6 @@ use crate::{Error, object::Object};
 const ROUNDS: usize = 5;
 /// How many children move on one look at their new owner and at the hold.
 const BATCH: usize = 16;
-
-/// A write that this run has made to a child, by the UIDs of the child and its two owners.
-#[derive(PartialEq, Eq, Hash)]
-pub(super) struct Written([String; 3], Stage);
-
-impl Written {
-    fn new(child: &Child, transfer: &Transfer, stage: Stage) -> Self {
-        Self([&child.meta.uid, &transfer.from, &transfer.to.uid].map(String::clone), stage)
-    }
-}
 
 impl Pass<'_> {
     /// Makes children name both owners until a scan finds none that does not, and returns that scan.
@@ -47,6 +40,8 @@ impl Pass<'_> {
             let share =
                 async |pair: &mut Pair| self.advance(pair, &child_index, Stage::Shared).await;
             self.each("moving children", pairs, has_work, share).await?;
+            // Two scans at once would take twice the memory.
+            drop(child_index);
             child_index = self.child_index(pairs).await?;
         }
         Ok(child_index)
@@ -103,24 +98,23 @@ impl Pass<'_> {
         child_index: &'c ChildIndex,
         transfer: &Transfer,
         stage: Stage,
-    ) -> Vec<&'c Child> {
+    ) -> Vec<&'c Rc<Child>> {
         let old = child_index.children_of(&transfer.from).iter();
         let old = old.filter(|child| !self.is_taken_back(child, transfer));
         if stage == Stage::Shared {
             return old.filter(|child| !transfer.has_reached(&child.meta, stage)).collect();
         }
         // The garbage collector may have taken the old owner off, but never the label.
-        let labelled =
-            child_index.children_of(&transfer.to.uid).iter().filter(|Child { meta, .. }| {
-                meta.owner_references.iter().all(|it| it.uid != transfer.from)
-                    && meta.labels.values().any(|it| *it == transfer.source)
-            });
+        let labelled = child_index.children_of(&transfer.to.uid).iter().filter(|child| {
+            child.meta.owner_references.iter().all(|it| it.uid != transfer.from)
+                && child.meta.labels.values().any(|it| *it == transfer.source)
+        });
         old.chain(labelled).collect()
     }
 
     /// For a child that names the old owner.
     fn is_taken_back(&self, child: &Child, transfer: &Transfer) -> bool {
-        let was = |stage| self.run.written.borrow().contains(&Written::new(child, transfer, stage));
+        let was = |stage| self.run.written.borrow().contains(&written(child, transfer, stage));
         was(Stage::Moved)
             || (was(Stage::Shared) && !transfer.has_reached(&child.meta, Stage::Shared))
     }
@@ -134,7 +128,7 @@ impl Pass<'_> {
     ) -> Result<(), Fault> {
         let Some(transfer) = self.transfer(pair) else { return Ok(()) };
         pair.is_stuck = true;
-        self.protect_both(pair, transfer.side.other()).await?;
+        self.set_finalizers(pair, transfer.side.other(), true).await?;
         let mut result = Ok(());
         for (index, batch) in self.due(child_index, &transfer, stage).chunks(BATCH).enumerate() {
             if index > 0 && self.run.hold.check().await.is_err() {
@@ -143,11 +137,11 @@ impl Pass<'_> {
             }
             self.check_alive(pair, transfer.side).await?;
             for child in batch {
-                let written = self.reparent(child, &transfer, stage).await;
-                if written.is_ok() {
-                    self.run.written.borrow_mut().insert(Written::new(child, &transfer, stage));
+                let moved = self.reparent(child, &transfer, stage).await;
+                if moved.is_ok() {
+                    self.run.written.borrow_mut().insert(written(child, &transfer, stage));
                 }
-                result = result.and(written);
+                result = result.and(moved);
             }
         }
         result?;
@@ -176,39 +170,36 @@ impl Pass<'_> {
         transfer: &Transfer,
         stage: Stage,
     ) -> Result<(), Fault> {
-        let (address, mut live) = (&child.address, child.meta.clone());
-        for _ in 0..ATTEMPTS {
+        let address = &child.address;
+        let write = async |is_retry| {
+            let live = match is_retry {
+                true => self.client.metadata(address).await?,
+                false => Some(child.meta.clone()),
+            };
+            let Some(live) = live else { return Ok(None) };
             let (before, wanted) = (Owners::of(&live), transfer.owners(&live, stage));
             if wanted == before {
-                return Ok(());
+                return Ok(None);
             }
-            let stored =
-                match self.writer.patch(address, live.guard(), wanted.patch_of(&before)).await {
-                    Err(error) if error.failure == Failure::Missing => return Ok(()),
-                    Err(error) if error.failure == Failure::Stale => {
-                        let Some(again) = self.writer.get::<Value>(address).await? else {
-                            return Ok(());
-                        };
-                        live = Meta::deserialize(&again["metadata"])
-                            .map_err(|_| Fault::changed("child"))?;
-                        continue;
-                    }
-                    stored => stored?,
-                };
-            if transfer.is_stored(&wanted, &stored.owners()) {
-                return Ok(());
+            match self.client.patch(address, live.guard(), wanted.patch_of(&before)).await {
+                Err(error) if error.failure == Failure::Missing => Ok(None),
+                stored => stored.map(|stored| Some((stored, before, wanted))),
             }
-            // A child that was left with neither owner would be found by no later scan.
-            self.writer
-                .patch(address, Precondition::as_read(&stored), before.patch_of(&wanted))
-                .await?;
-            let why = format!(
-                "admission changes the owner references that are written to {address}. Make the \
-                 mutating webhook or policy leave them alone"
-            );
-            return Err(Fault::new(Reason::ValueLost, why));
+        };
+        let written = retry_on_conflict(ATTEMPTS, write).await?;
+        let Some((stored, before, wanted)) = written else { return Ok(()) };
+        if transfer.is_stored(&wanted, &stored.owners()) {
+            return Ok(());
         }
-        Err(Fault::changed("child"))
+        // A child that was left with neither owner would be found by no later scan.
+        self.client
+            .patch(address, Precondition::as_read(&stored), before.patch_of(&wanted))
+            .await?;
+        let why = format!(
+            "admission changes the owner references that are written to {address}. Make the \
+             mutating webhook or policy leave them alone"
+        );
+        Err(Fault::new(Reason::ValueLost, why))
     }
 
     /// Why a move is not complete, unless another problem has said so.
@@ -230,8 +221,12 @@ impl Pass<'_> {
             "something gave {} back to the {}. Stop that Kind's controller, then run the command \
              again or edit the Migration's spec",
             some_of(back),
-            old["kind"].as_str().unwrap_or_default(),
+            old.kind(),
         );
         Some(Fault::new(Reason::TakenBack, why))
     }
+}
+
+fn written(child: &Child, transfer: &Transfer, stage: Stage) -> Written {
+    ([&child.meta.uid, &transfer.from, &transfer.to.uid].map(String::clone), stage)
 }

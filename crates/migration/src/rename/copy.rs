@@ -5,15 +5,13 @@ use fleetwright_schema_check::Version;
 use serde_json::{Value, json};
 
 use super::{
-    mark::CONDITION,
     problem::{Fault, Reason},
-    protect::with_finalizer,
-    record::{Origin, digest},
+    record::{CONDITION, Origin, digest},
     transfer::Side,
 };
 use crate::{
-    Credential, FieldRules,
-    object::{MAPS, Object, is_body, retain},
+    Applied, Credential, FieldRules,
+    object::{MAPS, Object, fields, is_body, retain},
     rules::Move,
 };
 
@@ -70,23 +68,16 @@ impl Copy {
             Fault::new(Reason::Invalid, format!("{error}. Correct the source or the field rules"))
         })?;
         if let Some(path) = applied.overwritten.first() {
-            return Err(Fault::new(
-                Reason::ValueLost,
-                format!("a `move` would overwrite {path}. Remove one of the two values"),
-            ));
+            let why = format!("a `move` would overwrite {path}. Remove one of the two values");
+            return Err(Fault::new(Reason::ValueLost, why));
         }
         rules.sweep(&mut object, schema);
         // A digest of a credential could be guessed at, so the generation stands for it.
         let inline = applied.credentials.iter().any(|it| it.value.is_some());
         let edition = inline.then(|| source.meta("generation"));
         let digest = digest(&json!([object.body(), MAPS.map(|map| object.meta(map)), edition]));
-        Ok(Self {
-            object,
-            credentials: applied.credentials,
-            moves: applied.moves,
-            digest,
-            helm: helm_keys(source, rules),
-        })
+        let Applied { credentials, moves, .. } = applied;
+        Ok(Self { object, credentials, moves, digest, helm: helm_keys(source, rules) })
     }
 
     /// What a target must hold, apart from its status and owners.
@@ -99,13 +90,15 @@ impl Copy {
 
     /// A new target, without its record.
     pub(super) fn to_create(&self) -> Value {
-        with_finalizer(&self.with_helm_keys(&self.object), Side::Target, true)
+        let mut new = self.with_helm_keys(&self.object);
+        Side::Target.set_protected(&mut new, true);
+        new
     }
 
     pub(super) fn with_helm_keys(&self, target: &Value) -> Value {
         let mut result = target.clone();
         for map in MAPS {
-            for (key, value) in self.helm.meta(map).as_object().into_iter().flatten() {
+            for (key, value) in fields(self.helm.meta(map)) {
                 if target.meta(map)[key].is_null() {
                     result["metadata"][map][key] = value.clone();
                 }
@@ -137,7 +130,7 @@ impl Copy {
         }
         for (map, copied) in earlier.copied_keys() {
             retain(&mut result, map, |key, _| !copied.iter().any(|it| it == key));
-            for (key, value) in self.object.meta(map).as_object().into_iter().flatten() {
+            for (key, value) in fields(self.object.meta(map)) {
                 result["metadata"][map][key] = value.clone();
             }
         }

@@ -1,49 +1,48 @@
 //! Removes the sources that nothing rests on any more.
 
-use fleetwright_api_types::text::some_of;
-
 use super::{
-    Report,
     child_index::ChildIndex,
-    dry_run::DryRun,
-    pass::{Pair, Pass},
+    pair::{DryRun, Pair},
+    pass::Pass,
     problem::{Fault, Reason},
     protect::foreign_finalizers,
+    report::Report,
     transfer::Side,
 };
-use crate::{Credential, Error, object::Object, rules::path::Path, transition::secrets};
+use crate::{Credential, Error, object::Object, rules::path::Path, secrets};
 
 impl Pass<'_> {
-    pub(super) async fn finish(&self, finalizers: &[String]) -> Result<Report, Error> {
+    pub(super) async fn finish(
+        &self,
+        is_plan: bool,
+        finalizers: &[String],
+    ) -> Result<Report, Error> {
+        let may_go = |it: &str| finalizers.iter().any(|named| named == it);
         let (mut pairs, _) = self.dry_run_targets().await?;
         let child_index = self.child_index(&pairs).await?;
         for pair in pairs.iter_mut().filter(|pair| pair.dry_run.is_some()) {
-            let faults = hindrances(pair, &child_index, finalizers);
-            pair.faults.extend(faults);
+            pair.faults.extend(blockers(pair, &child_index, may_go));
         }
         let can_go =
             |pair: &Pair| pair.dry_run.is_some() && !pair.is_blocked() && child_index.is_whole;
-        let (from, may_go) =
-            (&self.ends.from, |it: &str| finalizers.iter().any(|named| named == it));
         self.each("trying the removals", &mut pairs, can_go, async |pair| {
             self.check_secrets(pair).await?;
-            self.dry_run().remove(from, &mut pair.source.clone(), may_go).await
+            self.dry_run().remove(Side::Source, &mut pair.source.clone(), may_go).await
         })
         .await?;
-        if self.is_plan {
-            return Ok(
-                self.report(&pairs, &child_index, |it| can_go(it).then_some(("finish", None)))
-            );
+        if is_plan {
+            let planned = |it: &Pair| can_go(it).then_some(("finish", None));
+            return Ok(self.plan(&pairs, &child_index, planned));
         }
         self.each("removing sources", &mut pairs, can_go, async |pair| {
             self.check_alive(pair, Side::Target).await?;
-            self.remove(from, &mut pair.source, may_go).await
+            self.remove(Side::Source, &mut pair.source, may_go).await
         })
         .await?;
         let leaving = pairs.iter().filter(|pair| pair.is_marked()).map(|pair| &pair.source);
-        let gone = self.await_removal(from, leaving).await?;
+        let gone = self.await_removal(Side::Source, leaving).await?;
         pairs.retain(|pair| !gone.contains(pair.source.uid()));
-        Ok(Report { removed: gone.len(), ..self.report(&pairs, &child_index, |_| None) })
+        Ok(Report { removed: gone.len(), ..self.report(&pairs, &child_index) })
     }
 
     /// The source may hold the last copy of a credential whose Secret was deleted.
@@ -55,14 +54,14 @@ impl Pass<'_> {
             let is_used = |path: Path| path.get(target) == path.get(&copy.object);
             if Path::parse(&credential.path).is_ok_and(is_used) {
                 let reference = Credential { value: None, create: false, ..credential.clone() };
-                secrets::provide(&self.writer.dry_run(), target, &reference).await?;
+                secrets::provide(&self.client.dry_run(), target, &reference).await?;
             }
         }
         Ok(())
     }
 }
 
-fn hindrances(pair: &Pair, child_index: &ChildIndex, finalizers: &[String]) -> Vec<Fault> {
+fn blockers(pair: &Pair, child_index: &ChildIndex, may_go: impl Fn(&str) -> bool) -> Vec<Fault> {
     let source = &pair.source;
     let not_migrated = |why: &str| Fault::new(Reason::NotMigrated, format!("{why}. Migrate first"));
     let readiness = if !pair.is_marked() || pair.linked_target().is_none() {
@@ -75,17 +74,13 @@ fn hindrances(pair: &Pair, child_index: &ChildIndex, finalizers: &[String]) -> V
         child_index.check_childless(source).map_err(|fault| not_migrated(&fault.message))
     };
     let mut unnamed = foreign_finalizers(source);
-    unnamed.retain(|it| !finalizers.iter().any(|named| named == it));
-    let unnamed = (!unnamed.is_empty()).then(|| {
-        let why = format!(
-            "the clean-up behind its finalizer {} may delete the children by name. To remove \
-                 it without that clean-up, pass --remove-finalizer NAME",
-            some_of(unnamed)
-        );
-        Fault::new(Reason::Finalizers, why)
+    unnamed.retain(|it| !may_go(it));
+    let unnamed = Fault::unless_empty(Reason::Finalizers, &unnamed, |unnamed| {
+        format!(
+            "the clean-up behind its finalizer {unnamed} may delete the children by name. To remove \
+             it without that clean-up, pass --remove-finalizer NAME"
+        )
     });
-    [readiness.err(), child_index.check_templates(source).err(), unnamed]
-        .into_iter()
-        .flatten()
-        .collect()
+    let checks = [readiness, child_index.check_templates(source), unnamed];
+    checks.into_iter().filter_map(Result::err).collect()
 }

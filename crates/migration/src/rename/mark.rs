@@ -6,54 +6,44 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::{
-    pass::{Pair, Pass},
+    pass::Pass,
     problem::{Fault, Reason},
+    record::CONDITION,
+    transfer::Side,
 };
-use crate::object::{Object, retain};
-
-pub(super) const CONDITION: &str = "Migrated";
-
-impl Pair {
-    pub(super) fn is_marked(&self) -> bool {
-        self.source.annotation(keys::MIGRATED_TO).is_some()
-    }
-}
+use crate::object::Object;
 
 impl Pass<'_> {
-    /// The annotation is written last either way, so a pass that was cut off does both again.
-    pub(super) async fn set_mark(&self, source: &mut Value, marked: bool) -> Result<(), Fault> {
-        let from = &self.ends.from;
-        let address = from.address(source);
+    /// What the annotation says of a source whose children have moved.
+    pub(super) fn mark_of(&self, source: &Value) -> String {
         let KindRef { api_version, kind } = &self.run.spec.to;
-        let target = marked.then(|| format!("{api_version}/{kind}/{}", source.name()));
-        let condition = |live: &Value| {
-            let edited = with_condition(live, target.as_deref(), from.schema(), Timestamp::now());
-            Ok(edited.unwrap_or_else(|| live.clone()))
-        };
-        match self.amend(&address, from.status_subresource(), source, condition).await {
-            // Admission has no room for it.
-            Err(fault) if matches!(fault.reason, Reason::Invalid | Reason::ValueLost) => {}
-            written => written?,
-        }
-        self.annotate(from, source, keys::MIGRATED_TO, target.as_deref()).await
+        format!("{api_version}/{kind}/{}", source.name())
     }
 
-    pub(super) async fn annotate(
+    /// The annotation is written last either way, so a pass that was cut off does both again.
+    pub(super) async fn set_mark(&self, source: &mut Value, marked: bool) -> Result<(), Fault> {
+        let mark = marked.then(|| self.mark_of(source));
+        self.set_condition(source, mark.as_deref()).await?;
+        self.annotate(Side::Source, source, keys::MIGRATED_TO, mark.as_deref()).await
+    }
+
+    pub(super) async fn set_condition(
         &self,
-        end: &super::ends::End,
-        object: &mut Value,
-        key: &str,
-        value: Option<&str>,
+        source: &mut Value,
+        mark: Option<&str>,
     ) -> Result<(), Fault> {
-        let annotated = |live: &Value| {
-            let mut annotated = live.clone();
-            match value {
-                Some(value) => annotated["metadata"]["annotations"][key] = value.into(),
-                None => retain(&mut annotated, "annotations", |it, _| it != key),
+        let from = &self.kinds.from;
+        let edit = |live: &mut Value| {
+            if let Some(edited) = with_condition(live, mark, from.schema(), Timestamp::now()) {
+                *live = edited;
             }
-            Ok(annotated)
+            Ok(())
         };
-        self.amend(&end.address(object), None, object, annotated).await
+        match self.update(Side::Source, from.status_subresource(), source, edit).await {
+            // Admission has no room for it.
+            Err(fault) if matches!(fault.reason, Reason::Invalid | Reason::ValueLost) => Ok(()),
+            written => written,
+        }
     }
 }
 

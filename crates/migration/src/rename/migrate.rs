@@ -1,61 +1,66 @@
 //! The way forward: dry runs, then targets, then children, then marks.
 
-use fleetwright_api_types::{keys, text::some_of};
+use fleetwright_api_types::keys;
 use serde_json::Value;
 
 use super::{
-    Report,
     child_index::ChildIndex,
     judge::Step,
-    pass::{Pair, Pass},
+    pair::Pair,
+    pass::Pass,
     problem::{Fault, Reason},
-    protect::{foreign_finalizers, with_finalizer},
+    protect::foreign_finalizers,
     record::{Link, Origin},
+    report::Report,
     transfer::{Side, Stage, Transfer},
 };
-use crate::{Error, object::Object};
+use crate::{
+    Error,
+    object::{Object, annotate},
+};
 
 impl Pass<'_> {
-    pub(super) async fn migrate(&self) -> Result<Report, Error> {
-        let (mut pairs, mut widowed, mut child_index) = self.try_migration().await?;
-        if self.is_plan {
+    pub(super) async fn migrate(&self, is_plan: bool) -> Result<Report, Error> {
+        let (mut pairs, mut orphans, mut child_index) = self.try_migration().await?;
+        if is_plan {
             pairs.iter_mut().for_each(|pair| warn(pair, &child_index));
-            return Ok(self.report(&pairs, &child_index, |pair| {
+            return Ok(self.plan(&pairs, &child_index, |pair| {
                 let action = match pair.dry_run.as_ref()?.step {
                     Step::Create => "create",
                     Step::Update => "update",
                     Step::Accept | Step::Keep => "keep",
                 };
-                Some((action, Some(&pair.source)))
+                Some((action, Some(Side::Source)))
             }));
         }
         if !self.may_begin(&child_index) {
-            return Ok(self.report(&pairs, &child_index, |_| None));
+            return Ok(self.report(&pairs, &child_index));
         }
         if pairs.iter().any(Pair::is_new) && self.engage_hold().await? {
             // The controllers may have written until they stopped.
-            (pairs, widowed, child_index) = self.try_migration().await?;
+            (pairs, orphans, child_index) = self.try_migration().await?;
         }
         let fill = async |pair: &mut Pair| self.fill_target(pair).await;
         self.each("writing targets", &mut pairs, Pair::needs_filling, fill).await?;
+        pairs.iter_mut().for_each(Pair::shrink);
         child_index = self.share_children(&mut pairs, child_index).await?;
         self.mark_all(&mut pairs, &child_index).await?;
         self.complete_moves(&mut pairs, &mut child_index).await?;
         pairs.iter_mut().for_each(|pair| warn(pair, &child_index));
-        self.unprotect_all(&mut pairs, widowed, &child_index).await?;
-        Ok(self.report(&pairs, &child_index, |_| None))
+        self.unprotect_all(&mut pairs, orphans, &child_index).await?;
+        Ok(self.report(&pairs, &child_index))
     }
 
     /// Returns what [`Self::list`] does, with each target tried.
     pub(super) async fn dry_run_targets(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
-        let (mut pairs, widowed) = self.list().await?;
+        let (mut pairs, orphans) = self.list().await?;
         let dry_run_target = async |pair: &mut Pair| self.dry_run_target(pair).await;
         self.each("trying the targets", &mut pairs, |_| true, dry_run_target).await?;
-        Ok((pairs, widowed))
+        Ok((pairs, orphans))
     }
 
     async fn try_migration(&self) -> Result<(Vec<Pair>, Vec<Value>, ChildIndex), Error> {
-        let (mut pairs, widowed) = self.dry_run_targets().await?;
+        let (mut pairs, orphans) = self.dry_run_targets().await?;
         let child_index = self.child_index(&pairs).await?;
         let has_work = |pair: &Pair| {
             let goes_forward = self.transfer(pair).is_some_and(|it| it.side == Side::Target);
@@ -72,38 +77,34 @@ impl Pass<'_> {
             })
         })
         .await?;
-        Ok((pairs, widowed, child_index))
+        Ok((pairs, orphans, child_index))
     }
 
     /// Sends each write that follows the target's as a dry run.
     async fn try_move(&self, pair: &Pair, child_index: &ChildIndex) -> Result<(), Fault> {
         let planned = pair.dry_run.as_ref().map(|it| &it.stored);
         let Some(target) = pair.target.as_ref().or(planned) else { return Ok(()) };
-        let (link, origin) = (Link::to(&self.run.spec.to, target), Origin::on(target));
-        let records = [
-            (Side::Source, Some(&pair.source), keys::MIGRATION_TARGET, link.text()),
-            (
-                Side::Target,
-                pair.target.as_ref(),
-                keys::MIGRATED_FROM,
-                origin.unwrap_or_default().text(),
-            ),
-        ];
-        let dry_run = self.dry_run();
-        for (side, object, key, record) in records {
-            let Some(object) = object else { continue };
-            let edit = |live: &Value| {
-                let mut edited = with_finalizer(live, side, true);
-                edited["metadata"]["annotations"][key] = record.as_str().into();
-                Ok(edited)
+        let (link, mark) = (Link::to(&self.run.spec.to, target).text(), self.mark_of(&pair.source));
+        let (dry_run, mut source) = (self.dry_run(), pair.source.clone());
+        // The source has all three at once when it is marked, so one dry run shows them all.
+        let edit = |live: &mut Value| {
+            Side::Source.set_protected(live, true);
+            annotate(live, keys::MIGRATION_TARGET, Some(&link));
+            annotate(live, keys::MIGRATED_TO, Some(&mark));
+            Ok(())
+        };
+        dry_run.update(Side::Source, None, &mut source, edit).await?;
+        if let Some(mut existing) = pair.target.clone() {
+            let origin = Origin::on(target).unwrap_or_default().text();
+            let edit = |live: &mut Value| {
+                Side::Target.set_protected(live, true);
+                annotate(live, keys::MIGRATED_FROM, Some(&origin));
+                Ok(())
             };
-            dry_run
-                .amend(&self.ends.of(side).address(object), None, &mut object.clone(), edit)
-                .await?;
+            dry_run.update(Side::Target, None, &mut existing, edit).await?;
         }
-        dry_run.set_mark(&mut pair.source.clone(), true).await?;
-        self.try_children(child_index, &Transfer::new(Side::Target, &pair.source, Some(target)))
-            .await
+        dry_run.set_condition(&mut source, Some(&mark)).await?;
+        self.try_children(child_index, &Transfer::new(Side::Target, &source, Some(target))).await
     }
 
     /// A mark says that the source can go, so it is taken off one that a child depends on again.
@@ -122,11 +123,11 @@ impl Pass<'_> {
                 (true, None) => !child_index.children_of(pair.source.uid()).is_empty(),
             }
         };
-        let turn = async |pair: &mut Pair| {
+        let toggle = async |pair: &mut Pair| {
             let marked = !pair.is_marked();
             self.set_mark(&mut pair.source, marked).await
         };
-        self.each("marking sources", pairs, is_due, turn).await
+        self.each("marking sources", pairs, is_due, toggle).await
     }
 }
 
@@ -139,13 +140,13 @@ fn warn(pair: &mut Pair, child_index: &ChildIndex) {
         }
         return;
     }
-    pair.faults.extend(child_index.check_templates(&pair.source).err().map(Fault::only_warning));
-    if let finalizers @ [_, ..] = &foreign_finalizers(&pair.source)[..] {
-        let why = format!(
-            "it is unsafe to delete by hand: the clean-up behind its finalizer {} may delete the \
-             children by name. Use `fleetwright migrate --finish --remove-finalizer NAME`",
-            some_of(finalizers)
-        );
-        pair.faults.push(Fault::new(Reason::Finalizers, why).only_warning());
-    }
+    let finalizers = foreign_finalizers(&pair.source);
+    let finalizers = Fault::unless_empty(Reason::Finalizers, &finalizers, |finalizers| {
+        format!(
+            "it is unsafe to delete by hand: the clean-up behind its finalizer {finalizers} may delete \
+             the children by name. Use `fleetwright migrate --finish --remove-finalizer NAME`"
+        )
+    });
+    let checks = [child_index.check_templates(&pair.source), finalizers];
+    pair.faults.extend(checks.into_iter().filter_map(Result::err).map(Fault::only_warning));
 }

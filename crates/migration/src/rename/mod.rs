@@ -19,11 +19,12 @@ mod children;
 mod confirm;
 mod copy;
 mod dry_run;
-mod ends;
 mod finish;
 mod judge;
+mod kinds;
 mod mark;
 mod migrate;
+mod pair;
 mod pass;
 mod problem;
 mod protect;
@@ -33,90 +34,38 @@ mod remove;
 mod report;
 mod revert;
 mod rights;
+mod run;
 mod shim;
 mod targets;
 mod transfer;
 mod validate;
 
-use std::{cell::RefCell, collections::HashSet, time::Duration};
+use std::time::Duration;
 
-use fleetwright_api_types::MigrationSpec;
-use fleetwright_client::GuardedClient;
 use fleetwright_ownership::ObjectKey;
-use kube::core::Selector;
 
-use self::{children::Written, ends::Ends, pass::Pass};
+use self::{
+    kinds::{Kinds, lists_of},
+    pass::Pass,
+};
 pub use self::{
     report::{Planned, Report},
     rights::Rights,
+    run::{Goal, Rename},
     shim::shim,
     validate::check_runnable,
 };
-use crate::{Caller, Error, FieldRules, Progress, hold::Hold};
+use crate::{Error, Progress};
 
 /// How many passes [`Rename::run`] gives to trouble that may go by itself.
 const PASSES: usize = 3;
 const BETWEEN_PASSES: Duration = Duration::from_secs(1);
 
-/// Where a pass takes the objects.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Goal {
-    /// To the new Kind. The sources stay.
-    Migrate,
-    /// Back to the old Kind. The targets that were made go.
-    Revert,
-    /// The migrated sources go.
-    Finish {
-        /// The finalizers that may be taken off them.
-        finalizers: Vec<String>,
-    },
-}
-
-/// One run of a Migration.
-pub struct Rename {
-    name: String,
-    spec: MigrationSpec,
-    rules: FieldRules,
-    selector: Selector,
-    writer: GuardedClient,
-    hold: Hold,
-    caller: Caller,
-    written: RefCell<HashSet<Written>>,
-}
-
 impl Rename {
-    /// Checks all that can be checked without a cluster.
-    pub fn new(
-        writer: GuardedClient,
-        caller: Caller,
-        name: &str,
-        spec: MigrationSpec,
-    ) -> Result<Self, Error> {
-        let (rules, selector) = validate::parse(&spec)?;
-        let hold =
-            Hold::new(writer.clone(), caller, name, spec.hold_controllers(), spec.hold_timeout())
-                .taken_as(spec.service_account_name.clone());
-        Ok(Self {
-            name: name.into(),
-            spec,
-            rules,
-            selector,
-            writer,
-            hold,
-            caller,
-            written: RefCell::default(),
-        })
-    }
-
-    /// What it runs.
-    pub fn spec(&self) -> &MigrationSpec {
-        &self.spec
-    }
-
     /// Fails if a pass would fail as a whole. It writes nothing, and tries no single source.
     pub async fn check(&self, goal: &Goal) -> Result<(), Error> {
         self.check_hold(goal).await?;
-        Pass::new(self, &Ends::resolve(self).await?, goal, true, &|_| ()).list().await.map(drop)
+        Pass::new(self, &Kinds::resolve(self).await?, goal, &|_| ()).list().await.map(drop)
     }
 
     async fn check_hold(&self, goal: &Goal) -> Result<(), Error> {
@@ -129,20 +78,35 @@ impl Rename {
     /// Says what a pass would do, and writes nothing.
     pub async fn plan(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
         self.check_hold(goal).await?;
-        Pass::new(self, &Ends::resolve(self).await?, goal, true, progress).toward(goal).await
+        self.toward(goal, true, progress).await
     }
 
-    /// Makes one pass. Whatever comes of it, controllers may be held until [`Self::release`].
+    /// Makes one pass.
     pub async fn pass(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
         self.hold.resume().await?;
-        Pass::new(self, &Ends::resolve(self).await?, goal, false, progress).toward(goal).await
+        self.toward(goal, false, progress).await
+    }
+
+    async fn toward(
+        &self,
+        goal: &Goal,
+        is_plan: bool,
+        progress: &dyn Fn(Progress),
+    ) -> Result<Report, Error> {
+        let kinds = Kinds::resolve(self).await?;
+        let pass = Pass::new(self, &kinds, goal, progress);
+        match goal {
+            Goal::Migrate => pass.migrate(is_plan).await,
+            Goal::Revert => pass.revert(is_plan).await,
+            Goal::Finish { finalizers } => pass.finish(is_plan, finalizers).await,
+        }
     }
 
     /// Makes a pass, and a few more while another might get further.
     pub async fn run(&self, goal: &Goal, progress: &dyn Fn(Progress)) -> Result<Report, Error> {
         let mut report = self.pass(goal, progress).await?;
         for _ in 1..PASSES {
-            if report.may_get_further() {
+            if report.may_get_further {
                 tokio::time::sleep(BETWEEN_PASSES).await;
                 let later = self.pass(goal, progress).await?;
                 report = Report { removed: report.removed + later.removed, ..later };
@@ -151,29 +115,9 @@ impl Rename {
         Ok(report)
     }
 
-    /// Makes the pass in progress, and any later one, end before its next object.
-    pub fn interrupt(&self) {
-        self.hold.interrupt();
-    }
-
-    /// Gives the held controllers their replica counts back, also those that a killed run held.
-    pub async fn release(&self) -> Result<(), Error> {
-        self.hold.release().await
-    }
-
-    /// Like [`Self::release`], for a run that cannot start: it ends only a hold of the same caller.
-    pub async fn release_leftover(&self) -> Result<(), Error> {
-        self.hold.release_leftover().await
-    }
-
-    /// How much longer controllers may be held, if any are.
-    pub fn hold_left(&self) -> Option<Duration> {
-        self.hold.left()
-    }
-
     /// The lists of sources and of targets, in which a change calls for another pass.
     pub async fn lists(&self) -> Result<Vec<ObjectKey>, Error> {
-        let Ends { from, to } = Ends::resolve(self).await?;
-        Ok([from, to].iter().flat_map(|end| end.lists(self.spec.namespaces())).collect())
+        let Kinds { from, to } = Kinds::resolve(self).await?;
+        Ok([from, to].iter().flat_map(|it| lists_of(&it.kind, self.spec.namespaces())).collect())
     }
 }

@@ -2,23 +2,25 @@
 
 use std::{cell::RefCell, collections::BTreeMap};
 
-use fleetwright_client::GuardedClient;
-use fleetwright_ownership::{Failure, ObjectKey};
+use fleetwright_client::{GuardedClient, retry_on_conflict};
 use futures::{StreamExt, future::try_join_all, stream};
 use kube::core::SelectorExt;
 use serde_json::Value;
 
 use super::{
-    Goal, Rename, Report,
-    child_index::ChildIndex,
-    dry_run::DryRun,
-    ends::{End, Ends},
+    kinds::{Kinds, ServedKind, lists_of},
+    pair::Pair,
     problem::{Fault, Reason},
     read_back::check_edit,
     record::{Link, Origin},
+    run::{Goal, Rename},
     transfer::{Side, Transfer},
 };
-use crate::{Caller, Error, Progress, object::Object, transition::label};
+use crate::{
+    Error, Progress,
+    managed_fields::ManagedFields,
+    object::{Object, annotate},
+};
 
 const PAIRS_AT_ONCE: usize = 8;
 /// How often one write is tried against other writers.
@@ -26,95 +28,29 @@ pub(super) const ATTEMPTS: usize = 20;
 
 pub(super) struct Pass<'a> {
     pub(super) run: &'a Rename,
-    pub(super) ends: &'a Ends,
-    pub(super) writer: GuardedClient,
+    pub(super) kinds: &'a Kinds,
+    pub(super) client: GuardedClient,
     /// Who is meant to get the children.
     pub(super) goal: Side,
-    /// Whether it only says what it would do.
-    pub(super) is_plan: bool,
-    /// Whether `writer` stores nothing.
-    is_dry_run: bool,
     progress: &'a dyn Fn(Progress),
     /// What is wrong with no one pair, by the object that it is about.
     pub(super) faults: RefCell<BTreeMap<String, Fault>>,
 }
 
-/// A source and the object of the new Kind that has its name. Each is as last read or written.
-pub(super) struct Pair {
-    pub(super) source: Value,
-    pub(super) target: Option<Value>,
-    pub(super) dry_run: Option<DryRun>,
-    pub(super) faults: Vec<Fault>,
-    /// A write that the move needs has failed, so no child moves in the rest of this pass.
-    pub(super) is_stuck: bool,
-    /// Every child names the new owner and not the old one.
-    pub(super) is_settled: bool,
-}
-
-impl Pair {
-    pub(super) fn new(source: Value, target: Option<Value>) -> Self {
-        Self {
-            source,
-            target,
-            dry_run: None,
-            faults: Vec::new(),
-            is_stuck: false,
-            is_settled: false,
-        }
-    }
-
-    /// Whether it is about to be linked to a target.
-    pub(super) fn is_new(&self) -> bool {
-        self.dry_run.is_some() && self.linked_target().is_none()
-    }
-
-    /// The target, if it is whole, alive and this source's.
-    pub(super) fn linked_target(&self) -> Option<&Value> {
-        let (link, target) = (Link::on(&self.source)?, self.target.as_ref()?);
-        (link.uid == target.uid() && !target.is_terminating()).then_some(target)
-    }
-
-    pub(super) fn is_blocked(&self) -> bool {
-        self.faults.iter().any(|fault| !fault.warning)
-    }
-}
-
 impl<'a> Pass<'a> {
     pub(super) fn new(
         run: &'a Rename,
-        ends: &'a Ends,
+        kinds: &'a Kinds,
         goal: &Goal,
-        is_plan: bool,
         progress: &'a dyn Fn(Progress),
     ) -> Self {
         let goal = if *goal == Goal::Revert { Side::Source } else { Side::Target };
-        let writer = run.writer.clone();
-        Self {
-            run,
-            ends,
-            writer,
-            goal,
-            is_plan,
-            is_dry_run: false,
-            progress,
-            faults: RefCell::default(),
-        }
+        Self { run, kinds, client: run.client.clone(), goal, progress, faults: RefCell::default() }
     }
 
     /// This pass, with writes that go through admission and are not stored.
     pub(super) fn dry_run(&self) -> Self {
-        Self {
-            writer: self.writer.dry_run(),
-            is_dry_run: true,
-            faults: RefCell::default(),
-            ..*self
-        }
-    }
-
-    /// No move can be completed while a kind cannot be searched. A command then begins none. The
-    /// operator does what it can, because it stays to do the rest.
-    pub(super) fn may_begin(&self, child_index: &ChildIndex) -> bool {
-        child_index.is_whole || self.run.caller == Caller::Operator
+        Self { client: self.client.dry_run(), faults: RefCell::default(), ..*self }
     }
 
     pub(super) fn transfer(&self, pair: &Pair) -> Option<Transfer> {
@@ -126,26 +62,18 @@ impl<'a> Pass<'a> {
         Link::on(&pair.source).is_some_and(|it| it.kind != self.run.spec.to.to_string())
     }
 
-    pub(super) async fn toward(&self, goal: &Goal) -> Result<Report, Error> {
-        match goal {
-            Goal::Migrate => self.migrate().await,
-            Goal::Revert => self.revert().await,
-            Goal::Finish { finalizers } => self.finish(finalizers).await,
-        }
-    }
-
     /// The selected sources with their targets, and the targets whose source is gone.
     pub(super) async fn list(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
         self.begin("reading sources and targets");
         // A link that is read first has its target in the list that is read second.
-        let sources = self.read(&self.ends.from).await?;
-        let mut targets = self.read(&self.ends.to).await?;
+        let sources = self.read(&self.kinds.from).await?;
+        let mut targets = self.read(&self.kinds.to).await?;
         let selected = |object: &Value| self.run.selector.matches(&object.labels());
         let mut pairs = Vec::new();
         for (name, source) in sources {
             let target = targets.remove(&name);
             if selected(&source) {
-                self.check_direction(&source, target.as_ref())?;
+                check_direction(&source, target.as_ref())?;
                 pairs.push(Pair::new(source, target));
             }
         }
@@ -155,27 +83,15 @@ impl<'a> Pass<'a> {
         Ok((pairs, targets.into_values().filter(is_ours).filter(matters).collect()))
     }
 
-    async fn read(&self, end: &End) -> Result<BTreeMap<String, Value>, Error> {
-        let lists = end.lists(self.run.spec.namespaces());
+    async fn read(&self, of: &ServedKind) -> Result<BTreeMap<String, Value>, Error> {
+        let lists = lists_of(&of.kind, self.run.spec.namespaces());
         let found =
-            try_join_all(lists.iter().map(|list| self.writer.list_with(list, |it| it))).await?;
-        Ok(found.into_iter().flatten().map(|object| (label(&object), object)).collect())
-    }
-
-    fn check_direction(&self, source: &Value, target: Option<&Value>) -> Result<(), Error> {
-        match Origin::on(source).zip(target) {
-            Some((origin, target)) if origin.uid == target.uid() => Err(Error::Input(format!(
-                "{} was itself migrated from {}, so this is a circle. To go back, revert that \
-                 migration",
-                label(source),
-                origin.kind
-            ))),
-            _ => Ok(()),
-        }
+            try_join_all(lists.iter().map(|list| self.client.list_with(list, |it| it))).await?;
+        Ok(found.into_iter().flatten().map(|object| (object.full_name(), object)).collect())
     }
 
     pub(super) fn begin(&self, stage: &'static str) {
-        (self.progress)(Progress { crd: &self.run.name, stage, objects: (0, 0) });
+        (self.progress)(Progress { crd: &self.run.hold.name, stage, objects: (0, 0) });
     }
 
     /// Returns whether controllers may have been running until now.
@@ -210,58 +126,86 @@ impl<'a> Pass<'a> {
         let mut visits = visits.buffer_unordered(PAIRS_AT_ONCE).enumerate();
         while let Some((index, visited)) = visits.next().await {
             visited?;
-            (self.progress)(Progress { crd: &self.run.name, stage, objects: (index + 1, all) });
+            (self.progress)(Progress {
+                crd: &self.run.hold.name,
+                stage,
+                objects: (index + 1, all),
+            });
         }
         Ok(())
     }
 
     /// Writes what `edit` makes of `live`, if anything, and keeps `live` current. After a conflict
     /// it reads the object again. The caller judges what became of a status.
-    pub(super) async fn amend(
+    pub(super) async fn update(
         &self,
-        address: &ObjectKey,
+        side: Side,
         subresource: Option<&str>,
         live: &mut Value,
-        edit: impl Fn(&Value) -> Result<Value, Fault>,
+        mut edit: impl FnMut(&mut Value) -> Result<(), Fault>,
     ) -> Result<(), Fault> {
-        for _ in 0..ATTEMPTS {
-            let wanted = edit(live)?;
+        retry_on_conflict(ATTEMPTS, async |is_retry| {
+            if is_retry {
+                *live = self.read_again(side, live).await?;
+            }
+            let mut wanted = live.clone();
+            edit(&mut wanted)?;
             if wanted == *live {
                 return Ok(());
             }
-            match self.writer.rewrite(address, subresource, live, &wanted).await {
-                Err(error) if error.failure == Failure::Stale => {}
-                written => {
-                    let written = written?;
-                    let checked =
-                        subresource.map_or_else(|| check_edit(live, &wanted, &written), |_| Ok(()));
-                    if !self.is_dry_run {
-                        *live = written;
-                    }
-                    return checked;
-                }
+            let address = self.kinds.of(side).address(live);
+            let mut written = self.client.rewrite(&address, subresource, live, &wanted).await?;
+            let checked =
+                subresource.map_or_else(|| check_edit(live, &wanted, &written), |_| Ok(()));
+            // They are most of a small object's memory, so they stay away once they were dropped.
+            if live.meta("managedFields").is_null() {
+                ManagedFields::take(&mut written);
             }
-            *live = self.read_again(address, live).await?;
-        }
-        Err(Fault::changed("object"))
+            if !self.client.is_dry_run() {
+                *live = written;
+            }
+            checked
+        })
+        .await
     }
 
-    pub(super) async fn read_again(
+    pub(super) async fn annotate(
         &self,
-        address: &ObjectKey,
-        known: &Value,
-    ) -> Result<Value, Fault> {
-        let live: Option<Value> = self.writer.get(address).await?;
+        side: Side,
+        object: &mut Value,
+        key: &str,
+        value: Option<&str>,
+    ) -> Result<(), Fault> {
+        let edit = |live: &mut Value| {
+            annotate(live, key, value);
+            Ok(())
+        };
+        self.update(side, None, object, edit).await
+    }
+
+    pub(super) async fn read_again(&self, side: Side, known: &Value) -> Result<Value, Fault> {
+        let address = self.kinds.of(side).address(known);
+        let live: Option<Value> = self.client.get(&address).await?;
         let gone = || Fault::new(Reason::RequestFailed, format!("{address} was deleted meanwhile"));
         live.filter(|live| live.uid() == known.uid()).ok_or_else(gone)
     }
 
     /// Fails unless this owner can take children now. They would go with one that is being deleted.
     pub(super) async fn check_alive(&self, pair: &Pair, side: Side) -> Result<(), Fault> {
-        let known = pair.side(side).ok_or_else(|| Fault::changed("new owner"))?;
-        match self.read_again(&self.ends.of(side).address(known), known).await?.is_terminating() {
-            true => Err(Fault::changed("new owner")),
-            false => Ok(()),
+        match pair.side(side) {
+            Some(known) if !self.read_again(side, known).await?.is_terminating() => Ok(()),
+            _ => Err(Fault::changed("new owner")),
         }
+    }
+}
+
+fn check_direction(source: &Value, target: Option<&Value>) -> Result<(), Error> {
+    match Origin::on(source).zip(target) {
+        Some((origin, target)) if origin.uid == target.uid() => Err(Error::Input(format!(
+            "{} was itself migrated from {}, so this is a circle. To go back, revert that migration",
+            source.full_name(),
+            origin.kind
+        ))),
+        _ => Ok(()),
     }
 }

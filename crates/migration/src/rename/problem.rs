@@ -1,6 +1,9 @@
 //! Why one source gets no further.
 
-use fleetwright_api_types::MigrationProblem;
+use std::fmt::Display;
+
+use fleetwright_api_types::{MigrationProblem, text::some_of};
+use fleetwright_client::MayConflict;
 use fleetwright_ownership::Failure;
 
 use crate::Error;
@@ -39,11 +42,22 @@ pub(super) struct Fault {
     pub(super) reason: Reason,
     pub(super) message: String,
     pub(super) warning: bool,
+    /// A guarded write found that the object had changed.
+    is_conflict: bool,
 }
 
 impl Fault {
     pub(super) fn new(reason: Reason, message: impl Into<String>) -> Self {
-        Self { reason, message: message.into(), warning: false }
+        Self { reason, message: message.into(), warning: false, is_conflict: false }
+    }
+
+    /// Fails if there are `causes`, with the message that `why` makes of the first few.
+    pub(super) fn unless_empty(
+        reason: Reason,
+        causes: &[impl Display],
+        why: impl FnOnce(String) -> String,
+    ) -> Result<(), Self> {
+        if causes.is_empty() { Ok(()) } else { Err(Self::new(reason, why(some_of(causes)))) }
     }
 
     pub(super) fn changed(what: &str) -> Self {
@@ -64,6 +78,12 @@ impl Fault {
     }
 }
 
+impl MayConflict for Fault {
+    fn is_conflict(&self) -> bool {
+        self.is_conflict
+    }
+}
+
 impl From<fleetwright_ownership::Error> for Fault {
     fn from(mut error: fleetwright_ownership::Error) -> Self {
         let (reason, next) = match &mut error.failure {
@@ -76,7 +96,7 @@ impl From<fleetwright_ownership::Error> for Fault {
             }
             _ => (Reason::RequestFailed, "Try again"),
         };
-        Self::new(reason, format!("{error}. {next}"))
+        Self { is_conflict: error.is_conflict(), ..Self::new(reason, format!("{error}. {next}")) }
     }
 }
 

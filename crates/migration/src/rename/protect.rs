@@ -1,26 +1,17 @@
 //! The finalizers that make the deletion of either owner wait until its children are safe.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{
-    child_index::ChildIndex,
-    pass::{Pair, Pass},
-    problem::Fault,
-    transfer::Side,
-};
-use crate::{Error, object::Object, transition::label};
+use super::{child_index::ChildIndex, pair::Pair, pass::Pass, problem::Fault, transfer::Side};
+use crate::{Error, object::Object};
 
 impl Pass<'_> {
-    pub(super) async fn protect_both(&self, pair: &mut Pair, first: Side) -> Result<(), Fault> {
-        self.set_both(pair, first, true).await
-    }
-
     /// Takes the finalizers off each pair that no longer needs them, and off the targets whose
     /// source is gone.
     pub(super) async fn unprotect_all(
         &self,
         pairs: &mut [Pair],
-        widowed: Vec<Value>,
+        orphans: Vec<Value>,
         child_index: &ChildIndex,
     ) -> Result<(), Error> {
         let is_due = |pair: &Pair| {
@@ -35,18 +26,23 @@ impl Pass<'_> {
         self.each("taking finalizers off", pairs, is_due, async |pair| {
             // The new owner has all the children now, so it is protected for longest.
             let old = self.transfer(pair).map_or(Side::Source, |it| it.side.other());
-            self.set_both(pair, old, false).await
+            self.set_finalizers(pair, old, false).await
         })
         .await?;
-        for mut target in widowed {
+        for mut target in orphans {
             if let Err(fault) = self.set_finalizer(Side::Target, &mut target, false).await {
-                self.faults.borrow_mut().insert(label(&target), fault);
+                self.faults.borrow_mut().insert(target.full_name(), fault);
             }
         }
         Ok(())
     }
 
-    async fn set_both(&self, pair: &mut Pair, first: Side, on: bool) -> Result<(), Fault> {
+    pub(super) async fn set_finalizers(
+        &self,
+        pair: &mut Pair,
+        first: Side,
+        on: bool,
+    ) -> Result<(), Fault> {
         let has_target = pair.side(Side::Target).is_some();
         for side in [first, first.other()] {
             let object = match (side, &mut pair.target) {
@@ -67,25 +63,17 @@ impl Pass<'_> {
         on: bool,
     ) -> Result<(), Fault> {
         let was_terminating = object.is_terminating();
-        let edit = |live: &Value| match live.is_terminating() {
-            true if !was_terminating => Err(Fault::changed("owner")),
-            // The API server allows it no new finalizer.
-            true if on => Ok(live.clone()),
-            _ => Ok(with_finalizer(live, side, on)),
+        let edit = |live: &mut Value| {
+            match live.is_terminating() {
+                true if !was_terminating => return Err(Fault::changed("owner")),
+                // The API server allows it no new finalizer.
+                true if on => {}
+                _ => side.set_protected(live, on),
+            }
+            Ok(())
         };
-        self.amend(&self.ends.of(side).address(object), None, object, edit).await
+        self.update(side, None, object, edit).await
     }
-}
-
-pub(super) fn with_finalizer(object: &Value, side: Side, on: bool) -> Value {
-    let mut object = object.clone();
-    if side.is_protected(&object) != on {
-        let all = object.meta("finalizers").as_array().into_iter().flatten();
-        let others = all.filter(|it| *it != side.finalizer()).cloned();
-        object["metadata"]["finalizers"] =
-            others.chain(on.then(|| json!(side.finalizer()))).collect();
-    }
-    object
 }
 
 /// The finalizers that stand for the clean-up of some controller other than a migration.

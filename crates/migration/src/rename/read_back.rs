@@ -1,27 +1,24 @@
 //! Compares what the API server stored with what was sent to it. No I/O.
 
-use fleetwright_api_types::text::some_of;
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::problem::{Fault, Reason};
 use crate::{
     lost::lost,
     object::{MAPS, Object},
-    rules::path::{Path, Segment},
+    rules::path::Path,
 };
 
 /// Fails unless the target holds every value in `sent`. Admission may add more.
 pub(super) fn check_target(sent: &Value, stored: &Value) -> Result<(), Fault> {
-    let lost = lost(sent, stored, &Path::default());
-    if lost.is_empty() {
-        return Ok(());
-    }
-    let why = format!(
-        "admission removes or changes {} on its target. Correct the mutating webhook or policy, \
-         or add a field rule to `set` or `drop` each",
-        some_of(lost)
-    );
-    Err(Fault::new(Reason::ValueLost, why))
+    Fault::unless_empty(Reason::ValueLost, &lost(sent, stored, &Path::default()), |lost| {
+        format!(
+            "admission removes or changes {lost} on its target. Correct the mutating webhook or \
+             policy, or add a field rule to `set` or `drop` each"
+        )
+    })
 }
 
 /// Fails unless the edit from `before` to `wanted` was stored, at the cost of no other field.
@@ -29,32 +26,27 @@ pub(super) fn check_edit(before: &Value, wanted: &Value, stored: &Value) -> Resu
     let mut content = wanted.clone();
     content["metadata"].take();
     let mut lost = lost(&content, stored, &Path::default());
-    let path = |keys: &[&str]| Path(keys.iter().map(|it| Segment::Key((*it).into())).collect());
     for map in MAPS {
-        let mut keys = [before, wanted].map(|it| it.keys_of(map)).concat();
-        keys.sort();
-        keys.dedup();
+        let mut keys = BTreeSet::from_iter([before, wanted].map(|it| it.keys_of(map)).concat());
         keys.retain(|key| {
             let [before, wanted, stored] = [before, wanted, stored].map(|it| &it.meta(map)[key]);
             wanted != before && wanted != stored
         });
-        lost.extend(keys.iter().map(|key| path(&["metadata", map, key])));
+        lost.extend(keys.iter().map(|key| Path::of(&["metadata", map, key])));
     }
     let [had, wants, has] = [before, wanted, stored].map(Object::clean_ups);
     let is_undone =
         |it: &&str| had.contains(it) != wants.contains(it) && had.contains(it) == has.contains(it);
     if had.iter().chain(&wants).any(is_undone) {
-        lost.push(path(&["metadata", "finalizers"]));
+        lost.push(Path::of(&["metadata", "finalizers"]));
     }
-    if lost.is_empty() {
-        return Ok(());
-    }
-    let why = format!(
-        "admission changes {} when the {} is written. Correct the mutating webhook or policy",
-        some_of(lost),
-        wanted["kind"].as_str().unwrap_or_default(),
-    );
-    Err(Fault::new(Reason::ValueLost, why))
+    let kind = wanted.kind();
+    Fault::unless_empty(Reason::ValueLost, &lost, |lost| {
+        format!(
+            "admission changes {lost} when the {kind} is written. Correct the mutating \
+             webhook or policy"
+        )
+    })
 }
 
 #[cfg(test)]

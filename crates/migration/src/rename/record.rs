@@ -1,4 +1,4 @@
-//! What a source and its target say of each other, in annotations. No I/O.
+//! What a source and its target say of each other, in annotations and a condition. No I/O.
 //!
 //! Users' clusters store these, digests included, so a later release must read them as they are.
 
@@ -8,6 +8,9 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::object::{MAPS, Object};
+
+/// The type of the condition on a source whose children have moved.
+pub(super) const CONDITION: &str = "Migrated";
 
 /// On a source. It outlives the target, which is how a deleted one is told from one not yet made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,7 +42,7 @@ pub(super) struct Origin {
 
 impl Link {
     pub(super) fn on(source: &Value) -> Option<Self> {
-        serde_json::from_str(source.annotation(keys::MIGRATION_TARGET)?).ok()
+        source.record(keys::MIGRATION_TARGET)
     }
 
     pub(super) fn to(kind: &KindRef, target: &Value) -> Self {
@@ -53,7 +56,7 @@ impl Link {
 
 impl Origin {
     pub(super) fn on(target: &Value) -> Option<Self> {
-        serde_json::from_str(target.annotation(keys::MIGRATED_FROM)?).ok()
+        target.record(keys::MIGRATED_FROM)
     }
 
     pub(super) fn text(&self) -> String {

@@ -2,16 +2,19 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use fleetwright_client::Removal;
+use fleetwright_client::{MayConflict, Removal, retry_on_conflict};
 use fleetwright_ownership::{Error as RequestError, Failure, ObjectKey, Precondition};
 use serde_json::{Value, json};
 
 use super::{
-    ends::End,
     pass::{ATTEMPTS, Pass},
     problem::{Fault, Reason},
+    transfer::Side,
 };
-use crate::{Error, object::Object, transition::label};
+use crate::{
+    Error,
+    object::{Object, items},
+};
 
 /// The garbage collector can take most of a minute to notice a new Kind.
 const POLLS: usize = 400;
@@ -22,31 +25,36 @@ impl Pass<'_> {
     /// A controller cannot add one to an object that is being deleted.
     pub(super) async fn remove(
         &self,
-        end: &End,
+        side: Side,
         object: &mut Value,
         may_go: impl Fn(&str) -> bool,
     ) -> Result<(), Fault> {
-        let (address, mut live) = (end.address(object), object.clone());
-        for _ in 0..ATTEMPTS {
+        let address = self.kinds.of(side).address(object);
+        let remove = async |is_retry| {
+            let live = if is_retry { self.read_again(side, object).await? } else { object.clone() };
             if !object.is_unedited_in(&live) || !live.clean_ups().into_iter().all(&may_go) {
                 return Err(Fault::changed("object"));
             }
             match self.try_removal(&address, live).await {
-                Ok(false) => break,
-                Err(error) if error.failure == Failure::Stale => {}
-                Err(error) if error.failure != Failure::Missing => return Err(error.into()),
-                _ => {
-                    object["metadata"]["deletionTimestamp"] = json!(jiff::Timestamp::now());
-                    object["metadata"]["finalizers"] = json!([]);
-                    return Ok(());
-                }
+                Err(error) if error.failure == Failure::Missing => Ok(true),
+                tried => Ok(tried?),
             }
-            live = self.read_again(&address, object).await?;
+        };
+        match retry_on_conflict(ATTEMPTS, remove).await {
+            Ok(true) => {
+                object["metadata"]["deletionTimestamp"] = json!(jiff::Timestamp::now());
+                object["metadata"]["finalizers"] = json!([]);
+                Ok(())
+            }
+            Err(fault) if !fault.is_conflict() => Err(fault),
+            _ => {
+                let why = format!(
+                    "something keeps putting a finalizer back on {address}. Stop that controller \
+                     or webhook"
+                );
+                Err(Fault::new(Reason::Finalizers, why))
+            }
         }
-        let why = format!(
-            "something keeps putting a finalizer back on {address}. Stop that controller or webhook"
-        );
-        Err(Fault::new(Reason::Finalizers, why))
     }
 
     /// Returns false, and deletes nothing, if admission gives the object a finalizer.
@@ -55,18 +63,18 @@ impl Pass<'_> {
         address: &ObjectKey,
         mut live: Value,
     ) -> Result<bool, RequestError> {
-        let (writer, clean_ups) = (&self.writer, live.clean_ups());
+        let (client, clean_ups) = (&self.client, live.clean_ups());
         if !clean_ups.is_empty() {
-            let all = live.meta("finalizers").as_array().into_iter().flatten();
+            let all = items(live.meta("finalizers"));
             let kept: Vec<_> = all.filter(|it| !clean_ups.iter().any(|name| it == name)).collect();
             let patch = json!({"metadata": {"finalizers": kept}});
-            live = writer.patch(address, Precondition::as_read(&live), patch).await?;
+            live = client.patch(address, Precondition::as_read(&live), patch).await?;
         }
         if !live.clean_ups().is_empty() {
             return Ok(false);
         }
         if !live.is_terminating() {
-            writer.delete(address, Precondition::as_read(&live), Removal::Orphan).await?;
+            client.delete(address, Precondition::as_read(&live), Removal::Orphan).await?;
         }
         Ok(true)
     }
@@ -75,7 +83,7 @@ impl Pass<'_> {
     /// ones that went.
     pub(super) async fn await_removal<'o>(
         &self,
-        end: &End,
+        side: Side,
         objects: impl Iterator<Item = &'o Value>,
     ) -> Result<HashSet<String>, Error> {
         let leaving = objects.filter(|it| it.is_terminating() && it.clean_ups().is_empty());
@@ -85,7 +93,8 @@ impl Pass<'_> {
                 self.begin("waiting for the garbage collector");
             }
             loop {
-                let live: Option<Value> = self.writer.get(&end.address(object)).await?;
+                let live: Option<Value> =
+                    self.client.get(&self.kinds.of(side).address(object)).await?;
                 if live.is_none_or(|live| live.uid() != object.uid()) {
                     gone.insert(object.uid().to_owned());
                     break;
@@ -96,7 +105,7 @@ impl Pass<'_> {
                                See the log of kube-controller-manager";
                     self.faults
                         .borrow_mut()
-                        .insert(label(object), Fault::new(Reason::Finalizers, why));
+                        .insert(object.full_name(), Fault::new(Reason::Finalizers, why));
                     break;
                 }
                 self.run.hold.check().await?;

@@ -3,13 +3,9 @@
 use fleetwright_api_types::{MigrationCounts, MigrationProblem};
 use fleetwright_ownership::ObjectKey;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
 
-use super::{
-    child_index::ChildIndex,
-    pass::{Pair, Pass},
-};
-use crate::{object::Object, transition::label};
+use super::{child_index::ChildIndex, pair::Pair, pass::Pass, transfer::Side};
+use crate::object::Object;
 
 /// How things stand after a pass. It holds no value of any object.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -23,10 +19,12 @@ pub struct Report {
     pub problems: Vec<MigrationProblem>,
     /// After a dry run, what would be done.
     pub plan: Vec<Planned>,
+    /// Whether a problem may go with nobody doing anything.
     #[serde(skip)]
-    pub(super) may_get_further: bool,
+    pub may_get_further: bool,
+    /// Whether a request for some source failed or was denied.
     #[serde(skip)]
-    pub(super) has_failed_request: bool,
+    pub has_failed_request: bool,
 }
 
 /// What would be done for one source.
@@ -47,46 +45,41 @@ impl Report {
     pub fn is_clean(&self) -> bool {
         self.problems.iter().all(|problem| problem.warning)
     }
-
-    /// Whether a request for some source failed or was denied.
-    pub fn has_failed_request(&self) -> bool {
-        self.has_failed_request
-    }
-
-    /// Whether a problem may go with nobody doing anything.
-    pub fn may_get_further(&self) -> bool {
-        self.may_get_further
-    }
 }
 
 impl Pass<'_> {
-    /// `planned` gives a pair's action, and the object whose children would move.
-    pub(super) fn report(
+    /// A report with a plan. `planned` gives a pair's action, and whose children would move.
+    pub(super) fn plan(
         &self,
         pairs: &[Pair],
         child_index: &ChildIndex,
-        planned: impl for<'p> Fn(&'p Pair) -> Option<(&'static str, Option<&'p Value>)>,
+        planned: impl Fn(&Pair) -> Option<(&'static str, Option<Side>)>,
     ) -> Report {
+        let plan = pairs.iter().filter_map(|pair| {
+            let (action, giver) = planned(pair)?;
+            let giver = giver.and_then(|side| pair.side(side));
+            let children = giver.into_iter().flat_map(|it| child_index.children_of(it.uid()));
+            let children = children.map(|child| child.address.clone()).collect();
+            Some(Planned { object: pair.source.full_name(), action, children })
+        });
+        Report { plan: plan.collect(), ..self.report(pairs, child_index) }
+    }
+
+    pub(super) fn report(&self, pairs: &[Pair], child_index: &ChildIndex) -> Report {
         let loose = self.faults.borrow();
-        let of_pairs =
-            pairs.iter().flat_map(|it| it.faults.iter().map(|fault| (label(&it.source), fault)));
+        let of_pairs = pairs
+            .iter()
+            .flat_map(|it| it.faults.iter().map(|fault| (it.source.full_name(), fault)));
         let faults: Vec<_> =
             of_pairs.chain(loose.iter().map(|(it, fault)| (it.clone(), fault))).collect();
         let mut problems: Vec<_> = faults.iter().map(|(object, fault)| fault.of(object)).collect();
         problems.sort();
-        let plan = pairs.iter().filter_map(|pair| {
-            let (action, giver) = planned(pair)?;
-            let children = giver.into_iter().flat_map(|it| child_index.children_of(it.uid()));
-            let children = children.map(|child| child.address.clone()).collect();
-            Some(Planned { object: label(&pair.source), action, children })
-        });
         Report {
             counts: count(pairs, child_index),
-            removed: 0,
             problems,
-            plan: plan.collect(),
             has_failed_request: faults.iter().any(|(_, it)| it.reason.is_failed_request()),
             may_get_further: faults.iter().any(|(_, it)| it.reason.may_pass() && !it.warning),
+            ..Report::default()
         }
     }
 }

@@ -4,45 +4,36 @@ use fleetwright_api_types::keys;
 use serde_json::Value;
 
 use super::{
-    Report,
     child_index::ChildIndex,
-    pass::{Pair, Pass},
+    pair::Pair,
+    pass::Pass,
     problem::{Fault, Reason},
     record::{Link, Origin, is_made},
+    report::Report,
     transfer::{Side, Stage},
 };
-use crate::{Error, object::Object, transition::label};
+use crate::{Error, object::Object};
 
 impl Pass<'_> {
-    pub(super) async fn revert(&self) -> Result<Report, Error> {
-        let (mut pairs, widowed) = self.list_for_revert().await?;
+    pub(super) async fn revert(&self, is_plan: bool) -> Result<Report, Error> {
+        let (mut pairs, orphans) = self.list_for_revert().await?;
         let mut child_index = self.child_index(&pairs).await?;
-        self.each(
-            "trying the way back",
-            &mut pairs,
-            |it| self.is_ours(it),
-            async |pair| {
-                self.try_revert(pair, &child_index).await.inspect_err(|_| pair.is_stuck = true)
-            },
-        )
-        .await?;
-        if self.is_plan {
-            pairs.iter_mut().for_each(note_deleted_source);
+        let try_revert = async |pair: &mut Pair| {
+            self.try_revert(pair, &child_index).await.inspect_err(|_| pair.is_stuck = true)
+        };
+        self.each("trying the way back", &mut pairs, |it| self.is_ours(it), try_revert).await?;
+        if is_plan {
             for pair in &mut pairs {
-                let hindrance =
-                    backward(pair).and_then(|(it, _)| check_removable(it, &child_index).err());
-                pair.faults.extend(hindrance);
+                note_deleted_source(pair);
+                pair.faults.extend(check_removable(pair, &child_index).err());
             }
-            return Ok(self.report(&pairs, &child_index, |pair| {
-                let (target, _) = backward(pair)?;
-                Some((
-                    if is_made(target) && !pair.is_blocked() { "remove" } else { "keep" },
-                    Some(target),
-                ))
+            return Ok(self.plan(&pairs, &child_index, |pair| {
+                let goes = is_made(pair.target.as_ref()?) && !pair.is_blocked();
+                Some((if goes { "remove" } else { "keep" }, Some(Side::Target)))
             }));
         }
         if !self.may_begin(&child_index) {
-            return Ok(self.report(&pairs, &child_index, |_| None));
+            return Ok(self.report(&pairs, &child_index));
         }
         let goes_back = |pair: &Pair| self.is_ours(pair) && !pair.is_stuck;
         let needs_hold = |pair: &Pair| goes_back(pair) && pair.target.is_some() && pair.is_marked();
@@ -57,33 +48,33 @@ impl Pass<'_> {
         child_index = self.share_children(&mut pairs, child_index).await?;
         self.complete_moves(&mut pairs, &mut child_index).await?;
         pairs.iter_mut().for_each(note_deleted_source);
-        self.unprotect_all(&mut pairs, widowed, &child_index).await?;
+        self.unprotect_all(&mut pairs, orphans, &child_index).await?;
         let is_due = |pair: &Pair| self.is_ours(pair) && !pair.is_blocked() && child_index.is_whole;
-        let part = async |pair: &mut Pair| self.part(pair, &child_index).await;
-        self.each("removing targets", &mut pairs, is_due, part).await?;
-        let gone =
-            self.await_removal(&self.ends.to, pairs.iter().flat_map(|it| &it.target)).await?;
-        Ok(Report { removed: gone.len(), ..self.report(&pairs, &child_index, |_| None) })
+        let remove = async |pair: &mut Pair| self.remove_target(pair, &child_index).await;
+        self.each("removing targets", &mut pairs, is_due, remove).await?;
+        let gone = self.await_removal(Side::Target, pairs.iter().flat_map(|it| &it.target)).await?;
+        Ok(Report { removed: gone.len(), ..self.report(&pairs, &child_index) })
     }
 
     /// A same-named object that is not this source's target is left out of its pair.
     async fn list_for_revert(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
-        let (mut pairs, mut widowed) = self.list().await?;
+        let (mut pairs, mut orphans) = self.list().await?;
         let from = self.run.spec.from.to_string();
         for pair in &mut pairs {
             let origin = pair.target.as_ref().and_then(Origin::on).filter(|it| it.kind == from);
             let is_there = !pair.source.is_terminating() || Side::Source.is_protected(&pair.source);
             match origin {
                 Some(it) if it.uid == pair.source.uid() && is_there => {}
-                Some(_) => widowed.extend(pair.target.take()),
+                Some(_) => orphans.extend(pair.target.take()),
                 None => pair.target = None,
             }
         }
         let why = "the source of this target is gone, so its children stay where they are. To go \
                    back, create the source again, migrate it, and revert";
-        let faults = widowed.iter().map(|it| (label(it), Fault::new(Reason::SourceDeleted, why)));
+        let faults =
+            orphans.iter().map(|it| (it.full_name(), Fault::new(Reason::SourceDeleted, why)));
         self.faults.borrow_mut().extend(faults);
-        Ok((pairs, widowed))
+        Ok((pairs, orphans))
     }
 
     /// Sends each write of the way back as a dry run.
@@ -98,15 +89,15 @@ impl Pass<'_> {
         if let Some(transfer) = self.transfer(pair) {
             self.try_children(child_index, &transfer).await?;
         }
-        match pair.target.as_ref().map(|it| check_removable(it, child_index)) {
-            Some(Err(_)) => Ok(()),
-            _ => dry_run.unlink(&mut copy()).await,
+        match check_removable(pair, child_index) {
+            Err(_) => Ok(()),
+            Ok(()) => dry_run.unlink(&mut copy()).await,
         }
     }
 
     async fn unmark(&self, pair: &mut Pair, child_index: &ChildIndex) -> Result<(), Fault> {
         if self.has_due(pair, child_index, Stage::Moved) {
-            self.protect_both(pair, Side::Target).await?;
+            self.set_finalizers(pair, Side::Target, true).await?;
         }
         self.set_mark(&mut pair.source, false).await
     }
@@ -117,21 +108,18 @@ impl Pass<'_> {
         (is_linked || pair.target.is_some()) && !pair.source.is_terminating()
     }
 
-    async fn part(&self, pair: &mut Pair, child_index: &ChildIndex) -> Result<(), Fault> {
-        if let Some(target) = &pair.target {
-            child_index.check_childless(target)?;
-            check_removable(target, child_index)?;
-        }
+    async fn remove_target(&self, pair: &mut Pair, child_index: &ChildIndex) -> Result<(), Fault> {
+        pair.target.iter().try_for_each(|it| child_index.check_childless(it))?;
+        check_removable(pair, child_index)?;
         self.unlink(pair).await
     }
 
     /// The link goes first: the target's own record is enough to go on from.
     async fn unlink(&self, pair: &mut Pair) -> Result<(), Fault> {
-        let (from, to) = (&self.ends.from, &self.ends.to);
-        self.annotate(from, &mut pair.source, keys::MIGRATION_TARGET, None).await?;
+        self.annotate(Side::Source, &mut pair.source, keys::MIGRATION_TARGET, None).await?;
         match &mut pair.target {
-            Some(target) if is_made(target) => self.remove(to, target, |_| true).await,
-            Some(target) => self.annotate(to, target, keys::MIGRATED_FROM, None).await,
+            Some(target) if is_made(target) => self.remove(Side::Target, target, |_| true).await,
+            Some(target) => self.annotate(Side::Target, target, keys::MIGRATED_FROM, None).await,
             None => Ok(()),
         }
     }
@@ -140,11 +128,9 @@ impl Pass<'_> {
 fn note_deleted_source(pair: &mut Pair) {
     if pair.source.is_terminating() && Side::Source.is_protected(&pair.source) {
         let why = match pair.target {
-            Some(_) => {
-                "it was deleted during the move, so its children go to its target. To go back, \
-                        create the source again, migrate it, and revert"
-                    .to_owned()
-            }
+            Some(_) => "it was deleted during the move, so its children go to its target. To go \
+                        back, create the source again, migrate it, and revert"
+                .to_owned(),
             None => format!(
                 "it was deleted during the move, and has no target. Migrate it to keep its \
                  children, or remove its finalizer {} to delete them",
@@ -155,14 +141,9 @@ fn note_deleted_source(pair: &mut Pair) {
     }
 }
 
-fn backward(pair: &Pair) -> Option<(&Value, &Value)> {
-    Some((pair.target.as_ref()?, &pair.source))
-}
-
-fn check_removable(target: &Value, child_index: &ChildIndex) -> Result<(), Fault> {
-    if !is_made(target) || target.is_terminating() {
-        return Ok(());
-    }
+fn check_removable(pair: &Pair, child_index: &ChildIndex) -> Result<(), Fault> {
+    let goes = |it: &&Value| is_made(it) && !it.is_terminating();
+    let Some(target) = pair.target.as_ref().filter(goes) else { return Ok(()) };
     child_index.check_templates(target)?;
     if Origin::on(target).is_some_and(|origin| origin.has_edits(target)) {
         let why = format!(

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use fleetwright_api_types::{FieldRule, rbac::rule};
 use k8s_openapi::api::rbac::v1::PolicyRule;
 
-use super::{Goal, Rename, ends::Ends};
+use super::{
+    Goal, Rename,
+    kinds::{Kinds, ServedKind, lists_of},
+};
 use crate::Error;
 
 /// Rules by the namespace that needs them; under `None`, those needed across the cluster.
@@ -18,15 +21,15 @@ impl Rename {
     /// The rights to migrate, revert and finish. With `only_found`, children may be written only
     /// in the kinds that hold any now.
     pub async fn rights(&self, only_found: bool) -> Result<Rights, Error> {
-        let Ends { from, to } = Ends::resolve(self).await?;
+        let Kinds { from, to } = Kinds::resolve(self).await?;
         let named = |names: Vec<String>, rule| PolicyRule { resource_names: Some(names), ..rule };
-        let crds = [&from, &to].map(|end| end.crd().name().to_owned()).into();
+        let crds = [&from, &to].map(|end| end.crd.name().to_owned()).into();
         let across_cluster = vec![
             rule("*", "*", "list"),
             named(crds, rule("apiextensions.k8s.io", "customresourcedefinitions", "get")),
         ];
-        let own = |end: &super::ends::End, verbs| {
-            let (group, plural) = (end.crd().group(), end.crd().plural());
+        let own = |end: &ServedKind, verbs| {
+            let (group, plural) = (end.crd.group(), end.crd.plural());
             [rule(group, plural, verbs), rule(group, &format!("{plural}/status"), "patch")]
         };
         let mut local =
@@ -42,7 +45,7 @@ impl Rename {
             false => local.push(rule("*", "*", ON_CHILDREN)),
         }
         let mut rights = Rights::from([(None, across_cluster)]);
-        for list in from.lists(self.spec.namespaces()) {
+        for list in lists_of(&from.kind, self.spec.namespaces()) {
             rights.entry(list.namespace).or_default().extend(local.clone());
         }
         for held in self.spec.hold_controllers() {

@@ -11,12 +11,11 @@ use serde_json::{Map, Value, json};
 use super::validate;
 use crate::{
     Error,
+    crd::{self, PRESERVE},
     object::retain,
     rules::path::{Path, Segment},
 };
 
-const SCHEMA: &str = "/schema/openAPIV3Schema";
-const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 /// The API server's limit.
 const LONGEST_WARNING: usize = 256;
 
@@ -36,8 +35,9 @@ pub fn shim(spec: &MigrationSpec, old: Option<&Crd>, new: &Crd) -> Result<Value,
             )));
         }
     };
-    let old_schema = version(&crd, &spec.from)?.pointer(SCHEMA).unwrap_or(&Value::Null);
-    let new_schema = new_version.pointer(SCHEMA).unwrap_or(&Value::Null);
+    version(&crd, &spec.from)?;
+    let old_schema = crd::schema_of(&crd["spec"], spec.from.version());
+    let new_schema = crd::schema_of(&new.manifest()["spec"], spec.to.version());
     let schema = graft(new_schema, old_schema, &Path::default(), &touched);
     let warning =
         format!("{} is deprecated; use {} in {}", spec.from, spec.to.kind, spec.to.api_version);
@@ -62,13 +62,9 @@ pub fn shim(spec: &MigrationSpec, old: Option<&Crd>, new: &Crd) -> Result<Value,
 }
 
 fn version<'a>(crd: &'a Value, kind: &KindRef) -> Result<&'a Value, Error> {
-    let mut versions = crd["spec"]["versions"].as_array().into_iter().flatten();
-    versions.find(|it| it["name"] == kind.version()).ok_or_else(|| {
-        Error::Input(format!(
-            "the CRD of {kind} has no version {}; correct the Migration",
-            kind.version()
-        ))
-    })
+    let name = kind.version();
+    let why = || format!("the CRD of {kind} has no version {name}; correct the Migration");
+    crd::version(&crd["spec"], name).ok_or_else(|| Error::Input(why()))
 }
 
 fn from_nothing(from: &KindRef, new: &Crd, new_version: &Value) -> Value {

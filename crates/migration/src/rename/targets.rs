@@ -1,7 +1,5 @@
 //! Makes and updates targets, and links their sources to them.
 
-use std::cell::Cell;
-
 use fleetwright_api_types::keys;
 use fleetwright_ownership::{MANAGER, Precondition};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
@@ -9,17 +7,18 @@ use serde_json::{Value, json};
 
 use super::{
     confirm::awaits_managers,
-    dry_run::DryRun,
     judge::{Step, followed_owners},
-    pass::{Pair, Pass},
+    pair::{DryRun, Pair},
+    pass::Pass,
     problem::Fault,
     read_back::{check_edit, check_target},
     record::{Link, Origin, is_made},
     transfer::Side,
 };
 use crate::{
-    object::{Object, retain},
-    transition::secrets,
+    managed_fields::ManagedFields,
+    object::{Object, annotate, fields},
+    secrets,
 };
 
 impl Pair {
@@ -41,24 +40,18 @@ impl Pass<'_> {
         if !was_linked {
             self.set_finalizer(Side::Source, &mut pair.source, true).await?;
         }
-        let mut target = self.write_content(&copied, pair.target.clone(), dry_run).await?;
-        let result = async {
-            if dry_run.step != Step::Keep {
-                check_target(&dry_run.copy.values(), &target)?;
-            }
-            self.follow_owners(&copied, &mut target).await?;
-            if !was_linked {
-                self.copy_status(dry_run, &mut target).await?;
-            }
-            self.confirm(&copied, dry_run, &mut target).await?;
-            if !was_linked {
-                self.link(&copied, &mut pair.source, &target).await?;
-            }
-            Ok(())
-        };
-        let result = result.await;
-        pair.target = Some(target);
-        result
+        let target = self.write_content(&copied, pair.target.clone(), dry_run).await?;
+        let target = pair.target.insert(target);
+        if dry_run.step != Step::Keep {
+            check_target(&dry_run.copy.values(), target)?;
+        }
+        self.follow_owners(&copied, target).await?;
+        if was_linked {
+            return self.confirm(&copied, dry_run, target).await;
+        }
+        self.copy_status(dry_run, target).await?;
+        self.confirm(&copied, dry_run, target).await?;
+        self.link(&copied, &mut pair.source, target).await
     }
 
     async fn write_content(
@@ -67,12 +60,12 @@ impl Pass<'_> {
         live: Option<Value>,
         DryRun { step, copy, stored }: &DryRun,
     ) -> Result<Value, Fault> {
-        let (writer, address) = (&self.writer, self.ends.to.address(source));
+        let (client, address) = (&self.client, self.kinds.to.address(source));
         if let (Step::Keep, Some(live)) = (step, &live) {
             return Ok(live.clone());
         }
         for credential in copy.credentials.iter().filter(|it| it.value.is_some()) {
-            secrets::provide(writer, &copy.object, credential).await?;
+            secrets::provide(client, &copy.object, credential).await?;
         }
         let first =
             Origin { made: live.is_none(), owners: owner_uids(source), ..Origin::default() };
@@ -82,19 +75,18 @@ impl Pass<'_> {
             ..live.as_ref().and_then(Origin::on).unwrap_or(first)
         };
         let recorded = |mut object: Value, earlier: &Origin, stored: &Value| {
-            let origin = copy.origin(earlier, stored).text();
-            object["metadata"]["annotations"][keys::MIGRATED_FROM] = origin.into();
-            retain(&mut object, "annotations", |key, _| key != keys::DISCARD_EDITS);
+            annotate(&mut object, keys::MIGRATED_FROM, Some(&copy.origin(earlier, stored).text()));
+            annotate(&mut object, keys::DISCARD_EDITS, None);
             object
         };
         let written = match &live {
-            None => writer.create(&address, recorded(copy.to_create(), &earlier, stored)).await?,
+            None => client.create(&address, recorded(copy.to_create(), &earlier, stored)).await?,
             Some(live) => {
                 let content = match step {
                     Step::Update => copy.laid_over(live, &earlier),
                     _ => live.clone(),
                 };
-                writer.rewrite(&address, None, live, &recorded(content, &earlier, stored)).await?
+                client.rewrite(&address, None, live, &recorded(content, &earlier, stored)).await?
             }
         };
         // Admission need not do the same twice.
@@ -103,7 +95,7 @@ impl Pass<'_> {
         }
         match recorded(written.clone(), &earlier, &written) {
             exact if exact == written => Ok(written),
-            exact => Ok(writer.rewrite(&address, None, &written, &exact).await?),
+            exact => Ok(client.rewrite(&address, None, &written, &exact).await?),
         }
     }
 
@@ -119,58 +111,50 @@ impl Pass<'_> {
         let origin = Origin { owners: uids, ..earlier }.text();
         let metadata =
             json!({"ownerReferences": owners, "annotations": {keys::MIGRATED_FROM: origin}});
-        let (address, patch) = (self.ends.to.address(target), json!({"metadata": metadata}));
-        let guard = Precondition::as_read(target);
+        let (address, patch) = (self.kinds.to.address(target), json!({"metadata": metadata}));
+        let as_read = Precondition::as_read(target);
         // The record would say that they were copied, so no later pass would try again.
-        let tried = self.writer.dry_run().patch(&address, guard, patch.clone()).await?;
+        let tried = self.client.dry_run().patch(&address, as_read, patch.clone()).await?;
         check_owners(&owners, &tried).and(check_edit(target, target, &tried))?;
-        *target = self.writer.patch(&address, guard, patch).await?;
+        *target = self.client.patch(&address, as_read, patch).await?;
         check_owners(&owners, target)
     }
 
     /// A create cannot set a status that is a subresource. The new controller may have got in
     /// first; what it wrote stays.
     async fn copy_status(&self, dry_run: &DryRun, target: &mut Value) -> Result<(), Fault> {
-        let (to, wanted) = (&self.ends.to, &dry_run.copy.object["status"]);
+        let (to, wanted) = (&self.kinds.to, &dry_run.copy.object["status"]);
         if !wanted.is_object() || !is_made(target) {
             return Ok(());
         }
-        let address = to.address(target);
-        if dry_run.step != Step::Create {
-            // The answer to a write leaves out who wrote what.
-            *target = self.read_again(&address, target).await?;
-        }
-        let sent = Cell::new(Value::Null);
-        let edit = |live: &Value| {
-            let edited = with_status(live, wanted);
-            sent.set(json!({"status": edited["status"]}));
-            Ok(edited)
+        let mut sent = Value::Null;
+        let edit = |live: &mut Value| {
+            *live = with_status(live, wanted);
+            sent = json!({"status": live["status"]});
+            Ok(())
         };
-        self.amend(&address, to.status_subresource(), target, edit).await?;
-        check_target(&sent.take(), target)
+        self.update(Side::Target, to.status_subresource(), target, edit).await?;
+        check_target(&sent, target)
     }
 
     async fn link(&self, copied: &Value, source: &mut Value, target: &Value) -> Result<(), Fault> {
         let link = Link::to(&self.run.spec.to, target).text();
-        let linked = |live: &Value| {
-            let mut linked = live.clone();
-            linked["metadata"]["annotations"][keys::MIGRATION_TARGET] = json!(link);
-            copied.is_unedited_in(live).then_some(linked).ok_or_else(|| Fault::changed("source"))
+        let edit = |live: &mut Value| {
+            if !copied.is_unedited_in(live) {
+                return Err(Fault::changed("source"));
+            }
+            annotate(live, keys::MIGRATION_TARGET, Some(&link));
+            Ok(())
         };
-        self.amend(&self.ends.from.address(copied), None, source, linked).await
+        self.update(Side::Source, None, source, edit).await
     }
 }
 
 fn with_status(live: &Value, wanted: &Value) -> Value {
-    let entries = live.meta("managedFields").as_array().into_iter().flatten();
-    let others: Vec<_> = entries.filter(|it| it["manager"] != MANAGER).collect();
-    let is_theirs = |key: &str| {
-        others.iter().any(|it| it["fieldsV1"]["f:status"][format!("f:{key}")].is_object())
-    };
-    let mut result = live.clone();
+    let (owners, mut result) = (ManagedFields::of(live), live.clone());
     result["status"] = wanted.clone();
-    for (key, value) in live["status"].as_object().into_iter().flatten() {
-        if is_theirs(key) {
+    for (key, value) in fields(&live["status"]) {
+        if !owners.owners_of(&["status", key], |it| it != MANAGER).is_empty() {
             result["status"][key] = value.clone();
         }
     }
@@ -178,10 +162,8 @@ fn with_status(live: &Value, wanted: &Value) -> Value {
 }
 
 fn check_owners(owners: &[OwnerReference], target: &Value) -> Result<(), Fault> {
-    check_target(
-        &json!({"metadata": {"ownerReferences": Some(owners).filter(|it| !it.is_empty())}}),
-        target,
-    )
+    let owners = Some(owners).filter(|it| !it.is_empty());
+    check_target(&json!({"metadata": {"ownerReferences": owners}}), target)
 }
 
 fn owner_uids(object: &Value) -> Vec<String> {

@@ -3,40 +3,55 @@
 use std::{
     collections::{BTreeSet, HashSet},
     path::Path,
+    rc::Rc,
 };
 
 use fleetwright_client::GuardedClient;
 use fleetwright_schema_check::Crd;
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{
-    Reversal,
-    undo::{Undo, in_status},
-};
+use super::undo::Undo;
 use crate::{
     Error, Settings,
-    backup::{Backup, Index, Journal},
+    backup::{Backup, Journal},
+    crd,
     managed_fields::ManagedFields,
     object::Object,
     rules::path::{Path as FieldPath, differences},
     snapshot::Snapshot,
-    transition::{self, OtherWriters, Reshaped, SchemaTransition, crd, label},
+    transition::{self, Reshaped, SchemaTransition},
 };
 
+/// What a restore does to one object.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Reversal {
+    /// Its CRD.
+    pub crd: String,
+    /// `NAMESPACE/NAME`.
+    pub object: String,
+    /// The paths that get their old value back, each with that value. It may be a secret.
+    #[serde(skip)]
+    pub brought_back: Vec<(String, Value)>,
+    /// The paths that are removed.
+    pub removed: Vec<String>,
+    /// Why the object is not restored, if it is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_alone: Option<String>,
+}
+
 pub(super) struct Item {
-    pub(super) live: Crd,
     pub(super) old: Crd,
     new: Crd,
     /// What the upgrade did.
     rewrites: Journal,
-    restores: Journal,
-    /// The paths that the upgrade changed in any object.
-    touched: Vec<FieldPath>,
     merge_edits: bool,
 }
 
-/// What becomes of one object.
-struct Verdict {
+/// One object as a restore would store it, and what may keep it from that.
+struct RestoredObject {
     object: Value,
     owners: ManagedFields,
     edited: bool,
@@ -45,70 +60,51 @@ struct Verdict {
 }
 
 impl Item {
-    pub(super) async fn read(
-        writer: &GuardedClient,
+    /// Reads one backup in `root`, and the CRD that it is of.
+    pub(super) async fn read<'a>(
+        client: &GuardedClient,
+        root: &Path,
         backup: &Backup,
-        index: &Index,
         merge_edits: bool,
-    ) -> Result<Self, Error> {
+        settings: Settings<'a>,
+    ) -> Result<(Rc<Self>, SchemaTransition<'a>), Error> {
+        let index = backup.whole_index()?;
         let mut old = crd::parse(&index.old)?.manifest().clone();
         old["spec"] = transition::preserving_by_schema(&old["spec"]);
         let (old, new) = (crd::parse(&old)?, crd::parse(&index.new)?);
         let same = |live: &Crd| live.manifest().uid() == index.old.uid();
-        let live = crd::read(writer, old.name()).await?.filter(same).ok_or_else(|| {
+        let live = crd::read(client, old.name()).await?.filter(same).ok_or_else(|| {
             Error::refused(format!(
                 "this cluster does not have the {} that was saved. Check --context; if the CRD was \
                  deleted, its objects are in the backup's objects.jsonl",
                 old.name()
             ))
         })?;
-        transition::check_ends(&live, &old)?;
-        let (rewrites, restores) = (backup.upgrade_journal()?, backup.restore_journal()?);
+        let item = Rc::new(Self { old, new, rewrites: backup.upgrade_journal()?, merge_edits });
+        let (old, shared) = (item.old.clone(), item.clone());
+        let reshape = Box::new(move |_: &Journal, live: &Value| shared.reshape(live));
+        let mut transition = SchemaTransition::new(client, settings, live, old, reshape)?;
+        if transition.is_resumed() {
+            transition.crd_owners = ManagedFields::of(item.old.manifest());
+        }
         let mut touched = BTreeSet::new();
-        for rewrite in rewrites.all() {
-            let rewrite = rewrite?;
-            touched.extend(differences(&rewrite.before, &rewrite.after));
+        for rewrite in item.rewrites.all() {
+            touched.extend(rewrite.map(|it| differences(&it.before, &it.after))?);
         }
-        let touched = touched.into_iter().collect();
-        Ok(Self { live, old, new, rewrites, restores, touched, merge_edits })
-    }
-
-    pub(super) fn transition<'a>(
-        &'a self,
-        writer: &'a GuardedClient,
-        writers: &'a OtherWriters,
-        backup_root: &'a Path,
-        settings: Settings<'a>,
-    ) -> SchemaTransition<'a> {
-        let owned = if crd::unfinished(&self.live).is_some() { &self.old } else { &self.live };
-        SchemaTransition {
-            writer,
-            from: &self.live,
-            to: &self.old,
-            reshape: Box::new(|object| self.reshape(object)),
-            touched: &self.touched,
-            crd_owners: ManagedFields::of(owned.manifest()),
-            writers,
-            backup_root,
-            journal: &self.restores,
-            settings,
-            served: self.live.manifest()["spec"].clone().into(),
-        }
+        let (touched, journal) = (touched.into_iter().collect(), backup.restore_journal()?);
+        Ok((item, SchemaTransition { touched, journal, backup_root: root.into(), ..transition }))
     }
 
     fn reshape(&self, live: &Value) -> Result<Reshaped, Error> {
-        let verdict = self.judge(live)?;
-        if let Some(why) = verdict.obstacle().filter(|_| !verdict.in_the_way.is_empty()) {
-            return Err(Error::refused(format!("{}: {why}", label(live))));
+        let restored = self.restore(live)?;
+        if let Some(why) = restored.obstacle().filter(|_| !restored.in_the_way.is_empty()) {
+            return Err(Error::refused(format!("{}: {why}", live.full_name())));
         }
-        Ok(Reshaped {
-            object: verdict.object,
-            earlier_owners: verdict.owners,
-            ..Reshaped::default()
-        })
+        let RestoredObject { object, owners: earlier_owners, .. } = restored;
+        Ok(Reshaped { object, earlier_owners, ..Reshaped::default() })
     }
 
-    fn judge(&self, live: &Value) -> Result<Verdict, Error> {
+    fn restore(&self, live: &Value) -> Result<RestoredObject, Error> {
         let new = self.new.storage_version();
         let undo = Undo::of(self.rewrites.of(live.uid())?);
         let undone = undo.as_ref().map(|undo| undo.apply(live, new));
@@ -125,8 +121,8 @@ impl Item {
         new.apply_defaults(&mut with);
         new.apply_defaults(&mut without);
         let lost: BTreeSet<_> = differences(&with, &without).into_iter().chain(overruled).collect();
-        let in_the_way = lost.into_iter().filter(|it| !in_status(it)).collect();
-        Ok(Verdict { object, owners: undo.unwrap_or_default().owners, edited, in_the_way })
+        let in_the_way = lost.into_iter().filter(|it| !it.is_in_status()).collect();
+        Ok(RestoredObject { object, owners: undo.unwrap_or_default().owners, edited, in_the_way })
     }
 
     /// What happens to each of `objects` that changes or should, and then to the deleted ones.
@@ -149,26 +145,26 @@ impl Item {
 
     fn reversal(&self, mut live: Value) -> Result<Option<Reversal>, Error> {
         ManagedFields::take(&mut live);
-        let verdict = self.judge(&live)?;
-        let mut reversal = Reversal { left_alone: verdict.obstacle(), ..self.about(&live) };
+        let restored = self.restore(&live)?;
+        let mut reversal = Reversal { left_alone: restored.obstacle(), ..self.about(&live) };
         if reversal.left_alone.is_some() {
             return Ok(Some(reversal));
         }
-        for path in differences(&live, &verdict.object) {
-            match path.get(&verdict.object) {
+        for path in differences(&live, &restored.object) {
+            match path.get(&restored.object) {
                 Some(value) => reversal.brought_back.push((path.to_string(), value.clone())),
                 None => reversal.removed.push(path.to_string()),
             }
         }
-        Ok((live != verdict.object).then_some(reversal))
+        Ok((live != restored.object).then_some(reversal))
     }
 
     fn about(&self, object: &Value) -> Reversal {
-        Reversal { crd: self.old.name().into(), object: label(object), ..Reversal::default() }
+        Reversal { crd: self.old.name().into(), object: object.full_name(), ..Reversal::default() }
     }
 }
 
-impl Verdict {
+impl RestoredObject {
     fn obstacle(&self) -> Option<String> {
         let paths: Vec<_> = self.in_the_way.iter().map(ToString::to_string).collect();
         match (self.edited, paths.join(", ")) {

@@ -31,10 +31,6 @@ pub(super) struct Undone {
     pub(super) overruled: Vec<Path>,
 }
 
-pub(super) fn in_status(path: &Path) -> bool {
-    path.key(0) == Some("status")
-}
-
 impl Undo {
     /// `None` if the upgrade did not touch the object.
     pub(super) fn of(rewrites: Vec<Rewrite>) -> Option<Self> {
@@ -66,7 +62,7 @@ impl Undo {
         let mut object = live.clone();
         let (mut pending, mut overruled) = (false, Vec::new());
         for (path, (before, _)) in &self.changes {
-            pending |= !in_status(path) && path.get(live) != before.as_ref();
+            pending |= !path.is_in_status() && path.get(live) != before.as_ref();
             match before {
                 _ if path.get(&now) != path.get(&left) => overruled.push(path.clone()),
                 // If the parent is no object any more, that is an edit, and is reported as one.

@@ -102,7 +102,7 @@ impl FieldRules {
     /// Whether a rule moves or drops what is at this schema path, such as `spec.rules[].timeout`.
     pub fn accounts_for(&self, schema_path: &str) -> bool {
         let Ok(path) = Path::parse(schema_path) else { return false };
-        self.rules.iter().filter_map(Rule::source).any(|source| source.contains(&path))
+        self.sources().any(|source| source.contains(&path))
     }
 
     /// Removes the empty objects that the rules left behind and `schema` has no room for.
@@ -135,9 +135,12 @@ impl FieldRules {
 
     /// A move from outside `status` into it, which no single write can make.
     pub(crate) fn move_into_status(&self) -> Option<&Path> {
-        let in_status = |path: &Path| path.key(0) == Some("status");
-        let crossing = |rule: &&Rule| rule.source().is_some_and(|from| !in_status(from));
-        self.rules.iter().filter(crossing).filter_map(Rule::destination).find(|to| in_status(to))
+        let crossing = |rule: &&Rule| rule.source().is_some_and(|from| !from.is_in_status());
+        self.rules
+            .iter()
+            .filter(crossing)
+            .filter_map(Rule::destination)
+            .find(|to| to.is_in_status())
     }
 }
 
@@ -151,12 +154,12 @@ impl Rule {
     fn parse(rule: &FieldRule) -> Result<Self, String> {
         let pair = |from: &str, to: &str| {
             let (from, to) = (field(from)?, field(to)?);
-            match from.stem() == to.stem() {
-                true => Ok((from, to)),
-                false => {
-                    Err(format!("{from} and {to} must be the same up to their last [] or {{}}"))
-                }
+            if from.stem() != to.stem() {
+                return Err(format!(
+                    "{from} and {to} must be the same up to their last [] or {{}}"
+                ));
             }
+            Ok((from, to))
         };
         Ok(match rule {
             FieldRule::Move { from, to, as_list } => {

@@ -44,6 +44,10 @@ impl Path {
         }
     }
 
+    pub(crate) fn of(keys: &[&str]) -> Self {
+        Self(keys.iter().map(|it| Segment::Key((*it).into())).collect())
+    }
+
     pub(crate) fn with(&self, segment: Segment) -> Self {
         Self(self.0.iter().cloned().chain([segment]).collect())
     }
@@ -53,6 +57,10 @@ impl Path {
             Segment::Key(key) => Some(key),
             _ => None,
         }
+    }
+
+    pub(crate) fn is_in_status(&self) -> bool {
+        self.key(0) == Some("status")
     }
 
     pub(crate) fn last_key(&self) -> Option<&str> {
@@ -132,13 +140,9 @@ impl Path {
                 _ => None,
             }
         });
-        match slot {
-            Some(slot) => {
-                *slot = value;
-                Ok(())
-            }
-            None => Err(value),
-        }
+        let Some(slot) = slot else { return Err(value) };
+        *slot = value;
+        Ok(())
     }
 }
 

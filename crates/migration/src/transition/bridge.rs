@@ -9,12 +9,15 @@ use std::collections::BTreeSet;
 
 use serde_json::{Map, Value, json};
 
-use crate::rules::path::{Path, Segment};
+use crate::{
+    crd::{self, PRESERVE},
+    object::{fields, items},
+    rules::path::{Path, Segment},
+};
 
 /// The name of a printer column whose description tells which bridge the API server is serving.
 const PROBE: &str = "Upgrade";
 const SCHEMA: &str = "/schema/openAPIV3Schema";
-const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 const LIST_TYPE: &str = "x-kubernetes-list-type";
 const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
 const MAP_TYPE: &str = "x-kubernetes-map-type";
@@ -31,9 +34,10 @@ pub(crate) enum Stage {
 /// The `spec` of the bridge from the CRD spec `from` to `to`. `touched` are the rules' paths.
 pub(crate) fn spec(from: &Value, to: &Value, touched: &[Path], stage: Stage, probe: &str) -> Value {
     let from = &preserving_by_schema(from);
-    let only_in_from = versions(from).filter(|it| named(to, &it["name"]).is_none());
+    let only_in_from =
+        items(&from["versions"]).filter(|it| crd::version(to, name_of(it)).is_none());
     let bridge = |own: &Value| {
-        let (before, after) = (named(from, &own["name"]), named(to, &own["name"]));
+        let (before, after) = (crd::version(from, name_of(own)), crd::version(to, name_of(own)));
         let mut schema =
             unite(&schemas([before, storage(from), after, storage(to)]), &Path::default(), touched);
         if stage == Stage::Sealed {
@@ -47,7 +51,7 @@ pub(crate) fn spec(from: &Value, to: &Value, touched: &[Path], stage: Stage, pro
         version
     };
     let mut spec = to.clone();
-    spec["versions"] = versions(to).chain(only_in_from).map(bridge).collect();
+    spec["versions"] = items(&to["versions"]).chain(only_in_from).map(bridge).collect();
     spec
 }
 
@@ -86,24 +90,20 @@ pub(crate) fn preserving_by_schema(spec: &Value) -> Value {
 
 /// Whether `bridge` lacks a default that the schema `old` has.
 pub(crate) fn drops_default(old: &Value, bridge: &Value) -> bool {
-    let fields = old["properties"].as_object().into_iter().flatten();
-    let fields = fields.map(|(name, field)| (field, &bridge["properties"][name]));
+    let fields =
+        fields(&old["properties"]).map(|(name, field)| (field, &bridge["properties"][name]));
     let elements = ["items", "additionalProperties"].into_iter();
     let elements = elements.filter_map(|key| Some((old.get(key)?, &bridge[key])));
     old.get("default").is_some_and(|default| *default != bridge["default"])
         || fields.chain(elements).any(|(old, bridge)| drops_default(old, bridge))
 }
 
-fn versions(spec: &Value) -> impl Iterator<Item = &Value> {
-    spec["versions"].as_array().into_iter().flatten()
-}
-
-fn named<'a>(spec: &'a Value, name: &Value) -> Option<&'a Value> {
-    versions(spec).find(|version| version["name"] == *name)
+fn name_of(version: &Value) -> &str {
+    version["name"].as_str().unwrap_or_default()
 }
 
 fn storage(spec: &Value) -> Option<&Value> {
-    versions(spec).find(|version| version["storage"] == true)
+    items(&spec["versions"]).find(|version| version["storage"] == true)
 }
 
 fn schemas<const N: usize>(versions: [Option<&Value>; N]) -> Vec<Option<&Value>> {
@@ -111,14 +111,12 @@ fn schemas<const N: usize>(versions: [Option<&Value>; N]) -> Vec<Option<&Value>>
 }
 
 fn columns(version: &Value, probe: &str) -> Value {
-    let own = version["additionalPrinterColumns"].as_array().into_iter().flatten();
+    let own = items(&version["additionalPrinterColumns"]);
     let column = json!(
         {"name": PROBE, "type": "string", "priority": 1, "jsonPath": ".none", "description": probe}
     );
-    own.filter(|it| it["name"] != PROBE || it["jsonPath"] != ".none")
-        .cloned()
-        .chain([column])
-        .collect()
+    let own = own.filter(|it| it["name"] != PROBE || it["jsonPath"] != ".none");
+    own.cloned().chain([column]).collect()
 }
 
 /// A schema for whatever fits any of `nodes`. `None` is a schema that lacks this field.

@@ -15,7 +15,7 @@ use k8s_openapi::api::{
 use kube::api::ListParams;
 use serde_json::Value;
 
-use crate::object::Object;
+use crate::object::{Object, items};
 
 /// Kubernetes adds every CRD's own roles to these, and they are meant for people.
 const USER_FACING: [&str; 2] = ["admin", "edit"];
@@ -29,7 +29,7 @@ pub(super) struct Workload {
 }
 
 pub(super) async fn running(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     crds: &[&Crd],
 ) -> Result<BTreeSet<Workload>, Error> {
     let mut roles = BTreeSet::new();
@@ -38,17 +38,17 @@ pub(super) async fn running(
             let controls = crds.iter().any(|crd| controls(&role, crd.group(), crd.plural()));
             controls.then(|| (role.namespace().map(String::from), role.name().to_owned()))
         };
-        roles.extend(writer.list_with(&all, name).await?.into_iter().flatten());
+        roles.extend(client.list_with(&all, name).await?.into_iter().flatten());
     }
     let mut accounts = BTreeSet::new();
     for all in [ObjectKey::global::<ClusterRoleBinding>(""), ObjectKey::global::<RoleBinding>("")] {
-        let bound = writer.list_with(&all, |binding| accounts_of(&binding, &roles)).await?;
+        let bound = client.list_with(&all, |binding| accounts_of(&binding, &roles)).await?;
         accounts.extend(bound.into_iter().flatten());
     }
     let mut workloads = BTreeSet::new();
     for (namespace, name) in accounts {
         let selection = ListParams::default().fields(&format!("spec.serviceAccountName={name}"));
-        let pods = writer.list_selected(&ObjectKey::of::<Pod>(&namespace, ""), &selection).await?;
+        let pods = client.list_selected(&ObjectKey::of::<Pod>(&namespace, ""), &selection).await?;
         workloads.extend(pods.iter().filter_map(workload_of));
     }
     Ok(workloads)
@@ -56,11 +56,10 @@ pub(super) async fn running(
 
 /// Whether a role names the group, and may watch the resource and write it or its status.
 fn controls(role: &Value, group: &str, plural: &str) -> bool {
-    let has = |list: &Value, any: &[&str]| {
-        list.as_array().into_iter().flatten().any(|it| any.iter().any(|wanted| it == wanted))
-    };
+    let has =
+        |list: &Value, any: &[&str]| items(list).any(|it| any.iter().any(|wanted| it == wanted));
     let allows = |resources: &[&str], verbs: &[&str]| {
-        role["rules"].as_array().into_iter().flatten().any(|rule| {
+        items(&role["rules"]).any(|rule| {
             has(&rule["apiGroups"], &[group])
                 && has(&rule["resources"], resources)
                 && has(&rule["verbs"], verbs)
@@ -85,8 +84,10 @@ fn accounts_of(
     }
     let account =
         |it: &Value| Some((text(&it["namespace"]).or(own_namespace.clone())?, text(&it["name"])?));
-    let subjects = binding["subjects"].as_array().into_iter().flatten();
-    subjects.filter(|it| it["kind"] == "ServiceAccount").filter_map(account).collect()
+    items(&binding["subjects"])
+        .filter(|it| it["kind"] == "ServiceAccount")
+        .filter_map(account)
+        .collect()
 }
 
 /// `None` for a Pod that has ended, and for a Job's, which may be this very command.

@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use crate::{
+    Error,
     backup::Rewrite,
     lost::lost,
-    object::{MAPS, Object},
+    object::{MAPS, Object, fields},
     rules::path::{
         Path,
         Segment::{Index, Key},
@@ -17,30 +18,36 @@ use crate::{
 /// Admission often stamps each write with a label or an annotation. So one that the write did not
 /// change may have a new value, as long as it is still there.
 pub(super) fn not_stored(before: &Value, sent: &Value, stored: &Value) -> Option<Path> {
-    let field = |key: &str| Path(vec![Key(key.into())]);
-    let mut content = sent
-        .as_object()
-        .into_iter()
-        .flatten()
-        .filter(|(key, _)| !["apiVersion", "metadata"].contains(&key.as_str()));
+    let mut content =
+        fields(sent).filter(|(key, _)| !["apiVersion", "metadata"].contains(&key.as_str()));
     let in_map = |map: &str| {
         let is_lost = |(key, value): &(&String, &Value)| match stored.meta(map).get(key) {
             Some(now) => now != *value && before.meta(map)[key] != **value,
             None => true,
         };
         let (key, _) = sent.meta(map).as_object()?.iter().find(is_lost)?;
-        Some(field("metadata").with(Key(map.into())).with(Key(key.clone())))
+        Some(Path::of(&["metadata", map, key]))
     };
     let lacks_finalizer = sent.clean_ups().iter().any(|it| !stored.clean_ups().contains(it));
     content
-        .find_map(|(key, value)| lost(value, &stored[key], &field(key)).into_iter().next())
+        .find_map(|(key, value)| lost(value, &stored[key], &Path::of(&[key])).into_iter().next())
         .or_else(|| MAPS.into_iter().find_map(in_map))
-        .or_else(|| lacks_finalizer.then(|| field("metadata").with(Key("finalizers".into()))))
+        .or_else(|| lacks_finalizer.then(|| Path::of(&["metadata", "finalizers"])))
+}
+
+/// Refuses if someone has removed a value from `object` since `rewrite` put it there.
+pub(crate) fn check_kept(rewrite: &Rewrite, object: &Value) -> Result<(), Error> {
+    let Some(path) = removed_since(rewrite, object) else { return Ok(()) };
+    Err(Error::refused(format!(
+        "{}: {path} was written, and someone has removed it since. Set it again, or bring the old \
+         value back with `fleetwright restore --merge-edits`",
+        object.full_name()
+    )))
 }
 
 /// A field that `rewrite` gave a value, and that someone has removed since. That is what a client
 /// does which knows only the other shape. The status and the metadata are others' to change.
-pub(crate) fn removed_since(rewrite: &Rewrite, now: &Value) -> Option<Path> {
+fn removed_since(rewrite: &Rewrite, now: &Value) -> Option<Path> {
     fn walk(before: &Value, after: &Value, now: Option<&Value>, at: &Path) -> Option<Path> {
         match (after, now) {
             _ if after == before || after.is_null() => None,

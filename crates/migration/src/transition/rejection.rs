@@ -1,10 +1,12 @@
 //! Says why the API server did not take a write, without the values that its own words may quote.
 
 use fleetwright_ownership::Failure;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::label;
-use crate::{Error, object::Object};
+use crate::{
+    Error,
+    object::{Object, redact},
+};
 
 pub(super) fn explain(error: fleetwright_ownership::Error, live: &Value, wanted: &Value) -> Error {
     let why = match &error.failure {
@@ -12,8 +14,8 @@ pub(super) fn explain(error: fleetwright_ownership::Error, live: &Value, wanted:
             "the API server finds it invalid. Mend it until `kubectl annotate` works on it".into()
         }
         Failure::Refused(message) | Failure::Denied(message) => {
-            let content = [live, wanted].map(|it| Value::from(it.body()));
-            let message = content.iter().fold(message.clone(), without_values);
+            let mut message = message.clone();
+            redact(&mut message, &json!([live.body(), wanted.body()]), "[value]");
             format!("{}. Allow this write", message.trim_end_matches('.'))
         }
         Failure::Unavailable(message) if message.contains("failed calling webhook") => format!(
@@ -22,16 +24,5 @@ pub(super) fn explain(error: fleetwright_ownership::Error, live: &Value, wanted:
         ),
         _ => return error.into(),
     };
-    Error::interference(format!("{}: {why}, and run the same command again", label(live)))
-}
-
-fn without_values(message: String, value: &Value) -> String {
-    /// Anything shorter would be found inside ordinary words.
-    const SHORTEST: usize = 4;
-    match value {
-        Value::String(text) if text.len() >= SHORTEST => message.replace(text, "[value]"),
-        Value::Array(items) => items.iter().fold(message, without_values),
-        Value::Object(fields) => fields.values().fold(message, without_values),
-        _ => message,
-    }
+    Error::interference(format!("{}: {why}, and run the same command again", live.full_name()))
 }

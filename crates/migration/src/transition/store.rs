@@ -1,20 +1,50 @@
 //! The writes to one object: its new shape, its status, and who owns its fields.
 
-use fleetwright_ownership::{Failure, ObjectKey};
+use fleetwright_client::{GuardedClient, MayConflict, retry_on_conflict};
+use fleetwright_ownership::ObjectKey;
+use fleetwright_schema_check::Crd;
 use serde_json::{Value, json};
 
 use super::{
-    ATTEMPTS, MANAGER, Reshaped, SchemaTransition, crd, label,
-    pass::{Pass, Shape, Writes},
-    read_back, rejection, secrets,
+    read_back, rejection,
+    state::{ATTEMPTS, MANAGER, Reshaped, SchemaTransition, at_versions_of},
 };
 use crate::{
     Error,
     backup::Rewrite,
+    crd,
     managed_fields::{ManagedFields, Typed},
     object::Object,
-    rules::path::differences,
+    rules::path::{Path, differences},
+    secrets,
 };
+
+/// What is written, and in which shape.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pass {
+    /// Every object as it is, as a server-side dry run.
+    DryRunOld,
+    /// Every object as it is, so that each is stored as it is now served.
+    StoreOld,
+    /// Every object in its new shape, as a server-side dry run.
+    DryRunNew,
+    /// Every object in its new shape.
+    StoreAll,
+    /// The objects that do not have their new shape.
+    StoreChanged,
+    /// Only `managedFields`, where they are wrong.
+    Owners,
+}
+
+impl Pass {
+    pub(super) fn is_dry_run(self) -> bool {
+        matches!(self, Self::DryRunOld | Self::DryRunNew)
+    }
+
+    fn reshapes(self) -> bool {
+        !matches!(self, Self::DryRunOld | Self::StoreOld)
+    }
+}
 
 /// An object as the API server last returned it.
 #[derive(Clone)]
@@ -33,67 +63,64 @@ impl From<Value> for Live {
 pub(super) struct Visit<'a> {
     transition: &'a SchemaTransition<'a>,
     pass: Pass,
+    /// The CRD at whose storage version the object is written.
+    crd: &'a Crd,
+    client: GuardedClient,
     pub(super) target: ObjectKey,
 }
 
 impl<'a> Visit<'a> {
     pub(super) fn new(transition: &'a SchemaTransition<'a>, pass: Pass, object: &Value) -> Self {
+        let SchemaTransition { client, from, to, .. } = transition;
+        let crd = if pass.reshapes() { to } else { from };
+        let client = if pass.is_dry_run() { client.dry_run() } else { client.clone() };
         let (namespace, name) = (object.namespace().map(String::from), object.name().into());
-        let target =
-            ObjectKey { namespace, name, ..crd::objects_of(transition.crd_of(pass.shape)) };
-        Self { transition, pass, target }
+        let target = ObjectKey { namespace, name, ..crd::objects_of(crd) };
+        Self { transition, pass, crd, client, target }
     }
 
     /// Returns whether the object's shape had to change. After a conflict it reads it again.
     pub(super) async fn run(&self, listed: Value) -> Result<bool, Error> {
-        let (name, mut read) = (label(&listed), listed);
-        for _ in 0..ATTEMPTS {
-            let live = Live::from(read.clone());
-            let stored = match self.pass.writes {
-                Writes::Owners => self.return_fields(live).await.map(|_| false),
-                _ => {
-                    self.transition.writers.check(self.transition.to, &read)?;
-                    self.store(live).await
-                }
-            };
-            match stored {
-                Err(Error::Request(it))
-                    if matches!(it.failure, Failure::Stale | Failure::Missing) => {}
-                stored => return stored,
+        let (name, mut listed) = (listed.full_name(), Some(listed));
+        let write = async |is_retry| {
+            let read = if is_retry { self.client.get(&self.target).await? } else { listed.take() };
+            let Some(read) = read else { return Ok(false) };
+            if self.pass == Pass::Owners {
+                return self.return_fields(read.into()).await.map(|_| false);
             }
-            let Some(again) = self.transition.writer.get(&self.target).await? else {
-                return Ok(false);
-            };
-            read = again;
+            self.transition.writers.check(&self.transition.to, &read)?;
+            self.store(read.into()).await
+        };
+        match retry_on_conflict(ATTEMPTS, write).await {
+            Err(error) if error.is_conflict() => Err(Error::refused(format!(
+                "{name}: someone else changed it ahead of each of {ATTEMPTS} writes. Stop that, and \
+                 run the same command again"
+            ))),
+            stored => stored,
         }
-        Err(Error::refused(format!(
-            "{name}: someone else changed it ahead of each of {ATTEMPTS} writes. Stop that, and run \
-             the same command again"
-        )))
     }
 
     async fn store(&self, mut live: Live) -> Result<bool, Error> {
-        let is_for_good = self.pass.shape == Shape::New && self.pass.writes != Writes::DryRun;
+        let is_for_good = self.pass.reshapes() && !self.pass.is_dry_run();
         // A kill or a conflict came between an earlier write and the return of its fields.
         if is_for_good && live.owners.has(MANAGER) {
             live = self.return_fields(live).await?;
         }
         let new = self.reshape(&live.object)?;
         let changes = new.object != live.object;
-        let owners = self.at_known_versions(&live.owners);
-        if !changes && owners == live.owners && self.pass.writes == Writes::Changed {
+        let owners = at_versions_of(self.crd, &live.owners);
+        if !changes && owners == live.owners && self.pass == Pass::StoreChanged {
             return Ok(false);
         }
         if is_for_good {
             self.record(&live, &new, &owners)?;
         }
-        let writer = self.transition.writer_for(self.pass);
         for credential in new.credentials.iter().filter(|it| it.value.is_some()) {
-            secrets::provide(&writer, &live.object, credential).await?;
+            secrets::provide(&self.client, &live.object, credential).await?;
         }
         let stored = self.write_shape(&live, new.object, &owners).await?;
-        let is_settled =
-            !stored.owners.has(MANAGER) && self.at_known_versions(&stored.owners) == stored.owners;
+        let is_settled = !stored.owners.has(MANAGER)
+            && at_versions_of(self.crd, &stored.owners) == stored.owners;
         if is_for_good && !is_settled {
             self.return_fields(stored).await?;
         }
@@ -101,14 +128,10 @@ impl<'a> Visit<'a> {
     }
 
     fn reshape(&self, object: &Value) -> Result<Reshaped, Error> {
-        match self.pass.shape {
-            Shape::Old => Ok(Reshaped { object: object.clone(), ..Reshaped::default() }),
-            Shape::New => (self.transition.reshape)(object),
+        match self.pass.reshapes() {
+            false => Ok(Reshaped { object: object.clone(), ..Reshaped::default() }),
+            true => (self.transition.reshape)(&self.transition.journal, object),
         }
-    }
-
-    fn at_known_versions(&self, owners: &ManagedFields) -> ManagedFields {
-        super::at_versions_of(self.transition.crd_of(self.pass.shape), owners)
     }
 
     /// Puts on disk what is about to change, and who is to own what afterwards.
@@ -123,7 +146,7 @@ impl<'a> Visit<'a> {
             &new.moves,
             Typed { value: &new.object, schema: crd::schema_of(last, version) },
         );
-        let wanted = carried.union(&self.at_known_versions(&new.earlier_owners));
+        let wanted = carried.union(&at_versions_of(self.crd, &new.earlier_owners));
         if new.object == live.object && owners.union(&carried) == owners {
             return Ok(());
         }
@@ -152,7 +175,7 @@ impl<'a> Visit<'a> {
             return Err(Error::interference(format!(
                 "{}: the API server forgets who owns its fields when it is written, as it does \
                  while a conversion webhook fails. Mend that, and run the same command again",
-                label(&live.object)
+                live.object.full_name()
             )));
         }
         // The status goes last: a value that moves out of it is then never in neither place.
@@ -161,10 +184,10 @@ impl<'a> Visit<'a> {
             let mut with_status = stored.object.clone();
             with_status["status"] = wanted["status"].clone();
             let answer = self.write(Some("status"), &stored.object, &with_status, None).await?;
-            match self.pass.writes {
+            match self.pass.is_dry_run() {
                 // The first write was not stored, so this answer does not have it.
-                Writes::DryRun => stored.object["status"] = answer.object["status"].clone(),
-                _ => stored = answer,
+                true => stored.object["status"] = answer.object["status"].clone(),
+                false => stored = answer,
             }
         }
         self.check_answer(&live.object, &wanted, &stored.object).map(|()| stored)
@@ -179,16 +202,16 @@ impl<'a> Visit<'a> {
         };
         live.object != *wanted
             && self.writes_status(&live.object, wanted)
-            && differences(&live.object, wanted).iter().all(|path| path.key(0) == Some("status"))
+            && differences(&live.object, wanted).iter().all(Path::is_in_status)
             && live.owners.api_versions().all(is_served)
     }
 
     /// The first dry run also tries a status that will change later.
     fn writes_status(&self, live: &Value, wanted: &Value) -> bool {
-        let will_change = (self.pass.shape, self.pass.writes) == (Shape::Old, Writes::DryRun)
+        let will_change = self.pass == Pass::DryRunOld
             && !live["status"].is_null()
-            && self.transition.touched.iter().any(|path| path.key(0) == Some("status"));
-        self.transition.crd_of(self.pass.shape).storage_version().has_status_subresource()
+            && self.transition.touched.iter().any(Path::is_in_status);
+        self.crd.storage_version().has_status_subresource()
             && (will_change || wanted["status"] != live["status"])
     }
 
@@ -196,7 +219,7 @@ impl<'a> Visit<'a> {
         let what = match read_back::not_stored(before, sent, stored) {
             Some(path) => format!("removes or changes {path}"),
             // On the next pass, such a value would replace the one that was moved.
-            None if self.pass.shape == Shape::New && !self.is_reshaped(stored)? => {
+            None if self.pass.reshapes() && !self.is_reshaped(stored)? => {
                 let added = differences(sent, stored).into_iter();
                 let mut added = added.filter(|path| path.key(0) != Some("metadata"));
                 let example = added.next().map(|path| format!(", such as {path},"));
@@ -207,7 +230,7 @@ impl<'a> Visit<'a> {
         Err(Error::interference(format!(
             "{}: admission {what} when it is written. Update or remove the mutating webhook or \
              policy for this kind, and run the same command again",
-            label(before)
+            before.full_name()
         )))
     }
 
@@ -222,13 +245,13 @@ impl<'a> Visit<'a> {
     async fn return_fields(&self, live: Live) -> Result<Live, Error> {
         let rewrite = self.transition.journal.last_of(live.object.uid())?.unwrap_or_default();
         let owners = live.owners.release(MANAGER, &rewrite.managed_fields_after);
-        let owners = self.at_known_versions(&owners);
+        let owners = at_versions_of(self.crd, &owners);
         if owners == live.owners {
             return Ok(live);
         }
         let stored = self.write(None, &live.object, &live.object, Some(&owners)).await?;
         if let Some(path) = read_back::not_stored(&live.object, &live.object, &stored.object) {
-            let why = format!("{}: admission removed or changed {path}", label(&live.object));
+            let why = format!("{}: admission removed or changed {path}", live.object.full_name());
             return Err(Error::interference(why));
         }
         Ok(stored)
@@ -241,11 +264,13 @@ impl<'a> Visit<'a> {
         wanted: &Value,
         owners: Option<&ManagedFields>,
     ) -> Result<Live, Error> {
-        let (writer, owners) =
-            (self.transition.writer_for(self.pass), owners.map(ManagedFields::to_value));
-        let written = writer.rewrite_managed(&self.target, subresource, live, wanted, owners).await;
+        let mut sent = wanted.clone();
+        if let Some(owners) = owners {
+            sent["metadata"]["managedFields"] = owners.to_value();
+        }
+        let written = self.client.rewrite(&self.target, subresource, live, &sent).await;
         let stored = written.map_err(|error| rejection::explain(error, live, wanted))?;
-        self.transition.writers.note_write(self.transition.to, live, &stored);
+        self.transition.writers.note_write(&self.transition.to, live, &stored);
         Ok(stored.into())
     }
 }

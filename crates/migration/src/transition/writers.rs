@@ -1,20 +1,20 @@
 //! Keeps other writers away from objects while their values move, or notices them.
 
 use std::{
-    cell::RefCell,
+    cell::{OnceCell, RefCell},
     collections::{HashMap, HashSet},
 };
 
-use fleetwright_api_types::{DeploymentRef, MigrationSpec};
 use fleetwright_client::GuardedClient;
-use fleetwright_ownership::Failure;
+use fleetwright_ownership::{Failure, ObjectKey};
 use fleetwright_schema_check::Crd;
+use k8s_openapi::api::apps::v1::Deployment;
 use serde_json::Value;
 
-use super::{SchemaTransition, Settings, controllers, label};
+use super::controllers;
 use crate::{
-    Caller, Error, hold::Hold, managed_fields::ManagedFields, object::Object,
-    rules::HeldControllers, snapshot::Snapshot,
+    Caller, Error, Hold, Settings, crd, managed_fields::ManagedFields, object::Object,
+    rules::HeldControllers,
 };
 
 const ADVICE: &str = "Stop it, or list its Deployment in the Migration's holdControllers. If it \
@@ -24,23 +24,14 @@ const ADVICE: &str = "Stop it, or list its Deployment in the Migration's holdCon
 #[derive(Default)]
 pub(crate) struct OtherWriters {
     holds: Vec<Hold>,
-    held: Vec<DeploymentRef>,
     /// For each CRD that nobody else may write to, the `resourceVersion` of each of its objects.
     versions: RefCell<HashMap<String, HashSet<Box<str>>>>,
 }
 
 impl OtherWriters {
     /// A hold has its CRD's name, so that any later `upgrade` or `restore` of that CRD ends it.
-    pub(crate) fn add_hold(&mut self, writer: &GuardedClient, crd: &str, hold: &HeldControllers) {
-        let timeout = hold.timeout.unwrap_or(MigrationSpec::DEFAULT_HOLD_TIMEOUT);
-        self.holds.push(Hold::new(
-            writer.clone(),
-            Caller::Command,
-            crd,
-            &hold.deployments,
-            timeout,
-        ));
-        self.held.extend(hold.deployments.iter().cloned());
+    pub(crate) fn add_hold(&mut self, client: &GuardedClient, crd: &str, hold: &HeldControllers) {
+        self.holds.push(Hold::new(client.clone(), Caller::Command, crd, hold));
     }
 
     /// Refuses if a controller that is not held would see values leave the objects of `crds`.
@@ -48,7 +39,7 @@ impl OtherWriters {
     /// to those objects fails [`Self::check`].
     pub(crate) async fn rule_out(
         &self,
-        writer: &GuardedClient,
+        client: &GuardedClient,
         crds: &[&Crd],
         settings: Settings<'_>,
     ) -> Result<Option<String>, Error> {
@@ -57,19 +48,20 @@ impl OtherWriters {
         }
         let Some(first) = crds.first().filter(|_| !settings.allow_writers) else { return Ok(None) };
         settings.begin(first, "looking for other writers");
-        let warning = self.check_controllers(writer, crds).await?;
-        if self.held.is_empty() {
+        let warning = self.check_controllers(client, crds).await?;
+        if !self.has_holds() {
             for crd in crds {
                 let version = |object: Value| version_of(&object).into();
-                let all = writer.list_with(&super::crd::objects_of(crd), version).await?;
+                let all = client.list_with(&crd::objects_of(crd), version).await?;
                 self.versions.borrow_mut().insert(crd.name().into(), all.into_iter().collect());
             }
             tokio::time::sleep(settings.quiet_period).await;
             for crd in crds {
-                Snapshot::take(writer, crd)
-                    .await?
-                    .iter()
-                    .try_for_each(|it| self.check(crd, &it?))?;
+                let first = OnceCell::new();
+                let check =
+                    |it: Value| self.check(crd, &it).unwrap_or_else(|why| drop(first.set(why)));
+                client.list_with(&crd::objects_of(crd), check).await?;
+                first.into_inner().map_or(Ok(()), Err)?;
             }
         }
         Ok(warning)
@@ -77,10 +69,10 @@ impl OtherWriters {
 
     async fn check_controllers(
         &self,
-        writer: &GuardedClient,
+        client: &GuardedClient,
         crds: &[&Crd],
     ) -> Result<Option<String>, Error> {
-        let running = match controllers::running(writer, crds).await {
+        let running = match controllers::running(client, crds).await {
             Err(error) if matches!(error.failure, Failure::Denied(_)) => {
                 return Ok(Some(format!(
                     "you may not list {}, so a running controller is noticed only when it writes",
@@ -90,9 +82,8 @@ impl OtherWriters {
             found => found?,
         };
         let is_held = |it: &&controllers::Workload| {
-            let is_named =
-                |held: &DeploymentRef| held.namespace == it.namespace && held.name == it.name;
-            it.kind == "Deployment" && self.held.iter().any(is_named)
+            let key = ObjectKey::of::<Deployment>(&it.namespace, &it.name);
+            it.kind == "Deployment" && self.holds.iter().any(|hold| hold.deployments.contains(&key))
         };
         let refusal = |controllers::Workload { kind, namespace, name }: &_| {
             format!(
@@ -119,7 +110,7 @@ impl OtherWriters {
         let who = (!who.is_empty()).then(|| format!(", last as the field manager {who}"));
         Err(Error::interference(format!(
             "{}: someone else is writing to it{}. A controller would see its fields go. {ADVICE}",
-            label(object),
+            object.full_name(),
             who.unwrap_or_default()
         )))
     }
@@ -133,19 +124,12 @@ impl OtherWriters {
     }
 
     pub(crate) fn has_holds(&self) -> bool {
-        !self.held.is_empty()
+        self.holds.iter().any(|it| !it.deployments.is_empty())
     }
 
-    /// Scales the held controllers to zero, and waits until their Pods are gone. It then repeats
-    /// the dry runs of `transitions`, since a webhook may have gone with those Pods.
-    pub(crate) async fn hold(&self, transitions: &[SchemaTransition<'_>]) -> Result<(), Error> {
-        let Some(first) = transitions.first().filter(|_| self.has_holds()) else { return Ok(()) };
-        first.settings.begin(first.to, "stopping the held controllers");
+    pub(super) async fn engage_holds(&self) -> Result<(), Error> {
         for hold in self.holds.iter().filter(|it| it.is_pending()) {
             hold.engage().await?;
-        }
-        for transition in transitions {
-            transition.dry_run().await?;
         }
         Ok(())
     }

@@ -2,148 +2,119 @@
 
 use std::path::Path;
 
-use fleetwright_client::GuardedClient;
-use fleetwright_schema_check::Crd;
+use fleetwright_schema_check::{Change, Finding};
+use serde::Serialize;
 use serde_json::Value;
 
-use super::{Outline, reshape};
+use super::reshape;
 use crate::{
-    Error, FieldRules, Settings,
-    backup::{Backup, Index, Journal},
+    Error, FieldRules,
+    backup::{self, Backup, Index},
+    crd,
     managed_fields::ManagedFields,
     object::Object,
-    rules::path::Path as FieldPath,
-    snapshot::Snapshot,
-    transition::{self, OtherWriters, Reshaped, SchemaTransition, crd, label, secrets},
+    secrets,
+    transition::{self, SchemaTransition},
 };
 
-pub(super) struct Item {
-    pub(super) live: Crd,
-    pub(super) new: Crd,
-    rules: FieldRules,
-    touched: Vec<FieldPath>,
-    overwrite: bool,
-    /// Who owned the CRD's fields before the first run began.
-    crd_owners: ManagedFields,
-    pub(super) journal: Journal,
+/// What an upgrade does to one CRD.
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Outline {
+    /// Its name.
+    pub crd: String,
+    /// `create`, `upgrade`, `resume` or `none`.
+    pub action: &'static str,
+    /// How many objects it has.
+    pub objects: usize,
+    /// The objects that the field rules change.
+    pub rewritten: Vec<String>,
+    /// The Secrets that get a credential, as `NAMESPACE/NAME`.
+    pub secrets: Vec<String>,
+    /// What a person should know, none of which loses a value.
+    pub warnings: Vec<String>,
+    /// What changes in the schema, for manifests and programs that still use the old one.
+    pub findings: Vec<Finding>,
 }
 
-impl Item {
-    /// `backup_root` is the user's choice, if there is one.
-    pub(super) fn new(
-        live: Crd,
-        new: Crd,
-        rules: FieldRules,
-        overwrite: bool,
-        backup_root: Option<&Path>,
-    ) -> Result<Self, Error> {
-        transition::check_ends(&live, &new)?;
-        let (mut crd_owners, mut journal) =
-            (ManagedFields::of(live.manifest()), Journal::default());
-        if let Some(named) = crd::unfinished(&live) {
-            let backup = Backup::of(backup_root.unwrap_or(Path::new(named)), new.name());
-            if let Some(index) = backup.index()? {
-                (crd_owners, journal) = (ManagedFields::of(&index.old), backup.upgrade_journal()?);
-            }
-        }
-        let touched = rules.paths().cloned().collect();
-        Ok(Self { live, new, rules, touched, overwrite, crd_owners, journal })
+/// Takes over what an unfinished run has saved. `root` is the user's choice, if there is one.
+pub(super) fn resume(transition: &mut SchemaTransition, root: Option<&Path>) -> Result<(), Error> {
+    let Some(named) = crd::unfinished(&transition.from) else { return Ok(()) };
+    let backup = Backup::of(root.unwrap_or(Path::new(named)), transition.to.name());
+    if let Some(index) = backup.index()? {
+        transition.crd_owners = ManagedFields::of(&index.old);
+        transition.journal = backup.upgrade_journal()?;
     }
+    Ok(())
+}
 
-    pub(super) fn is_resumed(&self) -> bool {
-        crd::unfinished(&self.live).is_some()
-    }
-
-    pub(super) fn transition<'a>(
-        &'a self,
-        writer: &'a GuardedClient,
-        writers: &'a OtherWriters,
-        backup_root: &'a Path,
-        settings: Settings<'a>,
-    ) -> SchemaTransition<'a> {
-        SchemaTransition {
-            writer,
-            from: &self.live,
-            to: &self.new,
-            reshape: Box::new(|object| self.reshape(object)),
-            touched: &self.touched,
-            crd_owners: self.crd_owners.clone(),
-            writers,
-            backup_root,
-            journal: &self.journal,
-            settings,
-            served: self.live.manifest()["spec"].clone().into(),
+/// Refuses if any value would be lost, or if a dry run fails.
+pub(super) async fn outline(transition: &SchemaTransition<'_>) -> Result<Outline, Error> {
+    let objects = transition.list_old().await?;
+    let mut outline = Outline { objects: objects.len(), ..Outline::default() };
+    let (mut refusals, mut has_stale_owners) = (Vec::new(), false);
+    for object in objects.iter() {
+        let mut object = object?;
+        let owners = ManagedFields::take(&mut object);
+        has_stale_owners |= transition::at_versions_of(&transition.to, &owners) != owners;
+        match add_object(transition, &object, &mut outline).await {
+            Err(Error::Refused(causes)) => refusals.extend(causes),
+            added => added?,
         }
     }
-
-    fn reshape(&self, object: &Value) -> Result<Reshaped, Error> {
-        let earlier = self.journal.last_of(object.uid())?;
-        // Once an object has lost its old fields, one that is there again was written later.
-        let old_wins = self.overwrite || earlier.is_some();
-        let new = reshape::reshape(object, &self.rules, self.new.storage_version(), old_wins)?;
-        earlier.map_or(Ok(()), |it| transition::check_kept(&it, &new.object)).map(|()| new)
+    Error::unless_empty(refusals)?;
+    if outline.rewritten.is_empty() && !has_stale_owners && transition.is_crd_final().await? {
+        return Ok(Outline { action: "none", ..outline });
     }
+    transition.dry_run(&objects).await?;
+    if transition.is_resumed() {
+        return Ok(Outline { action: "resume", ..outline });
+    }
+    let findings = Change::new(transition.from.clone(), transition.to.clone()).schema_findings();
+    Ok(Outline { action: "upgrade", findings, ..outline })
+}
 
-    /// Refuses if any value would be lost. Also returns whether the `managedFields` of an object
-    /// name a version that the new CRD lacks.
-    pub(super) async fn judge(&self, writer: &GuardedClient) -> Result<(Outline, bool), Error> {
-        let objects = Snapshot::take(writer, &self.live).await?;
-        let mut outline = Outline { objects: objects.len(), ..Outline::default() };
-        let (mut refusals, mut has_stale_owners) = (Vec::new(), false);
-        for object in objects.iter() {
-            let mut object = object?;
-            let owners = ManagedFields::take(&mut object);
-            has_stale_owners |= transition::at_versions_of(&self.new, &owners) != owners;
-            match self.judge_object(writer, &object, &mut outline).await {
-                Err(Error::Refused(causes)) => refusals.extend(causes),
-                judged => judged?,
-            }
+async fn add_object(
+    SchemaTransition { client, to, reshape, journal, .. }: &SchemaTransition<'_>,
+    object: &Value,
+    outline: &mut Outline,
+) -> Result<(), Error> {
+    let new = reshape(journal, object)?;
+    outline.warnings.extend(reshape::check_valid(object, &new.object, to.storage_version())?);
+    outline.rewritten.extend((new.object != *object).then(|| object.full_name()));
+    for credential in &new.credentials {
+        secrets::provide(&client.dry_run(), object, credential).await?;
+        let name = || format!("{}/{}", object.namespace().unwrap_or_default(), credential.secret);
+        outline.secrets.extend(credential.create.then(name));
+    }
+    Ok(())
+}
+
+/// Never writes over the backup of another upgrade, nor over what this one started from.
+pub(super) async fn save(
+    transition: &mut SchemaTransition<'_>,
+    rules: &FieldRules,
+) -> Result<(), Error> {
+    let SchemaTransition { from, to, backup_root: root, .. } = &*transition;
+    let (backup, live) = (Backup::of(root, to.name()), from.manifest());
+    let index = |old: &Value| Index::new(old.clone(), to.manifest().clone(), rules.hold().clone());
+    let mut saved = backup.index()?;
+    let is_own = |it: &Index| it.old.uid() == live.uid();
+    if saved.take_if(|it| is_own(it) && it.is_rolling_back && !transition.is_resumed()).is_some() {
+        backup.move_into(&backup::aside(root))?;
+    }
+    match saved.filter(|it| !is_own(it) || it.old.meta("generation") != live.meta("generation")) {
+        None => backup.save(&index(live), &transition.list_old().await?)?,
+        Some(it) if is_own(&it) && transition.is_resumed() => backup.save_index(&index(&it.old))?,
+        Some(_) => {
+            return Err(Error::refused(format!(
+                "{} holds the backup of another upgrade of {}. Choose a new folder with --backup",
+                root.display(),
+                to.name()
+            )));
         }
-        Error::unless_empty(refusals).map(|()| (outline, has_stale_owners))
     }
-
-    async fn judge_object(
-        &self,
-        writer: &GuardedClient,
-        object: &Value,
-        outline: &mut Outline,
-    ) -> Result<(), Error> {
-        let new = self.reshape(object)?;
-        let (refusals, warnings) =
-            reshape::violations(object, &new.object, self.new.storage_version());
-        Error::unless_empty(refusals)?;
-        outline.warnings.extend(warnings);
-        outline.rewritten.extend((new.object != *object).then(|| label(object)));
-        for credential in &new.credentials {
-            secrets::provide(&writer.dry_run(), object, credential).await?;
-            let name =
-                || format!("{}/{}", object.namespace().unwrap_or_default(), credential.secret);
-            outline.secrets.extend(credential.create.then(name));
-        }
-        Ok(())
-    }
-
-    /// Never writes over the backup of another upgrade, nor over what this one started from.
-    pub(super) async fn save(&self, writer: &GuardedClient, root: &Path) -> Result<Journal, Error> {
-        let (backup, live) = (Backup::of(root, self.new.name()), self.live.manifest());
-        let index = |old| Index::new(old, self.new.manifest(), self.rules.hold());
-        let saved = backup.index()?;
-        let same = |key| saved.as_ref().is_none_or(|it| it.old.meta(key) == live.meta(key));
-        match (&saved, same("uid"), same("generation")) {
-            (_, true, true) => {
-                backup.save(&index(live), &Snapshot::take(writer, &self.live).await?)?
-            }
-            (Some(saved), true, false) if self.is_resumed() => {
-                backup.save_index(&index(&saved.old))?
-            }
-            _ => {
-                return Err(Error::refused(format!(
-                    "{} holds the backup of another upgrade of {}. Choose a new folder with --backup",
-                    root.display(),
-                    self.new.name()
-                )));
-            }
-        }
-        backup.upgrade_journal()
-    }
+    transition.journal = backup.upgrade_journal()?;
+    Ok(())
 }

@@ -4,50 +4,33 @@
 mod item;
 mod reshape;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    rc::Rc,
+};
 
 use fleetwright_client::GuardedClient;
-use fleetwright_schema_check::{Change, Crd, Finding};
-use jiff::Timestamp;
-use serde::Serialize;
+use fleetwright_schema_check::Crd;
+use serde_json::Value;
 
-use self::item::Item;
+pub use self::item::Outline;
 use crate::{
     Error, FieldRules, Settings,
-    backup::{self, Backup},
+    backup::{self, Backup, Journal},
+    crd,
     object::Object,
     restore,
-    transition::{MANAGER, OtherWriters, SchemaTransition, crd},
+    transition::{self, OtherWriters, SchemaTransition},
 };
 
 /// An upgrade that has been judged to lose nothing, and has written nothing yet.
-pub struct Upgrade {
-    writer: GuardedClient,
+pub struct Upgrade<'a> {
+    client: GuardedClient,
+    rules: &'a [FieldRules],
     absent: Vec<Crd>,
-    items: Vec<Item>,
+    transitions: Vec<SchemaTransition<'a>>,
     outlines: Vec<Outline>,
-    writers: OtherWriters,
-}
-
-/// What an upgrade does to one CRD.
-#[derive(Clone, Debug, Default, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Outline {
-    /// Its name.
-    pub crd: String,
-    /// `create`, `upgrade`, `resume` or `none`.
-    pub action: &'static str,
-    /// How many objects it has.
-    pub objects: usize,
-    /// The objects that the field rules change.
-    pub rewritten: Vec<String>,
-    /// The Secrets that get a credential, as `NAMESPACE/NAME`.
-    pub secrets: Vec<String>,
-    /// What a person should know, none of which loses a value.
-    pub warnings: Vec<String>,
-    /// What changes in the schema, for manifests and programs that still use the old one.
-    pub findings: Vec<Finding>,
+    writers: Rc<OtherWriters>,
 }
 
 /// An upgrade that did not get through.
@@ -73,48 +56,56 @@ pub enum Outcome {
     },
 }
 
-impl Upgrade {
+impl<'a> Upgrade<'a> {
     /// Reads the cluster, and refuses if any value would be lost. With `overwrite`, a `move`
     /// replaces a value that is already in its new place. `backup` is the user's choice of folder.
     pub async fn plan(
-        writer: &GuardedClient,
+        client: &GuardedClient,
         new: Vec<Crd>,
-        rules: &[FieldRules],
+        rules: &'a [FieldRules],
         overwrite: bool,
         backup: Option<&Path>,
-        settings: Settings<'_>,
+        settings: Settings<'a>,
     ) -> Result<Self, Error> {
         check_rules(&new, rules)?;
-        let mut upgrade = Self {
-            writer: writer.as_manager(MANAGER),
-            absent: vec![],
-            items: vec![],
-            outlines: vec![],
-            writers: OtherWriters::default(),
-        };
-        let mut refusals = Vec::new();
-        for new in new {
-            let rules = rules.iter().find(|it| it.applies_to(new.group(), new.kind()));
-            let (name, rules) = (new.name().to_owned(), rules.cloned().unwrap_or_default());
-            upgrade.writers.add_hold(writer, &name, rules.hold());
-            let added = match crd::read(writer, &name).await? {
-                Some(live) => match Item::new(live, new, rules, overwrite, backup) {
-                    Ok(item) => upgrade.add(item, settings).await,
-                    Err(error) => Err(error),
-                },
-                None => upgrade.add_absent(new).await,
+        let mut writers = OtherWriters::default();
+        new.iter()
+            .for_each(|crd| writers.add_hold(client, crd.name(), rules_for(crd, rules).hold()));
+        let (writers, mut absent, mut transitions) = (Rc::new(writers), Vec::new(), Vec::new());
+        let mut add = async |new: Crd| {
+            let Some(live) = crd::read(client, new.name()).await? else {
+                transition::create(&client.dry_run(), &new).await?;
+                absent.push(new);
+                return Ok(Outline { action: "create", ..Outline::default() });
             };
-            match added {
-                Ok(outline) => upgrade.outlines.push(Outline { crd: name, ..outline }),
+            let (rules, to) = (rules_for(&new, rules), new.clone());
+            let touched = rules.paths().cloned().collect();
+            let reshape = Box::new(move |journal: &Journal, object: &Value| {
+                let earlier = journal.last_of(object.uid())?;
+                reshape::reshape(object, &rules, to.storage_version(), overwrite, earlier)
+            });
+            let transition = SchemaTransition::new(client, settings, live, new, reshape)?;
+            let mut transition =
+                SchemaTransition { touched, writers: writers.clone(), ..transition };
+            item::resume(&mut transition, backup)?;
+            let outline = item::outline(&transition).await?;
+            transitions.extend((outline.action != "none").then_some(transition));
+            Ok(outline)
+        };
+        let (mut outlines, mut refusals) = (Vec::new(), Vec::new());
+        for new in &new {
+            match add(new.clone()).await {
+                Ok(outline) => outlines.push(Outline { crd: new.name().into(), ..outline }),
                 Err(Error::Refused(causes) | Error::Interference(causes)) => {
-                    refusals.extend(causes.into_iter().map(|it| format!("{name}: {it}")))
+                    refusals.extend(causes.iter().map(|it| format!("{}: {it}", new.name())))
                 }
                 Err(other) => return Err(other),
             }
         }
         Error::unless_empty(refusals)?;
-        upgrade.rule_out_other_writers(settings).await?;
-        Ok(upgrade)
+        let client = client.clone();
+        let mut upgrade = Self { client, rules, absent, transitions, outlines, writers };
+        upgrade.rule_out_other_writers(settings).await.map(|()| upgrade)
     }
 
     /// What it does to each CRD.
@@ -130,131 +121,94 @@ impl Upgrade {
     /// The backup folder of the run that this one takes up, or else a new one in `parent` whose
     /// name is the same until the cluster's CRDs change. `None` if there is nothing to save.
     pub fn backup_folder(&self, parent: &Path) -> Option<PathBuf> {
-        let earlier = self.items.iter().find_map(|item| crd::unfinished(&item.live));
-        let first = self.items.first()?.live.manifest();
+        let earlier = self.transitions.iter().find_map(|it| crd::unfinished(&it.from));
+        let first = self.transitions.first()?.from.manifest();
         let cluster: String = first.uid().chars().take(8).collect();
         let name = format!("{}-{cluster}-{}", first.name(), first.meta("generation"));
         Some(earlier.map_or(parent.join(name), PathBuf::from))
     }
 
     /// Saves everything into `backup`, and upgrades. After a failure, plan and run again.
-    pub async fn run(&mut self, backup: &Path, settings: Settings<'_>) -> Result<(), Stopped> {
+    pub async fn run(&mut self, backup: &Path) -> Result<(), Stopped> {
         let unfinished = |error| Stopped { error, outcome: Outcome::Unfinished { rollback: None } };
-        let root = match self.prepare(backup, settings).await {
-            Ok(root) => root,
-            Err(error) if self.items.iter().any(Item::is_resumed) => return Err(unfinished(error)),
-            Err(error) => return Err(self.release(error, Outcome::Unchanged).await),
+        let is_resumed = self.transitions.iter().any(SchemaTransition::is_resumed);
+        let (error, undone) = match self.prepare(backup).await {
+            Err(error) if is_resumed => return Err(unfinished(error)),
+            Err(error) => (error, Ok(Outcome::Unchanged)),
+            Ok(root) => match self.transition_all().await {
+                Ok(()) => return self.writers.release().await.map_err(unfinished),
+                Err(
+                    error
+                    @ (Error::Interference(_) | Error::HoldBroken(_) | Error::HoldTimedOut(_)),
+                ) => (error, self.roll_back(&root).await.map(Outcome::RolledBack)),
+                Err(error) => return Err(unfinished(error)),
+            },
         };
-        match self.transition_all(&root, settings).await {
-            Ok(()) => self.writers.release().await.map_err(unfinished),
-            Err(
-                error @ (Error::Interference(_) | Error::HoldBroken(_) | Error::HoldTimedOut(_)),
-            ) => Err(match self.roll_back(&root, settings).await {
-                Ok(aside) => self.release(error, Outcome::RolledBack(aside)).await,
-                Err(why) => {
-                    Stopped { error, outcome: Outcome::Unfinished { rollback: Some(why.into()) } }
-                }
-            }),
-            Err(error) => Err(unfinished(error)),
-        }
-    }
-
-    async fn add_absent(&mut self, new: Crd) -> Result<Outline, Error> {
-        self.writer.dry_run().create(&crd::target(new.name()), crd::as_new(&new)).await?;
-        self.absent.push(new);
-        Ok(Outline { action: "create", ..Outline::default() })
-    }
-
-    async fn add(&mut self, item: Item, settings: Settings<'_>) -> Result<Outline, Error> {
-        let (outline, has_stale_owners) = item.judge(&self.writer).await?;
-        let transition = item.transition(&self.writer, &self.writers, Path::new(""), settings);
-        if outline.rewritten.is_empty() && !has_stale_owners && transition.is_crd_final().await? {
-            return Ok(Outline { action: "none", ..outline });
-        }
-        transition.dry_run().await?;
-        drop(transition);
-        let (action, findings) = match item.is_resumed() {
-            true => ("resume", Vec::new()),
-            false => {
-                ("upgrade", Change::new(item.live.clone(), item.new.clone()).schema_findings())
-            }
+        // The holds end only if every object has its old shape.
+        let released = match undone {
+            Ok(outcome) => self.writers.release().await.map(|()| outcome),
+            failed => failed,
         };
-        self.items.push(item);
-        Ok(Outline { action, findings, ..outline })
+        let failed = |why: Error| Outcome::Unfinished { rollback: Some(why.into()) };
+        Err(Stopped { error, outcome: released.unwrap_or_else(failed) })
     }
 
     /// A controller can keep running through an upgrade that moves no value.
     async fn rule_out_other_writers(&mut self, settings: Settings<'_>) -> Result<(), Error> {
-        let mut moving: Vec<_> =
+        let moving: Vec<_> =
             self.outlines.iter_mut().filter(|it| !it.rewritten.is_empty()).collect();
-        let crds = self.items.iter().map(|item| &item.live);
-        let crds: Vec<_> =
-            crds.filter(|crd| moving.iter().any(|it| it.crd == crd.name())).collect();
-        let warning = self.writers.rule_out(&self.writer, &crds, settings).await?;
-        for outline in &mut moving {
-            outline.warnings.extend(warning.clone());
-        }
+        let mut crds: Vec<_> = self.transitions.iter().map(|it| &it.from).collect();
+        crds.retain(|crd| moving.iter().any(|it| it.crd == crd.name()));
+        let warning = self.writers.rule_out(&self.client, &crds, settings).await?;
+        moving.into_iter().for_each(|outline| outline.warnings.extend(warning.clone()));
         Ok(())
     }
 
-    /// Holds the controllers and saves the backup. Returns the whole path of its folder.
-    async fn prepare(&mut self, backup: &Path, settings: Settings<'_>) -> Result<PathBuf, Error> {
-        let root = backup::absolute(backup)?;
-        self.writers.hold(&self.transitions(&root, settings)).await?;
-        for item in &mut self.items {
-            item.journal = item.save(&self.writer, &root).await?;
+    /// Holds the controllers and saves the backup. Returns the whole path of its folder, which the
+    /// CRD's annotation needs, since a run may be taken up from another folder.
+    async fn prepare(&mut self, backup: &Path) -> Result<PathBuf, Error> {
+        let root = std::path::absolute(backup).map_err(Error::backup(backup))?;
+        self.transitions.iter_mut().for_each(|it| it.backup_root.clone_from(&root));
+        transition::hold_controllers(&self.transitions).await?;
+        for transition in &mut self.transitions {
+            let rules = rules_for(&transition.to, self.rules);
+            item::save(transition, &rules).await?;
         }
         Ok(root)
     }
 
-    fn transitions<'a>(
-        &'a self,
-        root: &'a Path,
-        settings: Settings<'a>,
-    ) -> Vec<SchemaTransition<'a>> {
-        self.items
-            .iter()
-            .map(|it| it.transition(&self.writer, &self.writers, root, settings))
-            .collect()
-    }
-
     /// No value moves until every CRD has passed its dry run, and none is finished before the rest.
-    async fn transition_all(&self, root: &Path, settings: Settings<'_>) -> Result<(), Error> {
-        let (transitions, mut canaries) = (self.transitions(root, settings), Vec::new());
-        for transition in &transitions {
-            canaries.push(transition.open().await?);
-        }
+    async fn transition_all(&self) -> Result<(), Error> {
+        let canaries = transition::open_all(&self.transitions).await?;
         for new in &self.absent {
-            crd::create(&self.writer, new).await?;
+            transition::create(&self.client, new).await?;
         }
-        for (transition, canary) in transitions.iter().zip(canaries) {
+        for (transition, canary) in self.transitions.iter().zip(canaries) {
             transition.rewrite(canary).await?;
         }
-        for transition in &transitions {
+        for transition in &self.transitions {
             transition.finish().await?;
         }
         Ok(())
     }
 
     /// Returns the folder that the backups have moved to.
-    async fn roll_back(&self, root: &Path, settings: Settings<'_>) -> Result<PathBuf, Error> {
-        let backups = || self.items.iter().map(|item| Backup::of(root, item.new.name()));
-        for backup in backups() {
-            restore::roll_back(&self.writer, root, &backup, settings).await?;
+    async fn roll_back(&self, root: &Path) -> Result<PathBuf, Error> {
+        let backup_of = |it: &SchemaTransition| Backup::of(root, it.to.name());
+        for transition in &self.transitions {
+            let backup = backup_of(transition);
+            let mut index = backup.whole_index()?;
+            index.is_rolling_back = true;
+            backup.save_index(&index)?;
+            restore::roll_back(&self.client, root, &backup, transition.settings).await?;
         }
-        let aside = root.join(format!("rolled-back-{}", Timestamp::now().as_millisecond()));
-        backups().try_for_each(|backup| backup.move_into(&aside)).map(|()| aside)
+        let aside = backup::aside(root);
+        self.transitions.iter().try_for_each(|it| backup_of(it).move_into(&aside)).map(|()| aside)
     }
+}
 
-    /// Ends the holds of a run that has stopped with every object in its old shape.
-    async fn release(&self, error: Error, outcome: Outcome) -> Stopped {
-        match self.writers.release().await {
-            Ok(()) => Stopped { error, outcome },
-            Err(why) => {
-                Stopped { error, outcome: Outcome::Unfinished { rollback: Some(why.into()) } }
-            }
-        }
-    }
+fn rules_for(crd: &Crd, rules: &[FieldRules]) -> FieldRules {
+    rules.iter().find(|it| it.applies_to(crd.group(), crd.kind())).cloned().unwrap_or_default()
 }
 
 fn check_rules(crds: &[Crd], rules: &[FieldRules]) -> Result<(), Error> {

@@ -1,21 +1,27 @@
 //! What the field rules make of one object, and whether that loses anything. No I/O.
 
-use fleetwright_schema_check::{Path, Version, Violation};
+use fleetwright_schema_check::{Version, Violation};
 use serde_json::Value;
 
 use crate::{
     Error, FieldRules,
-    transition::{Reshaped, label},
+    backup::Rewrite,
+    crd,
+    object::Object,
+    transition::{Reshaped, check_kept},
 };
 
-/// `old_wins`: where both the old and the new field are set, the old one is the later word.
+/// `overwrite`: where both the old and the new field are set, the old one holds.
 pub(super) fn reshape(
     live: &Value,
     rules: &FieldRules,
     new: &Version,
-    old_wins: bool,
+    overwrite: bool,
+    earlier: Option<Rewrite>,
 ) -> Result<Reshaped, Error> {
-    let about = |why: String| format!("{}: {why}", label(live));
+    // Once an object has lost its old fields, one that is there again was written later.
+    let old_wins = overwrite || earlier.is_some();
+    let about = |why: String| format!("{}: {why}", live.full_name());
     let apply = |object: &mut Value| {
         let applied =
             rules.apply(object).map_err(|error| Error::refused(about(error.to_string())))?;
@@ -25,8 +31,7 @@ pub(super) fn reshape(
     };
     let mut object = live.clone();
     let applied = apply(&mut object)?;
-    let has_value = |path: &Path| path.find(&object).is_some_and(|value| !value.is_null());
-    let pruned = new.pruned(&object).into_iter().filter(has_value).map(|path| {
+    let pruned = crd::pruned_values(new, &object).into_iter().map(|path| {
         format!("{path} would be lost. Add a `move` rule for it, or a `drop` rule to give it up")
     });
     let overwritten = applied.overwritten.iter().filter(|_| !old_wins).map(|path| {
@@ -39,34 +44,28 @@ pub(super) fn reshape(
             .to_owned()
     });
     Error::unless_empty(pruned.chain(overwritten).chain(repeats).map(about).collect())?;
+    earlier.map_or(Ok(()), |it| check_kept(&it, &object))?;
     let (credentials, moves) = (applied.credentials, applied.moves);
     Ok(Reshaped { object, credentials, moves, ..Reshaped::default() })
 }
 
-/// What the new schema finds wrong with the result, as refusals and as warnings. It is a refusal
-/// if the API server would not take the change as an update.
-pub(super) fn violations(
+/// Refuses a change that the API server would not take as an update. Returns a warning for all
+/// else that the new schema finds wrong with the result.
+pub(super) fn check_valid(
     live: &Value,
     reshaped: &Value,
     new: &Version,
-) -> (Vec<String>, Vec<String>) {
-    let as_served = |object: &Value| {
-        let mut object = object.clone();
-        new.prune(&mut object);
-        new.apply_defaults(&mut object);
-        object
-    };
-    let (before, after) = (as_served(live), as_served(reshaped));
+) -> Result<Vec<String>, Error> {
+    let [before, after] = [live, reshaped].map(|it| crd::as_served(new, it));
     let blocking = new.validate_update(&after, &before);
     let blocks = |it: &Violation| !it.unknown && blocking.iter().any(|other| other.path == it.path);
     let (refusals, warnings): (Vec<_>, Vec<_>) = new.validate(&after).into_iter().partition(blocks);
     let say = |all: Vec<Violation>, advice: &str| {
-        all.iter()
-            .map(|it| format!("{}: {}: {}. {advice}", label(live), it.path, it.reason))
-            .collect()
+        let line =
+            |it: &Violation| format!("{}: {}: {}. {advice}", live.full_name(), it.path, it.reason);
+        all.iter().map(line).collect()
     };
-    (
-        say(refusals, "The new schema would refuse it; mend the object, or add a `set` rule"),
-        say(warnings, "It stays as it is; mend it before its next change"),
-    )
+    let advice = "The new schema would refuse it; mend the object, or add a `set` rule";
+    Error::unless_empty(say(refusals, advice))?;
+    Ok(say(warnings, "It stays as it is; mend it before its next change"))
 }

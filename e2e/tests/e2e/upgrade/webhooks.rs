@@ -9,12 +9,13 @@ use kube::{
 
 use super::{
     books::{Books, owners_of},
-    disturbed::detour,
+    disturbed::{detour, killed_at},
 };
 
 pub(super) fn tests() -> Tests {
     tests![
         a_webhook_that_does_not_know_the_new_shape_rolls_it_back,
+        a_run_cut_off_at_the_end_of_its_rollback_needs_no_new_backup,
         what_a_webhook_does_to_any_write_is_found_before_the_first,
         a_webhook_that_stamps_each_write_is_no_obstacle,
         an_injected_ca_bundle_stays_while_its_injector_runs,
@@ -71,6 +72,28 @@ async fn a_webhook_that_does_not_know_the_new_shape_rolls_it_back(t: &TestContex
     }
     books.upgrade(&[]).await?.expect(0, &[]);
     books.check_upgraded().await
+}
+
+async fn a_run_cut_off_at_the_end_of_its_rollback_needs_no_new_backup(
+    t: &TestContext,
+) -> Result<()> {
+    let books = Books::installed(t, "a").await?;
+    let webhook =
+        t.webhook(&books.group, RESOURCES, |_, it| strip(it, "spec", "superuser")).await?;
+    let (proxy, through) = detour(t).await?;
+    books.upgrade(&[&through]).await?.expect(1, &["was rolled back"]);
+    let last = proxy.writes().len();
+    assert!(killed_at(t, last, async |through| books.upgrade(&[through]).await).await?);
+    books.check_crd_is("old-crd.yaml").await?;
+    let backup = books.folder.join("backup");
+    assert!(backup.join(format!("clusters.{}", books.group)).exists(), "it was moved aside");
+    drop(webhook);
+
+    books.upgrade(&[]).await?.expect(0, &[]);
+
+    books.check_upgraded().await?;
+    assert_eq!(std::fs::read_dir(backup)?.count(), 3, "each attempt keeps its own backup");
+    Ok(())
 }
 
 async fn what_a_webhook_does_to_any_write_is_found_before_the_first(t: &TestContext) -> Result<()> {

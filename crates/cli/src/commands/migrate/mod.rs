@@ -2,9 +2,9 @@
 
 mod input;
 mod job;
+mod overlap;
 mod rbac;
 mod report;
-mod rivals;
 mod shim;
 
 use std::{path::PathBuf, pin::pin};
@@ -12,7 +12,7 @@ use std::{path::PathBuf, pin::pin};
 use anyhow::{Result, ensure};
 use fleetwright_api_types::MigrationMode;
 use fleetwright_client::GuardedClient;
-use fleetwright_migration::{Caller, Error, Goal, Rename, Report};
+use fleetwright_migration::{Caller, Error, Goal, Hold, Rename, Report};
 use tokio::signal::unix::{SignalKind, signal};
 
 use self::{
@@ -74,18 +74,18 @@ impl Args {
             None => {}
         }
         let input = Input::read(&self.files, connection)?;
-        let writer = connection.connect().await?.writer();
-        let jobs = self.jobs(&input, &writer)?;
-        if let Err(refusal) = check(&jobs, &input, &writer).await {
+        let client = connection.connect().await?.writer();
+        let jobs = self.jobs(&input, &client)?;
+        if let Err(refusal) = check(&jobs, &input, &client).await {
             // A killed run of this command may have left a controller at zero.
-            release(&jobs, Rename::release_leftover).await.unwrap_or_else(|error| {
+            release(&jobs, Hold::release_leftover).await.unwrap_or_else(|error| {
                 output::note(format_args!("error: {error}"));
             });
             return Err(refusal);
         }
         let mut reports = Vec::new();
         let outcome = run_until_signal(&jobs, &mut reports).await;
-        let released = release(&jobs, Rename::release).await;
+        let released = release(&jobs, Hold::release).await;
         let printed = report::print(jobs.iter().zip(&reports), self.output);
         if let (Err(error), Err(_)) = (&outcome, &released) {
             output::note(format_args!("error: {error}"));
@@ -99,7 +99,7 @@ impl Args {
         printed
     }
 
-    fn jobs(&self, input: &Input, writer: &GuardedClient) -> Result<Vec<Job>> {
+    fn jobs(&self, input: &Input, client: &GuardedClient) -> Result<Vec<Job>> {
         let mut jobs = Vec::new();
         for Named { name, spec } in &input.migrations {
             let goal = match spec.mode() {
@@ -109,7 +109,7 @@ impl Args {
                 _ => Goal::Migrate,
             };
             let dry_run = self.dry_run || spec.mode() == MigrationMode::DryRun;
-            let rename = Rename::new(writer.clone(), Caller::Command, name, spec.clone())
+            let rename = Rename::new(client.clone(), Caller::Command, name, spec.clone())
                 .map_err(|error| refuse(name, error))?;
             jobs.push(Job { name: name.clone(), goal, dry_run, rename });
         }
@@ -118,11 +118,11 @@ impl Args {
 }
 
 /// Everything is checked before the first job writes.
-async fn check(jobs: &[Job], input: &Input, writer: &GuardedClient) -> Result<()> {
-    let live = rivals::list(writer).await;
+async fn check(jobs: &[Job], input: &Input, client: &GuardedClient) -> Result<()> {
+    let live = overlap::list(client).await;
     for (Job { name, goal, dry_run, rename }, migration) in jobs.iter().zip(&input.migrations) {
         rename.lists().await.map_err(|error| refuse(name, error))?;
-        rivals::check(migration, goal, *dry_run, &input.migrations, &live)?;
+        overlap::check(migration, goal, *dry_run, &input.migrations, &live)?;
     }
     // The first job's own pass does this before it writes.
     for Job { name, goal, rename, .. } in jobs.iter().skip(1) {
@@ -142,7 +142,8 @@ async fn run_until_signal(jobs: &[Job], reports: &mut Vec<Report>) -> Result<()>
         .into_iter()
         .collect::<Result<Vec<_>, _>>()?;
     let signalled = futures::future::select_all(signals.iter_mut().map(|it| Box::pin(it.recv())));
-    let mut work = pin!(transition::follow(async |progress| {
+    let mut work = pin!(async {
+        let progress = &transition::progress();
         for Job { goal, dry_run, rename, .. } in jobs {
             reports.push(match dry_run {
                 true => rename.plan(goal, progress).await?,
@@ -150,12 +151,12 @@ async fn run_until_signal(jobs: &[Job], reports: &mut Vec<Report>) -> Result<()>
             });
         }
         Ok::<_, Error>(())
-    }));
+    });
     let outcome = tokio::select! {
         outcome = &mut work => outcome,
         _ = signalled => {
             output::note("Stopping, and restoring any held controller.");
-            jobs.iter().for_each(|job| job.rename.interrupt());
+            jobs.iter().for_each(|job| job.rename.hold.interrupt());
             work.await
         }
     };
@@ -165,10 +166,10 @@ async fn run_until_signal(jobs: &[Job], reports: &mut Vec<Report>) -> Result<()>
 }
 
 /// Controllers that several Migrations hold stay down until the last has run.
-async fn release(jobs: &[Job], how: impl AsyncFn(&Rename) -> Result<(), Error>) -> Result<()> {
+async fn release(jobs: &[Job], how: impl AsyncFn(&Hold) -> Result<(), Error>) -> Result<()> {
     let mut result = Ok(());
     for job in jobs.iter().filter(|job| !job.dry_run) {
-        result = result.and(how(&job.rename).await);
+        result = result.and(how(&job.rename.hold).await);
     }
     let standing =
         "A held controller may still be at zero. Run the same command again to restore it.";

@@ -40,7 +40,7 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, connection: &Connection) -> Result<()> {
         let input = Input::read(&self.files, connection)?;
-        let writer = connection.connect().await?.writer();
+        let client = connection.connect().await?.writer();
         let mut objects = Vec::new();
         for Named { name, spec } in input.migrations {
             let account = spec.service_account_name.clone().unwrap_or_else(|| {
@@ -48,7 +48,7 @@ impl Args {
                 name.clone()
             });
             let rights = async {
-                let rename = Rename::new(writer.clone(), Caller::Command, &name, spec)?;
+                let rename = Rename::new(client.clone(), Caller::Command, &name, spec)?;
                 rename.rights(self.only_found_kinds).await
             };
             let rights =

@@ -36,7 +36,7 @@ fn text(job: &Job, report: &Report) -> String {
 }
 
 fn branch(job: &Job, Planned { object, action, children, .. }: &Planned) -> Vec<String> {
-    let spec = job.rename.spec();
+    let spec = &job.rename.spec;
     let (from, to) = (&spec.from.kind, &spec.to.kind);
     let head = match job.goal {
         Goal::Migrate => format!("{from} {object} -> {to} ({action})"),

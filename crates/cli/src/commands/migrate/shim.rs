@@ -49,9 +49,9 @@ async fn find(input: &Input, connection: &Connection, kind: &KindRef) -> Result<
     if given.is_some() {
         return Ok(given.cloned());
     }
-    let writer = connection.connect().await?.writer();
-    let catalog = writer.catalog().await?;
+    let client = connection.connect().await?.writer();
+    let catalog = client.catalog().await?;
     let Some(served) = catalog.preferred(kind.group(), &kind.kind) else { return Ok(None) };
     let address = ObjectKey::global::<CustomResourceDefinition>(&served.qualified_plural());
-    Ok(writer.get::<Value>(&address).await?.as_ref().map(Crd::parse).transpose()?)
+    Ok(client.get::<Value>(&address).await?.as_ref().map(Crd::parse).transpose()?)
 }

@@ -38,14 +38,12 @@ pub(super) fn check_pairing(
         return conflict(format!("it was migrated to {}. Revert that first", link.kind));
     }
     if target.map_or(link.is_some(), Object::is_terminating) {
-        return Err(Fault::new(
-            Reason::TargetDeleted,
-            format!(
-                "its target was deleted, and is not made again. To have it made, remove the \
-                 annotation {} from the source",
-                keys::MIGRATION_TARGET
-            ),
-        ));
+        let why = format!(
+            "its target was deleted, and is not made again. To have it made, remove the annotation \
+             {} from the source",
+            keys::MIGRATION_TARGET
+        );
+        return Err(Fault::new(Reason::TargetDeleted, why));
     }
     match target.and_then(Origin::on).filter(|origin| origin.kind != spec.from.to_string()) {
         Some(origin) => conflict(format!(

@@ -1,4 +1,4 @@
-//! Who gets the children of a pair, and what their owner references become. No I/O.
+//! What the owner references of a pair's children become. No I/O.
 //!
 //! The garbage collector deletes a child only when all of its owners are deleted. So a child first
 //! names both owners, and loses the old one only once every child of the pair names the new one.
@@ -8,11 +8,7 @@ use fleetwright_ownership::Meta;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde_json::{Value, json};
 
-use super::{
-    pass::Pair,
-    record::{Link, Origin},
-};
-use crate::object::{Object, reference_to};
+use crate::object::{Object, items, reference_to};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Side {
@@ -47,14 +43,6 @@ pub(super) struct Owners {
     controlled_by: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Life {
-    Alive,
-    /// Deleted, and waiting on our finalizer.
-    Terminating,
-    Gone,
-}
-
 impl Side {
     pub(super) fn other(self) -> Self {
         match self {
@@ -74,59 +62,12 @@ impl Side {
     pub(super) fn is_protected(self, object: &Value) -> bool {
         object.clean_ups().contains(&self.finalizer())
     }
-}
 
-impl Pair {
-    /// The target counts only if it is this source's.
-    pub(super) fn side(&self, side: Side) -> Option<&Value> {
-        let is_own = |target: &&Value| {
-            Origin::on(target).is_some_and(|it| it.uid == self.source.uid())
-                || Link::on(&self.source).is_some_and(|it| it.uid == target.uid())
-        };
-        match side {
-            Side::Source => Some(&self.source),
-            Side::Target => self.target.as_ref().filter(is_own),
-        }
-    }
-
-    pub(super) fn is_protected(&self) -> bool {
-        let has_it = |side: Side| self.side(side).is_some_and(|it| side.is_protected(it));
-        has_it(Side::Source) || has_it(Side::Target)
-    }
-
-    fn life(&self, side: Side) -> Life {
-        match self.side(side) {
-            Some(it) if !it.is_terminating() => Life::Alive,
-            Some(it) if side.is_protected(it) => Life::Terminating,
-            _ => Life::Gone,
-        }
-    }
-
-    /// The children go to `goal`, unless that was deleted during the move. They then go to the
-    /// other owner.
-    pub(super) fn transfer(&self, goal: Side) -> Option<Transfer> {
-        use Life::{Alive, Gone, Terminating};
-        let is_linked = Link::on(&self.source).is_some();
-        let side = match (goal, self.life(Side::Source), self.life(Side::Target)) {
-            (Side::Target, Alive | Terminating, Alive) => self.linked_target().and(Some(goal))?,
-            (Side::Target, Alive, Terminating) => Side::Source,
-            (Side::Target, Alive, Gone) if is_linked && self.is_protected() => Side::Source,
-            (Side::Source, Alive, _) if self.target.is_some() || self.is_protected() => goal,
-            (Side::Source, Terminating, Alive) => Side::Target,
-            _ => return None,
-        };
-        Some(Transfer::new(side, &self.source, self.side(Side::Target)))
-    }
-
-    /// Whether finalizers protect nothing in a pair that has no [`Self::transfer`].
-    pub(super) fn is_abandoned(&self, source_is_childless: bool) -> bool {
-        let had_target = self.side(Side::Target).is_some() || Link::on(&self.source).is_some();
-        match (self.life(Side::Source), self.life(Side::Target)) {
-            (Life::Gone, _) | (Life::Alive, Life::Gone) => true,
-            (Life::Alive, _) => false,
-            (Life::Terminating, Life::Alive) => source_is_childless,
-            // Whoever deletes both owners means to delete the children.
-            (Life::Terminating, _) => had_target || source_is_childless,
+    pub(super) fn set_protected(self, object: &mut Value, on: bool) {
+        if self.is_protected(object) != on {
+            let others = items(object.meta("finalizers")).filter(|it| *it != self.finalizer());
+            let all = others.cloned().chain(on.then(|| json!(self.finalizer())));
+            object["metadata"]["finalizers"] = all.collect();
         }
     }
 }

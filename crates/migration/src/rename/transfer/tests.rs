@@ -1,4 +1,8 @@
 use super::*;
+use crate::rename::{
+    pair::Pair,
+    record::{Link, Origin},
+};
 
 fn object(uid: &str) -> Value {
     json!({"metadata": {"uid": uid}})

@@ -5,7 +5,7 @@ use fleetwright_ownership::{ObjectKey, Precondition};
 use k8s_openapi::{ByteString, api::core::v1::Secret};
 use serde_json::{Value, json};
 
-use crate::{Credential, Error};
+use crate::{Credential, Error, object::Object};
 
 /// Annotation on a Secret that we made: the Kind and name of the object that its value came from.
 const ORIGIN: &str = "fleetwright.dev/credential-of";
@@ -13,17 +13,16 @@ const ORIGIN: &str = "fleetwright.dev/credential-of";
 /// Makes sure that the Secret has the credential. One that we did not make for this object is
 /// only read.
 pub(crate) async fn provide(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     object: &Value,
     credential: &Credential,
 ) -> Result<(), Error> {
     let Credential { path, secret, key, value, create } = credential;
-    let text = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-    let target = ObjectKey::of::<Secret>(text("/metadata/namespace"), secret);
-    let group = text("/apiVersion").split('/').next().unwrap_or_default();
-    let origin = format!("{}.{group}/{}", text("/kind"), text("/metadata/name"));
+    let target = ObjectKey::of::<Secret>(object.namespace().unwrap_or_default(), secret);
+    let group = object["apiVersion"].as_str().and_then(|it| it.split('/').next());
+    let origin = format!("{}.{}/{}", object.kind(), group.unwrap_or_default(), object.name());
     let refuse = |why: &str| {
-        Err(Error::refused(format!("{}: {path} refers to {target}, {why}", super::label(object))))
+        Err(Error::refused(format!("{}: {path} refers to {target}, {why}", object.full_name())))
     };
     let content = json!({"stringData": {key: value}});
     let read_back = |stored: Value| match stored["data"][key]
@@ -32,13 +31,13 @@ pub(crate) async fn provide(
         true => Ok(()),
         false => refuse("but admission changes what is written to that. Exempt this Secret"),
     };
-    let Some(live) = writer.get::<Secret>(&target).await? else {
+    let Some(live) = client.get::<Secret>(&target).await? else {
         if !create {
             return refuse("which does not exist. Create it, or correct the reference");
         }
         let mut body = content;
         body["metadata"] = json!({"annotations": {ORIGIN: origin}});
-        return read_back(writer.create(&target, body).await?);
+        return read_back(client.create(&target, body).await?);
     };
     let ours = live.metadata.annotations.as_ref().and_then(|all| all.get(ORIGIN)) == Some(&origin);
     let held = live.data.as_ref().and_then(|data| data.get(key)).map(|bytes| &bytes.0[..]);
@@ -47,7 +46,7 @@ pub(crate) async fn provide(
         (Some(_), None) => Ok(()),
         _ if *create && ours => {
             let uid = live.metadata.uid.unwrap_or_default();
-            read_back(writer.patch(&target, Precondition::same_object(&uid), content).await?)
+            read_back(client.patch(&target, Precondition::same_object(&uid), content).await?)
         }
         _ if *create => refuse("which is someone else's. Rename or remove that Secret"),
         (None, _) => refuse(&format!("which has no key {key}. Add it, or correct the reference")),

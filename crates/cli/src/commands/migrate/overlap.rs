@@ -10,8 +10,8 @@ use super::input::Named;
 use crate::exit::Refused;
 
 /// The cluster's Migrations. It has none if it has no such CRD.
-pub(super) async fn list(writer: &GuardedClient) -> Result<Vec<Named>, Error> {
-    match writer.list_all(&ObjectKey::global::<Migration>("")).await {
+pub(super) async fn list(client: &GuardedClient) -> Result<Vec<Named>, Error> {
+    match client.list_all(&ObjectKey::global::<Migration>("")).await {
         Err(error) if error.failure == Failure::Missing => Ok(Vec::new()),
         // The operator does not run one that cannot be read either.
         listed => Ok(listed?.iter().filter_map(|it| Named::parse(it).ok()).collect()),
@@ -35,7 +35,7 @@ pub(super) fn check(
     if *goal == Goal::Migrate {
         check_runnable(&own.spec, &others).with_context(|| own.name.clone())?;
     }
-    match live.iter().find(|rival| !dry_run && fights(own, goal, rival)) {
+    match live.iter().find(|other| !dry_run && fights(own, goal, other)) {
         Some(Named { name, spec }) => bail!(Refused(format!(
             "the Migration {name} in the cluster has the same sources, in mode {:?}, and the \
              operator runs it. Change that one, or `kubectl delete migration {name}`, which undoes \
@@ -47,13 +47,13 @@ pub(super) fn check(
 }
 
 /// Only `--finish` has no mode, and it goes the same way as a Migration that migrates.
-fn fights(own: &Named, goal: &Goal, rival: &Named) -> bool {
-    let (own, rival) = (&own.spec, &rival.spec);
-    let overlaps = own.from.is_same_kind(&rival.from) && own.shares_a_namespace_with(rival);
+fn fights(own: &Named, goal: &Goal, other: &Named) -> bool {
+    let (own, other) = (&own.spec, &other.spec);
+    let overlaps = own.from.is_same_kind(&other.from) && own.shares_a_namespace_with(other);
     overlaps
-        && match (rival.mode(), goal) {
+        && match (other.mode(), goal) {
             (MigrationMode::DryRun, _) => false,
-            (MigrationMode::Migrate, Goal::Finish { .. }) => !own.to.is_same_kind(&rival.to),
+            (MigrationMode::Migrate, Goal::Finish { .. }) => !own.to.is_same_kind(&other.to),
             _ => true,
         }
 }

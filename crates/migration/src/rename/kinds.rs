@@ -8,25 +8,25 @@ use fleetwright_ownership::{Catalog, Kind, ObjectKey};
 use fleetwright_schema_check::{Crd, Version};
 use serde_json::Value;
 
-use super::{Rename, transfer::Side};
-use crate::{Error, managed_fields::Typed, object::Object, transition::crd};
+use super::{run::Rename, transfer::Side};
+use crate::{Error, crd, managed_fields::Typed, object::Object};
 
-pub(super) struct Ends {
-    pub(super) from: End,
-    pub(super) to: End,
+pub(super) struct Kinds {
+    pub(super) from: ServedKind,
+    pub(super) to: ServedKind,
 }
 
-pub(super) struct End {
+pub(super) struct ServedKind {
     pub(super) kind: Kind,
-    crd: Crd,
+    pub(super) crd: Crd,
 }
 
-impl Ends {
+impl Kinds {
     pub(super) async fn resolve(run: &Rename) -> Result<Self, Error> {
-        let (writer, spec) = (&run.writer, &run.spec);
-        let catalog = writer.catalog().await?;
-        let from = End::resolve(writer, &catalog, "from", &spec.from).await?;
-        let to = End::resolve(writer, &catalog, "to", &spec.to).await?;
+        let (client, spec) = (&run.client, &run.spec);
+        let catalog = client.catalog().await?;
+        let from = ServedKind::resolve(client, &catalog, "from", &spec.from).await?;
+        let to = ServedKind::resolve(client, &catalog, "to", &spec.to).await?;
         if from.kind.namespaced != to.kind.namespaced {
             return Err(Error::Input(format!(
                 "only one of {} and {} is namespaced, so names and owners cannot carry over. Give \
@@ -43,7 +43,7 @@ impl Ends {
         Ok(Self { from, to })
     }
 
-    pub(super) fn of(&self, side: Side) -> &End {
+    pub(super) fn of(&self, side: Side) -> &ServedKind {
         match side {
             Side::Source => &self.from,
             Side::Target => &self.to,
@@ -51,9 +51,9 @@ impl Ends {
     }
 }
 
-impl End {
+impl ServedKind {
     async fn resolve(
-        writer: &GuardedClient,
+        client: &GuardedClient,
         catalog: &Catalog,
         field: &str,
         wanted: &KindRef,
@@ -71,7 +71,7 @@ impl End {
                 "the cluster serves no Kind {kind} in {api_version}. {next}"
             )));
         };
-        let crd = crd::read(writer, &kind.qualified_plural()).await?;
+        let crd = crd::read(client, &kind.qualified_plural()).await?;
         let crd = crd.ok_or_else(|| refuse(format!("{wanted} is not defined by a CRD")))?;
         Ok(Self { kind: kind.clone(), crd })
     }
@@ -85,10 +85,6 @@ impl End {
         Typed { value, schema: crd::schema_of(&self.crd.manifest()["spec"], self.schema().name()) }
     }
 
-    pub(super) fn crd(&self) -> &Crd {
-        &self.crd
-    }
-
     /// Where `status` is written.
     pub(super) fn status_subresource(&self) -> Option<&'static str> {
         self.kind.has_status.then_some("status")
@@ -98,14 +94,11 @@ impl End {
     pub(super) fn address(&self, object: &Value) -> ObjectKey {
         self.kind.target(object.namespace(), object.name())
     }
+}
 
-    pub(super) fn lists(&self, namespaces: &[String]) -> Vec<ObjectKey> {
-        Self::lists_of(&self.kind, namespaces)
-    }
-
-    pub(super) fn lists_of(kind: &Kind, namespaces: &[String]) -> Vec<ObjectKey> {
-        let named: BTreeSet<_> = namespaces.iter().map(|it| Some(it.as_str())).collect();
-        let places = if named.is_empty() { [None].into() } else { named };
-        places.into_iter().map(|namespace| kind.target(namespace, "")).collect()
-    }
+/// One list for each of `namespaces`, or one for all.
+pub(super) fn lists_of(kind: &Kind, namespaces: &[String]) -> Vec<ObjectKey> {
+    let named: BTreeSet<_> = namespaces.iter().map(|it| Some(it.as_str())).collect();
+    let places = if named.is_empty() { [None].into() } else { named };
+    places.into_iter().map(|namespace| kind.target(namespace, "")).collect()
 }

@@ -6,16 +6,16 @@
 use std::{rc::Rc, time::Duration};
 
 use fleetwright_client::GuardedClient;
-use fleetwright_migration::{Error, holding_accounts, release_forsaken};
+use fleetwright_migration::{Error, holding_accounts, release_orphaned};
 use fleetwright_ownership::ObjectKey;
 use fleetwright_runtime::{Attempt, Outcome, Reconciler};
 
 use crate::context::Context;
 
 /// It is enqueued at the start and whenever a run has ended, and retried until nothing fails.
-pub(crate) struct Forsaken(pub(crate) Rc<Context>);
+pub(crate) struct OrphanedHolds(pub(crate) Rc<Context>);
 
-impl Reconciler for Forsaken {
+impl Reconciler for OrphanedHolds {
     type Key = ();
     /// The last error, so that it is logged once.
     type State = Option<String>;
@@ -42,7 +42,7 @@ impl Reconciler for Forsaken {
 
 async fn release(context: &Context) -> Result<(), Error> {
     let is_wanted = |name: &str, held_as: Option<&str>, deployment: &ObjectKey| {
-        let Some(Ok(spec)) = context.assignment(name).map(|it| it.spec) else {
+        let Some(Ok(spec)) = context.migration(name).map(|it| it.spec) else {
             return false;
         };
         let account = spec.service_account_name.as_deref();
@@ -55,12 +55,12 @@ async fn release(context: &Context) -> Result<(), Error> {
     };
     let mut accounts: Vec<_> = context.accounts.iter().cloned().map(Some).collect();
     if accounts.is_empty() {
-        let holding = holding_accounts(&context.writer).await?;
+        let holding = holding_accounts(&context.client).await?;
         accounts = holding.into_iter().map(Some).chain([None]).collect();
     }
     let mut result = Ok(());
     for client in accounts.iter().filter_map(|it| context.client_as(it.as_deref()).ok()) {
-        result = result.and(release_forsaken(&GuardedClient::new(client), is_wanted).await);
+        result = result.and(release_orphaned(&GuardedClient::new(client), is_wanted).await);
     }
     result
 }
