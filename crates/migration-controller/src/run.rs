@@ -113,7 +113,7 @@ impl Run {
         Outcome::Done(self.wait())
     }
 
-    /// WatchState the hold. Returns `false` if a controller may still be held.
+    /// Ends the hold. Returns `false` if a controller may still be held.
     pub(crate) async fn end(&mut self, context: &Context, migration: &str) -> bool {
         self.is_over = true;
         self.watches.abort_all();

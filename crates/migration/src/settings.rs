@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use fleetwright_schema_check::Crd;
-
 /// How far a run has come.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -14,6 +12,12 @@ pub struct Progress<'a> {
     pub stage: &'static str,
     /// How many objects are done, of how many. Both are 0 when a stage begins.
     pub objects: (usize, usize),
+}
+
+impl<'a> Progress<'a> {
+    pub(crate) fn beginning(crd: &'a str, stage: &'static str) -> Self {
+        Self { crd, stage, objects: (0, 0) }
+    }
 }
 
 /// What a run needs from its caller.
@@ -28,10 +32,4 @@ pub struct Settings<'a> {
     pub allow_writers: bool,
     /// Told of each stage and each object.
     pub progress: &'a dyn Fn(Progress),
-}
-
-impl Settings<'_> {
-    pub(crate) fn begin(&self, crd: &Crd, stage: &'static str) {
-        (self.progress)(Progress { crd: crd.name(), stage, objects: (0, 0) });
-    }
 }

@@ -78,6 +78,8 @@ pub(super) fn releasing(deployment: &Value, goes: impl Fn(&str, &Holder) -> bool
             let (mut last, owners) = (patch(None, running), ManagedFields::of(deployment));
             if !owners.owners_of(REPLICAS, |it| it == MANAGER).is_empty() {
                 let returned = owners.release(MANAGER, &record.managers.owning_only(REPLICAS));
+                // The operator may be the one that applies this Deployment.
+                let returned = returned.union(&owners.applied_by(MANAGER));
                 last["metadata"]["managedFields"] = returned.to_value();
             }
             Some(last)
@@ -138,14 +140,16 @@ mod tests {
         let owner =
             |manager| json!({"manager": manager, "operation": "Update", "apiVersion": "apps/v1"});
         let helm = entry(owner("helm"), "f:template");
-        let entries = json!([helm, entry(owner(MANAGER), "f:replicas")]);
+        let mut applied = entry(owner(MANAGER), "f:selector");
+        applied["operation"] = json!("Apply");
+        let entries = json!([helm, applied, entry(owner(MANAGER), "f:replicas")]);
         let metadata = json!({"annotations": {keys::HELD: record}, "managedFields": entries});
 
         let last = releasing(&json!({"metadata": metadata, "spec": {"replicas": 3}}), |_, _| true);
 
         assert_eq!(
             last.unwrap()["metadata"]["managedFields"],
-            json!([helm, entry(scaler, "f:replicas")])
+            json!([helm, entry(scaler, "f:replicas"), applied])
         );
     }
 

@@ -91,6 +91,15 @@ impl ManagedFields {
         Self(self.0.iter().filter(|it| it.owns(path) && pick(&it.manager)).cloned().collect())
     }
 
+    /// What `manager` owns through server-side apply.
+    pub(crate) fn applied_by(&self, manager: &str) -> Self {
+        self.0
+            .iter()
+            .filter(|it| it.manager == manager && it.operation == "Apply")
+            .cloned()
+            .collect()
+    }
+
     /// The same entries, each with the field at `path` and no other.
     pub(crate) fn owning_only(&self, path: &[&str]) -> Self {
         let nest = |below, name| FieldSet([(format!("f:{name}"), below)].into());

@@ -40,9 +40,8 @@ impl Pass<'_> {
             // The controllers may have written until they stopped.
             (pairs, orphans, child_index) = self.try_migration().await?;
         }
-        let fill = async |pair: &mut Pair| self.fill_target(pair).await;
+        let fill = async |pair: &mut Pair| self.fill_target(pair).await.map(|()| pair.shrink());
         self.each("writing targets", &mut pairs, Pair::needs_filling, fill).await?;
-        pairs.iter_mut().for_each(Pair::shrink);
         child_index = self.share_children(&mut pairs, child_index).await?;
         self.mark_all(&mut pairs, &child_index).await?;
         self.complete_moves(&mut pairs, &mut child_index).await?;

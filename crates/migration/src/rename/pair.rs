@@ -72,10 +72,8 @@ impl Pair {
     /// Drops what is needed only to write the target, which is most of a pair's memory.
     pub(super) fn shrink(&mut self) {
         self.dry_run = None;
-        self.target
-            .iter_mut()
-            .chain([&mut self.source])
-            .for_each(|it| drop(ManagedFields::take(it)));
+        ManagedFields::take(&mut self.source);
+        self.target.as_mut().map(ManagedFields::take);
     }
 
     pub(super) fn is_blocked(&self) -> bool {

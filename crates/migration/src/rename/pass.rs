@@ -91,7 +91,7 @@ impl<'a> Pass<'a> {
     }
 
     pub(super) fn begin(&self, stage: &'static str) {
-        (self.progress)(Progress { crd: &self.run.hold.name, stage, objects: (0, 0) });
+        (self.progress)(Progress::beginning(&self.run.hold.name, stage));
     }
 
     /// Returns whether controllers may have been running until now.

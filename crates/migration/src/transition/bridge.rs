@@ -159,19 +159,19 @@ fn unite(nodes: &[Option<&Value>], path: &Path, touched: &[Path]) -> Value {
 }
 
 /// The API server wants each key of a list to be required, or to have a default.
-fn keep_keys_present(items: &mut Value, list: &Value) {
-    if *items == list["items"] {
+fn keep_keys_present(item: &mut Value, list: &Value) {
+    if *item == list["items"] {
         return;
     }
     let mut required = Vec::new();
-    for name in list[LIST_KEYS].as_array().into_iter().flatten().filter_map(Value::as_str) {
+    for name in items(&list[LIST_KEYS]).filter_map(Value::as_str) {
         match list["items"]["properties"][name].get("default") {
-            Some(default) => items["properties"][name]["default"] = default.clone(),
+            Some(default) => item["properties"][name]["default"] = default.clone(),
             None => required.push(name),
         }
     }
     if !required.is_empty() {
-        items["required"] = json!(required);
+        item["required"] = json!(required);
     }
 }
 

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::writers::OtherWriters;
 use crate::{
-    Credential, Error, Settings,
+    Credential, Error, Progress, Settings,
     backup::Journal,
     crd,
     managed_fields::ManagedFields,
@@ -84,7 +84,7 @@ impl<'a> SchemaTransition<'a> {
     }
 
     pub(crate) fn begin(&self, stage: &'static str) {
-        self.settings.begin(&self.to, stage);
+        (self.settings.progress)(Progress::beginning(self.to.name(), stage));
     }
 }
 

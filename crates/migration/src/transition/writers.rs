@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::controllers;
 use crate::{
-    Caller, Error, Hold, Settings, crd, managed_fields::ManagedFields, object::Object,
+    Caller, Error, Hold, Progress, Settings, crd, managed_fields::ManagedFields, object::Object,
     rules::HeldControllers,
 };
 
@@ -47,7 +47,7 @@ impl OtherWriters {
             hold.read_all().await?;
         }
         let Some(first) = crds.first().filter(|_| !settings.allow_writers) else { return Ok(None) };
-        settings.begin(first, "looking for other writers");
+        (settings.progress)(Progress::beginning(first.name(), "looking for other writers"));
         let warning = self.check_controllers(client, crds).await?;
         if !self.has_holds() {
             for crd in crds {

@@ -181,21 +181,21 @@ async fn finish_refuses_a_source_that_anything_still_rests_on(t: &TestContext) -
 
 async fn revert_keeps_a_target_that_was_edited_or_has_no_source(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
-    for name in ["edited", "widowed"] {
+    for name in ["edited", "orphaned"] {
         shop.source(name).await?;
     }
     shop.migrate(&[]).await?.expect(0, &[]);
     shop.edit(NEW, "edited", json!({"spec": {"size": 7}})).await?;
-    shop.api(OLD).delete("widowed", &Default::default()).await?;
+    shop.api(OLD).delete("orphaned", &Default::default()).await?;
 
-    shop.migrate(&["--revert"]).await?.expect(1, &["edited: Conflict", "widowed: SourceDeleted"]);
+    shop.migrate(&["--revert"]).await?.expect(1, &["edited: Conflict", "orphaned: SourceDeleted"]);
 
-    assert_eq!(shop.owners().await?, "edited-data:BookService widowed-data:Cluster");
+    assert_eq!(shop.owners().await?, "edited-data:BookService orphaned-data:Cluster");
     assert_eq!(shop.get(NEW, "edited").await?["spec"]["size"], 7);
     assert!(!is_marked(&shop.get(OLD, "edited").await?));
     shop.edit(NEW, "edited", json!({"metadata": {"annotations": {keys::DISCARD_EDITS: "true"}}}))
         .await?;
     shop.migrate(&["--revert"]).await?.expect(1, &["1 targets were removed"]);
-    assert!(shop.get(NEW, "widowed").await?.is_object());
+    assert!(shop.get(NEW, "orphaned").await?.is_object());
     Ok(())
 }

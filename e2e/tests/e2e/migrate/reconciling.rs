@@ -18,7 +18,7 @@ pub(super) fn tests() -> Tests {
         a_hold_outlives_the_operator_and_ends_with_its_migration,
         a_hold_that_timed_out_or_was_broken_is_not_taken_again,
         a_release_that_is_denied_is_reported_and_tried_again,
-        a_forsaken_hold_ends_although_another_cannot,
+        an_orphaned_hold_ends_although_another_cannot,
         a_refused_watch_is_counted_until_it_runs,
     ]
 }
@@ -38,7 +38,7 @@ impl<'a> Live<'a> {
         roles.expect(0, &[]);
         t.run(t.kubectl_path(), &["apply", "-f-"], &roles.stdout).await?.expect(0, &[]);
         t.account.allow_migrations().await?;
-        // The operator looks for forsaken holds when it starts, and can find another test's.
+        // The operator looks for orphaned holds when it starts, and can find another test's.
         t.proxy.expect_refusals("deployments");
         t.operator
             .start_with(&["--migrations=true", &format!("--migration-accounts={}", t.namespace)])
@@ -292,7 +292,7 @@ async fn a_release_that_is_denied_is_reported_and_tried_again(t: &TestContext) -
     controller.check_restored().await.and(live.delete().await)
 }
 
-async fn a_forsaken_hold_ends_although_another_cannot(t: &TestContext) -> Result<()> {
+async fn an_orphaned_hold_ends_although_another_cannot(t: &TestContext) -> Result<()> {
     let mut shop = Shop::open(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     let holder = json!({"caller": "Command", "until": "2020-01-01T00:00:00Z"});
