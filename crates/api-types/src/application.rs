@@ -7,6 +7,7 @@ use kube::CustomResource;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_with::{DefaultOnError, VecSkipError, serde_as, skip_serializing_none};
 
 /// The API group of every kind of Application.
 pub const APPLICATION_GROUP: &str = "apps.fleetwright.dev";
@@ -59,6 +60,7 @@ pub struct ApplicationNames {
     pub short_names: Vec<String>,
 }
 
+#[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReleaseTemplate {
@@ -70,11 +72,9 @@ pub struct ReleaseTemplate {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
     /// How often Flux reconciles a release. Default 5m.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub interval: Option<String>,
     /// The account, in the Application's namespace, as which Flux installs the chart. Default: the
     /// account named default.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_account_name: Option<String>,
     /// Name no account, so that Flux installs the chart with its own rights, which are usually those
     /// of a cluster administrator. Default false.
@@ -94,6 +94,7 @@ pub struct ChartRef {
 }
 
 /// Whether the kind is served as the spec describes it.
+#[serde_as]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplicationDefinitionStatus {
@@ -102,7 +103,7 @@ pub struct ApplicationDefinitionStatus {
     pub observed_generation: Option<i64>,
     /// Ready, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(deserialize_with = "crate::lenient::entries")]
+    #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub conditions: Vec<Condition>,
     /// Where the CRD checks less than the schema asks, which Helm still checks. The first 100.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 pub const CONDITIONS: [&str; 3] = ["Ready", "Reconciling", "Stalled"];
 
 /// Which of the conditions is true.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 pub enum Health {
     Ready,
     /// It will move on by itself.

@@ -3,11 +3,11 @@
 //! `kube::core::Duration` reads an empty text as zero, accepts `1m0` and more than Go's 292 years,
 //! and prints `168h` as `604800s`.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use jiff::SignedDuration;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::decimal::Decimal;
 
@@ -16,8 +16,10 @@ const MINUTE: u64 = 60 * SECOND;
 const HOUR: u64 = 60 * MINUTE;
 
 /// A span of time that is never negative and, like Go's, at most 292 years.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+// It is written as text.
+#[derive(DeserializeFromStr, SerializeDisplay, JsonSchema)]
+#[schemars(with = "String", extend("maxLength" = 32))]
 pub struct Duration {
     nanos: u64,
 }
@@ -50,12 +52,6 @@ impl Duration {
 
     pub const fn unsigned(self) -> std::time::Duration {
         std::time::Duration::from_nanos(self.nanos)
-    }
-}
-
-impl From<Duration> for SignedDuration {
-    fn from(duration: Duration) -> Self {
-        duration.signed()
     }
 }
 
@@ -114,30 +110,6 @@ impl fmt::Display for Duration {
 impl fmt::Debug for Duration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
-    }
-}
-
-impl TryFrom<String> for Duration {
-    type Error = DurationError;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<Duration> for String {
-    fn from(duration: Duration) -> Self {
-        duration.to_string()
-    }
-}
-
-impl JsonSchema for Duration {
-    fn schema_name() -> Cow<'static, str> {
-        "Duration".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "maxLength": 32})
     }
 }
 

@@ -44,6 +44,6 @@ pub enum FieldRule {
     },
 }
 
-fn any_value(_: &mut SchemaGenerator) -> Schema {
+pub(crate) fn any_value(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"x-kubernetes-preserve-unknown-fields": true})
 }

@@ -6,6 +6,8 @@
 //!   `replicas`, which the scale subresource must find.
 //! - Install the CRDs from [`crds`]. Those that kube derives lack the admission rules.
 //! - [`FleetSpec::validate`] trusts no schema, since a stored Fleet may predate the current one.
+//! - A value in a status that cannot be parsed does not spoil the rest. Other controllers write
+//!   there too, and Kubernetes stores times, such as 9999-12-31, that are beyond ours.
 
 #![expect(clippy::duplicated_attributes, reason = "printer columns share types")]
 
@@ -18,9 +20,9 @@ mod duration;
 mod field_rule;
 mod fleet;
 pub mod flux;
+pub mod json;
 pub mod keys;
 pub mod lease;
-mod lenient;
 mod migration;
 mod quantity;
 pub mod rbac;

@@ -6,10 +6,12 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, LabelSelector};
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DefaultOnError, VecSkipError, serde_as, skip_serializing_none};
 
 use crate::{Duration, FieldRule};
 
 /// Which objects move to which Kind, and how.
+#[skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "fleetwright.dev",
@@ -39,30 +41,22 @@ pub struct MigrationSpec {
     pub to: KindRef,
     /// Migrate, only report what that would do (DryRun), or give the children back and remove the
     /// targets (Revert). Migrate if unset.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mode: Option<MigrationMode>,
     /// The namespaces whose sources move. All, if unset.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub namespaces: Option<Vec<String>>,
     /// The labels of the sources that move. All, if unset.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selector: Option<LabelSelector>,
     /// How a source's fields become its target's, in order.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fields: Option<Vec<FieldRule>>,
     /// Deployments that are kept at zero replicas until every target exists and every child has
     /// moved.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold_controllers: Option<Vec<DeploymentRef>>,
     /// How long they may be kept there. 15m if unset.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub hold_timeout: Option<Duration>,
     /// API groups that are not searched for children.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ignore_groups: Option<Vec<String>>,
     /// The account that the operator acts as, in its own namespace. `fleetwright migrate` acts as
     /// its caller instead.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub service_account_name: Option<String>,
 }
 
@@ -148,6 +142,7 @@ pub struct DeploymentRef {
 }
 
 /// What the last pass found.
+#[serde_as]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MigrationStatus {
@@ -156,7 +151,7 @@ pub struct MigrationStatus {
     pub observed_generation: Option<i64>,
     /// Ready, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(deserialize_with = "crate::lenient::entries")]
+    #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub conditions: Vec<Condition>,
     #[serde(flatten)]
     pub counts: MigrationCounts,

@@ -1,16 +1,19 @@
 //! Kubernetes quantities that compare by value: `1Gi` equals `1024Mi`.
 
-use std::{borrow::Cow, cmp::Ordering, fmt, hash, str::FromStr};
+use std::{cmp::Ordering, fmt, str::FromStr};
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
+use serde_with::SerializeDisplay;
 
 use crate::decimal::Decimal;
 
 /// An amount that is never negative. It prints as it was written.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "String")]
+#[derive(Clone, Debug, SerializeDisplay, Deserialize, JsonSchema)]
+#[serde(try_from = "Value")]
+// CEL ignores the length of an int-or-string, and its rule would then exceed the budget.
+#[schemars(with = "String", extend("maxLength" = 32))]
 pub struct Quantity {
     text: String,
     thousandths: u128,
@@ -62,12 +65,6 @@ impl TryFrom<Value> for Quantity {
     }
 }
 
-impl From<Quantity> for String {
-    fn from(quantity: Quantity) -> Self {
-        quantity.text
-    }
-}
-
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.text)
@@ -91,23 +88,6 @@ impl PartialOrd for Quantity {
 impl Ord for Quantity {
     fn cmp(&self, other: &Self) -> Ordering {
         self.thousandths.cmp(&other.thousandths)
-    }
-}
-
-impl hash::Hash for Quantity {
-    fn hash<H: hash::Hasher>(&self, state: &mut H) {
-        self.thousandths.hash(state);
-    }
-}
-
-impl JsonSchema for Quantity {
-    fn schema_name() -> Cow<'static, str> {
-        "DiskSize".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        // CEL ignores the length of an int-or-string, and its rule would then exceed the budget.
-        json_schema!({"type": "string", "maxLength": 32})
     }
 }
 

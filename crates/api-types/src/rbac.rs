@@ -3,7 +3,7 @@
 //! It needs no access to VolumeAttachments or Secrets, and cannot create a claim.
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
-use kube::CustomResourceExt;
+use kube::{CustomResourceExt, ResourceExt};
 
 use crate::{APPLICATION_GROUP, BucketReservation, Fleet, flux};
 
@@ -35,13 +35,8 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
 /// Needed across the cluster, and only on Fleetwright's own kinds and CRDs.
 pub fn cluster_rules() -> Vec<PolicyRule> {
     let own_crds = [Fleet::crd_name(), BucketReservation::crd_name()];
-    vec![
-        rule(OURS, "bucketreservations", "get list watch create delete"),
-        PolicyRule {
-            resource_names: Some(own_crds.map(String::from).into()),
-            ..rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch")
-        },
-    ]
+    let reservations = rule(OURS, "bucketreservations", "get list watch create delete");
+    vec![reservations, only(own_crds, on_crds("get list watch"))]
 }
 
 /// Needed across the cluster, only with `--retain-replaced-volumes`.
@@ -79,10 +74,7 @@ pub fn cluster_event_rules() -> Vec<PolicyRule> {
 
 /// Needed in the operator's own namespace, to act as the accounts that Migrations name.
 pub fn impersonation_rules(accounts: Vec<String>) -> Vec<PolicyRule> {
-    vec![PolicyRule {
-        resource_names: Some(accounts),
-        ..rule("", "serviceaccounts", "impersonate")
-    }]
+    vec![only(accounts, rule("", "serviceaccounts", "impersonate"))]
 }
 
 /// Needed across the cluster, only with `--applications`.
@@ -91,7 +83,7 @@ pub fn definition_rules() -> Vec<PolicyRule> {
         rule(OURS, "applicationdefinitions", "get list watch"),
         rule(OURS, "applicationdefinitions/status", "patch"),
         // RBAC cannot limit this to one group. The chart's admission policy does.
-        rule("apiextensions.k8s.io", "customresourcedefinitions", "get list watch create patch"),
+        on_crds("get list watch create patch"),
         // A schema changes for every namespace at once, so the objects of all are checked.
         rule(APPLICATION_GROUP, "*", "list"),
     ]
@@ -112,32 +104,36 @@ pub fn application_rules() -> Vec<PolicyRule> {
 
 /// Needed in the operator's own namespace, for leader election.
 pub fn lease_rules() -> Vec<PolicyRule> {
-    let leases = |verbs| rule("coordination.k8s.io", "leases", verbs);
     // RBAC cannot limit a create to one name.
-    vec![
-        leases("create"),
-        PolicyRule { resource_names: Some(vec![LEASE.into()]), ..leases("get update") },
-    ]
+    vec![on_leases("create"), only([LEASE], on_leases("get update"))]
 }
 
 /// For everyone, in the operator's own namespace. By the Lease, the command line and another
 /// install tell whether this operator runs.
 pub fn lease_reader_rules() -> Vec<PolicyRule> {
-    let leases = rule("coordination.k8s.io", "leases", "get");
-    vec![PolicyRule { resource_names: Some(vec![LEASE.into()]), ..leases }]
+    vec![only([LEASE], on_leases("get"))]
 }
 
 /// Needed across the cluster by `fleetwright crds --apply`, and never by the operator.
 pub fn crd_upgrade_rules() -> Vec<PolicyRule> {
     let crds = crate::crds();
     // A server-side apply names its object, so here even `create` can be limited to our own.
-    let mut rules = vec![PolicyRule {
-        resource_names: crds.iter().map(|crd| crd.metadata.name.clone()).collect(),
-        ..rule("apiextensions.k8s.io", "customresourcedefinitions", "get create patch")
-    }];
+    let mut rules = vec![only(crds.iter().map(ResourceExt::name_any), on_crds("get create patch"))];
     // A CRD changes for every namespace at once, so the objects of all are checked against it.
     rules.extend(crds.iter().map(|crd| rule(&crd.spec.group, &crd.spec.names.plural, "list")));
     rules
+}
+
+fn on_crds(verbs: &str) -> PolicyRule {
+    rule("apiextensions.k8s.io", "customresourcedefinitions", verbs)
+}
+
+fn on_leases(verbs: &str) -> PolicyRule {
+    rule("coordination.k8s.io", "leases", verbs)
+}
+
+fn only(names: impl IntoIterator<Item = impl Into<String>>, rule: PolicyRule) -> PolicyRule {
+    PolicyRule { resource_names: Some(names.into_iter().map(Into::into).collect()), ..rule }
 }
 
 /// One rule. Resources and verbs are separated by spaces.

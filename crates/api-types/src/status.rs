@@ -3,19 +3,20 @@
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_with::{DefaultOnError, VecSkipError, serde_as, skip_serializing_none};
 
 use crate::DeletionPolicy;
 
 /// The state of a Fleet as the operator last saw it.
+#[serde_as]
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FleetStatus {
     /// The generation of the spec that this status describes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
     /// The namespace of the operator that runs this Fleet. Any other stands back while that one
     /// holds its Lease.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub operator_namespace: Option<String>,
     /// How many members exist.
     #[serde(default)]
@@ -27,29 +28,26 @@ pub struct FleetStatus {
     #[serde(default)]
     pub updated_replicas: i32,
     /// The label selector of the members, for autoscalers.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub selector: Option<String>,
     /// Ready, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(deserialize_with = "crate::lenient::entries")]
+    #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub conditions: Vec<Condition>,
     /// Each member, and what it waits for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(deserialize_with = "crate::lenient::entries")]
+    #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub members: Vec<MemberStatus>,
     /// What would become of the disks if the Fleet were deleted now.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
     /// The rollout that has begun and is not finished.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutStatus>,
     /// Since when a closed gate has held back the next restart.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[serde(deserialize_with = "crate::lenient::or_default")]
+    #[serde(default)]
+    #[serde_as(deserialize_as = "DefaultOnError")]
     pub gate_closed_since: Option<Time>,
     /// The disk replacements whose member is not yet Ready again.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[serde(deserialize_with = "crate::lenient::entries")]
+    #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub replacements: Vec<ReplacementStatus>,
 }
 
@@ -61,16 +59,15 @@ impl FleetStatus {
 }
 
 /// One member of a Fleet.
+#[skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct MemberStatus {
     /// The name of the member's Pod.
     pub name: String,
     /// The node it is scheduled to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
     /// The revision of the Pod template that it runs.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     /// Whether that revision is the newest.
     #[serde(default)]
@@ -78,29 +75,21 @@ pub struct MemberStatus {
     /// Ready, Pending, Down, Terminating, Missing or Replacing.
     pub state: String,
     /// When it became Ready, or stopped being so.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub since: Option<Time>,
     /// What it waits for, in one word.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// What it waits for, and what a person can do about it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// When the operator will act on it, if nothing changes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub act_at: Option<Time>,
     /// When its disks are due for replacement, as last announced.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replace_at: Option<Time>,
     /// Since when it has been down for a cause that is not its disk. That time does not count
     /// towards the replacement delay.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delay_paused_at: Option<Time>,
     /// From when the replacement delay counts, if it has been paused.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub delay_from: Option<Time>,
     /// The UIDs of the claims on which it was last seen Ready.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_ready_on: Option<Vec<String>>,
 }
 
@@ -146,4 +135,30 @@ pub struct ReplacedDisk {
     /// The name of the PersistentVolume that it was bound to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub volume: Option<String>,
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::MigrationStatus;
+
+    #[test]
+    fn only_what_cannot_be_read_is_left_out() {
+        const NEVER: &str = "9999-12-31T23:59:59Z";
+        let condition = |type_, at| json!({"type": type_, "status": "True", "reason": "", "message": "", "lastTransitionTime": at});
+        let status = json!({
+            "observedGeneration": 7,
+            "gateClosedSince": NEVER,
+            "conditions": [condition("Audited", NEVER), condition("Ready", "2030-01-01T00:00:00Z")],
+            "members": [{"name": "a", "state": "Down", "since": NEVER}, {"name": "b", "state": "Ready"}],
+        });
+
+        let fleet = FleetStatus::deserialize(&status).unwrap();
+        let migration = MigrationStatus::deserialize(&status).unwrap();
+
+        assert_eq!((fleet.observed_generation, fleet.members.len()), (Some(7), 1));
+        assert_eq!([&fleet.conditions[0].type_, &migration.conditions[0].type_], ["Ready"; 2]);
+    }
 }

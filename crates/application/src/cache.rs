@@ -35,7 +35,7 @@ pub(crate) enum Key {
 }
 
 /// A kind that is served, and its objects.
-struct Tenancy {
+struct WatchedKind {
     kind: Arc<Served>,
     applications: Rc<Store<Application>>,
     /// Dropping it ends the watch.
@@ -49,10 +49,10 @@ pub(crate) struct Cache {
     queue: WorkQueue<Key>,
     definitions: Store<Definition>,
     crds: Store<Served>,
-    releases: Store<Release>,
+    releases: Rc<Store<Release>>,
     watch_of_releases: RefCell<Option<JoinSet<()>>>,
     /// By the name of the CRD.
-    tenancies: RefCell<BTreeMap<String, Tenancy>>,
+    kinds: RefCell<BTreeMap<String, WatchedKind>>,
 }
 
 impl Cache {
@@ -63,7 +63,7 @@ impl Cache {
         metrics: Arc<Metrics>,
     ) -> Self {
         let reflector = Reflector::new(metrics, explain);
-        let (definitions, crds, releases, watch_of_releases, tenancies) = Default::default();
+        let (definitions, crds, releases, watch_of_releases, kinds) = Default::default();
         Self {
             client,
             namespaces,
@@ -73,7 +73,7 @@ impl Cache {
             crds,
             releases,
             watch_of_releases,
-            tenancies,
+            kinds,
         }
     }
 
@@ -94,8 +94,8 @@ impl Cache {
         namespace: &str,
         name: &str,
     ) -> Option<application::Seen> {
-        let tenancies = self.tenancies.borrow();
-        let Tenancy { kind, applications, .. } = tenancies.get(crd)?;
+        let kinds = self.kinds.borrow();
+        let WatchedKind { kind, applications, .. } = kinds.get(crd)?;
         let application = applications.get(&NamespacedName::new(namespace, name))?;
         let release = NamespacedName::new(namespace, &format!("{}{name}", kind.prefix()?));
         let definition = self.definition_of(kind);
@@ -145,73 +145,71 @@ impl Cache {
         if matches!(event, StoreEvent::Listing | StoreEvent::Listed) {
             return;
         }
-        let mut before = self.tenancies.take();
+        let mut before = self.kinds.take();
         for kind in self.crds.filter(|it| it.established && it.definition.is_some()) {
-            let kept = before.remove(&kind.head.name);
-            let tenancy = match kept.filter(|it| it.kind.head.uid == kind.head.uid) {
-                Some(kept) => Tenancy { kind, ..kept },
+            let kept = before.remove(&kind.meta.name);
+            let watched = match kept.filter(|it| it.kind.meta.uid == kind.meta.uid) {
+                Some(kept) => WatchedKind { kind, ..kept },
                 None => self.watch_applications(kind),
             };
-            self.tenancies.borrow_mut().insert(tenancy.kind.head.name.clone(), tenancy);
+            self.kinds.borrow_mut().insert(watched.kind.meta.name.clone(), watched);
         }
         let running = self.watch_of_releases.take();
-        if !self.tenancies.borrow().is_empty() {
+        if !self.kinds.borrow().is_empty() {
             self.watch_of_releases.replace(running.or_else(|| Some(self.watch_releases())));
         }
         self.enqueue_all();
     }
 
-    fn watch_applications(self: &Rc<Self>, kind: Arc<Served>) -> Tenancy {
-        let (applications, mut task) = (Rc::<Store<_>>::default(), JoinSet::new());
-        let (cache, store, served) = (self.clone(), applications.clone(), kind.clone());
-        task.spawn_local(async move {
-            let on_event = |event: StoreEvent<_>| match event {
-                StoreEvent::Changed(Change { name, .. }) => {
-                    let held = cache.definition_of(&served).filter(|it| it.is_held());
-                    let held = held.map(|it| Key::Definition(it.head.name.clone()));
-                    held.into_iter()
-                        .chain([key(&served, &name)])
-                        .for_each(|it| cache.queue.enqueue(it));
-                }
-                StoreEvent::CoverageChanged(_) => cache.enqueue_all(),
-                StoreEvent::Listing | StoreEvent::Listed => {}
-            };
-            let all = cache.select(&cache.namespaces, &served.resource);
-            cache.reflector.reflect(all, &store, view(Application::of), on_event).await;
-        });
-        Tenancy { kind, applications, _watch: task }
+    fn watch_applications(self: &Rc<Self>, kind: Arc<Served>) -> WatchedKind {
+        let (applications, served) = (Rc::<Store<_>>::default(), kind.clone());
+        let keys = move |cache: &Self, Change { name, .. }| {
+            let held = cache.definition_of(&served).filter(|it| it.is_held());
+            let held = held.map(|it| Key::Definition(it.meta.name.clone()));
+            held.into_iter().chain([key(&served, &name)]).collect()
+        };
+        let _watch = self.spawn_watch(&kind.resource, applications.clone(), Application::of, keys);
+        WatchedKind { kind, applications, _watch }
     }
 
     fn watch_releases(self: &Rc<Self>) -> JoinSet<()> {
-        let (cache, mut task) = (self.clone(), JoinSet::new());
+        let keys = |cache: &Self, Change { name, deleted, .. }: Change<Release>| {
+            let left = deleted.and_then(|it| LeftInstalled::of(&it)).map(Key::LeftInstalled);
+            cache.claimants(&name).into_iter().chain(left).collect()
+        };
+        self.spawn_watch(&Release::resource(), self.releases.clone(), Release::of, keys)
+    }
+
+    /// Watches a kind in our namespaces, and enqueues the `keys` of each change.
+    fn spawn_watch<T: 'static>(
+        self: &Rc<Self>,
+        resource: &ApiResource,
+        store: Rc<Store<T>>,
+        of: fn(&DynamicObject) -> T,
+        keys: impl Fn(&Self, Change<T>) -> Vec<Key> + 'static,
+    ) -> JoinSet<()> {
+        let (cache, all) = (self.clone(), self.select(&self.namespaces, resource));
+        let mut task = JoinSet::new();
         task.spawn_local(async move {
-            let on_event = |event: StoreEvent<Release>| match event {
-                StoreEvent::Changed(Change { name, deleted, .. }) => {
-                    let left =
-                        deleted.and_then(|it| LeftInstalled::of(&it)).map(Key::LeftInstalled);
-                    cache
-                        .claimants(&name)
-                        .into_iter()
-                        .chain(left)
-                        .for_each(|it| cache.queue.enqueue(it));
-                }
+            let enqueue = |key| cache.queue.enqueue(key);
+            let on_event = |event: StoreEvent<T>| match event {
+                StoreEvent::Changed(change) => keys(&cache, change).into_iter().for_each(enqueue),
                 StoreEvent::CoverageChanged(_) => cache.enqueue_all(),
                 StoreEvent::Listing | StoreEvent::Listed => {}
             };
-            let all = cache.select(&cache.namespaces, &Release::resource());
-            cache.reflector.reflect(all, &cache.releases, view(Release::of), on_event).await;
+            cache.reflector.reflect(all, &store, view(of), on_event).await;
         });
         task
     }
 
     /// The Applications whose release would have this name. Prefixes can overlap.
     fn claimants(&self, release: &NamespacedName) -> Vec<Key> {
-        let claimant = |Tenancy { kind, applications, .. }: &Tenancy| {
+        let claimant = |WatchedKind { kind, applications, .. }: &WatchedKind| {
             let name = release.name.strip_prefix(kind.prefix()?)?;
             let name = NamespacedName::new(&release.namespace, name);
             applications.get(&name).map(|_| key(kind, &name))
         };
-        self.tenancies.borrow().values().filter_map(claimant).collect()
+        self.kinds.borrow().values().filter_map(claimant).collect()
     }
 
     /// The reconcile of an object that is settled costs no request.
@@ -220,7 +218,7 @@ impl Cache {
         for definition in self.definitions.names() {
             self.queue.enqueue(Key::Definition(definition.name.to_string()));
         }
-        for Tenancy { kind, applications, .. } in self.tenancies.borrow().values() {
+        for WatchedKind { kind, applications, .. } in self.kinds.borrow().values() {
             applications.names().iter().for_each(|name| self.queue.enqueue(key(kind, name)));
         }
     }
@@ -232,7 +230,7 @@ fn view<T>(of: fn(&DynamicObject) -> T) -> impl Fn(DynamicObject) -> Option<Entr
 
 fn key(kind: &Served, application: &NamespacedName) -> Key {
     Key::Application {
-        crd: kind.head.name.clone(),
+        crd: kind.meta.name.clone(),
         kind: kind.resource.kind.clone(),
         namespace: application.namespace.to_string(),
         name: application.name.to_string(),

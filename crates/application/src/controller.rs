@@ -22,10 +22,10 @@ struct Controller {
 }
 
 /// Reconciles definitions, and the Applications of `namespaces` or of all, until it is dropped.
-pub async fn run(client: kube::Client, namespaces: Vec<String>, metrics: Arc<Metrics>) {
-    let (queue, writer) = (WorkQueue::default(), GuardedClient::new(client.clone()));
-    let cache = Rc::new(Cache::new(client, namespaces, queue.clone(), metrics.clone()));
-    let context = Context { writer, metrics: metrics.clone(), installing: Default::default() };
+pub async fn run(kube: kube::Client, namespaces: Vec<String>, metrics: Arc<Metrics>) {
+    let (queue, client) = (WorkQueue::default(), GuardedClient::new(kube.clone()));
+    let cache = Rc::new(Cache::new(kube, namespaces, queue.clone(), metrics.clone()));
+    let context = Context { client, metrics: metrics.clone(), installing: Default::default() };
     queue.run(Rc::new(Controller { context, cache: cache.clone() }), metrics, cache.watch()).await;
 }
 
@@ -70,6 +70,7 @@ impl Reconciler for Controller {
             }
         }
         let outcome = match outcome {
+            // A conflict is no error. The write that got ahead enqueues the key again.
             Err(Error { failure: Failure::Stale, .. }) => Ok(Outcome::Failed(None)),
             outcome => outcome.inspect_err(|error| tracing::warn!(parent: &span, "{error}")),
         };

@@ -16,9 +16,9 @@ mod cache;
 mod context;
 mod controller;
 mod definition;
-mod head;
+mod metadata;
 mod schema;
 mod served;
-mod verdict;
+mod summary;
 
 pub use controller::run;

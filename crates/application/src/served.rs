@@ -2,6 +2,7 @@
 
 use fleetwright_api_types::{
     APPLICATION_GROUP, ReleaseTemplate,
+    json::{condition, is_true, text},
     keys::{DEFINITION_LABEL, TERMS},
 };
 use fleetwright_ownership::{MANAGER, ObjectKey};
@@ -11,7 +12,7 @@ use kube::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{head::Head, verdict::condition};
+use crate::metadata::Metadata;
 
 pub(crate) const VERSION: &str = "v1alpha1";
 
@@ -30,11 +31,11 @@ pub(crate) struct ReleaseSettings {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Served {
-    pub(crate) head: Head,
+    pub(crate) meta: Metadata,
     pub(crate) resource: ApiResource,
     /// The definition that it was made from. None if it is not ours.
     pub(crate) definition: Option<String>,
-    pub(crate) terms: Option<ReleaseSettings>,
+    pub(crate) settings: Option<ReleaseSettings>,
     /// Someone else has written its schema.
     pub(crate) drifted: bool,
     pub(crate) established: bool,
@@ -44,21 +45,20 @@ pub(crate) struct Served {
 
 impl Served {
     pub(crate) fn of(crd: &DynamicObject) -> Self {
-        let name = |key: &str| crd.data["spec"]["names"][key].as_str().unwrap_or_default();
+        let name = |key: &str| text(&crd.data["spec"]["names"][key]);
         let kind = GroupVersionKind::gvk(APPLICATION_GROUP, VERSION, name("kind"));
         let in_our_group = crd.data["spec"]["group"] == APPLICATION_GROUP;
         let ours = crd.managed_fields().iter().filter(|it| it.manager.as_deref() == Some(MANAGER));
         let mut ours = ours.filter_map(|it| it.fields_v1.as_ref());
         let names = condition(&crd.data["status"], "NamesAccepted");
         Self {
-            head: Head::of(&crd.metadata),
+            meta: Metadata::of(&crd.metadata),
             resource: ApiResource::from_gvk_with_plural(&kind, name("plural")),
             definition: crd.labels().get(DEFINITION_LABEL).filter(|_| in_our_group).cloned(),
-            terms: crd.annotations().get(TERMS).and_then(|text| serde_json::from_str(text).ok()),
+            settings: crd.annotations().get(TERMS).and_then(|it| serde_json::from_str(it).ok()),
             drifted: !ours.any(|fields| fields.0["f:spec"]["f:versions"].is_object()),
-            established: condition(&crd.data["status"], "Established")["status"] == "True",
-            refusal: (names["status"] == "False")
-                .then(|| names["message"].as_str().unwrap_or_default().into()),
+            established: is_true(&crd.data["status"], "Established"),
+            refusal: (names["status"] == "False").then(|| text(&names["message"]).into()),
         }
     }
 
@@ -69,6 +69,6 @@ impl Served {
     }
 
     pub(crate) fn prefix(&self) -> Option<&str> {
-        Some(&self.terms.as_ref()?.release.prefix)
+        Some(&self.settings.as_ref()?.release.prefix)
     }
 }

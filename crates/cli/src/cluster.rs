@@ -1,12 +1,13 @@
 //! Finding the cluster as kubectl does, and calling it with a deadline.
 
-use std::{error::Error, path::PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use fleetwright_api_types::{Duration, text::is_plain_name};
 use fleetwright_client::{ClientConfig, GuardedClient, Options, with_retries};
-use fleetwright_ownership::Failure;
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use kube::Client;
+use serde::de::DeserializeOwned;
 
 use crate::{exit::Refused, impersonation::Impersonation};
 
@@ -46,7 +47,6 @@ pub(crate) struct Cluster {
     /// `None` for all of them.
     pub(crate) namespace: Option<String>,
     timeout: Duration,
-    server: String,
 }
 
 /// Parses a name for clap.
@@ -67,7 +67,7 @@ impl Connection {
             config.connect().await.with_context(|| format!("cannot sign in to {server}"))?;
         let namespace = self.namespace.as_deref().unwrap_or(client.default_namespace());
         let namespace = (!self.all_namespaces).then(|| namespace.into());
-        Ok(Cluster { client: with_retries(client, timeout.unsigned()), namespace, timeout, server })
+        Ok(Cluster { client: with_retries(client, timeout.unsigned()), namespace, timeout })
     }
 
     /// The namespace of `-n`, for a command that otherwise looks at all of them.
@@ -87,7 +87,7 @@ impl Connection {
 }
 
 impl Cluster {
-    /// A writer whose requests end at `--request-timeout`.
+    /// A client whose requests end at `--request-timeout`.
     pub(crate) fn writer(&self) -> GuardedClient {
         GuardedClient::new(self.client.clone())
             .with_deadline(self.timeout.unsigned(), RAISE_TIMEOUT)
@@ -105,17 +105,19 @@ impl Cluster {
         self.namespace.as_ref().map_or("any namespace".into(), |name| format!("namespace {name}"))
     }
 
-    /// Awaits one request, or one wait, until the deadline. `action` completes "cannot ...".
+    /// Awaits a wait, or a request that [`Self::writer`] cannot make, until the deadline. `action` completes "cannot ...".
     pub(crate) async fn call<T, E: Into<anyhow::Error>>(
         &self,
         action: &str,
         call: impl Future<Output = Result<T, E>>,
     ) -> Result<T> {
-        let Self { server, timeout, .. } = self;
+        let timeout = self.timeout;
         match tokio::time::timeout(timeout.unsigned(), self.run(action, call)).await {
             Ok(result) => result,
             Err(_) => {
-                bail!("cannot {action}: {server} gave no answer in {timeout}; {RAISE_TIMEOUT}")
+                bail!(
+                    "cannot {action}: the API server gave no answer in {timeout}; {RAISE_TIMEOUT}"
+                )
             }
         }
     }
@@ -126,34 +128,34 @@ impl Cluster {
         action: &str,
         work: impl Future<Output = Result<T, E>>,
     ) -> Result<T> {
-        let result = work.await.map_err(|error| self.explain(error.into()));
-        result.with_context(|| format!("cannot {action}"))
+        work.await.map_err(|error| cannot(action, error))
     }
 
-    fn explain(&self, error: anyhow::Error) -> anyhow::Error {
-        if let Some(fleetwright_ownership::Error { failure, .. }) = error.downcast_ref() {
-            return match failure {
-                Failure::Missing | Failure::Unavailable(_) => anyhow!("{failure}"),
-                _ => Refused(failure.to_string()).into(),
-            };
+    /// Reads an object, if it exists.
+    pub(crate) async fn get<T: DeserializeOwned>(&self, key: &ObjectKey) -> Result<Option<T>> {
+        self.run(&format!("read {key}"), self.writer().get(key)).await
+    }
+}
+
+/// The error of a request, which tells a refusal from a failure. `action` completes "cannot ...".
+pub(crate) fn cannot(action: &str, error: impl Into<anyhow::Error>) -> anyhow::Error {
+    explain(error.into()).context(format!("cannot {action}"))
+}
+
+fn explain(error: anyhow::Error) -> anyhow::Error {
+    let of_kube = error.chain().find_map(|it| it.downcast_ref());
+    let of_kube = of_kube.map(|it| Error::from_kube("list", "", it));
+    let Some(Error { verb, failure, .. }) = error.downcast_ref().or(of_kube.as_ref()) else {
+        return error;
+    };
+    match failure {
+        Failure::Missing if *verb == "list" => anyhow!(
+            "the cluster does not know this kind; check --context, or run `fleetwright crds --apply`"
+        ),
+        Failure::Unavailable(why) if why.contains(" is out of reach") => {
+            anyhow!("{why}; check --context and your network")
         }
-        match error.chain().find_map(<dyn Error>::downcast_ref) {
-            Some(kube::Error::Api(status)) => match status.code {
-                401 => anyhow!("{} does not accept your credentials; sign in again", self.server),
-                403 | 409 | 422 => Refused(status.message.clone()).into(),
-                404 if status.details.as_ref().is_none_or(|details| details.name.is_empty()) => {
-                    anyhow!(
-                        "the cluster does not know this kind; check --context, or run \
-                         `fleetwright crds --apply`"
-                    )
-                }
-                429 => anyhow!("the API server is throttling requests; try again later"),
-                _ => anyhow!("{}", status.message.trim()),
-            },
-            Some(kube::Error::Service(cause)) => {
-                anyhow!("{cause}; check --context and your network")
-            }
-            _ => error,
-        }
+        Failure::Missing | Failure::Unavailable(_) => anyhow!("{failure}"),
+        _ => Refused(failure.to_string()).into(),
     }
 }

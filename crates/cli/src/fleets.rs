@@ -6,62 +6,34 @@
 mod lease;
 pub(crate) mod operator;
 
-use std::pin::pin;
-
 use anyhow::{Context, Result};
 use fleetwright_api_types::{Fleet, keys};
-use fleetwright_client::{Page, pages};
 use fleetwright_ownership::ObjectKey;
-use futures::TryStreamExt;
 use kube::{
-    Api, ResourceExt,
-    api::{ApiResource, DynamicObject, ListParams},
-    core::Request,
+    ResourceExt,
+    api::{DynamicObject, ListParams},
 };
 
 use crate::cluster::Cluster;
 
-pub(crate) fn api(cluster: &Cluster) -> Api<DynamicObject> {
-    let (client, resource) = (cluster.client.clone(), ApiResource::erase::<Fleet>(&()));
-    match &cluster.namespace {
-        Some(namespace) => Api::namespaced_with(client, namespace, &resource),
-        None => Api::all_with(client, &resource),
-    }
+pub(crate) async fn list(cluster: &Cluster, name: Option<&str>) -> Result<Vec<DynamicObject>> {
+    let all = ObjectKey { namespace: cluster.namespace.clone(), ..ObjectKey::global::<Fleet>("") };
+    let selection = ListParams { field_selector: field_selector(name), ..Default::default() };
+    cluster.run("list fleets", cluster.writer().list_selected(&all, &selection)).await
 }
 
-/// Fleets, and the `resourceVersion` from which a watch follows them.
-#[derive(Default)]
-pub(crate) struct List {
-    pub(crate) items: Vec<DynamicObject>,
-    pub(crate) version: String,
-}
-
-pub(crate) async fn list(cluster: &Cluster, field_selector: Option<String>) -> Result<List> {
-    let request = &Request::new(api(cluster).resource_url());
-    let fetch = |params| async move {
-        let page = cluster.client.request::<Page<DynamicObject>>(request.list(&params)?);
-        cluster.call("list fleets", page).await
-    };
-    let mut pages = pin!(pages(ListParams { field_selector, ..Default::default() }, fetch));
-    let mut list = List::default();
-    while let Some(mut page) = pages.try_next().await? {
-        list.version = page.metadata.resource_version.take().unwrap_or_default();
-        list.items.extend(page.into_items());
-    }
-    Ok(list)
+pub(crate) fn field_selector(name: Option<&str>) -> Option<String> {
+    name.map(|name| format!("metadata.name={name}"))
 }
 
 pub(crate) async fn get(cluster: &Cluster, name: &str) -> Result<DynamicObject> {
-    cluster.one_namespace()?;
-    let fleet = cluster.call(&format!("read fleet {name}"), api(cluster).get_opt(name)).await?;
+    let fleet = cluster.get(&ObjectKey::of::<Fleet>(cluster.one_namespace()?, name)).await?;
     fleet.with_context(|| not_found(cluster, name))
 }
 
 pub(crate) fn not_found(cluster: &Cluster, name: &str) -> String {
-    format!(
-        "there is no fleet {name} in {}; `fleetwright status -A` lists all fleets",
-        cluster.scope()
-    )
+    let scope = cluster.scope();
+    format!("there is no fleet {name} in {scope}; `fleetwright status -A` lists all fleets")
 }
 
 /// Sets an annotation, or with `None` removes it.
@@ -72,9 +44,8 @@ pub(crate) async fn annotate(
     value: Option<&str>,
 ) -> Result<()> {
     let target = ObjectKey::of::<Fleet>(cluster.one_namespace()?, name);
-    let writer = cluster.writer();
-    cluster.run(&format!("annotate fleet {name}"), writer.annotate(&target, key, value)).await?;
-    Ok(())
+    let action = format!("annotate fleet {name}");
+    cluster.run(&action, cluster.writer().annotate(&target, key, value)).await
 }
 
 /// What holds a fleet still. Either is enough.
@@ -92,6 +63,10 @@ impl Pause {
             annotation: fleet.annotations().get(keys::PAUSED).is_some_and(pauses),
             field: fleet.data["spec"]["maintenance"]["paused"] == true,
         }
+    }
+
+    pub(crate) fn is_paused(self) -> bool {
+        self.annotation || self.field
     }
 
     /// How to end the pause, if there is one.

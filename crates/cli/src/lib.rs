@@ -3,7 +3,7 @@
 //! Invariants:
 //! - Results go to standard output; questions, warnings and errors to standard error.
 //! - Exit 0 means done or safe, 1 findings or refused, 2 bad usage or unreadable input.
-//! - Every call to the cluster has a deadline, and every write goes through the `ownership` crate.
+//! - Every call to the cluster has a deadline, and every write goes through the `client` crate.
 //! - Nothing here judges a fleet. It shows the operator's reasons, and asks the operator's own rules.
 
 mod advice;

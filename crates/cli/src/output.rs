@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use comfy_table::{Table, presets};
 use jiff::Timestamp;
 
 use crate::advice;
@@ -52,6 +53,18 @@ pub(crate) fn confirm(question: impl Display) -> Result<()> {
         "y" | "yes" => Ok(()),
         _ => Err(crate::exit::Refused(refusal.into()).into()),
     }
+}
+
+/// Columns as kubectl prints them, with a hyphen where a cell has no value.
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [Option<String>; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header);
+    table.add_rows(rows.map(|row| row.map(|cell| cell.unwrap_or("-".into()))));
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table.trim_fmt()
 }
 
 /// A time in UTC, with its date unless that is today's.

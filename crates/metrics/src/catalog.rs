@@ -1,7 +1,5 @@
 //! Every metric, once. The registry and the reference page are both made from this table.
 
-use prometheus::{Registry, core::Collector};
-
 /// A metric's type, in Prometheus's terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -97,22 +95,4 @@ catalog! {
         "1 on the replica that reconciles, and 0 on a standby.";
     BUILD: Gauge "build_info" [version]
         "Always 1, with the operator's version.";
-}
-
-impl Metric {
-    pub(crate) fn options(&self) -> prometheus::Opts {
-        prometheus::Opts::new(self.name, self.help)
-    }
-}
-
-pub(crate) fn register<C>(
-    registry: &Registry,
-    collector: prometheus::Result<C>,
-) -> prometheus::Result<C>
-where
-    C: Collector + Clone + 'static,
-{
-    let collector = collector?;
-    registry.register(Box::new(collector.clone()))?;
-    Ok(collector)
 }

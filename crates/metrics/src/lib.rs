@@ -6,25 +6,20 @@
 //!   its kept volumes, and only the leader has any.
 //! - Label values are names and fixed words, never messages.
 
-mod application;
 mod catalog;
 mod fleet;
-mod lock;
 mod metrics;
-mod migration;
+mod objects;
 mod page;
 mod progress;
 mod server;
-mod sparse;
 
-pub use application::Readiness;
 pub use catalog::{CATALOG, Kind, Metric};
 pub use fleet::{FleetFigures, Healing};
 pub use metrics::Metrics;
-pub use migration::MigrationFigures;
+pub use objects::{KeptVolumes, MigrationFigures, Readiness};
 pub use progress::Activity;
 pub use server::serve;
-pub use sparse::KeptVolumes;
 
 #[cfg(test)]
 mod tests;

@@ -6,29 +6,24 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use prometheus::{HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Registry, TextEncoder};
+use parking_lot::Mutex;
+use prometheus::{
+    HistogramVec, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry, TextEncoder,
+    core::Collector,
+};
 
 use crate::{
-    application::{Readiness, Readinesses},
-    catalog::{
-        self, API_REQUESTS, BUILD, LEADER, Metric, RECONCILE_ERRORS, RECONCILE_PANICS,
-        RECONCILE_SECONDS, REFUSED_WATCHES, register,
-    },
-    fleet::{FleetFigures, Fleets, Healing},
-    lock::lock,
-    migration::{MigrationFigures, Migrations},
+    catalog::{self, BUILD, Metric},
+    fleet::{Fleet, FleetFigures, Healing},
+    objects::{KeptVolumes, MigrationFigures, Objects, Readiness},
+    page::Page,
     progress::{Activity, Progress},
-    sparse::{KeptVolumes, Sparse},
 };
 
 /// The operator's metrics and health.
 pub struct Metrics {
     registry: Registry,
-    fleets: Fleets,
-    sparse: Sparse,
-    migrations: Migrations,
-    applications: Readinesses,
-    definitions: Readinesses,
+    objects: Mutex<Objects>,
     reconcile_seconds: HistogramVec,
     reconcile_errors: IntCounterVec,
     reconcile_panics: IntCounterVec,
@@ -45,24 +40,21 @@ impl Metrics {
         let registry = Registry::new();
         #[cfg(target_os = "linux")]
         registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
-        let build = register(&registry, IntGaugeVec::new(BUILD.options(), BUILD.labels))?;
+        let options = |it: Metric| Opts::new(it.name, it.help);
+        let build = register(&registry, IntGaugeVec::new(options(BUILD), BUILD.labels))?;
         build.with_label_values(&[env!("CARGO_PKG_VERSION")]).set(1);
-        let counter = |it: Metric| register(&registry, IntCounterVec::new(it.options(), it.labels));
-        let gauge = |it: Metric| register(&registry, IntGauge::with_opts(it.options()));
+        let counter = |it: Metric| register(&registry, IntCounterVec::new(options(it), it.labels));
+        let gauge = |it: Metric| register(&registry, IntGauge::with_opts(options(it)));
         let histogram =
-            |it: Metric| register(&registry, HistogramVec::new(it.options().into(), it.labels));
+            |it: Metric| register(&registry, HistogramVec::new(options(it).into(), it.labels));
         Ok(Self {
-            reconcile_seconds: histogram(RECONCILE_SECONDS)?,
-            reconcile_errors: counter(RECONCILE_ERRORS)?,
-            reconcile_panics: counter(RECONCILE_PANICS)?,
-            api_requests: counter(API_REQUESTS)?,
-            refused_watches: gauge(REFUSED_WATCHES)?,
-            leader: gauge(LEADER)?,
-            fleets: Fleets::default(),
-            sparse: Sparse::default(),
-            migrations: Migrations::new(&registry)?,
-            applications: Readinesses::default(),
-            definitions: Readinesses::default(),
+            reconcile_seconds: histogram(catalog::RECONCILE_SECONDS)?,
+            reconcile_errors: counter(catalog::RECONCILE_ERRORS)?,
+            reconcile_panics: counter(catalog::RECONCILE_PANICS)?,
+            api_requests: counter(catalog::API_REQUESTS)?,
+            refused_watches: gauge(catalog::REFUSED_WATCHES)?,
+            leader: gauge(catalog::LEADER)?,
+            objects: Mutex::default(),
             progress: Progress::new(stall_timeout),
             ready: false.into(),
             registry,
@@ -96,41 +88,42 @@ impl Metrics {
 
     /// Sets a Fleet's series, or removes them.
     pub fn set_fleet(&self, namespace: &str, name: &str, figures: Option<FleetFigures>) {
-        self.fleets.set(namespace, name, figures);
+        let (fleets, key) = (&mut self.objects.lock().fleets, [namespace.into(), name.into()]);
+        match figures {
+            Some(figures) => fleets.entry(key).or_insert_with(Fleet::new).set(figures),
+            None => drop(fleets.remove(&key)),
+        }
     }
 
     /// Counts what healing has done to a Fleet, or declined to do.
     pub fn count_healing(&self, namespace: &str, name: &str, healing: Healing) {
-        self.fleets.count(namespace, name, healing);
+        let key = [namespace.into(), name.into()];
+        self.objects.lock().fleets.entry(key).or_insert_with(Fleet::new).count(healing);
     }
 
     /// Sets the kept volumes of every Fleet that has any, by namespace and name.
     pub fn set_kept_volumes(&self, kept: BTreeMap<[String; 2], KeptVolumes>) {
-        *lock(&self.sparse.kept) = kept;
+        self.objects.lock().kept = kept;
     }
 
     /// Says whether a Fleet is left to another install.
     pub fn set_standing_back(&self, namespace: &str, name: &str, stands_back: bool) {
-        let (mut all, key) = (lock(&self.sparse.standing_back), [namespace.into(), name.into()]);
-        match stands_back {
-            true => all.insert(key),
-            false => all.remove(&key),
-        };
+        set(&mut self.objects.lock().standing_back, [namespace, name], stands_back.then_some(()));
     }
 
     /// Sets a Migration's series, or removes them.
     pub fn set_migration(&self, name: &str, figures: Option<MigrationFigures>) {
-        self.migrations.set(name, figures);
+        set(&mut self.objects.lock().migrations, [name], figures);
     }
 
     /// Sets an Application's series, or removes it.
     pub fn set_application(&self, namespace: &str, kind: &str, name: &str, to: Option<Readiness>) {
-        self.applications.set(&[namespace, kind, name], to);
+        set(&mut self.objects.lock().applications, [namespace, kind, name], to);
     }
 
     /// Sets an ApplicationDefinition's series, or removes it.
     pub fn set_definition(&self, name: &str, to: Option<Readiness>) {
-        self.definitions.set(&[name], to);
+        set(&mut self.objects.lock().definitions, [name], to);
     }
 
     /// Changes the count of watches that cannot run.
@@ -141,11 +134,7 @@ impl Metrics {
     /// Says whether this replica reconciles. What it knew of the cluster goes either way.
     pub fn set_leader(&self, leads: bool) {
         self.leader.set(leads.into());
-        self.fleets.clear();
-        self.sparse.clear();
-        self.migrations.clear();
-        self.applications.clear();
-        self.definitions.clear();
+        *self.objects.lock() = Objects::default();
     }
 
     /// Makes `/readyz` pass.
@@ -155,12 +144,25 @@ impl Metrics {
 
     /// The page that a scrape gets.
     pub fn text(&self, now: SystemTime) -> prometheus::Result<String> {
-        let mut text = String::new();
-        self.fleets.append_to(&mut text, now)?;
-        self.sparse.append_to(&mut text)?;
-        self.applications.append_to(&mut text, catalog::APPLICATION_READY)?;
-        self.definitions.append_to(&mut text, catalog::DEFINITION_READY)?;
-        TextEncoder::new().encode_utf8(&self.registry.gather(), &mut text)?;
-        Ok(text)
+        let mut page = Page::default();
+        self.objects.lock().write(&mut page, now)?;
+        TextEncoder::new().encode_utf8(&self.registry.gather(), &mut page.0)?;
+        Ok(page.0)
     }
+}
+
+fn set<const N: usize, T>(all: &mut BTreeMap<[String; N], T>, key: [&str; N], to: Option<T>) {
+    match to {
+        Some(value) => all.insert(key.map(Into::into), value),
+        None => all.remove(&key.map(Into::into)),
+    };
+}
+
+fn register<C: Collector + Clone + 'static>(
+    registry: &Registry,
+    collector: prometheus::Result<C>,
+) -> prometheus::Result<C> {
+    let collector = collector?;
+    registry.register(Box::new(collector.clone()))?;
+    Ok(collector)
 }

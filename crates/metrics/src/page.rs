@@ -3,6 +3,8 @@
 //! The library's own vectors would take a kilobyte for each series, and a fleet has a dozen. So
 //! they are made and encoded one at a time.
 
+use std::{collections::BTreeMap, iter::repeat};
+
 use prometheus::{
     TextEncoder,
     proto::{self, Counter, Gauge, LabelPair, MetricFamily, MetricType},
@@ -10,33 +12,50 @@ use prometheus::{
 
 use crate::{Kind, Metric};
 
-/// Appends a gauge or a counter to `text`, unless it has no sample. A sample is the values of the
-/// metric's labels, and its own.
-pub(crate) fn append<'a>(
-    text: &mut String,
-    metric: Metric,
-    samples: impl Iterator<Item = (Vec<&'a str>, f64)>,
-) -> prometheus::Result<()> {
-    let mut family = MetricFamily::default();
-    family.set_name(metric.name.into());
-    family.set_help(metric.help.into());
-    family.set_field_type(match metric.kind {
-        Kind::Counter => MetricType::COUNTER,
-        _ => MetricType::GAUGE,
-    });
-    let (mut families, mut part) = ([family], String::new());
-    for (index, (labels, value)) in samples.enumerate() {
-        families[0].set_metric(vec![series(metric, &labels, value)]);
-        part.clear();
-        TextEncoder::new().encode_utf8(&families, &mut part)?;
-        // Each encoding begins with the family's comments, which a page may have only once.
-        text.extend(part.split_inclusive('\n').filter(|line| index == 0 || !line.starts_with('#')));
+#[derive(Default)]
+pub(crate) struct Page(pub(crate) String);
+
+impl Page {
+    /// Appends a gauge that has one series for each of `objects`.
+    pub(crate) fn gauge<const N: usize, T, V: Into<f64>>(
+        &mut self,
+        metric: Metric,
+        objects: &BTreeMap<[String; N], T>,
+        value: impl Fn(&T) -> V,
+    ) -> prometheus::Result<()> {
+        self.family(metric, objects, |it| [(Vec::new(), value(it).into())])
     }
-    Ok(())
+
+    /// Appends a gauge or a counter, unless it has no sample. An object's key gives the values of
+    /// the metric's first labels. Each of its `samples` gives the others, and a value.
+    pub(crate) fn family<'a, const N: usize, T, S: IntoIterator<Item = (Vec<&'a str>, f64)>>(
+        &mut self,
+        metric: Metric,
+        objects: &'a BTreeMap<[String; N], T>,
+        samples: impl Fn(&'a T) -> S,
+    ) -> prometheus::Result<()> {
+        let mut family = MetricFamily::default();
+        family.set_name(metric.name.into());
+        family.set_help(metric.help.into());
+        family.set_field_type(match metric.kind {
+            Kind::Counter => MetricType::COUNTER,
+            _ => MetricType::GAUGE,
+        });
+        let all = objects.iter().flat_map(|(key, it)| repeat(key).zip(samples(it)));
+        for (index, (key, (more, value))) in all.enumerate() {
+            let labels = key.iter().map(String::as_str).chain(more);
+            family.set_metric(vec![series(metric, labels, value)]);
+            let part = TextEncoder::new().encode_to_string(std::slice::from_ref(&family))?;
+            // Each encoding begins with the family's comments, which a page may have only once.
+            self.0
+                .extend(part.split_inclusive('\n').filter(|it| index == 0 || !it.starts_with('#')));
+        }
+        Ok(())
+    }
 }
 
-fn series(metric: Metric, labels: &[&str], value: f64) -> proto::Metric {
-    let pair = |(&name, &value): (&&str, &&str)| {
+fn series<'a>(metric: Metric, labels: impl Iterator<Item = &'a str>, value: f64) -> proto::Metric {
+    let pair = |(&name, value): (&&str, &str)| {
         let mut pair = LabelPair::default();
         pair.set_name(name.into());
         pair.set_value(value.into());

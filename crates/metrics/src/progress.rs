@@ -5,11 +5,10 @@
 
 use std::{
     collections::HashMap,
-    sync::Mutex,
     time::{Duration, Instant},
 };
 
-use crate::lock::lock;
+use parking_lot::Mutex;
 
 pub(crate) struct Progress {
     limit: Duration,
@@ -36,7 +35,7 @@ impl Progress {
     }
 
     pub(crate) fn begin(&self, what: String) -> Activity<'_> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.begun += 1;
         let id = state.begun;
         state.running.insert(id, (what, Instant::now()));
@@ -45,7 +44,7 @@ impl Progress {
 
     /// Names the activity that has stood still longest, if that is too long.
     pub(crate) fn stall(&self, now: Instant) -> Option<String> {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         let (what, since) = state.running.values().min_by_key(|(_, since)| *since)?;
         let still = now.saturating_duration_since(*since);
         (still > self.limit).then(|| format!("no progress in {what} for {}s", still.as_secs()))
@@ -55,7 +54,7 @@ impl Progress {
 impl Activity<'_> {
     /// Notes that the work has got further.
     pub fn advance(&self) {
-        if let Some((_, since)) = lock(&self.progress.state).running.get_mut(&self.id) {
+        if let Some((_, since)) = self.progress.state.lock().running.get_mut(&self.id) {
             *since = Instant::now();
         }
     }
@@ -63,7 +62,7 @@ impl Activity<'_> {
 
 impl Drop for Activity<'_> {
     fn drop(&mut self) {
-        lock(&self.progress.state).running.remove(&self.id);
+        self.progress.state.lock().running.remove(&self.id);
     }
 }
 

@@ -73,7 +73,7 @@ fn classify(status: &Status) -> Failure {
     let says = |text: &str| status.message.contains(text);
     match status.code {
         401 => Failure::Unavailable(
-            "the API server does not accept the credentials; renew them".into(),
+            "the API server does not accept your credentials; renew them".into(),
         ),
         404 => Failure::Missing,
         409 => Failure::Stale,

@@ -1,6 +1,8 @@
 //! Takes over an object that someone else made, which is the one write to an object not yet ours.
 
+use fleetwright_api_types::json;
 use json_patch::merge;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry};
 use serde_json::{Map, Value, json};
 
 use crate::{MANAGER, ObjectKey, Owner, Precondition, fields};
@@ -26,10 +28,10 @@ impl Handover {
     /// Puts `owner` in the place of the controller. The caller has shown that one to be gone.
     pub fn new(target: ObjectKey, owner: &Owner, live: &Value, reach: &Reach) -> Self {
         let mut taken = live.clone();
-        let mut owners = list(&live["metadata"]["ownerReferences"]);
+        let mut owners = json::owners(live).to_vec();
         owners.retain(|it| it["controller"] != true && it["uid"] != *owner.uid);
         owners.push(json!(owner.controller_reference()));
-        let mut managers = list(&live["metadata"]["managedFields"]);
+        let mut managers = json::items(&live["metadata"]["managedFields"]).to_vec();
         match reach {
             Reach::Spec => gather_spec(&mut managers, &target),
             Reach::Items(name, items) => release_items(&mut managers, name, items),
@@ -86,10 +88,6 @@ impl Handover {
     }
 }
 
-fn list(value: &Value) -> Vec<Value> {
-    value.as_array().cloned().unwrap_or_default()
-}
-
 fn gather_spec(managers: &mut Vec<Value>, target: &ObjectKey) {
     let mut ours = json!({"f:spec": {}});
     for entry in managers.iter_mut() {
@@ -100,12 +98,13 @@ fn gather_spec(managers: &mut Vec<Value>, target: &ObjectKey) {
         merge(&mut ours, &kept.into_iter().chain(given).collect());
     }
     managers.retain(|entry| entry["fieldsV1"] != json!({}));
-    managers.push(json!({
-        "manager": MANAGER,
-        "operation": "Apply",
-        "apiVersion": target.resource.api_version,
-        "fieldsType": "FieldsV1",
-        "fieldsV1": ours,
+    managers.push(json!(ManagedFieldsEntry {
+        manager: Some(MANAGER.into()),
+        operation: Some("Apply".into()),
+        api_version: Some(target.resource.api_version.clone()),
+        fields_type: Some("FieldsV1".into()),
+        fields_v1: Some(FieldsV1(ours)),
+        ..Default::default()
     }));
 }
 
@@ -144,7 +143,8 @@ mod tests {
     }
 
     fn field_sets(reach: &Reach) -> Value {
-        let managers = list(&handover(reach).into_object()["metadata"]["managedFields"]);
+        let managers =
+            json::items(&handover(reach).into_object()["metadata"]["managedFields"]).to_vec();
         managers
             .iter()
             .map(|it| (it["manager"].as_str().unwrap(), it["fieldsV1"].clone()))
@@ -171,7 +171,7 @@ mod tests {
             .without_owners(|owner| owner["uid"] != "live")
             .without_annotations(|key| key.starts_with("old/"))
             .into_object();
-        let owners = list(&taken["metadata"]["ownerReferences"]);
+        let owners = json::items(&taken["metadata"]["ownerReferences"]);
         assert_eq!(owners.iter().map(|it| &it["uid"]).collect::<Vec<_>>(), ["live", "new"]);
         assert_eq!(taken["metadata"]["annotations"], json!({"theirs": ""}));
     }

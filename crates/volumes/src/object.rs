@@ -1,6 +1,6 @@
 //! Any object of the cluster.
 
-use fleetwright_api_types::{MAX_REPLICAS, keys::FLEET_LABEL};
+use fleetwright_api_types::{MAX_REPLICAS, json::is_true, keys::FLEET_LABEL};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
@@ -57,8 +57,7 @@ impl Object {
     }
 
     pub(crate) fn is_ready(&self) -> bool {
-        let says_so = |it: &Value| it["type"] == "Ready" && it["status"] == "True";
-        !self.is_terminating() && self.items("/status/conditions").any(says_so)
+        !self.is_terminating() && is_true(&self.0["status"], "Ready")
     }
 
     pub(crate) fn has_disk(&self, name: &str) -> bool {

@@ -71,7 +71,7 @@ impl Recovery {
     }
 
     /// The volumes that return, and those that have made way so far.
-    pub fn volumes(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn volumes(&self) -> impl Iterator<Item = &str> {
         self.moves().map(|it| it.volume.as_str()).chain(self.displaced())
     }
 

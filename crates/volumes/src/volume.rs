@@ -8,7 +8,7 @@ use fleetwright_api_types::{
 };
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolume;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{Object, Refusal};
@@ -22,7 +22,7 @@ pub struct Volume {
 }
 
 /// Where a volume of a fleet stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum State {
     /// Its claim has gone.
     Released,
@@ -106,7 +106,7 @@ impl Volume {
     }
 
     /// Whether it is bound to this very claim, or was until that went.
-    pub fn belongs_to(&self, claim: &Object) -> bool {
+    pub(crate) fn belongs_to(&self, claim: &Object) -> bool {
         self.claim_uid() == claim.uid()
     }
 

@@ -61,17 +61,15 @@ pub(crate) fn patch(purpose: &'static str, kind: Kind, object: &Object, patch: V
     write(purpose, kind, object, Action::Patch(patch))
 }
 
-pub(crate) fn annotations(values: Value) -> Value {
-    json!({"metadata": {"annotations": values}})
+pub(crate) fn annotate(purpose: &'static str, kind: Kind, object: &Object, values: Value) -> Step {
+    patch(purpose, kind, object, json!({"metadata": {"annotations": values}}))
 }
 
 pub(crate) fn ensure_namespace(name: &str, cluster: &Snapshot) -> Option<Step> {
     let metadata = ObjectMeta { name: Some(name.into()), ..Default::default() };
     let body = Object(json!(Namespace { metadata, ..Default::default() }));
-    cluster
-        .namespace
-        .is_none()
-        .then(|| write("create namespace", Kind::Namespace, &body, Action::Create))
+    let create = || write("create namespace", Kind::Namespace, &body, Action::Create);
+    cluster.namespace.is_none().then(create)
 }
 
 /// Makes the volume wait for whichever claim has this name. The patch `along` goes with that.

@@ -11,7 +11,7 @@ mod schema;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::CustomResourceExt;
 
-use self::schema::Node;
+use self::schema::{Node, tidy};
 use crate::{ApplicationDefinition, BucketReservation, Fleet, Migration, keys};
 
 /// Every CRD of this version of Fleetwright.
@@ -31,9 +31,8 @@ fn crd<K: CustomResourceExt>(add_rules: fn(&mut Node)) -> CustomResourceDefiniti
     for version in &mut crd.spec.versions {
         let schema = version.schema.as_mut().and_then(|it| it.open_api_v3_schema.as_mut());
         if let Some(schema) = schema {
-            let mut root = Node::root(schema);
-            root.tidy();
-            add_rules(&mut root);
+            tidy(schema);
+            add_rules(&mut Node { schema });
         }
     }
     crd

@@ -9,11 +9,7 @@ pub(super) struct Node<'a> {
     pub(super) schema: &'a mut JSONSchemaProps,
 }
 
-impl<'a> Node<'a> {
-    pub(super) fn root(schema: &'a mut JSONSchemaProps) -> Self {
-        Self { schema }
-    }
-
+impl Node<'_> {
     /// Descends a path such as `spec.disks[].size`. Panics if the types have no such field.
     pub(super) fn at(&mut self, path: &str) -> Node<'_> {
         let steps = path.replace("[]", ".[]");
@@ -83,11 +79,6 @@ impl<'a> Node<'a> {
         self.rule(&format!("self.all(a, self.exists_one(b, a.{field} == b.{field}))"), fix)
     }
 
-    /// Removes what Rust's types leave in a schema and Kubernetes has no use for.
-    pub(super) fn tidy(&mut self) {
-        tidy(self.schema);
-    }
-
     fn add(
         &mut self,
         cel: &str,
@@ -113,7 +104,8 @@ fn items(items: &mut Option<JSONSchemaPropsOrArray>) -> Option<&mut JSONSchemaPr
     }
 }
 
-fn tidy(schema: &mut JSONSchemaProps) {
+/// Removes what Rust's types leave in a schema and Kubernetes has no use for.
+pub(super) fn tidy(schema: &mut JSONSchemaProps) {
     // Without `nullable` the API server drops a null, so that rules see it as absent.
     schema.nullable = None;
     schema.title = None;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::Invalid;
 use crate::text::non_empty;
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Bucket {
@@ -15,14 +16,11 @@ pub struct Bucket {
     pub url: String,
     /// URL of the object store, if it is not Amazon S3. Containers get it as
     /// FLEET_BUCKET_ENDPOINT.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub endpoint: Option<String>,
     /// Region of the bucket. Containers get it as FLEET_BUCKET_REGION.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub region: Option<String>,
     /// A Secret in the Fleet's namespace whose keys reach the containers as variables. The
     /// operator never reads it.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub credentials_secret: Option<String>,
 }
 

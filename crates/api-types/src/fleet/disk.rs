@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Quantity;
+use crate::{Quantity, json::items};
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Disk {
@@ -15,22 +16,19 @@ pub struct Disk {
     pub mount_path: String,
     /// Names of the containers that get the disk at `mountPath`. Defaults to all but init
     /// containers. One that mounts the disk itself keeps its own mounts, listed or not.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub containers: Option<Vec<String>>,
     /// Capacity, such as `10Gi`. Raising it grows the live claims. They never shrink.
     pub size: Quantity,
     /// StorageClass of the claims. Defaults to the cluster's default class. Immutable.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_class_name: Option<String>,
     /// Access mode of the claims. Defaults to ReadWriteOnce. Immutable.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub access_mode: Option<AccessMode>,
 }
 
 impl Disk {
     /// Whether this container of the template gets a mount at `mountPath`.
     pub fn is_added_to(&self, container: &Value) -> bool {
-        let mut mounts = container["volumeMounts"].as_array().into_iter().flatten();
+        let mut mounts = items(&container["volumeMounts"]).iter();
         let is_listed = |names: &Vec<String>| names.iter().any(|name| container["name"] == *name);
         self.containers.as_ref().is_none_or(is_listed) && mounts.all(|it| it["name"] != self.name)
     }

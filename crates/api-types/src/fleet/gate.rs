@@ -1,11 +1,12 @@
 //! The check that members pass before a voluntary step.
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Duration, text::non_empty};
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Gate {
@@ -14,20 +15,14 @@ pub struct Gate {
     /// Path to GET. It must answer 200; redirects are not followed.
     pub path: String,
     /// A field of the JSON answer that must equal `equals`. Dots descend: `raft.lag`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub field: Option<String>,
     /// The string, number or boolean that `field` must hold. `0` and `"0"` differ.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(schema_with = "any_value")]
+    #[serde(default)]
+    #[schemars(schema_with = "crate::field_rule::any_value")]
     pub equals: Option<Value>,
     /// Lets a rollout go on, with a warning, after the gate has been closed this long. A disk
     /// replacement never does. Without it the gate waits for good.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub proceed_after: Option<Duration>,
-}
-
-fn any_value(_: &mut SchemaGenerator) -> Schema {
-    json_schema!({"x-kubernetes-preserve-unknown-fields": true})
 }
 
 impl Gate {

@@ -53,17 +53,10 @@ pub enum Day {
     Sun,
 }
 
-impl From<Weekday> for Day {
-    fn from(weekday: Weekday) -> Self {
-        match weekday {
-            Weekday::Monday => Self::Mon,
-            Weekday::Tuesday => Self::Tue,
-            Weekday::Wednesday => Self::Wed,
-            Weekday::Thursday => Self::Thu,
-            Weekday::Friday => Self::Fri,
-            Weekday::Saturday => Self::Sat,
-            Weekday::Sunday => Self::Sun,
-        }
+impl Day {
+    /// The variants are in the order of the week, from Monday.
+    fn is(self, weekday: Weekday) -> bool {
+        self as i8 == weekday.to_monday_zero_offset()
     }
 }
 
@@ -101,7 +94,7 @@ impl Window {
         let today = zone.to_datetime(now).date();
         (-8..=8)
             .filter_map(|offset| today.checked_add(offset.days()).ok())
-            .filter(|date| self.days.is_empty() || self.days.contains(&date.weekday().into()))
+            .filter(|date| self.days.is_empty() || self.days.iter().any(|it| it.is(date.weekday())))
             .filter_map(|date| zone.to_timestamp(date.to_datetime(start)).ok())
             .collect()
     }

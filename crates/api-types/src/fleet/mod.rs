@@ -34,6 +34,7 @@ pub use self::{
 use crate::{Duration, FleetStatus, text::non_empty};
 
 /// The service to run, and how it may be changed and repaired.
+#[serde_with::skip_serializing_none]
 #[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "fleetwright.dev",
@@ -72,7 +73,6 @@ pub struct FleetSpec {
     /// Your word that every acknowledged write is on more than one member, and that a member
     /// rebuilds itself on an empty disk. Only if true may a disk be replaced without being asked.
     /// Required for Persistent, with no default, because a wrong guess loses data.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replicated: Option<bool>,
     /// Number of members, 0 to 1000. Scaling in keeps disks, and does not change the service's
     /// own membership list.
@@ -90,49 +90,37 @@ pub struct FleetSpec {
     pub disks: Vec<Disk>,
     /// Bucket only: interchangeable members (Deployment, the default) or a StatefulSet with stable
     /// names (Ordered). Immutable.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub layout: Option<Layout>,
     /// The fleet's place in object storage, which no other Fleet may overlap. Required for Bucket.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bucket: Option<Bucket>,
     /// How members spread over hosts and zones.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub placement: Option<Placement>,
     /// If present, even as `{}`, a NetworkPolicy admits only members to the peer ports and only
     /// `clients` and members to the others.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub isolation: Option<Isolation>,
     /// How a new template or restart token reaches the members.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub rollout: Option<Rollout>,
     /// An HTTP check that every other member must pass before one is restarted, scaled in, or
     /// replaced after the delay. Not for the Deployment layout.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub gate: Option<Gate>,
     /// Whether and when the operator repairs members.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub healing: Option<Healing>,
     /// Pausing, restarting, and the times at which a rollout may start.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub maintenance: Option<Maintenance>,
     /// What becomes of the disks when the Fleet is deleted: they stay (Retain, the default) or go
     /// with it (Delete).
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub deletion_policy: Option<DeletionPolicy>,
     /// How long a member's volume stays after its claim has gone, for whatever reason, so that
     /// `fleetwright volumes recover` can bring it back. `0s` keeps none. Defaults to the operator's
     /// `--keep-volumes-for`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub keep_volumes_for: Option<Duration>,
     /// Take over an existing workload of the Fleet's name. Defaults to false.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub adopt: bool,
     /// The selector that an adopted workload had. Leave it out otherwise. Immutable.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub selector: Option<LabelSelector>,
     /// Name of the headless Service that gives members their DNS names. Defaults to `NAME-peers`.
     /// With the Fleet's own name it has all ports, and there is no client Service. Immutable.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub peer_service_name: Option<String>,
 }
 
@@ -182,10 +170,6 @@ impl FleetSpec {
         self.ports.iter().filter(|port| !port.peer)
     }
 
-    pub fn peer_ports(&self) -> impl Iterator<Item = &Port> {
-        self.ports.iter().filter(|port| port.peer)
-    }
-
     /// Empty when any zone will do.
     pub fn zones(&self) -> &[String] {
         self.placement.as_ref().map_or(&[], |placement| &placement.zones)
@@ -222,11 +206,6 @@ impl FleetSpec {
         let tolerant = self.profile == Profile::Bucket || (self.replicated() && self.replicas > 1);
         let default = if tolerant { ForceDelete::IfSilent } else { ForceDelete::Never };
         self.healing.as_ref().and_then(|healing| healing.force_delete).unwrap_or(default)
-    }
-
-    /// The field alone. An annotation can pause a fleet too.
-    pub fn paused(&self) -> bool {
-        self.maintenance.as_ref().is_some_and(|maintenance| maintenance.paused)
     }
 
     /// The field alone. An annotation can ask for a restart too.

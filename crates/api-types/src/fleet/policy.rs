@@ -23,19 +23,17 @@ pub enum PlacementMode {
     Strict,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Rollout {
     /// OneAtATime (the default), or FullStop for versions that cannot run mixed: no new Pod
     /// starts before every old one is gone.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub strategy: Option<RolloutStrategy>,
     /// How long a restarted member must stay Ready before the next one goes. Defaults to `0s`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub min_ready: Option<Duration>,
     /// How long a restarted member may take to turn Ready before the rollout stops with
     /// RolloutFailed. Defaults to `10m`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub progress_deadline: Option<Duration>,
 }
 
@@ -46,21 +44,19 @@ pub enum RolloutStrategy {
     FullStop,
 }
 
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Healing {
     /// Auto (the default) repairs members. Observe reports what would be done, and does nothing.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<HealingMode>,
     /// How long one member may stay down, with all others Ready, before its disks are replaced.
     /// Defaults to the operator's `--member-replacement-delay`.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub replacement_delay: Option<Duration>,
     /// What becomes of a Pod that outlasts its grace period, as on a dead node. IfSilent
     /// force-deletes it once its address accepts no connection on any of `ports`, Never leaves it,
     /// and Always goes by the clock alone. Defaults to IfSilent for a Bucket fleet and for a
     /// replicated one with more than one member, and to Never for all others.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub force_delete: Option<ForceDelete>,
 }
 

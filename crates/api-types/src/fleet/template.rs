@@ -1,7 +1,5 @@
 //! The Pod template, kept as the user wrote it.
 
-use std::borrow::Cow;
-
 use k8s_openapi::api::core::v1::PodTemplateSpec;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
@@ -10,27 +8,21 @@ use serde_json::Value;
 /// A Pod template as raw JSON.
 ///
 /// A typed one would drop fields newer than this build, and refuse `cpu: 0.5`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(transparent)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(schema_with = "template_schema")]
 pub struct PodTemplate(pub Value);
 
 impl PodTemplate {
     /// The entries of a list in the Pod's spec, such as `containers`.
     pub fn list(&self, name: &str) -> &[Value] {
-        self.0["spec"][name].as_array().map_or(&[], Vec::as_slice)
+        crate::json::items(&self.0["spec"][name])
     }
 }
 
-impl JsonSchema for PodTemplate {
-    fn schema_name() -> Cow<'static, str> {
-        "MemberTemplate".into()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        let mut schema = PodTemplateSpec::json_schema(generator).to_value();
-        slim("template", &mut schema);
-        Schema::try_from(schema).unwrap_or_default()
-    }
+fn template_schema(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = PodTemplateSpec::json_schema(generator).to_value();
+    slim("template", &mut schema);
+    Schema::try_from(schema).unwrap_or_default()
 }
 
 /// The group's name is the only way to get advice into the API server's message: CEL cannot see

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{Bucket, Disk, FleetSpec, Gate, Invalid, Layout, MAX_DISKS, MAX_PORTS, Profile};
-use crate::{Duration, Quantity};
+use crate::{Duration, Quantity, json::items};
 
 type Checked = Result<(), Invalid>;
 
@@ -14,9 +14,9 @@ fn require(holds: bool, field: &str, fix: &str) -> Checked {
     if holds { Ok(()) } else { Err(Invalid::new(field, fix)) }
 }
 
-fn unique<T: Eq + Hash>(items: impl IntoIterator<Item = T>) -> bool {
+fn unique<T: Eq + Hash>(all: impl IntoIterator<Item = T>) -> bool {
     let mut seen = HashSet::new();
-    items.into_iter().all(|item| seen.insert(item))
+    all.into_iter().all(|item| seen.insert(item))
 }
 
 fn is_dns_label(name: &str) -> bool {
@@ -110,10 +110,11 @@ impl FleetSpec {
 
     /// A container that does not mount a disk itself gets it at `mountPath`, which must be free.
     fn check_mounts(&self, container: &Value, field: &str) -> Checked {
-        let mounts = || container["volumeMounts"].as_array().into_iter().flatten();
         let mut added = self.disks.iter().filter(|disk| disk.is_added_to(container));
         added.try_for_each(|disk| {
-            let free = mounts().all(|mount| mount["mountPath"] != disk.mount_path);
+            let free = items(&container["volumeMounts"])
+                .iter()
+                .all(|it| it["mountPath"] != disk.mount_path);
             let fix = format!("another volume is at the path of disk {:?}; move it", disk.name);
             require(free, &format!("{field}.volumeMounts"), &fix)
         })
@@ -123,12 +124,12 @@ impl FleetSpec {
     fn check_users(&self, disk: &Disk) -> Checked {
         let containers = self.template.list("containers");
         let is_known = |name: &&String| containers.iter().any(|it| it["name"] == **name);
-        disk.containers.iter().flatten().find(|name| !is_known(name)).map_or(Ok(()), |name| {
+        if let Some(name) = disk.containers.iter().flatten().find(|name| !is_known(name)) {
             let fix = format!("the template has no container {name:?}; correct or remove the name");
-            Err(Invalid::new("spec.disks[].containers", fix))
-        })?;
+            return Err(Invalid::new("spec.disks[].containers", fix));
+        }
         let all = containers.iter().chain(self.template.list("initContainers"));
-        let mut mounts = all.flat_map(|it| it["volumeMounts"].as_array().into_iter().flatten());
+        let mut mounts = all.flat_map(|it| items(&it["volumeMounts"]));
         let is_used = disk.containers.as_ref().is_none_or(|names| !names.is_empty())
             || mounts.any(|mount| mount["name"] == disk.name);
         let fix = format!("no container would have disk {:?}; name one", disk.name);

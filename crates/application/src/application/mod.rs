@@ -16,14 +16,14 @@ use serde_json::Value;
 pub(crate) use suspension::LeftInstalled;
 
 use self::release::Keys;
-use crate::{head::Head, served::Served};
+use crate::{metadata::Metadata, served::Served};
 
 /// kubectl's copy of the whole object. It would put the values where metadata is shown.
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// It has no `Debug`, because values can be secrets.
 pub(crate) struct Application {
-    pub(crate) head: Head,
+    pub(crate) meta: Metadata,
     labels: Keys,
     annotations: Keys,
     finalizers: Vec<String>,
@@ -36,7 +36,7 @@ impl Application {
         let mut annotations = object.annotations().clone();
         annotations.remove(LAST_APPLIED);
         Self {
-            head: Head::of(&object.metadata),
+            meta: Metadata::of(&object.metadata),
             labels: object.labels().clone(),
             annotations,
             finalizers: object.finalizers().to_vec(),
@@ -59,12 +59,12 @@ pub(crate) struct Seen {
 
 impl Seen {
     fn owner(&self) -> Owner {
-        let Head { namespace, name, uid, .. } = &self.application.head;
+        let Metadata { namespace, name, uid, .. } = &self.application.meta;
         Owner { target: self.kind.target(Some(namespace), name), uid: uid.clone() }
     }
 
     fn release_name(&self) -> String {
-        format!("{}{}", self.kind.prefix().unwrap_or_default(), self.application.head.name)
+        format!("{}{}", self.kind.prefix().unwrap_or_default(), self.application.meta.name)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What an Application needs next, and what its status should say. No I/O.
 
-use fleetwright_api_types::text::some_of;
+use fleetwright_api_types::{json::condition, text::some_of};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     served::{LONGEST_RELEASE_NAME, ReleaseSettings},
-    verdict::{State, Verdict, condition},
+    summary::{State, StatusSummary},
 };
 
 pub(super) enum Write {
@@ -23,7 +23,7 @@ pub(super) enum Write {
 pub(super) struct Plan {
     pub(super) write: Option<Write>,
     /// How it stands while that write is not made.
-    pub(super) verdict: Verdict,
+    pub(super) summary: StatusSummary,
 }
 
 /// Whose the release with the Application's name is.
@@ -37,29 +37,29 @@ enum Holder {
 }
 
 pub(super) fn decide(seen: &Seen) -> Plan {
-    let terms = match permit(seen) {
-        Ok(terms) => terms,
-        Err(verdict) => return Plan { write: None, verdict },
+    let settings = match permit(seen) {
+        Ok(settings) => settings,
+        Err(summary) => return Plan { write: None, summary },
     };
-    let project = |live| project::project(&seen.application, &seen.owner(), terms, live);
+    let project = |live| project::project(&seen.application, &seen.owner(), settings, live);
     let Some(live) = &seen.release else {
         let write = Some(Write::Create(project(&Release::default())));
-        return Plan { write, verdict: awaiting_flux(&seen.release_name()) };
+        return Plan { write, summary: awaiting_flux(&seen.release_name()) };
     };
     let changes = project::changes(&project(live), live);
-    if !changes.is_empty() && project::lacks_account(terms, live) {
-        return Plan { write: None, verdict: account_missing(seen) };
+    if !changes.is_empty() && project::lacks_account(settings, live) {
+        return Plan { write: None, summary: account_missing(seen) };
     }
-    Plan { write: (!changes.is_empty()).then_some(Write::Patch(changes)), verdict: live.verdict() }
+    Plan { write: (!changes.is_empty()).then_some(Write::Patch(changes)), summary: live.summary() }
 }
 
-/// The terms to write the release by. The error says why it must not be written.
-fn permit(seen: &Seen) -> Result<&ReleaseSettings, Verdict> {
+/// The settings to write the release by. The error says why it must not be written.
+fn permit(seen: &Seen) -> Result<&ReleaseSettings, StatusSummary> {
     let name = seen.release_name();
-    if seen.application.head.terminating {
+    if seen.application.meta.terminating {
         return Err(suspension::blocked_deletion(seen).unwrap_or_else(|| deleting(seen)));
     }
-    let Some(terms) = seen.kind.terms.as_ref().filter(|_| seen.defined) else {
+    let Some(settings) = seen.kind.settings.as_ref().filter(|_| seen.defined) else {
         let definition = seen.kind.definition.as_deref().unwrap_or_default();
         let message = format!(
             "ApplicationDefinition {definition} is gone. The release keeps running, and follows no \
@@ -74,9 +74,9 @@ fn permit(seen: &Seen) -> Result<&ReleaseSettings, Verdict> {
         );
         return Err(State::Stalled.because("NameTooLong", message));
     }
-    let Some(release) = &seen.release else { return Ok(terms) };
+    let Some(release) = &seen.release else { return Ok(settings) };
     match holder(seen, release) {
-        Holder::Ours if !release.head.terminating => Ok(terms),
+        Holder::Ours if !release.meta.terminating => Ok(settings),
         Holder::Other(whose) => Err(State::Stalled.because(
             "ReleaseConflict",
             format!(
@@ -106,7 +106,7 @@ fn own_release(seen: &Seen) -> Option<&Release> {
     seen.release.as_deref().filter(|it| matches!(holder(seen, it), Holder::Ours))
 }
 
-fn account_missing(seen: &Seen) -> Verdict {
+fn account_missing(seen: &Seen) -> StatusSummary {
     let (name, definition) = (seen.release_name(), seen.kind.definition.as_deref());
     let message = format!(
         "HelmRelease {name} names no service account, so Flux would apply this change with its own \
@@ -117,21 +117,22 @@ fn account_missing(seen: &Seen) -> Verdict {
     State::Stalled.because("ServiceAccountMissing", message)
 }
 
-fn deleting(seen: &Seen) -> Verdict {
-    let message = match own_release(seen).filter(|it| it.head.terminating) {
-        Some(release) => format!("HelmRelease {} is being uninstalled.", release.head.name),
+fn deleting(seen: &Seen) -> StatusSummary {
+    let message = match own_release(seen).filter(|it| it.meta.terminating) {
+        Some(release) => format!("HelmRelease {} is being uninstalled.", release.meta.name),
         None => "It is being deleted.".into(),
     };
     State::Reconciling.because("Deleting", message)
 }
 
-pub(super) fn status(seen: &Seen, verdict: &Verdict, now: Timestamp) -> Value {
+pub(super) fn status(seen: &Seen, summary: &StatusSummary, now: Timestamp) -> Value {
     let application = &seen.application;
-    let mut status = verdict.status(&application.status, application.head.generation, now);
+    let mut status = summary.status(&application.status, application.meta.generation, now);
     let release = own_release(seen);
-    let unset = seen.kind.terms.as_ref().map(|terms| project::values(application, terms).1);
+    let unset =
+        seen.kind.settings.as_ref().map(|settings| project::values(application, settings).1);
     for (field, value) in [
-        ("release", json!(release.map(|it| &it.head.name))),
+        ("release", json!(release.map(|it| &it.meta.name))),
         ("chartVersion", json!(release.and_then(|it| it.chart_version.as_ref()))),
         ("unsetFields", json!(unset)),
         ("skippedKeys", json!(project::skipped_keys(application))),
@@ -144,13 +145,13 @@ pub(super) fn status(seen: &Seen, verdict: &Verdict, now: Timestamp) -> Value {
 }
 
 /// The warnings, by reason and text, that a change of status calls for.
-pub(super) fn warnings(old: &Value, new: &Value, verdict: &Verdict) -> Vec<(String, String)> {
+pub(super) fn warnings(old: &Value, new: &Value, summary: &StatusSummary) -> Vec<(String, String)> {
     let added = |field: &str, reason: &str, sentence: &str| {
         let items: Vec<String> = serde_json::from_value(new[field].clone()).ok()?;
         let note = format!("{sentence}: {}.", some_of(&items));
         (old[field] != new[field]).then(|| (reason.into(), note))
     };
-    let Verdict { state, reason, message } = verdict;
+    let StatusSummary { state, reason, message } = summary;
     let stalls = *state == State::Stalled && condition(old, "Stalled")["message"] != **message;
     let unset = "Required and written with no value, so the chart's default applies";
     let skipped = "Too long behind the prefix, so not copied to the release";

@@ -49,14 +49,14 @@ pub(super) type Change = (&'static str, Option<Value>);
 pub(super) fn project(
     app: &Application,
     owner: &Owner,
-    terms: &ReleaseSettings,
+    settings: &ReleaseSettings,
     live: &Release,
 ) -> Value {
-    let template = &terms.release;
+    let template = &settings.release;
     let mut labels = with_tenant_keys(&live.labels, &app.labels);
     let theirs = live.service_account().filter(|_| !live.record.service_account);
     let needs_default =
-        theirs.is_none() && !template.use_flux_service_account && !lacks_account(terms, live);
+        theirs.is_none() && !template.use_flux_service_account && !lacks_account(settings, live);
     let ours =
         template.service_account_name.as_deref().or(needs_default.then_some(DEFAULT_ACCOUNT));
     let record = Record {
@@ -76,7 +76,7 @@ pub(super) fn project(
         chart_ref: &template.chart_ref,
         interval: template.interval.as_deref().unwrap_or(DEFAULT_INTERVAL),
         service_account_name: ours.or(theirs),
-        values: values(app, terms).0,
+        values: values(app, settings).0,
     };
     json!({"metadata": metadata(labels, annotations, owners), "spec": spec})
 }
@@ -88,10 +88,10 @@ fn metadata(labels: Keys, annotations: Keys, owners: Vec<OwnerReference>) -> Obj
 
 /// Whether `live` was installed with Flux's own rights, and the definition neither allows that nor
 /// names an account. The default one could not even uninstall it.
-pub(super) fn lacks_account(terms: &ReleaseSettings, live: &Release) -> bool {
-    let template = &terms.release;
+pub(super) fn lacks_account(settings: &ReleaseSettings, live: &Release) -> bool {
+    let template = &settings.release;
     let is_chosen = template.service_account_name.is_some() || template.use_flux_service_account;
-    let exists = !live.head.uid.is_empty();
+    let exists = !live.meta.uid.is_empty();
     exists && !is_chosen && live.service_account().is_none() && !live.record.service_account
 }
 
@@ -107,7 +107,7 @@ pub(super) fn changes(projection: &Value, live: &Release) -> Vec<Change> {
 /// The values, and the required fields that were left out of them because they have no value.
 ///
 /// To Helm a null means "delete the chart's default", which the chart's schema then refuses.
-pub(super) fn values(app: &Application, terms: &ReleaseSettings) -> (Value, Vec<String>) {
+pub(super) fn values(app: &Application, settings: &ReleaseSettings) -> (Value, Vec<String>) {
     let mut values = if app.spec.is_object() { app.spec.clone() } else { json!({}) };
     let mut unset = |path: &Vec<String>| {
         let (name, parents) = path.split_last()?;
@@ -116,7 +116,7 @@ pub(super) fn values(app: &Application, terms: &ReleaseSettings) -> (Value, Vec<
         parent.as_object_mut()?.remove(name);
         Some(format!("spec.{}", path.join(".")))
     };
-    let unset = terms.required.iter().filter_map(&mut unset).collect();
+    let unset = settings.required.iter().filter_map(&mut unset).collect();
     (values, unset)
 }
 

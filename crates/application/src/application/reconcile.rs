@@ -16,72 +16,61 @@ use super::{
 };
 use crate::{
     context::Context,
-    verdict::{State, Verdict},
+    summary::{State, StatusSummary},
 };
 
-/// How often a reconcile reads and decides again after a conflict, before it backs off.
-const ATTEMPTS: usize = 5;
 /// Admission learns of a new kind within 30 seconds, and no watch tells when.
 const NEW_KIND: Duration = Duration::from_secs(2);
 
 pub(crate) async fn reconcile(context: &Context, cached: Seen) -> Result<Outcome, Error> {
-    let Plan { write, verdict } = plan::decide(&cached);
+    let Plan { write, summary } = plan::decide(&cached);
     if write.is_none()
         && suspension::finalizers(&cached).is_none()
-        && plan::status(&cached, &verdict, Timestamp::now()) == cached.application.status
+        && plan::status(&cached, &summary, Timestamp::now()) == cached.application.status
     {
-        export(context, &cached, &verdict);
+        export(context, &cached, &summary);
         return Ok(Outcome::Done(None));
     }
-    let mut attempt = 1;
-    loop {
-        let Some(seen) = read(context, &cached).await? else { return Ok(Outcome::Done(None)) };
-        match settle(context, seen).await {
-            Err(Error { failure: Failure::Stale, .. }) if attempt < ATTEMPTS => attempt += 1,
-            done => return done,
-        }
-    }
-}
-
-/// The release is read first. If the garbage collector has orphaned it, the later read is then sure
-/// to find the Application on its way out, and we do not take the release back.
-async fn read(context: &Context, cached: &Seen) -> Result<Option<Seen>, Error> {
-    let release: Option<DynamicObject> = context.writer.get(&release_of(cached)).await?;
-    let application: Option<DynamicObject> = context.writer.get(&cached.owner().target).await?;
-    Ok(application.map(|application| Seen {
-        application: Arc::new(Application::of(&application)),
-        release: release.map(|release| Arc::new(Release::of(&release))),
-        ..cached.clone()
-    }))
+    // The release is read first. If the garbage collector has orphaned it, the later read is then
+    // sure to find the Application on its way out, and we do not take the release back.
+    let release = context.client.get(&release_of(&cached)).await?;
+    let Some(application) = context.client.get(&cached.owner().target).await? else {
+        return Ok(Outcome::Done(None));
+    };
+    let application = Application::of(&application).into();
+    let release = release.map(|it| Release::of(&it).into());
+    settle(context, Seen { application, release, ..cached }).await
 }
 
 async fn settle(context: &Context, mut seen: Seen) -> Result<Outcome, Error> {
-    let guarded = set_finalizers(context, &mut seen).await;
-    let Plan { write, mut verdict } = plan::decide(&seen);
+    let finalized = set_finalizers(context, &mut seen).await;
+    let Plan { write, mut summary } = plan::decide(&seen);
     let mut next = Ok(Outcome::Done(None));
     if let Some(write) = write {
         match act(context, &seen, write).await {
             Ok(release) => {
-                verdict = release.verdict();
+                summary = release.summary();
                 seen.release = Some(Arc::new(release));
             }
-            Err(error) => (verdict, next) = explain(&seen, error)?,
+            Err(error) => (summary, next) = explain(&seen, error)?,
         }
     }
-    if let Err(error) = guarded {
-        let Application { head, status, .. } = &*seen.application;
-        verdict = Verdict::of_failure(&error, status, head.generation).ok_or(error.clone())?;
+    if let Err(error) = finalized {
+        let Application { meta, status, .. } = &*seen.application;
+        summary =
+            StatusSummary::of_failure(&error, status, meta.generation).ok_or(error.clone())?;
         next = Err(error);
     }
-    report(context, &seen, &verdict).await?;
+    report(context, &seen, &summary).await?;
     next
 }
 
 async fn set_finalizers(context: &Context, seen: &mut Seen) -> Result<(), Error> {
     let Some(finalizers) = suspension::finalizers(seen) else { return Ok(()) };
-    let (target, head) = (seen.owner().target, &seen.application.head);
+    let (target, meta) = (seen.owner().target, &seen.application.meta);
     let fields = [("/metadata/finalizers", Some(json!(finalizers)))];
-    let answer = match context.writer.set_fields(&target, None, head.guard(), &fields).await {
+    let answer = match context.client.set_fields(&target, None, meta.precondition(), &fields).await
+    {
         Err(Error { failure: Failure::Missing, .. }) => return Ok(()),
         answer => answer?,
     };
@@ -90,12 +79,12 @@ async fn set_finalizers(context: &Context, seen: &mut Seen) -> Result<(), Error>
 }
 
 async fn act(context: &Context, seen: &Seen, write: Write) -> Result<Release, Error> {
-    let (writer, target) = (&context.writer, release_of(seen));
-    let head = seen.release.as_ref().map(|it| it.head.clone()).unwrap_or_default();
+    let (client, target) = (&context.client, release_of(seen));
     let (done, answer) = match write {
-        Write::Create(release) => ("created", writer.create(&target, release).await?),
+        Write::Create(release) => ("created", client.create(&target, release).await?),
         Write::Patch(fields) => {
-            ("updated", writer.set_fields(&target, None, head.guard(), &fields).await?)
+            let meta = seen.release.as_ref().map(|it| it.meta.clone()).unwrap_or_default();
+            ("updated", client.set_fields(&target, None, meta.precondition(), &fields).await?)
         }
     };
     tracing::info!("{done} {target}");
@@ -109,8 +98,8 @@ fn parse(target: &ObjectKey, answer: Value) -> Result<DynamicObject, Error> {
 }
 
 /// What to report of a failed write, and how to go on. The error is one that is not reported.
-fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Outcome, Error>), Error> {
-    let Application { head, status, .. } = &*seen.application;
+fn explain(seen: &Seen, error: Error) -> Result<(StatusSummary, Result<Outcome, Error>), Error> {
+    let Application { meta, status, .. } = &*seen.application;
     match &error.failure {
         Failure::Missing if seen.release.is_some() => {
             Err(Error { failure: Failure::Stale, ..error })
@@ -122,31 +111,33 @@ fn explain(seen: &Seen, error: Error) -> Result<(Verdict, Result<Outcome, Error>
         }
         Failure::Refused(why) | Failure::Denied(why) if why.contains("cannot find RESTMapping") => {
             let message = "The kind is new, and the API server does not accept it as an owner yet.";
-            Ok((
-                State::Reconciling.because("Progressing", message),
-                Ok(Outcome::Done(Some(NEW_KIND))),
-            ))
+            let retry = Outcome::Done(Some(NEW_KIND));
+            Ok((State::Reconciling.because("Progressing", message), Ok(retry)))
         }
-        _ => match Verdict::of_failure(&error, status, head.generation) {
-            Some(verdict) => Ok((verdict, Err(error))),
+        _ => match StatusSummary::of_failure(&error, status, meta.generation) {
+            Some(summary) => Ok((summary, Err(error))),
             None => Err(error),
         },
     }
 }
 
-async fn report(context: &Context, seen: &Seen, verdict: &Verdict) -> Result<(), Error> {
-    export(context, seen, verdict);
-    let (Application { head, status: old, .. }, owner) = (&*seen.application, seen.owner());
-    let status = plan::status(seen, verdict, Timestamp::now());
+async fn report(context: &Context, seen: &Seen, summary: &StatusSummary) -> Result<(), Error> {
+    export(context, seen, summary);
+    let (Application { meta, status: old, .. }, owner) = (&*seen.application, seen.owner());
+    let status = plan::status(seen, summary, Timestamp::now());
     if status == *old {
         return Ok(());
     }
     // Events come first: the status is what says that they have been written.
-    for (reason, note) in plan::warnings(old, &status, verdict) {
-        warn(context, &owner, &reason, &note, &format!("{}/{note}", head.generation)).await?;
+    for (reason, note) in plan::warnings(old, &status, summary) {
+        warn(context, &owner, &reason, &note, &format!("{}/{note}", meta.generation)).await?;
     }
     let fields = [("/status", Some(status))];
-    match context.writer.set_fields(&owner.target, Some("status"), head.guard(), &fields).await {
+    match context
+        .client
+        .set_fields(&owner.target, Some("status"), meta.precondition(), &fields)
+        .await
+    {
         Err(Error { failure: Failure::Missing, .. }) => Ok(()),
         written => written.map(drop),
     }
@@ -169,7 +160,7 @@ async fn warn(
     occasion: &str,
 ) -> Result<(), Error> {
     let what = EventSpec { warning: true, reason, note, occasion };
-    match context.writer.event(&on.target, &on.uid, what).await {
+    match context.client.event(&on.target, &on.uid, what).await {
         Ok(true) => tracing::warn!(reason, "{note}"),
         Ok(false) => {}
         Err(error @ Error { failure: Failure::Unavailable(_), .. }) => return Err(error),
@@ -178,12 +169,12 @@ async fn warn(
     Ok(())
 }
 
-fn export(context: &Context, seen: &Seen, verdict: &Verdict) {
-    let (head, kind) = (&seen.application.head, &seen.kind.resource.kind);
-    context.metrics.set_application(&head.namespace, kind, &head.name, Some(verdict.readiness()));
+fn export(context: &Context, seen: &Seen, summary: &StatusSummary) {
+    let (meta, kind) = (&seen.application.meta, &seen.kind.resource.kind);
+    context.metrics.set_application(&meta.namespace, kind, &meta.name, Some(summary.readiness()));
 }
 
 fn release_of(seen: &Seen) -> ObjectKey {
-    let namespace = Some(seen.application.head.namespace.clone());
+    let namespace = Some(seen.application.meta.namespace.clone());
     ObjectKey { resource: Release::resource(), namespace, name: seen.release_name() }
 }

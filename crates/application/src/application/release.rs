@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::{APPLICATION_GROUP, flux, keys::PROJECTION};
+use fleetwright_api_types::{
+    APPLICATION_GROUP, flux,
+    json::{condition, is_true, items},
+    keys::PROJECTION,
+};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use kube::{
     ResourceExt,
@@ -12,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{
-    head::Head,
-    verdict::{State, Verdict, condition},
+    metadata::Metadata,
+    summary::{State, StatusSummary},
 };
 
 /// Labels or annotations.
@@ -36,7 +40,7 @@ pub(super) struct Record {
 /// It has no `Debug`, because values can be secrets.
 #[derive(Default)]
 pub(crate) struct Release {
-    pub(crate) head: Head,
+    pub(crate) meta: Metadata,
     pub(super) owners: Vec<OwnerReference>,
     pub(super) record: Record,
     pub(super) labels: Keys,
@@ -44,7 +48,7 @@ pub(crate) struct Release {
     pub(super) spec: Value,
     pub(super) chart_version: Option<String>,
     /// What Flux has made of this generation.
-    outcome: Option<Verdict>,
+    outcome: Option<StatusSummary>,
 }
 
 impl Release {
@@ -54,13 +58,13 @@ impl Release {
     }
 
     pub(crate) fn of(object: &DynamicObject) -> Self {
-        let (head, owners) = (Head::of(&object.metadata), object.owner_references().to_vec());
+        let (meta, owners) = (Metadata::of(&object.metadata), object.owner_references().to_vec());
         let record = object.annotations().get(PROJECTION);
         if record.is_none()
             && !owners.iter().any(|it| it.api_version.starts_with(APPLICATION_GROUP))
         {
             // All that matters of someone else's release is that it has its name.
-            return Self { head, owners, ..Self::default() };
+            return Self { meta, owners, ..Self::default() };
         }
         let status = &object.data["status"];
         Self {
@@ -69,8 +73,8 @@ impl Release {
             annotations: object.annotations().clone(),
             spec: object.data["spec"].clone(),
             chart_version: chart_version(status).map(Into::into),
-            outcome: outcome(status, head.generation),
-            head,
+            outcome: outcome(status, meta.generation),
+            meta,
             owners,
         }
     }
@@ -88,8 +92,8 @@ impl Release {
         self.spec["serviceAccountName"].as_str().filter(|it| !it.is_empty())
     }
 
-    pub(super) fn verdict(&self) -> Verdict {
-        let name = &self.head.name;
+    pub(super) fn summary(&self) -> StatusSummary {
+        let name = &self.meta.name;
         if self.is_suspended() {
             let message = format!(
                 "HelmRelease {name} is suspended. Until `flux resume helmrelease {name}`, Flux \
@@ -101,16 +105,16 @@ impl Release {
     }
 }
 
-pub(super) fn awaiting_flux(name: &str) -> Verdict {
+pub(super) fn awaiting_flux(name: &str) -> StatusSummary {
     State::Reconciling.because("Progressing", format!("Flux has yet to act on HelmRelease {name}."))
 }
 
-fn outcome(status: &Value, generation: i64) -> Option<Verdict> {
+fn outcome(status: &Value, generation: i64) -> Option<StatusSummary> {
     let ready = condition(status, "Ready");
     let observed = ready.get("observedGeneration").unwrap_or(&status["observedGeneration"]);
     let state = match ready["status"].as_str().filter(|_| *observed == generation)? {
         "True" => State::Ready,
-        _ if condition(status, "Stalled")["status"] == "True" => State::Failed,
+        _ if is_true(status, "Stalled") => State::Failed,
         _ => State::Reconciling,
     };
     let text = |key: &str| ready[key].as_str();
@@ -119,7 +123,7 @@ fn outcome(status: &Value, generation: i64) -> Option<Verdict> {
 
 /// The history is newest first, and a failed upgrade leaves the version before it running.
 fn chart_version(status: &Value) -> Option<&str> {
-    let history = || status["history"].as_array().into_iter().flatten();
+    let history = || items(&status["history"]).iter();
     let running = history().find(|it| it["status"] == "deployed" || it["status"] == "superseded");
     let version = running.or_else(|| history().next()).map(|it| &it["chartVersion"]);
     version.unwrap_or(&status["lastAttemptedRevision"]).as_str()

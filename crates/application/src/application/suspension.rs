@@ -9,14 +9,14 @@ use kube::api::{ApiResource, GroupVersionKind};
 use super::{Release, Seen};
 use crate::{
     served::VERSION,
-    verdict::{State, Verdict},
+    summary::{State, StatusSummary},
 };
 
 /// The suspended release that the garbage collector would delete with the Application.
 fn suspended(seen: &Seen) -> Option<&Release> {
-    let uid = &seen.application.head.uid;
+    let uid = &seen.application.meta.uid;
     let is_ours = |it: &Release| it.controller().is_some_and(|it| it.uid == *uid);
-    seen.release.as_deref().filter(|it| it.is_suspended() && !it.head.terminating && is_ours(it))
+    seen.release.as_deref().filter(|it| it.is_suspended() && !it.meta.terminating && is_ours(it))
 }
 
 fn is_held(seen: &Seen) -> bool {
@@ -29,7 +29,7 @@ pub(super) fn finalizers(seen: &Seen) -> Option<Vec<String>> {
     match (is_held(seen), suspended(seen)) {
         (true, None) => all.retain(|it| it != SUSPENDED_RELEASE),
         // The API server allows no new finalizer on an object that is being deleted.
-        (false, Some(_)) if !seen.application.head.terminating => {
+        (false, Some(_)) if !seen.application.meta.terminating => {
             all.push(SUSPENDED_RELEASE.into())
         }
         _ => return None,
@@ -38,9 +38,9 @@ pub(super) fn finalizers(seen: &Seen) -> Option<Vec<String>> {
 }
 
 /// Why the Application's deletion waits, if our finalizer is the cause.
-pub(super) fn blocked_deletion(seen: &Seen) -> Option<Verdict> {
-    let head = &suspended(seen).filter(|_| is_held(seen))?.head;
-    let (name, namespace) = (&head.name, &head.namespace);
+pub(super) fn blocked_deletion(seen: &Seen) -> Option<StatusSummary> {
+    let meta = &suspended(seen).filter(|_| is_held(seen))?.meta;
+    let (name, namespace) = (&meta.name, &meta.namespace);
     let message = format!(
         "The deletion waits, because HelmRelease {name} is suspended and Flux would leave its \
          workload running. To uninstall it, run `flux resume helmrelease {name} -n {namespace}`. \
@@ -65,9 +65,9 @@ impl LeftInstalled {
         let owner =
             deleted.controller().filter(|it| it.api_version.starts_with(APPLICATION_GROUP))?;
         (deleted.is_suspended() && deleted.chart_version.is_some()).then(|| Self {
-            namespace: deleted.head.namespace.clone(),
-            release: deleted.head.name.clone(),
-            release_uid: deleted.head.uid.clone(),
+            namespace: deleted.meta.namespace.clone(),
+            release: deleted.meta.name.clone(),
+            release_uid: deleted.meta.uid.clone(),
             application: [&owner.kind, &owner.name, &owner.uid].map(String::clone),
         })
     }

@@ -45,9 +45,9 @@ impl World {
 
     fn seen(&self) -> Seen {
         let required = json!([["replicas"], ["disk", "size"]]);
-        let terms = json!({"release": self.template, "required": required, "digest": ""});
+        let settings = json!({"release": self.template, "required": required, "digest": ""});
         let crd = json!({
-            "metadata": {"labels": {DEFINITION_LABEL: "pg"}, "annotations": {TERMS: terms.to_string()}},
+            "metadata": {"labels": {DEFINITION_LABEL: "pg"}, "annotations": {TERMS: settings.to_string()}},
             "spec": {"group": "apps.fleetwright.dev", "names": {"kind": "Pg", "plural": "pgs"}},
         });
         let object = |it: &Value| serde_json::from_value::<DynamicObject>(it.clone()).ok();
@@ -81,7 +81,7 @@ impl World {
         let action = plan.write.map_or("leave", |_| "write");
         format!(
             "{action} {:?} {}: {}",
-            plan.verdict.state, plan.verdict.reason, plan.verdict.message
+            plan.summary.state, plan.summary.reason, plan.summary.message
         )
     }
 }
@@ -208,7 +208,7 @@ fn an_application_has_our_finalizer_while_it_would_take_a_suspended_release_alon
         lay(&mut world.application["metadata"], metadata);
         lay(&mut world.release, json!({"metadata": release, "spec": {"suspend": suspend}}));
         let seen = world.seen();
-        let outcome = (json!(suspension::finalizers(&seen)), plan::decide(&seen).verdict.reason);
+        let outcome = (json!(suspension::finalizers(&seen)), plan::decide(&seen).summary.reason);
         assert_eq!(outcome, (expected.clone(), reason.into()), "{finalizers} {release}");
     }
 }
@@ -236,12 +236,12 @@ fn only_required_nulls_and_overlong_keys_are_left_out_and_each_is_named_once() {
     assert_eq!(world.release["spec"]["values"], json!({"disk": {"class": null}}));
     assert_eq!(world.release["metadata"]["labels"][format!("apps.fleetwright.dev-{fits}")], "1");
     let seen = world.seen();
-    let verdict = plan::decide(&seen).verdict;
-    let status = plan::status(&seen, &verdict, Timestamp::UNIX_EPOCH);
+    let summary = plan::decide(&seen).summary;
+    let status = plan::status(&seen, &summary, Timestamp::UNIX_EPOCH);
     assert_eq!(status["unsetFields"], json!(["spec.replicas", "spec.disk.size"]));
     assert_eq!(status["skippedKeys"], json!([long]));
-    assert_eq!(plan::warnings(&Value::Null, &status, &verdict).len(), 2);
-    assert_eq!(plan::warnings(&status, &status, &verdict), []);
+    assert_eq!(plan::warnings(&Value::Null, &status, &summary).len(), 2);
+    assert_eq!(plan::warnings(&status, &status, &summary), []);
 }
 
 #[test]

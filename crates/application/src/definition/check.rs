@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_api_types::text::some_of;
+use fleetwright_api_types::{json::text, text::some_of};
 use fleetwright_schema_check::{Change, Crd, Finding, Severity};
 use serde_json::Value;
 
@@ -13,7 +13,7 @@ use super::{
 use crate::{
     schema,
     served::Served,
-    verdict::{State, Verdict},
+    summary::{State, StatusSummary},
 };
 
 /// Returns the values that would become invalid and be kept. The error holds the change.
@@ -22,12 +22,12 @@ pub(super) fn judge(
     installed: &Value,
     wanted: &Wanted,
     applications: &[Value],
-) -> Result<Vec<String>, Verdict> {
+) -> Result<Vec<String>, StatusSummary> {
     let hold = |why: String| {
         let message = format!("The earlier definition stays in force, because {why}.");
         State::Stalled.because(HELD, message)
     };
-    let renames = served.prefix().filter(|old| *old != wanted.terms.release.prefix);
+    let renames = served.prefix().filter(|old| *old != wanted.settings.release.prefix);
     if let Some(old) = renames.filter(|_| !applications.is_empty()) {
         return Err(hold(format!(
             "its Applications have releases with the prefix {old:?}, and Helm cannot rename a \
@@ -56,8 +56,7 @@ pub(super) fn judge(
 fn unlisted(old: &Value, new: &Value, application: &Value) -> impl Iterator<Item = String> {
     let paths =
         schema::unlisted(values_schema(old), values_schema(new), &application["spec"], "spec");
-    let [namespace, name] =
-        ["namespace", "name"].map(|key| application["metadata"][key].as_str().unwrap_or_default());
+    let [namespace, name] = ["namespace", "name"].map(|key| text(&application["metadata"][key]));
     paths.into_iter().map(move |path| format!("{path} of {namespace}/{name}"))
 }
 

@@ -33,7 +33,7 @@ pub(super) struct Wanted {
     pub(super) kind: String,
     /// It has no owner, so that it outlives its definition: deleting a CRD deletes its objects.
     pub(super) manifest: Value,
-    pub(super) terms: ReleaseSettings,
+    pub(super) settings: ReleaseSettings,
     pub(super) free_form: Vec<FreeForm>,
 }
 
@@ -67,18 +67,18 @@ pub(super) fn render(definition: &Definition) -> Result<Wanted, String> {
     let values = schema::convert(&spec.schema).map_err(|why| format!("spec.schema {why}"))?;
     let crd_spec = crd_spec(spec, values.spec);
     let digest = hex::encode(&Sha256::digest(crd_spec.to_string())[..10]);
-    let terms =
+    let settings =
         ReleaseSettings { release: spec.release.clone(), required: values.required, digest };
     let metadata = ObjectMeta {
         name: Some(crd_name(spec)),
-        labels: Some([(DEFINITION_LABEL.into(), definition.head.name.clone())].into()),
-        annotations: Some([(TERMS.into(), json!(terms).to_string())].into()),
+        labels: Some([(DEFINITION_LABEL.into(), definition.meta.name.clone())].into()),
+        annotations: Some([(TERMS.into(), json!(settings).to_string())].into()),
         ..Default::default()
     };
     let mut manifest = json!(api::CustomResourceDefinition { metadata, ..Default::default() });
     manifest["spec"] = crd_spec;
     let (name, kind) = (crd_name(spec), spec.names.kind.clone());
-    Ok(Wanted { name, kind, manifest, terms, free_form: values.free_form })
+    Ok(Wanted { name, kind, manifest, settings, free_form: values.free_form })
 }
 
 fn crd_spec(spec: &ApplicationDefinitionSpec, values: Value) -> Value {

@@ -5,20 +5,23 @@ mod crd;
 mod plan;
 mod reconcile;
 
-use fleetwright_api_types::{APPLICATION_GROUP, ApplicationDefinitionSpec};
+use fleetwright_api_types::{
+    APPLICATION_GROUP, ApplicationDefinitionSpec,
+    json::{condition, is_true},
+};
 use jiff::Timestamp;
 use kube::api::DynamicObject;
 pub(crate) use reconcile::{Seen, reconcile};
 use serde_json::Value;
 
-use crate::{head::Head, served::Served, verdict::condition};
+use crate::{metadata::Metadata, served::Served};
 
 /// The reason of `Stalled` while a change waits for the Applications.
 const HELD: &str = "SchemaChangeHeld";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Definition {
-    pub(crate) head: Head,
+    pub(crate) meta: Metadata,
     created: Timestamp,
     /// The error says why it cannot be read.
     spec: Result<ApplicationDefinitionSpec, String>,
@@ -29,7 +32,7 @@ impl Definition {
     pub(crate) fn of(object: &DynamicObject) -> Self {
         let spec = serde_json::from_value(object.data["spec"].clone());
         Self {
-            head: Head::of(&object.metadata),
+            meta: Metadata::of(&object.metadata),
             created: object.metadata.creation_timestamp.as_ref().map(|it| it.0).unwrap_or_default(),
             spec: spec.map_err(|error| error.to_string()),
             status: object.data["status"].clone(),
@@ -38,8 +41,8 @@ impl Definition {
 
     /// Whether `kind` was made from this definition, or from an earlier one of its name.
     pub(crate) fn holds(&self, kind: &Served) -> bool {
-        kind.definition.as_ref() == Some(&self.head.name)
-            && self.spec.as_ref().is_ok_and(|spec| crd_name(spec) == kind.head.name)
+        kind.definition.as_ref() == Some(&self.meta.name)
+            && self.spec.as_ref().is_ok_and(|spec| crd_name(spec) == kind.meta.name)
     }
 
     /// Whether a change to it waits for its Applications.
@@ -48,7 +51,7 @@ impl Definition {
     }
 
     pub(crate) fn is_stalled(&self) -> bool {
-        condition(&self.status, "Stalled")["status"] == "True"
+        is_true(&self.status, "Stalled")
     }
 }
 

@@ -7,14 +7,14 @@ use fleetwright_api_types::APPLICATION_GROUP;
 use super::{Definition, crd::Wanted};
 use crate::{
     served::{Served, VERSION},
-    verdict::{State, Verdict},
+    summary::{State, StatusSummary},
 };
 
 pub(super) const KIND_CONFLICT: &str = "KindConflict";
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) enum Step {
-    Report(Verdict),
+    Report(StatusSummary),
     /// Write the CRD, if the Applications that exist would lose nothing.
     Install,
 }
@@ -28,21 +28,21 @@ pub(super) fn decide(
 ) -> Step {
     // The one that serves comes first, so that a newcomer never displaces it.
     let rank = |it: &Definition| {
-        (!kinds.iter().any(|kind| it.holds(kind)), it.created, it.head.name.clone())
+        (!kinds.iter().any(|kind| it.holds(kind)), it.created, it.meta.name.clone())
     };
-    let mut ahead = definitions.iter().filter(|it| it.head.name != definition.head.name);
+    let mut ahead = definitions.iter().filter(|it| it.meta.name != definition.meta.name);
     let rivalry = ahead.find_map(|it| clash(wanted, it).filter(|_| rank(it) < rank(definition)));
-    if let Some(verdict) = rivalry.or_else(|| kinds.iter().find_map(|it| obstacle(wanted, it))) {
-        return Step::Report(verdict);
+    if let Some(summary) = rivalry.or_else(|| kinds.iter().find_map(|it| obstacle(wanted, it))) {
+        return Step::Report(summary);
     }
-    let Some(crd) = kinds.iter().find(|it| it.head.name == wanted.name) else {
+    let Some(crd) = kinds.iter().find(|it| it.meta.name == wanted.name) else {
         return Step::Install;
     };
     let name = &wanted.name;
     let is_current =
-        definition.holds(crd) && !crd.drifted && crd.terms.as_ref() == Some(&wanted.terms);
+        definition.holds(crd) && !crd.drifted && crd.settings.as_ref() == Some(&wanted.settings);
     Step::Report(match &crd.refusal {
-        _ if crd.head.terminating => State::Reconciling.because(
+        _ if crd.meta.terminating => State::Reconciling.because(
             "CrdTerminating",
             format!("The CRD {name} is being deleted. It is made again once it is gone."),
         ),
@@ -57,13 +57,13 @@ pub(super) fn decide(
     })
 }
 
-fn clash(wanted: &Wanted, rival: &Definition) -> Option<Verdict> {
-    let (spec, name) = (rival.spec.as_ref().ok()?, &rival.head.name);
+fn clash(wanted: &Wanted, rival: &Definition) -> Option<StatusSummary> {
+    let (spec, name) = (rival.spec.as_ref().ok()?, &rival.meta.name);
     let (reason, claim) = if spec.names.kind.eq_ignore_ascii_case(&wanted.kind) {
         (KIND_CONFLICT, format!("the kind {}", spec.names.kind))
     } else if super::crd_name(spec) == wanted.name {
         (KIND_CONFLICT, format!("the plural {}", spec.names.plural))
-    } else if spec.release.prefix == wanted.terms.release.prefix {
+    } else if spec.release.prefix == wanted.settings.release.prefix {
         ("PrefixConflict", format!("the release prefix {:?}", spec.release.prefix))
     } else {
         return None;
@@ -75,8 +75,8 @@ fn clash(wanted: &Wanted, rival: &Definition) -> Option<Verdict> {
     Some(State::Stalled.because(reason, message))
 }
 
-fn obstacle(wanted: &Wanted, crd: &Served) -> Option<Verdict> {
-    let (name, kind) = (&crd.head.name, &crd.resource.kind);
+fn obstacle(wanted: &Wanted, crd: &Served) -> Option<StatusSummary> {
+    let (name, kind) = (&crd.meta.name, &crd.resource.kind);
     let why = match (*name == wanted.name, *kind == wanted.kind, &crd.definition) {
         (true, _, None) => "was not made by Fleetwright".into(),
         (true, false, Some(_)) | (false, true, Some(_)) => format!("still serves the kind {kind}"),
@@ -89,13 +89,13 @@ fn obstacle(wanted: &Wanted, crd: &Served) -> Option<Verdict> {
     Some(State::Stalled.because(KIND_CONFLICT, message))
 }
 
-fn served(wanted: &Wanted) -> Verdict {
+fn served(wanted: &Wanted) -> StatusSummary {
     let free_form = match wanted.free_form.len() {
         0 => String::new(),
         1 => " 1 field is free-form; see status.freeForm.".into(),
         count => format!(" {count} fields are free-form; see status.freeForm."),
     };
-    let (kind, release) = (&wanted.kind, &wanted.terms.release);
+    let (kind, release) = (&wanted.kind, &wanted.settings.release);
     let account = match (&release.service_account_name, release.use_flux_service_account) {
         (None, false) => {
             " With no release.serviceAccountName, new releases are installed as the account default."

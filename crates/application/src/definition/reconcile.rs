@@ -18,7 +18,7 @@ use super::{
 use crate::{
     context::Context,
     served::Served,
-    verdict::{State, Verdict},
+    summary::{State, StatusSummary},
 };
 
 /// What stands in a CRD's way may be beyond our watches: in another namespace, or not ours.
@@ -37,23 +37,23 @@ pub(crate) async fn reconcile(context: &Context, seen: Seen) -> Result<Outcome, 
     let wanted = match crd::render(definition) {
         Ok(wanted) => wanted,
         Err(why) => {
-            let verdict = State::Stalled.because("InvalidConfiguration", format!("{why}."));
-            return report(context, definition, None, &verdict).await.map(|()| Outcome::Done(None));
+            let summary = State::Stalled.because("InvalidConfiguration", format!("{why}."));
+            return report(context, definition, None, &summary).await.map(|()| Outcome::Done(None));
         }
     };
-    let (verdict, next) = match plan::decide(definition, &wanted, definitions, kinds) {
-        Step::Report(verdict) => (Some(verdict), Ok(Outcome::Done(None))),
+    let (summary, next) = match plan::decide(definition, &wanted, definitions, kinds) {
+        Step::Report(summary) => (Some(summary), Ok(Outcome::Done(None))),
         Step::Install => match install(context, &seen, &wanted).await {
             Ok(None) => (None, Ok(Outcome::Done(None))),
-            Ok(verdict) => (verdict, Ok(Outcome::Done(Some(LOOK_AGAIN)))),
+            Ok(summary) => (summary, Ok(Outcome::Done(Some(LOOK_AGAIN)))),
             Err(error) => {
-                let Definition { head, status, .. } = &**definition;
-                (Verdict::of_failure(&error, status, head.generation), Err(error))
+                let Definition { meta, status, .. } = &**definition;
+                (StatusSummary::of_failure(&error, status, meta.generation), Err(error))
             }
         },
     };
-    if let Some(verdict) = verdict {
-        report(context, definition, Some(&wanted), &verdict).await?;
+    if let Some(summary) = summary {
+        report(context, definition, Some(&wanted), &summary).await?;
     }
     next
 }
@@ -63,43 +63,41 @@ async fn install(
     context: &Context,
     seen: &Seen,
     wanted: &Wanted,
-) -> Result<Option<Verdict>, Error> {
-    let (_alone, writer) = (context.installing.lock().await, &context.writer);
-    let head = &seen.definition.head;
-    let live: Option<DynamicObject> = writer.get(&target_of(&seen.definition)).await?;
-    let live = live.map(|live| Definition::of(&live).head);
-    if !live.is_some_and(|live| live.uid == head.uid && live.generation == head.generation) {
+) -> Result<Option<StatusSummary>, Error> {
+    let (_alone, client) = (context.installing.lock().await, &context.client);
+    let meta = &seen.definition.meta;
+    let live: Option<DynamicObject> = client.get(&target_of(&seen.definition)).await?;
+    let live = live.map(|live| Definition::of(&live).meta);
+    if !live.is_some_and(|live| live.uid == meta.uid && live.generation == meta.generation) {
         return Ok(None);
     }
     let target = ObjectKey::global::<CustomResourceDefinition>(&wanted.name);
-    let installed: Option<DynamicObject> = writer.get(&target).await?;
+    let installed: Option<DynamicObject> = client.get(&target).await?;
     let served = installed.as_ref().map(|crd| Arc::new(Served::of(crd)));
     let mut kinds = Vec::from_iter(served.clone());
     // One that serves already has won against its rivals.
     if !served.as_ref().is_some_and(|it| seen.definition.holds(it)) {
-        let all: Vec<DynamicObject> = writer.list(&target, DEFINITION_LABEL).await?;
+        let all: Vec<DynamicObject> = client.list(&target, DEFINITION_LABEL).await?;
         kinds.extend(all.iter().map(|crd| Arc::new(Served::of(crd))));
     }
-    if let Step::Report(verdict) = plan::decide(&seen.definition, wanted, &seen.definitions, &kinds)
+    if let Step::Report(summary) = plan::decide(&seen.definition, wanted, &seen.definitions, &kinds)
     {
-        return Ok(Some(verdict));
+        return Ok(Some(summary));
     }
     let (installed, mut invalid) = (json!(installed), Vec::new());
     if let Some(served) = served.as_ref().filter(|it| it.established) {
-        let applications = writer.list_all(&served.target(None, "")).await?;
+        let applications = client.list_all(&served.target(None, "")).await?;
         match check::judge(served, &installed, wanted, &applications) {
             Ok(places) => invalid = places,
             Err(held) => return Ok(Some(held)),
         }
     }
-    let guard = served.as_ref().map(|it| it.head.guard());
-    writer.apply_unowned(&target, guard, wanted.replacing(&installed)).await?;
+    let precondition = served.as_ref().map(|it| it.meta.precondition());
+    client.apply_unowned(&target, precondition, wanted.replacing(&installed)).await?;
     tracing::info!("applied {target}");
     if !invalid.is_empty() {
-        tracing::warn!(
-            "these values are kept, but no longer fit the schema: {}",
-            some_of(&invalid)
-        );
+        let places = some_of(&invalid);
+        tracing::warn!("these values are kept, but no longer fit the schema: {places}");
     }
     Ok(None)
 }
@@ -108,11 +106,11 @@ async fn report(
     context: &Context,
     definition: &Definition,
     wanted: Option<&Wanted>,
-    verdict: &Verdict,
+    summary: &StatusSummary,
 ) -> Result<(), Error> {
-    let Definition { head, status: old, .. } = definition;
-    context.metrics.set_definition(&head.name, Some(verdict.readiness()));
-    let mut status = verdict.status(old, head.generation, Timestamp::now());
+    let Definition { meta, status: old, .. } = definition;
+    context.metrics.set_definition(&meta.name, Some(summary.readiness()));
+    let mut status = summary.status(old, meta.generation, Timestamp::now());
     if let Some(Wanted { free_form, .. }) = wanted.filter(|it| !it.free_form.is_empty()) {
         status["freeForm"] = json!(free_form[..free_form.len().min(MOST_FREE_FORM)]);
     }
@@ -120,12 +118,12 @@ async fn report(
         return Ok(());
     }
     let (target, fields) = (target_of(definition), [("/status", Some(status))]);
-    match context.writer.set_fields(&target, Some("status"), head.guard(), &fields).await {
+    match context.client.set_fields(&target, Some("status"), meta.precondition(), &fields).await {
         // The watch brings what has changed.
         Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => {}
         Err(error) => return Err(error),
-        Ok(_) if verdict.state == State::Stalled => {
-            tracing::warn!(reason = verdict.reason, "{}", verdict.message);
+        Ok(_) if summary.state == State::Stalled => {
+            tracing::warn!(reason = summary.reason, "{}", summary.message);
         }
         Ok(_) => {}
     }
@@ -133,5 +131,5 @@ async fn report(
 }
 
 fn target_of(definition: &Definition) -> ObjectKey {
-    ObjectKey::global::<ApplicationDefinition>(&definition.head.name)
+    ObjectKey::global::<ApplicationDefinition>(&definition.meta.name)
 }

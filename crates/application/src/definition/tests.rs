@@ -38,7 +38,7 @@ fn decide(rival: Option<&str>, crd: Option<Value>) -> String {
     let kinds = Vec::from_iter(crd.as_ref().map(served));
     match plan::decide(&ours, &crd::render(&ours).unwrap(), &all, &kinds) {
         Step::Install => "install".into(),
-        Step::Report(verdict) => format!("{}: {}", verdict.reason, verdict.message),
+        Step::Report(summary) => format!("{}: {}", summary.reason, summary.message),
     }
 }
 

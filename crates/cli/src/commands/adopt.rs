@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use fleetwright_api_types::Bucket;
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
-use fleetwright_fleet_lifecycle::adopt::{Celld, Draft, Found, Wishes, draft};
+use fleetwright_fleet_lifecycle::adopt::{Celld, Draft, DraftOptions, Found, draft};
 use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use kube::api::{ApiResource, GroupVersionKind};
@@ -65,9 +65,9 @@ impl Args {
         }
         let cluster = connection.connect().await?;
         let (found, celld) = self.read(&cluster).await?;
-        let wishes = Wishes { replicated: self.replicated, bucket: self.bucket };
+        let options = DraftOptions { replicated: self.replicated, bucket: self.bucket };
         let Draft { fleet, first, changes, notes } =
-            draft(&found, &celld, &wishes).map_err(Refused)?;
+            draft(&found, &celld, &options).map_err(Refused)?;
         output::print(serde_saphyr::to_string(&fleet)?.trim_end())?;
         for (title, lines) in [("Do first", first), ("What will change", changes), ("Notes", notes)]
         {
@@ -80,13 +80,13 @@ impl Args {
 
     async fn read(&self, cluster: &Cluster) -> Result<(Found, Celld)> {
         let (namespace, (kind, name)) = (cluster.one_namespace()?, &self.workload);
-        let (writer, action) = (cluster.writer(), format!("read {kind:?} {name}"));
+        let (client, action) = (cluster.writer(), format!("read {kind:?} {name}"));
         let absent = |what: &str| {
             format!("there is no {what} {name} in {}; check the name and -n", cluster.scope())
         };
         let mut celld = Celld::default();
         if *kind == Kind::CelldFleet {
-            celld = cluster.run(&action, read_celld(&writer, namespace, name)).await?;
+            celld = cluster.run(&action, read_celld(&client, namespace, name)).await?;
             celld.fleet.as_object().with_context(|| absent("CelldFleet"))?;
         }
         let spec = &celld.fleet["spec"];
@@ -96,23 +96,23 @@ impl Args {
             true => ObjectKey::of::<Deployment>(namespace, name),
             false => ObjectKey::of::<StatefulSet>(namespace, name),
         };
-        let found = cluster.run(&action, survey(&writer, &target)).await?;
+        let found = cluster.run(&action, survey(&client, &target)).await?;
         let found = found.with_context(|| absent(&target.resource.kind))?;
         if *kind != Kind::CelldFleet && found.is_cellds() {
-            celld = cluster.run(&action, read_celld(&writer, namespace, name)).await?;
+            celld = cluster.run(&action, read_celld(&client, namespace, name)).await?;
         }
         Ok((found, celld))
     }
 }
 
-async fn read_celld(writer: &GuardedClient, namespace: &str, name: &str) -> Result<Celld, Error> {
+async fn read_celld(client: &GuardedClient, namespace: &str, name: &str) -> Result<Celld, Error> {
     let target = |kind, namespace: Option<&str>| ObjectKey {
         resource: ApiResource::from_gvk(&GroupVersionKind::gvk("celld.eric.dev", "v1alpha1", kind)),
         namespace: namespace.map(Into::into),
         name: name.into(),
     };
-    let fleet: Option<Value> = writer.get(&target("CelldFleet", Some(namespace))).await?;
-    let reservations = match writer.list(&target("CelldStorageReservation", None), "").await {
+    let fleet: Option<Value> = client.get(&target("CelldFleet", Some(namespace))).await?;
+    let reservations = match client.list(&target("CelldStorageReservation", None), "").await {
         Err(Error { failure: Failure::Missing, .. }) => Vec::new(),
         // They are cluster-scoped, and all that is lost without them is an Event.
         Err(error @ Error { failure: Failure::Denied(_), .. }) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use fleetwright_api_types::Duration;
 use fleetwright_ownership::{Error, Failure, Finding, Gap, Graph, ObjectKey};
 use jiff::Timestamp;
@@ -55,10 +55,10 @@ impl Args {
             // What either scan could not see is not reported, so the gaps of both count.
             gaps.extend(more_gaps);
         }
-        let kept = kept_volumes(&cluster, namespace).await.unwrap_or_else(|gap| {
-            gaps.push(*gap);
-            None
-        });
+        let volumes = volumes::all_volumes(&cluster).await;
+        // A user who may not list PersistentVolumes just goes without the kept ones.
+        gaps.extend(volumes.as_ref().err().filter(|it| !it.is::<Refused>()).map(volumes_unseen));
+        let kept = volumes.ok().map(|all| volumes::Report::of(&all, namespace));
         let mut named = BTreeSet::new();
         let gaps: Vec<_> = gaps.iter().filter(|it| named.insert((&it.group, &it.kind))).collect();
 
@@ -88,11 +88,11 @@ impl Args {
         cluster: &Cluster,
         namespace: Option<&str>,
     ) -> Result<(Vec<Finding>, Vec<Gap>)> {
-        let writer = cluster.writer();
-        let catalog = cluster.run("ask which kinds are served", writer.catalog()).await?;
+        let client = cluster.writer();
+        let catalog = cluster.run("ask which kinds are served", client.catalog()).await?;
         let mut graph = Graph::new(&catalog, namespace, &self.survey.ignored_groups);
-        writer.read_metadata(&mut graph).await;
-        writer.read_specs(graph.specs_for_audit(), &mut graph).await;
+        client.read_metadata(&mut graph).await;
+        client.read_specs(graph.specs_for_audit(), &mut graph).await;
         let findings = graph.audit(Timestamp::now().checked_sub(self.stuck_after.signed())?);
         // Whoever audits one namespace is seldom allowed to list what is outside all of them.
         let is_expected = |gap: &Gap| {
@@ -106,35 +106,17 @@ impl Args {
 
 /// A misspelt namespace would look healthy. One that we may not read gets the benefit of the doubt.
 async fn ensure_exists(cluster: &Cluster, name: &str) -> Result<()> {
-    let (writer, target) = (cluster.writer(), ObjectKey::global::<Namespace>(name));
-    match cluster.run(&format!("read namespace {name}"), writer.get::<Value>(&target)).await {
-        Ok(found) => {
-            ensure!(found.is_some(), "there is no namespace {name}; check -n and --context")
-        }
-        Err(error) if error.is::<Refused>() => {}
-        Err(error) => return Err(error),
+    match cluster.get::<Value>(&ObjectKey::global::<Namespace>(name)).await {
+        Ok(None) => bail!("there is no namespace {name}; check -n and --context"),
+        Err(error) if !error.is::<Refused>() => Err(error),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
-/// `None` for a user who may not list PersistentVolumes.
-async fn kept_volumes(
-    cluster: &Cluster,
-    namespace: Option<&str>,
-) -> Result<Option<volumes::Report>, Box<Gap>> {
-    match volumes::Report::read(cluster, namespace).await {
-        Ok(report) => Ok(Some(report)),
-        Err(error) if error.is::<Refused>() => Ok(None),
-        Err(error) => {
-            let failure = Failure::Unavailable(error.root_cause().to_string());
-            let error = Error { verb: "list", object: "persistentvolumes".into(), failure };
-            Err(Box::new(Gap {
-                group: String::new(),
-                kind: Some("PersistentVolume".into()),
-                error,
-            }))
-        }
-    }
+fn volumes_unseen(error: &anyhow::Error) -> Gap {
+    let failure = Failure::Unavailable(error.root_cause().to_string());
+    let error = Error { verb: "list", object: "persistentvolumes".into(), failure };
+    Gap { group: String::new(), kind: Some("PersistentVolume".into()), error }
 }
 
 fn paragraph(Finding { rule, object, message, next_step }: &Finding) -> String {

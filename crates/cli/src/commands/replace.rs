@@ -7,11 +7,12 @@ use fleetwright_api_types::{
 };
 use fleetwright_fleet_controller::ReplaceRequest;
 use fleetwright_fleet_planner::ReplaceError;
+use fleetwright_ownership::ObjectKey;
 use k8s_openapi::api::core::v1::PersistentVolume;
-use kube::{Api, ResourceExt};
+use kube::ResourceExt;
 
 use crate::{
-    cluster::{Cluster, Connection, object_name},
+    cluster::{Cluster, Connection, cannot, object_name},
     exit::Refused,
     fleets::operator,
     output,
@@ -47,15 +48,11 @@ impl Args {
         let cluster = connection.connect().await?;
         let (Self { fleet, member, .. }, namespace) = (&self, cluster.one_namespace()?);
         let action = format!("replace member {member} of {fleet}");
+        let failed = |error| cannot(&action, classify(error));
         operator::require(&cluster, fleet).await?;
-        let prepare = ReplaceRequest::prepare(
-            cluster.writer(),
-            namespace,
-            fleet,
-            member,
-            self.accept_data_loss,
-        );
-        let request = cluster.run(&action, async { prepare.await.map_err(classify) }).await?;
+        let (client, forced) = (cluster.writer(), self.accept_data_loss);
+        let request = ReplaceRequest::prepare(client, namespace, fleet, member, forced);
+        let request = request.await.map_err(failed)?;
 
         let member = request.member().to_owned();
         self.describe(&cluster, &request, namespace).await;
@@ -64,7 +61,7 @@ impl Args {
             // The question may have stood for any time.
             operator::require(&cluster, fleet).await?;
         }
-        cluster.run(&action, async { request.submit().await.map_err(classify) }).await?;
+        request.submit().await.map_err(failed)?;
         output::advise(format_args!(
             "The operator has been asked to replace the disks of {member}.\n\
              `fleetwright status {fleet} -n {namespace} --watch` follows it."
@@ -76,13 +73,12 @@ impl Args {
             "This stops {namespace}/{} and gives it empty disks in place of these:",
             request.member()
         ));
-        let volumes = Api::<PersistentVolume>::all(cluster.client.clone());
         for disk in request.disks() {
             let Some(name) = disk.volume else {
                 output::note(format_args!("  {} (volume none)", disk.claim));
                 continue;
             };
-            let fate = match cluster.call("read the volume", volumes.get_opt(&name)).await {
+            let fate = match cluster.get(&ObjectKey::global::<PersistentVolume>(&name)).await {
                 Ok(Some(volume)) => fate(&volume),
                 Ok(None) => "The volume is already gone.".into(),
                 Err(_) => "The volume cannot be read, so do not count on its being kept.".into(),

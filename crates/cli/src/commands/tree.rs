@@ -39,8 +39,8 @@ fn kind_and_name(text: &str) -> Result<(String, String)> {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, (word, name)) = (connection.connect().await?, &self.object);
-        let writer = cluster.writer();
-        let catalog = cluster.run("ask which kinds are served", writer.catalog()).await?;
+        let client = cluster.writer();
+        let catalog = cluster.run("ask which kinds are served", client.catalog()).await?;
         let kind = resolve(&catalog, word)?;
         let namespace = cluster.namespace.as_deref().filter(|_| kind.namespaced);
         ensure!(
@@ -49,14 +49,14 @@ impl Args {
         );
 
         let mut graph = Graph::new(&catalog, namespace, &self.survey.ignored_groups);
-        writer.read_metadata(&mut graph).await;
+        client.read_metadata(&mut graph).await;
         let reaches_out = graph.tree(kind, namespace, name).iter().any(Branch::is_helm_release);
         if reaches_out && graph.widen() {
-            writer.read_metadata(&mut graph).await;
+            client.read_metadata(&mut graph).await;
         }
         let specs = graph.specs_for_tree(&graph.tree(kind, namespace, name));
-        writer.read_specs(specs, &mut graph).await;
-        while writer.read_release_records(graph.tree(kind, namespace, name), &mut graph).await {}
+        client.read_specs(specs, &mut graph).await;
+        while client.read_release_records(graph.tree(kind, namespace, name), &mut graph).await {}
         let tree = graph.tree(kind, namespace, name);
         if tree.is_empty() {
             return not_found(&graph, kind, name, &cluster.scope());

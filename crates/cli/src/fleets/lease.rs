@@ -16,7 +16,7 @@ const FRESH: SignedDuration = SignedDuration::from_secs(3);
 const LONGEST_DURATION: u64 = 60;
 
 /// What this process has seen of a Lease.
-pub(super) struct Sighting {
+pub(super) struct Observation {
     /// Empty if there is none.
     pub(super) lease: Lease,
     /// Since when it has been the same.
@@ -25,8 +25,8 @@ pub(super) struct Sighting {
     has_changed: bool,
 }
 
-impl Sighting {
-    /// `earlier` is the sighting before this one.
+impl Observation {
+    /// `earlier` is the observation before this one.
     pub(super) fn of(lease: Lease, earlier: Option<&Self>, at: Instant) -> Self {
         match earlier {
             Some(it) if it.lease.spec == lease.spec => Self { lease, ..*it },
@@ -78,7 +78,7 @@ mod tests {
                 json!({"holderIdentity": holder, "renewTime": renewed, "leaseDurationSeconds": 15});
             let lease = serde_json::from_value(json!({"metadata": {}, "spec": spec})).unwrap();
             let at = start + Duration::from_secs(second);
-            let seen = Sighting::of(lease, last.as_ref(), at);
+            let seen = Observation::of(lease, last.as_ref(), at);
             let seen = last.insert(seen);
             if let Some(runs) = seen.is_renewed(at, time(second as i64), trusts_clock) {
                 return format!("{} at {second}", if runs { "runs" } else { "gone" });

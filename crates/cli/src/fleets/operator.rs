@@ -7,12 +7,13 @@ use std::{
 
 use anyhow::{Result, bail};
 use fleetwright_api_types::{lease::serves, rbac::LEASE, text::is_plain_name};
+use fleetwright_ownership::ObjectKey;
 use jiff::Timestamp;
 use k8s_openapi::api::coordination::v1::Lease;
-use kube::{Api, ResourceExt, api::DynamicObject};
+use kube::{ResourceExt, api::DynamicObject};
 use serde::Serialize;
 
-use super::lease::{PATIENCE, Sighting};
+use super::lease::{Observation, PATIENCE};
 use crate::{cluster::Cluster, exit::Refused, output};
 
 /// Where the manual installs the operator.
@@ -31,9 +32,9 @@ pub(crate) enum Presence {
 /// What is known of the operators' Leases, by namespace.
 #[derive(Default)]
 pub(crate) struct Operators {
-    sightings: BTreeMap<String, Sighting>,
+    observations: BTreeMap<String, Observation>,
     /// Whether each is being renewed, or why that cannot be told.
-    verdicts: BTreeMap<String, Result<bool, String>>,
+    renewed: BTreeMap<String, Result<bool, String>>,
 }
 
 impl Operators {
@@ -45,9 +46,9 @@ impl Operators {
     async fn settle(&mut self, cluster: &Cluster, mut open: BTreeSet<&str>, trusts_clock: bool) {
         loop {
             for namespace in open.clone() {
-                let verdict = self.read(cluster, namespace, trusts_clock).await;
-                if let Some(verdict) = verdict.map_err(|error| format!("{error:#}")).transpose() {
-                    self.verdicts.insert(namespace.into(), verdict);
+                let renewed = self.read(cluster, namespace, trusts_clock).await;
+                if let Some(renewed) = renewed.map_err(|error| format!("{error:#}")).transpose() {
+                    self.renewed.insert(namespace.into(), renewed);
                     open.remove(namespace);
                 }
             }
@@ -64,15 +65,15 @@ impl Operators {
         namespace: &str,
         trusts_clock: bool,
     ) -> Result<Option<bool>> {
-        let api = Api::<Lease>::namespaced(cluster.client.clone(), namespace);
+        let key = ObjectKey::of::<Lease>(namespace, LEASE);
         let action = format!("read Lease {namespace}/{LEASE}");
         // Taken out first, since time in which the Lease could not be read shows nothing.
-        let (earlier, asked) = (self.sightings.remove(namespace), Instant::now());
-        let lease = cluster.call(&action, api.get_opt(LEASE)).await?;
-        let seen = Sighting::of(lease.unwrap_or_default(), earlier.as_ref(), Instant::now());
-        let verdict = seen.is_renewed(asked, Timestamp::now(), trusts_clock);
-        self.sightings.insert(namespace.into(), seen);
-        Ok(verdict)
+        let (earlier, asked) = (self.observations.remove(namespace), Instant::now());
+        let lease = cluster.run(&action, cluster.writer().get(&key)).await?;
+        let seen = Observation::of(lease.unwrap_or_default(), earlier.as_ref(), Instant::now());
+        let renewed = seen.is_renewed(asked, Timestamp::now(), trusts_clock);
+        self.observations.insert(namespace.into(), seen);
+        Ok(renewed)
     }
 
     /// Call [`Self::look`] first.
@@ -84,10 +85,10 @@ impl Operators {
                  that one is running and serves namespace {namespace}"
             ));
         };
-        let is_served = self.sightings.get(home).is_some_and(|it| serves(&it.lease, &namespace));
+        let is_served = self.observations.get(home).is_some_and(|it| serves(&it.lease, &namespace));
         let unknown =
             |why: &str| Presence::Unknown(format!("cannot tell whether the operator runs: {why}"));
-        match self.verdicts.get(home) {
+        match self.renewed.get(home) {
             Some(Ok(true)) if is_served => Presence::Listening,
             _ if named_home(fleet).is_none() => {
                 unknown("an earlier release wrote this status, and did not say where it runs")

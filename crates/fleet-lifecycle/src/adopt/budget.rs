@@ -4,11 +4,11 @@ use k8s_openapi::api::policy::v1::PodDisruptionBudget;
 use serde_json::{Value, json};
 
 use super::{
-    Case, Found, Write,
+    Found, TakeOver, Write,
     found::{labels, name, selects},
 };
 
-impl Case<'_> {
+impl TakeOver<'_> {
     pub(super) fn budget_refusals(&self) -> Vec<String> {
         let namesake = self.found.budgets.iter().filter(|budget| name(budget) == self.name());
         // One with the workload's own selector, or with ours, is meant for the members alone.

@@ -6,12 +6,12 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::{Value, json};
 
 use super::{
-    Case, Write,
+    TakeOver, Write,
     found::{controller, keys, labels, name, owners},
     is_stale_annotation, label_patch,
 };
 
-impl Case<'_> {
+impl TakeOver<'_> {
     pub(super) fn claim_refusals(&self) -> Vec<String> {
         self.claims().filter_map(|claim| self.claim_refusal(claim)).collect()
     }

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::LabelSelector;
+pub(super) use fleetwright_api_types::json::{controller, items, keys, labels, name, owners, text};
+use k8s_openapi::{apimachinery::pkg::apis::meta::v1::LabelSelector, serde::Deserialize};
 use kube::core::{Selector, SelectorExt};
 use serde_json::Value;
 
@@ -114,9 +115,9 @@ impl Found {
 
 /// Whether a label selector matches. An absent one matches nothing, and an empty one everything.
 pub(super) fn selects(selector: &Value, labels: &Value) -> bool {
-    let selector = serde_json::from_value::<LabelSelector>(selector.clone()).ok();
+    let selector = LabelSelector::deserialize(selector).ok();
     let selector = selector.and_then(|selector| Selector::try_from(selector).ok());
-    let labels: BTreeMap<_, _> = serde_json::from_value(labels.clone()).unwrap_or_default();
+    let labels = BTreeMap::deserialize(labels).unwrap_or_default();
     selector.is_some_and(|selector| selector.matches(&labels))
 }
 
@@ -127,34 +128,6 @@ fn ordinal_in(name: &str, prefix: &str) -> Option<i64> {
 fn kind_of(owner: &Value) -> (String, String) {
     let group = text(&owner["apiVersion"]).rsplit_once('/').map_or("", |(group, _)| group);
     (group.into(), text(&owner["kind"]).into())
-}
-
-pub(super) fn owners(object: &Value) -> &[Value] {
-    items(&object["metadata"]["ownerReferences"])
-}
-
-pub(super) fn controller(object: &Value) -> Option<&Value> {
-    owners(object).iter().find(|owner| owner["controller"] == true)
-}
-
-pub(super) fn name(object: &Value) -> &str {
-    text(&object["metadata"]["name"])
-}
-
-pub(super) fn labels(object: &Value) -> &Value {
-    &object["metadata"]["labels"]
-}
-
-pub(super) fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-pub(super) fn items(value: &Value) -> &[Value] {
-    value.as_array().map_or(&[], Vec::as_slice)
-}
-
-pub(super) fn keys(value: &Value) -> impl Iterator<Item = &str> {
-    value.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str))
 }
 
 pub(super) fn is_tcp(port: &Value) -> bool {

@@ -15,7 +15,7 @@ mod port_names;
 mod service;
 mod workload;
 
-pub use draft::{Draft, Wishes, draft};
+pub use draft::{Draft, DraftOptions, draft};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
 use fleetwright_ownership::{Handover, Manifest, ObjectKey, Reach};
 pub use found::{Celld, Found};
@@ -86,22 +86,22 @@ pub fn judge(fleet: &Fleet, found: &Found, operator_namespace: &str) -> Adoption
         Companion::Wanted(manifest) => Some(*manifest),
         Companion::Unwanted(_) => None,
     });
-    let case = Case { fleet, found, companions: wanted.collect(), renderer };
-    let refusals = case.refusals();
+    let take_over = TakeOver { fleet, found, companions: wanted.collect(), renderer };
+    let refusals = take_over.refusals();
     if !refusals.is_empty() {
         return Adoption::Refused(refusals);
     }
-    case.preparation().map_or_else(|| Adoption::Take(case.writes()), Adoption::Prepare)
+    take_over.preparation().map_or_else(|| Adoption::Take(take_over.writes()), Adoption::Prepare)
 }
 
-struct Case<'a> {
+struct TakeOver<'a> {
     fleet: &'a Fleet,
     found: &'a Found,
     renderer: Renderer<'a>,
     companions: Vec<Manifest>,
 }
 
-impl Case<'_> {
+impl TakeOver<'_> {
     fn refusals(&self) -> Vec<Refusal> {
         let about = |about, messages: Vec<String>| {
             messages.into_iter().map(move |message| Refusal { about, message })

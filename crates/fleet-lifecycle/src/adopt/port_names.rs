@@ -3,12 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    Case,
+    TakeOver,
     found::{is_tcp, items, keys, name, selects},
     is_service,
 };
 
-impl Case<'_> {
+impl TakeOver<'_> {
     pub(super) fn port_name_refusals(&self) -> Vec<String> {
         let labels = self.found.template_labels();
         let services = self.found.services.iter().filter(|service| {

@@ -4,12 +4,12 @@ use fleetwright_ownership::Manifest;
 use serde_json::{Value, json};
 
 use super::{
-    Case, Found,
+    Found, TakeOver,
     found::{is_tcp, items, keys, selects},
     port_names::number_of,
 };
 
-impl Case<'_> {
+impl TakeOver<'_> {
     pub(super) fn service_refusal(&self, manifest: &Manifest, live: &Value) -> Option<String> {
         let (target, body) = (manifest.target(), manifest.body());
         let (wanted, live) = (&body["spec"], &live["spec"]);

@@ -51,7 +51,7 @@ fn found() -> Found {
 }
 
 fn drafted(found: &Found) -> Draft {
-    draft(found, &Celld::default(), &Wishes::default()).unwrap()
+    draft(found, &Celld::default(), &DraftOptions::default()).unwrap()
 }
 
 /// The verdict on the Fleet drafted for [`found`], after the cluster has changed.
@@ -317,7 +317,7 @@ fn a_port_on_two_host_ports_fits_no_fleet() {
     let mut found = found();
     found.workload["spec"]["template"]["spec"]["containers"][0]["ports"] =
         json!([{"containerPort": 1, "hostPort": 1}, {"containerPort": 1, "hostPort": 2}]);
-    let refusal = draft(&found, &Celld::default(), &Wishes::default()).unwrap_err();
+    let refusal = draft(&found, &Celld::default(), &DraftOptions::default()).unwrap_err();
     assert!(refusal.contains("two host ports"), "{refusal}");
 }
 
@@ -353,8 +353,8 @@ fn a_workload_without_disks_always_gets_a_bucket() {
         let mut found = found();
         found.workload["spec"]["volumeClaimTemplates"] = Value::Null;
         found.workload["spec"]["template"]["spec"]["containers"][0]["env"] = env;
-        let wishes = Wishes { bucket: flag.map(Into::into), ..Wishes::default() };
-        let spec = draft(&found, &Celld::default(), &wishes).unwrap().fleet["spec"].take();
+        let options = DraftOptions { bucket: flag.map(Into::into), ..DraftOptions::default() };
+        let spec = draft(&found, &Celld::default(), &options).unwrap().fleet["spec"].take();
         assert_eq!((&spec["layout"], &spec["bucket"]["url"]), (&json!("Ordered"), &json!(url)));
     }
 }
@@ -373,7 +373,7 @@ fn only_an_operation_in_the_reservation_is_superseded() {
             "spec": {"fleetName": "db", "fleetNamespace": "ns"},
         });
         let celld = Celld { reservations: vec![reservation], ..Celld::default() };
-        let fleet = draft(&found, &celld, &Wishes::default()).unwrap().fleet;
+        let fleet = draft(&found, &celld, &DraftOptions::default()).unwrap().fleet;
         let noted =
             &fleet["metadata"]["annotations"][fleetwright_api_types::keys::SUPERSEDED_OPERATION];
         assert_eq!(*noted, expected, "{state}");

@@ -6,14 +6,14 @@ use fleetwright_ownership::{Manifest, ObjectKey, Reach};
 use serde_json::{Value, json};
 
 use super::{
-    Case, Found, Write,
+    Found, TakeOver, Write,
     found::{items, keys, name, selects, text},
 };
 use crate::render::{RestartMarks, update_strategy};
 
 const RETENTION: &str = "persistentVolumeClaimRetentionPolicy";
 
-impl Case<'_> {
+impl TakeOver<'_> {
     pub(super) fn workload_refusals(&self) -> Vec<String> {
         let (found, target) = (self.found, self.workload_target());
         let mismatch = self.mismatch().map(|what| {

@@ -60,12 +60,8 @@ impl<'a> Renderer<'a> {
         let name = fleet.metadata.name.as_deref().unwrap_or_default();
         let namespace = fleet.metadata.namespace.as_deref().unwrap_or_default();
         let target = ObjectKey::of::<Fleet>(namespace, name);
-        Self {
-            fleet,
-            name,
-            namespace,
-            owner: Owner { target, uid: fleet.uid().unwrap_or_default() },
-        }
+        let owner = Owner { target, uid: fleet.uid().unwrap_or_default() };
+        Self { fleet, name, namespace, owner }
     }
 
     /// The Services, budget and NetworkPolicy, which must be in place before the workload.
@@ -123,16 +119,17 @@ impl<'a> Renderer<'a> {
         name: &str,
         spec: Option<impl Serialize>,
     ) -> Companion {
+        let key = ObjectKey::of::<K>(self.namespace, name);
         match spec {
-            Some(spec) => Companion::Wanted(self.manifest::<K>(name, json!(spec)).into()),
-            None => Companion::Unwanted(ObjectKey::of::<K>(self.namespace, name).into()),
+            Some(spec) => Companion::Wanted(self.manifest(key, json!(spec)).into()),
+            None => Companion::Unwanted(key.into()),
         }
     }
 
-    fn manifest<K: Resource<DynamicType = ()>>(&self, name: &str, spec: Value) -> Manifest {
+    fn manifest(&self, key: ObjectKey, spec: Value) -> Manifest {
         let metadata = ObjectMeta { labels: Some(self.fleet_label()), ..Default::default() };
         let body = json!({"metadata": metadata, "spec": spec});
-        Manifest::new(ObjectKey::of::<K>(self.namespace, name), &self.owner, without_nulls(body))
+        Manifest::new(key, &self.owner, without_nulls(body))
     }
 }
 
@@ -141,7 +138,7 @@ fn matching(labels: BTreeMap<String, String>) -> LabelSelector {
 }
 
 /// An empty list is left out of an object.
-fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
+pub(crate) fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>> {
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
 

@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{Disk, Duration, Layout, RolloutStrategy};
 use fleetwright_fleet_state::UpdateStrategy;
-use fleetwright_ownership::Manifest;
+use fleetwright_ownership::{Manifest, ObjectKey};
 use k8s_openapi::{
     api::{apps::v1 as apps, core::v1 as core},
     apimachinery::pkg::{api::resource::Quantity, util::intstr::IntOrString::Int},
@@ -15,18 +15,12 @@ use super::{Renderer, RestartMarks, non_empty, without_nulls};
 impl Renderer<'_> {
     /// The workload, without the fields that the planners steer: see [`Self::steered`].
     pub fn workload(&self, live: &RestartMarks) -> Manifest {
-        let with_template = |mut spec: Value| {
-            spec["template"] = self.pod_template(live);
-            spec
+        let (mut spec, key): (_, fn(&str, &str) -> ObjectKey) = match self.fleet.spec.layout() {
+            Layout::Ordered => (json!(self.stateful_set()), ObjectKey::of::<apps::StatefulSet>),
+            Layout::Deployment => (json!(self.deployment()), ObjectKey::of::<apps::Deployment>),
         };
-        match self.fleet.spec.layout() {
-            Layout::Ordered => self.manifest::<apps::StatefulSet>(
-                self.name,
-                with_template(json!(self.stateful_set())),
-            ),
-            Layout::Deployment => self
-                .manifest::<apps::Deployment>(self.name, with_template(json!(self.deployment()))),
-        }
+        spec["template"] = self.pod_template(live);
+        self.manifest(key(self.namespace, self.name), spec)
     }
 
     /// The fields to send with [`Self::workload`]. `live` is the workload as it is, if it exists:
@@ -64,13 +58,13 @@ impl Renderer<'_> {
 
     fn deployment(&self) -> apps::DeploymentSpec {
         let spec = &self.fleet.spec;
-        let (max_unavailable, max_surge) = (Some(Int(1)), Some(Int(0)));
+        let one_by_one = apps::RollingUpdateDeployment {
+            max_unavailable: Some(Int(1)),
+            max_surge: Some(Int(0)),
+        };
         let (type_, rolling_update) = match spec.strategy() {
             RolloutStrategy::FullStop => ("Recreate", None),
-            RolloutStrategy::OneAtATime => (
-                "RollingUpdate",
-                Some(apps::RollingUpdateDeployment { max_unavailable, max_surge }),
-            ),
+            RolloutStrategy::OneAtATime => ("RollingUpdate", Some(one_by_one)),
         };
         let min_ready = seconds(spec.min_ready());
         apps::DeploymentSpec {

@@ -6,7 +6,7 @@ use fleetwright_api_types::{flux, keys::FLEET_LABEL};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
 use serde::Serialize;
 
-use super::{CLAIM, FLEET, Graph, Identity, NAMESPACE, Node, POD, Tie, helm};
+use super::{CLAIM, FLEET, Graph, Identity, NAMESPACE, Node, OwnerState, POD, helm};
 
 /// The kinds of damage. `docs/ownership.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -67,9 +67,9 @@ impl Graph<'_> {
         let (edit, delete) = (node.kubectl("edit"), node.kubectl("delete"));
         let keep_or_delete =
             format!("To keep it, remove that reference with {edit}. If not, {delete}.");
-        let (rule, message, next_step) = match self.tie(node, to) {
-            Tie::Live(_) | Tie::Unknown => return None,
-            Tie::Gone => {
+        let (rule, message, next_step) = match self.owner_state(node, to) {
+            OwnerState::Live(_) | OwnerState::Unknown => return None,
+            OwnerState::Gone => {
                 let here = if self.namespace.is_some() { " from this namespace" } else { "" };
                 let message = format!(
                     "Its owner {owner} is gone{here}. The garbage collector can delete it at any \
@@ -77,28 +77,24 @@ impl Graph<'_> {
                 );
                 (Rule::OwnerGone, message, keep_or_delete)
             }
-            Tie::KindGone => {
+            OwnerState::KindGone => {
                 let message = format!(
                     "Its owner {owner} is gone with its kind in {version}, so it is never collected."
                 );
                 (Rule::OwnerGone, message, keep_or_delete)
             }
-            Tie::Elsewhere(found) => {
+            OwnerState::Elsewhere(found) => {
                 let home = found.map(|it| format!("namespace {}", self.nodes[it].namespace()));
                 let home = home.unwrap_or("a namespace".into());
                 let effect = match node.meta.namespace {
                     Some(_) => "The garbage collector takes that owner for gone",
                     None => "A cluster-scoped object with such an owner is never collected",
                 };
-                let next_step =
-                    format!("Remove that reference with {edit}, and mend what wrote it.");
-                (
-                    Rule::OwnerInOtherNamespace,
-                    format!("Its owner {owner} is in {home}. {effect}."),
-                    next_step,
-                )
+                let message = format!("Its owner {owner} is in {home}. {effect}.");
+                let step = format!("Remove that reference with {edit}, and mend what wrote it.");
+                (Rule::OwnerInOtherNamespace, message, step)
             }
-            Tie::VersionGone(kind, found) => {
+            OwnerState::VersionGone(kind, found) => {
                 let message = format!(
                     "It names its owner {owner} by {version}, which is not served, so it is never \
                      collected."

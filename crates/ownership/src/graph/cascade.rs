@@ -9,7 +9,7 @@ use fleetwright_api_types::{
 use serde::Serialize;
 
 use super::{
-    CLAIM, Graph, GroupKind, Identity, NAMESPACE, Node, Tie, VOLUME,
+    CLAIM, Graph, GroupKind, Identity, NAMESPACE, Node, OwnerState, VOLUME,
     helm::{self, Uninstall},
 };
 use crate::Kind;
@@ -75,7 +75,7 @@ impl Graph<'_> {
         };
         let Some(root) = self.nodes.iter().position(is_root) else { return Vec::new() };
         let links = self.links();
-        self.walk(root, &links, &self.doomed(root, &links))
+        self.walk(root, &links, &self.deleted(root, &links))
     }
 
     fn links(&self) -> Links<'_> {
@@ -88,8 +88,8 @@ impl Graph<'_> {
             (named(NAMESPACE).collect(), named(CRD).collect());
         for (index, node) in self.nodes.iter().enumerate() {
             for reference in &node.meta.owner_references {
-                if let Tie::Live(owner) | Tie::VersionGone(_, Some(owner)) =
-                    self.tie(node, reference)
+                if let OwnerState::Live(owner) | OwnerState::VersionGone(_, Some(owner)) =
+                    self.owner_state(node, reference)
                 {
                     link(Some(owner), index, Link::Owns);
                 }
@@ -110,34 +110,36 @@ impl Graph<'_> {
     }
 
     /// A child with several owners is judged again as each of them is found to go.
-    fn doomed(&self, root: usize, links: &Links) -> HashSet<usize> {
-        let (mut doomed, mut fresh) = (HashSet::from([root]), vec![root]);
+    fn deleted(&self, root: usize, links: &Links) -> HashSet<usize> {
+        let (mut deleted, mut fresh) = (HashSet::from([root]), vec![root]);
         while let Some(parent) = fresh.pop() {
             for &(child, link) in links.get(&parent).into_iter().flatten() {
-                if self.reprieve(parent, child, link, &doomed).is_none() && doomed.insert(child) {
+                if self.why_it_survives(parent, child, link, &deleted).is_none()
+                    && deleted.insert(child)
+                {
                     fresh.push(child);
                 }
             }
         }
-        doomed
+        deleted
     }
 
     /// Why the end of `parent` is not the end of `child`.
-    fn reprieve(
+    fn why_it_survives(
         &self,
         parent: usize,
         child: usize,
         link: Link,
-        doomed: &HashSet<usize>,
+        deleted: &HashSet<usize>,
     ) -> Option<String> {
         let (parent, child) = (&self.nodes[parent], &self.nodes[child]);
         let policy = child.spec["persistentVolumeReclaimPolicy"].as_str();
         match link {
-            Link::Owns => self.other_owner(child, doomed),
+            Link::Owns => self.other_owner(child, deleted),
             Link::Installed(_) if !parent.has_flux_finalizer() => {
                 Some("the HelmRelease lacks Flux's finalizer, so nothing uninstalls it".into())
             }
-            Link::Installed(_) if parent.is_suspended() && !self.awaits_resume(parent, doomed) => {
+            Link::Installed(_) if parent.is_suspended() && !self.awaits_resume(parent, deleted) => {
                 Some("the HelmRelease is suspended, so Flux does not uninstall it".into())
             }
             Link::Installed(Uninstall::Keeps) => {
@@ -153,34 +155,34 @@ impl Graph<'_> {
     }
 
     /// Whether `release` goes with an Application, whose deletion waits until it is resumed.
-    fn awaits_resume(&self, release: &Node, doomed: &HashSet<usize>) -> bool {
+    fn awaits_resume(&self, release: &Node, deleted: &HashSet<usize>) -> bool {
         let owners = release.meta.owner_references.iter().filter_map(|it| self.by_uid.get(&it.uid));
-        let mut owners = owners.filter(|it| doomed.contains(it));
+        let mut owners = owners.filter(|it| deleted.contains(it));
         owners.any(|&it| self.nodes[it].meta.finalizers.iter().any(|it| it == SUSPENDED_RELEASE))
     }
 
-    fn other_owner(&self, child: &Node, doomed: &HashSet<usize>) -> Option<String> {
+    fn other_owner(&self, child: &Node, deleted: &HashSet<usize>) -> Option<String> {
         child.meta.owner_references.iter().find_map(|it| {
             let owner = format!("{} {}", it.kind, it.name);
-            match self.tie(child, it) {
-                Tie::Live(index) if !doomed.contains(&index) => {
+            match self.owner_state(child, it) {
+                OwnerState::Live(index) if !deleted.contains(&index) => {
                     Some(format!("{owner} also owns it"))
                 }
-                Tie::Unknown => Some(format!("{owner} also owns it, if that still exists")),
-                Tie::KindGone | Tie::VersionGone(..) => {
+                OwnerState::Unknown => Some(format!("{owner} also owns it, if that still exists")),
+                OwnerState::KindGone | OwnerState::VersionGone(..) => {
                     Some(format!("it names {owner} by {}, which is not served", it.api_version))
                 }
-                Tie::Elsewhere(_) if child.meta.namespace.is_none() => {
+                OwnerState::Elsewhere(_) if child.meta.namespace.is_none() => {
                     Some(format!("it is cluster-scoped, and its owner {owner} is not"))
                 }
-                Tie::Live(_) | Tie::Gone | Tie::Elsewhere(_) => None,
+                OwnerState::Live(_) | OwnerState::Gone | OwnerState::Elsewhere(_) => None,
             }
         })
     }
 
     /// Shows each object once, under its owner where it has one. Chains can be long: no recursion.
-    fn walk(&self, root: usize, links: &Links, doomed: &HashSet<usize>) -> Vec<Branch> {
-        let from_doomed = doomed.iter().filter_map(|it| links.get(it)).flatten();
+    fn walk(&self, root: usize, links: &Links, deleted: &HashSet<usize>) -> Vec<Branch> {
+        let from_doomed = deleted.iter().filter_map(|it| links.get(it)).flatten();
         let nested: HashSet<_> = from_doomed
             .filter(|(_, link)| *link != Link::Contains)
             .map(|(child, _)| *child)
@@ -191,19 +193,15 @@ impl Graph<'_> {
             if !shown.insert(index) {
                 continue;
             }
-            tree.push(self.branch(index, via, depth, doomed));
+            tree.push(self.branch(index, via, depth, deleted));
             let mut children =
-                links.get(&index).filter(|_| doomed.contains(&index)).cloned().unwrap_or_default();
+                links.get(&index).filter(|_| deleted.contains(&index)).cloned().unwrap_or_default();
             children.sort_by_cached_key(|&(child, link)| {
-                (
-                    link == Link::Contains && nested.contains(&child),
-                    self.nodes[child].identity(),
-                    link,
-                )
+                let has_a_nearer_parent = link == Link::Contains && nested.contains(&child);
+                (has_a_nearer_parent, self.nodes[child].identity(), link)
             });
-            stack.extend(
-                children.iter().rev().map(|&(child, link)| (child, Some((index, link)), depth + 1)),
-            );
+            let below = |&(child, link): &(_, _)| (child, Some((index, link)), depth + 1);
+            stack.extend(children.iter().rev().map(below));
         }
         tree
     }
@@ -213,12 +211,12 @@ impl Graph<'_> {
         index: usize,
         via: Option<(usize, Link)>,
         depth: usize,
-        doomed: &HashSet<usize>,
+        deleted: &HashSet<usize>,
     ) -> Branch {
         let node = &self.nodes[index];
-        let fate = if doomed.contains(&index) { Fate::Deleted } else { Fate::Survives };
+        let fate = if deleted.contains(&index) { Fate::Deleted } else { Fate::Survives };
         let note = via.and_then(|(parent, link)| {
-            match (self.reprieve(parent, index, link, doomed), link) {
+            match (self.why_it_survives(parent, index, link, deleted), link) {
                 (why, _) if fate == Fate::Survives => why,
                 (None, Link::Installed(how)) => {
                     Some(why_uninstalled(&self.nodes[parent], node, how))

@@ -69,14 +69,8 @@ impl Graph<'_> {
                     Some(chosen) => secrets.get(&(chosen, name)),
                     None => secrets.get(&(origin.0, name)).or(secrets.get(&(namespace, name))),
                 };
-            Install {
-                origin,
-                source,
-                name,
-                namespace,
-                objects,
-                storage: storage.cloned().unwrap_or_default(),
-            }
+            let storage = storage.cloned().unwrap_or_default();
+            Install { origin, source, name, namespace, objects, storage }
         });
         installs.collect()
     }

@@ -94,11 +94,8 @@ impl<'c> Graph<'c> {
         let may_have_disk = has_release || tree.iter().any(|it| it.disk);
         let releases = self.query(helm::RELEASE, &["suspend", "storageNamespace"]);
         let volumes = self.query(VOLUME, &["claimRef", "persistentVolumeReclaimPolicy"]);
-        releases
-            .filter(|_| has_release)
-            .into_iter()
-            .chain(volumes.filter(|_| may_have_disk))
-            .collect()
+        let wanted = [releases.filter(|_| has_release), volumes.filter(|_| may_have_disk)];
+        wanted.into_iter().flatten().collect()
     }
 
     fn query(&self, (group, kind): GroupKind, fields: &'static [&str]) -> Option<SpecQuery> {

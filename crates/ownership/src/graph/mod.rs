@@ -65,7 +65,7 @@ pub struct Identity {
 }
 
 /// What the garbage collector makes of an owner reference.
-enum Tie<'c> {
+enum OwnerState<'c> {
     Live(usize),
     Gone,
     /// No version of the kind is served, so the owner is gone and the collector cannot see that.
@@ -94,7 +94,7 @@ impl<'c> Graph<'c> {
         !self.ignored_groups.iter().any(|it| it == group) && !self.gaps.iter().any(hides)
     }
 
-    fn tie(&self, child: &Node, to: &OwnerReference) -> Tie<'c> {
+    fn owner_state(&self, child: &Node, to: &OwnerReference) -> OwnerState<'c> {
         let group = to.api_version.rsplit_once('/').map_or("", |(group, _)| group);
         let is_named = |it: &Node| {
             it.meta.name == to.name && it.kind.resource.kind.eq_ignore_ascii_case(&to.kind)
@@ -102,19 +102,21 @@ impl<'c> Graph<'c> {
         let owner = self.by_uid.get(&to.uid).copied().filter(|&it| is_named(&self.nodes[it]));
         let kind = self.catalog.preferred(group, &to.kind).or(owner.map(|it| self.nodes[it].kind));
         let was_seen = self.saw((group, &to.kind));
-        let Some(kind) = kind else { return if was_seen { Tie::KindGone } else { Tie::Unknown } };
+        let Some(kind) = kind else {
+            return if was_seen { OwnerState::KindGone } else { OwnerState::Unknown };
+        };
         let home = owner.map_or(&child.meta.namespace, |it| &self.nodes[it].meta.namespace);
         match owner {
-            _ if self.catalog.groups_down().any(|it| it == group) => Tie::Unknown,
+            _ if self.catalog.groups_down().any(|it| it == group) => OwnerState::Unknown,
             _ if self.catalog.find(&to.api_version, &kind.resource.kind).is_none() => {
-                Tie::VersionGone(kind, owner)
+                OwnerState::VersionGone(kind, owner)
             }
             _ if kind.namespaced && (home.is_none() || *home != child.meta.namespace) => {
-                Tie::Elsewhere(owner)
+                OwnerState::Elsewhere(owner)
             }
-            Some(owner) => Tie::Live(owner),
-            None if was_seen && kind.stored => Tie::Gone,
-            None => Tie::Unknown,
+            Some(owner) => OwnerState::Live(owner),
+            None if was_seen && kind.stored => OwnerState::Gone,
+            None => OwnerState::Unknown,
         }
     }
 }

@@ -6,11 +6,11 @@ use fleetwright_api_types::{
 };
 use serde_json::{Value, json};
 
-use super::work::Work;
+use super::planner::RecoveryPlanner;
 use crate::{
     Action, Kind, Move, Object, Recovery, Refusal, Snapshot, State, Step, Volume,
     recovery::{Displaced, WEEK},
-    write::{annotations, patch, write},
+    write::{annotate, patch, write},
 };
 
 /// Refuses if the name of the member's claim is taken by one that is not the fleet's, or whose
@@ -49,20 +49,20 @@ pub(crate) fn second_down(recovery: &Recovery, cluster: &Snapshot) -> Option<Str
 
 /// All of a member's claims are deleted while its Pod still holds them, so that it does not start
 /// on some old disks and some new ones.
-pub(super) fn make_way(work: &Work) -> Option<Step> {
-    let in_the_way = |it| {
-        let it: &Move = it;
-        let claim = work.cluster.claim(&it.record.claim())?;
+pub(super) fn make_way<'a>(planner: &RecoveryPlanner<'a>) -> Option<Step> {
+    let in_the_way = |it: &'a Move| {
+        let claim = planner.cluster.claim(&it.record.claim())?;
         let is_another = claim.volume_name().is_some_and(|name| name != it.volume);
         (is_another || claim.phase() == "Lost" || claim.is_terminating()).then_some((it, claim))
     };
-    let old: Vec<_> = work.recovery.moves().filter_map(in_the_way).collect();
+    let old: Vec<_> = planner.recovery.moves().filter_map(in_the_way).collect();
     let (_, claim) = old.first()?;
-    let held_up = || second_down(work.recovery, work.cluster).filter(|_| !work.allow_downtime);
-    let step = (old.iter().find_map(|(it, claim)| retain(work, it, claim)))
+    let held_up =
+        || second_down(planner.recovery, planner.cluster).filter(|_| !planner.allow_downtime);
+    let step = (old.iter().find_map(|(it, claim)| retain(planner, it, claim)))
         .or_else(|| held_up().map(Step::Wait))
         .or_else(|| old.iter().find_map(|(_, claim)| delete(claim)))
-        .or_else(|| old.iter().find_map(|(it, _)| stop(work, it)));
+        .or_else(|| old.iter().find_map(|(it, _)| stop(planner, it)));
     step.or_else(|| {
         let name = claim.name();
         Some(Step::Wait(format!(
@@ -74,21 +74,22 @@ pub(super) fn make_way(work: &Work) -> Option<Step> {
 
 /// Its own policy reads `Retain` for now, since an operator that keeps no volumes gives that back
 /// at once.
-fn retain(work: &Work, it: &Move, claim: &Object) -> Option<Step> {
-    let volume = work.cluster.volume(claim.volume_name()?).filter(|it| it.belongs_to(claim))?;
+fn retain(planner: &RecoveryPlanner, it: &Move, claim: &Object) -> Option<Step> {
+    let volume = planner.cluster.volume(claim.volume_name()?).filter(|it| it.belongs_to(claim))?;
     if volume.name() == it.volume {
         return None;
     }
-    let Some(noted) = work.recovery.displaced.iter().find(|it| it.volume == volume.name()) else {
-        let fleet_uid = work.cluster.fleet.as_ref().map(Object::uid).unwrap_or_default().into();
+    let Some(noted) = planner.recovery.displaced.iter().find(|it| it.volume == volume.name())
+    else {
+        let fleet_uid = planner.cluster.fleet.as_ref().map(Object::uid).unwrap_or_default().into();
         let keep_for = volume.record.as_ref().map_or(WEEK, |record| record.keep_for);
-        let mut recovery = work.recovery.clone();
+        let mut recovery = planner.recovery.clone();
         recovery.displaced.push(Displaced {
             volume: volume.name().into(),
             record: VolumeRecord { fleet_uid, keep_for, ..it.record.clone() },
             policy: volume.own_policy().into(),
         });
-        return Some(work.store(&recovery));
+        return Some(planner.store(&recovery));
     };
     let is_safe = volume.is_retained() && volume.own_policy() == RETAIN;
     (!is_safe).then(|| patch("retain", Kind::Volume, &volume.object, keep(noted, volume, RETAIN)))
@@ -104,28 +105,30 @@ fn delete(claim: &Object) -> Option<Step> {
     match claim.annotation(ALLOW_DELETE) {
         _ if claim.is_terminating() => None,
         Some("true") => Some(write("delete claim", Kind::Claim, claim, Action::Delete)),
-        _ => {
-            let allow = annotations(json!({ALLOW_DELETE: "true"}));
-            Some(patch("allow the deletion of", Kind::Claim, claim, allow))
-        }
+        _ => Some(annotate(
+            "allow the deletion of",
+            Kind::Claim,
+            claim,
+            json!({ALLOW_DELETE: "true"}),
+        )),
     }
 }
 
 /// An eviction shares the disruption budget with drains, and with a rollout's last write.
-fn stop(work: &Work, it: &Move) -> Option<Step> {
-    let pod = work.cluster.pod(&it.record.member).filter(|pod| !pod.is_terminating())?;
+fn stop(planner: &RecoveryPlanner, it: &Move) -> Option<Step> {
+    let pod = planner.cluster.pod(&it.record.member).filter(|pod| !pod.is_terminating())?;
     let claim = it.record.claim();
     pod.items("/spec/volumes").find(|it| it["persistentVolumeClaim"]["claimName"] == claim)?;
-    Some(match pod.is_ready() && !work.allow_downtime {
+    Some(match pod.is_ready() && !planner.allow_downtime {
         true => write("evict", Kind::Pod, pod, Action::Evict),
         false => write("stop", Kind::Pod, pod, Action::Delete),
     })
 }
 
 /// Gives each displaced volume its week, and only with that the policy that it had.
-pub(super) fn keep_displaced(work: &Work) -> Option<Step> {
-    work.recovery.displaced.iter().find_map(|noted| {
-        let volume = work.cluster.volume(&noted.volume)?;
+pub(super) fn keep_displaced(planner: &RecoveryPlanner) -> Option<Step> {
+    planner.recovery.displaced.iter().find_map(|noted| {
+        let volume = planner.cluster.volume(&noted.volume)?;
         if volume.state() == State::InUse {
             return Some(Step::Wait(format!("Kubernetes has not yet released {}", noted.volume)));
         }

@@ -7,10 +7,10 @@ use fleetwright_api_types::{
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::work::Work;
+use super::planner::RecoveryPlanner;
 use crate::{
     Kind, Object, Recovery, Refusal, Snapshot, Step,
-    write::{annotations, patch},
+    write::{annotate, patch},
 };
 
 /// Written on the Fleet together with the pause, so that no kill loses what it was before.
@@ -36,10 +36,10 @@ impl Snapshot {
 }
 
 /// One recovery at a time. A hold whose recovery was given up is taken over.
-pub(super) fn check(work: &Work) -> Result<(), Refusal> {
-    let other = work.cluster.held_for().filter(|volume| volume != work.first.name());
+pub(super) fn check(planner: &RecoveryPlanner) -> Result<(), Refusal> {
+    let other = planner.cluster.held_for().filter(|volume| volume != planner.first.name());
     let is_unfinished = |name: &String| {
-        work.cluster.volume(name).is_some_and(|it| matches!(Recovery::on(it), Ok(Some(_))))
+        planner.cluster.volume(name).is_some_and(|it| matches!(Recovery::on(it), Ok(Some(_))))
     };
     other.filter(is_unfinished).map_or(Ok(()), |other| {
         Err(format!(
@@ -49,46 +49,43 @@ pub(super) fn check(work: &Work) -> Result<(), Refusal> {
     })
 }
 
-pub(super) fn pause(work: &Work) -> Option<Step> {
-    let fleet = work.cluster.fleet.as_ref()?;
+pub(super) fn pause(planner: &RecoveryPlanner) -> Option<Step> {
+    let fleet = planner.cluster.fleet.as_ref()?;
     let (is_paused, before) = (fleet.annotation(PAUSED) == Some("true"), Hold::on(fleet));
-    if is_paused && before.as_ref().is_some_and(|it| it.volume == work.first.name()) {
+    if is_paused && before.as_ref().is_some_and(|it| it.volume == planner.first.name()) {
         return None;
     }
     let was_paused = is_paused && before.is_none_or(|it| it.was_paused);
-    let hold = json!(Hold { volume: work.first.name().into(), was_paused }).to_string();
-    Some(patch("pause", Kind::Fleet, fleet, annotations(json!({PAUSED: "true", RECOVERING: hold}))))
+    let hold = json!(Hold { volume: planner.first.name().into(), was_paused }).to_string();
+    Some(annotate("pause", Kind::Fleet, fleet, json!({PAUSED: "true", RECOVERING: hold})))
 }
 
-pub(super) fn resume(work: &Work) -> Option<Step> {
-    let fleet = work.cluster.fleet.as_ref()?;
-    let hold = Hold::on(fleet).filter(|it| it.volume == work.first.name())?;
+pub(super) fn resume(planner: &RecoveryPlanner) -> Option<Step> {
+    let fleet = planner.cluster.fleet.as_ref()?;
+    let hold = Hold::on(fleet).filter(|it| it.volume == planner.first.name())?;
     let (purpose, notes) = match hold.was_paused {
         true => ("leave paused", json!({RECOVERING: null})),
         false => ("resume", json!({RECOVERING: null, PAUSED: null})),
     };
-    Some(patch(purpose, Kind::Fleet, fleet, annotations(notes)))
+    Some(annotate(purpose, Kind::Fleet, fleet, notes))
 }
 
-pub(super) fn stop_all(work: &Work) -> Option<Step> {
-    work.recovery.restart_with?;
-    let workload = work.cluster.workload.as_ref()?;
+pub(super) fn stop_all(planner: &RecoveryPlanner) -> Option<Step> {
+    planner.recovery.restart_with?;
+    let workload = planner.cluster.workload.as_ref()?;
     if workload.replicas() > 0 {
         return Some(scale("stop every member of", workload, 0));
     }
     let (status, generation) = (&workload.0["status"], &workload.0["metadata"]["generation"]);
     let has_stopped = status["observedGeneration"] == *generation && status["replicas"] == 0;
-    (!has_stopped).then(|| {
-        let name = workload.name();
-        Step::Wait(format!(
-            "not every member of {name} has stopped; `kubectl get pods` shows which"
-        ))
-    })
+    let name = workload.name();
+    let why = format!("not every member of {name} has stopped; `kubectl get pods` shows which");
+    (!has_stopped).then_some(Step::Wait(why))
 }
 
-pub(super) fn start_all(work: &Work) -> Option<Step> {
-    let count = work.recovery.restart_with.filter(|count| *count > 0)?;
-    let workload = work.cluster.workload.as_ref().filter(|it| it.replicas() == 0)?;
+pub(super) fn start_all(planner: &RecoveryPlanner) -> Option<Step> {
+    let count = planner.recovery.restart_with.filter(|count| *count > 0)?;
+    let workload = planner.cluster.workload.as_ref().filter(|it| it.replicas() == 0)?;
     Some(scale("start every member of", workload, count))
 }
 

@@ -2,7 +2,7 @@
 
 mod displace;
 mod hold;
-mod work;
+mod planner;
 
 use std::collections::BTreeMap;
 
@@ -11,10 +11,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 pub(crate) use self::displace::{check_claim, second_down};
-use self::work::Work;
+use self::planner::RecoveryPlanner;
 use crate::{
     Action, Kind, Move, Recovery, Refusal, Snapshot, Step, Volume,
-    write::{annotations, await_binding, create_claim, ensure_namespace, patch, reserve, write},
+    write::{annotate, await_binding, create_claim, ensure_namespace, patch, reserve, write},
 };
 
 /// The next step of `decided`, or of that recovery as it has been stored since. `cluster` has its
@@ -33,14 +33,14 @@ pub fn next(
     let recovery = &*decided;
     let with_volume = |it| Ok((it, volume_of(it, recovery, cluster)?));
     let moves = recovery.moves().map(with_volume).collect::<Result<Vec<_>, Refusal>>()?;
-    let work = Work { recovery, first, moves, cluster, allow_downtime };
+    let planner = RecoveryPlanner { recovery, first, moves, cluster, allow_downtime };
     let is_back =
-        work.moves.iter().all(|(it, volume)| cluster.is_bound(volume, &it.record.claim()));
+        planner.moves.iter().all(|(it, volume)| cluster.is_bound(volume, &it.record.claim()));
     match (is_back, is_stored) {
         (true, false) => Ok(Step::Done),
-        (true, true) => Ok(work.finish()),
-        (false, false) => hold::check(&work).map(|()| work.store(recovery)),
-        (false, true) => work.swap(),
+        (true, true) => Ok(planner.finish()),
+        (false, false) => hold::check(&planner).map(|()| planner.store(recovery)),
+        (false, true) => planner.swap(),
     }
 }
 
@@ -55,7 +55,7 @@ fn volume_of<'a>(it: &Move, of: &Recovery, cluster: &'a Snapshot) -> Result<&'a 
     })
 }
 
-impl Work<'_> {
+impl RecoveryPlanner<'_> {
     fn swap(&self) -> Result<Step, Refusal> {
         hold::check(self)?;
         self.recovery.moves().try_for_each(|it| check_claim(it, self.cluster))?;
@@ -69,14 +69,12 @@ impl Work<'_> {
     }
 
     fn finish(&self) -> Step {
+        let forget = json!({RECOVERY: null});
         self.each(Self::correct_capacity)
             .or_else(|| hold::start_all(self))
             .or_else(|| displace::keep_displaced(self))
             .or_else(|| hold::resume(self))
-            .unwrap_or_else(|| {
-                let forget = annotations(json!({RECOVERY: null}));
-                patch("end the recovery of", Kind::Volume, &self.first.object, forget)
-            })
+            .unwrap_or(annotate("end the recovery of", Kind::Volume, &self.first.object, forget))
     }
 
     /// A write for any move goes before a wait for another.
@@ -134,19 +132,15 @@ impl Work<'_> {
         let claim = self.cluster.claim(&it.record.claim())?;
         // The volume goes first: a kubelet grows a file system whose claim has less than its volume.
         Some(if !truth.is_empty() {
-            let mut correction = annotations(json!({TRUE_CAPACITY: ""}));
-            correction["spec"] = json!({"capacity": {"storage": truth}});
+            let mut correction = json!({"spec": {"capacity": {"storage": truth}}});
+            correction["metadata"]["annotations"][TRUE_CAPACITY] = json!("");
             patch("correct the capacity of", Kind::Volume, &volume.object, correction)
         } else if claim.text("/status/capacity/storage") != volume.capacity() {
-            write(
-                "correct the capacity of",
-                Kind::Claim,
-                claim,
-                Action::SetCapacity(volume.capacity().into()),
-            )
+            let correction = Action::SetCapacity(volume.capacity().into());
+            write("correct the capacity of", Kind::Claim, claim, correction)
         } else {
-            let done = annotations(json!({TRUE_CAPACITY: null}));
-            patch("end the correction of", Kind::Volume, &volume.object, done)
+            let done = json!({TRUE_CAPACITY: null});
+            annotate("end the correction of", Kind::Volume, &volume.object, done)
         })
     }
 }

@@ -2,7 +2,7 @@
 
 mod apply;
 mod loss;
-mod right;
+mod version;
 
 use anyhow::Result;
 

@@ -22,7 +22,7 @@ impl Buckets {
     /// Why the operator would not let `fleet` have its place.
     pub(super) async fn conflict(
         &mut self,
-        writer: &GuardedClient,
+        client: &GuardedClient,
         fleet: &Fleet,
     ) -> Result<Option<String>, Error> {
         let namespace = fleet.namespace().unwrap_or_default();
@@ -31,7 +31,7 @@ impl Buckets {
             return Ok(None);
         };
         if self.reservations.is_none() {
-            self.reservations = Some(list(writer).await?);
+            self.reservations = Some(list(client).await?);
         }
         let holder = FleetRef { namespace, name: fleet.name_any() };
         let all = self.reservations.as_deref().unwrap_or_default();
@@ -57,8 +57,8 @@ impl Buckets {
     }
 }
 
-async fn list(writer: &GuardedClient) -> Result<Vec<Reservation>, Error> {
-    match writer.list(&ObjectKey::global::<BucketReservation>(""), "").await {
+async fn list(client: &GuardedClient) -> Result<Vec<Reservation>, Error> {
+    match client.list(&ObjectKey::global::<BucketReservation>(""), "").await {
         // They name other tenants, so few may see them.
         Err(Error { failure: Failure::Denied(_), .. }) => {
             output::note(

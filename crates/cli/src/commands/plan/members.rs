@@ -2,6 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
+use fleetwright_api_types::json::{controller, is_true, name, text};
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_lifecycle::adopt::Found;
 use fleetwright_ownership::{Error, ObjectKey};
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 
 /// The members of `workload` that do not run `template`, and are not above `replicas`.
 pub(super) async fn restarted(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     workload: &Value,
     template: &Value,
     replicas: i32,
@@ -24,7 +25,7 @@ pub(super) async fn restarted(
     let namespace = text(&workload["metadata"]["namespace"]);
     let selector = LabelSelector::deserialize(&workload["spec"]["selector"]).unwrap_or_default();
     let selector = Selector::try_from(selector).unwrap_or_default();
-    let pods = writer.list(&ObjectKey::of::<Pod>(namespace, ""), &selector.to_string()).await?;
+    let pods = client.list(&ObjectKey::of::<Pod>(namespace, ""), &selector.to_string()).await?;
     let found = Found { workload: workload.clone(), pods, ..Found::default() };
     let mut is_current = HashMap::new();
     let mut outdated = Vec::new();
@@ -32,13 +33,13 @@ pub(super) async fn restarted(
         let source = source_of(pod, namespace);
         if !is_current.contains_key(&source.name) {
             is_current
-                .insert(source.name.clone(), holds(writer, &source, workload, template).await?);
+                .insert(source.name.clone(), holds(client, &source, workload, template).await?);
         }
         outdated.extend((!is_current[&source.name]).then_some(pod));
     }
     // As the operator goes: members that are down first, then from the top.
-    outdated.sort_by_key(|pod| (is_ready(pod), Reverse(ordinal(pod))));
-    Ok(outdated.into_iter().map(|pod| text(&pod["metadata"]["name"]).into()).collect())
+    outdated.sort_by_key(|pod| (is_true(&pod["status"], "Ready"), Reverse(ordinal(pod))));
+    Ok(outdated.into_iter().map(|pod| name(pod).into()).collect())
 }
 
 /// The object that holds the template that a Pod was made from.
@@ -46,16 +47,15 @@ fn source_of(pod: &Value, namespace: &str) -> ObjectKey {
     match pod["metadata"]["labels"]["controller-revision-hash"].as_str() {
         Some(revision) => ObjectKey::of::<ControllerRevision>(namespace, revision),
         None => {
-            let mut owners = items(&pod["metadata"]["ownerReferences"]);
-            let owner = owners.find(|owner| owner["controller"] == true);
-            ObjectKey::of::<ReplicaSet>(namespace, owner.map_or("", |owner| text(&owner["name"])))
+            let owner = controller(pod).map_or("", |owner| text(&owner["name"]));
+            ObjectKey::of::<ReplicaSet>(namespace, owner)
         }
     }
 }
 
 /// A manifest that goes back to an earlier template leaves the members that still run it.
 async fn holds(
-    writer: &GuardedClient,
+    client: &GuardedClient,
     source: &ObjectKey,
     workload: &Value,
     template: &Value,
@@ -67,7 +67,7 @@ async fn holds(
     {
         return Ok(workload["spec"]["template"] == *template);
     }
-    let stored: Value = writer.get(source).await?.unwrap_or_default();
+    let stored: Value = client.get(source).await?.unwrap_or_default();
     let stored = &stored.get("data").unwrap_or(&stored)["spec"]["template"];
     Ok(essence(stored) == essence(template))
 }
@@ -82,16 +82,4 @@ fn essence(template: &Value) -> Value {
 fn ordinal(pod: &Value) -> Option<i32> {
     let name = pod["metadata"]["labels"]["statefulset.kubernetes.io/pod-name"].as_str()?;
     name.rsplit('-').next()?.parse().ok()
-}
-
-fn is_ready(pod: &Value) -> bool {
-    items(&pod["status"]["conditions"]).any(|it| it["type"] == "Ready" && it["status"] == "True")
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
 }

@@ -7,14 +7,15 @@ mod preview;
 mod report;
 mod warnings;
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::Fleet;
 use fleetwright_manifests::Document;
 use kube::{Resource, api::DynamicObject};
+use serde_json::json;
 
-use self::{preview::Previewer, report::Report};
+use self::{preview::Previewer, report::FleetPlan};
 use crate::{
     cluster::{Cluster, Connection, object_name},
     exit::Refused,
@@ -50,17 +51,17 @@ impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let manifests = self.read()?;
         let cluster = connection.connect().await?;
-        let report = self.plan(&cluster, manifests).await?;
+        let plans = self.plan(&cluster, manifests).await?;
         output::print(match self.output {
-            Format::Json => serde_json::to_string_pretty(&report)?,
-            Format::Text if report.fleets.is_empty() => {
+            Format::Json => serde_json::to_string_pretty(&BTreeMap::from([("fleets", &plans)]))?,
+            Format::Text if plans.is_empty() => {
                 format!("There is no fleet in {}.", cluster.scope())
             }
-            Format::Text => report.text(),
+            Format::Text => plans.iter().map(FleetPlan::text).collect::<Vec<_>>().join("\n\n"),
         })?;
-        let refused = report.fleets.iter().any(|fleet| fleet.refused.is_some());
+        let refused = plans.iter().any(|fleet| fleet.refused.is_some());
         ensure!(!refused, Refused("a Fleet would be refused; the report says why".into()));
-        let restarts = report.fleets.iter().any(|fleet| !fleet.restarts.is_empty());
+        let restarts = plans.iter().any(|fleet| !fleet.restarts.is_empty());
         ensure!(!(restarts && self.fail_on_restart), Refused("members would restart".into()));
         Ok(())
     }
@@ -78,23 +79,20 @@ impl Args {
         documents.into_iter().map(manifest).collect()
     }
 
-    async fn plan(&self, cluster: &Cluster, manifests: Vec<DynamicObject>) -> Result<Report> {
-        let writer = cluster.writer().dry_run();
+    async fn plan(&self, cluster: &Cluster, files: Vec<DynamicObject>) -> Result<Vec<FleetPlan>> {
+        let client = cluster.writer().dry_run();
         let (operator_namespace, buckets) = (&self.operator_namespace, Default::default());
-        let mut previewer = Previewer { writer, operator_namespace, buckets };
-        let mut report = Report::default();
-        if manifests.is_empty() {
-            for stored in fleets::list(cluster, None).await?.items {
-                report.fleets.push(cluster.run("plan a fleet", previewer.stored(stored)).await?);
+        let mut previewer = Previewer { client, operator_namespace, buckets };
+        let are_stored = files.is_empty();
+        let mut plans = Vec::new();
+        for mut fleet in if are_stored { fleets::list(cluster, None).await? } else { files } {
+            if fleet.metadata.namespace.is_none() {
+                fleet.metadata.namespace = Some(cluster.one_namespace()?.into());
             }
+            plans
+                .push(cluster.run("plan a fleet", previewer.plan(json!(fleet), are_stored)).await?);
         }
-        for mut manifest in manifests {
-            if manifest.metadata.namespace.is_none() {
-                manifest.metadata.namespace = Some(cluster.one_namespace()?.into());
-            }
-            report.fleets.push(cluster.run("plan a fleet", previewer.manifest(manifest)).await?);
-        }
-        Ok(report)
+        Ok(plans)
     }
 }
 

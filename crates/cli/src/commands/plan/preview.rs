@@ -1,6 +1,6 @@
 //! Dry runs of one Fleet and of what the operator's renderer makes of it.
 
-use fleetwright_api_types::{Fleet, FleetSpec, RolloutStrategy, WindowState};
+use fleetwright_api_types::{Fleet, FleetSpec, RolloutStrategy, WindowState, json::text};
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
@@ -8,13 +8,10 @@ use fleetwright_fleet_lifecycle::{
     render::{Companion, Renderer, RestartMarks},
 };
 use fleetwright_ownership::{
-    Error, Failure, Footprint, Manifest, ObjectKey, Precondition, Standing,
+    Error, Failure, Footprint, Manifest, ObjectKey, Owner, Precondition, Standing,
 };
 use jiff::Timestamp;
-use kube::{
-    ResourceExt,
-    api::{DynamicObject, ObjectMeta},
-};
+use kube::api::{DynamicObject, ObjectMeta};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -28,19 +25,19 @@ use crate::fleets::Pause;
 
 pub(super) struct Previewer<'a> {
     /// One that makes dry runs only.
-    pub(super) writer: GuardedClient,
+    pub(super) client: GuardedClient,
     pub(super) operator_namespace: &'a str,
     pub(super) buckets: Buckets,
 }
 
 /// Why a preview ends early.
-enum Halt {
+enum Abort {
     /// The API server or the operator would refuse the Fleet.
     Refused(String),
     Failed(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for Abort {
     fn from(error: Error) -> Self {
         match error.failure {
             Failure::Invalid(_) | Failure::Refused(_) | Failure::NotOurs(_) | Failure::Leaving => {
@@ -52,36 +49,36 @@ impl From<Error> for Halt {
 }
 
 impl Previewer<'_> {
-    pub(super) async fn stored(&mut self, fleet: DynamicObject) -> Result<FleetPlan, Error> {
-        let mut plan = blank(&fleet);
-        let outcome = self.render(json!(fleet), &mut plan).await;
-        conclude(plan, outcome)
-    }
-
-    pub(super) async fn manifest(&mut self, fleet: DynamicObject) -> Result<FleetPlan, Error> {
-        let mut plan = blank(&fleet);
+    /// Plans a Fleet that `is_stored` already, or else a manifest.
+    pub(super) async fn plan(&mut self, fleet: Value, is_stored: bool) -> Result<FleetPlan, Error> {
+        let [namespace, name] = ["namespace", "name"].map(|key| text(&fleet["metadata"][key]));
+        let blank =
+            || FleetPlan { namespace: namespace.into(), name: name.into(), ..Default::default() };
+        let mut plan = blank();
         let outcome = async {
-            let admitted = self.admit(json!(fleet), &mut plan).await?;
-            self.render(admitted, &mut plan).await
+            let stored = if is_stored { &fleet } else { &self.admit(&fleet, &mut plan).await? };
+            self.render(stored, &mut plan).await
         };
-        let outcome = outcome.await;
-        conclude(plan, outcome)
+        match outcome.await {
+            Ok(()) => Ok(plan),
+            Err(Abort::Refused(why)) => Ok(FleetPlan { refused: Some(why), ..blank() }),
+            Err(Abort::Failed(error)) => Err(error),
+        }
     }
 
     /// The Fleet as it would be stored. The manifest gives the whole spec, but for `replicas`,
     /// which an autoscaler may own.
-    async fn admit(&self, manifest: Value, plan: &mut FleetPlan) -> Result<Value, Halt> {
+    async fn admit(&self, manifest: &Value, plan: &mut FleetPlan) -> Result<Value, Abort> {
         let target = ObjectKey::of::<Fleet>(&plan.namespace, &plan.name);
         let set = |key: &str| manifest["metadata"].get(key).cloned().unwrap_or(json!({}));
         let metadata = json!({"labels": set("labels"), "annotations": set("annotations")});
-        let live = self.writer.get::<Value>(&target).await?;
+        let live = self.client.get::<Value>(&target).await?;
         let old = live.as_ref().and_then(|live| FleetSpec::deserialize(&live["spec"]).ok());
         let admitted = match live {
             None => {
                 plan.add("create", &target, Vec::new());
-                self.writer
-                    .create(&target, json!({"metadata": metadata, "spec": manifest["spec"]}))
-                    .await?
+                let fleet = json!({"metadata": metadata, "spec": manifest["spec"]});
+                self.client.create(&target, fleet).await?
             }
             Some(live) => {
                 let mut spec = diff::merge_patch(&live["spec"], &manifest["spec"]);
@@ -89,7 +86,7 @@ impl Previewer<'_> {
                     fields.retain(|key, value| key != "replicas" || !value.is_null());
                 }
                 let patch = json!({"metadata": metadata, "spec": spec});
-                let admitted = self.writer.patch(&target, same_object(&live), patch).await?;
+                let admitted = self.client.patch(&target, same_object(&live), patch).await?;
                 note_update(plan, &target, &live, &admitted);
                 admitted
             }
@@ -99,48 +96,50 @@ impl Previewer<'_> {
         }
         match diff::dropped("spec", &manifest["spec"], &admitted["spec"]) {
             Some(path) => {
-                Err(Halt::Refused(format!("{path} is unknown to the cluster; check its spelling")))
+                Err(Abort::Refused(format!("{path} is unknown to the cluster; check its spelling")))
             }
             None => Ok(admitted),
         }
     }
 
-    async fn render(&mut self, stored: Value, plan: &mut FleetPlan) -> Result<(), Halt> {
-        let fleet = valid(&stored)?;
-        let conflict = self.buckets.conflict(&self.writer, &fleet).await?;
+    async fn render(&mut self, stored: &Value, plan: &mut FleetPlan) -> Result<(), Abort> {
+        let fleet = valid(stored)?;
+        let conflict = self.buckets.conflict(&self.client, &fleet).await?;
         if let Some(why) =
             conflict.or_else(|| buckets::reported_conflict(&fleet, &stored["status"]))
         {
-            return Err(Halt::Refused(why));
+            return Err(Abort::Refused(why));
         }
         let renderer = Renderer::new(&fleet);
         let bare = renderer.workload(&RestartMarks::default());
-        let live = self.writer.get::<Value>(bare.target()).await?;
+        let live = self.client.get::<Value>(bare.target()).await?;
         let standing = bare.standing(live.as_ref().map(footprint).as_ref());
         let template = if fleet.spec.adopt && matches!(standing, Standing::Foreign(_)) {
-            self.take_over(&fleet, bare.target(), plan).await?
+            self.take_over(&fleet, bare.target(), plan).await?;
+            // No member runs this template yet, since it has the fleet's label.
+            bare.body()["spec"]["template"].take()
         } else {
             let template =
                 self.workload(&renderer, live.as_ref(), fleet.spec.replicas, plan).await?;
             for companion in renderer.companions(self.operator_namespace) {
-                self.companion(&companion, &fleet, plan).await?;
+                self.companion(&companion, renderer.owner(), plan).await?;
             }
             template
         };
-        let (from, to) =
-            (live.as_ref().and_then(|it| it["spec"]["replicas"].as_i64()), fleet.spec.replicas);
-        plan.replicas =
-            Some(Replicas { from: from.unwrap_or(0), to: to.into() }).filter(|it| it.from != it.to);
-        plan.warnings.extend(Warning::of_scaling(from.unwrap_or(0), to.into()));
+        let from = live.as_ref().and_then(|it| it["spec"]["replicas"].as_i64()).unwrap_or(0);
+        let to = fleet.spec.replicas.into();
+        plan.replicas = (from != to).then_some(Replicas { from, to });
+        plan.warnings.extend(Warning::of_scaling(from, to));
         plan.strategy = fleet.spec.strategy();
         if let Some(live) = &live {
-            plan.restarts = members::restarted(&self.writer, live, &template, to).await?;
+            plan.restarts =
+                members::restarted(&self.client, live, &template, fleet.spec.replicas).await?;
             if buckets::moves(&live["spec"]["template"], &template, &plan.namespace) {
                 plan.strategy = RolloutStrategy::FullStop;
                 plan.warnings.push(Warning::of_moved_bucket());
             }
         }
-        note_holds(plan, &fleet, &stored);
+        note_holds(plan, &fleet, stored);
         Ok(())
     }
 
@@ -152,32 +151,28 @@ impl Previewer<'_> {
         replicas: i32,
         plan: &mut FleetPlan,
     ) -> Result<Value, Error> {
-        let marks = live.and_then(|it| it.pointer("/spec/template/metadata/annotations").cloned());
-        let marks = RestartMarks::of(
-            &marks.and_then(|it| serde_json::from_value(it).ok()).unwrap_or_default(),
-        );
+        let marks = live.map(|it| &it["spec"]["template"]["metadata"]["annotations"]);
+        let marks = marks.and_then(|it| Deserialize::deserialize(it).ok()).unwrap_or_default();
         let mut steered = renderer.steered(replicas, live);
         // The count is the operator's to steer, and no change of the workload's.
         if let Some(count) = live.and_then(|live| live["spec"].get("replicas")) {
             steered["spec"]["replicas"] = count.clone();
         }
-        let manifest = renderer.workload(&marks).with_unwatched(steered);
+        let manifest = renderer.workload(&RestartMarks::of(&marks)).with_unwatched(steered);
         Ok(self.apply(&manifest, live, plan).await?["spec"]["template"].take())
     }
 
     async fn companion(
         &self,
         companion: &Companion,
-        fleet: &Fleet,
+        owner: &Owner,
         plan: &mut FleetPlan,
     ) -> Result<(), Error> {
-        let live = self.writer.get::<Value>(companion.target()).await?;
+        let live = self.client.get::<Value>(companion.target()).await?;
         match companion {
             Companion::Wanted(manifest) => drop(self.apply(manifest, live.as_ref(), plan).await?),
             Companion::Unwanted(target) => {
-                if live.is_some_and(|live| {
-                    footprint(&live).is_controlled_by(Renderer::new(fleet).owner())
-                }) {
+                if live.is_some_and(|live| footprint(&live).is_controlled_by(owner)) {
                     plan.add("delete", target, Vec::new());
                 }
             }
@@ -196,15 +191,16 @@ impl Previewer<'_> {
             (Some(live), Standing::Settled) => return Ok(live.clone()),
             // Its status may move meanwhile, which spoils no dry run.
             (Some(live), Standing::Outdated) => {
-                let guard = Some(same_object(live));
-                let mut result = self.writer.apply_unowned(target, guard, manifest.body()).await?;
-                // The pace is the operator's too. Sent as read, it could clash with a newer one.
-                if let Some(pace) = live["spec"].get("updateStrategy") {
-                    result["spec"]["updateStrategy"] = pace.clone();
+                let precondition = Some(same_object(live));
+                let mut result =
+                    self.client.apply_unowned(target, precondition, manifest.body()).await?;
+                // The update strategy is the operator's too. Sent as read, it could clash with a newer one.
+                if let Some(strategy) = live["spec"].get("updateStrategy") {
+                    result["spec"]["updateStrategy"] = strategy.clone();
                 }
                 result
             }
-            _ => self.writer.apply(manifest, seen.as_ref()).await?,
+            _ => self.client.apply(manifest, seen.as_ref()).await?,
         };
         match live {
             Some(live) => note_update(plan, target, live, &result),
@@ -213,46 +209,27 @@ impl Previewer<'_> {
         Ok(result)
     }
 
-    /// Returns the rendered Pod template. No member runs it yet, since it has the fleet's label.
     async fn take_over(
         &self,
         fleet: &Fleet,
         target: &ObjectKey,
         plan: &mut FleetPlan,
-    ) -> Result<Value, Halt> {
-        let found = survey(&self.writer, target).await?.unwrap_or_default();
+    ) -> Result<(), Abort> {
+        let found = survey(&self.client, target).await?.unwrap_or_default();
         if let Adoption::Refused(refusals) = adopt::judge(fleet, &found, self.operator_namespace) {
             let causes: Vec<_> = refusals.into_iter().map(|refusal| refusal.message).collect();
-            return Err(Halt::Refused(causes.join(" ")));
+            return Err(Abort::Refused(causes.join(" ")));
         }
         plan.add("adopt", target, Vec::new());
-        Ok(Renderer::new(fleet).workload(&RestartMarks::default()).body()["spec"]["template"]
-            .take())
+        Ok(())
     }
 }
 
-fn blank(fleet: &DynamicObject) -> FleetPlan {
-    FleetPlan {
-        namespace: fleet.namespace().unwrap_or_default(),
-        name: fleet.name_any(),
-        ..FleetPlan::default()
-    }
-}
-
-fn conclude(plan: FleetPlan, outcome: Result<(), Halt>) -> Result<FleetPlan, Error> {
-    let refused = match outcome {
-        Ok(()) => return Ok(plan),
-        Err(Halt::Refused(why)) => Some(why),
-        Err(Halt::Failed(error)) => return Err(error),
-    };
-    Ok(FleetPlan { namespace: plan.namespace, name: plan.name, refused, ..FleetPlan::default() })
-}
-
-fn valid(stored: &Value) -> Result<Fleet, Halt> {
+fn valid(stored: &Value) -> Result<Fleet, Abort> {
     let without_status = json!({"metadata": stored["metadata"], "spec": stored["spec"]});
     let fleet = Fleet::deserialize(without_status)
-        .map_err(|error| Halt::Refused(format!("spec: {error}")))?;
-    fleet.spec.validate().map_err(|invalid| Halt::Refused(invalid.to_string()))?;
+        .map_err(|error| Abort::Refused(format!("spec: {error}")))?;
+    fleet.spec.validate().map_err(|invalid| Abort::Refused(invalid.to_string()))?;
     Ok(fleet)
 }
 
@@ -265,9 +242,7 @@ fn note_update(plan: &mut FleetPlan, target: &ObjectKey, live: &Value, result: &
 
 /// A window holds back only the start of a rollout.
 fn note_holds(plan: &mut FleetPlan, fleet: &Fleet, stored: &Value) {
-    plan.paused = DynamicObject::deserialize(stored)
-        .map(|it| Pause::of(&it))
-        .is_ok_and(|it| it.annotation || it.field);
+    plan.paused = DynamicObject::deserialize(stored).is_ok_and(|it| Pause::of(&it).is_paused());
     let would_start = !plan.restarts.is_empty() && stored["status"]["rollout"].is_null();
     if let (true, Ok(WindowState::OpensAt(at))) =
         (would_start, fleet.spec.window_at(Timestamp::now()))
@@ -281,5 +256,5 @@ fn footprint(live: &Value) -> Footprint {
 }
 
 fn same_object(live: &Value) -> Precondition<'_> {
-    Precondition::same_object(live["metadata"]["uid"].as_str().unwrap_or_default())
+    Precondition::same_object(text(&live["metadata"]["uid"]))
 }

@@ -9,11 +9,6 @@ use super::warnings::Warning;
 use crate::output;
 
 #[derive(Default, Serialize)]
-pub(super) struct Report {
-    pub(super) fleets: Vec<FleetPlan>,
-}
-
-#[derive(Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct FleetPlan {
     pub(super) namespace: String,
@@ -42,19 +37,13 @@ pub(super) struct Replicas {
     pub(super) to: i64,
 }
 
-impl Report {
-    pub(super) fn text(&self) -> String {
-        self.fleets.iter().map(FleetPlan::text).collect::<Vec<_>>().join("\n\n")
-    }
-}
-
 impl FleetPlan {
     pub(super) fn add(&mut self, action: &'static str, target: &ObjectKey, paths: Vec<String>) {
         let (kind, name) = (target.resource.kind.clone(), target.name.clone());
         self.changes.push(Change { action, kind, name, paths });
     }
 
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         let Self { namespace, name, .. } = self;
         if let Some(why) = &self.refused {
             return format!("{namespace}/{name}: refused\n  {why}");

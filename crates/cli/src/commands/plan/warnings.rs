@@ -2,6 +2,7 @@
 
 use fleetwright_api_types::{
     DeletionPolicy, Disk, Duration, FleetSpec, ForceDelete, HealingMode, RolloutStrategy,
+    json::items,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -134,7 +135,7 @@ fn of_members(old: &FleetSpec, new: &FleetSpec) -> [Rule; 7] {
 /// Each disk and a path at which some container sees it.
 fn mounts(spec: &FleetSpec) -> Vec<(&str, &str)> {
     fn paths<'a>(disk: &'a Disk, container: &'a Value) -> impl Iterator<Item = &'a str> {
-        let own = container["volumeMounts"].as_array().into_iter().flatten();
+        let own = items(&container["volumeMounts"]).iter();
         let own =
             own.filter(|it| it["name"] == disk.name).filter_map(|it| it["mountPath"].as_str());
         own.chain(disk.is_added_to(container).then_some(&*disk.mount_path))

@@ -1,6 +1,6 @@
 //! What `status` knows. This is also its JSON.
 
-use fleetwright_api_types::{DeletionPolicy, FleetStatus, MemberStatus};
+use fleetwright_api_types::{DeletionPolicy, FleetStatus, Health, MemberStatus};
 use jiff::{SignedDuration, Timestamp};
 use kube::{ResourceExt, api::DynamicObject};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ pub(super) struct Report {
 pub(super) struct FleetReport {
     pub(super) namespace: String,
     pub(super) name: String,
-    pub(super) state: State,
+    pub(super) state: Health,
     pub(super) reason: String,
     pub(super) message: String,
     /// Why the rest may be out of date.
@@ -32,15 +32,6 @@ pub(super) struct FleetReport {
     pub(super) updated: i32,
     pub(super) deletion_policy: Option<DeletionPolicy>,
     pub(super) members: Vec<MemberStatus>,
-}
-
-/// The condition that is true.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub(super) enum State {
-    Stalled,
-    Ready,
-    Reconciling,
-    Unknown,
 }
 
 impl Report {
@@ -74,7 +65,7 @@ impl FleetReport {
         // With nobody to correct it, the last report says nothing of the present.
         let ((state, reason, message), stale) = match &operator {
             Presence::Absent(why) => {
-                ((State::Unknown, "NoOperator".into(), String::new()), Some(why.clone()))
+                ((Health::Unknown, "NoOperator".into(), String::new()), Some(why.clone()))
             }
             _ => (summary(&status), stale),
         };
@@ -96,25 +87,24 @@ impl FleetReport {
     }
 }
 
-fn summary(status: &FleetStatus) -> (State, String, String) {
-    let mut states = [State::Stalled, State::Ready, State::Reconciling].into_iter();
+fn summary(status: &FleetStatus) -> (Health, String, String) {
+    let mut states = [Health::Stalled, Health::Ready, Health::Reconciling].into_iter();
     let found = states.find_map(|state| {
         let condition = status.condition(&format!("{state:?}")).filter(|it| it.status == "True")?;
         Some((state, condition.reason.clone(), condition.message.clone()))
     });
-    found.unwrap_or((State::Unknown, String::new(), String::new()))
+    found.unwrap_or((Health::Unknown, String::new(), String::new()))
 }
 
 /// A settled fleet's status is never rewritten, so its age says nothing. These signs do.
 fn staleness(fleet: &DynamicObject, status: &FleetStatus, now: Timestamp) -> Option<&'static str> {
     let (state, reason, _) = summary(status);
-    let pause = Pause::of(fleet);
     // A fault takes the place of `Paused` as the reason.
-    let shows_pause = state != State::Stalled && reason != "Retrying";
+    let shows_pause = state != Health::Stalled && reason != "Retrying";
     let mut due = status.members.iter().filter_map(|member| member.act_at.as_ref());
     if status.observed_generation != fleet.metadata.generation {
         Some("the operator has not seen the latest change to the spec")
-    } else if shows_pause && (pause.annotation || pause.field) != (reason == "Paused") {
+    } else if shows_pause && Pause::of(fleet).is_paused() != (reason == "Paused") {
         Some("the operator has not seen the latest pause or resume")
     } else if due.any(|time| now.duration_since(time.0) > OVERDUE) {
         Some("the operator is late for a step that it announced")

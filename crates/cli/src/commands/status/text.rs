@@ -1,6 +1,5 @@
 //! The report for a person: a headline, a table of members, then whole sentences.
 
-use comfy_table::{Table, presets};
 use fleetwright_api_types::{DeletionPolicy, MemberStatus};
 use jiff::{SignedDuration, Timestamp};
 
@@ -50,17 +49,11 @@ fn headline(fleet: &FleetReport) -> String {
 }
 
 fn members(fleet: &FleetReport, now: Timestamp) -> String {
-    let mut table = Table::new();
-    table.load_style(presets::NOTHING);
-    table.set_header(["MEMBER", "STATE", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"]);
-    table.add_rows(fleet.members.iter().map(|member| row(&fleet.name, member, now)));
-    for column in table.column_iter_mut() {
-        column.set_padding((0, 2));
-    }
-    table.trim_fmt()
+    let header = ["MEMBER", "STATE", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"];
+    output::table(header, fleet.members.iter().map(|member| row(&fleet.name, member, now)))
 }
 
-fn row(fleet: &str, member: &MemberStatus, now: Timestamp) -> [String; 7] {
+fn row(fleet: &str, member: &MemberStatus, now: Timestamp) -> [Option<String>; 7] {
     let revision = member.revision.as_ref().map(|revision| {
         let hash = revision.strip_prefix(&format!("{fleet}-")).unwrap_or(revision);
         if member.updated { hash.into() } else { format!("{hash} (old)") }
@@ -69,16 +62,9 @@ fn row(fleet: &str, member: &MemberStatus, now: Timestamp) -> [String; 7] {
         left if left.is_positive() => format!("in {}, {}", span(left), output::time(time.0, now)),
         _ => format!("due since {}", output::time(time.0, now)),
     });
-    [
-        Some(member.name.clone()),
-        Some(member.state.clone()),
-        member.since.as_ref().map(|since| span(now.duration_since(since.0))),
-        member.node.clone(),
-        revision,
-        member.reason.clone(),
-        acts,
-    ]
-    .map(|cell| cell.unwrap_or_else(|| "-".into()))
+    let since = member.since.as_ref().map(|since| span(now.duration_since(since.0)));
+    let MemberStatus { name, state, node, reason, .. } = member.clone();
+    [Some(name), Some(state), since, node, revision, reason, acts]
 }
 
 /// Rounded down to its largest unit of which there are at least two.

@@ -13,7 +13,7 @@ use k8s_openapi::api::{
 };
 use serde_json::Value;
 
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, cannot};
 
 pub(super) const POLL: Duration = Duration::from_millis(250);
 /// Twice the time after which Kubernetes looks at every volume again.
@@ -22,13 +22,13 @@ const RELEASE_PATIENCE: Duration = Duration::from_secs(30);
 /// One namespace, and the cluster's volumes.
 pub(super) struct Access<'a> {
     cluster: &'a Cluster,
-    writer: GuardedClient,
+    client: GuardedClient,
     namespace: &'a str,
 }
 
-pub(super) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
-    let (writer, all) = (cluster.writer(), ObjectKey::global::<PersistentVolume>(""));
-    let listed = cluster.run("list PersistentVolumes", writer.list_all(&all)).await?;
+pub(in crate::commands) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
+    let (client, all) = (cluster.writer(), ObjectKey::global::<PersistentVolume>(""));
+    let listed = cluster.run("list PersistentVolumes", client.list_all(&all)).await?;
     Ok(listed.into_iter().filter_map(Volume::of).collect())
 }
 
@@ -69,12 +69,11 @@ pub(super) fn find<'v>(
 
 impl<'a> Access<'a> {
     pub(super) fn new(cluster: &'a Cluster, namespace: &'a str) -> Self {
-        Self { cluster, writer: cluster.writer(), namespace }
+        Self { cluster, client: cluster.writer(), namespace }
     }
 
     pub(super) async fn get(&self, kind: Kind, name: &str) -> Result<Option<Object>> {
-        let target = self.target(kind, name);
-        self.cluster.run(&format!("read {target}"), self.writer.get(&target)).await
+        self.cluster.get(&self.target(kind, name)).await
     }
 
     pub(super) async fn volume(&self, name: &str) -> Result<Option<Volume>> {
@@ -84,13 +83,10 @@ impl<'a> Access<'a> {
     /// Empty if the cluster does not know the kind.
     pub(super) async fn list(&self, kind: Kind, labels: &str) -> Result<Vec<Object>> {
         let target = self.target(kind, "");
-        let list = async {
-            match self.writer.list(&target, labels).await {
-                Err(Error { failure: Failure::Missing, .. }) => Ok(Vec::new()),
-                listed => listed,
-            }
-        };
-        self.cluster.run(&format!("list {}", target.resource.plural), list).await
+        match self.client.list(&target, labels).await {
+            Err(Error { failure: Failure::Missing, .. }) => Ok(Vec::new()),
+            listed => listed.map_err(|it| cannot(&format!("list {}", target.resource.plural), it)),
+        }
     }
 
     /// A snapshot that still lacks its volumes and claims.
@@ -131,32 +127,27 @@ impl<'a> Access<'a> {
 
     /// Returns what held the write up, if it is to be planned again.
     pub(super) async fn carry_out(&self, write: &Write) -> Result<Option<String>> {
-        let attempt = async {
-            match self.send(write).await {
-                Err(
-                    error @ Error {
-                        failure: Failure::Stale | Failure::Missing | Failure::Budget,
-                        ..
-                    },
-                ) => Ok(Some(error.to_string())),
-                sent => sent.map(|()| None),
-            }
-        };
-        self.cluster.run(&format!("{} {}", write.purpose, write.object.name()), attempt).await
+        let Err(failed) = self.send(write).await else { return Ok(None) };
+        if matches!(failed.failure, Failure::Stale | Failure::Missing | Failure::Budget) {
+            return Ok(Some(failed.to_string()));
+        }
+        Err(cannot(&format!("{} {}", write.purpose, write.object.name()), failed))
     }
 
     async fn send(&self, Write { kind, object, action, .. }: &Write) -> Result<(), Error> {
-        let (writer, target) = (&self.writer, self.target(*kind, object.name()));
-        let guard = Precondition::as_read(&object.0);
+        let (client, target) = (&self.client, self.target(*kind, object.name()));
+        let precondition = Precondition::as_read(&object.0);
         match action {
-            Action::Create => writer.create(&target, object.0.clone()).await.map(drop),
-            Action::Patch(patch) => writer.patch(&target, guard, patch.clone()).await.map(drop),
+            Action::Create => client.create(&target, object.0.clone()).await.map(drop),
+            Action::Patch(patch) => {
+                client.patch(&target, precondition, patch.clone()).await.map(drop)
+            }
             Action::SetCapacity(size) => {
                 let field = [("/status/capacity/storage", Some(Value::from(size.as_str())))];
-                writer.set_fields(&target, Some("status"), guard, &field).await.map(drop)
+                client.set_fields(&target, Some("status"), precondition, &field).await.map(drop)
             }
-            Action::Delete => writer.delete(&target, guard, Removal::Graceful).await,
-            Action::Evict => writer.evict(&target, object.uid()).await,
+            Action::Delete => client.delete(&target, precondition, Removal::Graceful).await,
+            Action::Evict => client.evict(&target, object.uid()).await,
         }
     }
 

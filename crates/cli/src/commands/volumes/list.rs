@@ -3,7 +3,6 @@
 use std::fmt;
 
 use anyhow::Result;
-use comfy_table::{Table, presets::NOTHING};
 use fleetwright_volumes::{Recovery, State, Volume};
 use jiff::Timestamp;
 use serde::Serialize;
@@ -28,7 +27,7 @@ pub(super) struct Args {
 #[derive(Serialize)]
 pub(in crate::commands) struct Report(Vec<Row>);
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 struct Row {
     namespace: String,
@@ -64,18 +63,11 @@ impl Args {
 }
 
 impl Report {
-    pub(in crate::commands) async fn read(
-        cluster: &Cluster,
-        namespace: Option<&str>,
-    ) -> Result<Self> {
-        Ok(Self::of(&all_volumes(cluster).await?, namespace))
-    }
-
     pub(in crate::commands) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    fn of(volumes: &[Volume], namespace: Option<&str>) -> Self {
+    pub(in crate::commands) fn of(volumes: &[Volume], namespace: Option<&str>) -> Self {
         let recovering = Recovery::all_volumes(volumes);
         let rows = volumes.iter().filter_map(|it| Row::of(it, recovering.contains(it.name())));
         let mut rows: Vec<_> =
@@ -89,11 +81,9 @@ impl Row {
     fn of(volume: &Volume, recovering: bool) -> Option<Self> {
         let ((namespace, claim), record) = (volume.origin()?, volume.record.as_ref());
         let state = match volume.state() {
-            _ if recovering => "Recovering",
-            State::Released => "Released",
-            State::Available => "Available",
-            State::Bound => "Bound",
+            _ if recovering => "Recovering".into(),
             State::InUse => return None,
+            state => format!("{state:?}"),
         };
         Some(Self {
             namespace,
@@ -103,7 +93,7 @@ impl Row {
             member: record.map(|it| it.member.clone()),
             disk: record.map(|it| it.disk.clone()),
             capacity: volume.true_capacity().into(),
-            state: state.into(),
+            state,
             released_at: volume.released_at(),
             kept_until: volume.kept_until(),
             reclaim_policy: volume.own_policy().into(),
@@ -114,33 +104,15 @@ impl Row {
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let time = |at: Option<Timestamp>| at.map(|at| at.strftime("%F %R UTC").to_string());
-        let mut table = Table::new();
-        table.load_style(NOTHING);
-        table.set_header([
-            "VOLUME",
-            "NAMESPACE",
-            "FLEET",
-            "CLAIM",
-            "SIZE",
-            "STATE",
-            "RELEASED",
-            "KEPT UNTIL",
-        ]);
-        for it in &self.0 {
-            table.add_row([
-                &it.name,
-                &it.namespace,
-                it.fleet.as_deref().unwrap_or("-"),
-                &it.claim,
-                &it.capacity,
-                &it.state,
-                &time(it.released_at).unwrap_or("-".into()),
-                &time(it.kept_until).unwrap_or("no end date".into()),
-            ]);
-        }
-        table.column_iter_mut().for_each(|column| {
-            column.set_padding((0, 2));
+        let header =
+            ["VOLUME", "NAMESPACE", "FLEET", "CLAIM", "SIZE", "STATE", "RELEASED", "KEPT UNTIL"];
+        let rows = self.0.iter().map(|it| {
+            let Row { name, namespace, fleet, claim, capacity, state, .. } = it.clone();
+            let from = time(it.released_at);
+            let to = time(it.kept_until).or(Some("no end date".into()));
+            [Some(name), Some(namespace), fleet, Some(claim), Some(capacity), Some(state), from, to]
         });
-        write!(out, "{}\n\n`fleetwright volumes recover VOLUME` brings one back.", table.trim_fmt())
+        let table = output::table(header, rows);
+        write!(out, "{table}\n\n`fleetwright volumes recover VOLUME` brings one back.")
     }
 }

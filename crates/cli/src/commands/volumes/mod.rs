@@ -5,6 +5,7 @@ mod list;
 mod recover;
 mod release;
 
+pub(super) use access::all_volumes;
 use anyhow::Result;
 pub(super) use list::Report;
 

@@ -38,10 +38,7 @@ impl Args {
         let volumes = all_volumes(cluster).await?;
         let chosen = self.select(cluster, named, &volumes).await?;
         if chosen.is_empty() {
-            return output::print(format_args!(
-                "There is nothing to release in {}.",
-                cluster.scope()
-            ));
+            return output::print(format!("There is nothing to release in {}.", cluster.scope()));
         }
         output::note("This gives each of these volumes its own reclaim policy back:");
         chosen.iter().for_each(|it| output::note(format_args!("  {}", self.consequence(it))));

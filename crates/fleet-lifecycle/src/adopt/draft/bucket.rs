@@ -16,18 +16,14 @@ impl Drafter<'_> {
     pub(super) fn add_bucket(&mut self) {
         let found = self.found;
         let is_needed = found.claim_templates().is_empty() || found.is_cellds();
-        let Some(url) =
-            self.wishes.bucket.clone().or_else(|| is_needed.then(|| self.guess_url())?)
-        else {
-            return;
-        };
+        let url = self.options.bucket.clone().or_else(|| is_needed.then(|| self.guess_url())?);
+        let Some(url) = url else { return };
         let first_of = |names: &[&str]| {
-            let mut all = variables(found);
-            all.find(|(name, value)| names.contains(name) && !value.contains(['@', ' ']))
-                .map(|it| it.1)
+            let mut plain = variables(found).filter(|(_, value)| !value.contains(['@', ' ']));
+            plain.find(|(name, _)| names.contains(name)).map(|(_, value)| value.into())
         };
-        self.spec()["bucket"] =
-            json!({"url": url, "endpoint": first_of(&ENDPOINTS), "region": first_of(&REGIONS)});
+        let (endpoint, region) = (first_of(&ENDPOINTS), first_of(&REGIONS));
+        self.spec()["bucket"] = json!(Bucket { url, endpoint, region, credentials_secret: None });
     }
 
     fn guess_url(&mut self) -> Option<String> {

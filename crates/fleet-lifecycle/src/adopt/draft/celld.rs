@@ -127,7 +127,7 @@ impl Drafter<'_> {
         }
     }
 
-    /// The operator may not read celld's kinds, so the Fleet carries the news.
+    /// The operator may not read celld's kinds, so an annotation on the Fleet tells it.
     fn supersede(&mut self, reservations: &[Value]) {
         let is_its = |it: &&Value| {
             it["spec"]["fleetName"] == self.found.name()
@@ -166,18 +166,18 @@ fn capacity_note(policy: &Value, namespace: &str, name: &str) -> String {
         let target = json!({"type": "AverageValue", "averageValue": average});
         json!({"type": "Resource", "resource": {"name": name, "target": target}})
     };
-    let pace = |steady, step, cooldown: u64| {
+    let rules = |steady, step, cooldown: u64| {
         let step = json!({"type": "Pods", "value": step, "periodSeconds": cooldown.min(1800)});
         json!({"stabilizationWindowSeconds": u64::min(steady, 3600), "policies": [step]})
     };
-    let up = pace(
+    let up = rules(
         number("scaleOutStabilizationSeconds", 30),
         number("scaleOutStep", 1),
         number("scaleOutCooldownSeconds", 300),
     );
     let down = match mode {
         "ScaleOut" => json!({"selectPolicy": "Disabled"}),
-        _ => pace(
+        _ => rules(
             number("scaleInStabilizationSeconds", 600),
             1,
             number("scaleInCooldownSeconds", 900),

@@ -21,7 +21,7 @@ use crate::render::without_nulls;
 
 /// What only the user can say.
 #[derive(Clone, Debug, Default)]
-pub struct Wishes {
+pub struct DraftOptions {
     /// `spec.replicated`.
     pub replicated: bool,
     /// `spec.bucket.url`.
@@ -42,11 +42,11 @@ pub struct Draft {
 }
 
 /// Drafts the Fleet, or says why no Fleet can take this workload over.
-pub fn draft(found: &Found, celld: &Celld, wishes: &Wishes) -> Result<Draft, String> {
-    let mut drafter = Drafter { found, wishes, draft: Draft::default() };
+pub fn draft(found: &Found, celld: &Celld, options: &DraftOptions) -> Result<Draft, String> {
+    let mut drafter = Drafter { found, options, draft: Draft::default() };
     drafter.begin();
     drafter.add_template().map_err(|cause| unfit(found, &cause))?;
-    drafter.add_disks();
+    drafter.add_disks().map_err(|cause| unfit(found, &cause))?;
     drafter.add_ports();
     drafter.add_bucket();
     drafter.add_rollout();
@@ -57,7 +57,7 @@ pub fn draft(found: &Found, celld: &Celld, wishes: &Wishes) -> Result<Draft, Str
 
 struct Drafter<'a> {
     found: &'a Found,
-    wishes: &'a Wishes,
+    options: &'a DraftOptions,
     draft: Draft,
 }
 
@@ -73,13 +73,13 @@ impl Drafter<'_> {
                 "adopt": true,
                 "profile": if has_disks { "Persistent" } else { "Bucket" },
                 "layout": (found.is_stateful_set() && !has_disks).then_some("Ordered"),
-                "replicated": has_disks.then_some(self.wishes.replicated),
+                "replicated": has_disks.then_some(self.options.replicated),
                 "replicas": found.replicas(),
                 "selector": spec["selector"],
                 "peerServiceName": self.peer_service_name(),
             },
         });
-        if has_disks && !self.wishes.replicated {
+        if has_disks && !self.options.replicated {
             self.note(
                 "`replicated` is false, so no disk is replaced unless you ask. Pass --replicated \
                  if every acknowledged write is on more than one member, and a member rebuilds \

@@ -1,34 +1,33 @@
 //! Ports, from the Service of the workload's name and the headless one.
 
+use fleetwright_api_types::Port;
 use serde_json::{Value, json};
 
 use super::Drafter;
-use crate::adopt::found::{is_tcp, items};
+use crate::{
+    adopt::found::{is_tcp, items},
+    render::non_empty,
+};
 
 impl Drafter<'_> {
     pub(super) fn add_ports(&mut self) {
         let mut ports = self.client_ports();
         let peers = self.found.service(&self.peer_service_name());
         for live in peers.into_iter().flat_map(tcp_ports) {
-            let Some(number) = self.found.target_of(live) else { continue };
-            if ports.iter().any(|port| port["port"] == number) {
+            let number = self.found.target_of(live).and_then(|it| u16::try_from(it).ok());
+            let Some(port) = number.filter(|port| ports.iter().all(|it| it.port != *port)) else {
                 continue;
-            }
+            };
             let name = live["name"].as_str().unwrap_or("peer");
-            let is_taken = ports.iter().any(|port| port["name"] == name);
-            ports.push(json!({
-                "name": if is_taken { format!("peer-{number}") } else { name.into() },
-                "port": number,
-                "peer": true,
-                "appProtocol": live["appProtocol"].as_str().filter(|it| *it != "tcp"),
-            }));
+            let is_taken = ports.iter().any(|it| it.name == name);
+            let name = if is_taken { format!("peer-{port}") } else { name.into() };
+            let app_protocol = app_protocol(live).filter(|it| it != "tcp");
+            ports.push(Port { name, port, peer: true, app_protocol });
         }
-        if !ports.is_empty() {
-            self.spec()["ports"] = ports.into();
-        }
+        self.spec()["ports"] = json!(non_empty(ports));
     }
 
-    fn client_ports(&mut self) -> Vec<Value> {
+    fn client_ports(&mut self) -> Vec<Port> {
         let (found, name) = (self.found, self.found.name());
         let service = found.service(name).filter(|_| name != self.peer_service_name());
         let Some(service) = service else { return Vec::new() };
@@ -48,12 +47,17 @@ impl Drafter<'_> {
                 port["port"]
             ));
         }
-        let listed = |port: &Value| {
-            let name = port["name"].as_str().unwrap_or("client");
-            json!({"name": name, "port": port["port"], "appProtocol": port["appProtocol"]})
+        let listed = |live: &Value| {
+            let port = live["port"].as_u64()?.try_into().ok()?;
+            let name = live["name"].as_str().unwrap_or("client").into();
+            Some(Port { name, port, peer: false, app_protocol: app_protocol(live) })
         };
-        straight.into_iter().map(listed).collect()
+        straight.into_iter().filter_map(listed).collect()
     }
+}
+
+fn app_protocol(port: &Value) -> Option<String> {
+    port["appProtocol"].as_str().map(Into::into)
 }
 
 fn tcp_ports(service: &Value) -> impl Iterator<Item = &Value> {

@@ -25,22 +25,18 @@ impl Drafter<'_> {
         let is_disk =
             |volume: &Value| found.claim_templates().iter().any(|it| volume["name"] == name(it));
         remove_items(&mut pod, "volumes", is_disk);
+        let defaults = json!({
+            "resources": {},
+            "terminationMessagePath": "/dev/termination-log",
+            "terminationMessagePolicy": "File",
+        });
         for list in ["initContainers", "containers"] {
-            items_mut(&mut pod, list).for_each(tidy);
+            items_mut(&mut pod, list).for_each(|container| drop_defaults(container, &defaults));
         }
         self.remove_repeats(&mut pod)?;
         self.spec()["template"] = json!({"metadata": metadata, "spec": pod});
         Ok(())
     }
-}
-
-fn tidy(container: &mut Value) {
-    let defaults = json!({
-        "resources": {},
-        "terminationMessagePath": "/dev/termination-log",
-        "terminationMessagePolicy": "File",
-    });
-    drop_defaults(container, &defaults);
 }
 
 fn drop_defaults(object: &mut Value, defaults: &Value) {

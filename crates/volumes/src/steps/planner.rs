@@ -3,12 +3,9 @@
 use fleetwright_api_types::keys::RECOVERY;
 use serde_json::json;
 
-use crate::{
-    Kind, Move, Recovery, Snapshot, Step, Volume,
-    write::{annotations, patch},
-};
+use crate::{Kind, Move, Recovery, Snapshot, Step, Volume, write::annotate};
 
-pub(super) struct Work<'a> {
+pub(super) struct RecoveryPlanner<'a> {
     pub(super) recovery: &'a Recovery,
     pub(super) first: &'a Volume,
     pub(super) moves: Vec<(&'a Move, &'a Volume)>,
@@ -16,9 +13,9 @@ pub(super) struct Work<'a> {
     pub(super) allow_downtime: bool,
 }
 
-impl Work<'_> {
+impl RecoveryPlanner<'_> {
     pub(super) fn store(&self, recovery: &Recovery) -> Step {
-        let note = annotations(json!({RECOVERY: json!(recovery).to_string()}));
-        patch("note the recovery on", Kind::Volume, &self.first.object, note)
+        let note = json!({RECOVERY: json!(recovery).to_string()});
+        annotate("note the recovery on", Kind::Volume, &self.first.object, note)
     }
 }

@@ -4,7 +4,7 @@ use fleetwright_ownership::Precondition;
 use kube::api::ObjectMeta;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Head {
+pub(crate) struct Metadata {
     pub(crate) namespace: String,
     pub(crate) name: String,
     pub(crate) uid: String,
@@ -13,7 +13,7 @@ pub(crate) struct Head {
     pub(crate) terminating: bool,
 }
 
-impl Head {
+impl Metadata {
     pub(crate) fn of(meta: &ObjectMeta) -> Self {
         Self {
             namespace: meta.namespace.clone().unwrap_or_default(),
@@ -26,7 +26,7 @@ impl Head {
     }
 
     /// The object must not have changed since it was read.
-    pub(crate) fn guard(&self) -> Precondition<'_> {
+    pub(crate) fn precondition(&self) -> Precondition<'_> {
         Precondition::unchanged(&self.uid, &self.version)
     }
 }

@@ -1,6 +1,9 @@
 //! How an Application or a definition stands, and the conditions that say so.
 
-use fleetwright_api_types::{CONDITIONS, Health};
+use fleetwright_api_types::{
+    CONDITIONS, Health,
+    json::{condition, items},
+};
 use fleetwright_metrics::Readiness;
 use fleetwright_ownership::{Error, Failure};
 use jiff::Timestamp;
@@ -23,21 +26,22 @@ pub(crate) enum State {
     Suspended,
 }
 
+/// What the three conditions of a status are made from.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Verdict {
+pub(crate) struct StatusSummary {
     pub(crate) state: State,
     pub(crate) reason: String,
     pub(crate) message: String,
 }
 
 impl State {
-    pub(crate) fn because(self, reason: &str, message: impl AsRef<str>) -> Verdict {
+    pub(crate) fn because(self, reason: &str, message: impl AsRef<str>) -> StatusSummary {
         let message = message.as_ref().chars().take(LONGEST_MESSAGE).collect();
-        Verdict { state: self, reason: reason.into(), message }
+        StatusSummary { state: self, reason: reason.into(), message }
     }
 }
 
-impl Verdict {
+impl StatusSummary {
     /// What to report of a failed request. Nothing, if it is likely to pass by itself.
     ///
     /// A refusal can be worded anew each time. The first wording in `status` stands, or else each
@@ -61,7 +65,7 @@ impl Verdict {
 
     /// A status with our conditions, and those that others have put into `old`.
     pub(crate) fn status(&self, old: &Value, generation: i64, now: Timestamp) -> Value {
-        let old = || old["conditions"].as_array().into_iter().flatten();
+        let old = || items(&old["conditions"]).iter();
         let health = match self.state {
             State::Ready => Health::Ready,
             State::Reconciling => Health::Reconciling,
@@ -77,12 +81,6 @@ impl Verdict {
     }
 }
 
-/// The condition of this type in any object's status, or null.
-pub(crate) fn condition<'a>(status: &'a Value, type_: &str) -> &'a Value {
-    let mut all = status["conditions"].as_array().into_iter().flatten();
-    all.find(|it| it["type"] == type_).unwrap_or(&Value::Null)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -92,7 +90,7 @@ mod tests {
         let refused = |words: &str, status: &Value, generation| {
             let failure = Failure::Refused(words.into());
             let error = Error { verb: "create", object: "it".into(), failure };
-            Verdict::of_failure(&error, status, generation).unwrap()
+            StatusSummary::of_failure(&error, status, generation).unwrap()
         };
         let first = refused("request 1", &Value::Null, 3);
         let status = first.status(&Value::Null, 3, Timestamp::UNIX_EPOCH);
@@ -101,16 +99,16 @@ mod tests {
 
     #[test]
     fn an_unchanged_verdict_gives_the_same_status_and_keeps_foreign_conditions() {
-        let verdict = State::Reconciling.because("Progressing", "Wait.");
+        let summary = State::Reconciling.because("Progressing", "Wait.");
         let old = json!({"conditions": [{"type": "BackedUp", "status": "True"}]});
 
-        let first = verdict.status(&old, 3, Timestamp::UNIX_EPOCH);
+        let first = summary.status(&old, 3, Timestamp::UNIX_EPOCH);
 
         assert_eq!(condition(&first, "BackedUp"), &old["conditions"][0]);
         assert_eq!(
             CONDITIONS.map(|it| &condition(&first, it)["status"]),
             ["False", "True", "False"]
         );
-        assert_eq!(verdict.status(&first, 3, Timestamp::MAX), first);
+        assert_eq!(summary.status(&first, 3, Timestamp::MAX), first);
     }
 }

@@ -1,50 +1,48 @@
 //! Whether this version may write the installed CRDs. No I/O.
 
-use fleetwright_api_types::keys::{CRDS_MANAGED_BY, VERSION};
+use fleetwright_api_types::{
+    json::name,
+    keys::{CRDS_MANAGED_BY, VERSION},
+};
 use semver::Version;
 use serde_json::Value;
 
 /// The CRDs are judged together, so that a cluster never gets those of two versions.
-#[derive(Debug)]
-pub(super) enum Right {
+/// The strictest decision, which is the greatest, holds for all.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Decision {
     Write,
     /// They serve this version as they are.
     Leave(String),
     Refuse(String),
 }
 
-pub(super) fn judge(installed: &[&Value], ours: &Version) -> Right {
-    let mut rights: Vec<_> = installed.iter().map(|crd| judge_one(crd, ours)).collect();
-    rights.sort_by_key(|right| match right {
-        Right::Write => 0,
-        Right::Leave(_) => 1,
-        Right::Refuse(_) => 2,
-    });
-    rights.pop().unwrap_or(Right::Write)
+pub(super) fn judge(installed: &[&Value], ours: &Version) -> Decision {
+    installed.iter().map(|crd| judge_one(crd, ours)).max().unwrap_or(Decision::Write)
 }
 
-fn judge_one(crd: &Value, ours: &Version) -> Right {
-    let name = crd["metadata"]["name"].as_str().unwrap_or_default();
+fn judge_one(crd: &Value, ours: &Version) -> Decision {
+    let name = name(crd);
     let note = |key| crd["metadata"]["annotations"][key].as_str();
     let text = note(VERSION).unwrap_or("0.0.0");
     let Ok(theirs) = Version::parse(text) else {
-        return Right::Refuse(format!(
+        return Decision::Refuse(format!(
             "{name} has {VERSION}: {text:?}, which is no version, so it may be newer than {ours}; \
              correct or remove that annotation"
         ));
     };
     match (theirs.cmp_precedence(ours), note(CRDS_MANAGED_BY)) {
         (order, _) if order.is_gt() => {
-            Right::Leave(format!("{name} is at {theirs}, which is newer than {ours}"))
+            Decision::Leave(format!("{name} is at {theirs}, which is newer than {ours}"))
         }
         (order, Some(manager)) if order.is_eq() => {
-            Right::Leave(format!("{name} is at {theirs}, and {manager} manages it"))
+            Decision::Leave(format!("{name} is at {theirs}, and {manager} manages it"))
         }
-        (_, Some(manager)) => Right::Refuse(format!(
+        (_, Some(manager)) => Decision::Refuse(format!(
             "{name} is at {theirs}, and {manager} manages it; upgrade that to {ours} first. If it \
              is gone for good, remove the annotation {CRDS_MANAGED_BY} from each CRD"
         )),
-        (_, None) => Right::Write,
+        (_, None) => Decision::Write,
     }
 }
 
@@ -73,8 +71,8 @@ mod tests {
         ] {
             let crds: Vec<_> =
                 annotations.iter().map(|it| json!({"metadata": {"annotations": it}})).collect();
-            let right = judge(&Vec::from_iter(&crds), &Version::new(0, 10, 0));
-            assert!(format!("{right:?}").starts_with(expected), "{annotations:?}: {right:?}");
+            let decision = judge(&Vec::from_iter(&crds), &Version::new(0, 10, 0));
+            assert!(format!("{decision:?}").starts_with(expected), "{annotations:?}: {decision:?}");
         }
     }
 }
