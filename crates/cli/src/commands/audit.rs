@@ -7,6 +7,7 @@ use fleetwright_api_types::Duration;
 use fleetwright_ownership::{Error, Failure, Finding, Gap, Graph, ObjectKey};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
+use kube::api::ListParams;
 use serde_json::{Value, json};
 
 use super::volumes;
@@ -93,6 +94,13 @@ impl Args {
         let mut graph = Graph::new(&catalog, namespace, &self.survey.ignored_groups);
         client.read_metadata(&mut graph).await;
         client.read_specs(graph.specs_for_audit(), &mut graph).await;
+        for query in graph.records_for_audit() {
+            // A list needs no other right than the scan did.
+            let only =
+                ListParams::default().fields(&format!("metadata.name={}", query.secret.name));
+            let found = client.list_selected(&query.secret, &only).await;
+            graph.add_record(&query, found.map(|mut it| it.pop()));
+        }
         let findings = graph.audit(Timestamp::now().checked_sub(self.stuck_after.signed())?);
         // Whoever audits one namespace is seldom allowed to list what is outside all of them.
         let is_expected = |gap: &Gap| {

@@ -6,7 +6,10 @@ use fleetwright_api_types::{flux, keys::FLEET_LABEL};
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::OwnerReference, jiff::Timestamp};
 use serde::Serialize;
 
-use super::{CLAIM, FLEET, Graph, Identity, NAMESPACE, Node, OwnerState, POD, helm};
+use super::{
+    CLAIM, FLEET, Graph, Identity, NAMESPACE, Node, OwnerState, POD,
+    helm::{self, Uninstall},
+};
 
 /// The kinds of damage. `docs/ownership.md` describes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -56,7 +59,7 @@ impl Graph<'_> {
             findings.extend(owners.filter_map(|owner| self.broken_reference(node, owner)));
             findings.extend(unguarded_release(node));
         }
-        findings.extend(self.orphaned_releases());
+        findings.extend(self.orphans().iter().filter_map(|it| self.orphaned_release(it)));
         findings.extend(self.unused_claims());
         findings.sort();
         findings
@@ -110,24 +113,19 @@ impl Graph<'_> {
         Some(node.finding(rule, message, next_step))
     }
 
-    fn orphaned_releases(&self) -> Vec<Finding> {
-        let installs = self.installs();
-        // A release can pass to another HelmRelease, and leave objects with the old one's labels.
-        let managed = installs.iter().filter(|it| it.source.is_some());
-        let managed: HashSet<_> = managed.map(|it| (it.namespace, it.name)).collect();
-        let looked =
-            |home| self.saw(helm::RELEASE) && self.namespace.as_ref().is_none_or(|it| it == home);
-        let orphans = installs
-            .iter()
-            .filter(|it| looked(it.origin.0) && !managed.contains(&(it.namespace, it.name)));
-        orphans.filter_map(|it| self.orphaned_release(it)).collect()
-    }
-
     fn orphaned_release(&self, install: &helm::Install) -> Option<Finding> {
         let helm::Install { origin: (home, source), name, namespace, .. } = install;
         // An uninstall leaves the objects that are to be kept, too.
-        let mut objects = install.objects.iter().map(|&it| &self.nodes[it]);
-        let left = objects.find(|it| !it.is_kept() && !it.is_terminating())?.identity();
+        let outcomes = self.uninstall(install);
+        let is_kept = |index: usize| match outcomes[&index] {
+            Uninstall::Keeps => true,
+            Uninstall::Deletes => false,
+            Uninstall::Unknown(_) if !install.storage.is_empty() => false,
+            // No manifest lists it any more, so only the object can say why it is still there.
+            Uninstall::Unknown(_) | Uninstall::Ignores => self.nodes[index].is_kept(),
+        };
+        let is_left = |&&index: &&usize| !is_kept(index) && !self.nodes[index].is_terminating();
+        let left = self.nodes[*install.objects.iter().find(is_left)?].identity();
         let storage = install.storage.first().map(|&it| self.nodes[it].namespace());
         let is_home = |(_, it): (usize, &Node)| it.meta.name == *home;
         let could_be_here = self.catalog.preferred(flux::GROUP, flux::KIND).is_some()

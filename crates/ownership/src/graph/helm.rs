@@ -1,6 +1,6 @@
 //! What metadata tells of the Helm releases that Flux has installed.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use fleetwright_api_types::flux;
 
@@ -82,6 +82,18 @@ impl Graph<'_> {
             number.parse::<u64>().ok()
         };
         install.storage.iter().copied().max_by_key(revision)
+    }
+
+    /// The releases whose HelmRelease is gone, as far as that was seen.
+    pub(super) fn orphans(&self) -> Vec<Install<'_>> {
+        let (managed, mut orphans): (Vec<_>, Vec<_>) =
+            self.installs().into_iter().partition(|it| it.source.is_some());
+        // A release can pass to another HelmRelease, and leave objects with the old one's labels.
+        let managed: HashSet<_> = managed.iter().map(|it| (it.namespace, it.name)).collect();
+        let looked =
+            |home| self.saw(RELEASE) && self.namespace.as_ref().is_none_or(|it| it == home);
+        orphans.retain(|it| looked(it.origin.0) && !managed.contains(&(it.namespace, it.name)));
+        orphans
     }
 
     /// What `helm uninstall` would do to each object of a release, and to its records.

@@ -13,7 +13,10 @@ use flate2::read::GzDecoder;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Branch, Graph, ReleaseManifest, helm::RESOURCE_POLICY};
+use super::{
+    Branch, Graph, ReleaseManifest,
+    helm::{Install, RESOURCE_POLICY},
+};
 use crate::{Error, ObjectKey};
 
 /// A record once unpacked. A Secret holds at most 1 MiB.
@@ -47,16 +50,23 @@ impl Graph<'_> {
     pub fn records_for_tree(&self, tree: &[Branch]) -> Vec<RecordQuery> {
         let reached: HashSet<_> =
             tree.iter().filter_map(|it| self.by_uid.get(&it.object.uid)).collect();
+        let mut installs = self.installs();
+        installs.retain(|it| it.source.is_some_and(|source| reached.contains(&source)));
+        self.records_of(&installs)
+    }
+
+    /// The latest record of each Helm release whose HelmRelease is gone, which [`Self::audit`] needs.
+    pub fn records_for_audit(&self) -> Vec<RecordQuery> {
+        self.records_of(&self.orphans())
+    }
+
+    fn records_of(&self, installs: &[Install]) -> Vec<RecordQuery> {
         let query = |index: usize| {
             let node = &self.nodes[index];
             RecordQuery { secret: node.kind.target(Some(node.namespace()), &node.meta.name), index }
         };
-        (self.installs().iter())
-            .filter(|it| it.source.is_some_and(|source| reached.contains(&source)))
-            .filter_map(|it| self.latest_record(it))
-            .filter(|secret| !self.manifests.contains_key(secret))
-            .map(query)
-            .collect()
+        let latest = installs.iter().filter_map(|it| self.latest_record(it));
+        latest.filter(|secret| !self.manifests.contains_key(secret)).map(query).collect()
     }
 
     /// Adds the manifest in the Secret that was read for `query`, or the reason why it is not known.

@@ -200,6 +200,26 @@ fn a_suspended_release_is_uninstalled_in_the_end_if_its_application_waits() {
 }
 
 #[test]
+fn a_release_is_orphaned_if_an_uninstall_would_delete_something() {
+    let manifest = |policy| Some(listed("Thing a", policy));
+    for (live, document, is_orphaned) in [
+        ("keep", manifest(None), true),
+        ("", manifest(None), true),
+        ("", manifest(Some("keep")), false),
+        ("", manifest(Some("other")), false),
+        ("keep", Some("a: [".into()), true),
+        // An uninstall has removed the record, so only the object says why it is still there.
+        ("keep", None, false),
+        ("", None, true),
+    ] {
+        let mut objects = vec![installed("Thing a", live)];
+        objects.extend(document.map(|it| record("v1", &[it])));
+        let expected = Vec::from_iter(is_orphaned.then_some(Rule::ReleaseOrphaned));
+        assert_eq!(rules(&objects, &[]), expected, "{objects:?}");
+    }
+}
+
+#[test]
 fn damage_is_found_only_on_evidence() {
     use Rule::*;
     let one = |words, more| vec![object(words, more)];

@@ -132,6 +132,15 @@ async fn what_helm_keeps_is_foretold(t: &TestContext) -> Result<()> {
         assert!(!format!("{blind:?}").contains("hunter2"));
         t.patch::<Secret>(&record, json!({"data": whole})).await?;
 
+        // With the HelmRelease gone, `audit` too goes by the manifest and not by the objects.
+        releases.patch(name, json!({"metadata": {"finalizers": null}})).await?;
+        t.kubectl(&["delete", "helmrelease", name]).await?;
+        let keep = "helm.sh/resource-policy=keep";
+        t.kubectl(&["annotate", "--overwrite", "pvc,secret", "--all", keep]).await?;
+        let audit = run(t, &format!("audit -n {}", t.namespace)).await?;
+        audit.expect(1, &[&format!("release-orphaned: Helm release {}/{name}", t.namespace)]);
+        assert!(!format!("{audit:?}").contains("hunter2"));
+
         helm.run(&["uninstall", name]).await?;
         t.eventually("exactly what was foretold to be left", async || {
             let mut left = t.names::<PersistentVolumeClaim>().await?;
