@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use fleetwright_api_types::{Duration, text::is_plain_name};
+use fleetwright_api_types::{Duration, DurationError, text::is_plain_name};
 use fleetwright_client::{ClientConfig, GuardedClient, Options, with_retries};
 use fleetwright_ownership::{Error, Failure, ObjectKey};
 use kube::Client;
@@ -29,9 +29,10 @@ pub(crate) struct Connection {
     /// Report on every namespace
     #[arg(short = 'A', long, global = true)]
     all_namespaces: bool,
-    /// How long to wait for each answer from the cluster, with retries if it is throttling
+    /// How long to wait for each answer from the cluster, with retries if it is throttling. 0 sets
+    /// no limit
     #[arg(long, global = true, value_name = "DURATION", default_value = "30s")]
-    #[arg(value_parser = Duration::parse_delay)]
+    #[arg(value_parser = request_timeout)]
     request_timeout: Duration,
     /// A bearer token to use in place of the kubeconfig's credentials
     // clap would quote a token that starts with a hyphen, as an unknown flag.
@@ -53,6 +54,12 @@ pub(crate) struct Cluster {
 pub(crate) fn object_name(name: &str) -> Result<String> {
     ensure!(is_plain_name(name), "a name has only lower-case letters, digits, hyphens and dots");
     Ok(name.into())
+}
+
+/// As in kubectl, 0 sets no limit.
+fn request_timeout(text: &str) -> Result<Duration, DurationError> {
+    const FOR_EVER: Duration = Duration::from_secs(u32::MAX);
+    if text.parse() == Ok(Duration::default()) { Ok(FOR_EVER) } else { Duration::parse_delay(text) }
 }
 
 impl Connection {

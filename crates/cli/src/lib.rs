@@ -71,6 +71,14 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_request_timeout_is_zero_or_at_least_a_second() {
+        for (timeout, is_taken) in [("0", true), ("0s", true), ("1s", true), ("1ms", false)] {
+            let line = ["fleetwright", "status", "--request-timeout", timeout];
+            assert_eq!(command().try_get_matches_from(line).is_ok(), is_taken, "{timeout}");
+        }
+    }
+
+    #[test]
     fn every_command_is_well_formed_and_shows_examples() {
         command().debug_assert();
         for command in Cli::command().get_subcommands() {

@@ -26,6 +26,8 @@ async fn bad_usage_exits_2_with_the_next_step(t: &TestContext) -> Result<()> {
         ("status a,b", "only lower-case letters"),
         ("pause ../pods", "only lower-case letters"),
         ("status absent", "`fleetwright status -A` lists"),
+        ("status absent --request-timeout 0", "no fleet absent"),
+        ("status --request-timeout 1ms", "1s or more"),
         ("restart absent", "no fleet absent"),
         ("pause absent", "no fleet absent"),
         ("resume absent", "no fleet absent"),
