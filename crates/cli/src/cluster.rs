@@ -112,7 +112,8 @@ impl Cluster {
         self.namespace.as_ref().map_or("any namespace".into(), |name| format!("namespace {name}"))
     }
 
-    /// Awaits a wait, or a request that [`Self::writer`] cannot make, until the deadline. `action` completes "cannot ...".
+    /// Awaits a wait, or a request that [`Self::writer`] cannot make, until the deadline. `action`
+    /// completes "cannot ...".
     pub(crate) async fn call<T, E: Into<anyhow::Error>>(
         &self,
         action: &str,
