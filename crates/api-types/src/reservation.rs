@@ -36,7 +36,7 @@ pub struct BucketReservationSpec {
     pub fleet: FleetRef,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 pub struct FleetRef {
     /// Namespace of the Fleet.
     pub namespace: String,

@@ -89,7 +89,7 @@ mod tests {
     fn a_refusal_in_other_words_is_news_only_for_another_generation() {
         let refused = |words: &str, status: &Value, generation| {
             let failure = Failure::Refused(words.into());
-            let error = Error { verb: "create", object: "it".into(), failure };
+            let error = Error::new("create", "it", failure);
             StatusSummary::of_failure(&error, status, generation).unwrap()
         };
         let first = refused("request 1", &Value::Null, 3);

@@ -95,7 +95,7 @@ impl Connection {
 
 impl Cluster {
     /// A client whose requests end at `--request-timeout`.
-    pub(crate) fn writer(&self) -> GuardedClient {
+    pub(crate) fn client(&self) -> GuardedClient {
         GuardedClient::new(self.client.clone())
             .with_deadline(self.timeout.unsigned(), RAISE_TIMEOUT)
     }
@@ -112,7 +112,7 @@ impl Cluster {
         self.namespace.as_ref().map_or("any namespace".into(), |name| format!("namespace {name}"))
     }
 
-    /// Awaits a wait, or a request that [`Self::writer`] cannot make, until the deadline. `action`
+    /// Awaits a wait, or a request that [`Self::client`] cannot make, until the deadline. `action`
     /// completes "cannot ...".
     pub(crate) async fn call<T, E: Into<anyhow::Error>>(
         &self,
@@ -130,7 +130,7 @@ impl Cluster {
         }
     }
 
-    /// Awaits any number of requests of [`Self::writer`], each of which has its own deadline.
+    /// Awaits any number of requests of [`Self::client`], each of which has its own deadline.
     pub(crate) async fn run<T, E: Into<anyhow::Error>>(
         &self,
         action: &str,
@@ -141,7 +141,7 @@ impl Cluster {
 
     /// Reads an object, if it exists.
     pub(crate) async fn get<T: DeserializeOwned>(&self, key: &ObjectKey) -> Result<Option<T>> {
-        self.run(&format!("read {key}"), self.writer().get(key)).await
+        self.run(&format!("read {key}"), self.client().get(key)).await
     }
 }
 

@@ -19,7 +19,7 @@ use crate::cluster::Cluster;
 pub(crate) async fn list(cluster: &Cluster, name: Option<&str>) -> Result<Vec<DynamicObject>> {
     let all = ObjectKey { namespace: cluster.namespace.clone(), ..ObjectKey::global::<Fleet>("") };
     let selection = ListParams { field_selector: field_selector(name), ..Default::default() };
-    cluster.run("list fleets", cluster.writer().list_selected(&all, &selection)).await
+    cluster.run("list fleets", cluster.client().list_selected(&all, &selection)).await
 }
 
 pub(crate) fn field_selector(name: Option<&str>) -> Option<String> {
@@ -45,7 +45,7 @@ pub(crate) async fn annotate(
 ) -> Result<()> {
     let target = ObjectKey::of::<Fleet>(cluster.one_namespace()?, name);
     let action = format!("annotate fleet {name}");
-    cluster.run(&action, cluster.writer().annotate(&target, key, value)).await
+    cluster.run(&action, cluster.client().annotate(&target, key, value)).await
 }
 
 /// What holds a fleet still. Either is enough.

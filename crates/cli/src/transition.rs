@@ -63,13 +63,8 @@ pub(crate) const STILL_HELD: &str =
 pub(crate) fn explain(error: Error, standing: &str) -> anyhow::Error {
     let refused = match &error {
         Error::Request(it) => !matches!(it.failure, Failure::Unavailable(_) | Failure::Missing),
-        other => matches!(
-            other,
-            Error::Refused(_)
-                | Error::Interference(_)
-                | Error::HoldBroken(_)
-                | Error::HoldTimedOut(_)
-        ),
+        Error::Refused(_) | Error::Interference(_) => true,
+        other => matches!(other, Error::HoldBroken(_) | Error::HoldTimedOut(_)),
     };
     let message = format!("{error}\n{standing}");
     if refused { Refused(message).into() } else { anyhow::anyhow!(message) }

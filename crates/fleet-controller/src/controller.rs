@@ -2,7 +2,8 @@
 
 use std::{rc::Rc, sync::Arc, time::Duration};
 
-use fleetwright_fleet_planner::{Config, view::Key};
+use fleetwright_api_types::FleetRef;
+use fleetwright_fleet_planner::Config;
 use fleetwright_metrics::Metrics;
 use fleetwright_runtime::{Attempt, Outcome, Reconciler, Urgency};
 use tracing::Instrument;
@@ -28,20 +29,20 @@ pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
 }
 
 impl Reconciler for Controller {
-    type Key = Key;
+    type Key = FleetRef;
     type State = State;
     const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 
-    fn kind(_: &Key) -> &'static str {
+    fn kind(_: &FleetRef) -> &'static str {
         "Fleet"
     }
 
     /// A Fleet that is gone is urgent too, since its replacements still count towards the limit.
-    fn urgency(&self, key: &Key) -> Urgency {
+    fn urgency(&self, key: &FleetRef) -> Urgency {
         self.0.cache.observe(key).map_or(Urgency::Urgent, |cached| plan::urgency(&self.0, &cached))
     }
 
-    async fn reconcile(&self, key: &Key, state: &mut State, attempt: Attempt<'_>) -> Outcome {
+    async fn reconcile(&self, key: &FleetRef, state: &mut State, attempt: Attempt<'_>) -> Outcome {
         let Context { cache, limiter, metrics, unused, client, .. } = &*self.0;
         let Some(cached) = cache.observe(key) else {
             drop(attempt);

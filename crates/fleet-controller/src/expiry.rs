@@ -8,17 +8,14 @@ use std::{
     time::Duration,
 };
 
-use fleetwright_api_types::volume::VolumeRecord;
-use fleetwright_fleet_planner::{
-    view::{Key, VolumeView},
-    volumes::may_need_its_volumes,
-};
+use fleetwright_api_types::{FleetRef, volume::VolumeRecord};
+use fleetwright_fleet_planner::{view::VolumeView, volumes::may_need_its_volumes};
 use fleetwright_metrics::KeptVolumes;
 use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use fleetwright_runtime::{Attempt, Coverage, Outcome, Reconciler};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::{Namespace, PersistentVolume};
-use kube::ResourceExt;
+use serde_json::json;
 use tokio::time::Instant;
 
 use crate::{context::Context, observe};
@@ -44,7 +41,7 @@ impl Reconciler for Expiry {
         let volumes = context.cache.stores.volumes.filter(|it| it.released);
         let mut figures = BTreeMap::<_, KeptVolumes>::new();
         for volume in &volumes {
-            let Key { namespace, name } = volume.fleet();
+            let FleetRef { namespace, name } = volume.fleet();
             let of_fleet = figures.entry([namespace, name]).or_default();
             of_fleet.count += 1;
             of_fleet.bytes += volume.bytes as f64;
@@ -86,7 +83,11 @@ async fn expire(
 }
 
 /// Judges it all again on an uncached read, since this destroys the data.
-async fn release(Context { client, .. }: &Context, key: &Key, name: &str) -> Result<(), Error> {
+async fn release(
+    Context { client, .. }: &Context,
+    key: &FleetRef,
+    name: &str,
+) -> Result<(), Error> {
     let target = ObjectKey::global::<PersistentVolume>(name);
     let Some(live) = client.get::<PersistentVolume>(&target).await? else { return Ok(()) };
     let view = VolumeView::of(&live).filter(|it| it.fleet() == *key);
@@ -106,11 +107,8 @@ async fn release(Context { client, .. }: &Context, key: &Key, name: &str) -> Res
     if fleet.is_some_and(|it| may_need_its_volumes(&it)) {
         return Ok(());
     }
-    let (uid, version) =
-        (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
-    client
-        .patch(&target, Precondition::unchanged(&uid, &version), VolumeRecord::release_patch(&live))
-        .await?;
+    let (patch, as_read) = (VolumeRecord::release_patch(&live), json!(live));
+    client.patch(&target, Precondition::as_read(&as_read), patch).await?;
     tracing::info!(
         namespace = key.namespace,
         fleet = key.name,

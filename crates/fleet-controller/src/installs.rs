@@ -3,7 +3,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use fleetwright_api_types::{lease::NAMESPACES, rbac::LEASE};
+use fleetwright_api_types::{lease::serves, rbac::LEASE};
 use fleetwright_client::GuardedClient;
 use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::api::coordination::v1::Lease;
@@ -20,9 +20,8 @@ const GONE_AFTER: Duration = Duration::from_secs(30);
 pub(crate) struct Installs(Mutex<HashMap<String, Sighting>>);
 
 struct Sighting {
-    /// `None` if its Lease is absent, or may not be read, as after an uninstall.
-    version: Option<String>,
-    namespaces: String,
+    /// Empty if it is absent, or may not be read, as after an uninstall.
+    lease: Lease,
     changed_at: Instant,
     read_at: Instant,
 }
@@ -43,7 +42,7 @@ impl Installs {
                 Err(Error { failure: Failure::Denied(_), .. }) => None,
                 lease => lease?,
             };
-            let sighting = Sighting::of(lease.as_ref(), all.get(home), Instant::now());
+            let sighting = Sighting::of(lease.unwrap_or_default(), all.get(home), Instant::now());
             all.insert(home.into(), sighting);
         }
         Ok(all.get(home).is_some_and(|it| it.serves(namespace)))
@@ -51,27 +50,19 @@ impl Installs {
 }
 
 impl Sighting {
-    fn of(lease: Option<&Lease>, earlier: Option<&Self>, now: Instant) -> Self {
-        let version = lease.and_then(Lease::resource_version);
-        Self {
-            changed_at: earlier.filter(|it| it.version == version).map_or(now, |it| it.changed_at),
-            namespaces: lease
-                .and_then(|it| it.annotations().get(NAMESPACES).cloned())
-                .unwrap_or_default(),
-            read_at: now,
-            version,
-        }
+    fn of(lease: Lease, earlier: Option<&Self>, now: Instant) -> Self {
+        let same = earlier.filter(|it| it.lease.resource_version() == lease.resource_version());
+        Self { changed_at: same.map_or(now, |it| it.changed_at), read_at: now, lease }
     }
 
     fn serves(&self, namespace: &str) -> bool {
-        let listed =
-            self.namespaces.is_empty() || self.namespaces.split(',').any(|it| it == namespace);
-        listed && self.read_at - self.changed_at < GONE_AFTER
+        serves(&self.lease, namespace) && self.read_at - self.changed_at < GONE_AFTER
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use fleetwright_api_types::lease::NAMESPACES;
     use serde_json::json;
 
     use super::*;
@@ -95,7 +86,7 @@ mod tests {
                 serde_json::from_value(json!({"metadata": metadata})).unwrap()
             });
             let now = start + Duration::from_secs(second);
-            let sighting = Sighting::of(lease.as_ref(), seen.as_ref(), now);
+            let sighting = Sighting::of(lease.unwrap_or_default(), seen.as_ref(), now);
             assert_eq!(sighting.serves("shop"), serves, "after {second}s");
             seen = Some(sighting);
         }

@@ -5,11 +5,11 @@
 
 use std::{cell::RefCell, collections::HashMap};
 
-use fleetwright_fleet_planner::view::Key;
+use fleetwright_api_types::FleetRef;
 
 pub(crate) struct ReplacementLimiter {
     limit: usize,
-    unfinished: RefCell<HashMap<Key, usize>>,
+    unfinished: RefCell<HashMap<FleetRef, usize>>,
 }
 
 impl ReplacementLimiter {
@@ -22,7 +22,7 @@ impl ReplacementLimiter {
     }
 
     /// Notes how many unfinished replacements a Fleet's status holds.
-    pub(crate) fn note(&self, key: &Key, count: usize) {
+    pub(crate) fn note(&self, key: &FleetRef, count: usize) {
         match count {
             0 => self.unfinished.borrow_mut().remove(key),
             _ => self.unfinished.borrow_mut().insert(key.clone(), count),
@@ -30,11 +30,10 @@ impl ReplacementLimiter {
     }
 
     /// Takes a place for a replacement that is about to be recorded, if one is free.
-    pub(crate) fn admit(&self, key: &Key) -> bool {
-        let mut unfinished = self.unfinished.borrow_mut();
-        let free = unfinished.values().sum::<usize>() < self.limit;
+    pub(crate) fn admit(&self, key: &FleetRef) -> bool {
+        let free = !self.is_on();
         if free {
-            *unfinished.entry(key.clone()).or_default() += 1;
+            *self.unfinished.borrow_mut().entry(key.clone()).or_default() += 1;
         }
         free
     }
@@ -46,7 +45,7 @@ mod tests {
 
     #[test]
     fn the_last_place_goes_to_one_fleet_and_is_freed_by_its_status() {
-        let key = |name: &str| Key { namespace: "shop".into(), name: name.into() };
+        let key = |name: &str| FleetRef { namespace: "shop".into(), name: name.into() };
         let limiter = ReplacementLimiter::new(2);
         limiter.note(&key("old"), 1);
         assert_eq!(

@@ -3,12 +3,9 @@
 //! The request is an annotation on a claim. The operator judges it again and does the work, so
 //! that one reconcile still owns the fleet.
 
-use fleetwright_api_types::{ReplacedDisk, keys::REPLACE_REQUESTED};
+use fleetwright_api_types::{FleetRef, ReplacedDisk, keys::REPLACE_REQUESTED};
 use fleetwright_client::GuardedClient;
-use fleetwright_fleet_planner::{
-    ReplaceError, check_request,
-    view::{Key, request_text},
-};
+use fleetwright_fleet_planner::{ReplaceError, check_request, view::request_text};
 use fleetwright_fleet_state::{Claim, Member};
 use fleetwright_ownership::{ObjectKey, Precondition};
 use jiff::Timestamp;
@@ -21,7 +18,8 @@ use crate::observe;
 pub struct ReplaceRequest {
     client: GuardedClient,
     namespace: String,
-    member: String,
+    /// The name of the member's Pod.
+    pub member: String,
     claims: Vec<Claim>,
     accept_data_loss: bool,
 }
@@ -35,7 +33,7 @@ impl ReplaceRequest {
         member: &str,
         accept_data_loss: bool,
     ) -> Result<Self, ReplaceError> {
-        let key = Key { namespace: namespace.into(), name: fleet.into() };
+        let key = FleetRef { namespace: namespace.into(), name: fleet.into() };
         let observed = observe::read(&client, &key, None, false).await?.ok_or_else(|| {
             let advice = "`fleetwright status -A` lists them all";
             ReplaceError::Unknown(format!("there is no Fleet {fleet} in {namespace}; {advice}"))
@@ -44,11 +42,6 @@ impl ReplaceRequest {
             check_request(&observed, member, accept_data_loss, Timestamp::now())?;
         let member = format!("{fleet}-{ordinal}");
         Ok(Self { client, namespace: key.namespace, member, claims, accept_data_loss })
-    }
-
-    /// The name of the member's Pod.
-    pub fn member(&self) -> &str {
-        &self.member
     }
 
     /// The disks that would go.

@@ -5,9 +5,10 @@ use std::{
     time::Duration,
 };
 
+use fleetwright_api_types::FleetRef;
 use fleetwright_fleet_planner::{
     Config,
-    view::{FleetView, Key, Observed},
+    view::{FleetView, Observed},
 };
 use fleetwright_metrics::Metrics;
 use fleetwright_runtime::Entry;
@@ -17,8 +18,8 @@ use tower::{BoxError, service_fn};
 
 use crate::{cache::name_of, context::Context};
 
-pub(crate) fn key() -> Key {
-    Key { namespace: "shop".into(), name: "queue".into() }
+pub(crate) fn key() -> FleetRef {
+    FleetRef { namespace: "shop".into(), name: "queue".into() }
 }
 
 pub(crate) fn fleet() -> Value {

@@ -5,9 +5,11 @@
 
 use std::{cell::RefCell, collections::HashMap, time::Duration};
 
-use fleetwright_api_types::{BucketLocation, BucketReservation, Reservation, keys::FLEET_LABEL};
+use fleetwright_api_types::{
+    BucketLocation, BucketReservation, FleetRef, Reservation, keys::FLEET_LABEL,
+};
 use fleetwright_client::{GuardedClient, Removal};
-use fleetwright_fleet_planner::view::{Key, PodView};
+use fleetwright_fleet_planner::view::PodView;
 use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use fleetwright_runtime::NamespacedName;
 use k8s_openapi::api::core::v1::Pod;
@@ -19,7 +21,7 @@ use crate::cache::Cache;
 const COLLECTED_WITHIN: Duration = Duration::from_secs(600);
 
 #[derive(Default)]
-pub(crate) struct UnusedReservations(RefCell<HashMap<Key, Unused>>);
+pub(crate) struct UnusedReservations(RefCell<HashMap<FleetRef, Unused>>);
 
 /// Those of one fleet. There is at least one.
 #[derive(Default)]
@@ -30,11 +32,11 @@ struct Unused {
 
 impl UnusedReservations {
     /// For a reservation that was made just now, before any Pod could use its place.
-    pub(crate) fn note(&self, fleet: &Key, reservation: Reservation) {
+    pub(crate) fn note(&self, fleet: &FleetRef, reservation: Reservation) {
         self.0.borrow_mut().entry(fleet.clone()).or_default().reservations.push(reservation);
     }
 
-    pub(crate) fn see_pod(&self, fleet: &Key, pod: &PodView) {
+    pub(crate) fn see_pod(&self, fleet: &FleetRef, pod: &PodView) {
         if pod.has_run {
             self.take(fleet, |place| pod.may_use(place));
         }
@@ -46,7 +48,12 @@ impl UnusedReservations {
     }
 
     /// A fleet that is Ready on another place has no revision left that could use an earlier one.
-    pub(crate) async fn after_reconcile(&self, client: &GuardedClient, cache: &Cache, key: &Key) {
+    pub(crate) async fn after_reconcile(
+        &self,
+        client: &GuardedClient,
+        cache: &Cache,
+        key: &FleetRef,
+    ) {
         match self.0.borrow_mut().get_mut(key) {
             Some(unused) => unused.deleted_at = None,
             None => return,
@@ -63,7 +70,7 @@ impl UnusedReservations {
         &self,
         client: &GuardedClient,
         cache: &Cache,
-        key: &Key,
+        key: &FleetRef,
     ) -> Option<Duration> {
         let since = *self.0.borrow_mut().get_mut(key)?.deleted_at.get_or_insert_with(Instant::now);
         let Some(left) = COLLECTED_WITHIN.checked_sub(since.elapsed()) else {
@@ -77,7 +84,7 @@ impl UnusedReservations {
         None
     }
 
-    fn take(&self, fleet: &Key, which: impl Fn(&BucketLocation) -> bool) -> Vec<Reservation> {
+    fn take(&self, fleet: &FleetRef, which: impl Fn(&BucketLocation) -> bool) -> Vec<Reservation> {
         let mut all = self.0.borrow_mut();
         let Some(Unused { reservations, .. }) = all.get_mut(fleet) else { return Vec::new() };
         let taken = reservations.extract_if(.., |it| which(&it.location)).collect();
@@ -91,7 +98,7 @@ impl UnusedReservations {
 async fn give_back(
     client: &GuardedClient,
     cache: &Cache,
-    key: &Key,
+    key: &FleetRef,
     reservations: Vec<Reservation>,
 ) {
     for reservation in reservations {
@@ -113,7 +120,7 @@ async fn give_back(
 /// Returns whether it was deleted.
 async fn delete(
     client: &GuardedClient,
-    key: &Key,
+    key: &FleetRef,
     reservation: &Reservation,
 ) -> Result<bool, Error> {
     let (pods, labels) =

@@ -1,11 +1,11 @@
 //! What the planner can ask the controller to do.
 
-use fleetwright_api_types::Quantity;
+use fleetwright_api_types::{BucketLocation, Quantity};
 use fleetwright_fleet_lifecycle::render::Companion;
 use fleetwright_fleet_state::{Object, Probe, Step};
 use fleetwright_ownership::Footprint;
 
-use crate::{bucket, view::Unlabelled, volumes};
+use crate::{view::Unlabelled, volumes};
 
 /// One thing for the controller to do.
 #[derive(Clone, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub enum Action {
     FinishRecreation,
     /// Gives the fleet's label to these Pods and claims.
     Label(Vec<Unlabelled>),
-    Reserve(bucket::Task),
+    Reserve(BucketLocation),
     /// Judges the foreign workload of the Fleet's name, and takes it over.
     Adopt,
     /// Each with what the cache has of it.

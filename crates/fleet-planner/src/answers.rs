@@ -4,9 +4,7 @@
 
 use std::collections::HashMap;
 
-use fleetwright_fleet_state::{
-    AddressAnswer, Admission, GateAnswer, PodState, Probe, Prospect, Step,
-};
+use fleetwright_fleet_state::{AddressAnswer, Admission, GateAnswer, PodState, Probe, Prospect};
 
 /// The answers so far. Those of members are by Pod UID.
 #[derive(Debug, Default)]
@@ -32,13 +30,6 @@ impl Answers {
             Probe::Address => self.addresses.clear(),
             Probe::Diagnosis => self.diagnoses.clear(),
             Probe::Admission => self.admission = None,
-        }
-    }
-
-    /// Forgets the answers that this step may have made untrue.
-    pub fn forget_after(&mut self, step: &Step) {
-        if step.rolls_or_scales() {
-            self.forget(Probe::Gate);
         }
     }
 }

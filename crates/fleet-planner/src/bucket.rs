@@ -16,23 +16,22 @@ use crate::{
 
 const CONFLICT: &str = "BucketConflict";
 
-/// The place to reserve.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Task(pub BucketLocation);
-
 /// Whether a reservation has a bearing on a fleet whose place is `own`.
 pub fn concerns(reservation: &Reservation, own: &BucketLocation) -> bool {
     reservation.location.overlaps(own)
 }
 
 /// What is to be done about the fleet's reservation, or what forbids it its place.
-pub(crate) fn next(observed: &Observed, all: &[Reservation]) -> Result<Option<Task>, Problem> {
+pub(crate) fn next(
+    observed: &Observed,
+    all: &[Reservation],
+) -> Result<Option<BucketLocation>, Problem> {
     let Some(location) = observed.fleet.bucket() else { return Ok(None) };
-    match BucketStanding::of(&observed.fleet.as_holder(), &location, all) {
+    match BucketStanding::of(&observed.fleet.key, &location, all) {
         BucketStanding::Held => Ok(None),
         BucketStanding::Free if !may_write(observed) => Ok(None),
         BucketStanding::Taken { by, unused: None } => Err(conflict(&observed.fleet, &location, by)),
-        _ => Ok(Some(Task(location))),
+        _ => Ok(Some(location)),
     }
 }
 
@@ -72,5 +71,5 @@ pub fn waiting(location: &BucketLocation) -> Problem {
 }
 
 pub fn conflict(fleet: &FleetView, location: &BucketLocation, by: &Reservation) -> Problem {
-    Problem::stall(CONFLICT, by.conflict(&fleet.as_holder(), location)).freezing(Freeze::Workload)
+    Problem::stall(CONFLICT, by.conflict(&fleet.key, location)).freezing(Freeze::Workload)
 }

@@ -5,7 +5,6 @@ use jiff::SignedDuration;
 
 /// The reconciler's settings. The default has no delays and allows no replacement.
 #[derive(Clone, Debug, Default)]
-#[non_exhaustive]
 pub struct Config {
     /// The namespaces to serve. All, if empty.
     pub namespaces: Vec<String>,

@@ -12,8 +12,7 @@ use crate::{
 /// A claim at the name of a member, present or to come, that is not this Fleet's.
 pub(crate) fn conflict(observed: &Observed) -> Option<Problem> {
     let fleet = &observed.fleet;
-    let members = fleet.replicas.max(replicas(observed));
-    let mut names = (0..members).flat_map(|ordinal| fleet.claim_names(ordinal));
+    let mut names = (0..observed.most_members()).flat_map(|ordinal| fleet.claim_names(ordinal));
     let problem = names.find_map(|name| match observed.claims.get(&name)?.holder(&fleet.owner) {
         Holder::Ours => None,
         Holder::Predecessor => Some(Problem::passing(
@@ -80,7 +79,7 @@ pub(crate) fn sizing(observed: &Observed) -> Sizing {
     let mut sizing = Sizing::default();
     let mut all_fit = true;
     for (ordinal, disk) in
-        (0..replicas(observed)).flat_map(|n| fleet.disks().iter().map(move |it| (n, it)))
+        (0..observed.replicas()).flat_map(|n| fleet.disks().iter().map(move |it| (n, it)))
     {
         let name = fleet.claim_name(disk, ordinal);
         let Some(view) = observed.claims.get(&name) else { continue };
@@ -118,8 +117,4 @@ pub(crate) fn sizing(observed: &Observed) -> Sizing {
         sizing.templates_lag = all_fit && fleet.disks().iter().any(|it| lags(&it.name, &it.size));
     }
     sizing
-}
-
-fn replicas(observed: &Observed) -> i32 {
-    observed.workload.as_ref().map_or(0, |workload| workload.replicas)
 }

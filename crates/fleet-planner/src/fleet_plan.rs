@@ -108,8 +108,8 @@ impl Builder<'_> {
         let Facts { observed, ref surroundings, config, .. } = *self.facts;
         let keep_for = volumes::keep_for(&observed.fleet, config);
         let refusal = surroundings.volumes_refused.as_ref();
-        if keep_for > Duration::default() {
-            self.plan.problems.extend(volumes::unwatched(observed, refusal));
+        if keep_for > Duration::default() && !observed.claims.is_empty() {
+            self.plan.problems.extend(refusal.map(volumes::cannot_keep));
         }
         let changes = volumes::changes(observed, &surroundings.volumes, keep_for, self.freeze());
         if !changes.is_empty() && refusal.is_none() {
@@ -144,7 +144,7 @@ impl Builder<'_> {
             return;
         }
         match bucket::next(self.facts.observed, &self.facts.reservations) {
-            Ok(Some(task)) if self.freeze() < Freeze::Disks => self.offer(Action::Reserve(task)),
+            Ok(Some(place)) if self.freeze() < Freeze::Disks => self.offer(Action::Reserve(place)),
             Ok(_) => {}
             Err(problem) => self.plan.problems.push(problem),
         }
@@ -187,7 +187,7 @@ impl Builder<'_> {
             }
             (_, None) => return self.create(&policy),
         };
-        let error = Error { verb: "apply", object: manifest.target().to_string(), failure };
+        let error = Error::new("apply", manifest.target(), failure);
         self.plan.problems.insert(0, Problem::of(&error, false));
     }
 

@@ -13,7 +13,6 @@ use crate::{
 
 /// Why a request cannot be made.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum ReplaceError {
     /// There is no such Fleet or member.
     #[error("{0}")]
@@ -24,13 +23,6 @@ pub enum ReplaceError {
     /// A request to the API server failed.
     #[error(transparent)]
     Request(#[from] Error),
-}
-
-impl ReplaceError {
-    /// Whether the request was understood and turned down.
-    pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::Refused(_))
-    }
 }
 
 /// Finds `member`, a Pod's name or an ordinal, if the operator would accept the request now.

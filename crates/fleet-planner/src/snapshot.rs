@@ -65,8 +65,7 @@ pub(crate) fn on_old_bucket(observed: &Observed) -> bool {
 /// The result is not at the replacement limit.
 pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> Snapshot {
     let Sources { observed, .. } = sources;
-    let name = &observed.fleet.key.name;
-    let replicas = observed.workload.as_ref().map_or(0, |workload| workload.replicas);
+    let (name, replicas) = (&observed.fleet.key.name, observed.replicas());
     let pods = observed.pods.iter().filter_map(|view| Some((view.ordinal(name)?, &**view)));
     let pods: BTreeMap<_, _> = pods.collect();
     let member = |ordinal: Ordinal| sources.member(ordinal, pods.get(&ordinal).copied());

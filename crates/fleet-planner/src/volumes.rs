@@ -2,7 +2,6 @@
 
 use fleetwright_api_types::{Duration, volume::VolumeRecord};
 use fleetwright_fleet_state::{Claim, Freeze, PodState};
-use fleetwright_ownership::Error;
 
 use crate::{
     Config, Problem,
@@ -101,10 +100,6 @@ pub fn cannot_keep(cause: impl std::fmt::Display) -> Problem {
          operator read and patch PersistentVolumes, or set spec.keepVolumesFor to 0s."
     );
     Problem::stall(CANNOT_KEEP, message)
-}
-
-pub(crate) fn unwatched(observed: &Observed, refusal: Option<&Error>) -> Option<Problem> {
-    refusal.filter(|_| !observed.claims.is_empty()).map(cannot_keep)
 }
 
 /// While a fleet is in trouble, a kept volume may be the way out. Its status alone will not do: it

@@ -30,8 +30,7 @@ impl Clock {
     /// Whether `deadline` has come.
     pub fn reached(&self, deadline: Timestamp) -> bool {
         if deadline > self.now {
-            self.requeue_at
-                .set(Some(self.requeue_at.get().map_or(deadline, |at| at.min(deadline))));
+            self.requeue_at.update(|at| Some(at.map_or(deadline, |at| at.min(deadline))));
         }
         deadline <= self.now
     }

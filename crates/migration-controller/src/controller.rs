@@ -73,7 +73,7 @@ impl Reconciler for Controller {
         let context = &*self.0;
         let is_over = |it: &mut Current| {
             context.migration(name).as_ref() != Some(&it.stored)
-                || it.run.as_ref().is_some_and(Run::is_over)
+                || it.run.as_ref().is_some_and(|run| run.is_over)
         };
         if let Some(mut old) = state.take_if(is_over) {
             // Ending the hold is retried for as long as no other spec takes this one's place.

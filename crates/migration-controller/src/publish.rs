@@ -4,10 +4,11 @@ use fleetwright_api_types::{Health, Migration, MigrationStatus};
 use fleetwright_client::EventSpec;
 use fleetwright_metrics::MigrationFigures;
 use fleetwright_migration::Report;
-use fleetwright_ownership::{Error, ObjectKey};
+use fleetwright_ownership::{Error, ObjectKey, Owner};
 use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use tracing::{Instrument, info_span};
 
 use crate::{
     context::Context,
@@ -71,13 +72,9 @@ impl Publisher<'_> {
 
     async fn event(&self, warning: bool, reason: &str, note: &str) {
         let occasion = &format!("{}/{note}", self.stored.generation);
-        let (what, migration) = (EventSpec { warning, reason, note, occasion }, self.name);
-        match self.context.client.event(&self.address(), &self.stored.uid, what).await {
-            Ok(false) => {}
-            Ok(true) if warning => tracing::warn!(migration, reason, "{note}"),
-            Ok(true) => tracing::info!(migration, reason, "{note}"),
-            Err(error) => tracing::warn!(migration, reason, "{note} ({error})"),
-        }
+        let on = Owner { target: self.address(), uid: self.stored.uid.clone() };
+        let written = self.context.client.event(&on, EventSpec { warning, reason, note, occasion });
+        written.instrument(info_span!("reconcile", migration = self.name)).await.ok();
     }
 
     fn address(&self) -> ObjectKey {

@@ -59,7 +59,7 @@ pub(crate) struct Run {
     /// It has halted, and its hold has ended.
     is_idle: bool,
     /// It makes no further pass, even if its spec comes back.
-    is_over: bool,
+    pub(crate) is_over: bool,
 }
 
 impl Run {
@@ -82,10 +82,6 @@ impl Run {
         let schedule = Schedule { next, took: Duration::ZERO, ended: Instant::now() };
         let (retries, watched, watches, is_idle, is_over) = Default::default();
         Ok(Self { rename, client, schedule, retries, watched, watches, is_idle, is_over })
-    }
-
-    pub(crate) fn is_over(&self) -> bool {
-        self.is_over
     }
 
     /// Makes a pass if one is due. After a halt, which is on record by then, it ends the hold.

@@ -7,7 +7,6 @@ use fleetwright_ownership::Failure;
 
 /// A failure. Nothing is lost by one.
 #[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
 pub enum Error {
     /// Going on could lose a value. One line for each cause, with its next step.
     #[error("{}", lines(.0))]

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 /// How far a run has come.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Progress<'a> {
     /// The CRD, or the name of the Migration.
     pub crd: &'a str,

@@ -1,13 +1,14 @@
 //! The operator's command line. The chart and the manual are generated from it, so it depends on
 //! no controller.
 
-mod retired;
-
 use std::{collections::BTreeSet, net::SocketAddr};
 
 use clap::{ArgAction, Parser};
 use fleetwright_api_types::Duration;
-pub use retired::{RETIRED, Retired, RetiredFlags};
+
+/// Completes a warning that begins with `--launcher-image`, or with its chart value.
+pub const LAUNCHER_IS_RETIRED: &str =
+    "is retired and ignored; remove it. Members run without celld-operator's launcher.";
 
 /// Runs, rolls, scales and heals the Fleets of a cluster, which it finds as kubectl does.
 #[derive(Debug, Parser)]
@@ -84,8 +85,9 @@ pub struct Flags {
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub log_format: LogFormat,
 
-    #[command(flatten)]
-    pub retired: RetiredFlags,
+    /// Ignored. Refusing it would fail a take-over from celld-operator.
+    #[arg(long, hide = true, num_args = 0..=1)]
+    pub launcher_image: Option<Vec<String>>,
 }
 
 impl Flags {

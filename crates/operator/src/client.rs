@@ -24,9 +24,9 @@ pub(crate) async fn connect(metrics: Arc<Metrics>) -> Result<Client> {
     let service = service_fn(move |request: Request<Body>| {
         let (inner, metrics) = (inner.clone(), metrics.clone());
         async move {
-            let mut tally = Tally { metrics, method: request.method().clone(), code: None };
+            let tally = &mut Tally { metrics, method: request.method().clone(), code: None };
             let response = tokio::time::timeout(ANSWER_DEADLINE, inner.send(request)).await??;
-            tally.note(response.status().as_u16());
+            tally.code = Some(response.status().as_u16());
             Ok::<_, BoxError>(response)
         }
     });
@@ -38,12 +38,6 @@ struct Tally {
     metrics: Arc<Metrics>,
     method: Method,
     code: Option<u16>,
-}
-
-impl Tally {
-    fn note(&mut self, code: u16) {
-        self.code = Some(code);
-    }
 }
 
 impl Drop for Tally {

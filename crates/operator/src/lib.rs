@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use fleetwright_fleet_controller as fleets;
 use fleetwright_metrics::Metrics;
 use fleetwright_migration_controller as migrations;
-use fleetwright_operator_flags::Flags;
+use fleetwright_operator_flags::{Flags, LAUNCHER_IS_RETIRED};
 use tokio::{
     net::TcpListener,
     signal::unix::{SignalKind, signal},
@@ -25,7 +25,9 @@ use crate::election::{Elector, Leases};
 /// Runs until SIGTERM or SIGINT.
 pub async fn run(flags: Flags) -> Result<()> {
     logging::init(flags.log_format);
-    flags.retired.warn();
+    if flags.launcher_image.is_some() {
+        tracing::warn!("--launcher-image {LAUNCHER_IS_RETIRED}");
+    }
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let metrics = Arc::new(Metrics::new(flags.stall_timeout.unsigned())?);
@@ -77,17 +79,17 @@ async fn reconcile(client: kube::Client, flags: &Flags, metrics: &Arc<Metrics>) 
 }
 
 fn fleet_config(flags: &Flags, operator_namespace: &str) -> fleets::Config {
-    let mut config = fleets::Config::default();
-    config.namespaces = flags.namespaces();
-    config.operator_namespace = operator_namespace.into();
-    config.replacement_delay = flags.member_replacement_delay.signed();
-    config.peer_stability_window = flags.peer_stability_window.signed();
-    config.force_delete_delay = flags.force_delete_delay.signed();
-    config.max_concurrent_replacements = flags.max_concurrent_replacements;
-    config.retain_replaced_volumes = flags.retain_replaced_volumes;
-    config.keep_volumes_for = flags.keep_volumes_for;
-    config.watch_nodes = flags.watch_nodes;
-    config
+    fleets::Config {
+        namespaces: flags.namespaces(),
+        operator_namespace: operator_namespace.into(),
+        replacement_delay: flags.member_replacement_delay.signed(),
+        peer_stability_window: flags.peer_stability_window.signed(),
+        force_delete_delay: flags.force_delete_delay.signed(),
+        max_concurrent_replacements: flags.max_concurrent_replacements,
+        retain_replaced_volumes: flags.retain_replaced_volumes,
+        keep_volumes_for: flags.keep_volumes_for,
+        watch_nodes: flags.watch_nodes,
+    }
 }
 
 #[cfg(test)]

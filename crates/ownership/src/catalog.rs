@@ -9,7 +9,6 @@ use crate::{Error, Failure, ObjectKey};
 
 /// One kind in one version.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Kind {
     /// Its group, version and names.
     pub resource: ApiResource,

@@ -18,7 +18,6 @@ pub struct Error {
 
 /// The kinds of failure.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
 pub enum Failure {
     /// Read again and decide again.
     #[error("it changed since it was read")]
@@ -57,6 +56,11 @@ impl Failure {
 }
 
 impl Error {
+    /// A failure to `verb` this object.
+    pub fn new(verb: &'static str, object: impl ToString, failure: Failure) -> Self {
+        Self { verb, object: object.to_string(), failure }
+    }
+
     /// Sorts an error of kube.
     pub fn from_kube(verb: &'static str, object: impl ToString, error: &kube::Error) -> Self {
         let failure = match error {
@@ -64,7 +68,7 @@ impl Error {
             kube::Error::Service(cause) => Failure::Unavailable(cause.to_string()),
             other => Failure::Unavailable(other.to_string()),
         };
-        Self { verb, object: object.to_string(), failure }
+        Self::new(verb, object, failure)
     }
 }
 

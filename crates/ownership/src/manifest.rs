@@ -143,7 +143,7 @@ impl Footprint {
     }
 
     /// The object must not have changed since this footprint was taken.
-    pub fn guard(&self) -> Precondition<'_> {
+    pub fn precondition(&self) -> Precondition<'_> {
         Precondition::unchanged(&self.uid, &self.version)
     }
 

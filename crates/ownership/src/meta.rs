@@ -10,7 +10,6 @@ use crate::Precondition;
 /// The metadata of one object. Annotations can hold secret values, so it has no `Debug`.
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Meta {
     pub name: String,
     pub namespace: Option<String>,
@@ -26,7 +25,7 @@ pub struct Meta {
 
 impl Meta {
     /// The object must not have changed since this was read.
-    pub fn guard(&self) -> Precondition<'_> {
+    pub fn precondition(&self) -> Precondition<'_> {
         Precondition::unchanged(&self.uid, &self.resource_version)
     }
 }

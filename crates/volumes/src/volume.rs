@@ -106,7 +106,7 @@ impl Volume {
     }
 
     /// Whether it is bound to this very claim, or was until that went.
-    pub(crate) fn belongs_to(&self, claim: &Object) -> bool {
+    pub fn belongs_to(&self, claim: &Object) -> bool {
         self.claim_uid() == claim.uid()
     }
 

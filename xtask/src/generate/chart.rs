@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use fleetwright_api_types::{APPLICATION_GROUP, keys};
-use fleetwright_operator_flags::RETIRED;
+use fleetwright_operator_flags::LAUNCHER_IS_RETIRED;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 
 use super::files::Files;
@@ -88,7 +88,7 @@ fn texts(values: &Values) -> Result<Vec<(&'static str, String)>> {
     texts.extend([
         ("DEFAULTS", values.defaults()),
         ("ARGUMENTS", values.arguments()),
-        ("RETIRED", retired_warnings()),
+        ("RETIRED", retired_warning()),
         ("OPERATOR_LABEL", format!("{label}: {operator}")),
         ("FLEET_LABEL", keys::FLEET_LABEL.into()),
         ("APPLICATION_GROUP", APPLICATION_GROUP.into()),
@@ -101,12 +101,11 @@ fn texts(values: &Values) -> Result<Vec<(&'static str, String)>> {
     Ok(texts)
 }
 
-fn retired_warnings() -> String {
-    let warnings = RETIRED.iter().map(|retired| {
-        let (value, warning) = (retired.value, retired.warning(retired.value));
-        format!("{{{{- if hasKey $values {value:?} }}}}\n\nWARNING: {warning}\n{{{{- end }}}}")
-    });
-    warnings.collect::<Vec<_>>().join("\n")
+fn retired_warning() -> String {
+    format!(
+        "{{{{- if hasKey $values \"launcherImage\" }}}}\n\n\
+         WARNING: launcherImage {LAUNCHER_IS_RETIRED}\n{{{{- end }}}}"
+    )
 }
 
 fn chart_file(name: &str, description: &str) -> String {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use clap::{Arg, CommandFactory};
-use fleetwright_operator_flags::{Flags, RETIRED};
+use fleetwright_operator_flags::{Flags, LAUNCHER_IS_RETIRED};
 
 use super::NOTICE;
 use super::values::Values;
@@ -48,15 +48,12 @@ impl Flag {
 
 pub(super) fn page(values: &Values) -> String {
     let flags: String = Flag::all().iter().map(|flag| flag.row(values)).collect();
-    let retired =
-        RETIRED.iter().map(|it| format!("| `--{}` | `{}` | {} |\n", it.flag, it.value, it.why));
     format!(
         "<!-- {NOTICE} -->\n\n# Operator flags\n\n\
          `fleetwright-operator` finds its cluster as kubectl does. Durations are spelled as in Go, \
          from `1s` up.\n\n\
          | Flag | Default | [Chart value](values.md) | Description |\n|---|---|---|---|\n{flags}\n\
-         ## Retired\n\nThese are accepted and ignored, with a warning.\n\n\
-         | Flag | Chart value | Why |\n|---|---|---|\n{}",
-        retired.collect::<String>()
+         ## Retired\n\nThe flag `--launcher-image`, like the chart value `launcherImage`, \
+         {LAUNCHER_IS_RETIRED}\n"
     )
 }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use fleetwright_client::EventSpec;
-use fleetwright_ownership::{Error, Failure, ObjectKey, Owner};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use fleetwright_runtime::Outcome;
 use jiff::Timestamp;
 use kube::api::DynamicObject;
@@ -93,7 +93,7 @@ async fn act(context: &Context, seen: &Seen, write: Write) -> Result<Release, Er
 
 /// An answer that cannot be read is made up for by reading again.
 fn parse(target: &ObjectKey, answer: Value) -> Result<DynamicObject, Error> {
-    let stale = |_| Error { verb: "get", object: target.to_string(), failure: Failure::Stale };
+    let stale = |_| Error::new("get", target, Failure::Stale);
     serde_json::from_value(answer).map_err(stale)
 }
 
@@ -123,21 +123,19 @@ fn explain(seen: &Seen, error: Error) -> Result<(StatusSummary, Result<Outcome, 
 
 async fn report(context: &Context, seen: &Seen, summary: &StatusSummary) -> Result<(), Error> {
     export(context, seen, summary);
+    let client = &context.client;
     let (Application { meta, status: old, .. }, owner) = (&*seen.application, seen.owner());
     let status = plan::status(seen, summary, Timestamp::now());
     if status == *old {
         return Ok(());
     }
     // Events come first: the status is what says that they have been written.
-    for (reason, note) in plan::warnings(old, &status, summary) {
-        warn(context, &owner, &reason, &note, &format!("{}/{note}", meta.generation)).await?;
+    for (reason, note) in &plan::warnings(old, &status, summary) {
+        let occasion = &format!("{}/{note}", meta.generation);
+        client.event(&owner, EventSpec { warning: true, reason, note, occasion }).await?;
     }
     let fields = [("/status", Some(status))];
-    match context
-        .client
-        .set_fields(&owner.target, Some("status"), meta.precondition(), &fields)
-        .await
-    {
+    match client.set_fields(&owner.target, Some("status"), meta.precondition(), &fields).await {
         Err(Error { failure: Failure::Missing, .. }) => Ok(()),
         written => written.map(drop),
     }
@@ -147,26 +145,9 @@ pub(crate) async fn report_left_installed(
     context: &Context,
     left: &LeftInstalled,
 ) -> Result<(), Error> {
-    let (application, note) = (left.application(), left.note());
-    warn(context, &application, "ReleaseLeftInstalled", &note, &left.release_uid).await
-}
-
-/// Writes an Event on an Application, and logs it.
-async fn warn(
-    context: &Context,
-    on: &Owner,
-    reason: &str,
-    note: &str,
-    occasion: &str,
-) -> Result<(), Error> {
+    let (reason, note, occasion) = ("ReleaseLeftInstalled", &left.note(), &left.release_uid);
     let what = EventSpec { warning: true, reason, note, occasion };
-    match context.client.event(&on.target, &on.uid, what).await {
-        Ok(true) => tracing::warn!(reason, "{note}"),
-        Ok(false) => {}
-        Err(error @ Error { failure: Failure::Unavailable(_), .. }) => return Err(error),
-        Err(error) => tracing::warn!(reason, "{note} ({error})"),
-    }
-    Ok(())
+    context.client.event(&left.application(), what).await
 }
 
 fn export(context: &Context, seen: &Seen, summary: &StatusSummary) {

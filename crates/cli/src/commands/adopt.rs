@@ -80,7 +80,7 @@ impl Args {
 
     async fn read(&self, cluster: &Cluster) -> Result<(Found, Celld)> {
         let (namespace, (kind, name)) = (cluster.one_namespace()?, &self.workload);
-        let (client, action) = (cluster.writer(), format!("read {kind:?} {name}"));
+        let (client, action) = (cluster.client(), format!("read {kind:?} {name}"));
         let absent = |what: &str| {
             format!("there is no {what} {name} in {}; check the name and -n", cluster.scope())
         };

@@ -7,7 +7,6 @@ use fleetwright_api_types::Duration;
 use fleetwright_ownership::{Error, Failure, Finding, Gap, Graph, ObjectKey};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Namespace;
-use kube::api::ListParams;
 use serde_json::{Value, json};
 
 use super::volumes;
@@ -89,18 +88,12 @@ impl Args {
         cluster: &Cluster,
         namespace: Option<&str>,
     ) -> Result<(Vec<Finding>, Vec<Gap>)> {
-        let client = cluster.writer();
+        let client = cluster.client();
         let catalog = cluster.run("ask which kinds are served", client.catalog()).await?;
         let mut graph = Graph::new(&catalog, namespace, &self.survey.ignored_groups);
         client.read_metadata(&mut graph).await;
         client.read_specs(graph.specs_for_audit(), &mut graph).await;
-        for query in graph.records_for_audit() {
-            // A list needs no other right than the scan did.
-            let only =
-                ListParams::default().fields(&format!("metadata.name={}", query.secret.name));
-            let found = client.list_selected(&query.secret, &only).await;
-            graph.add_record(&query, found.map(|mut it| it.pop()));
-        }
+        client.read_records(graph.records_for_audit(), &mut graph).await;
         let findings = graph.audit(Timestamp::now().checked_sub(self.stuck_after.signed())?);
         // Whoever audits one namespace is seldom allowed to list what is outside all of them.
         let is_expected = |gap: &Gap| {
@@ -123,7 +116,7 @@ async fn ensure_exists(cluster: &Cluster, name: &str) -> Result<()> {
 
 fn volumes_unseen(error: &anyhow::Error) -> Gap {
     let failure = Failure::Unavailable(error.root_cause().to_string());
-    let error = Error { verb: "list", object: "persistentvolumes".into(), failure };
+    let error = Error::new("list", "persistentvolumes", failure);
     Gap { group: String::new(), kind: Some("PersistentVolume".into()), error }
 }
 

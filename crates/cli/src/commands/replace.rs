@@ -50,11 +50,11 @@ impl Args {
         let action = format!("replace member {member} of {fleet}");
         let failed = |error| cannot(&action, classify(error));
         operator::require(&cluster, fleet).await?;
-        let (client, forced) = (cluster.writer(), self.accept_data_loss);
+        let (client, forced) = (cluster.client(), self.accept_data_loss);
         let request = ReplaceRequest::prepare(client, namespace, fleet, member, forced);
         let request = request.await.map_err(failed)?;
 
-        let member = request.member().to_owned();
+        let member = request.member.to_owned();
         self.describe(&cluster, &request, namespace).await;
         if !self.yes {
             output::confirm(format_args!("Replace the disks of {member}?"))?;
@@ -71,7 +71,7 @@ impl Args {
     async fn describe(&self, cluster: &Cluster, request: &ReplaceRequest, namespace: &str) {
         output::note(format_args!(
             "This stops {namespace}/{} and gives it empty disks in place of these:",
-            request.member()
+            request.member
         ));
         for disk in request.disks() {
             let Some(name) = disk.volume else {
@@ -108,8 +108,8 @@ fn fate(volume: &PersistentVolume) -> String {
 fn classify(error: ReplaceError) -> anyhow::Error {
     match error {
         ReplaceError::Request(failed) => failed.into(),
-        error if error.is_refusal() => Refused(error.to_string()).into(),
-        error => error.into(),
+        ReplaceError::Refused(why) => Refused(why).into(),
+        ReplaceError::Unknown(_) => error.into(),
     }
 }
 

@@ -44,7 +44,7 @@ pub(crate) struct Args {
 
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
-        let client = connection.connect().await?.writer();
+        let client = connection.connect().await?.client();
         let progress = transition::progress();
         let restore =
             Restore::plan(&client, &self.backup, self.merge_edits, self.flags.settings(&progress))

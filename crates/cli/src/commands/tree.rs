@@ -39,7 +39,7 @@ fn kind_and_name(text: &str) -> Result<(String, String)> {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let (cluster, (word, name)) = (connection.connect().await?, &self.object);
-        let client = cluster.writer();
+        let client = cluster.client();
         let catalog = cluster.run("ask which kinds are served", client.catalog()).await?;
         let kind = resolve(&catalog, word)?;
         let namespace = cluster.namespace.as_deref().filter(|_| kind.namespaced);
@@ -56,7 +56,9 @@ impl Args {
         }
         let specs = graph.specs_for_tree(&graph.tree(kind, namespace, name));
         client.read_specs(specs, &mut graph).await;
-        while client.read_release_records(graph.tree(kind, namespace, name), &mut graph).await {}
+        // Each record can make the tree reach further releases.
+        let unread = |graph: &Graph| graph.records_for_tree(&graph.tree(kind, namespace, name));
+        while client.read_records(unread(&graph), &mut graph).await {}
         let tree = graph.tree(kind, namespace, name);
         if tree.is_empty() {
             return not_found(&graph, kind, name, &cluster.scope());

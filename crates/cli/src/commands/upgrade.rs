@@ -50,7 +50,7 @@ impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let new = read_crds(&self.files)?;
         let rules = read_rules(&self.migration)?;
-        let client = connection.connect().await?.writer();
+        let client = connection.connect().await?.client();
         let (chosen, progress) = (self.backup.as_deref(), transition::progress());
         let settings = self.flags.settings(&progress);
         let mut upgrade = Upgrade::plan(&client, new, &rules, self.overwrite, chosen, settings)

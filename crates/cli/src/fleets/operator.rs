@@ -69,7 +69,7 @@ impl Operators {
         let action = format!("read Lease {namespace}/{LEASE}");
         // Taken out first, since time in which the Lease could not be read shows nothing.
         let (earlier, asked) = (self.observations.remove(namespace), Instant::now());
-        let lease = cluster.run(&action, cluster.writer().get(&key)).await?;
+        let lease = cluster.run(&action, cluster.client().get(&key)).await?;
         let seen = Observation::of(lease.unwrap_or_default(), earlier.as_ref(), Instant::now());
         let renewed = seen.is_renewed(asked, Timestamp::now(), trusts_clock);
         self.observations.insert(namespace.into(), seen);

@@ -16,11 +16,13 @@ impl GuardedClient {
         seen: Option<&Footprint>,
     ) -> Result<Value, Error> {
         let target = manifest.target();
-        let refuse = |failure| Err(Error { verb: "apply", object: target.to_string(), failure });
+        let refuse = |failure| Err(Error::new("apply", target, failure));
         match manifest.standing(seen) {
             Standing::Foreign(whose) => refuse(Failure::NotOurs(whose)),
             Standing::Leaving => refuse(Failure::Leaving),
-            _ => self.apply_unowned(target, seen.map(Footprint::guard), manifest.body()).await,
+            _ => {
+                self.apply_unowned(target, seen.map(Footprint::precondition), manifest.body()).await
+            }
         }
     }
 

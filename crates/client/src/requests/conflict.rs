@@ -49,7 +49,7 @@ mod tests {
             let write = |is_retry: bool| {
                 let failure = failures.get(seen.borrow().len()).cloned();
                 seen.borrow_mut().push(is_retry);
-                let error = failure.map(|failure| Error { verb: "", object: "".into(), failure });
+                let error = failure.map(|failure| Error::new("", "", failure));
                 ready(error.map_or(Ok(()), Err))
             };
 

@@ -46,7 +46,7 @@ impl GuardedClient {
     pub async fn retire(&self, target: &ObjectKey, owner: &Owner) -> Result<(), Error> {
         match self.footprint(target).await? {
             Some(live) if live.is_controlled_by(owner) => {
-                self.delete(target, live.guard(), Removal::Graceful).await
+                self.delete(target, live.precondition(), Removal::Graceful).await
             }
             _ => Ok(()),
         }

@@ -1,6 +1,6 @@
 //! Events, each written once however often it is reported.
 
-use fleetwright_ownership::{Error, Failure, ObjectKey};
+use fleetwright_ownership::{Error, Failure, ObjectKey, Owner};
 use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1::Event},
     apimachinery::pkg::apis::meta::v1::MicroTime,
@@ -29,13 +29,10 @@ pub struct EventSpec<'a> {
 }
 
 impl GuardedClient {
-    /// Writes an Event on an object, unless it was written before. Returns whether it is new.
-    pub async fn event(
-        &self,
-        on: &ObjectKey,
-        uid: &str,
-        what: EventSpec<'_>,
-    ) -> Result<bool, Error> {
+    /// Writes and logs an Event on an object, unless it was written before. It fails only where
+    /// another attempt may fare better.
+    pub async fn event(&self, object: &Owner, what: EventSpec<'_>) -> Result<(), Error> {
+        let Owner { target: on, uid } = object;
         let EventSpec { warning, reason, note, occasion } = what;
         let id = hex::encode(&Sha256::digest(format!("{uid}/{reason}/{occasion}"))[..10]);
         let stem =
@@ -61,10 +58,18 @@ impl GuardedClient {
             reporting_instance: Some("fleetwright".into()),
             ..Default::default()
         });
-        match self.create(&ObjectKey::of::<Event>(namespace, &format!("{stem}.{id}")), event).await
-        {
-            Err(Error { failure: Failure::Stale, .. }) => Ok(false),
-            written => written.map(|_| true),
+        let target = ObjectKey::of::<Event>(namespace, &format!("{stem}.{id}"));
+        match self.create(&target, event).await {
+            Ok(_) if warning => tracing::warn!(reason, "{note}"),
+            Ok(_) => tracing::info!(reason, "{note}"),
+            Err(Error { failure: Failure::Stale, .. }) => {}
+            Err(error) => {
+                tracing::warn!(reason, "{note} ({error})");
+                if matches!(error.failure, Failure::Unavailable(_)) {
+                    return Err(error);
+                }
+            }
         }
+        Ok(())
     }
 }

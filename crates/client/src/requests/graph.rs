@@ -1,6 +1,6 @@
 //! Reads what a [`Graph`] asks for.
 
-use fleetwright_ownership::{Branch, Graph, SpecQuery};
+use fleetwright_ownership::{Graph, RecordQuery, SpecQuery};
 use kube::api::ListParams;
 
 use super::{guarded_client::GuardedClient, scan::Extent};
@@ -21,10 +21,8 @@ impl GuardedClient {
         }
     }
 
-    /// Adds the record of each Helm release that `tree` reaches. Returns whether any was new, in
-    /// which case the tree may reach further.
-    pub async fn read_release_records(&self, tree: Vec<Branch>, graph: &mut Graph<'_>) -> bool {
-        let queries = graph.records_for_tree(&tree);
+    /// Adds Helm's record of each release that `queries` ask for. Returns whether there was any.
+    pub async fn read_records(&self, queries: Vec<RecordQuery>, graph: &mut Graph<'_>) -> bool {
         for query in &queries {
             // A list needs no other right than the scan did.
             let only =

@@ -65,7 +65,7 @@ impl GuardedClient {
             Ok(path) => Ok((path, value.clone())),
             Err(_) => {
                 let failure = Failure::Invalid(format!("{path} is no JSON pointer"));
-                Err(Error { verb: "patch", object: target.to_string(), failure })
+                Err(Error::new("patch", target, failure))
             }
         });
         let changes = changes.collect::<Result<_, _>>()?;

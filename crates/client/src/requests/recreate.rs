@@ -49,7 +49,7 @@ impl GuardedClient {
     /// Takes a re-creation as far as it can go now, or calls it off if the delete never happened.
     pub async fn finish_recreation(&self, target: &ObjectKey, owner: &Owner) -> Result<(), Error> {
         let Some(stash) = self.get::<Value>(&stash_of(target)).await? else { return Ok(()) };
-        let fail = |failure| Err(Error { verb: "re-create", object: target.to_string(), failure });
+        let fail = |failure| Err(Error::new("re-create", target, failure));
         if stash["metadata"]["ownerReferences"][0]["uid"] != *owner.uid {
             return fail(Failure::Leaving);
         }

@@ -22,11 +22,11 @@ impl GuardedClient {
             &target.name,
         );
         match self.dry_run().create(&stand_in, as_deployment(body)).await {
-            Err(Error { failure: Failure::Invalid(why), .. }) => Err(Error {
-                verb: "apply",
-                object: target.to_string(),
-                failure: Failure::Invalid(why.replacen("Deployment", "StatefulSet", 1)),
-            }),
+            Err(Error { failure: Failure::Invalid(why), .. }) => Err(Error::new(
+                "apply",
+                target,
+                Failure::Invalid(why.replacen("Deployment", "StatefulSet", 1)),
+            )),
             Err(error @ Error { failure: Failure::Unavailable(_), .. }) => Err(error),
             // What admission thinks of a Deployment says nothing of this StatefulSet.
             _ => Ok(()),

@@ -6,7 +6,7 @@ use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption, Write},
     render::{Renderer, RestartMarks},
 };
-use fleetwright_fleet_planner::{adoption, view::Unlabelled};
+use fleetwright_fleet_planner::adoption;
 use fleetwright_ownership::{Error, Failure, Footprint, ObjectKey, Precondition};
 use kube::{ResourceExt, core::PartialObjectMeta};
 
@@ -18,7 +18,7 @@ impl Actor<'_> {
         let (Ok(fleet), target) = (&self.fleet.whole(), self.fleet.workload()) else {
             return Ok(());
         };
-        let gone = || Error { verb: "get", object: target.to_string(), failure: Failure::Missing };
+        let gone = || Error::new("get", &target, Failure::Missing);
         let found = survey(self.client, &target).await?.ok_or_else(gone)?;
         let (writes, done) =
             match adopt::judge(fleet, &found, &self.context.config.operator_namespace) {
@@ -97,14 +97,7 @@ impl Actor<'_> {
         }
     }
 
-    pub(super) async fn label_unlabelled(&self, unlabelled: &[Unlabelled]) -> Result<(), Error> {
-        for (target, uid) in unlabelled {
-            self.label(target, uid).await?;
-        }
-        Ok(())
-    }
-
-    async fn label(&self, target: &ObjectKey, uid: &str) -> Result<(), Error> {
+    pub(super) async fn label(&self, target: &ObjectKey, uid: &str) -> Result<(), Error> {
         let patch = adopt::label_patch(&self.fleet.key.name);
         self.client.patch(target, Precondition::same_object(uid), patch).await.map(drop)
     }

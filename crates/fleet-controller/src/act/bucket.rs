@@ -1,23 +1,24 @@
 //! Reserves a fleet's place in a bucket.
 
 use fleetwright_api_types::{
-    BucketReservation, BucketReservationSpec, BucketStanding, Reservation,
+    BucketLocation, BucketReservation, BucketReservationSpec, BucketStanding, Reservation,
 };
 use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
-use fleetwright_fleet_planner::bucket::{self, Task};
+use fleetwright_fleet_planner::bucket;
 use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::{Actor, Undone};
 
 impl Actor<'_> {
-    pub(super) async fn reserve(&self, Task(location): &Task) -> Result<(), Undone> {
-        let holder = self.fleet.as_holder();
+    pub(super) async fn reserve(&self, location: &BucketLocation) -> Result<(), Undone> {
+        let holder = &self.fleet.key;
         // One place has one name, so the API server itself settles a race for the same place.
         let target = ObjectKey::global::<BucketReservation>(&digest(&location.to_string()));
         let mut all = self.reservations(&target).await?;
-        if matches!(BucketStanding::of(&holder, location, &all), BucketStanding::Free) {
+        if matches!(BucketStanding::of(holder, location, &all), BucketStanding::Free) {
             let fleets = &self.context.cache.stores.fleets;
             if !fleets.filter(|other| bucket::goes_first(other, self.fleet, location)).is_empty() {
                 return Err(Undone::Problem(bucket::waiting(location)));
@@ -36,12 +37,9 @@ impl Actor<'_> {
             }
             all = self.reservations(&target).await?;
         }
-        match BucketStanding::of(&holder, location, &all) {
+        match BucketStanding::of(holder, location, &all) {
             BucketStanding::Held => Ok(()),
-            BucketStanding::Free => {
-                Err(Error { verb: "create", object: target.to_string(), failure: Failure::Stale }
-                    .into())
-            }
+            BucketStanding::Free => Err(Error::new("create", target, Failure::Stale).into()),
             BucketStanding::Taken { by, unused } => {
                 if let Some(Reservation { name, uid, .. }) = unused {
                     let own = ObjectKey::global::<BucketReservation>(name);
@@ -76,6 +74,5 @@ impl Actor<'_> {
 
 /// A short name that stays the same for the same text, in every release.
 fn digest(text: &str) -> String {
-    use sha2::Digest;
-    hex::encode(&sha2::Sha256::digest(text)[..10])
+    hex::encode(&Sha256::digest(text)[..10])
 }

@@ -2,10 +2,8 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use fleetwright_api_types::Fleet;
 use fleetwright_client::EventSpec;
 use fleetwright_fleet_planner::view::Holder;
-use fleetwright_ownership::{Error, Failure};
 
 use super::Actor;
 
@@ -15,17 +13,17 @@ const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
 impl Actor<'_> {
     /// An Event with the same reason and `occasion` is written only once, also across a restart.
     pub(super) async fn warn(&self, reason: &str, note: &str, occasion: &str) {
-        self.emit("Warning", reason, note, occasion).await;
+        self.emit(true, reason, note, occasion).await;
     }
 
     pub(super) async fn inform(&self, reason: &str, note: &str, occasion: &str) {
-        self.emit("Normal", reason, note, occasion).await;
+        self.emit(false, reason, note, occasion).await;
     }
 
     /// Like [`Self::warn`], and tries again while the API server is in passing trouble.
     pub(super) async fn insist(&self, reason: &str, note: &str, occasion: &str) {
         for _ in 0..ATTEMPTS {
-            if self.emit("Warning", reason, note, occasion).await {
+            if self.emit(true, reason, note, occasion).await {
                 return;
             }
             tokio::time::sleep(BETWEEN_ATTEMPTS).await;
@@ -53,23 +51,15 @@ impl Actor<'_> {
         {
             let (volume, uid) = (claim.volume.as_deref().unwrap_or("unknown"), &claim.object.uid);
             let note = format!("Claim {} is Lost: its volume {volume} is gone.", claim.object.name);
-            if earlier.contains(uid) || self.emit("Warning", "MemberDiskLost", &note, uid).await {
+            if earlier.contains(uid) || self.emit(true, "MemberDiskLost", &note, uid).await {
                 warned.insert(uid.clone());
             }
         }
     }
 
     /// Returns `false` if another attempt may fare better.
-    async fn emit(&self, type_: &str, reason: &str, note: &str, occasion: &str) -> bool {
-        let what = EventSpec { warning: type_ == "Warning", reason, note, occasion };
-        let fleet = self.fleet.child::<Fleet>(&self.fleet.key.name);
-        let written = self.client.event(&fleet, &self.fleet.owner.uid, what).await;
-        match &written {
-            Ok(false) => {}
-            Err(error) => tracing::warn!(reason, "{note} ({error})"),
-            Ok(true) if what.warning => tracing::warn!(reason, "{note}"),
-            Ok(true) => tracing::info!(reason, "{note}"),
-        }
-        !matches!(written, Err(Error { failure: Failure::Unavailable(_), .. }))
+    async fn emit(&self, warning: bool, reason: &str, note: &str, occasion: &str) -> bool {
+        let what = EventSpec { warning, reason, note, occasion };
+        self.client.event(&self.fleet.owner, what).await.is_ok()
     }
 }

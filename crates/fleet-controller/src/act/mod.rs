@@ -77,8 +77,12 @@ impl<'a> Actor<'a> {
             Action::FinishRecreation => {
                 self.client.finish_recreation(&self.fleet.workload(), &self.fleet.owner).await?;
             }
-            Action::Label(unlabelled) => self.label_unlabelled(unlabelled).await?,
-            Action::Reserve(task) => self.reserve(task).await?,
+            Action::Label(unlabelled) => {
+                for (target, uid) in unlabelled {
+                    self.label(target, uid).await?;
+                }
+            }
+            Action::Reserve(place) => self.reserve(place).await?,
             Action::Adopt => self.adopt().await?,
             Action::Companions(writes) => self.write_companions(writes).await?,
             Action::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
@@ -96,7 +100,7 @@ impl<'a> Actor<'a> {
             self.warn(&reason, &note, &format!("{}{note}", self.fleet.version)).await;
         }
         let status = self.context.cache.gaps().fit(status);
-        self.client.apply_status(&self.fleet.owner.target, self.fleet.guard(), status).await
+        self.client.apply_status(&self.fleet.owner.target, self.fleet.precondition(), status).await
     }
 
     async fn set_deletion_policy(&self, claims: &[Object]) -> Result<(), Error> {

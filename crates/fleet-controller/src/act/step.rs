@@ -18,11 +18,8 @@ impl Actor<'_> {
     /// `past_gate`: the gate is closed, and `proceedAfter` has run out.
     pub(super) async fn take(&self, step: &Step, past_gate: bool) -> Result<(), Error> {
         match step {
-            Step::ApplyWorkload => {
-                let replicas = self.observed.workload.as_ref().map_or(0, |live| live.replicas);
-                self.apply_workload(replicas).await
-            }
-            Step::SetUpdateStrategy(strategy) => self.set_strategy(*strategy).await,
+            Step::ApplyWorkload => self.apply_workload(self.observed.replicas()).await,
+            Step::SetUpdateStrategy(it) => self.steer("updateStrategy", update_strategy(*it)).await,
             Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
             Step::ScaleOut(replicas) => self.steer("replicas", json!(replicas)).await,
             Step::ScaleIn(replicas) => self.scale_in(**replicas, past_gate).await,
@@ -60,10 +57,6 @@ impl Actor<'_> {
         }
     }
 
-    async fn set_strategy(&self, strategy: UpdateStrategy) -> Result<(), Error> {
-        self.steer("updateStrategy", update_strategy(strategy)).await
-    }
-
     /// Sets one field of the workload, unless its spec has changed since it was read.
     async fn steer(&self, field: &str, value: Value) -> Result<(), Error> {
         let Some(live) = &self.observed.workload else { return Ok(()) };
@@ -90,7 +83,7 @@ impl Actor<'_> {
     ) -> Result<(), Error> {
         self.stop(pod, evict).await?;
         if let Some(strategy) = then {
-            self.set_strategy(strategy).await?;
+            self.steer("updateStrategy", update_strategy(strategy)).await?;
         }
         self.announce_restart(pod, "on the new revision", past_gate).await;
         Ok(())
@@ -134,9 +127,7 @@ impl Actor<'_> {
         K: kube::Resource<DynamicType = ()>,
     {
         let target = self.fleet.child::<K>(&object.name);
-        self.client
-            .delete(&target, Precondition::unchanged(&object.uid, &object.version), removal)
-            .await?;
+        self.client.delete(&target, unchanged(object), removal).await?;
         tracing::info!(uid = object.uid, "deleted {target}");
         Ok(())
     }
@@ -147,9 +138,7 @@ impl Actor<'_> {
             self.fleet.status.replacements.iter().any(|it| it.ordinal == replacement.ordinal);
         match has_place || self.context.limiter.admit(&self.fleet.key) {
             true => Ok(()),
-            false => {
-                Err(Error { verb: "replace", object: "a disk".into(), failure: Failure::Stale })
-            }
+            false => Err(Error::new("replace", "a disk", Failure::Stale)),
         }
     }
 
@@ -178,10 +167,7 @@ impl Actor<'_> {
     ) -> Result<(), Error> {
         let target = self.fleet.child::<PersistentVolumeClaim>(&claim.name);
         let patch = json!({"metadata": {"annotations": {key: value}}});
-        self.client
-            .patch(&target, Precondition::unchanged(&claim.uid, &claim.version), patch)
-            .await
-            .map(drop)
+        self.client.patch(&target, unchanged(claim), patch).await.map(drop)
     }
 
     async fn announce(&self, replacement: &Replacement) {
@@ -209,4 +195,8 @@ impl Actor<'_> {
         let occasion: String = replacement.disks.iter().map(|disk| &*disk.uid).collect();
         self.insist("MemberReplaced", &note, &occasion).await;
     }
+}
+
+fn unchanged(object: &Object) -> Precondition<'_> {
+    Precondition::unchanged(&object.uid, &object.version)
 }

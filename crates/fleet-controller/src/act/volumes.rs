@@ -5,27 +5,19 @@ use fleetwright_fleet_planner::{
     view::{VolumeView, claim_uid},
     volumes::{Change, cannot_keep},
 };
-use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
+use fleetwright_ownership::{Error, Failure, ObjectKey};
 use k8s_openapi::api::core::v1::PersistentVolume;
-use kube::ResourceExt;
+use serde::Deserialize;
+use serde_json::Value;
 
 use super::{Actor, Undone};
-
-/// Kubernetes writes to a volume several times as it binds it.
-const ATTEMPTS: usize = 3;
 
 impl Actor<'_> {
     /// One that cannot be kept does not keep the others from it.
     pub(super) async fn keep_volumes(&self, changes: &[Change]) -> Result<(), Undone> {
         let mut outcome = Ok(());
         for change in changes {
-            let mut done = self.change_volume(change).await;
-            for _ in 1..ATTEMPTS {
-                if done.as_ref().is_err_and(Undone::is_stale) {
-                    done = self.change_volume(change).await;
-                }
-            }
-            outcome = outcome.and(done);
+            outcome = outcome.and(self.change_volume(change).await);
         }
         outcome.map_err(|undone| match undone {
             Undone::Request(
@@ -40,19 +32,15 @@ impl Actor<'_> {
 
     async fn change_volume(&self, change: &Change) -> Result<(), Undone> {
         let target = ObjectKey::global::<PersistentVolume>(&change.volume);
-        let live: Option<PersistentVolume> = self.client.get(&target).await?;
-        // A claim can name any volume. Only the volume's own word makes it the claim's.
-        let Some(live) = live.filter(|it| claim_uid(it) == change.claim_uid.as_deref()) else {
-            return Ok(());
+        let edit = |live: &Value| {
+            let live = PersistentVolume::deserialize(live).ok()?;
+            // A claim can name any volume. Only the volume's own word makes it the claim's.
+            (claim_uid(&live) == change.claim_uid.as_deref()).then(|| match &change.record {
+                Some(record) => record.keep_patch(&live),
+                None => VolumeRecord::release_patch(&live),
+            })
         };
-        let patch = match &change.record {
-            Some(record) => record.keep_patch(&live),
-            None => VolumeRecord::release_patch(&live),
-        };
-        let (uid, version) =
-            (live.uid().unwrap_or_default(), live.resource_version().unwrap_or_default());
-        let stored =
-            self.client.patch(&target, Precondition::unchanged(&uid, &version), patch).await?;
+        let Some(stored) = self.client.update(&target, edit).await? else { return Ok(()) };
         let view = serde_json::from_value(stored).ok().as_ref().and_then(VolumeView::of);
         if change.record.is_some() && !view.as_ref().is_some_and(|it| it.retained) {
             return Err(Undone::Problem(cannot_keep(format!(

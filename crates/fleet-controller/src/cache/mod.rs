@@ -2,13 +2,13 @@
 
 use std::{cell::RefCell, sync::Arc};
 
-use fleetwright_api_types::Reservation;
+use fleetwright_api_types::{FleetRef, Reservation};
 use fleetwright_fleet_planner::{
     Problem,
     schema::{Gaps, INSTALL_CRDS},
     view::{
-        ClaimView, Companions, FleetView, Key, NodeView, Observed, PodView, Surroundings,
-        VolumeView, WorkloadView,
+        ClaimView, Companions, FleetView, NodeView, Observed, PodView, Surroundings, VolumeView,
+        WorkloadView,
     },
 };
 use fleetwright_fleet_state::{Freeze, PodState};
@@ -43,7 +43,7 @@ pub(crate) struct Stores {
 pub(crate) struct Cache {
     pub(crate) stores: Stores,
     pub(crate) reflector: Reflector,
-    pub(crate) fleet_queue: WorkQueue<Key>,
+    pub(crate) fleet_queue: WorkQueue<FleetRef>,
     /// Its one key stands for all volumes whose claim has gone.
     pub(crate) expiry_queue: WorkQueue<()>,
     gaps: RefCell<Gaps>,
@@ -61,7 +61,7 @@ impl Cache {
         }
     }
 
-    pub(crate) fn observe(&self, key: &Key) -> Option<Observed> {
+    pub(crate) fn observe(&self, key: &FleetRef) -> Option<Observed> {
         let (stores, name) = (&self.stores, &name_of(key));
         let mut observed = Observed::of(stores.fleets.get(name)?);
         let workloads = match observed.fleet.workload().resource.kind.as_str() {
@@ -77,7 +77,7 @@ impl Cache {
         Some(observed)
     }
 
-    pub(crate) fn companions(&self, key: &Key) -> Companions {
+    pub(crate) fn companions(&self, key: &FleetRef) -> Companions {
         let (Stores { services, budgets, policies, .. }, name) = (&self.stores, name_of(key));
         [("Service", services), ("PodDisruptionBudget", budgets), ("NetworkPolicy", policies)]
             .into_iter()
@@ -98,7 +98,7 @@ impl Cache {
     }
 
     /// Whether anything that carries the fleet's label is left, its claims aside.
-    pub(crate) fn has_objects_of(&self, key: &Key) -> bool {
+    pub(crate) fn has_objects_of(&self, key: &FleetRef) -> bool {
         let (Stores { stateful_sets, deployments, stashes, pods, .. }, name) =
             (&self.stores, &name_of(key));
         !(stateful_sets.under(name).is_empty()
@@ -118,10 +118,7 @@ impl Cache {
     }
 
     pub(crate) fn refusal_of(&self, kind: &str) -> Option<Error> {
-        match self.reflector.coverage_of(kind, None)? {
-            Coverage::Refused(error) => Some(error),
-            Coverage::Pending | Coverage::Complete => None,
-        }
+        self.reflector.coverage_of(kind, None)?.refusal()
     }
 
     /// A spec may be missing what its author wrote, unless the CRDs are known to be current.
@@ -172,12 +169,12 @@ pub(crate) fn volume_entry(view: VolumeView) -> Entry<VolumeView> {
     Entry::new(view, [fleet])
 }
 
-pub(crate) fn name_of(fleet: &Key) -> NamespacedName {
+pub(crate) fn name_of(fleet: &FleetRef) -> NamespacedName {
     NamespacedName::new(&fleet.namespace, &fleet.name)
 }
 
-pub(crate) fn key_of(fleet: &NamespacedName) -> Key {
-    Key { namespace: fleet.namespace.to_string(), name: fleet.name.to_string() }
+pub(crate) fn key_of(fleet: &NamespacedName) -> FleetRef {
+    FleetRef { namespace: fleet.namespace.to_string(), name: fleet.name.to_string() }
 }
 
 fn explain(refusal: &Error) -> String {

@@ -5,10 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use fleetwright_api_types::{Fleet, Layout, keys::FLEET_LABEL};
+use fleetwright_api_types::{Fleet, FleetRef, Layout, keys::FLEET_LABEL};
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_planner::view::{
-    ClaimView, FleetView, Key, Observed, PodView, VolumeView, WorkloadView,
+    ClaimView, FleetView, Observed, PodView, VolumeView, WorkloadView,
 };
 use fleetwright_ownership::{Error, Failure, ObjectKey};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -33,7 +33,7 @@ const FEW_MEMBERS: i32 = 9;
 /// members, which the spec no longer gives.
 pub(crate) async fn read(
     client: &GuardedClient,
-    key: &Key,
+    key: &FleetRef,
     cached: Option<&Observed>,
     with_volumes: bool,
 ) -> Result<Option<Observed>, Error> {
@@ -106,10 +106,8 @@ async fn read_workload(client: &GuardedClient, fleet: &Arc<FleetView>) -> Result
 }
 
 fn parse<K: DeserializeOwned>(json: &Value, target: &ObjectKey) -> Result<K, Error> {
-    K::deserialize(json).map_err(|_| Error {
-        verb: "get",
-        object: target.to_string(),
-        failure: Failure::Unavailable("the answer is unreadable".into()),
+    K::deserialize(json).map_err(|_| {
+        Error::new("get", target, Failure::Unavailable("the answer is unreadable".into()))
     })
 }
 

@@ -83,7 +83,7 @@ async fn look_around(
         }
     }
     let target = fleet.child::<Pod>(&pod.object.name);
-    let gone = || Error { verb: "get", object: target.to_string(), failure: Failure::Missing };
+    let gone = || Error::new("get", &target, Failure::Missing);
     let whole: Pod = client.get(&target).await?.ok_or_else(gone)?;
     let mut rules = Vec::new();
     for rule in Rule::all_of(&whole) {

@@ -26,8 +26,7 @@ pub(crate) async fn reconcile(
     let started = Instant::now();
     let refused_watch = match context.cache.reflector.coverage(&cached.fleet.key.namespace) {
         Coverage::Pending => return Outcome::Postponed(None),
-        Coverage::Complete => None,
-        Coverage::Refused(error) => Some(error),
+        coverage => coverage.refusal(),
     };
     // An event that a watch still owes will save a read. Healing does not wait for it.
     if let Some(left) = state.lag.time_to_wait(&cached.versions(), started)
@@ -80,7 +79,7 @@ async fn settle(fleet: &mut Reconcile<'_>, mut attempt: Attempt<'_>) -> Result<O
             },
         }
     }
-    Err(Error { verb: "settle", object: "the fleet".into(), failure: Failure::Stale })
+    Err(Error::new("settle", "the fleet", Failure::Stale))
 }
 
 #[cfg(test)]

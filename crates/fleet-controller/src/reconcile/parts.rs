@@ -112,7 +112,7 @@ impl<'a> Reconcile<'a> {
             Action::Step(step) if step.is_memory() && done.is_ok() => {
                 done = self.report(plan).await.map_err(Into::into);
             }
-            Action::Step(step) => self.prober.answers.forget_after(step),
+            Action::Step(step) if step.rolls_or_scales() => self.prober.answers.forget(Probe::Gate),
             _ => {}
         }
         if let Some(healing) = export::healing(action).filter(|_| done.is_ok()) {

@@ -1,6 +1,6 @@
 use std::{cell::RefCell, rc::Rc, time::Duration};
 
-use fleetwright_fleet_planner::view::Key;
+use fleetwright_api_types::FleetRef;
 use fleetwright_runtime::Reconciler;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -12,15 +12,15 @@ use crate::testing::{self, Server};
 struct Recorder(Context, mpsc::UnboundedSender<Outcome>, RefCell<Option<State>>);
 
 impl Reconciler for Recorder {
-    type Key = Key;
+    type Key = FleetRef;
     type State = ();
     const LONGEST_BACKOFF: Duration = Duration::MAX;
 
-    fn kind(_: &Key) -> &'static str {
+    fn kind(_: &FleetRef) -> &'static str {
         "Fleet"
     }
 
-    async fn reconcile(&self, key: &Key, (): &mut (), attempt: Attempt<'_>) -> Outcome {
+    async fn reconcile(&self, key: &FleetRef, (): &mut (), attempt: Attempt<'_>) -> Outcome {
         let (cached, mut state) = (self.0.cache.observe(key).unwrap(), self.2.take().unwrap());
         self.1.send(reconcile(&self.0, cached, &mut state, attempt).await).unwrap();
         Outcome::Gone

@@ -61,7 +61,7 @@ mod tests {
             (0, Companions, down(), Some(Some(("Retrying", Freeze::Workload)))),
         ] {
             let mut tried = Tried::after(failures);
-            let error = |failure| Error { verb: "patch", object: "it".into(), failure }.into();
+            let error = |failure| Error::new("patch", "it", failure).into();
             tried.note(kind, failure.map(error).map_or(Ok(()), Err));
             let found = tried.kinds.remove(&kind).map(|it| it.map(|it| (it.reason, it.freeze)));
             assert_eq!(found, over, "{kind:?} after {failures} failures");

@@ -20,11 +20,11 @@ use kube::{
 };
 use serde_json::Value;
 
-use super::meta::{Key, instant, object};
+use super::meta::{instant, object};
 
 #[derive(Debug)]
 pub struct FleetView {
-    pub key: Key,
+    pub key: FleetRef,
     pub owner: Owner,
     pub version: String,
     pub generation: i64,
@@ -59,7 +59,7 @@ impl FleetView {
         let (spec, status) = (take("spec"), take("status"));
         let identity = object(&meta);
         let key =
-            Key { namespace: meta.namespace.clone().unwrap_or_default(), name: identity.name };
+            FleetRef { namespace: meta.namespace.clone().unwrap_or_default(), name: identity.name };
         let annotated = meta.annotations.as_ref().and_then(|all| all.get(PAUSED));
         let is_read = |key: &str| [RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
         let annotations = meta.annotations.iter().flatten().filter(|(key, _)| is_read(key));
@@ -123,12 +123,7 @@ impl FleetView {
         })
     }
 
-    /// The name that a BucketReservation knows it by.
-    pub fn as_holder(&self) -> FleetRef {
-        FleetRef { namespace: self.key.namespace.clone(), name: self.key.name.clone() }
-    }
-
-    pub fn guard(&self) -> Precondition<'_> {
+    pub fn precondition(&self) -> Precondition<'_> {
         Precondition::unchanged(&self.owner.uid, &self.version)
     }
 

@@ -4,13 +4,6 @@ use fleetwright_fleet_state::{Object, Ordinal};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 
-/// A Fleet's namespace and name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Key {
-    pub namespace: String,
-    pub name: String,
-}
-
 /// The ordinal in `PREFIX-ORDINAL`, spelled as a StatefulSet spells it.
 pub fn ordinal_in(name: &str, prefix: &str) -> Option<Ordinal> {
     let digits = name.strip_prefix(prefix)?.strip_prefix('-')?;

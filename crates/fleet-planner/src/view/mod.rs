@@ -13,7 +13,7 @@ mod workload;
 
 pub use claim::{ClaimView, Holder, intent_text, request_text};
 pub use fleet::FleetView;
-pub use meta::{Key, ordinal_in};
+pub use meta::ordinal_in;
 pub use node::NodeView;
 pub use observed::{Companions, Observed, Surroundings, Unlabelled, Versions};
 pub use pod::PodView;

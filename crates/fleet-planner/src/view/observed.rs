@@ -97,9 +97,14 @@ impl Observed {
         Selector::try_from(self.fleet.spec.as_ref().ok()?.selector()?.clone()).ok()
     }
 
+    /// The workload's replicas, or 0 if there is none.
+    pub fn replicas(&self) -> i32 {
+        self.workload.as_ref().map_or(0, |it| it.replicas)
+    }
+
     /// The larger of the Fleet's replicas and the workload's.
     pub fn most_members(&self) -> i32 {
-        self.fleet.replicas.max(self.workload.as_ref().map_or(0, |it| it.replicas))
+        self.fleet.replicas.max(self.replicas())
     }
 
     pub fn versions(&self) -> Versions {

@@ -1,6 +1,7 @@
 //! What is kept of a PersistentVolume that carries a fleet's record.
 
 use fleetwright_api_types::{
+    FleetRef,
     keys::FLEET_LABEL,
     volume::{RETAIN, VolumeRecord, reclaim_policy},
 };
@@ -8,7 +9,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::ResourceExt;
 
-use super::{claim::storage, meta::Key};
+use super::claim::storage;
 
 #[derive(Debug)]
 pub struct VolumeView {
@@ -45,8 +46,8 @@ impl VolumeView {
         })
     }
 
-    pub fn fleet(&self) -> Key {
-        Key { namespace: self.record.namespace.clone(), name: self.record.fleet.clone() }
+    pub fn fleet(&self) -> FleetRef {
+        FleetRef { namespace: self.record.namespace.clone(), name: self.record.fleet.clone() }
     }
 
     /// Whether it would be there to recover, if the claim with this UID went now.

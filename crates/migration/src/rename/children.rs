@@ -181,7 +181,7 @@ impl Pass<'_> {
             if wanted == before {
                 return Ok(None);
             }
-            match self.client.patch(address, live.guard(), wanted.patch_of(&before)).await {
+            match self.client.patch(address, live.precondition(), wanted.patch_of(&before)).await {
                 Err(error) if error.failure == Failure::Missing => Ok(None),
                 stored => stored.map(|stored| Some((stored, before, wanted))),
             }

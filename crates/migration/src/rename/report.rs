@@ -9,7 +9,6 @@ use crate::object::Object;
 
 /// How things stand after a pass. It holds no value of any object.
 #[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
 pub struct Report {
     #[serde(flatten)]
     pub counts: MigrationCounts,
@@ -29,7 +28,6 @@ pub struct Report {
 
 /// What would be done for one source.
 #[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
 pub struct Planned {
     /// `NAMESPACE/NAME` of the source and its target.
     pub object: String,

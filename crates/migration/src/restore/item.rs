@@ -26,7 +26,6 @@ use crate::{
 /// What a restore does to one object.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Reversal {
     /// Its CRD.
     pub crd: String,

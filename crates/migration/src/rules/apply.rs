@@ -13,7 +13,6 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// What applying the rules did beside changing the object.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Applied {
     /// The Secrets that the object now refers to. They must be in place before it is written.
     pub credentials: Vec<Credential>,
@@ -32,7 +31,6 @@ pub(crate) struct Move {
 
 /// A key of a Secret in the object's namespace.
 #[derive(Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Credential {
     /// The field that refers to it.
     pub path: String,

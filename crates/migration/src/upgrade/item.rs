@@ -20,7 +20,6 @@ use crate::{
 /// What an upgrade does to one CRD.
 #[derive(Clone, Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
-#[non_exhaustive]
 pub struct Outline {
     /// Its name.
     pub crd: String,

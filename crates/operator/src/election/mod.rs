@@ -13,6 +13,7 @@ mod term;
 
 use std::sync::Arc;
 
+use fleetwright_client::retry_on_conflict;
 use fleetwright_metrics::Metrics;
 use fleetwright_ownership::{Error, Failure};
 use k8s_openapi::api::coordination::v1::Lease;
@@ -67,12 +68,8 @@ impl Elector {
             return;
         }
         self.term.set_end(None);
-        let released = match self.leases.release().await {
-            // A renewal that was under way has landed since the read.
-            Err(Error { failure: Failure::Stale, .. }) => self.leases.release().await,
-            released => released,
-        };
-        match released {
+        // A renewal that was under way may land after the read.
+        match retry_on_conflict(2, async |_| self.leases.release().await).await {
             Ok(true) => tracing::info!("released the lease"),
             Ok(false) => {}
             Err(error) => tracing::warn!("{error}; a standby takes over when the lease expires"),

@@ -44,6 +44,13 @@ pub enum Coverage {
     Refused(Error),
 }
 
+impl Coverage {
+    /// Why its watch is refused, if it is.
+    pub fn refusal(self) -> Option<Error> {
+        if let Self::Refused(error) = self { Some(error) } else { None }
+    }
+}
+
 /// What a watch reports, once the store shows it.
 pub enum StoreEvent<'a, T> {
     /// A list begins. What happened since the last event may never be reported.
@@ -143,10 +150,7 @@ impl Status {
     }
 
     fn refusal(&self) -> Option<Error> {
-        match &*self.coverage.borrow() {
-            Coverage::Refused(error) => Some(error.clone()),
-            Coverage::Pending | Coverage::Complete => None,
-        }
+        self.coverage.borrow().clone().refusal()
     }
 
     /// Returns whether that is a change.

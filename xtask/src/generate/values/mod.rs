@@ -4,7 +4,7 @@
 mod table;
 
 use anyhow::Result;
-use fleetwright_operator_flags::RETIRED;
+use fleetwright_operator_flags::LAUNCHER_IS_RETIRED;
 use serde_json::{Value, json};
 
 use super::{NOTICE, fields::type_of};
@@ -63,11 +63,8 @@ impl Values {
         root["properties"] = json!({
             "global": {"type": "object", "description": "Helm adds this to a subchart. Not read."},
             "enabled": {"type": "boolean", "description": "For a parent chart's condition."},
+            "launcherImage": {"description": format!("launcherImage {LAUNCHER_IS_RETIRED}")},
         });
-        for retired in RETIRED {
-            root["properties"][retired.value] =
-                json!({"description": retired.warning(retired.value)});
-        }
         for Setting { path, default, schema, about, .. } in &self.0 {
             let leaf = path.split('.').fold(&mut root, |parent, key| {
                 if parent.is_null() {

@@ -16,16 +16,16 @@ pub(super) async fn ask(
     old: Option<&Crd>,
     new: &Crd,
 ) -> Result<Option<Finding>, &'static str> {
-    let writer = cluster.writer().dry_run();
+    let client = cluster.client().dry_run();
     let target = ObjectKey::global::<CustomResourceDefinition>(new.name());
     let replaced = old.filter(|old| can_replace(old, new)).map(Crd::manifest);
     let answer = match replaced {
-        Some(live) => writer.rewrite(&target, None, live, &overlaid(live, new)).await,
+        Some(live) => client.rewrite(&target, None, live, &overlaid(live, new)).await,
         // Unlike a create, an apply minds unknown fields, as kubectl does.
         None if old.is_none() => {
-            writer.apply_unowned(&target, None, overlaid(&json!({}), new)).await
+            client.apply_unowned(&target, None, overlaid(&json!({}), new)).await
         }
-        None => writer.create(&target, overlaid(&json!({}), new)).await,
+        None => client.create(&target, overlaid(&json!({}), new)).await,
     };
     match answer.map_err(|error| error.failure) {
         Ok(_) => Ok(None),

@@ -4,13 +4,11 @@ use std::pin::pin;
 
 use anyhow::{Context, Result};
 use fleetwright_client::{Extent, Page, pages};
-use fleetwright_ownership::Meta;
+use fleetwright_ownership::{Meta, ObjectKey};
 use fleetwright_schema_check::Crd;
 use futures::TryStreamExt;
-use kube::{
-    api::{GetParams, ListParams},
-    core::Request,
-};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::{api::ListParams, core::Request};
 use serde_json::{Value, json};
 
 use super::{input::Bundle, release::Releases};
@@ -29,14 +27,9 @@ pub(super) async fn add_crds(
         if bundle.get(name).is_some() {
             continue;
         }
-        let request = Request::new(CRDS).get(name, &GetParams::default())?;
-        let get = async {
-            match cluster.client.request::<Value>(request).await {
-                Err(kube::Error::Api(status)) if status.is_not_found() => Ok(None),
-                answer => answer.map(Some),
-            }
-        };
-        if let Some(manifest) = cluster.call(&format!("get the CRD {name}"), get).await? {
+        let key = ObjectKey::global::<CustomResourceDefinition>(name);
+        let action = format!("get the CRD {name}");
+        if let Some(manifest) = cluster.run(&action, cluster.client().get(&key)).await? {
             bundle.add_installed(Crd::parse(&manifest)?);
         }
     }
@@ -73,14 +66,14 @@ pub(super) async fn all_metadata(
     namespace: Option<&str>,
     mut each: impl FnMut(&Value),
 ) -> Vec<String> {
-    let writer = cluster.writer();
-    let catalog = match writer.catalog().await {
+    let client = cluster.client();
+    let catalog = match client.catalog().await {
         Ok(catalog) => catalog,
         Err(error) => return vec![error.to_string()],
     };
     let namespaces = Vec::from_iter(namespace.map(String::from));
     let extent = Extent { namespaces: &namespaces, ..Extent::default() };
-    let gaps = writer.scan(&catalog, extent, |kind, meta| {
+    let gaps = client.scan(&catalog, extent, |kind, meta| {
         let Meta { name, namespace, owner_references, .. } = meta;
         let metadata =
             json!({"name": name, "namespace": namespace, "ownerReferences": owner_references});

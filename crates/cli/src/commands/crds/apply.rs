@@ -28,7 +28,7 @@ struct Crd {
 }
 
 pub(super) async fn run(cluster: &Cluster) -> Result<()> {
-    let client = cluster.writer();
+    let client = cluster.client();
     let version = Version::parse(env!("CARGO_PKG_VERSION"))?;
     let crds = read(cluster).await?;
     let installed: Vec<_> = crds.iter().filter_map(|crd| crd.installed.as_ref()).collect();

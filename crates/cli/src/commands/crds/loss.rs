@@ -36,5 +36,5 @@ async fn objects(cluster: &Cluster, crd: &Crd) -> Result<Vec<Value>> {
     let kind = GroupVersionKind::gvk(crd.group(), version.name(), crd.kind());
     let resource = ApiResource::from_gvk_with_plural(&kind, crd.plural());
     let everywhere = ObjectKey { resource, namespace: None, name: String::new() };
-    cluster.run(&format!("list {}", crd.name()), cluster.writer().list_all(&everywhere)).await
+    cluster.run(&format!("list {}", crd.name()), cluster.client().list_all(&everywhere)).await
 }

@@ -74,7 +74,7 @@ impl Args {
             None => {}
         }
         let input = Input::read(&self.files, connection)?;
-        let client = connection.connect().await?.writer();
+        let client = connection.connect().await?.client();
         let jobs = self.jobs(&input, &client)?;
         if let Err(refusal) = check(&jobs, &input, &client).await {
             // A killed run of this command may have left a controller at zero.

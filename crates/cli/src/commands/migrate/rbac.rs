@@ -40,7 +40,7 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn run(self, connection: &Connection) -> Result<()> {
         let input = Input::read(&self.files, connection)?;
-        let client = connection.connect().await?.writer();
+        let client = connection.connect().await?.client();
         let mut objects = Vec::new();
         for Named { name, spec } in input.migrations {
             let account = spec.service_account_name.clone().unwrap_or_else(|| {

@@ -49,7 +49,7 @@ async fn find(input: &Input, connection: &Connection, kind: &KindRef) -> Result<
     if given.is_some() {
         return Ok(given.cloned());
     }
-    let client = connection.connect().await?.writer();
+    let client = connection.connect().await?.client();
     let catalog = client.catalog().await?;
     let Some(served) = catalog.preferred(kind.group(), &kind.kind) else { return Ok(None) };
     let address = ObjectKey::global::<CustomResourceDefinition>(&served.qualified_plural());

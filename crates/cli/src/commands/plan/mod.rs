@@ -80,7 +80,7 @@ impl Args {
     }
 
     async fn plan(&self, cluster: &Cluster, files: Vec<DynamicObject>) -> Result<Vec<FleetPlan>> {
-        let client = cluster.writer().dry_run();
+        let client = cluster.client().dry_run();
         let (operator_namespace, buckets) = (&self.operator_namespace, Default::default());
         let mut previewer = Previewer { client, operator_namespace, buckets };
         let are_stored = files.is_empty();

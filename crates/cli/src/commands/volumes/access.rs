@@ -27,7 +27,7 @@ pub(super) struct Access<'a> {
 }
 
 pub(in crate::commands) async fn all_volumes(cluster: &Cluster) -> Result<Vec<Volume>> {
-    let (client, all) = (cluster.writer(), ObjectKey::global::<PersistentVolume>(""));
+    let (client, all) = (cluster.client(), ObjectKey::global::<PersistentVolume>(""));
     let listed = cluster.run("list PersistentVolumes", client.list_all(&all)).await?;
     Ok(listed.into_iter().filter_map(Volume::of).collect())
 }
@@ -69,7 +69,7 @@ pub(super) fn find<'v>(
 
 impl<'a> Access<'a> {
     pub(super) fn new(cluster: &'a Cluster, namespace: &'a str) -> Self {
-        Self { cluster, client: cluster.writer(), namespace }
+        Self { cluster, client: cluster.client(), namespace }
     }
 
     pub(super) async fn get(&self, kind: Kind, name: &str) -> Result<Option<Object>> {

@@ -17,10 +17,8 @@ fn child(uid: &str, text: &str) -> Meta {
         block_owner_deletion: word.contains('#').then_some(true),
         ..Default::default()
     };
-    let mut child = Meta::default();
-    child.uid = uid.into();
-    child.owner_references =
-        text.split_whitespace().filter(|it| *it != "label").map(owner).collect();
+    let owner_references = text.split_whitespace().filter(|it| *it != "label").map(owner).collect();
+    let mut child = Meta { uid: uid.into(), owner_references, ..Meta::default() };
     child.labels.extend(text.contains("label").then(|| (keys::CONTROLLED_BY.into(), "old".into())));
     child
 }
