@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{Program, wait_for};
 use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
 use k8s_openapi::api::authorization::v1::SubjectAccessReview;
-use k8s_openapi::api::rbac::v1::ClusterRoleBinding;
+use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding};
 use kube::{Api, Client, api::ListParams};
 use serde_json::{Value, from_value, json};
 use tokio::sync::OnceCell;
@@ -16,7 +16,7 @@ use crate::{Helm, chart};
 
 /// Stands for an account's namespace in [`RENDERED`].
 const PLACEHOLDER: &str = "namespace-of-the-test";
-/// On each binding, and names the account's namespace.
+/// On each role and binding, and names the account's namespace.
 const TEST_LABEL: &str = "sim.fleetwright.dev/test";
 
 /// The chart's objects, as JSON text.
@@ -38,13 +38,8 @@ impl Account {
         create(&account.client, namespace, account.find("ServiceAccount", "fleetwright")?.clone())
             .await?;
         tokio::try_join!(
-            account.grant("Role", "fleets"),
-            account.grant("Role", "lease"),
-            account.grant("Role", "lease-readers"),
-            account.grant("Role", "diagnosis"),
-            account.grant("ClusterRole", "cluster"),
-            account.grant("ClusterRole", "volumes"),
-            account.grant("ClusterRole", "nodes"),
+            account.grant("Role", &["fleets", "lease", "lease-readers", "diagnosis"]),
+            account.grant("ClusterRole", &["cluster", "volumes", "nodes"]),
             account.confine("volumes"),
             account.confine("dry-runs"),
         )?;
@@ -53,9 +48,8 @@ impl Account {
 
     /// Adds what Migrations need, that name the account which is called as the namespace is.
     pub async fn allow_migrations(&self) -> Result<()> {
-        self.grant("ClusterRole", "migrations").await?;
-        self.grant("Role", "migration-events").await?;
-        self.grant("Role", "impersonation").await
+        self.grant("ClusterRole", &["migrations"]).await?;
+        self.grant("Role", &["migration-events", "impersonation"]).await
     }
 
     /// Adds what `--applications` needs, and its admission policies.
@@ -65,16 +59,18 @@ impl Account {
             create(&self.client, &self.namespace, object.clone()).await?;
         }
         self.confine("suspended").await?;
-        self.grant("ClusterRole", "definitions").await?;
-        self.grant("Role", "applications").await
+        self.grant("ClusterRole", &["definitions"]).await?;
+        self.grant("Role", &["applications"]).await
     }
 
     /// Removes its rights outside namespaces. The API server goes through every ClusterRoleBinding
-    /// for each request.
+    /// for each request, and `migrate` lists every ClusterRole.
     pub(crate) async fn revoke(&self) -> Result<()> {
-        let bindings = Api::<ClusterRoleBinding>::all(self.client.clone());
         let own = ListParams::default().labels(&format!("{TEST_LABEL}={}", self.namespace));
-        Ok(bindings.delete_collection(&Default::default(), &own).await.map(drop)?)
+        let (client, how) = (|| self.client.clone(), Default::default());
+        Api::<ClusterRoleBinding>::all(client()).delete_collection(&how, &own).await?;
+        Api::<ClusterRole>::all(client()).delete_collection(&how, &own).await?;
+        Ok(())
     }
 
     /// The name by which the API server knows it.
@@ -109,14 +105,21 @@ impl Account {
         Ok(())
     }
 
-    async fn grant(&self, kind: &str, purpose: &str) -> Result<()> {
-        let role = self.find(kind, &self.role(purpose))?;
-        let mut binding = self.find(&format!("{kind}Binding"), &self.role(purpose))?.clone();
-        binding["metadata"]["labels"][TEST_LABEL] = json!(self.namespace);
-        let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
-        create(&self.client, namespace, role.clone()).await?;
-        create(&self.client, namespace, binding).await?;
-        let in_force = || self.may(namespace, &role["rules"][0]);
+    /// The API server learns of the objects of a kind in order, so the last shows that all are in
+    /// force.
+    async fn grant(&self, kind: &str, purposes: &[&str]) -> Result<()> {
+        let mut last = None;
+        for name in purposes.iter().map(|purpose| self.role(purpose)) {
+            let role = self.find(kind, &name)?;
+            let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
+            for mut object in [role.clone(), self.find(&format!("{kind}Binding"), &name)?.clone()] {
+                object["metadata"]["labels"][TEST_LABEL] = json!(self.namespace);
+                create(&self.client, namespace, object).await?;
+            }
+            last = Some((namespace, &role["rules"][0]));
+        }
+        let (namespace, rule) = last.context("no role is named")?;
+        let in_force = || self.may(namespace, rule);
         wait_for("the operator's permissions", Duration::from_secs(60), in_force).await
     }
 

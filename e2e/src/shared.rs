@@ -9,6 +9,10 @@ use fleetwright_cluster::{ControlPlane, ControlPlaneOptions, Tools, repository_r
 use fleetwright_sim::Simulator;
 use tokio::sync::{Mutex, OnceCell};
 
+/// Each test's proxy records its requests, and can throttle them, so the API server need not.
+const FEWER_FILTERS: [&str; 3] =
+    ["--audit-log-path=", "--audit-policy-file=", "--enable-priority-and-fairness=false"];
+
 /// A control plane with the CRDs installed and simulated nodes. It stops when dropped.
 pub struct SimulatedCluster {
     pub sim: Simulator,
@@ -19,6 +23,11 @@ pub struct SimulatedCluster {
 
 impl SimulatedCluster {
     pub async fn start() -> Result<Self> {
+        Self::start_with(&[]).await
+    }
+
+    async fn start_with(api_server_flags: &[&str]) -> Result<Self> {
+        let policies = mutating_policy_flags(Tools::new()?.kubernetes_version());
         let flags = [
             // Simulated Pods have loopback addresses, which these would try to publish forever.
             "--controllers=*,-endpoints-controller,-endpointslice-controller",
@@ -28,7 +37,11 @@ impl SimulatedCluster {
         ];
         let options = ControlPlaneOptions {
             controller_manager_flags: flags.map(String::from).into(),
-            api_server_flags: mutating_policy_flags(Tools::new()?.kubernetes_version()),
+            api_server_flags: api_server_flags
+                .iter()
+                .map(|&it| it.into())
+                .chain(policies)
+                .collect(),
             ..Default::default()
         };
         let control_plane = ControlPlane::start(options).await?;
@@ -64,7 +77,7 @@ impl LazyCluster {
         let mut slot = self.0.lock().await;
         let outcome = match slot.take() {
             Some(outcome) => outcome,
-            None => SimulatedCluster::start().await.map(Arc::new),
+            None => SimulatedCluster::start_with(&FEWER_FILTERS).await.map(Arc::new),
         };
         match slot.insert(outcome) {
             Ok(cluster) => Ok(cluster.clone()),

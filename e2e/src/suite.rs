@@ -50,7 +50,7 @@ impl Group {
     /// Tests mostly wait, so there can be more of them than cores.
     pub(crate) fn at_once(self) -> usize {
         match self {
-            Self::Shared => 12,
+            Self::Shared => 10,
             Self::Crds => 2,
             Self::Alone | Self::RealNodes => 1,
         }

@@ -1,18 +1,21 @@
 //! What a test does as a user of its namespace: reading, writing and running programs.
 
+use std::collections::HashMap;
 use std::fmt::Debug;
 use std::path::Path;
 use std::process::Stdio;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
 use k8s_openapi::NamespaceResourceScope;
-use kube::api::{DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams};
+use kube::api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams};
 use kube::discovery::{Scope, pinned_kind};
 use kube::{Api, Client, Resource};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
+use tokio::sync::Mutex;
 
 use crate::TestContext;
 
@@ -160,11 +163,22 @@ pub(crate) async fn create(
 ) -> Result<DynamicObject> {
     let object: DynamicObject = serde_json::from_value(object)?;
     let kind = GroupVersionKind::try_from(object.types.as_ref().context("no kind is given")?)?;
-    let (resource, traits) = pinned_kind(client, &kind).await?;
-    let api = match traits.scope {
+    let (resource, scope) = discover(client, &kind).await?;
+    let api = match scope {
         Scope::Cluster => Api::all_with(client.clone(), &resource),
         Scope::Namespaced => Api::namespaced_with(client.clone(), namespace, &resource),
     };
     let params = PostParams { field_manager: Some(MANAGER.into()), ..Default::default() };
     api.create(&params, &object).await.with_context(|| format!("creating a {}", kind.kind))
+}
+
+/// A kind has the same resource and scope in every cluster of the tests, so it is looked up once.
+async fn discover(client: &Client, kind: &GroupVersionKind) -> Result<(ApiResource, Scope)> {
+    static KNOWN: LazyLock<Mutex<HashMap<GroupVersionKind, (ApiResource, Scope)>>> =
+        LazyLock::new(Mutex::default);
+    if let Some(known) = KNOWN.lock().await.get(kind) {
+        return Ok(known.clone());
+    }
+    let (resource, traits) = pinned_kind(client, kind).await?;
+    Ok(KNOWN.lock().await.entry(kind.clone()).or_insert((resource, traits.scope)).clone())
 }

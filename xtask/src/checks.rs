@@ -123,6 +123,9 @@ fn cargo_test(Options { filter, simulated, kubernetes, .. }: &Options) -> Comman
     let mut command = cargo();
     command.args(["test", "--workspace", "--locked", "--no-fail-fast"]).args(filter);
     command.envs((*simulated || !kubernetes.is_empty()).then_some(("FLEETWRIGHT_SIMULATED", "1")));
+    // Dozens of Go programs share the cores, and each would spend time looking for work on all.
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    command.env("GOMAXPROCS", cores.div_ceil(2).to_string());
     command
 }
 

@@ -222,6 +222,8 @@ impl ControlPlane {
     pub fn command(&self, program: impl AsRef<OsStr>) -> tokio::process::Command {
         let mut command = tokio::process::Command::new(program);
         command.env("KUBECONFIG", &self.kubeconfig).env("KUBERC", "off").kill_on_drop(true);
+        // kubectl and Helm end before their garbage matters.
+        command.env("GOGC", "off").env("GOMEMLIMIT", "1GiB");
         for name in [
             "KUBECACHEDIR",
             "XDG_STATE_HOME",
