@@ -15,14 +15,13 @@ use tokio::sync::{Mutex, Semaphore};
 use crate::TestContext;
 use crate::report::report;
 use crate::shared::LazyCluster;
-use crate::suite::{Body, Group, Skipped, Test, Tests};
+use crate::suite::{Body, Skipped, Test, Tests};
 
-struct Runner {
-    /// Each group's cluster, and its limit on how many tests run at once.
-    groups: BTreeMap<Group, (LazyCluster, Semaphore)>,
-    /// A line of `MILLISECONDS NAME` for each test that has run.
-    times: Mutex<String>,
-    runtime: Runtime,
+/// What the tests of a group share. Its cluster stops when the last of them has ended.
+struct Shared {
+    cluster: LazyCluster,
+    /// Limits how many of them run at once.
+    limit: Semaphore,
 }
 
 /// The `main` of the test binary.
@@ -36,39 +35,39 @@ pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
     // A test holds a thread while it waits for its group, and must not hold up other groups.
     arguments.test_threads.get_or_insert(tests.0.len());
 
-    let open = |group: Group| (group, (LazyCluster::default(), Semaphore::new(group.at_once())));
-    let groups = tests.0.iter().map(|test| open(test.group)).collect();
-    let runner = Arc::new(Runner { groups, times: Mutex::default(), runtime: Runtime::new()? });
-    let trials = tests.0.into_iter().map(|test| {
-        let runner = runner.clone();
+    // A line of `MILLISECONDS NAME` for each test that has run.
+    let times = Arc::new(Mutex::new(String::new()));
+    let (runtime, mut groups) = (Runtime::new()?, BTreeMap::new());
+    let trial = |test: Test| {
+        let limit = Semaphore::new(test.group.at_once());
+        let new = Arc::new(Shared { cluster: LazyCluster::default(), limit });
+        let shared = groups.entry(test.group).or_insert(new).clone();
+        let (runtime, times) = (runtime.handle().clone(), times.clone());
         Trial::ignorable_test(test.name.clone(), move || {
-            conclude(runner.runtime.block_on(runner.run(test)))
+            conclude(runtime.block_on(run_in_turn(test, shared, &times)))
         })
-    });
-    let conclusion = libtest_mimic::run(&arguments, trials.collect());
-    runner.groups.values().for_each(|(cluster, _)| runner.runtime.block_on(cluster.stop()));
+    };
+    let trials = tests.0.into_iter().map(trial).collect();
+    drop(groups);
+    let conclusion = libtest_mimic::run(&arguments, trials);
     if let Some(path) = std::env::var_os("FLEETWRIGHT_E2E_TIMES") {
-        std::fs::write(path, &*runner.times.blocking_lock()).context("cannot save the times")?;
+        std::fs::write(path, &*times.blocking_lock()).context("cannot save the times")?;
     }
     Ok(conclusion.exit_code())
 }
 
-impl Runner {
-    async fn run(&self, test: Test) -> Result<()> {
-        let (cluster, limit) = &self.groups[&test.group];
-        let _permit = limit.acquire().await?;
-        let started = Instant::now();
-        let outcome = match test.body {
-            Body::Standalone(story) => story().await,
-            Body::InNamespace(story) => {
-                let t = TestContext::open(cluster.get().await?, &test.name).await?;
-                perform(t, test.operator, async |t| story(t).await).await
-            }
-        };
-        let line = format!("{} {}\n", started.elapsed().as_millis(), test.name);
-        self.times.lock().await.push_str(&line);
-        outcome
-    }
+async fn run_in_turn(test: Test, shared: Arc<Shared>, times: &Mutex<String>) -> Result<()> {
+    let _permit = shared.limit.acquire().await?;
+    let started = Instant::now();
+    let outcome = match test.body {
+        Body::Standalone(story) => story().await,
+        Body::InNamespace(story) => {
+            let t = TestContext::open(shared.cluster.get().await?, &test.name).await?;
+            perform(t, test.operator, async |t| story(t).await).await
+        }
+    };
+    times.lock().await.push_str(&format!("{} {}\n", started.elapsed().as_millis(), test.name));
+    outcome
 }
 
 impl TestContext {

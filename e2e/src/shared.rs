@@ -84,8 +84,4 @@ impl LazyCluster {
             Err(error) => Err(anyhow!("the cluster did not start: {error:#}")),
         }
     }
-
-    pub(crate) async fn stop(&self) {
-        self.0.lock().await.take();
-    }
 }

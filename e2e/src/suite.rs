@@ -37,6 +37,8 @@ pub(crate) enum Body {
 pub enum Group {
     /// Tests that keep to their own namespace. This is the default.
     Shared,
+    /// Like those, for owner references. Their commands list every kind, which is quicker here.
+    Owners,
     /// Tests that make many CRDs, or CRDs whose objects cannot be listed. Those would slow down or
     /// stop every `migrate`, which lists each kind in the cluster.
     Crds,
@@ -51,6 +53,7 @@ impl Group {
     pub(crate) fn at_once(self) -> usize {
         match self {
             Self::Shared => 10,
+            Self::Owners => 4,
             Self::Crds => 2,
             Self::Alone | Self::RealNodes => 1,
         }
@@ -89,9 +92,10 @@ impl Tests {
         self.push(path, Body::Standalone(Box::new(|| async move { test().await }.boxed_local())))
     }
 
-    /// Moves these tests to another group.
+    /// Moves these tests to another group, but for those that were moved before.
     pub fn group(mut self, group: Group) -> Self {
-        self.0.iter_mut().for_each(|test| test.group = group);
+        let unmoved = self.0.iter_mut().filter(|test| test.group == Group::Shared);
+        unmoved.for_each(|test| test.group = group);
         self
     }
 

@@ -26,15 +26,17 @@ mod unreadable;
 mod upgrade;
 mod volumes;
 
+use fleetwright_e2e::Group;
+
 fn main() -> anyhow::Result<std::process::ExitCode> {
     #[rustfmt::skip] // One line for each module.
     let lists = [
         admission::tests(),
-        migrate::tests(),
-        applications::tests(),
-        audit::tests(),
+        migrate::tests().group(Group::Owners),
+        applications::tests().group(Group::Owners),
+        audit::tests().group(Group::Owners),
         chart::tests(),
-        check::tests(),
+        check::tests().group(Group::Crds),
         cli::tests(),
         examples::tests(),
         manual::tests(),
@@ -51,10 +53,8 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         volumes::tests(),
         adopt::tests(),
         plan::tests(),
-        upgrade::tests(),
+        upgrade::tests().group(Group::Crds),
         real_nodes::tests(),
     ];
-    let code = fleetwright_e2e::run(lists);
-    real_nodes::stop();
-    code
+    fleetwright_e2e::run(lists)
 }

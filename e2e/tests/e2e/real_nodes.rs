@@ -1,7 +1,7 @@
 //! Real services on real nodes. These tests share one cluster, and run one at a time.
 
 use std::env;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Arc;
 
 use fleetwright_cluster::{Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
@@ -10,11 +10,21 @@ use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
 use kube::api::ListParams;
+use tokio::sync::Mutex;
 
 mod bucket;
 
 pub(crate) fn tests() -> Tests {
-    standalone![
+    let lab = Arc::new(SharedLab::default());
+    macro_rules! in_the_lab {
+        ($($test:ident),* $(,)?) => {
+            Tests::default()$(.with_standalone(concat!(module_path!(), "::", stringify!($test)), {
+                let lab = lab.clone();
+                async move || $test(&lab).await
+            }))*
+        };
+    }
+    in_the_lab![
         the_demo_loses_nothing,
         upgrading_the_operator_restarts_no_member,
         a_bucket_fleet_keeps_its_data_in_s3,
@@ -32,8 +42,8 @@ async fn the_demo_plays_on_simulated_nodes() -> Result<()> {
     Ok(())
 }
 
-async fn the_demo_loses_nothing() -> Result<()> {
-    on_real_nodes(async |cluster| {
+async fn the_demo_loses_nothing(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, async |cluster| {
         let outcome = drills::demo(cluster, &|_| {}).await?;
         ensure!(outcome.writes.as_ref().is_some_and(|writes| writes.acknowledged > 0), "{outcome}");
         outcome.verdict()
@@ -41,8 +51,8 @@ async fn the_demo_loses_nothing() -> Result<()> {
     .await
 }
 
-async fn upgrading_the_operator_restarts_no_member() -> Result<()> {
-    on_real_nodes(async |cluster| {
+async fn upgrading_the_operator_restarts_no_member(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, async |cluster| {
         let writes = drills::upgrade(cluster).await?;
         ensure!(writes.acknowledged > 0 && writes.lost.is_empty(), "{writes:?}");
         Ok(())
@@ -50,12 +60,12 @@ async fn upgrading_the_operator_restarts_no_member() -> Result<()> {
     .await
 }
 
-async fn a_bucket_fleet_keeps_its_data_in_s3() -> Result<()> {
-    on_real_nodes(bucket::story).await
+async fn a_bucket_fleet_keeps_its_data_in_s3(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, bucket::story).await
 }
 
-async fn a_helm_release_is_taken_over_under_writes() -> Result<()> {
-    on_real_nodes(async |cluster| {
+async fn a_helm_release_is_taken_over_under_writes(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, async |cluster| {
         let writes = drills::take_over(cluster).await?;
         ensure!(writes.acknowledged > 0 && writes.lost.is_empty(), "{writes:?}");
         Ok(())
@@ -63,7 +73,7 @@ async fn a_helm_release_is_taken_over_under_writes() -> Result<()> {
     .await
 }
 
-async fn a_short_soak_loses_nothing() -> Result<()> {
+async fn a_short_soak_loses_nothing(lab: &SharedLab) -> Result<()> {
     let steps = drills::plan(302, 4, &[]);
     let faults: Vec<_> = steps.iter().map(|step| step.fault).collect();
     let wanted = [
@@ -73,7 +83,7 @@ async fn a_short_soak_loses_nothing() -> Result<()> {
         Fault::BadRollout,
     ];
     assert_eq!(faults, wanted, "choose a seed that gives faults that the demo lacks");
-    on_real_nodes(async |cluster| {
+    on_real_nodes(lab, async |cluster| {
         let report = drills::soak(cluster, &steps, &|_| {}).await?;
         ensure!(report.writes.acknowledged > 0 && report.disks_deleted() >= 2, "{report}");
         report.verdict()
@@ -81,8 +91,8 @@ async fn a_short_soak_loses_nothing() -> Result<()> {
     .await
 }
 
-async fn the_network_has_no_route_out() -> Result<()> {
-    on_real_nodes(async |cluster| {
+async fn the_network_has_no_route_out(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, async |cluster| {
         let unprepared = cluster.control_plane().tools().path(Program::Prometheus).await;
         ensure!(unprepared.is_err_and(|it| it.to_string().contains("RealCluster::prepare")));
         let routes = std::fs::read_to_string("/proc/thread-self/net/route")?;
@@ -105,20 +115,15 @@ struct Lab {
     network: Network,
 }
 
-/// The cluster as the last test left it. A test that fails takes it along.
-static LAB: Mutex<Option<Lab>> = Mutex::new(None);
+/// The cluster as the last test left it. It stops with the last test, or with one that fails.
+type SharedLab = Mutex<Option<Lab>>;
 
-/// Stops the shared cluster, if there is one.
-pub(crate) fn stop() {
-    drop(take());
-}
-
-fn take() -> Option<Lab> {
-    LAB.lock().unwrap_or_else(PoisonError::into_inner).take()
-}
-
-async fn on_real_nodes(story: impl AsyncFnOnce(&RealCluster) -> Result<()> + Send) -> Result<()> {
-    let lab = match take() {
+async fn on_real_nodes(
+    shared: &SharedLab,
+    story: impl AsyncFnOnce(&RealCluster) -> Result<()> + Send,
+) -> Result<()> {
+    let mut shared = shared.lock().await;
+    let lab = match shared.take() {
         Some(lab) => lab,
         None => start().await?,
     };
@@ -130,7 +135,7 @@ async fn on_real_nodes(story: impl AsyncFnOnce(&RealCluster) -> Result<()> + Sen
     outcome
         .inspect_err(|_| plane.keep_logs())
         .with_context(|| format!("the logs are in {}", plane.dir().display()))?;
-    *LAB.lock().unwrap_or_else(PoisonError::into_inner) = Some(lab);
+    *shared = Some(lab);
     Ok(())
 }
 

@@ -18,7 +18,6 @@ pub(crate) fn tests() -> Tests {
         .and(cluster::tests())
         .and(versions::tests())
         .without_operator()
-        .group(Group::Crds)
 }
 
 /// A CRD in a group that belongs to one test.

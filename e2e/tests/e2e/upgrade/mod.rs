@@ -13,9 +13,5 @@ use fleetwright_e2e::prelude::*;
 
 pub(crate) fn tests() -> Tests {
     let all = worked::tests().and(refusals::tests()).and(disturbed::tests()).and(restore::tests());
-    all.and(webhooks::tests())
-        .and(owners::tests())
-        .and(controllers::tests())
-        .without_operator()
-        .group(Group::Crds)
+    all.and(webhooks::tests()).and(owners::tests()).and(controllers::tests()).without_operator()
 }
