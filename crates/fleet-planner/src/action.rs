@@ -26,6 +26,8 @@ pub enum Action {
     Resize(Vec<(Object, Quantity)>),
     /// Gives the StatefulSet the claim sizes in the spec, which it cannot take in place.
     BeginRecreation,
+    /// Writes to the StatefulSet only to have its controller look at it.
+    Resync,
     Ask(Probe),
     Step(Step),
 }
@@ -43,6 +45,7 @@ pub enum ActionKind {
     Workload,
     Resize,
     BeginRecreation,
+    Resync,
     Ask(Probe),
     Step,
 }
@@ -60,6 +63,7 @@ impl Action {
             Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => ActionKind::Workload,
             Self::Resize(_) => ActionKind::Resize,
             Self::BeginRecreation => ActionKind::BeginRecreation,
+            Self::Resync => ActionKind::Resync,
             Self::Ask(probe) => ActionKind::Ask(*probe),
             Self::Step(_) => ActionKind::Step,
         }

@@ -17,6 +17,7 @@ use crate::{
     adoption::{self, Hurdle},
     bucket, disks,
     member_plan::{MemberPlan, plan_members},
+    resync::needs_resync,
     schema::CRD_OUTDATED,
     snapshot::{self, Sources},
     view::{Companions, Observed, Surroundings, WorkloadKind, WorkloadView},
@@ -231,6 +232,9 @@ impl Builder<'_> {
                     plan.withhold_step(&fleet.memory);
                 }
                 self.size_disks(live, &fleet, &plan);
+                if needs_resync(&fleet, live.resynced_at, clock) {
+                    self.offer(Action::Resync);
+                }
                 self.plan.snapshot = Some(fleet);
                 plan
             }

@@ -17,6 +17,7 @@ mod memory;
 pub mod placement;
 mod problem;
 mod request;
+pub mod resync;
 pub mod schema;
 mod snapshot;
 mod status;

@@ -12,6 +12,7 @@ use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
 use fleetwright_fleet_planner as planner;
 use fleetwright_fleet_planner::{
     Action, ActionKind, FleetPlan, Problem,
+    resync::RESYNCED_AT,
     view::{FleetView, Observed},
 };
 use fleetwright_fleet_state::{Freeze, Object};
@@ -88,6 +89,10 @@ impl<'a> Actor<'a> {
             Action::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
             Action::Resize(claims) => self.resize(claims).await?,
             Action::BeginRecreation => self.begin_recreation().await?,
+            Action::Resync => {
+                let now = jiff::Timestamp::now().to_string();
+                self.client.annotate(&self.fleet.workload(), RESYNCED_AT, Some(&now)).await?;
+            }
             Action::Step(step) => self.take(step, past_gate).await?,
             Action::Ask(_) => {}
         }

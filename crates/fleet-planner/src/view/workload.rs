@@ -4,6 +4,7 @@ use fleetwright_api_types::{MAX_REPLICAS, Quantity};
 use fleetwright_fleet_lifecycle::render::RestartMarks;
 use fleetwright_fleet_state::{self as state, UpdateStrategy, Workload};
 use fleetwright_ownership::Footprint;
+use jiff::Timestamp;
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet, StatefulSetUpdateStrategy},
     core::v1::{PersistentVolumeClaim, PodTemplateSpec},
@@ -11,6 +12,7 @@ use k8s_openapi::api::{
 use kube::api::ObjectMeta;
 
 use super::claim::storage;
+use crate::resync::RESYNCED_AT;
 
 #[derive(Debug)]
 pub struct WorkloadView {
@@ -19,6 +21,7 @@ pub struct WorkloadView {
     pub replicas: i32,
     pub marks: RestartMarks,
     pub has_finalizers: bool,
+    pub resynced_at: Option<Timestamp>,
     pub kind: WorkloadKind,
 }
 
@@ -90,6 +93,7 @@ impl WorkloadView {
             // Anyone who may scale the workload could otherwise size our snapshot.
             replicas: replicas.unwrap_or(1).min(MAX_REPLICAS + 1),
             marks: RestartMarks::of(&annotations),
+            resynced_at: meta.annotations.as_ref().and_then(|it| it.get(RESYNCED_AT)?.parse().ok()),
             has_finalizers: meta.finalizers.iter().flatten().next().is_some(),
             kind,
         }

@@ -1,7 +1,8 @@
 //! A replacement from its decision to its end, from every state that a kill can leave.
 
-use fleetwright_fixtures::{Fleet, ago, fleet, minutes};
-use fleetwright_fleet_state::{Cause, GateAnswer, Intent, PodState};
+use fleetwright_fixtures::{Fleet, NOW, ago, fleet, minutes};
+use fleetwright_fleet_planner::resync::needs_resync;
+use fleetwright_fleet_state::{Cause, Clock, Freeze, GateAnswer, Intent, PodState};
 
 use crate::check;
 
@@ -228,4 +229,29 @@ fn a_member_that_is_scaled_in_keeps_its_disk() {
     check(condemned(), "call off 2");
     check(condemned().scaled_to(2), "call off 2");
     check(condemned().committed().scaled_to(2), "Stopping(2)");
+}
+
+#[test]
+fn the_stateful_set_is_resynced_while_a_member_that_had_a_disk_has_no_claim_and_no_pod() {
+    let missing = |fleet: Fleet| fleet.no_pod(1).past(1, |it| it.missing_since = Some(ago(1)));
+    let left_out = || missing(fleet(3)).claim_gone(1);
+    for (case, fleet, last, expected) in [
+        ("its claim was deleted by hand", left_out(), None, true),
+        ("it is replaced", missing(committed(fleet(3))).claim_gone(1).never_ready(1), None, true),
+        ("the last try did not help", left_out(), Some(ago(1)), true),
+        ("that was tried just now", left_out(), Some(NOW), false),
+        (
+            "its Pod has just gone",
+            left_out().past(1, |it| it.missing_since = Some(NOW)),
+            None,
+            false,
+        ),
+        ("it is a new member", left_out().never_ready(1), None, false),
+        ("its claim is still there", missing(fleet(3)).claim_deleted(1), None, false),
+        ("it has a Pod", fleet(3).down(1, 1).claim_gone(1), None, false),
+        ("the fleet is paused", left_out().paused(), None, false),
+        ("it is frozen", left_out().policy(|it| it.freeze = Freeze::Disks), None, false),
+    ] {
+        assert_eq!(needs_resync(&fleet.0, last, &Clock::at(NOW)), expected, "{case}");
+    }
 }

@@ -14,6 +14,7 @@ pub(super) fn tests() -> Tests {
         the_pod_is_pending_when_its_claims_go,
         the_pod_is_bound_to_a_node_as_its_claims_go,
         a_finalizer_on_an_old_claim_is_reported_and_outwaited,
+        a_stateful_set_that_has_backed_off_is_made_to_look_again,
         one_lost_disk_takes_the_members_other_disk_along_after_the_delay,
         a_replacement_waits_until_the_scheduler_has_decided_the_other_pods,
         growth_waits_until_the_scheduler_has_decided_the_other_pods,
@@ -171,6 +172,28 @@ async fn a_finalizer_on_an_old_claim_is_reported_and_outwaited(t: &TestContext) 
     queue.relax().await?;
     let freed = json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [BACKUP]}});
     t.patch::<PersistentVolumeClaim>("log-queue-1", freed).await?;
+
+    finishes(&queue).await
+}
+
+/// Its controller doubles its pause after each failure, up to 1000 s, and does not watch claims.
+async fn a_stateful_set_that_has_backed_off_is_made_to_look_again(t: &TestContext) -> Result<()> {
+    const BACKUP: &str = "example.com/backup";
+    let queue = t.persistent("queue").running().await?;
+    let claim = async |patch| t.patch::<PersistentVolumeClaim>("data-queue-1", patch).await;
+    claim(json!({"metadata": {"finalizers": [BACKUP]}})).await?;
+    doom(&queue).await?;
+    queue
+        .until("to name the claim", |it| it.message_of("Stalled").contains("describe pvc"))
+        .await?;
+    queue.relax().await?;
+    t.gone::<Pod>("queue-1").await?;
+    for failure in 0..100 {
+        let touch = json!({"metadata": {"annotations": {"failure": failure.to_string()}}});
+        t.patch::<StatefulSet>("queue", touch).await?;
+    }
+
+    claim(json!({"metadata": {"$deleteFromPrimitiveList/finalizers": [BACKUP]}})).await?;
 
     finishes(&queue).await
 }
