@@ -75,7 +75,7 @@ impl Helm {
         // The user's HELM_ variables could name another cluster.
         command.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
         // Helm is short-lived, and the tests run it hundreds of times.
-        command.env("GOGC", "off").env("GOMEMLIMIT", "1GiB");
+        command.env("GOGC", "off").env("GOMEMLIMIT", "1GiB").env("GOMAXPROCS", "1");
         let Output { code, stdout, stderr } = user::finish(command, input).await?;
         ensure!(code == 0, "helm {}: {stdout}{stderr}", arguments.join(" "));
         Ok(stdout)

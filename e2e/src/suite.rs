@@ -37,6 +37,8 @@ pub(crate) enum Body {
 pub enum Group {
     /// Tests that keep to their own namespace. This is the default.
     Shared,
+    /// Like those, for faults and repairs. One API server would be the limit for both.
+    Healing,
     /// Like those, for owner references. Their commands list every kind, which is quicker here.
     Owners,
     /// Tests that make many CRDs, or CRDs whose objects cannot be listed. Those would slow down or
@@ -52,8 +54,8 @@ impl Group {
     /// Tests mostly wait, so there can be more of them than cores.
     pub(crate) fn at_once(self) -> usize {
         match self {
-            Self::Shared => 10,
-            Self::Owners => 4,
+            Self::Shared | Self::Healing => 6,
+            Self::Owners => 3,
             Self::Crds => 2,
             Self::Alone | Self::RealNodes => 1,
         }

@@ -1,9 +1,6 @@
 //! The state of the model.
 
-use std::{
-    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
-    sync::Arc,
-};
+use std::{hash::Hash, sync::Arc};
 
 use fleetwright_fixtures::pod_name;
 use fleetwright_fleet_state::{Memory, PodState, UpdateStrategy};
@@ -301,5 +298,5 @@ impl Pod {
 }
 
 pub(crate) fn fingerprint(value: impl Hash) -> u64 {
-    BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
+    ahash::RandomState::with_seeds(1, 2, 3, 4).hash_one(value)
 }
