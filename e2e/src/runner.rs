@@ -17,6 +17,10 @@ use crate::report::report;
 use crate::shared::LazyCluster;
 use crate::suite::{Body, Skipped, Test, Tests};
 
+/// Limits the tests of all groups that run several at once. They mostly wait, so there can be more
+/// of them than cores. With still more, each takes more processor time, and the run takes longer.
+static SIDE_BY_SIDE: Semaphore = Semaphore::const_new(10);
+
 /// What the tests of a group share. Its cluster stops when the last of them has ended.
 struct Shared {
     cluster: LazyCluster,
@@ -58,6 +62,7 @@ pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
 
 async fn run_in_turn(test: Test, shared: Arc<Shared>, times: &Mutex<String>) -> Result<()> {
     let _permit = shared.limit.acquire().await?;
+    let _other = if test.group.at_once() > 1 { Some(SIDE_BY_SIDE.acquire().await?) } else { None };
     let started = Instant::now();
     let outcome = match test.body {
         Body::Standalone(story) => story().await,

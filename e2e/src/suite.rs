@@ -51,10 +51,10 @@ pub enum Group {
 }
 
 impl Group {
-    /// Tests mostly wait, so there can be more of them than cores.
+    /// The most of its tests that run at the same time.
     pub(crate) fn at_once(self) -> usize {
         match self {
-            Self::Shared | Self::Healing => 6,
+            Self::Shared | Self::Healing => 8,
             Self::Owners => 3,
             Self::Crds => 2,
             Self::Alone | Self::RealNodes => 1,
