@@ -72,6 +72,12 @@ async fn the_launcher_and_the_gates_go(t: &TestContext) -> Result<()> {
     // Member 0 waits at a gate that nobody lifts any more, and currentRevision lags behind.
     t.patch::<StatefulSet>("db", template(json!([{"name": "celld.eric.dev/exclusive-volume"}])))
         .await?;
+    t.eventually("the gate to reach the StatefulSet's controller", async || {
+        let set = t.json::<StatefulSet>("db").await?;
+        ensure!(set["status"]["observedGeneration"] == set["metadata"]["generation"], "not yet");
+        Ok(())
+    })
+    .await?;
     t.fleet("db").recreate(0).await?;
     let stale = ["celld.eric.dev/operation", "kubectl.kubernetes.io/last-applied-configuration"];
     let annotations = json!({stale[0]: "op-7", stale[1]: "{}"});

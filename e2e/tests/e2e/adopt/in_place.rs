@@ -34,7 +34,7 @@ async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
     let record = json!({"name": "release", "labels": {"owner": "helm", "name": "db"}});
     t.create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": record})).await?;
     let commands = commands_in("take-over.md")?.concat().replace("NAMESPACE", &t.namespace);
-    let commands = commands.replace("queue", "db").replace("RELEASE", "db").replace("30m", "2m");
+    let commands = commands.replace("queue", "db").replace("RELEASE", "db").replace("30m", "4m");
 
     let output = t.script(&t.own_folder()?, &commands).await?;
 

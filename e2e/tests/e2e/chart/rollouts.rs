@@ -11,7 +11,8 @@ pub(super) fn tests() -> Tests {
 async fn a_restart_by_hand_is_refused_only_during_a_rollout(t: &TestContext) -> Result<()> {
     install_protection(t, "rollout").await?;
     let restart = async || t.kubectl(&["rollout", "restart", "statefulset/queue"]).await;
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     queue.hang_on_stop(1);
     queue.set_image(V2).await?;
     queue.pod_that(1, "is stopping", Pod::is_terminating).await?;

@@ -28,7 +28,7 @@ async fn check_restarted(t: &TestContext, fleet: &Fleet<'_>) -> Result<()> {
     .await?;
     fleet.ready().await?;
     let history = fleet.history().await?;
-    assert_eq!(history.stopped(), ["queue-2", "queue-1", "queue-0"]);
+    assert_eq!(history.restarted(), ["queue-2", "queue-1", "queue-0"]);
     assert_eq!(history.fewest_available(), 2);
     assert!(history.deleted_claims().is_empty());
     Ok(())

@@ -145,6 +145,14 @@ async fn no_member_is_stopped_for_a_template_that_pod_security_refuses(
     t.proxy.expect_refusals("pods");
     t.kubectl(&["label", "namespace", &t.namespace, "pod-security.kubernetes.io/enforce=baseline"])
         .await?;
+    let host_pid = r#"--overrides={"apiVersion": "v1", "spec": {"hostPID": true}}"#;
+    let probe = ["run", "probe", "--image", V1, host_pid, "--dry-run=server"];
+    t.eventually("the label to be in force", async || {
+        let refusal = t.kubectl(&probe).await.err().context("it was admitted")?.to_string();
+        ensure!(refusal.contains("violates PodSecurity"), "{refusal}");
+        Ok(())
+    })
+    .await?;
 
     for fleet in &fleets {
         fleet.patch(json!({"template": {"spec": {"hostPID": true}}})).await?;

@@ -33,7 +33,8 @@ async fn rolled(fleet: &Fleet<'_>, order: &[&str]) -> Result<()> {
 async fn a_new_template_restarts_one_member_at_a_time_on_its_own_disk(
     t: &TestContext,
 ) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     let disks = queue.disks().await?;
     (0..3).for_each(|ordinal| queue.hang_on_stop(ordinal));
 
@@ -110,7 +111,8 @@ async fn a_down_member_goes_first_and_the_rest_wait_for_it(t: &TestContext) -> R
 }
 
 async fn a_rollout_halts_while_an_updated_member_is_down(t: &TestContext) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     queue.hang_on_stop(1);
     queue.set_image(V2).await?;
     queue.pod_that(1, "is stopping", Pod::is_terminating).await?;
@@ -118,6 +120,7 @@ async fn a_rollout_halts_while_an_updated_member_is_down(t: &TestContext) -> Res
     queue.fail(2, Fault::Unready).await?;
     queue.let_stop(1);
     queue.runs(1, V2).await?;
+    queue.until("to see queue-1 back", |it| it.member("queue-1")["state"] == "Ready").await?;
     queue.counts_ready(2).await?;
     let status = queue.reconciled().await?;
     assert!(status.message_of("Ready").contains("queue-2"), "it {status}");
@@ -179,7 +182,8 @@ async fn kubectl_rollout_restart_is_paced(t: &TestContext) -> Result<()> {
 }
 
 async fn a_change_in_mid_rollout_supersedes_it(t: &TestContext) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     queue.hang_on_stop(1);
     queue.set_image(V2).await?;
     queue.pod_that(1, "is stopping", Pod::is_terminating).await?;

@@ -181,6 +181,7 @@ async fn kept_disks_return_one_at_a_time(t: &TestContext) -> Result<()> {
 
     queue.scale(3).await?;
     queue.pod_that(1, "is on its node", |pod| !pod.node().is_empty()).await?;
+    queue.until("to count it", |status| status.json["replicas"] != 1).await?;
     assert_eq!(queue.reconciled().await?.json["replicas"], 2);
 
     queue.cure(1);

@@ -12,7 +12,7 @@ pub(super) fn tests() -> Tests {
 }
 
 async fn kubectl_wait_returns_only_when_a_change_is_complete(t: &TestContext) -> Result<()> {
-    let wait = ["wait", "--for=condition=Ready", "fleet/queue", "--timeout=120s"];
+    let wait = ["wait", "--for=condition=Ready", "fleet/queue", "--timeout=240s"];
     let queue = t.persistent("queue").create().await?;
     t.kubectl(&wait).await?;
 

@@ -113,7 +113,8 @@ async fn an_ordered_bucket_fleet_has_stable_names_and_no_disks(t: &TestContext) 
 async fn the_budget_spares_all_but_one_member_and_never_an_unready_one(
     t: &TestContext,
 ) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     let budget_counts = async |healthy: u64| {
         let status = t.json::<PodDisruptionBudget>("queue").await?["status"].take();
         ensure!(status["currentHealthy"] == healthy, "it says {status}");

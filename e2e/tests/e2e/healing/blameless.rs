@@ -168,9 +168,12 @@ async fn a_pod_that_stays_on_a_dead_node_is_rescheduled_with_its_disk(
     let dead = queue.kill_node_of(1).await?;
     queue.member_waits(1, "NodeUnreachable").await?;
 
+    // A Pod that is still starting says nothing against its disk, however short the delay.
+    t.sim.set_fault(&t.namespace, "queue-1", Fault::Starting);
     queue.hasten().await?;
     queue.event("MemberRescheduled").await?;
     queue.relax().await?;
+    queue.cure(1);
 
     queue.pod_that(1, "has moved", |pod| pod.is_available() && pod.node() != dead).await?;
     queue.check_disks_kept().await

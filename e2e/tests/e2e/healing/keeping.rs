@@ -79,10 +79,15 @@ async fn a_volume_outlives_a_fleet_that_deletes_its_claims_while_the_operator_is
     becomes(t, &disks[1], "", "").await?;
     becomes(t, &disks[0], "Retain", "Released").await?;
     let labels = format!(r#"{{fleet="long",namespace="{}"}}"#, t.namespace);
-    let (_, metrics) = t.operator.get("/metrics").await?;
-    assert!(metrics.contains(&format!("fleetwright_kept_volumes{labels} 1\n")), "{metrics}");
-    assert!(metrics.contains(&format!("fleetwright_kept_volume_bytes{labels} 1073741824\n")));
-    Ok(())
+    let check = async || {
+        let (_, metrics) = t.operator.get("/metrics").await?;
+        for (name, value) in [("kept_volumes", 1), ("kept_volume_bytes", 1 << 30)] {
+            let sample = format!("fleetwright_{name}{labels} {value}\n");
+            ensure!(metrics.contains(&sample), "{metrics}");
+        }
+        Ok(())
+    };
+    t.eventually("the kept volume to be counted", check).await
 }
 
 async fn a_volume_stays_past_its_time_while_its_fleet_is_not_ready(t: &TestContext) -> Result<()> {

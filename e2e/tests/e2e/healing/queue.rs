@@ -38,9 +38,12 @@ async fn fleets_that_keep_failing_hold_up_no_other(t: &TestContext) -> Result<()
     let is_first = move |call: &Call| is_failing(call) && seen.insert(call.name.clone());
     let _refused = t.proxy.inject(Trouble::Status(500), usize::MAX, is_first);
     let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, is_failing);
+    // No request may begin to time out while the others are still being created.
+    t.operator.kill();
     for number in 0..16 {
         t.bucket(&format!("failing-{number}")).create().await?;
     }
+    t.operator.start().await?;
     stuck.caught(16).await?;
     let turn = t.proxy.hold(|call| call.is(Verb::Get, "fleets") && call.name == "web");
 

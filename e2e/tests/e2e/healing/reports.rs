@@ -38,9 +38,9 @@ async fn status_and_a_warning_give_the_time_of_a_replacement(t: &TestContext) ->
 async fn a_delay_that_ran_out_during_a_pause_still_gives_warning(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     queue.set_paused(true).await?;
-    queue.patch(json!({"healing": {"replacementDelay": "3s"}})).await?;
+    queue.patch(json!({"healing": {"replacementDelay": "4s"}})).await?;
     queue.spoil_disk(1).await?;
-    t.outlast(Timestamp::now(), 5).await;
+    t.outlast(Timestamp::now(), 6).await;
 
     let resumed = Timestamp::now();
     queue.set_paused(false).await?;
@@ -48,6 +48,7 @@ async fn a_delay_that_ran_out_during_a_pause_still_gives_warning(t: &TestContext
     queue.replaced(1).await?;
     queue.warning("ReplacementScheduled", "queue-1").await?;
     let removal = t.proxy.writes().into_iter().find(deletes_a_pod).context("no Pod went")?;
+    // The least warning is half the delay.
     assert!(removal.at.duration_since(resumed).as_secs() >= 2);
     Ok(())
 }

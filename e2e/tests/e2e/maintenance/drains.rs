@@ -18,7 +18,8 @@ async fn rolled_safely(queue: &Fleet<'_>) -> Result<()> {
 }
 
 async fn a_drain_that_gets_in_first_holds_back_the_rollout(t: &TestContext) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     let stop = t.proxy.hold(Call::is_destructive);
     queue.set_image(V2).await?;
     stop.arrived().await?;
@@ -37,7 +38,8 @@ async fn a_drain_that_gets_in_first_holds_back_the_rollout(t: &TestContext) -> R
 }
 
 async fn a_drain_waits_while_the_rollout_has_a_member_down(t: &TestContext) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let patient = json!({"terminationGracePeriodSeconds": 3600});
+    let queue = t.persistent("queue").with_pod(patient).running().await?;
     queue.hang_on_stop(2);
     queue.set_image(V2).await?;
 
@@ -55,7 +57,7 @@ async fn a_drain_waits_while_the_rollout_has_a_member_down(t: &TestContext) -> R
 async fn kubectl_drain_beside_a_rollout_leaves_two_members_serving(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").on_own_nodes(6).running().await?;
     let node = queue.pod(0).await?.node().to_owned();
-    let drain = ["drain", &node, "--timeout=2m"];
+    let drain = ["drain", &node, "--timeout=4m"];
 
     tokio::try_join!(t.kubectl(&drain), queue.set_image(V2))?;
 

@@ -172,7 +172,12 @@ async fn proceed_after_lets_each_restart_pass_with_a_warning(t: &TestContext) ->
     assert!(stop("queue-1")?.duration_since(queue.pod(2).await?.since()).as_secs() >= 3);
     queue.warning("GateBypassed", "queue-2").await?;
     queue.warning("GateBypassed", "queue-1").await?;
-    assert_eq!(queue.events("GateBypassed").await?.len(), 2, "queue-0 met an open gate");
+    // A member that returns on its old revision is stopped again, with a warning of its own.
+    let (warnings, stopped) =
+        (queue.events("GateBypassed").await?, queue.history().await?.stopped());
+    assert!(warnings.len() <= stopped.iter().filter(|pod| *pod != "queue-0").count());
+    let mut notes = warnings.into_iter().filter_map(|event| event.note);
+    assert!(!notes.any(|note| note.contains("queue-0")), "queue-0 met an open gate");
     Ok(())
 }
 

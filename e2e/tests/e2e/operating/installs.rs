@@ -50,6 +50,9 @@ async fn of_two_installs_for_one_namespace_one_stands_back(first: &TestContext) 
                     .kubectl(&["create", "rolebinding", purpose, "--role", &role, "--user", &user])
                     .await?;
             }
+            let account = format!("--as={}", second.account.user());
+            let question = ["auth", "can-i", "list", "pods", &account];
+            first.eventually("the permissions", async || first.kubectl(&question).await).await?;
             let both = format!("--namespaces={},{}", first.namespace, second.namespace);
             second.operator.start_with(&["--leader-election=true", &both]).await?;
 
@@ -59,8 +62,8 @@ async fn of_two_installs_for_one_namespace_one_stands_back(first: &TestContext) 
             let mut writes =
                 second.proxy.writes().into_iter().filter(|it| it.namespace == first.namespace);
             assert!(writes.all(|it| it.resource == "events"));
-            let (_, metrics) = second.operator.get("/metrics").await?;
-            assert!(metrics.contains("fleetwright_fleet_standing_back{"), "{metrics}");
+            let series = "fleetwright_fleet_standing_back{";
+            super::serves(second, &second.operator, "/metrics", 200, series).await?;
 
             first.operator.kill();
             queue.set_image(V3).await?;

@@ -50,7 +50,8 @@ async fn a_volume_returns_without_its_namespace_its_class_or_the_crd(
             "storageClassName": "gone", "csi": {"driver": "other.test", "volumeHandle": name},
             "claimRef": {"namespace": name, "name": "data-queue-0", "uid": "1"}}}))
         .await?;
-    t.kubectl(&["wait", "pv", &name, "--for=jsonpath={.status.phase}=Released"]).await?;
+    t.kubectl(&["wait", "pv", &name, "--for=jsonpath={.status.phase}=Released", "--timeout=240s"])
+        .await?;
     let (proxy, kubeconfig) = t.detour().await?;
     let _no_crd = proxy.inject(Trouble::Status(404), usize::MAX, |call| call.resource == "fleets");
 

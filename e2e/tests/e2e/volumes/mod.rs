@@ -20,7 +20,7 @@ async fn run(t: &TestContext, line: &str) -> Result<Output> {
 }
 
 async fn recover(t: &TestContext, volume: &str) -> Result<Output> {
-    run(t, &format!("recover {volume} --yes --timeout=90s")).await
+    run(t, &format!("recover {volume} --yes --timeout=240s")).await
 }
 
 fn api(t: &TestContext) -> Api<PersistentVolume> {

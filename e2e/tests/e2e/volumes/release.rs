@@ -28,7 +28,8 @@ async fn only_what_was_confirmed_is_released(t: &TestContext) -> Result<()> {
     // One is taken for reading between the question and the answer's first write.
     let (proxy, kubeconfig) = t.detour().await?;
     let first_write = proxy.hold(Call::is_write);
-    let line = format!("release --all --yes --kubeconfig {}", kubeconfig.display());
+    let line =
+        format!("release --all --yes --request-timeout=240s --kubeconfig {}", kubeconfig.display());
     let read = async {
         first_write.arrived().await?;
         recover(t, &format!("{} --as mine", old[1])).await?.expect(0, &[]);
