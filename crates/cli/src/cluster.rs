@@ -120,14 +120,10 @@ impl Cluster {
         call: impl Future<Output = Result<T, E>>,
     ) -> Result<T> {
         let timeout = self.timeout;
-        match tokio::time::timeout(timeout.unsigned(), self.run(action, call)).await {
-            Ok(result) => result,
-            Err(_) => {
-                bail!(
-                    "cannot {action}: the API server gave no answer in {timeout}; {RAISE_TIMEOUT}"
-                )
-            }
-        }
+        let answer = tokio::time::timeout(timeout.unsigned(), self.run(action, call)).await;
+        answer.unwrap_or_else(|_| {
+            bail!("cannot {action}: the API server gave no answer in {timeout}; {RAISE_TIMEOUT}")
+        })
     }
 
     /// Awaits any number of requests of [`Self::client`], each of which has its own deadline.

@@ -69,12 +69,3 @@ pub(crate) fn explain(error: Error, standing: &str) -> anyhow::Error {
     let message = format!("{error}\n{standing}");
     if refused { Refused(message).into() } else { anyhow::anyhow!(message) }
 }
-
-/// The first lines of a list that can be long, and how many are left out.
-pub(crate) fn first_lines(
-    lines: impl ExactSizeIterator<Item = String>,
-) -> impl Iterator<Item = String> {
-    const SHOWN: usize = 20;
-    let more = (lines.len() > SHOWN).then(|| format!("and {} more", lines.len() - SHOWN));
-    lines.take(SHOWN).chain(more)
-}

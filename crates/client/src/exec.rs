@@ -21,14 +21,11 @@ struct ExecCredential {
     status: Status,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub(crate) struct Status {
-    #[serde(default)]
     pub(crate) token: String,
-    #[serde(default)]
     pub(crate) client_certificate_data: String,
-    #[serde(default)]
     pub(crate) client_key_data: String,
     pub(crate) expiration_timestamp: Option<Timestamp>,
 }

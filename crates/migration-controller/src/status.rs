@@ -65,6 +65,9 @@ pub(crate) fn conclude(
     let retry = Next::Retry(Duration::from_secs(1 << retries.min(8)).min(LONGEST_BACKOFF));
     let passing = if retries < PATIENCE { Health::Reconciling } else { Health::Stalled };
     let again = "The controllers are restored. Edit the spec, such as holdTimeout, to go on";
+    let halt = |reason, why: &str| {
+        (Summary::new(Health::Stalled, reason, format!("{why}. {again}.")), Next::Halt)
+    };
     match outcome {
         Ok(report) => match report.problems.iter().find(|it| !it.warning) {
             None => settled(mode, report),
@@ -79,12 +82,8 @@ pub(crate) fn conclude(
                 }
             }
         },
-        Err(Error::HoldBroken(why)) => {
-            (Summary::new(Health::Stalled, HOLD_BROKEN, format!("{why}. {again}.")), Next::Halt)
-        }
-        Err(Error::HoldTimedOut(why)) => {
-            (Summary::new(Health::Stalled, HOLD_TIMED_OUT, format!("{why}. {again}.")), Next::Halt)
-        }
+        Err(Error::HoldBroken(why)) => halt(HOLD_BROKEN, why),
+        Err(Error::HoldTimedOut(why)) => halt(HOLD_TIMED_OUT, why),
         Err(Error::Request(error)) if matches!(error.failure, Failure::Denied(_)) => {
             let why = format!(
                 "{error}. `fleetwright migrate rbac` prints the role that spec.serviceAccountName needs"

@@ -1,6 +1,6 @@
 //! The parts of a custom resource that a migration looks at. No I/O.
 
-use std::collections::BTreeMap;
+use std::{borrow::Borrow, collections::BTreeMap};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
 use serde::{Deserialize, de::DeserializeOwned};
@@ -12,13 +12,22 @@ pub(crate) const MAPS: [&str; 2] = ["labels", "annotations"];
 /// The garbage collector's own finalizers, which no controller's clean-up rests on.
 const OF_THE_COLLECTOR: [&str; 2] = ["orphan", "foregroundDeletion"];
 
-pub(crate) trait Object {
-    fn meta(&self, key: &str) -> &Value;
+pub(crate) trait Object: Borrow<Value> {
+    fn meta(&self, key: &str) -> &Value {
+        &self.borrow()["metadata"][key]
+    }
 
     /// Everything but identity, metadata and status: usually `spec` alone.
-    fn body(&self) -> Map<String, Value>;
+    fn body(&self) -> Map<String, Value> {
+        fields(self.borrow())
+            .filter(|(key, _)| is_body(key))
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect()
+    }
 
-    fn kind(&self) -> &str;
+    fn kind(&self) -> &str {
+        self.borrow()["kind"].as_str().unwrap_or_default()
+    }
 
     fn name(&self) -> &str {
         self.meta("name").as_str().unwrap_or_default()
@@ -77,22 +86,7 @@ pub(crate) trait Object {
     }
 }
 
-impl Object for Value {
-    fn meta(&self, key: &str) -> &Value {
-        &self["metadata"][key]
-    }
-
-    fn kind(&self) -> &str {
-        self["kind"].as_str().unwrap_or_default()
-    }
-
-    fn body(&self) -> Map<String, Value> {
-        fields(self)
-            .filter(|(key, _)| is_body(key))
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect()
-    }
-}
+impl Object for Value {}
 
 pub(crate) fn is_body(key: &str) -> bool {
     !["apiVersion", "kind", "metadata", "status"].contains(&key)

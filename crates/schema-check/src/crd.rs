@@ -232,10 +232,6 @@ impl Version {
         self.served
     }
 
-    pub fn has_status_subresource(&self) -> bool {
-        self.has_subresource("status")
-    }
-
     /// Removes unknown fields, and nulls that may not be null. Returns the topmost of them.
     pub fn prune(&self, object: &mut Value) -> Vec<Path> {
         let pruned = self.pruned(object);
@@ -265,7 +261,7 @@ impl Version {
         server::validate(self.schema(), object, OldValue::Value(old))
     }
 
-    pub(crate) fn has_subresource(&self, name: &str) -> bool {
+    pub fn has_subresource(&self, name: &str) -> bool {
         self.subresources[name].is_object()
     }
 

@@ -194,12 +194,6 @@ impl Type {
     }
 }
 
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
 /// Equality in which 1 and 1.0 are the same number.
 pub(crate) fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {

@@ -60,7 +60,7 @@ impl Args {
             Some(chosen) => upgrade.backup_folder(chosen).map(|_| chosen.into()),
             None => upgrade.backup_folder(&default_backups()?),
         };
-        self.show(&Report { backup: backup.as_deref(), crds: upgrade.outlines() })?;
+        self.show(&Report { backup: backup.as_deref(), crds: &upgrade.outlines })?;
         if self.flags.dry_run {
             output::note("This was a dry run: the rules lose no value, and nothing was changed.");
             return Ok(());
@@ -125,10 +125,15 @@ fn describe(outline: &Outline) -> String {
     let breaking = (breaking > 0).then(|| {
         format!("{breaking} schema changes can break manifests or programs; `fleetwright check` lists them")
     });
-    let lines = transition::first_lines(rewritten.iter().map(|it| format!("rewrites {it}")))
-        .chain(transition::first_lines(
-            outline.secrets.iter().map(|it| format!("writes Secret {it}")),
-        ))
+    let lines = first_lines("rewrites", rewritten)
+        .chain(first_lines("writes Secret", &outline.secrets))
         .chain(outline.warnings.iter().chain(&breaking).map(|it| format!("warning: {it}")));
     lines.fold(head, |text, line| text + "\n  " + &line)
+}
+
+/// The first lines of a list that can be long, and how many are left out.
+fn first_lines(opening: &str, items: &[String]) -> impl Iterator<Item = String> {
+    const SHOWN: usize = 20;
+    let more = (items.len() > SHOWN).then(|| format!("and {} more", items.len() - SHOWN));
+    items.iter().take(SHOWN).map(move |it| format!("{opening} {it}")).chain(more)
 }

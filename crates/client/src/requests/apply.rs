@@ -40,7 +40,7 @@ impl GuardedClient {
             // A version is ignored on creation, and no object has this one: create, or conflict.
             None => body["metadata"]["resourceVersion"] = json!("1"),
         }
-        self.send("patch", target, self.patch_request(target, None, &Patch::Apply(body))).await
+        self.send_patch(target, None, Patch::Apply(body)).await
     }
 
     /// Makes the object match `manifest`. `seen` may come from a cache: a conflict is judged anew.
@@ -65,8 +65,7 @@ impl GuardedClient {
         guard: Precondition<'_>,
     ) -> Result<(), Error> {
         let patch = Patch::Apply(guard.stamp(target.identify(json!({}))));
-        let request = self.patch_request(target, None, &patch);
-        self.send::<Value>("patch", target, request).await.map(drop)
+        self.send_patch(target, None, patch).await.map(drop)
     }
 
     /// Sets our fields of an object's status, and clears those that we no longer set.
@@ -77,6 +76,6 @@ impl GuardedClient {
         status: Value,
     ) -> Result<Value, Error> {
         let patch = Patch::Apply(guard.stamp(target.identify(json!({"status": status}))));
-        self.send("patch", target, self.patch_request(target, Some("status"), &patch)).await
+        self.send_patch(target, Some("status"), patch).await
     }
 }

@@ -2,10 +2,9 @@
 
 use fleetwright_ownership::{Error, Failure, ObjectKey, Owner};
 use k8s_openapi::{
-    api::{core::v1::ObjectReference, events::v1::Event},
-    apimachinery::pkg::apis::meta::v1::MicroTime,
-    jiff::Timestamp,
+    api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime, jiff::Timestamp,
 };
+use kube::{Resource, api::DynamicObject};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -39,20 +38,15 @@ impl GuardedClient {
             on.name[..on.name.floor_char_boundary(LONGEST_STEM)].trim_end_matches(['.', '-']);
         // Kubernetes keeps the Events of cluster-scoped objects there.
         let namespace = on.namespace.as_deref().unwrap_or("default");
-        let regarding = ObjectReference {
-            api_version: Some(on.resource.api_version.clone()),
-            kind: Some(on.resource.kind.clone()),
-            namespace: on.namespace.clone(),
-            name: Some(on.name.clone()),
-            uid: Some(uid.into()),
-            ..Default::default()
-        };
+        let mut subject = DynamicObject::new(&on.name, &on.resource);
+        subject.metadata.namespace = on.namespace.clone();
+        subject.metadata.uid = Some(uid.into());
         let event = json!(Event {
             type_: Some(if warning { "Warning" } else { "Normal" }.into()),
             reason: Some(reason.into()),
             action: Some(reason.into()),
             note: Some(note[..note.floor_char_boundary(LONGEST_NOTE)].into()),
-            regarding: Some(regarding),
+            regarding: Some(subject.object_ref(&on.resource)),
             event_time: Some(MicroTime(Timestamp::now())),
             reporting_controller: Some("fleetwright.dev/operator".into()),
             reporting_instance: Some("fleetwright".into()),

@@ -88,22 +88,23 @@ impl GuardedClient {
         PostParams { dry_run: self.dry_run, field_manager: Some(self.manager.into()) }
     }
 
-    pub(super) fn patch_request(
+    pub(super) async fn send_patch(
         &self,
         target: &ObjectKey,
         subresource: Option<&str>,
-        patch: &Patch<Value>,
-    ) -> Request {
+        patch: Patch<Value>,
+    ) -> Result<Value, Error> {
         let params = PatchParams {
             dry_run: self.dry_run,
             force: matches!(patch, Patch::Apply(_)),
             field_manager: Some(self.manager.into()),
             field_validation: Some(ValidationDirective::Strict),
         };
-        match subresource {
-            Some(name) => target.requests().patch_subresource(name, &target.name, &params, patch),
-            None => target.requests().patch(&target.name, &params, patch),
-        }
+        let request = match subresource {
+            Some(name) => target.requests().patch_subresource(name, &target.name, &params, &patch),
+            None => target.requests().patch(&target.name, &params, &patch),
+        };
+        self.send("patch", target, request).await
     }
 
     pub(super) async fn send<T: DeserializeOwned>(

@@ -17,7 +17,7 @@ impl GuardedClient {
         guard: Precondition<'_>,
         patch: Value,
     ) -> Result<Value, Error> {
-        self.merge(target, guard.stamp(patch)).await
+        self.send_patch(target, None, Patch::Merge(guard.stamp(patch))).await
     }
 
     /// Makes the object ours in one write, if it has not changed since it was read.
@@ -33,7 +33,8 @@ impl GuardedClient {
         key: &str,
         value: Option<&str>,
     ) -> Result<(), Error> {
-        self.merge(target, json!({"metadata": {"annotations": {key: value}}})).await.map(drop)
+        let patch = json!({"metadata": {"annotations": {key: value}}});
+        self.send_patch(target, None, Patch::Merge(patch)).await.map(drop)
     }
 
     /// Sets a field of `spec` if the spec is still at `generation`, however the status has moved.
@@ -89,8 +90,7 @@ impl GuardedClient {
             None => PatchOperation::Remove(RemoveOperation { path }),
         });
         let patch = Patch::Json(json_patch::Patch(tests.chain(changes).collect()));
-        let request = self.patch_request(target, subresource, &patch);
-        self.send("patch", target, request).await.map_err(|error| match error.failure {
+        self.send_patch(target, subresource, patch).await.map_err(|error| match error.failure {
             // A failed test is answered as an invalid request that names no field.
             Failure::Invalid(message) if !message.contains(" is invalid") => {
                 Error { failure: Failure::Stale, ..error }
@@ -136,9 +136,5 @@ impl GuardedClient {
             Some(json!({"metadata": {"ownerReferences": after}}))
         };
         self.update(target, edit).await.map(drop)
-    }
-
-    async fn merge(&self, target: &ObjectKey, patch: Value) -> Result<Value, Error> {
-        self.send("patch", target, self.patch_request(target, None, &Patch::Merge(patch))).await
     }
 }

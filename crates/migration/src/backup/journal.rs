@@ -45,11 +45,7 @@ impl Journal {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(LineIndex::default()),
             opened => opened.and_then(index_of),
         };
-        Ok(Self {
-            index: index.map_err(Error::backup(&path))?.into(),
-            path,
-            appender: OnceCell::new(),
-        })
+        Ok(Self { index: index.map_err(Error::backup(&path))?.into(), path, ..Self::default() })
     }
 
     pub(crate) fn record(&self, rewrite: &Rewrite) -> Result<(), Error> {

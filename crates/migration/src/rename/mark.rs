@@ -34,7 +34,7 @@ impl Pass<'_> {
     ) -> Result<(), Fault> {
         let from = &self.kinds.from;
         let edit = |live: &mut Value| {
-            if let Some(edited) = with_condition(live, mark, from.schema(), Timestamp::now()) {
+            if let Some(edited) = with_condition(live, mark, from.schema()) {
                 *live = edited;
             }
             Ok(())
@@ -48,12 +48,7 @@ impl Pass<'_> {
 }
 
 /// `None` if there is nothing to change, or the schema has no room.
-fn with_condition(
-    live: &Value,
-    target: Option<&str>,
-    schema: &Version,
-    now: Timestamp,
-) -> Option<Value> {
+fn with_condition(live: &Value, target: Option<&str>, schema: &Version) -> Option<Value> {
     let status = &live["status"];
     let mut conditions = match &status["conditions"] {
         Value::Array(conditions) => conditions.clone(),
@@ -71,7 +66,7 @@ fn with_condition(
             "status": "True",
             "reason": CONDITION,
             "message": format!("Its children belong to {target}."),
-            "lastTransitionTime": now.strftime("%FT%TZ").to_string(),
+            "lastTransitionTime": Timestamp::now().strftime("%FT%TZ").to_string(),
         })
     }));
     let mut edited = live.clone();

@@ -85,22 +85,20 @@ impl Pass<'_> {
         let Some(target) = pair.target.as_ref().or(planned) else { return Ok(()) };
         let (link, mark) = (Link::to(&self.run.spec.to, target).text(), self.mark_of(&pair.source));
         let (dry_run, mut source) = (self.dry_run(), pair.source.clone());
-        // The source has all three at once when it is marked, so one dry run shows them all.
-        let edit = |live: &mut Value| {
-            Side::Source.set_protected(live, true);
-            annotate(live, keys::MIGRATION_TARGET, Some(&link));
-            annotate(live, keys::MIGRATED_TO, Some(&mark));
-            Ok(())
-        };
-        dry_run.update(Side::Source, None, &mut source, edit).await?;
-        if let Some(mut existing) = pair.target.clone() {
-            let origin = Origin::on(target).unwrap_or_default().text();
+        let protect = async |side: Side, object: &mut Value, notes: &[(&str, &str)]| {
             let edit = |live: &mut Value| {
-                Side::Target.set_protected(live, true);
-                annotate(live, keys::MIGRATED_FROM, Some(&origin));
+                side.set_protected(live, true);
+                notes.iter().for_each(|&(key, value)| annotate(live, key, Some(value)));
                 Ok(())
             };
-            dry_run.update(Side::Target, None, &mut existing, edit).await?;
+            dry_run.update(side, None, object, edit).await
+        };
+        // The source has all three at once when it is marked, so one dry run shows them all.
+        let notes = [(keys::MIGRATION_TARGET, &*link), (keys::MIGRATED_TO, &*mark)];
+        protect(Side::Source, &mut source, &notes).await?;
+        if let Some(mut existing) = pair.target.clone() {
+            let origin = Origin::on(target).unwrap_or_default().text();
+            protect(Side::Target, &mut existing, &[(keys::MIGRATED_FROM, &*origin)]).await?;
         }
         dry_run.set_condition(&mut source, Some(&mark)).await?;
         self.try_children(child_index, &Transfer::new(Side::Target, &source, Some(target))).await

@@ -23,7 +23,7 @@ pub struct FieldRules {
     group: String,
     kind: String,
     rules: Vec<Rule>,
-    hold: HeldControllers,
+    pub(crate) hold: HeldControllers,
 }
 
 /// The controllers that must not run while the rules are applied.
@@ -88,10 +88,6 @@ impl FieldRules {
             rules: rules.iter().enumerate().map(rule).collect::<Result<_, _>>()?,
             hold: HeldControllers::default(),
         })
-    }
-
-    pub(crate) fn hold(&self) -> &HeldControllers {
-        &self.hold
     }
 
     /// Whether the rules are for this Kind, in any version.

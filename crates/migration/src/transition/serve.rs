@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use fleetwright_api_types::json::is_true;
 use fleetwright_client::{GuardedClient, MayConflict, retry_on_conflict};
 use fleetwright_ownership::Failure;
 use fleetwright_schema_check::Crd;
@@ -40,8 +41,7 @@ pub(crate) async fn create(client: &GuardedClient, crd: &Crd) -> Result<(), Erro
     // apply would then find every field owned by `before-first-apply`.
     let is_established = async || {
         let live: Value = client.get(&target).await.ok().flatten().unwrap_or_default();
-        items(&live["status"]["conditions"])
-            .any(|it| it["type"] == "Established" && it["status"] == "True")
+        is_true(&live["status"], "Established")
     };
     await_taken_up(crd, is_established).await?;
     let release = |live: &Value| {

@@ -211,7 +211,7 @@ impl<'a> Visit<'a> {
         let will_change = self.pass == Pass::DryRunOld
             && !live["status"].is_null()
             && self.transition.touched.iter().any(Path::is_in_status);
-        self.crd.storage_version().has_status_subresource()
+        self.crd.storage_version().has_subresource("status")
             && (will_change || wanted["status"] != live["status"])
     }
 

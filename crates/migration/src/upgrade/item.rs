@@ -97,7 +97,7 @@ pub(super) async fn save(
 ) -> Result<(), Error> {
     let SchemaTransition { from, to, backup_root: root, .. } = &*transition;
     let (backup, live) = (Backup::of(root, to.name()), from.manifest());
-    let index = |old: &Value| Index::new(old.clone(), to.manifest().clone(), rules.hold().clone());
+    let index = |old: &Value| Index::new(old.clone(), to.manifest().clone(), rules.hold.clone());
     let mut saved = backup.index()?;
     let is_own = |it: &Index| it.old.uid() == live.uid();
     if saved.take_if(|it| is_own(it) && it.is_rolling_back && !transition.is_resumed()).is_some() {

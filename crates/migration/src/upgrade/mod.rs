@@ -29,7 +29,8 @@ pub struct Upgrade<'a> {
     rules: &'a [FieldRules],
     absent: Vec<Crd>,
     transitions: Vec<SchemaTransition<'a>>,
-    outlines: Vec<Outline>,
+    /// What it does to each CRD.
+    pub outlines: Vec<Outline>,
     writers: Rc<OtherWriters>,
 }
 
@@ -70,7 +71,7 @@ impl<'a> Upgrade<'a> {
         check_rules(&new, rules)?;
         let mut writers = OtherWriters::default();
         new.iter()
-            .for_each(|crd| writers.add_hold(client, crd.name(), rules_for(crd, rules).hold()));
+            .for_each(|crd| writers.add_hold(client, crd.name(), &rules_for(crd, rules).hold));
         let (writers, mut absent, mut transitions) = (Rc::new(writers), Vec::new(), Vec::new());
         let mut add = async |new: Crd| {
             let Some(live) = crd::read(client, new.name()).await? else {
@@ -106,11 +107,6 @@ impl<'a> Upgrade<'a> {
         let client = client.clone();
         let mut upgrade = Self { client, rules, absent, transitions, outlines, writers };
         upgrade.rule_out_other_writers(settings).await.map(|()| upgrade)
-    }
-
-    /// What it does to each CRD.
-    pub fn outlines(&self) -> &[Outline] {
-        &self.outlines
     }
 
     /// Whether controllers are held while it runs.

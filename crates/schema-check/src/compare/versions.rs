@@ -54,7 +54,7 @@ fn from_storage(crd: &Crd, version: &Version) -> Vec<Finding> {
     }
     let message = format!("The storage version {stored} lacks it, so it is pruned.");
     findings.extend(pruned(version, storage).map(|it| not_stored(it, &message)));
-    if storage.has_status_subresource() && !version.has_status_subresource() {
+    if storage.has_subresource("status") && !version.has_subresource("status") {
         findings.push(Rule::VersionsDiffer.breaking(format!(
             "{served} has no status subresource and {stored} has one, so an ordinary write through \
              {served} replaces the status."

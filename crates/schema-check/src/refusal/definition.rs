@@ -163,7 +163,7 @@ fn subresources(version: &Version, root: &Value, out: &mut Refusals) {
     );
     let keywords = "allOf anyOf oneOf not enum default minProperties maxProperties \
                     x-kubernetes-map-type x-kubernetes-embedded-resource";
-    let is_refused = |keyword: &&str| version.has_status_subresource() && is_set(&root[keyword]);
+    let is_refused = |keyword: &&str| version.has_subresource("status") && is_set(&root[keyword]);
     for keyword in keywords.split_whitespace().filter(is_refused) {
         out.add(&format!("with the status subresource, the schema's root cannot have `{keyword}`"));
     }

@@ -5,6 +5,7 @@ use super::{
     grouping::{Item, sections, stale},
 };
 
+const STALE: &str = "Accepted, but no longer found (--update-accepted removes these):";
 const INDENT: &str = "            ";
 
 impl Report {
@@ -15,16 +16,12 @@ impl Report {
             lines.extend(items.iter().flat_map(item_lines));
             lines.push(String::new());
         }
-        let stale = stale(self);
-        if !stale.is_empty() {
-            lines.push("Accepted, but no longer found (--update-accepted removes these):".into());
-            lines.extend(stale.iter().map(|entry| format!("  {entry}")));
-            lines.push(String::new());
-        }
-        if !self.unseen.is_empty() {
-            lines.push("Not seen:".into());
-            lines.extend(self.unseen.iter().map(|what| format!("  {what}")));
-            lines.push(String::new());
+        for (title, entries) in [(STALE, &stale(self)), ("Not seen:", &self.unseen)] {
+            if !entries.is_empty() {
+                lines.push(title.into());
+                lines.extend(entries.iter().map(|entry| format!("  {entry}")));
+                lines.push(String::new());
+            }
         }
         lines.push(self.summary());
         // A name must not forge a line of the report.

@@ -39,15 +39,8 @@ pub(super) fn violations(schema: &Schema, value: &Value, old: OldValue) -> Vec<V
         let mut scope = functions.new_inner_scope();
         scope.add_variable_from_value("self", typed(Some(schema), value));
         let old_self = old.value().filter(|it| !it.is_null()).map(|it| typed(Some(schema), it));
-        let violation = |rule: &CelRule| match evaluate(rule, &scope, old_self.as_ref()) {
-            RuleResult::Holds => None,
-            RuleResult::Fails { is_transition: false } if old.is_unchanged(schema, value) => None,
-            RuleResult::Fails { .. } => Some(Violation::new(demand(rule))),
-            RuleResult::MissingField => {
-                Some(Violation::new(format!("lacks a field that the rule `{}` reads", rule.text())))
-            }
-            RuleResult::Unknown => Violation::unless(None, || demand(rule)),
-        };
+        let is_unchanged = || old.is_unchanged(schema, value);
+        let violation = |rule| evaluate(rule, &scope, old_self.as_ref(), is_unchanged);
         schema.rules.iter().filter_map(violation).collect()
     })
 }
@@ -58,18 +51,14 @@ fn demand(rule: &CelRule) -> String {
     format!("must satisfy `{}`{}", rule.text(), message.unwrap_or_default())
 }
 
-/// What comes of evaluating one rule on one value.
-enum RuleResult {
-    Holds,
-    Fails { is_transition: bool },
-    MissingField,
-    Unknown,
-}
-
-fn evaluate(rule: &CelRule, scope: &Context, old_self: Option<&cel::Value>) -> RuleResult {
-    let Ok(Program { expression, is_transition }) = rule.program() else {
-        return RuleResult::Unknown;
-    };
+fn evaluate(
+    rule: &CelRule,
+    scope: &Context,
+    old_self: Option<&cel::Value>,
+    is_unchanged: impl Fn() -> bool,
+) -> Option<Violation> {
+    let unknown = || Violation::unless(None, || demand(rule));
+    let Ok(Program { expression, is_transition }) = rule.program() else { return unknown() };
     let mut scope = scope.new_inner_scope();
     match old_self.cloned() {
         _ if !is_transition => {}
@@ -78,13 +67,16 @@ fn evaluate(rule: &CelRule, scope: &Context, old_self: Option<&cel::Value>) -> R
             scope.add_variable_from_value("oldSelf", cel::Value::Opaque(Arc::new(optional)));
         }
         Some(old) => scope.add_variable_from_value("oldSelf", old),
-        None => return RuleResult::Holds,
+        None => return None,
     }
     match unless_it_panics(|| scope.resolve(expression)) {
-        Some(Ok(cel::Value::Bool(true))) => RuleResult::Holds,
-        Some(Ok(cel::Value::Bool(false))) => RuleResult::Fails { is_transition: *is_transition },
-        Some(Err(ExecutionError::NoSuchKey(_))) => RuleResult::MissingField,
-        _ => RuleResult::Unknown,
+        Some(Ok(cel::Value::Bool(true))) => None,
+        Some(Ok(cel::Value::Bool(false))) if !is_transition && is_unchanged() => None,
+        Some(Ok(cel::Value::Bool(false))) => Some(Violation::new(demand(rule))),
+        Some(Err(ExecutionError::NoSuchKey(_))) => {
+            Some(Violation::new(format!("lacks a field that the rule `{}` reads", rule.text())))
+        }
+        _ => unknown(),
     }
 }
 

@@ -11,11 +11,6 @@ use crate::fleets::{Pause, operator::Presence};
 const OVERDUE: SignedDuration = SignedDuration::from_mins(2);
 
 #[derive(PartialEq, Serialize)]
-pub(super) struct Report {
-    pub(super) fleets: Vec<FleetReport>,
-}
-
-#[derive(PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct FleetReport {
     pub(super) namespace: String,
@@ -34,20 +29,18 @@ pub(super) struct FleetReport {
     pub(super) members: Vec<MemberStatus>,
 }
 
-impl Report {
-    pub(super) fn of(
+impl FleetReport {
+    pub(super) fn of_all(
         fleets: &[DynamicObject],
         presence: impl Fn(&DynamicObject) -> Presence,
         now: Timestamp,
-    ) -> Self {
+    ) -> Vec<Self> {
         let report = |fleet| FleetReport::of(fleet, presence(fleet), now);
         let mut fleets: Vec<_> = fleets.iter().map(report).collect();
         fleets.sort_by(|a, b| (&a.namespace, &a.name).cmp(&(&b.namespace, &b.name)));
-        Self { fleets }
+        fleets
     }
-}
 
-impl FleetReport {
     fn of(fleet: &DynamicObject, operator: Presence, now: Timestamp) -> Self {
         let (status, stale) = match Option::<FleetStatus>::deserialize(&fleet.data["status"]) {
             Ok(status) => {

@@ -1,5 +1,6 @@
 //! Prints the report. With `--watch` it does so at each change, and outlasts an API server's outage.
 
+use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use kube::{
     runtime::{WatchStreamExt, reflector::store::Writer, watcher},
 };
 
-use super::{report::Report, text};
+use super::{report::FleetReport, text};
 use crate::{
     advice,
     cluster::Cluster,
@@ -34,14 +35,14 @@ pub(super) struct Screen<'a> {
     pub(super) format: Format,
     pub(super) watch: bool,
     pub(super) operators: Operators,
-    pub(super) shown: Option<Report>,
+    pub(super) shown: Option<Vec<FleetReport>>,
 }
 
 impl Screen<'_> {
     pub(super) async fn show(&mut self, fleets: &[DynamicObject]) -> Result<()> {
         self.operators.look(self.cluster, fleets).await;
         let now = Timestamp::now();
-        let report = Report::of(fleets, |fleet| self.operators.presence(fleet), now);
+        let report = FleetReport::of_all(fleets, |fleet| self.operators.presence(fleet), now);
         if self.shown.as_ref() == Some(&report) {
             return Ok(());
         }
@@ -50,7 +51,7 @@ impl Screen<'_> {
             Some(name) => format!("{name} has been deleted."),
             None => format!("There is no fleet in {}.", self.cluster.scope()),
         };
-        let report = self.shown.insert(report);
+        let report = &BTreeMap::from([("fleets", self.shown.insert(report))]);
         output::print(match (self.format, self.watch) {
             (Format::Json, false) => serde_json::to_string_pretty(report)?,
             (Format::Json, true) => serde_json::to_string(report)?,

@@ -3,11 +3,11 @@
 use fleetwright_api_types::{DeletionPolicy, MemberStatus};
 use jiff::{SignedDuration, Timestamp};
 
-use super::report::{FleetReport, Report};
+use super::report::FleetReport;
 use crate::{fleets::operator::Presence, output};
 
-pub(super) fn render(report: &Report, now: Timestamp) -> String {
-    report.fleets.iter().map(|fleet| paragraphs(fleet, now)).collect::<Vec<_>>().join("\n\n")
+pub(super) fn render(fleets: &[FleetReport], now: Timestamp) -> String {
+    fleets.iter().map(|fleet| paragraphs(fleet, now)).collect::<Vec<_>>().join("\n\n")
 }
 
 fn paragraphs(fleet: &FleetReport, now: Timestamp) -> String {
@@ -114,7 +114,11 @@ mod tests {
     fn show_with(fleet: Value, operator: &Presence) -> String {
         let now = NOW.parse().unwrap();
         render(
-            &Report::of(&[serde_json::from_value(fleet).unwrap()], |_| operator.clone(), now),
+            &FleetReport::of_all(
+                &[serde_json::from_value(fleet).unwrap()],
+                |_| operator.clone(),
+                now,
+            ),
             now,
         )
     }
