@@ -31,6 +31,8 @@ async fn nothing_is_installed_with_fluxs_rights_unless_the_definition_asks(
 
     let served = definitions.reaches("shop", "Served").await?;
     assert!(message(&served).contains("installed as the account default"), "{served}");
+    // Another test's operator may have said that, while this one still has the earlier settings.
+    t.operator.start().await?;
     shops.create("new", json!({})).await?;
     let new = shops.reaches("new", "UpgradeFailed").await?;
     assert!(message(&new).contains(&format!("{}:default\" cannot", t.namespace)), "{new}");

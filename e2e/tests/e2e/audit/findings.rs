@@ -63,6 +63,12 @@ async fn each_kind_of_damage_is_found_with_a_next_step(t: &TestContext) -> Resul
     for pod in ["queue-2", "old-0"] {
         t.gone::<Pod>(pod).await?;
     }
+    t.eventually("the rest of the deleted fleet to be collected", async || {
+        let left = t.kubectl(&["get", "sts,svc,pdb,controllerrevisions", "-oname"]).await?;
+        ensure!(!left.contains("/old"), "{left}");
+        Ok(())
+    })
+    .await?;
     t.outlast(
         t.get::<ConfigMap>("stuck").await?.metadata.deletion_timestamp.context("not deleted")?.0,
         1,

@@ -182,8 +182,12 @@ async fn a_group_that_is_down_blocks_the_mark(t: &TestContext) -> Result<()> {
         "service": {"namespace": t.namespace, "name": "absent"}});
     let name = format!("v1.{group}");
     t.create(json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": name}, "spec": spec})).await?;
+    // `migrate` reads aggregated discovery, which learns of the group later than the plain list.
+    let aggregated = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
     let listed = async || {
-        ensure!(t.kubectl(&["get", "--raw=/apis"]).await?.contains(group), "it is not listed");
+        let mut request = kube::core::Request::new("/apis").list(&Default::default())?;
+        request.headers_mut().insert("accept", aggregated.parse()?);
+        ensure!(t.client.request_text(request).await?.contains(group), "it is not listed");
         Ok(())
     };
     t.eventually("the group", listed).await?;
@@ -196,10 +200,10 @@ async fn a_group_that_is_down_blocks_the_mark(t: &TestContext) -> Result<()> {
 async fn a_child_that_is_taken_back_is_reported_and_left(t: &TestContext) -> Result<()> {
     let shop = Shop::open(t).await?;
     let source = shop.source("main").await?;
-    let mut scans = 0;
+    let mut has_moved = false;
     let second_scan = shop.proxy.hold(move |call| {
-        scans += usize::from(call.is(Verb::List, "configmaps"));
-        scans == 2
+        has_moved |= moves_a_child(call);
+        has_moved && call.is(Verb::List, "configmaps")
     });
     let old_controller = async {
         second_scan.arrived().await?;

@@ -19,6 +19,10 @@ async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
     for file in ["crds.yaml", "migration.yaml", "source.yaml"] {
         std::fs::write(folder.join(file), example(file, &group)?)?;
     }
+    // A script is quicker than a person: discovery can lack a CRD that is already established.
+    t.kubectl(&["apply", "-f", &folder.join("crds.yaml").display().to_string()]).await?;
+    let kinds = format!("bookservices.{group},clusters.{group}");
+    t.eventually("the Kinds", async || t.kubectl(&["get", &kinds]).await).await?;
     let commands = commands_in("migrate.md")?.concat().replace("books.example.com", &group);
 
     let output = t.script(&folder, &commands).await?;

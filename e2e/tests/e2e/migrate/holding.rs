@@ -31,7 +31,13 @@ impl<'a> Controller<'a> {
         let pod = json!({"nodeSelector": {fleetwright_sim::POOL: fleetwright_sim::SHARED_POOL}, "containers": [{"name": "main", "image": V1}]});
         let spec = json!({"replicas": 2, "selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}});
         t.create(json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": NAME}, "spec": spec})).await?;
-        Self(t).await_pods().await.map(|()| Self(t))
+        // Until then its status keeps changing, and the first write of a hold can meet a conflict.
+        let settled = async || {
+            let status = t.json::<Deployment>(NAME).await?["status"].take();
+            ensure!(status["availableReplicas"] == 2, "{status}");
+            Ok(Self(t))
+        };
+        t.eventually("the controller to be available", settled).await
     }
 
     pub(super) async fn held_by(shop: &mut Shop<'a>) -> Result<Self> {

@@ -17,6 +17,9 @@ pub(super) const GROUP: &str = "shelf.example.com";
 pub(super) const OLD: &str = "BookService";
 pub(super) const NEW: &str = "Cluster";
 
+/// A request that a test holds must outlast whatever the test does meanwhile.
+const PATIENT: &str = "--request-timeout=5m";
+
 pub(super) struct Shop<'a> {
     pub(super) t: &'a TestContext,
     pub(super) migration: Value,
@@ -94,7 +97,7 @@ impl<'a> Shop<'a> {
 
     /// Runs `fleetwright migrate` through [`Self::proxy`].
     pub(super) async fn migrate(&self, arguments: &[&str]) -> Result<Output> {
-        let arguments = [&["migrate"], arguments, &["-f-", &self.through_proxy]].concat();
+        let arguments = [&["migrate"], arguments, &["-f-", PATIENT, &self.through_proxy]].concat();
         self.t.run(binary("fleetwright")?, &arguments, &self.migration.to_string()).await
     }
 

@@ -46,11 +46,17 @@ impl<'a> Books<'a> {
     /// Installs the CRD of release 1, and waits until it is served.
     pub(super) async fn install_crd(&self) -> Result<()> {
         self.t.create(self.documents("old-crd.yaml")?.remove(0)).await?;
-        let api = self.api("v1alpha1");
-        self.t
-            .eventually("the Kind", async || Ok(api.list(&Default::default()).await?))
-            .await
-            .map(drop)
+        self.await_kind().await
+    }
+
+    /// Objects can be listed before their CRD is established, and so before discovery has it.
+    pub(super) async fn await_kind(&self) -> Result<()> {
+        let kind = GroupVersionKind::gvk(&self.group, "v1alpha1", "Cluster");
+        let served = async || {
+            kube::discovery::pinned_kind(&self.t.client, &kind).await?;
+            Ok(self.api("v1alpha1").list(&Default::default()).await.map(drop)?)
+        };
+        self.t.eventually("the Kind", served).await
     }
 
     pub(super) async fn install(&self) -> Result<()> {
@@ -110,7 +116,9 @@ impl<'a> Books<'a> {
 
     /// Also shows, of every run, that it prints no credential unless asked.
     pub(super) async fn run(&self, command: &[&str], more: &[&str]) -> Result<Output> {
-        let arguments = [command, &["--settle=0s", "--quiet-period=0s"], more].concat();
+        // A request that a test holds must outlast whatever the test does meanwhile.
+        let timing = ["--settle=0s", "--quiet-period=0s", "--request-timeout=5m"];
+        let arguments = [command, &timing, more].concat();
         let output = self.t.run(binary("fleetwright")?, &arguments, "").await?;
         let shown = format!("{output:?}").contains(TOKEN) && !more.contains(&"--show-values");
         ensure!(!shown, "it printed a credential: {output:?}");

@@ -42,7 +42,12 @@ pub(super) async fn killed_at(
         output = command(&through) => output?.code != 0 && proxy.writes().len() >= nth,
     };
     if killed {
-        t.last_write_landed(&proxy).await?;
+        // Objects are written side by side, and the next run would take a late write for another's.
+        t.eventually("every write to land", async || {
+            ensure!(proxy.writes().iter().all(|it| it.code.is_some()), "one has not");
+            Ok(())
+        })
+        .await?;
     }
     Ok(killed)
 }

@@ -43,6 +43,9 @@ async fn every_value_reaches_its_new_place(t: &TestContext) -> Result<()> {
 
 async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
     let books = Books::copy(t, "a")?;
+    // A script is quicker than a person: discovery can lack a CRD that is already established.
+    t.kubectl(&["apply", "-f", &books.path("old-crd.yaml")]).await?;
+    books.await_kind().await?;
 
     let output = t.script(&books.folder, &commands_in("upgrade-crds.md")?.concat()).await?;
 
