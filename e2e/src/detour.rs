@@ -21,7 +21,11 @@ impl TestContext {
 
     /// A proxy reports a kill as the last write arrives. This waits until that is carried out.
     pub async fn last_write_landed(&self, proxy: &Proxy) -> Result<()> {
-        let answered = async || proxy.writes().pop().and_then(|it| it.code).context("it has not");
-        self.eventually("the last write to land", answered).await.map(drop)
+        let answered = async || {
+            let writes = proxy.writes();
+            let all = !writes.is_empty() && writes.iter().all(|it| it.code.is_some());
+            all.then_some(()).context("it has not")
+        };
+        self.eventually("the last write to land", answered).await
     }
 }

@@ -74,6 +74,12 @@ impl Call {
         self.verb == verb && self.resource == resource
     }
 
+    /// Whether it asks the same of the same object as an earlier request.
+    pub(crate) fn repeats(&self, earlier: &Self) -> bool {
+        self.is(earlier.verb, &earlier.resource)
+            && (&self.namespace, &self.name) == (&earlier.namespace, &earlier.name)
+    }
+
     /// Whether it gets or lists this resource.
     pub fn reads(&self, resource: &str) -> bool {
         self.is(Verb::Get, resource) || self.is(Verb::List, resource)

@@ -35,6 +35,8 @@ pub(crate) struct State {
     pub(crate) violations: Vec<String>,
     pub(crate) refusable: Vec<String>,
     pub(crate) cut_off: bool,
+    /// Requests that were held for long. Each token is cancelled once its request is answered.
+    pub(crate) overdue: Vec<(Call, CancellationToken)>,
     /// Each token ends or silences what is open now, and is then replaced by a fresh one.
     pub(crate) close_connections: CancellationToken,
     pub(crate) end_watches: CancellationToken,

@@ -1,5 +1,6 @@
 //! Rules that pick requests out and decide their fate.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -8,7 +9,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::Call;
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(240);
 
 /// What goes wrong with a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +36,7 @@ pub(crate) struct Rule {
     effect: Effect,
     limit: usize,
     hits: watch::Sender<Vec<Call>>,
+    in_force: Arc<Mutex<bool>>,
 }
 
 impl Rule {
@@ -44,12 +46,14 @@ impl Rule {
         matches: impl FnMut(&Call) -> bool + Send + 'static,
     ) -> (Self, Injection) {
         let hits = watch::Sender::new(Vec::new());
-        let injection = Injection { hits: hits.subscribe() };
-        (Self { matches: Box::new(matches), effect, limit, hits }, injection)
+        let in_force = Arc::new(Mutex::new(true));
+        let injection = Injection { hits: hits.subscribe(), in_force: in_force.clone() };
+        (Self { matches: Box::new(matches), effect, limit, hits, in_force }, injection)
     }
 
     pub(crate) fn claim(&mut self, call: &Call) -> Option<Effect> {
-        let live = !self.hits.is_closed() && self.hits.borrow().len() < self.limit;
+        let in_force = self.in_force.lock().unwrap_or_else(PoisonError::into_inner);
+        let live = *in_force && !self.hits.is_closed() && self.hits.borrow().len() < self.limit;
         (live && (self.matches)(call)).then(|| {
             self.hits.send_modify(|hits| hits.push(call.clone()));
             self.effect.clone()
@@ -61,12 +65,19 @@ impl Rule {
 #[must_use = "dropping an injection withdraws it"]
 pub struct Injection {
     hits: watch::Receiver<Vec<Call>>,
+    in_force: Arc<Mutex<bool>>,
 }
 
 impl Injection {
     /// How many requests it has caught.
     pub fn hits(&self) -> usize {
         self.hits.borrow().len()
+    }
+
+    /// Catches no further request, and returns how many it has caught.
+    pub fn withdraw(&self) -> usize {
+        *self.in_force.lock().unwrap_or_else(PoisonError::into_inner) = false;
+        self.hits()
     }
 
     /// Waits until it has caught `count` requests, and returns the last of those.

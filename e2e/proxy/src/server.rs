@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
@@ -16,10 +17,15 @@ use hyper_util::rt::TokioIo;
 use kube::client::Body;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::control::Shared;
 use crate::rules::Effect;
 use crate::{Call, Trouble, Verb};
+
+/// The operator gives up on a request after 15 s.
+const ALMOST_A_DEADLINE: Duration = Duration::from_secs(12);
 
 type Answer = Response<UnsyncBoxBody<Bytes, kube::Error>>;
 
@@ -44,26 +50,48 @@ async fn answer(shared: Arc<Shared>, request: Request<Incoming>) -> Result<Answe
     head.headers.remove(AUTHORIZATION);
     let request = Request::from_parts(head, Body::from(body));
 
+    let overdue = shared.state().overdue.clone();
+    for (_, answered) in overdue.iter().filter(|(held, _)| call.repeats(held)) {
+        answered.cancelled().await;
+    }
     let (index, effect) = admit(&shared, &call)?;
     // A task of its own is not cancelled when the caller hangs up.
-    let forwarded = || tokio::spawn(forward(shared.clone(), index, call, request));
+    let work = forward(shared.clone(), index, call.clone(), request);
     match effect {
-        None => forwarded().await?,
-        Some(Effect::Hold(release)) => {
-            release.cancelled().await;
-            forwarded().await?
-        }
+        None => tokio::spawn(work).await?,
+        Some(Effect::Hold(release)) => hold(&shared, call, release, work).await,
         Some(Effect::LastWrite) => {
-            forwarded();
+            tokio::spawn(work);
             pending().await
         }
         Some(Effect::Trouble(Trouble::Timeout)) => pending().await,
         Some(Effect::Trouble(Trouble::Status(code))) => refuse(&shared, index, code),
         Some(Effect::Trouble(Trouble::LostAnswer)) => {
-            forwarded().await??;
+            tokio::spawn(work).await??;
             refuse(&shared, index, 504)
         }
     }
+}
+
+/// A slow test can outlast the caller's deadline. Repeats of the request then wait too, so that
+/// the caller cannot get ahead of the test, and the held request still arrives before them.
+async fn hold(
+    shared: &Shared,
+    call: Call,
+    release: CancellationToken,
+    work: impl Future<Output = Result<Answer>> + Send + 'static,
+) -> Result<Answer> {
+    if timeout(ALMOST_A_DEADLINE, release.cancelled()).await.is_ok() {
+        return tokio::spawn(work).await?;
+    }
+    let answered = CancellationToken::new();
+    shared.state().overdue.push((call, answered.clone()));
+    let late = async move {
+        let _answered = answered.drop_guard();
+        release.cancelled().await;
+        work.await
+    };
+    tokio::spawn(late).await?
 }
 
 /// Records a call, and returns its place in the record and what the rules want done with it.

@@ -13,6 +13,7 @@ pub(super) fn tests() -> Tests {
         a_refused_write_is_not_made_but_one_whose_answer_is_lost_is,
         nothing_follows_the_last_write,
         a_held_write_loses_the_race,
+        a_repeat_of_a_held_write_cannot_overtake_it,
         a_stalled_watch_stays_open_and_silent,
     ]
 }
@@ -127,6 +128,28 @@ async fn a_held_write_loses_the_race(t: &TestContext) -> Result<()> {
     let (answer, ()) = tokio::try_join!(create_service(t, "contested"), get_in_first)?;
 
     assert_eq!(answer, Some(409));
+    Ok(())
+}
+
+async fn a_repeat_of_a_held_write_cannot_overtake_it(t: &TestContext) -> Result<()> {
+    let held = t.proxy.hold(|call| call.is(Verb::Create, "services"));
+    let until_the_deadline = async {
+        t.outlast(held.arrived().await?.at, 15).await;
+        anyhow::Ok(())
+    };
+    tokio::select! {
+        answer = create_service(t, "db") => bail!("it was not held, and got {answer:?}"),
+        waited = until_the_deadline => waited?,
+    }
+    let other_goes_first = async {
+        let answer = create_service(t, "other").await;
+        held.release();
+        answer
+    };
+
+    let answers = tokio::try_join!(create_service(t, "db"), other_goes_first)?;
+
+    assert_eq!(answers, (Some(409), Some(201)));
     Ok(())
 }
 
