@@ -89,10 +89,7 @@ impl<'a> Actor<'a> {
             Action::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
             Action::Resize(claims) => self.resize(claims).await?,
             Action::BeginRecreation => self.begin_recreation().await?,
-            Action::Resync => {
-                let now = jiff::Timestamp::now().to_string();
-                self.client.annotate(&self.fleet.workload(), RESYNCED_AT, Some(&now)).await?;
-            }
+            Action::Resync => self.resync().await?,
             Action::Step(step) => self.take(step, past_gate).await?,
             Action::Ask(_) => {}
         }
@@ -145,6 +142,13 @@ impl<'a> Actor<'a> {
         self.client.apply(&manifest, live.map(|live| &live.footprint)).await?;
         tracing::info!("applied {}", manifest.target());
         Ok(())
+    }
+
+    async fn resync(&self) -> Result<(), Error> {
+        let Some(live) = &self.observed.workload else { return Ok(()) };
+        let patch = json!({"metadata": {"annotations": {RESYNCED_AT: jiff::Timestamp::now()}}});
+        let same = Precondition::same_object(&live.footprint.uid);
+        self.client.patch(&self.fleet.workload(), same, patch).await.map(drop)
     }
 
     async fn resize(&self, claims: &[(Object, Quantity)]) -> Result<(), Undone> {

@@ -32,15 +32,23 @@ impl Actor<'_> {
 
     async fn change_volume(&self, change: &Change) -> Result<(), Undone> {
         let target = ObjectKey::global::<PersistentVolume>(&change.volume);
+        let mut is_unreadable = false;
         let edit = |live: &Value| {
-            let live = PersistentVolume::deserialize(live).ok()?;
+            let live = PersistentVolume::deserialize(live);
+            let live = live.inspect_err(|_| is_unreadable = true).ok()?;
             // A claim can name any volume. Only the volume's own word makes it the claim's.
             (claim_uid(&live) == change.claim_uid.as_deref()).then(|| match &change.record {
                 Some(record) => record.keep_patch(&live),
                 None => VolumeRecord::release_patch(&live),
             })
         };
-        let Some(stored) = self.client.update(&target, edit).await? else { return Ok(()) };
+        let stored = match self.client.update(&target, edit).await? {
+            Some(stored) => stored,
+            None if is_unreadable => {
+                return Err(Undone::Problem(cannot_keep(format!("{target} is unreadable"))));
+            }
+            None => return Ok(()),
+        };
         let view = serde_json::from_value(stored).ok().as_ref().and_then(VolumeView::of);
         if change.record.is_some() && !view.as_ref().is_some_and(|it| it.retained) {
             return Err(Undone::Problem(cannot_keep(format!(
