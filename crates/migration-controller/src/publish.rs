@@ -35,12 +35,25 @@ impl Publisher<'_> {
         summary: &Summary,
         report: Option<&Report>,
     ) -> Result<(), Error> {
+        self.publish_unless(summary, report, |_| false).await
+    }
+
+    /// `stands` judges the very status that would be replaced, so none slips in between.
+    pub(crate) async fn publish_unless(
+        &self,
+        summary: &Summary,
+        report: Option<&Report>,
+        stands: impl FnOnce(&MigrationStatus) -> bool,
+    ) -> Result<(), Error> {
         let (client, Stored { uid, generation, .. }) = (&self.context.client, self.stored);
         let live: Value = client.get(&self.address()).await?.unwrap_or_default();
         if live["metadata"]["uid"] != *uid || live["metadata"]["generation"] != *generation {
             return Ok(());
         }
         let old = status_of(&live);
+        if stands(&old) {
+            return Ok(());
+        }
         let new = status::updated(&old, *generation, summary, report, Timestamp::now());
         let figures = MigrationFigures {
             sources: new.counts.sources,

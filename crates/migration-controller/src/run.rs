@@ -35,13 +35,9 @@ pub(crate) struct Refusal {
 impl Refusal {
     /// Returns `false` if another attempt may fare better.
     pub(crate) async fn publish(&self, publisher: &Publisher<'_>) -> bool {
-        let published = async {
-            let answered = publisher.read().await?.observed_generation;
-            match self.defers && answered == Some(publisher.stored.generation) {
-                true => Ok(()),
-                false => publisher.publish(&self.summary, None).await,
-            }
-        };
+        let published = publisher.publish_unless(&self.summary, None, |old| {
+            self.defers && old.observed_generation == Some(publisher.stored.generation)
+        });
         !published.await.is_err_and(|error| may_pass(publisher.name, &error))
     }
 }
