@@ -3,6 +3,24 @@
 /// Label on everything that belongs to a Fleet. The value is the Fleet's name.
 pub const FLEET_LABEL: &str = "fleetwright.dev/fleet";
 
+/// Label on a member's Pod: its [`Role`](crate::Role).
+pub const ROLE_LABEL: &str = "fleetwright.dev/role";
+
+/// Label on a hook's Job and Pod, and on the observer: the name of the hook.
+pub const HOOK_LABEL: &str = "fleetwright.dev/hook";
+
+/// Label on a hook's Pod: the Fleet's name. [`FLEET_LABEL`] would make it a member.
+pub const HOOK_OF_LABEL: &str = "fleetwright.dev/hook-of";
+
+/// Annotation on a claim: `joined` once its member has served on it, `left` after the `leave` hook.
+pub const MEMBERSHIP: &str = "fleetwright.dev/membership";
+
+/// Annotation on a member's Pod: when a person asked for it to lead.
+pub const SWITCHOVER_REQUESTED: &str = "fleetwright.dev/switchover-requested";
+
+/// Annotation on a Pod template: which of FLEET_HOST, FLEET_PEERS and FLEET_STATE it was given.
+pub const VARIABLES: &str = "fleetwright.dev/variables";
+
 /// Annotation on a Fleet. `"true"` pauses it, as `spec.maintenance.paused` does.
 pub const PAUSED: &str = "fleetwright.dev/paused";
 

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, VecSkipError, serde_as, skip_serializing_none};
 
-use crate::DeletionPolicy;
+use crate::{DeletionPolicy, Hook, HookReason, Role};
 
 /// The state of a Fleet as the operator last saw it.
 #[serde_as]
@@ -49,6 +49,15 @@ pub struct FleetStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub replacements: Vec<ReplacementStatus>,
+    /// How many members are on the service's own list. Set once a fleet with hooks or FLEET_STATE
+    /// has first been Ready.
+    pub joined_members: Option<i32>,
+    /// The hook that is due, running or waiting for another attempt.
+    #[serde(default)]
+    #[serde_as(deserialize_as = "DefaultOnError")]
+    pub hook: Option<HookStatus>,
+    /// How many attempts at hooks have been recorded. Each gets a Job of its own.
+    pub hook_attempts: Option<u32>,
 }
 
 impl FleetStatus {
@@ -74,6 +83,11 @@ pub struct MemberStatus {
     pub updated: bool,
     /// Ready, Pending, Down, Terminating, Missing or Replacing.
     pub state: String,
+    /// leader, follower or joining, as the `status` hook says. Absent while that is not known.
+    pub role: Option<Role>,
+    /// How far its position trails the leader's. While that keeps changing, it is written only when
+    /// it passes `hooks.maxLag`, and above that when it doubles or halves.
+    pub lag: Option<u64>,
     /// When it became Ready, or stopped being so.
     pub since: Option<Time>,
     /// What it waits for, in one word.
@@ -91,6 +105,29 @@ pub struct MemberStatus {
     pub delay_from: Option<Time>,
     /// The UIDs of the claims on which it was last seen Ready.
     pub last_ready_on: Option<Vec<String>>,
+}
+
+/// One attempt at a hook other than `status`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct HookStatus {
+    /// The hook.
+    pub name: Hook,
+    /// The ordinal of FLEET_MEMBER.
+    pub ordinal: i32,
+    /// FLEET_REASON.
+    pub reason: HookReason,
+    /// When the attempt was recorded.
+    pub since: Time,
+    /// How many attempts before it have failed.
+    #[serde(default)]
+    pub failures: u32,
+    /// For a replacement, the UID of the claim that the member gives up.
+    pub claim_uid: Option<String>,
+    /// Whether the member has had the role `joining`, so that another role shows a promotion.
+    #[serde(default)]
+    pub was_joining: bool,
 }
 
 /// A rollout in progress.

@@ -1,9 +1,9 @@
 //! What the metrics are told of a fleet.
 
-use fleetwright_api_types::FleetStatus;
+use fleetwright_api_types::{FleetStatus, Hook, Role};
 use fleetwright_fleet_planner::{Action, FleetPlan, view::FleetView};
-use fleetwright_fleet_state::{Step, Wait};
-use fleetwright_metrics::{FleetFigures, Healing};
+use fleetwright_fleet_state::{Member, Step, Wait};
+use fleetwright_metrics::{FleetFigures, Healing, MemberFigures};
 
 pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, plan: &FleetPlan) -> FleetFigures {
     let notes = || plan.members.iter().flat_map(|plan| &plan.notes);
@@ -13,7 +13,24 @@ pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, plan: &FleetPlan)
     });
     let held_back = notes().filter(|(_, note)| note.blocked && !fleet.paused);
     let stalled = status.condition("Stalled").filter(|it| it.status == "True");
+    let observed = plan.snapshot.as_ref().filter(|it| it.policy.hooks.has(Hook::Status));
+    let observed = observed.filter(|it| !it.members.is_empty());
+    let members = observed.map(|snapshot| {
+        let figures = |member: &Member| MemberFigures {
+            name: format!("{}-{}", fleet.key.name, member.ordinal),
+            role: fleetwright_hooks::shown_role(snapshot, member).map_or("unknown", Role::name),
+            lag: snapshot.lag_of(member),
+        };
+        (snapshot.policy.hooks.max_lag, snapshot.members.iter().map(figures).collect())
+    });
+    let failed_hook = match plan.members.as_ref().and_then(|plan| plan.failure.as_ref()) {
+        Some(Wait::HookFailed(hook, _)) => Some(hook.name()),
+        _ => None,
+    };
     FleetFigures {
+        max_lag: members.as_ref().map(|(max_lag, _)| *max_lag),
+        members: members.map(|(_, members)| members).unwrap_or_default(),
+        failed_hook,
         desired: fleet.replicas,
         ready: status.ready_replicas,
         updated: status.updated_replicas,
@@ -47,6 +64,14 @@ pub(crate) fn healing(action: &Action) -> Option<Healing> {
         | Step::BeginRollout(_)
         | Step::EndRollout
         | Step::BeginReplacement(_)
+        | Step::RecordJoined(_)
+        | Step::BeginHook(_)
+        | Step::RunHook(_)
+        | Step::FinishHook(..)
+        | Step::CallOffHook
+        | Step::NoteMembership(..)
+        | Step::DeleteLeftClaim(_)
+        | Step::ClearSwitchoverRequest(_)
         | Step::EndReplacement(_) => None,
     }
 }

@@ -37,10 +37,10 @@ impl Freshness {
 
     /// What is left of it after an attempt at an action, which may have met a `conflict`.
     pub(crate) fn after(self, kind: ActionKind, conflict: bool) -> Self {
-        use ActionKind::{Ask, Companions, KeepVolumes, Reserve};
+        use ActionKind::{Ask, Budget, Companions, KeepVolumes, Reserve};
         match kind {
             // None of these changes anything that a read returns.
-            Reserve | Companions | KeepVolumes | Ask(_) if !conflict => self.min(Self::Read),
+            Reserve | Companions | Budget | KeepVolumes | Ask(_) if !conflict => self.min(Self::Read),
             _ => Self::Outdated,
         }
     }

@@ -7,7 +7,7 @@
 //!   volume follows an uncached read, and no other request comes between that read and a planner's
 //!   step.
 //! - Nothing that a decision rests on lives only in this process, except what lets a reservation go.
-//! - A settled fleet causes no request.
+//! - A settled fleet causes no request, though its members may be asked for their roles or at the gate.
 
 mod act;
 mod cache;
@@ -19,6 +19,7 @@ mod freshness;
 mod installs;
 mod limiter;
 mod observe;
+mod observers;
 mod plan;
 mod probe;
 mod reconcile;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use fleetwright_fleet_planner::{
     ActionKind, Answers, Facts, FleetPlan, Problem, bucket, view::Observed,
 };
-use fleetwright_fleet_state::{Clock, Obstacle, Prospect, Wait};
+use fleetwright_fleet_state::{Clock, Freeze, Obstacle, Prospect, Wait};
 use fleetwright_runtime::{Outcome, Urgency};
 use jiff::Timestamp;
 
@@ -13,6 +13,8 @@ use crate::context::Context;
 
 /// How often to look at what no watch reports: a member's answers, and the limit on replacements.
 pub(crate) const POLL: Duration = Duration::from_secs(2);
+/// The same, while a step waits for a position that the `status` hook reports.
+const QUICK_POLL: Duration = Duration::from_millis(500);
 /// The same, where it takes requests to the API server.
 const SLOW_POLL: Duration = Duration::from_secs(10);
 
@@ -23,6 +25,8 @@ pub(crate) fn make(
     tried: &BTreeMap<ActionKind, Option<Problem>>,
     answers: &Answers,
 ) -> FleetPlan {
+    let refused = cache.hook_coverage(observed).refusal().or_else(|| cache.observers.refusal(&observed.fleet.key));
+    let hooks_refused = refused.map(|error| Problem::of(&error, true).freezing(Freeze::Workload));
     FleetPlan::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),
@@ -33,7 +37,7 @@ pub(crate) fn make(
         },
         answers,
         at_replacement_limit: limiter.is_on() || !cache.knows_all_fleets(),
-        problems: cache.crd_problem().into_iter().chain(refused_watch).collect(),
+        problems: cache.crd_problem().into_iter().chain(refused_watch).chain(hooks_refused).collect(),
         tried,
         config,
         clock: &Clock::at(Timestamp::now()),
@@ -63,7 +67,9 @@ fn requeue_after(plan: &FleetPlan, now: Timestamp) -> Option<Duration> {
     let diagnosed = members.any(|it| !it.is_ready() && it.prospect != Prospect::NotAsked);
     let until = |at: Timestamp| at.duration_since(now).try_into().unwrap_or_default();
     let polls = waits.filter_map(poll_for).chain(diagnosed.then_some(SLOW_POLL));
-    polls.chain(plan.requeue_at.map(until)).min()
+    // The budget follows the gate and the lag, which change with no event.
+    let steers_budget = plan.members.as_ref().is_some_and(|plan| plan.eviction.is_some());
+    polls.chain(steers_budget.then_some(POLL)).chain(plan.requeue_at.map(until)).min()
 }
 
 fn poll_for(wait: &Wait) -> Option<Duration> {
@@ -73,6 +79,7 @@ fn poll_for(wait: &Wait) -> Option<Duration> {
             _,
             Obstacle::TooManyReplacements | Obstacle::StillRunning(..) | Obstacle::OutOfReach(_),
         ) => Some(POLL),
+        Wait::Lagging(_) | Wait::NoRole(_) => Some(QUICK_POLL),
         Wait::PodRefused(_) => Some(SLOW_POLL),
         _ => None,
     }
@@ -97,8 +104,8 @@ mod tests {
             (limited(), Some(101), Some(1)),
         ] {
             let members = wait.map(|wait| {
-                let (failure, notes, memory) = Default::default();
-                MemberPlan { next: Next::Wait(wait), failure, notes, memory }
+                let (failure, notes, eviction, memory) = Default::default();
+                MemberPlan { next: Next::Wait(wait), failure, notes, eviction, memory }
             });
             let plan = FleetPlan { members, requeue_at: deadline.map(at), ..Default::default() };
             assert_eq!(requeue_after(&plan, at(100)), after.map(Duration::from_secs), "{plan:?}");

@@ -4,12 +4,13 @@
 //! - No I/O.
 //! - No healthy member is stopped while another is down, unless the whole fleet is to stop.
 //! - A StatefulSet's partition never leaves a healthy member to Kubernetes to restart.
-//! - Nothing here deletes a claim.
+//! - The only claim that is deleted here is one whose member has left, to make way for a new one.
 
 pub mod adopt;
 pub mod deployment;
 pub mod disks;
 mod full_stop;
+mod membership;
 pub mod render;
 mod resize;
 mod rolling;

@@ -2,22 +2,32 @@
 
 use fleetwright_fleet_state::{Freeze, Member, Next, Ordinal, Step, Stop, Wait, may_stop};
 
-use crate::rollout::Rollout;
+use crate::{membership, rollout::Rollout};
 
 /// Removes the top member, or all if the Fleet asks for none. The disks are kept.
 pub(crate) fn shrink(rollout: &Rollout) -> Next {
     let fleet = rollout.fleet;
-    let Some(top) = fleet.members.last().filter(|top| top.ordinal >= fleet.policy.replicas) else {
+    let wanted = fleet.policy.replicas.min(fleet.joined().unwrap_or(i32::MAX));
+    let Some(top) = fleet.members.last().filter(|top| top.ordinal >= wanted) else {
         return Next::Rest;
     };
+    if membership::awaited(fleet).is_some() {
+        // Members above it are still on the service's list, and leave first.
+        return Next::Rest;
+    }
     let replicas = if fleet.policy.replicas == 0 { 0 } else { top.ordinal };
     let permit = may_stop(Stop::ScaleIn(fleet, top), rollout.clock);
-    permit.map(|it| Step::ScaleIn(it.on(replicas))).into()
+    let step = permit.and_then(|permit| match membership::leave(rollout, top)? {
+        Some(leave) => Ok(leave),
+        None => Ok(Step::ScaleIn(permit.on(replicas))),
+    });
+    step.into()
 }
 
 pub(crate) fn grow(rollout: &Rollout) -> Next {
     let fleet = rollout.fleet;
-    if fleet.replicas() >= fleet.policy.replicas {
+    let awaited = membership::awaited(fleet);
+    if fleet.replicas() >= fleet.policy.replicas && awaited.is_none() {
         return Next::Rest;
     }
     let add = || {
@@ -29,7 +39,11 @@ pub(crate) fn grow(rollout: &Rollout) -> Next {
         }
         revision_is_proven(rollout)?;
         fleet.scheduler(fleet.members.iter())?;
-        Ok(Step::ScaleOut(next_count(rollout)?))
+        match awaited {
+            Some(count) => Ok(Step::ScaleOut(count)),
+            None if membership::is_kept(fleet)? => membership::join(rollout),
+            None => Ok(Step::ScaleOut(next_count(rollout)?)),
+        }
     };
     add().into()
 }

@@ -1,9 +1,9 @@
 //! What the planner can ask the controller to do.
 
-use fleetwright_api_types::{BucketLocation, Quantity};
+use fleetwright_api_types::{BucketLocation, Quantity, Role};
 use fleetwright_fleet_lifecycle::render::Companion;
 use fleetwright_fleet_state::{Object, Probe, Step};
-use fleetwright_ownership::Footprint;
+use fleetwright_ownership::{Footprint, Manifest};
 
 use crate::{view::Unlabelled, volumes};
 
@@ -21,6 +21,10 @@ pub enum Action {
     Adopt,
     /// Each with what the cache has of it.
     Companions(Vec<(Companion, Option<Footprint>)>),
+    /// Gives these Pods these role labels, in this order.
+    SetRoles(Vec<(Object, Option<Role>)>),
+    /// Opens or closes the disruption budget, of which the cache has this.
+    SetBudget(Box<Manifest>, Option<Footprint>),
     /// Creates the workload with this many replicas.
     CreateWorkload(i32),
     Resize(Vec<(Object, Quantity)>),
@@ -42,6 +46,8 @@ pub enum ActionKind {
     Reserve,
     Adopt,
     Companions,
+    Roles,
+    Budget,
     Workload,
     Resize,
     BeginRecreation,
@@ -60,6 +66,8 @@ impl Action {
             Self::Reserve(_) => ActionKind::Reserve,
             Self::Adopt => ActionKind::Adopt,
             Self::Companions(_) => ActionKind::Companions,
+            Self::SetRoles(_) => ActionKind::Roles,
+            Self::SetBudget(..) => ActionKind::Budget,
             Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => ActionKind::Workload,
             Self::Resize(_) => ActionKind::Resize,
             Self::BeginRecreation => ActionKind::BeginRecreation,

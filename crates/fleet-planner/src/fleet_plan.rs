@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fleetwright_api_types::{DeletionPolicy, Duration, Fleet, Reservation};
 use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
-    render::{Companion, Renderer, RestartMarks},
+    render::{Renderer, RestartMarks},
 };
 use fleetwright_fleet_state::{Clock, Deployment, Freeze, Next, Policy, Snapshot, Step, Workload};
 use fleetwright_ownership::{Error, Failure, Standing};
@@ -15,7 +15,7 @@ use crate::{
     Answers, Config, Problem,
     action::{Action, ActionKind},
     adoption::{self, Hurdle},
-    bucket, disks,
+    bucket, companions, disks,
     member_plan::{MemberPlan, plan_members},
     resync::needs_resync,
     schema::CRD_OUTDATED,
@@ -63,8 +63,10 @@ impl FleetPlan {
         Self { requeue_at: facts.clock.requeue_at(), ..builder.plan }
     }
 
+    /// Whether it repairs a member, or follows an election, and so goes before other fleets' work.
     pub fn heals(&self) -> bool {
-        self.members.as_ref().is_some_and(MemberPlan::heals)
+        matches!(self.action, Some(Action::SetRoles(_)))
+            || self.members.as_ref().is_some_and(MemberPlan::heals)
     }
 }
 
@@ -152,21 +154,8 @@ impl Builder<'_> {
     }
 
     fn companions(&mut self, fleet: &Fleet) {
-        let owner = &self.facts.observed.fleet.owner;
-        let needs_write = |companion: Companion| {
-            let target = companion.target();
-            let id = |(kind, name): &(&str, String)| {
-                *kind == target.resource.kind && *name == target.name
-            };
-            let live = self.facts.companions.iter().find(|(it, _)| id(it)).map(|(_, live)| &**live);
-            let needed = match &companion {
-                Companion::Wanted(manifest) => manifest.standing(live) != Standing::Settled,
-                Companion::Unwanted(_) => live.is_some_and(|live| live.is_controlled_by(owner)),
-            };
-            needed.then(|| (companion, live.cloned()))
-        };
-        let all = Renderer::new(fleet).companions(&self.facts.config.operator_namespace);
-        let writes: Vec<_> = all.into_iter().filter_map(needs_write).collect();
+        let Facts { observed, ref companions, config, .. } = *self.facts;
+        let writes = companions::writes(fleet, observed, companions, &config.operator_namespace);
         if !writes.is_empty() && self.freeze() < Freeze::Disks {
             self.offer(Action::Companions(writes));
         }
@@ -184,7 +173,7 @@ impl Builder<'_> {
             (Standing::Foreign(whose), _) => Failure::NotOurs(whose),
             (Standing::Leaving, _) => Failure::Leaving,
             (standing, Some(live)) => {
-                return self.steer(live, standing == Standing::Settled, policy);
+                return self.steer(fleet, live, standing == Standing::Settled, policy);
             }
             (_, None) => return self.create(&policy),
         };
@@ -200,15 +189,18 @@ impl Builder<'_> {
             running.map_or(0, |top| top.saturating_add(1).min(fleetwright_api_types::MAX_REPLICAS));
         let kept = snapshot::kept_disks(observed, 0..policy.replicas);
         if !policy.paused && policy.freeze == Freeze::Nothing {
-            self.offer(Action::CreateWorkload(first_replicas(policy.replicas, &kept, running)));
+            // A member that has not joined, or has left, must not start.
+            let listed = observed.joined_by_hooks().filter(|_| policy.replicas > 0 && running == 0);
+            let replicas = listed.unwrap_or_else(|| first_replicas(policy.replicas, &kept, running));
+            self.offer(Action::CreateWorkload(replicas));
         }
     }
 
-    fn steer(&mut self, live: &WorkloadView, applied: bool, policy: Policy) {
+    fn steer(&mut self, whole: &Fleet, live: &WorkloadView, applied: bool, policy: Policy) {
         let Facts {
             observed, ref surroundings, answers, config, clock, at_replacement_limit, ..
         } = *self.facts;
-        let sources = Sources { observed, surroundings, answers, config };
+        let sources = Sources { observed, surroundings, answers, config, now: clock.now() };
         let plan = match &live.kind {
             WorkloadKind::Deployment(workload) => {
                 let workload = Deployment {
@@ -231,6 +223,11 @@ impl Builder<'_> {
                 if self.facts.tried.contains_key(&ActionKind::Step) {
                     plan.withhold_step(&fleet.memory);
                 }
+                let labels = fleetwright_hooks::relabel(&fleet);
+                if !labels.is_empty() {
+                    self.offer(Action::SetRoles(labels));
+                }
+                self.set_budget(whole, &plan);
                 self.size_disks(live, &fleet, &plan);
                 if needs_resync(&fleet, live.resynced_at, clock) {
                     self.offer(Action::Resync);
@@ -243,12 +240,34 @@ impl Builder<'_> {
         for probe in plan.notes.values().filter_map(|note| note.wait.probe()) {
             self.offer(Action::Ask(probe));
         }
+        // Kubernetes must see the budget open before it allows an eviction. That enqueues the fleet.
+        let awaits_budget = self.facts.tried.contains_key(&ActionKind::Budget);
         match &plan.next {
+            Next::Step(step) if step.evicts() && awaits_budget => {}
             Next::Step(step) => self.offer(Action::Step(step.clone())),
             Next::Wait(wait) => wait.probe().into_iter().for_each(|it| self.offer(Action::Ask(it))),
             Next::Rest => {}
         }
+        if let Some(probe) = plan.eviction.as_ref().and_then(|it| it.as_ref().err()?.probe()) {
+            self.offer(Action::Ask(probe));
+        }
         self.plan.members = Some(plan);
+    }
+
+    fn set_budget(&mut self, fleet: &Fleet, plan: &MemberPlan) {
+        let is_open = match &plan.eviction {
+            None => return,
+            Some(_) if matches!(&plan.next, Next::Step(step) if step.evicts()) => true,
+            // The operator's own next step may be an eviction, so the budget stays as it is.
+            Some(_) if plan.waits().any(|wait| wait.probe().is_some()) => return,
+            Some(Err(wait)) if wait.probe().is_some() => return,
+            Some(verdict) => verdict.is_ok(),
+        };
+        let budget = Renderer::new(fleet).budget(is_open);
+        let live = companions::find(&self.facts.companions, budget.target());
+        if budget.standing(live) == Standing::Outdated && self.freeze() < Freeze::Disks {
+            self.offer(Action::SetBudget(budget.into(), live.cloned()));
+        }
     }
 
     fn size_disks(&mut self, live: &WorkloadView, fleet: &Snapshot, plan: &MemberPlan) {

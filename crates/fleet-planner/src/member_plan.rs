@@ -1,7 +1,8 @@
-//! Puts healing and the lifecycle in order, for a fleet that runs as a StatefulSet.
+//! Puts healing, hooks and the lifecycle in order, for a fleet that runs as a StatefulSet.
 
 use std::collections::BTreeMap;
 
+use fleetwright_api_types::{Hook, Role};
 use fleetwright_fleet_lifecycle::Progress;
 use fleetwright_fleet_state::{
     Clock, Member, MemberMemory, Memory, Next, Ordinal, Snapshot, Step, Wait,
@@ -13,10 +14,12 @@ use fleetwright_healing::{Note, Remedy};
 pub struct MemberPlan {
     /// The one step to take, or what rolling and scaling wait for.
     pub next: Next,
-    /// Why the rollout has failed, if it has.
+    /// Why the rollout or a hook has failed, if one has.
     pub failure: Option<Wait>,
-    /// What healing waits for, by member.
+    /// What healing or a drain waits for, by member.
     pub notes: BTreeMap<Ordinal, Note>,
+    /// Whether somebody else may evict a member, where the budget alone cannot tell.
+    pub eviction: Option<Result<(), Wait>>,
     /// What to store for the next plan. It includes a step that changes only the memory.
     pub memory: Memory,
 }
@@ -24,15 +27,15 @@ pub struct MemberPlan {
 impl MemberPlan {
     /// The plan of a Deployment, which has no healing and nothing to remember.
     pub(crate) fn without_healing(Progress { next, failure, .. }: Progress) -> Self {
-        Self { next, failure, notes: BTreeMap::new(), memory: Memory::default() }
+        Self { next, failure, notes: BTreeMap::new(), eviction: None, memory: Memory::default() }
     }
 
     /// Keeps a step that cannot be taken now out of the memory. Stored with the status, it would
     /// count as taken, without a place under the replacement limit and without its Event.
     pub(crate) fn withhold_step(&mut self, before: &Memory) {
         if matches!(&self.next, Next::Step(step) if step.is_memory()) {
-            self.memory.rollout.clone_from(&before.rollout);
-            self.memory.replacements.clone_from(&before.replacements);
+            let Memory { members, gate_closed_since, .. } = std::mem::take(&mut self.memory);
+            self.memory = Memory { members, gate_closed_since, ..before.clone() };
         }
     }
 
@@ -49,7 +52,7 @@ impl MemberPlan {
     }
 }
 
-/// Healing goes before rolling and scaling, and a force delete before all.
+/// Healing goes before hooks, those before rolling and scaling, and a force delete before all.
 pub fn plan_members(fleet: &Snapshot, clock: &Clock) -> MemberPlan {
     let progress = fleetwright_fleet_lifecycle::plan(fleet, clock);
     let mut steps = Vec::new();
@@ -68,19 +71,51 @@ pub fn plan_members(fleet: &Snapshot, clock: &Clock) -> MemberPlan {
         }
     }
     let healing = steps.into_iter().min_by_key(|step| !matches!(step, Step::ForceDelete(_)));
-    let next =
-        healing.or_else(|| fleetwright_healing::tidy(fleet)).map_or(progress.next, Next::Step);
+    let drain = fleetwright_hooks::drain(fleet, clock);
+    if let Some((ordinal, wait)) = drain.as_ref().and_then(|it| it.held.zip(it.wait.clone())) {
+        notes.entry(ordinal).or_insert(Note { wait, blocked: false, replace_at: None });
+    }
+    let next = match healing.or_else(|| fleetwright_healing::tidy(fleet)) {
+        Some(step) => Next::Step(step),
+        None => with_hooks(progress.next, &notes, fleet, clock),
+    };
     if let Next::Step(step) = &next {
         step.record(&mut memory);
     }
-    memory.gate_closed_since = progress.gate_closed_since;
+    let drain_since = drain.as_ref().and_then(|it| it.gate_closed_since);
+    memory.gate_closed_since = progress.gate_closed_since.or(drain_since);
     remember(&mut memory, fleet, clock);
-    MemberPlan { next, failure: progress.failure, notes, memory }
+    let failure = match &next {
+        Next::Wait(failed @ Wait::HookFailed(..)) => Some(failed.clone()),
+        _ => progress.failure,
+    };
+    let eviction = drain.map(|it| it.wait.map_or(Ok(()), Err));
+    MemberPlan { next, failure, notes, eviction, memory }
+}
+
+fn with_hooks(
+    lifecycle: Next,
+    notes: &BTreeMap<Ordinal, Note>,
+    fleet: &Snapshot,
+    clock: &Clock,
+) -> Next {
+    let own = if let Next::Wait(wait) = &lifecycle { Some(wait) } else { None };
+    let waits: Vec<_> = own.into_iter().chain(notes.values().map(|note| &note.wait)).collect();
+    match (fleetwright_hooks::plan(fleet, &waits, clock), lifecycle) {
+        (step @ Next::Step(_), _) | (_, step @ (Next::Step(_) | Next::Wait(Wait::Asking(_)))) => step,
+        (hooks, lifecycle) => hooks.or_else(|| lifecycle).or_else(|| {
+            fleetwright_hooks::await_roles(fleet).map_or_else(Next::Wait, |()| Next::Rest)
+        }),
+    }
 }
 
 /// Notes what later plans cannot read from Pods and claims.
 fn remember(memory: &mut Memory, fleet: &Snapshot, clock: &Clock) {
     memory.members.retain(|ordinal, _| *ordinal < fleet.replicas());
+    if let Some(run) = memory.hook.as_mut().filter(|run| run.hook == Hook::Promote) {
+        let report = fleet.member(run.ordinal).and_then(|member| member.report);
+        run.was_joining |= report.is_some_and(|report| report.role == Role::Joining);
+    }
     for member in &fleet.members {
         let on_old_disks = memory.replacement(member.ordinal).is_some();
         let past = memory.members.entry(member.ordinal).or_default();

@@ -1,7 +1,7 @@
 //! The planners' memory as the Fleet's status holds it.
 
-use fleetwright_api_types::{FleetStatus, MemberStatus, ReplacementStatus};
-use fleetwright_fleet_state::{Cause, Delay, MemberMemory, Memory, Replacement};
+use fleetwright_api_types::{FleetStatus, HookStatus, MAX_REPLICAS, MemberStatus, ReplacementStatus};
+use fleetwright_fleet_state::{Cause, Delay, HookRun, MemberMemory, Memory, Replacement};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 
 use crate::view::ordinal_in;
@@ -31,7 +31,20 @@ pub(crate) fn recall(status: &FleetStatus, fleet: &str) -> Memory {
         disks: stored.disks.clone(),
         committed: stored.committed,
     };
+    let hook = |stored: &HookStatus| HookRun {
+        hook: stored.name,
+        ordinal: stored.ordinal,
+        reason: stored.reason,
+        since: stored.since.0,
+        failures: stored.failures,
+        claim_uid: stored.claim_uid.clone(),
+        was_joining: stored.was_joining,
+    };
+    let is_member = |it: &&HookStatus| (0..MAX_REPLICAS).contains(&it.ordinal);
     Memory {
+        joined: status.joined_members,
+        hook: status.hook.as_ref().filter(is_member).map(hook),
+        hook_attempts: status.hook_attempts.unwrap_or_default(),
         rollout: status.rollout.clone(),
         gate_closed_since: status.gate_closed_since.as_ref().map(|since| since.0),
         replacements: status.replacements.iter().map(replacement).collect(),
@@ -49,6 +62,17 @@ pub(crate) fn store(memory: &Memory, status: &mut FleetStatus, fleet: &str) {
         disks: replacement.disks.clone(),
         committed: replacement.committed,
     };
+    status.hook = memory.hook.as_ref().map(|run| HookStatus {
+        name: run.hook,
+        ordinal: run.ordinal,
+        reason: run.reason,
+        since: Time(run.since),
+        failures: run.failures,
+        claim_uid: run.claim_uid.clone(),
+        was_joining: run.was_joining,
+    });
+    status.hook_attempts = Some(memory.hook_attempts).filter(|count| *count > 0);
+    status.joined_members = memory.joined;
     status.rollout = memory.rollout.clone();
     status.gate_closed_since = memory.gate_closed_since.map(Time);
     status.replacements = memory.replacements.iter().map(replacement).collect();

@@ -53,7 +53,7 @@ pub fn check_request(
     let (config, surroundings, answers) =
         (&Config::default(), &Surroundings::default(), &Answers::default());
     let policy = policy(spec, observed, config, now);
-    let sources = Sources { observed, surroundings, answers, config };
+    let sources = Sources { observed, surroundings, answers, config, now };
     let fleet = snapshot(sources, policy, workload.clone());
     let ordinal = member.parse().ok().or_else(|| ordinal_in(member, name));
     let found = fleet.members.iter().find(|it| Some(it.ordinal) == ordinal).ok_or_else(|| {

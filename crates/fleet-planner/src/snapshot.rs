@@ -2,9 +2,9 @@
 
 use std::{collections::BTreeMap, ops::Range};
 
-use fleetwright_api_types::{Duration, FleetSpec, HealingMode, RolloutStrategy, WindowState};
+use fleetwright_api_types::{Duration, FleetSpec, HealingMode, Hook, RolloutStrategy, WindowState};
 use fleetwright_fleet_state::{
-    Admission, Claim, Freeze, GateAnswer, GatePolicy, Member, Ordinal, Pod, PodState, Policy,
+    Admission, Claim, Freeze, GateAnswer, GatePolicy, HookPolicy, Member, Memory, Ordinal, Pod, PodState, Policy,
     Prospect, Snapshot, Workload,
 };
 use jiff::Timestamp;
@@ -22,6 +22,7 @@ pub(crate) struct Sources<'a> {
     pub(crate) surroundings: &'a Surroundings,
     pub(crate) answers: &'a Answers,
     pub(crate) config: &'a Config,
+    pub(crate) now: Timestamp,
 }
 
 pub(crate) fn policy(
@@ -45,6 +46,12 @@ pub(crate) fn policy(
         progress_deadline: spec.progress_deadline().signed(),
         window: spec.window_at(now).unwrap_or(WindowState::OpensAt(Timestamp::MAX)),
         gate: gate.map(|proceed_after| GatePolicy { proceed_after }),
+        hooks: HookPolicy {
+            scripts: Hook::ALL.into_iter().filter(|hook| spec.has_hook(*hook)).collect(),
+            max_lag: spec.hooks.as_ref().and_then(|hooks| hooks.max_lag).unwrap_or_default(),
+            peers: observed.has_config_map(),
+            sees_drains: config.watch_nodes,
+        },
         observe_only: spec.healing_mode() == HealingMode::Observe,
         replacement_delay: spec
             .replacement_delay()
@@ -73,8 +80,10 @@ pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> 
         members: (0..replicas).map(member).collect(),
         leaving: pods.range(replicas..).map(|(ordinal, _)| member(*ordinal)).collect(),
         kept_disks_ahead: kept_disks(observed, replicas..policy.replicas),
+        next_claims: member(replicas).claims,
+        hook_job: observed.hook_job.as_ref().map(|job| job.state),
         admission: sources.admission(),
-        memory: memory::recall(&observed.fleet.status, name),
+        memory: Memory { joined: observed.joined(), ..memory::recall(&observed.fleet.status, name) },
         at_replacement_limit: false,
         policy,
         workload,
@@ -91,7 +100,7 @@ impl Sources<'_> {
     }
 
     fn member(&self, ordinal: Ordinal, view: Option<&PodView>) -> Member {
-        let Self { observed, answers, .. } = self;
+        let Self { observed, answers, surroundings, now, .. } = *self;
         let mut claims = claims_of(observed, ordinal);
         claims.iter_mut().for_each(|claim| claim.volume_kept = self.is_kept(claim));
         let (pod, prospect) = view.map(|view| self.pod(view, &claims)).unzip();
@@ -101,8 +110,16 @@ impl Sources<'_> {
         } else {
             GateAnswer::NoAddress
         };
+        let has_status = observed.fleet.spec.as_ref().is_ok_and(|it| it.has_hook(Hook::Status));
+        let reading = surroundings.readings.of(ordinal).filter(|_| has_status).zip(pod.as_ref());
+        let node = pod.as_ref().and_then(|pod| pod.node.as_ref());
         Member {
             ordinal,
+            report: reading.and_then(|(reading, pod)| reading.report(pod.since, now)),
+            answered_lately: reading.is_some_and(|(reading, _)| reading.is_recent(now)),
+            labelled: view.and_then(|view| view.role),
+            cordoned: node.is_some_and(|node| surroundings.nodes_cordoned.contains(node)),
+            asked_to_lead: view.and_then(|view| view.asked_to_lead),
             gate: answers.gate.get(uid).copied().unwrap_or(unasked),
             address: answers.addresses.get(uid).copied().unwrap_or_default(),
             prospect: prospect.unwrap_or_default(),
@@ -151,7 +168,8 @@ fn claims_of(observed: &Observed, ordinal: Ordinal) -> Vec<Claim> {
         // What is written on another's claim is not ours to obey or to clear.
         let Claim { intent, request, .. } = view.claim;
         let (intent, request) = (intent.filter(|_| !foreign), request.filter(|_| !foreign));
-        Some(Claim { foreign, intent, request, ..view.claim.clone() })
+        let membership = view.claim.membership.filter(|_| !foreign);
+        Some(Claim { foreign, intent, request, membership, ..view.claim.clone() })
     };
     names.filter_map(claim).collect()
 }

@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::core::Selector;
 
 use crate::{
-    FleetPlan, disks,
+    FleetPlan, disks, lag,
     member_plan::MemberPlan,
     memory,
     view::{Observed, PodView, WorkloadKind},
@@ -67,7 +67,14 @@ fn members(observed: &Observed, plan: &FleetPlan) -> Vec<MemberStatus> {
     let name = &observed.fleet.key.name;
     if let (Some(fleet), Some(plan)) = (&plan.snapshot, &plan.members) {
         let all = fleet.members.iter().chain(&fleet.leaving);
-        return all.map(|member| ordered_member(member, fleet, plan, name)).collect();
+        let status = |member: &Member| {
+            let status = ordered_member(member, fleet, plan, name);
+            let stored = observed.fleet.status.members.iter().find(|it| it.name == status.name);
+            let role = fleetwright_hooks::shown_role(fleet, member);
+            let lag = role.and(lag::to_show(stored.and_then(|it| it.lag), member, fleet));
+            MemberStatus { role, lag, ..status }
+        };
+        return all.map(status).collect();
     }
     let newest = newest_revision(observed);
     let ours =
@@ -149,7 +156,11 @@ fn wait_of(ordinal: Ordinal, updated: bool, plan: &MemberPlan) -> Option<&Wait> 
         Next::Wait(wait) if !updated => Some(wait),
         _ => None,
     };
-    note.filter(|wait| wait.until().is_some()).or(failed).or(note).or(restart)
+    let own = match &plan.next {
+        Next::Wait(wait) if wait.hook_member() == Some(ordinal) => Some(wait),
+        _ => None,
+    };
+    note.filter(|wait| wait.until().is_some()).or(failed).or(own).or(note).or(restart)
 }
 
 /// Which one of the three conditions is true, and why.

@@ -1,9 +1,9 @@
 //! One member: its Pod and its claims.
 
-use fleetwright_api_types::ReplacedDisk;
+use fleetwright_api_types::{ReplacedDisk, Role};
 use jiff::Timestamp;
 
-use crate::{AddressAnswer, GateAnswer, Object, Ordinal, Pod, PodState, Prospect};
+use crate::{AddressAnswer, GateAnswer, Membership, Object, Ordinal, Pod, PodState, Prospect, Report};
 
 /// One member of a StatefulSet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -22,6 +22,16 @@ pub struct Member {
     pub prospect: Prospect,
     /// The volume that each of its disks last gave up, where that is still kept.
     pub kept_volumes: Vec<String>,
+    /// What the `status` hook says of its present Pod, if that is recent.
+    pub report: Option<Report>,
+    /// The hook has no answer for it, but had one a moment ago.
+    pub answered_lately: bool,
+    /// The role on its Pod's label.
+    pub labelled: Option<Role>,
+    /// Its node is cordoned, as for a drain.
+    pub cordoned: bool,
+    /// When a person asked for it to lead.
+    pub asked_to_lead: Option<Timestamp>,
 }
 
 impl Member {
@@ -55,6 +65,12 @@ impl Member {
         self.claims.iter().find(|claim| claim.lost || claim.terminating)
     }
 
+    /// It has served on each of its disks.
+    pub fn has_joined(&self) -> bool {
+        !self.claims.is_empty()
+            && self.claims.iter().all(|claim| claim.membership == Some(Membership::Joined))
+    }
+
     /// The UIDs of its claims.
     pub fn claim_uids(&self) -> Vec<String> {
         self.claims.iter().map(|claim| claim.object.uid.clone()).collect()
@@ -84,12 +100,19 @@ pub struct Claim {
     pub intent: Option<Intent>,
     /// A person's request to replace it.
     pub request: Option<Request>,
+    /// Whether its member is on the service's list, where that has been noted.
+    pub membership: Option<Membership>,
 }
 
 impl Claim {
     /// It is bound to a volume that exists.
     pub fn has_volume(&self) -> bool {
         self.volume.is_some() && !self.lost
+    }
+
+    /// Its volume, if that exists and would go with it.
+    pub fn unkept_volume(&self) -> Option<&String> {
+        self.volume.as_ref().filter(|_| !self.lost && !self.volume_kept)
     }
 
     /// The claim as a replacement records it.

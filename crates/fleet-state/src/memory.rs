@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fleetwright_api_types::{ReplacedDisk, RolloutStatus};
 use jiff::Timestamp;
 
-use crate::{Claim, Ordinal};
+use crate::{Claim, HookRun, Ordinal};
 
 /// What cannot be read from Pods and claims.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -18,6 +18,12 @@ pub struct Memory {
     pub replacements: Vec<Replacement>,
     /// What is known of each member's past.
     pub members: BTreeMap<Ordinal, MemberMemory>,
+    /// How many members are on the service's own list, once the fleet has first been Ready.
+    pub joined: Option<i32>,
+    /// The hook that is due, running, or waiting for another attempt. There is one at a time.
+    pub hook: Option<HookRun>,
+    /// How many attempts have been recorded, so that no two have the same Job.
+    pub hook_attempts: u32,
 }
 
 /// What is known of one member's past.
@@ -106,6 +112,11 @@ impl Memory {
     /// The latest unfinished replacement of a member.
     pub fn replacement(&self, ordinal: Ordinal) -> Option<&Replacement> {
         self.replacements.iter().rfind(|replacement| replacement.ordinal == ordinal)
+    }
+
+    /// The attempt on record, if it is part of this member's joining or leaving.
+    pub fn membership_change(&self, ordinal: Ordinal) -> Option<&HookRun> {
+        self.hook.as_ref().filter(|run| run.ordinal == ordinal && run.changes_members())
     }
 
     /// What is known of a member's past.

@@ -3,7 +3,7 @@
 use fleetwright_api_types::{ForceDelete, RolloutStatus, WindowState};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::{Admission, Clock, Member, Memory, Ordinal, Pod, Wait};
+use crate::{Admission, Claim, Clock, HookPolicy, Job, Member, Memory, Ordinal, Pod, Wait};
 
 /// All that the planners know of a fleet that runs as a StatefulSet.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,6 +18,10 @@ pub struct Snapshot {
     pub leaving: Vec<Member>,
     /// The ordinals that are still to be added and have disks waiting for them, in order.
     pub kept_disks_ahead: Vec<Ordinal>,
+    /// The claims of the member that a scale-out would add next.
+    pub next_claims: Vec<Claim>,
+    /// The Job of the hook that is on record, if that exists.
+    pub hook_job: Option<Job>,
     /// Whether a Pod of the Fleet's template would be admitted.
     pub admission: Admission,
     /// What earlier plans left.
@@ -51,6 +55,8 @@ pub struct Policy {
     pub window: WindowState,
     /// `spec.gate`.
     pub gate: Option<GatePolicy>,
+    /// `spec.hooks`.
+    pub hooks: HookPolicy,
     /// `healing.mode: Observe`.
     pub observe_only: bool,
     /// `healing.replacementDelay`, or the operator's default.
@@ -119,6 +125,26 @@ impl Snapshot {
     /// The StatefulSet's replica count.
     pub fn replicas(&self) -> i32 {
         self.members.last().map_or(0, |member| member.ordinal + 1)
+    }
+
+    /// The member with this ordinal, if the StatefulSet has it.
+    pub fn member(&self, ordinal: Ordinal) -> Option<&Member> {
+        self.members.get(usize::try_from(ordinal).ok()?)
+    }
+
+    /// How many members are on the service's list, if hooks keep that list.
+    pub fn joined(&self) -> Option<i32> {
+        self.memory.joined.filter(|_| self.policy.hooks.keep_members())
+    }
+
+    /// Waits until no hook is on record.
+    pub fn hooks_are_idle(&self) -> Result<(), Wait> {
+        self.memory.hook.as_ref().map_or(Ok(()), |run| Err(Wait::Hook(run.hook, run.ordinal)))
+    }
+
+    /// Whether the Job of the hook on record may still be acting on the service.
+    pub fn hook_is_running(&self, clock: &Clock) -> bool {
+        matches!(self.hook_job, Some(Job::Running(end)) if !clock.reached(end))
     }
 
     /// Every member but this one.

@@ -2,9 +2,9 @@
 
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-use fleetwright_api_types::RolloutStatus;
+use fleetwright_api_types::{Hook, HookReason, RolloutStatus};
 
-use crate::{Claim, Memory, Object, Permit, Replacement, UpdateStrategy, Wait};
+use crate::{Claim, HookRun, Membership, Memory, Object, Permit, Replacement, UpdateStrategy, Wait};
 
 /// A planner's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -89,6 +89,22 @@ pub enum Step {
     CommitReplacement(Replacement),
     /// Forgets a replacement that is finished or called off.
     EndReplacement(Replacement),
+    /// Records how many members are on the service's list, where no hook has changed it.
+    RecordJoined(i32),
+    /// Records an attempt at a hook, in place of any other.
+    BeginHook(HookRun),
+    /// Makes the Job of the attempt that is on record.
+    RunHook(HookRun),
+    /// Announces and records that a hook has done its work, and records the attempt that follows.
+    FinishHook(HookRun, Option<HookRun>),
+    /// Forgets an attempt that is no longer wanted.
+    CallOffHook,
+    /// Notes on a claim whether its member is on the service's list.
+    NoteMembership(Object, Option<Membership>),
+    /// Deletes the claim of a member that has left, before a new member takes its name.
+    DeleteLeftClaim(Object),
+    /// Clears a person's request that this Pod should lead.
+    ClearSwitchoverRequest(Object),
 }
 
 /// Whose a step is, and what it writes.
@@ -99,6 +115,7 @@ enum StepKind {
     Healing,
     RolloutRecord,
     ReplacementRecord,
+    HookRecord,
 }
 
 impl Step {
@@ -108,7 +125,14 @@ impl Step {
             | Self::SetUpdateStrategy(_)
             | Self::Suspend(_)
             | Self::UnmarkClaim(_)
-            | Self::RefuseRequest(..) => StepKind::Upkeep,
+            | Self::RefuseRequest(..)
+            | Self::RunHook(_)
+            | Self::NoteMembership(..)
+            | Self::DeleteLeftClaim(_)
+            | Self::ClearSwitchoverRequest(_) => StepKind::Upkeep,
+            Self::RecordJoined(_) | Self::BeginHook(_) | Self::FinishHook(..) | Self::CallOffHook => {
+                StepKind::HookRecord
+            }
             Self::ScaleOut(_)
             | Self::ScaleIn(_)
             | Self::Restart { .. }
@@ -127,7 +151,7 @@ impl Step {
 
     /// Whether the step is taken by storing the planners' memory.
     pub fn is_memory(&self) -> bool {
-        [StepKind::RolloutRecord, StepKind::ReplacementRecord].contains(&self.kind())
+        [StepKind::RolloutRecord, StepKind::ReplacementRecord, StepKind::HookRecord].contains(&self.kind())
     }
 
     /// Whether the step brings a member's repair forward, and so goes before other fleets' work.
@@ -140,9 +164,23 @@ impl Step {
         self.kind() == StepKind::Lifecycle
     }
 
+    /// Whether the step asks for an eviction, which the disruption budget must allow.
+    pub fn evicts(&self) -> bool {
+        matches!(
+            self,
+            Self::Restart { evict: true, .. }
+                | Self::RemovePod { evict: true, .. }
+                | Self::RestartToResize(_)
+        )
+    }
+
     /// Takes a step that changes only the memory. Any other step leaves it as it is.
     pub fn record(&self, memory: &mut Memory) {
-        let Memory { rollout, replacements, .. } = memory;
+        let Memory { rollout, replacements, joined, hook, hook_attempts, .. } = memory;
+        let mut put_on_record = |run: Option<&HookRun>| {
+            *hook = run.cloned();
+            *hook_attempts = hook_attempts.wrapping_add(run.is_some().into());
+        };
         match self {
             Self::BeginRollout(begun) => *rollout = Some(begun.clone()),
             Self::EndRollout => *rollout = None,
@@ -152,6 +190,17 @@ impl Step {
                 replacements.push(Replacement { committed: true, ..replacement.clone() });
             }
             Self::EndReplacement(replacement) => replacements.retain(|it| it != replacement),
+            Self::RecordJoined(count) => *joined = Some(*count),
+            Self::BeginHook(run) => put_on_record(Some(run)),
+            Self::FinishHook(done, next) => {
+                put_on_record(next.as_ref());
+                if (done.hook, done.reason) == (Hook::Join, HookReason::ScaleOut) {
+                    *joined = Some(done.ordinal + 1);
+                } else if (done.hook, done.reason) == (Hook::Leave, HookReason::ScaleIn) {
+                    *joined = Some(done.ordinal);
+                }
+            }
+            Self::CallOffHook => put_on_record(None),
             Self::ApplyWorkload
             | Self::SetUpdateStrategy(_)
             | Self::Suspend(_)
@@ -165,7 +214,11 @@ impl Step {
             | Self::UnmarkClaim(_)
             | Self::RefuseRequest(..)
             | Self::RemovePod { .. }
-            | Self::DeleteClaim(_) => {}
+            | Self::DeleteClaim(_)
+            | Self::RunHook(_)
+            | Self::NoteMembership(..)
+            | Self::DeleteLeftClaim(_)
+            | Self::ClearSwitchoverRequest(_) => {}
         }
     }
 }

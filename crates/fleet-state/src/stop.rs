@@ -5,7 +5,7 @@
 
 use std::ops::Deref;
 
-use fleetwright_api_types::{ForceDelete, WindowState};
+use fleetwright_api_types::{ForceDelete, Hook, HookReason, WindowState};
 use jiff::Timestamp;
 
 use crate::{
@@ -20,6 +20,8 @@ pub enum Stop<'a> {
     /// This member, so that it comes back on its own disk: on a new revision, after a request to
     /// restart, or to grow its file system.
     Restart(&'a Snapshot, &'a Member, &'a GateTimer),
+    /// This member, which somebody else may evict, as a drain does.
+    Evict(&'a Snapshot, &'a Member, &'a GateTimer),
     /// Every member, so that no new Pod runs beside an old one.
     FullStop(&'a Snapshot, &'a GateTimer),
     /// This top member, or every member if the Fleet asks for none.
@@ -60,6 +62,8 @@ impl<T> Deref for Permit<T> {
 /// Permits the stop, or names the first thing that it has to wait for.
 pub fn may_stop(stop: Stop, clock: &Clock) -> Result<Permit, Wait> {
     let answer = match stop {
+        // A pause stops the operator, and not a drain.
+        Stop::Evict(fleet, member, timer) => evict(fleet, member, timer, clock),
         _ if stop.policy().paused => Err(Wait::Paused),
         // Scaling to zero keeps every disk, and leaves no member whose service could suffer.
         Stop::ScaleIn(..) | Stop::ScaleInDeployment(_) if stop.policy().replicas == 0 => Ok(()),
@@ -80,6 +84,7 @@ impl Stop<'_> {
     fn policy(&self) -> &Policy {
         match self {
             Self::Restart(fleet, ..)
+            | Self::Evict(fleet, ..)
             | Self::FullStop(fleet, _)
             | Self::ScaleIn(fleet, _)
             | Self::Replace(fleet, ..)
@@ -106,7 +111,31 @@ fn restart(
         // Removing its Pod would let the deleted claim go. That is for healing to judge.
         return Err(Wait::DiskAtRisk(member.ordinal, claim.object.name.clone()));
     }
-    fleet.admission.check()
+    fleet.admission.check()?;
+    if member.is_ready() { has_handed_over(fleet, member, HookReason::Rollout) } else { Ok(()) }
+}
+
+/// Where every node is cordoned, the leader has nowhere to go, and must not hold up the drain.
+fn evict(fleet: &Snapshot, member: &Member, timer: &GateTimer, clock: &Clock) -> Result<(), Wait> {
+    others_are_steady(fleet, member, fleet.peers_of(member), clock)?;
+    timer.check(fleet, fleet.peers_of(member), clock)?;
+    match fleet.policy.hooks.sees_drains && fleet.peers_of(member).any(|peer| !peer.cordoned) {
+        true => has_handed_over(fleet, member, HookReason::Drain),
+        false => fleet.hooks_are_idle(),
+    }
+}
+
+/// A leader that can hand over does so first, and nothing stops while a hook is at work.
+fn has_handed_over(fleet: &Snapshot, member: &Member, reason: HookReason) -> Result<(), Wait> {
+    let can_hand_over = fleet.policy.hooks.has(Hook::Switchover) && fleet.members.len() > 1;
+    if (can_hand_over || reason == HookReason::Replace) && fleet.leads(member) {
+        return Err(Wait::Leads(member.ordinal, reason));
+    }
+    match fleet.memory.membership_change(member.ordinal) {
+        // A member that is stuck in joining can only be helped by what stops it.
+        Some(_) => Ok(()),
+        None => fleet.hooks_are_idle(),
+    }
 }
 
 fn full_stop(fleet: &Snapshot, timer: &GateTimer, clock: &Clock) -> Result<(), Wait> {
@@ -119,13 +148,18 @@ fn full_stop(fleet: &Snapshot, timer: &GateTimer, clock: &Clock) -> Result<(), W
 /// A member that is down does not wait for others that are to go too: a count that was set too
 /// high can leave several that will never start.
 fn scale_in(fleet: &Snapshot, top: &Member, clock: &Clock) -> Result<(), Wait> {
+    if fleet.joined().is_some_and(|joined| top.ordinal >= joined) {
+        // The service no longer counts on it.
+        return Ok(());
+    }
     let counts = |peer: &&Member| top.is_ready() || peer.ordinal < fleet.policy.replicas;
     let others = fleet.peers_of(top).filter(counts);
     others_are_steady(fleet, top, others.clone(), clock)?;
-    gate::check(fleet, others)
+    gate::check(fleet, others)?;
+    has_handed_over(fleet, top, HookReason::ScaleIn)
 }
 
-/// `member` loses nothing by stopping, and `others` have been Ready for `minReady`.
+/// `member` loses nothing by stopping, and `others` count and have been Ready for `minReady`.
 fn others_are_steady<'a>(
     fleet: &Snapshot,
     member: &Member,
@@ -144,6 +178,7 @@ fn others_are_steady<'a>(
         if fleet.memory.replacement(other.ordinal).is_some() {
             return Err(Wait::Replacing(other.ordinal));
         }
+        fleet.counts(other)?;
         fleet.steady(other, clock)?;
     }
     Ok(())
@@ -163,12 +198,20 @@ fn replace(fleet: &Snapshot, member: &Member, cause: Cause) -> Result<(), Wait> 
     }
     fleet.can_spare(member).map_err(|obstacle| Wait::Unhealed(member.ordinal, obstacle))?;
     fleet.scheduler(fleet.peers_of(member))?;
-    match Quorum::for_member(member) {
-        Quorum::Everyone => gate::check(fleet, fleet.peers_of(member)),
-        Quorum::Majority if fleet.policy.readiness_probe => Ok(()),
+    let quorum = Quorum::for_member(member);
+    match quorum {
+        Quorum::Everyone => gate::check(fleet, fleet.peers_of(member))?,
+        Quorum::Majority if fleet.policy.readiness_probe => {}
         // Then only the gate shows that a Ready member holds the data.
-        Quorum::Majority => gate::check(fleet, fleet.peers_of(member).filter(|it| it.is_ready())),
+        Quorum::Majority => gate::check(fleet, fleet.peers_of(member).filter(|it| it.is_ready()))?,
     }
+    // Until another member leads, the last leader may hold writes that no other has.
+    fleet.has_leader()?;
+    match quorum {
+        Quorum::Everyone => fleet.peers_of(member).try_for_each(|peer| fleet.counts(peer))?,
+        Quorum::Majority => fleet.majority_counts(member)?,
+    }
+    has_handed_over(fleet, member, HookReason::Replace)
 }
 
 fn finish_replacement(fleet: &Snapshot, member: &Member, it: &Replacement) -> Result<(), Wait> {

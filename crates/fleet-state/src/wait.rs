@@ -1,6 +1,9 @@
 //! Why the operator is not acting, in the words that people read.
 
-use fleetwright_api_types::keys::FLEET_LABEL;
+use fleetwright_api_types::{
+    Hook, HookReason,
+    keys::{FLEET_LABEL, HOOK_LABEL, HOOK_OF_LABEL},
+};
 use jiff::Timestamp;
 
 use crate::{Admission, GateAnswer, Obstacle, Ordinal, Probe, obstacle::names};
@@ -59,6 +62,22 @@ pub enum Wait {
     Replacing(Ordinal),
     /// This member is not being healed.
     Unhealed(Ordinal, Obstacle),
+    /// This hook has yet to do its work for this member.
+    Hook(Hook, Ordinal),
+    /// An attempt at this hook has failed for this member.
+    HookFailed(Hook, Ordinal),
+    /// The `status` hook gives this member no role.
+    NoRole(Ordinal),
+    /// This member has no vote yet.
+    Joining(Ordinal),
+    /// This member trails the leader by more than `maxLag`.
+    Lagging(Ordinal),
+    /// No member leads, or several say that they do.
+    NoLeader,
+    /// This member leads, and another must before it stops for this reason.
+    Leads(Ordinal, HookReason),
+    /// This member has left the service, and its old claim of this name is in the way of a new one.
+    HasLeft(Ordinal, String),
 }
 
 impl Wait {
@@ -86,6 +105,12 @@ impl Wait {
             Self::WouldForceDelete(..) | Self::WouldReplace(..) => "ObserveOnly",
             Self::Replacing(_) => "Replacing",
             Self::Unhealed(_, obstacle) => obstacle.reason(),
+            Self::Hook(..) => "WaitingForHook",
+            Self::HookFailed(..) => "HookFailed",
+            Self::NoRole(_) | Self::Joining(_) | Self::Leads(..) => "WaitingForRole",
+            Self::Lagging(_) => "Lagging",
+            Self::NoLeader => "NoLeader",
+            Self::HasLeft(..) => "NotReplicated",
         }
     }
 
@@ -97,6 +122,18 @@ impl Wait {
             | Self::ForceDeleteAt(_, at)
             | Self::RescheduleAt(_, at)
             | Self::ReplaceAt(_, at) => Some(*at),
+            _ => None,
+        }
+    }
+
+    /// The member whose hook or role it is about.
+    pub fn hook_member(&self) -> Option<Ordinal> {
+        match self {
+            Self::Hook(_, member)
+            | Self::HookFailed(_, member)
+            | Self::NoRole(member)
+            | Self::Joining(member)
+            | Self::Lagging(member) => Some(*member),
             _ => None,
         }
     }
@@ -114,6 +151,10 @@ impl Wait {
         let name = |ordinal: &Ordinal| format!("{fleet}-{ordinal}");
         let pause = format!("`fleetwright pause {fleet}` prevents that");
         let observe = "but spec.healing.mode is Observe";
+        let log = |hook: Hook| match hook {
+            Hook::Status => format!("`kubectl logs deployment/{fleet}-observer --tail=20`"),
+            _ => format!("`kubectl logs -l {HOOK_OF_LABEL}={fleet},{HOOK_LABEL}={hook} --prefix`"),
+        };
         match self {
             Self::Paused => format!(
                 "Nothing rolls, scales or heals while {fleet} is paused. Clear \
@@ -208,6 +249,43 @@ impl Wait {
                 format!("Waiting for {} to be Ready on a new disk.", name(member))
             }
             Self::Unhealed(member, obstacle) => obstacle.message(fleet, &name(member)),
+            Self::Hook(hook, member) => format!(
+                "Waiting for the {hook} hook of {}. If that lasts, see {}.",
+                name(member),
+                log(*hook)
+            ),
+            Self::HookFailed(hook, member) => format!(
+                "The {hook} hook of {} has failed, timed out or had no effect, and is tried again \
+                 for as long as it is needed. See {}, and correct spec.hooks.{hook}.",
+                name(member),
+                log(*hook)
+            ),
+            Self::NoRole(member) => format!(
+                "The status hook gives no role for {}. If that lasts, see {}, and correct \
+                 spec.hooks.status.",
+                name(member),
+                log(Hook::Status)
+            ),
+            Self::Joining(member) => format!("Waiting for {} to finish joining.", name(member)),
+            Self::Lagging(member) => format!(
+                "Waiting for {} to come within spec.hooks.maxLag of the leader.",
+                name(member)
+            ),
+            Self::NoLeader => format!(
+                "The status hook shows no one leader. If that lasts, see {}.",
+                log(Hook::Status)
+            ),
+            Self::Leads(member, _) => format!(
+                "{} leads, so it is left running until another member does. That takes \
+                 spec.hooks.switchover and a follower that has caught up.",
+                name(member)
+            ),
+            Self::HasLeft(member, claim) => format!(
+                "{} has left the service, and must not start on its old disk. That may hold the \
+                 only copy of some data, since spec.replicated is not true. To go on, run \
+                 `kubectl delete pvc {claim}`.",
+                name(member)
+            ),
         }
     }
 }

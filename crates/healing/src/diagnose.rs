@@ -131,10 +131,10 @@ fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &
         Some(due) => (Wait::ReplaceAt(member.ordinal, due), false),
         None => match replace::begin(member, fleet, cause, clock) {
             Ok(step) => return Remedy::Act(step),
-            Err(wait @ Wait::Scheduler(_)) => {
+            Err(wait @ (Wait::Scheduler(_) | Wait::NoLeader | Wait::Lagging(_))) => {
                 (wait, clock.elapsed(earliest, fleet.policy.replacement_delay))
             }
-            Err(wait @ Wait::Asking(_)) => (wait, false),
+            Err(wait @ (Wait::Asking(_) | Wait::Hook(..))) => (wait, false),
             Err(wait) => (wait, true),
         },
     };

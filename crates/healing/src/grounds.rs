@@ -91,8 +91,8 @@ pub(crate) fn can_keep_volumes(member: &Member, fleet: &Snapshot) -> Result<(), 
 }
 
 pub(crate) fn can_keep(claim: &Claim, member: &Member, fleet: &Snapshot) -> Result<(), Wait> {
-    match &claim.volume {
-        Some(volume) if fleet.policy.retain_volumes && !claim.lost && !claim.volume_kept => {
+    match claim.unkept_volume() {
+        Some(volume) if fleet.policy.retain_volumes => {
             Err(Wait::Unhealed(member.ordinal, Obstacle::CannotKeepVolume(volume.clone())))
         }
         _ => Ok(()),

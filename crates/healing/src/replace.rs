@@ -2,9 +2,13 @@
 //!
 //! Record it, mark the claims, remove the Pod, delete the claims, and see the member onto new
 //! ones. Until the first claim is deleted it can be called off; after that it only goes forward.
+//!
+//! Where hooks keep the service's list of members, `leave` is that point of no return. The claims
+//! are deleted only once `leave` and `join` have run.
 
+use fleetwright_api_types::{Hook, HookReason};
 use fleetwright_fleet_state::{
-    Cause, Claim, Clock, Member, Obstacle, Permit, Pod, Replacement, Snapshot, Step, Stop, Wait,
+    Cause, Claim, Clock, HookRun, Member, Obstacle, Permit, Pod, Replacement, Snapshot, Step, Stop, Wait,
     may_stop,
 };
 use jiff::SignedDuration;
@@ -150,6 +154,7 @@ impl InProgress<'_> {
         let permit = clear_to_go(self.member, self.fleet, self.replacement.cause, self.clock)?;
         match (self.mark(), self.judged_pod()) {
             (Some(mark), _) => Ok(mark),
+            _ if self.needs_hooks() => Ok(Step::CommitReplacement(self.replacement.clone())),
             (None, Some(pod)) => Ok(self.remove(pod, permit)),
             (None, None) => self.delete()?.ok_or(Wait::Replacing(self.member.ordinal)),
         }
@@ -163,7 +168,37 @@ impl InProgress<'_> {
         evidence::has_somewhere_to_go(self.member, cause)
     }
 
+    /// A forced replacement cannot wait for a service that has lost its leader.
+    fn needs_hooks(&self) -> bool {
+        let Self { replacement, member, fleet, .. } = *self;
+        let can_run = fleet.has_leader().is_ok()
+            && !fleet.leads(member)
+            && fleet.peers_of(member).any(Member::is_ready);
+        fleet.joined().is_some() && (replacement.cause != Cause::Forced || can_run)
+    }
+
+    /// Has the member leave and join again. Nothing, once it has.
+    fn rejoin(&self) -> Result<Option<Step>, Wait> {
+        let Self { replacement, member, fleet, clock, .. } = *self;
+        let claim_uid = replacement.disks.first().map(|disk| disk.uid.clone());
+        match &fleet.memory.hook {
+            _ if !self.needs_hooks() => return Ok(None),
+            Some(run) if run.claim_uid == claim_uid && run.hook == Hook::Promote => return Ok(None),
+            Some(run) if run.claim_uid == claim_uid || fleet.hook_is_running(clock) => {
+                fleet.hooks_are_idle()?;
+            }
+            Some(run) if run.ordinal != member.ordinal => fleet.hooks_are_idle()?,
+            _ => {}
+        }
+        clear_to_go(member, fleet, replacement.cause, clock)?;
+        let leave = HookRun::new(Hook::Leave, member.ordinal, HookReason::Replace, clock.stamp());
+        Ok(Some(Step::BeginHook(HookRun { claim_uid, ..leave })))
+    }
+
     fn finish_deleting(&self) -> Result<Step, Wait> {
+        if let Some(step) = self.rejoin()? {
+            return Ok(step);
+        }
         let (permit, ordinal) = (self.may_finish()?, self.member.ordinal);
         // A claim stays for as long as a Pod that uses it is on a node.
         let holder = self.member.live_pod().filter(|pod| pod.node.is_some());
@@ -194,7 +229,10 @@ impl InProgress<'_> {
 
     /// A service can be Ready for a moment on an empty disk, before it finds that it is behind.
     fn finish(&self) -> Remedy {
-        match self.fleet.steady(self.member, self.clock) {
+        let Self { member, fleet, clock, .. } = *self;
+        let is_joining = fleet.memory.membership_change(member.ordinal).is_some();
+        let joined = if is_joining { fleet.hooks_are_idle() } else { fleet.counts(member) };
+        match joined.and_then(|()| fleet.steady(member, clock)) {
             Ok(()) => Remedy::Act(Step::EndReplacement(self.replacement.clone())),
             Err(wait) => Remedy::wait(wait, false),
         }
@@ -237,7 +275,8 @@ impl InProgress<'_> {
     }
 
     fn wait(&self, wait: Wait) -> Remedy {
-        let blocked = wait.probe().is_none() && self.is_overdue();
+        // A hook has a timeout of its own, and says so when it fails.
+        let blocked = !matches!(wait, Wait::Asking(_) | Wait::Hook(..)) && self.is_overdue();
         Remedy::wait(wait, blocked)
     }
 }

@@ -58,6 +58,18 @@ catalog! {
     HEALING_REFUSALS: Counter "fleet_healing_refusals_total" [namespace, fleet, reason]
         "Repairs that were due or requested and were held back, by the reason in the member's \
          status. One that stays held back counts once. Absent until the first.";
+    HAS_LEADER: Gauge "fleet_has_leader" [namespace, fleet]
+        "1 while a member leads, and otherwise 0. Absent without a status hook.";
+    MEMBER_ROLE: Gauge "fleet_member_role" [namespace, fleet, member, role]
+        "Always 1. The role is leader, follower, joining or unknown. Absent without a status hook.";
+    MEMBER_LAG: Gauge "fleet_member_lag" [namespace, fleet, member]
+        "How far a member's position trails the leader's, in the service's own unit. Absent while \
+         that is not known.";
+    MAX_LAG: Gauge "fleet_max_lag" [namespace, fleet]
+        "The spec's hooks.maxLag. Absent without a status hook.";
+    HOOK_FAILING: Gauge "fleet_hook_failing" [namespace, fleet, hook]
+        "1 from a hook's failure until an attempt succeeds, or it is no longer needed. Otherwise \
+         absent.";
     KEPT_VOLUMES: Gauge "kept_volumes" [namespace, fleet]
         "Volumes that are kept after their claim has gone. The Fleet may be gone too. Absent if \
          there is none.";

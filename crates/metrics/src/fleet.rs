@@ -22,6 +22,23 @@ pub struct FleetFigures {
     pub replacement_at: Option<SystemTime>,
     /// The members whose repair is due and held back, by ordinal and reason.
     pub held_back: BTreeSet<(i32, &'static str)>,
+    /// `hooks.maxLag`, for a fleet with members and a `status` hook.
+    pub max_lag: Option<u64>,
+    /// The members of such a fleet.
+    pub members: Vec<MemberFigures>,
+    /// The hook whose last attempt has failed.
+    pub failed_hook: Option<&'static str>,
+}
+
+/// What the `status` hook says of one member.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MemberFigures {
+    /// The name of its Pod.
+    pub name: String,
+    /// Its role, or `unknown`.
+    pub role: &'static str,
+    /// How far it trails the leader.
+    pub lag: Option<u64>,
 }
 
 /// Something that healing has done, or declined to do.

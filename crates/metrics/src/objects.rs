@@ -69,6 +69,18 @@ impl Objects {
         page.family(catalog::HEALING_REFUSALS, fleets, |it| {
             it.refusals.iter().map(|(reason, count)| (vec![*reason], *count as f64))
         })?;
+        page.family(catalog::HAS_LEADER, fleets, |it| {
+            let has_leader = it.figures.members.iter().any(|member| member.role == "leader");
+            it.figures.max_lag.map(|_| (Vec::new(), has_leader.into()))
+        })?;
+        page.family(catalog::MEMBER_ROLE, fleets, |it| {
+            it.figures.members.iter().map(|member| (vec![&*member.name, member.role], 1.0))
+        })?;
+        page.family(catalog::MEMBER_LAG, fleets, |it| {
+            it.figures.members.iter().filter_map(|it| Some((vec![&*it.name], it.lag? as f64)))
+        })?;
+        page.family(catalog::MAX_LAG, fleets, |it| Some((Vec::new(), it.figures.max_lag? as f64)))?;
+        page.family(catalog::HOOK_FAILING, fleets, |it| Some((vec![it.figures.failed_hook?], 1.0)))?;
         page.gauge(catalog::KEPT_VOLUMES, kept, |it| it.count)?;
         page.gauge(catalog::KEPT_VOLUME_BYTES, kept, |it| it.bytes)?;
         page.gauge(catalog::STANDING_BACK, standing_back, |()| 1)?;

@@ -93,6 +93,14 @@ impl Write {
             Step::DeleteClaim(claim) => Self::DeleteClaim(ordinal_of(claim), disk(claim)),
             Step::Suspend(_) => unreachable!("only a Deployment is suspended"),
             Step::BeginRollout(_)
+        | Step::RecordJoined(_)
+        | Step::BeginHook(_)
+        | Step::RunHook(_)
+        | Step::FinishHook(..)
+        | Step::CallOffHook
+        | Step::NoteMembership(..)
+        | Step::DeleteLeftClaim(_)
+        | Step::ClearSwitchoverRequest(_)
             | Step::EndRollout
             | Step::BeginReplacement(_)
             | Step::CommitReplacement(_)
@@ -171,6 +179,14 @@ impl Cluster {
             | Step::RemovePod { .. }
             | Step::DeleteClaim(_)
             | Step::EndRollout
+        | Step::RecordJoined(_)
+        | Step::BeginHook(_)
+        | Step::RunHook(_)
+        | Step::FinishHook(..)
+        | Step::CallOffHook
+        | Step::NoteMembership(..)
+        | Step::DeleteLeftClaim(_)
+        | Step::ClearSwitchoverRequest(_)
             | Step::CommitReplacement(_) => {}
         }
     }

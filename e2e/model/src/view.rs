@@ -76,6 +76,8 @@ impl Cluster {
                 .filter(has_disk)
                 .map(|n| n as i32)
                 .collect(),
+            next_claims: Vec::new(),
+            hook_job: None,
             admission: Admission::NotAsked,
             memory: Memory::clone(&self.memory),
             at_replacement_limit: false,
@@ -96,6 +98,7 @@ impl Cluster {
                 resize_pending: None,
                 terminating: disk.terminating,
                 foreign: false,
+                membership: None,
                 intent: disk.marked.then_some(Intent { volume_retained: true }),
                 request: disk
                     .requested

@@ -3,7 +3,7 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 
 use super::schema::Node;
-use crate::fleet::{MAX_DISKS, MAX_PORTS, MAX_REPLICAS};
+use crate::fleet::{MAX_DISKS, MAX_PORTS, MAX_REPLICAS, MAX_SERVICES};
 
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const LABEL_FIX: &str = "use lower-case letters, digits and inner hyphens";
@@ -32,6 +32,8 @@ pub(super) fn rules(root: &mut Node) {
     zones(&mut spec.at("placement.zones"));
     rollout(spec);
     gate(&mut spec.at("gate"));
+    hooks(spec);
+    services(spec);
     delay(&mut spec.at("healing.replacementDelay"));
     duration(&mut spec.at("keepVolumesFor"), "0s");
     spec.at("maintenance.restartToken").max_length(253);
@@ -57,6 +59,17 @@ fn names(root: &mut Node) {
         "spec.peerServiceName",
         &format!("{} == {}", peer_service("self"), peer_service("oldSelf")),
         "immutable, because members find each other by it; put the old value back",
+    )
+    .rule_on(
+        "spec.services",
+        &format!(
+            "!has(self.spec.services) || self.spec.services.all(it, \
+             size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers' \
+             && self.metadata.name + '-' + it.name != {})",
+            peer_service("self")
+        ),
+        "a Service is named after the Fleet and its entry, in at most 63 characters, and not as the \
+         peer Service is; choose another name",
     );
 }
 
@@ -230,6 +243,43 @@ fn gate(gate: &mut Node) {
     let equals = gate.at("equals").schema;
     (equals.min_properties, equals.max_properties) = (Some(1), Some(0));
     (equals.min_items, equals.max_items) = (Some(1), Some(0));
+}
+
+fn hooks(spec: &mut Node) {
+    let fix = "a Deployment's members have no stable names; remove it, or use layout Ordered";
+    spec.forbid_unless("hooks", ORDERED, fix).forbid_unless("peers", ORDERED, fix);
+    spec.at("peers.format").max_length(512);
+    spec.at("peers.separator").max_length(16);
+    let hooks = &mut spec.at("hooks");
+    for script in ["prelude", "status", "switchover", "join", "promote", "leave"] {
+        hooks.at(script).max_length(32 * 1024);
+    }
+    delay(&mut hooks.at("timeout"));
+    hooks.rule_on(
+        "switchover",
+        "!has(self.switchover) || self.switchover == '' || (has(self.status) && self.status != '')",
+        "add hooks.status, which says who leads",
+    );
+}
+
+fn services(spec: &mut Node) {
+    let services = &mut spec.at("services");
+    services.max_items(MAX_SERVICES.into()).keyed_by("name");
+    services.at("[].name").matches(61, LABEL, LABEL_FIX);
+    services.at("[].ports").max_items(MAX_PORTS.into()).at("[]").max_length(63);
+    spec.rule_on(
+        "services",
+        "!has(self.services) || self.services.all(it, !has(it.role)) \
+         || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')",
+        "add hooks.status, which gives the members their roles",
+    )
+    .rule_on(
+        "services",
+        "!has(self.services) || self.services.all(it, has(self.ports) && (has(it.ports) \
+         && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) \
+         : self.ports.exists(port, !has(port.peer) || !port.peer)))",
+        "each needs a client port, or names from spec.ports",
+    );
 }
 
 fn window(window: &mut Node) {

@@ -6,6 +6,7 @@
 mod bucket;
 mod disk;
 mod gate;
+mod hooks;
 mod invalid;
 mod maintenance;
 mod network;
@@ -22,9 +23,10 @@ pub use self::{
     bucket::{Bucket, BucketLocation},
     disk::{AccessMode, Disk},
     gate::Gate,
+    hooks::{Hook, HookReason, Hooks, Peers, Role},
     invalid::Invalid,
     maintenance::{Day, Maintenance, Window, WindowState},
-    network::{Isolation, Port},
+    network::{FleetService, Isolation, Port, ServiceRole, ServiceType},
     policy::{
         DeletionPolicy, ForceDelete, Healing, HealingMode, Placement, PlacementMode, Rollout,
         RolloutStrategy,
@@ -74,8 +76,8 @@ pub struct FleetSpec {
     /// rebuilds itself on an empty disk. Only if true may a disk be replaced without being asked.
     /// Required for Persistent, with no default, because a wrong guess loses data.
     pub replicated: Option<bool>,
-    /// Number of members, 0 to 1000. Scaling in keeps disks, and does not change the service's
-    /// own membership list.
+    /// Number of members, 0 to 1000. Scaling in keeps disks. Only `hooks` change the service's own
+    /// list of members.
     #[serde(default = "default_replicas")]
     pub replicas: i32,
     /// An ordinary Pod template; `kubectl explain pod.spec` describes its fields. A change rolls
@@ -100,9 +102,18 @@ pub struct FleetSpec {
     pub isolation: Option<Isolation>,
     /// How a new template or restart token reaches the members.
     pub rollout: Option<Rollout>,
-    /// An HTTP check that every other member must pass before one is restarted, scaled in, or
-    /// replaced after the delay. Not for the Deployment layout.
+    /// An HTTP check that every other member must pass before one is restarted, evicted, scaled in,
+    /// or replaced after the delay. Not for the Deployment layout.
     pub gate: Option<Gate>,
+    /// Shell lines that tell a member's role, move the leader, and change the service's own list
+    /// of members. Nothing is added to the members' Pods. Not for the Deployment layout.
+    pub hooks: Option<Box<Hooks>>,
+    /// How FLEET_PEERS is written. If present, even as `{}`, members get FLEET_HOST, FLEET_PEERS
+    /// and FLEET_STATE. Not for the Deployment layout.
+    pub peers: Option<Peers>,
+    /// More Services, such as one that reaches only the leader.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub services: Vec<FleetService>,
     /// Whether and when the operator repairs members.
     pub healing: Option<Healing>,
     /// Pausing, restarting, and the times at which a rollout may start.
@@ -141,6 +152,7 @@ pub enum Layout {
 pub const MAX_REPLICAS: i32 = 1000;
 pub(crate) const MAX_PORTS: u8 = 32;
 pub(crate) const MAX_DISKS: u8 = 16;
+pub(crate) const MAX_SERVICES: u8 = 16;
 
 fn default_replicas() -> i32 {
     3
@@ -168,6 +180,10 @@ impl FleetSpec {
 
     pub fn client_ports(&self) -> impl Iterator<Item = &Port> {
         self.ports.iter().filter(|port| !port.peer)
+    }
+
+    pub fn has_hook(&self, hook: Hook) -> bool {
+        self.hooks.as_ref().is_some_and(|hooks| hooks.script(hook).is_some())
     }
 
     /// Empty when any zone will do.

@@ -9,7 +9,7 @@ use serde_json::Value;
 ///
 /// A typed one would drop fields newer than this build, and refuse `cpu: 0.5`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[schemars(schema_with = "template_schema")]
+#[schemars(schema_with = "slim_schema::<PodTemplateSpec>")]
 pub struct PodTemplate(pub Value);
 
 impl PodTemplate {
@@ -19,9 +19,10 @@ impl PodTemplate {
     }
 }
 
-fn template_schema(generator: &mut SchemaGenerator) -> Schema {
-    let mut schema = PodTemplateSpec::json_schema(generator).to_value();
-    slim("template", &mut schema);
+/// The schema of one of Kubernetes' own types, for a field that is kept as raw JSON.
+pub(super) fn slim_schema<T: JsonSchema>(generator: &mut SchemaGenerator) -> Schema {
+    let mut schema = T::json_schema(generator).to_value();
+    slim("", &mut schema);
     Schema::try_from(schema).unwrap_or_default()
 }
 

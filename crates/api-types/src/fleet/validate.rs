@@ -5,7 +5,10 @@ use std::{collections::HashSet, hash::Hash};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Bucket, Disk, FleetSpec, Gate, Invalid, Layout, MAX_DISKS, MAX_PORTS, Profile};
+use super::{
+    Bucket, Disk, FleetSpec, Gate, Hook, Invalid, Layout, MAX_DISKS, MAX_PORTS, MAX_SERVICES,
+    Profile,
+};
 use crate::{Duration, Quantity, json::items};
 
 type Checked = Result<(), Invalid>;
@@ -49,6 +52,8 @@ impl FleetSpec {
         self.check_selector()?;
         self.check_delays()?;
         self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
+        self.check_hooks()?;
+        self.check_services()?;
         self.bucket.iter().try_for_each(Bucket::validate)?;
         self.window_at(Timestamp::UNIX_EPOCH).map(drop)
     }
@@ -151,6 +156,7 @@ impl FleetSpec {
         let delays = [
             ("spec.rollout.progressDeadline", Some(self.progress_deadline())),
             ("spec.healing.replacementDelay", self.replacement_delay()),
+            ("spec.hooks.timeout", self.hooks.as_ref().and_then(|hooks| hooks.timeout)),
             ("spec.gate.proceedAfter", self.gate.as_ref().and_then(|gate| gate.proceed_after)),
             ("spec.maintenance.windows[].duration", windows.map(|window| window.duration).min()),
         ];
@@ -161,6 +167,30 @@ impl FleetSpec {
         let fix = "make it shorter than spec.rollout.progressDeadline";
         let fits = self.layout() == Layout::Ordered || self.min_ready() < self.progress_deadline();
         require(fits, "spec.rollout.minReady", fix)
+    }
+
+    fn check_hooks(&self) -> Checked {
+        let (ordered, fix) = (self.layout() == Layout::Ordered, "use layout Ordered, or remove it");
+        require(ordered || self.hooks.is_none(), "spec.hooks", fix)?;
+        require(ordered || self.peers.is_none(), "spec.peers", fix)?;
+        let is_judged = self.has_hook(Hook::Status) || !self.has_hook(Hook::Switchover);
+        require(is_judged, "spec.hooks.switchover", "add hooks.status, which says who leads")
+    }
+
+    fn check_services(&self) -> Checked {
+        let services = || self.services.iter();
+        let check = |holds, fix| require(holds, "spec.services", fix);
+        let at_most = format!("list at most {MAX_SERVICES}");
+        require(self.services.len() <= MAX_SERVICES.into(), "spec.services", &at_most)?;
+        check(services().all(|it| is_dns_label(&it.name)), "make each name a DNS label")?;
+        check(services().all(|it| it.name != "peers"), "the name peers is taken; use another")?;
+        check(unique(services().map(|it| &it.name)), "give each its own name")?;
+        let knows_roles = self.has_hook(Hook::Status) || services().all(|it| it.role.is_none());
+        check(knows_roles, "add hooks.status, which gives the members their roles")?;
+        let is_port = |name: &String| self.ports.iter().any(|port| port.name == *name);
+        check(services().flat_map(|it| &it.ports).all(is_port), "name only ports of spec.ports")?;
+        let have_ports = services().all(|it| self.ports.iter().any(|port| it.has(port)));
+        check(have_ports, "each needs a port; add a client port to spec.ports")
     }
 
     fn check_gate(&self, gate: &Gate) -> Checked {
@@ -276,6 +306,14 @@ mod tests {
             (json!({"healing": {"replacementDelay": "0s"}}), "healing.replacementDelay"),
             (bucket("rollout", json!({"minReady": "10m"})), "rollout.minReady"),
             (bucket("gate", json!({"port": 1, "path": "/"})), "gate"),
+            (bucket("hooks", json!({})), "hooks"),
+            (bucket("peers", json!({})), "peers"),
+            (json!({"hooks": {"switchover": "true"}}), "hooks.switchover"),
+            (json!({"hooks": {"timeout": "0s"}}), "hooks.timeout"),
+            (json!({"services": [{"name": "rw"}]}), "services"),
+            (json!({"ports": [port("a", 1)], "services": [{"name": "peers"}]}), "services"),
+            (json!({"ports": [port("a", 1)], "services": [{"name": "b", "ports": ["b"]}]}), "services"),
+            (json!({"ports": [port("a", 1)], "services": [{"name": "b", "role": "leader"}]}), "services"),
             (json!({"gate": {"port": 0, "path": "/"}}), "gate"),
             (json!({"gate": {"port": 1, "path": "/a b"}}), "gate"),
             (json!({"gate": {"port": 1, "path": "/", "field": "a"}}), "gate"),

@@ -14,6 +14,7 @@ mod restart;
 mod restore;
 mod resume;
 mod status;
+mod switchover;
 mod tree;
 mod upgrade;
 mod volumes;
@@ -72,6 +73,7 @@ commands! {
     Restart => restart,
     Pause => pause,
     Resume => resume,
+    Switchover => switchover,
     Replace => replace,
     Volumes => volumes,
     Plan => plan,

@@ -3,6 +3,7 @@
 mod adopt;
 mod bucket;
 mod event;
+mod hook;
 mod step;
 mod volumes;
 
@@ -86,11 +87,13 @@ impl<'a> Actor<'a> {
             Action::Reserve(place) => self.reserve(place).await?,
             Action::Adopt => self.adopt().await?,
             Action::Companions(writes) => self.write_companions(writes).await?,
+            Action::SetRoles(roles) => self.set_roles(roles).await?,
+            Action::SetBudget(budget, seen) => self.client.ensure(budget, seen.as_ref()).await?,
             Action::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
             Action::Resize(claims) => self.resize(claims).await?,
             Action::BeginRecreation => self.begin_recreation().await?,
             Action::Resync => self.resync().await?,
-            Action::Step(step) => self.take(step, past_gate).await?,
+            Action::Step(step) => self.take(step, plan, past_gate).await?,
             Action::Ask(_) => {}
         }
         Ok(())

@@ -2,10 +2,10 @@
 
 #![deny(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
 
-use fleetwright_api_types::keys::{REPLACE_REQUESTED, REPLACING, RETAINED_FROM};
+use fleetwright_api_types::keys::{MEMBERSHIP, REPLACE_REQUESTED, REPLACING, RETAINED_FROM};
 use fleetwright_client::Removal;
 use fleetwright_fleet_lifecycle::render::update_strategy;
-use fleetwright_fleet_planner::{view::intent_text, volumes};
+use fleetwright_fleet_planner::{FleetPlan, view::intent_text, volumes};
 use fleetwright_fleet_state::{Cause, Claim, Object, Replacement, Step, UpdateStrategy};
 use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ use super::Actor;
 
 impl Actor<'_> {
     /// `past_gate`: the gate is closed, and `proceedAfter` has run out.
-    pub(super) async fn take(&self, step: &Step, past_gate: bool) -> Result<(), Error> {
+    pub(super) async fn take(&self, step: &Step, plan: &FleetPlan, past_gate: bool) -> Result<(), Error> {
         match step {
             Step::ApplyWorkload => self.apply_workload(self.observed.replicas()).await,
             Step::SetUpdateStrategy(it) => self.steer("updateStrategy", update_strategy(*it)).await,
@@ -53,7 +53,31 @@ impl Actor<'_> {
                 self.announce(replacement).await;
                 Ok(())
             }
-            Step::BeginRollout(_) | Step::EndRollout | Step::EndReplacement(_) => Ok(()),
+            Step::RunHook(run) => self.run_hook(run, plan).await,
+            Step::FinishHook(run, _) => {
+                self.announce_hook(run).await;
+                Ok(())
+            }
+            Step::NoteMembership(claim, membership) => {
+                self.annotate_claim(claim, MEMBERSHIP, membership.map(|it| it.word().into())).await
+            }
+            Step::DeleteLeftClaim(claim) => {
+                let note = format!(
+                    "Deleted claim {}, whose member has left the service, so that a new member gets \
+                     an empty disk. `fleetwright volumes list` shows whether its volume is kept.",
+                    claim.name
+                );
+                self.delete::<PersistentVolumeClaim>(claim, Removal::Graceful).await?;
+                self.inform("OldDiskRemoved", &note, &claim.uid).await;
+                Ok(())
+            }
+            Step::ClearSwitchoverRequest(pod) => self.clear_switchover_request(pod).await,
+            Step::BeginRollout(_)
+            | Step::EndRollout
+            | Step::EndReplacement(_)
+            | Step::RecordJoined(_)
+            | Step::BeginHook(_)
+            | Step::CallOffHook => Ok(()),
         }
     }
 

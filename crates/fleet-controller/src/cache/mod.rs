@@ -7,7 +7,7 @@ use fleetwright_fleet_planner::{
     Problem,
     schema::{Gaps, INSTALL_CRDS},
     view::{
-        ClaimView, Companions, FleetView, NodeView, Observed, PodView, Surroundings, VolumeView,
+        ClaimView, Companions, FleetView, JobView, NodeView, Observed, PodView, Surroundings, VolumeView,
         WorkloadView,
     },
 };
@@ -15,6 +15,9 @@ use fleetwright_fleet_state::{Freeze, PodState};
 use fleetwright_metrics::Metrics;
 use fleetwright_ownership::{Error, Failure, Footprint};
 use fleetwright_runtime::{Change, Coverage, Entry, NamespacedName, Reflector, Store, WorkQueue};
+use tokio::sync::Notify;
+
+use crate::observers::Observers;
 
 /// What the watches of our own CRDs are called.
 pub(crate) const FLEET_CRD: &str = "the Fleet CRD";
@@ -33,6 +36,10 @@ pub(crate) struct Stores {
     pub(crate) services: Store<Footprint>,
     pub(crate) budgets: Store<Footprint>,
     pub(crate) policies: Store<Footprint>,
+    /// These three are watched once a fleet has hooks or `peers`.
+    pub(crate) jobs: Store<JobView>,
+    pub(crate) config_maps: Store<Footprint>,
+    pub(crate) observer_pods: Store<()>,
     pub(crate) reservations: Store<Reservation>,
     pub(crate) volumes: Store<VolumeView>,
     pub(crate) nodes: Store<NodeView>,
@@ -46,17 +53,22 @@ pub(crate) struct Cache {
     pub(crate) fleet_queue: WorkQueue<FleetRef>,
     /// Its one key stands for all volumes whose claim has gone.
     pub(crate) expiry_queue: WorkQueue<()>,
+    pub(crate) observers: Observers,
+    /// Notified for the first fleet with hooks or `peers`.
+    pub(crate) needs_hook_watches: Notify,
     gaps: RefCell<Gaps>,
 }
 
 impl Cache {
     pub(crate) fn new(metrics: Arc<Metrics>) -> Self {
-        let (stores, fleet_queue, expiry_queue, gaps) = Default::default();
+        let (stores, fleet_queue, expiry_queue, observers, gaps) = Default::default();
         Self {
             stores,
             reflector: Reflector::new(metrics, explain),
             fleet_queue,
             expiry_queue,
+            observers,
+            needs_hook_watches: Notify::new(),
             gaps,
         }
     }
@@ -74,26 +86,53 @@ impl Cache {
         observed.pods = stores.pods.under(name).into_iter().map(|(_, pod)| pod).collect();
         let claims = stores.claims.under(name).into_iter();
         observed.claims = claims.map(|(it, claim)| (it.name.to_string(), claim)).collect();
+        let job = observed.fleet.hook_job().map(|job| NamespacedName::new(&key.namespace, &job));
+        observed.hook_job = job.and_then(|job| stores.jobs.get(&job));
         Some(observed)
     }
 
     pub(crate) fn companions(&self, key: &FleetRef) -> Companions {
-        let (Stores { services, budgets, policies, .. }, name) = (&self.stores, name_of(key));
-        [("Service", services), ("PodDisruptionBudget", budgets), ("NetworkPolicy", policies)]
-            .into_iter()
+        let (Stores { services, budgets, policies, config_maps, deployments, .. }, name) =
+            (&self.stores, name_of(key));
+        let observer = deployments.under(&name).into_iter().filter(|(it, _)| *it != name);
+        let observer = observer.map(|(it, view)| ("Deployment", (it, view.footprint.clone().into())));
+        let kinds = [
+            ("Service", services),
+            ("PodDisruptionBudget", budgets),
+            ("NetworkPolicy", policies),
+            ("ConfigMap", config_maps),
+        ];
+        (kinds.into_iter())
             .flat_map(|(kind, store)| store.under(&name).into_iter().map(move |it| (kind, it)))
+            .chain(observer)
             .map(|(kind, (it, footprint))| ((kind, it.name.to_string()), footprint))
             .collect()
     }
 
+    /// How far the watches can be believed that only a fleet with hooks or `peers` needs.
+    pub(crate) fn hook_coverage(&self, observed: &Observed) -> Coverage {
+        let has_hooks = observed.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some());
+        let needed = [("Job", has_hooks), ("ConfigMap", observed.has_config_map())];
+        let namespace = Some(&*observed.fleet.key.namespace);
+        let mut each = needed.into_iter().filter(|(_, is_needed)| *is_needed).map(|(kind, _)| {
+            self.reflector.coverage_of(kind, namespace).unwrap_or(Coverage::Pending)
+        });
+        each.find(|it| *it != Coverage::Complete).unwrap_or(Coverage::Complete)
+    }
+
     pub(crate) fn surroundings(&self, observed: &Observed) -> Surroundings {
         let node = |name: &str| self.stores.nodes.get(&NamespacedName::new("", name));
-        let nodes = observed.pods.iter().filter_map(|view| view.pod.node.as_ref());
+        let nodes_that = |is_so: fn(&NodeView) -> bool| {
+            let nodes = observed.pods.iter().filter_map(|view| view.pod.node.as_ref());
+            nodes.filter(|it| node(it).is_some_and(|it| is_so(&it))).cloned().collect()
+        };
         let volumes = self.stores.volumes.under(&name_of(&observed.fleet.key));
         Surroundings {
             volumes: volumes.into_iter().map(|(_, volume)| volume).collect(),
             volumes_refused: self.refusal_of("PersistentVolume"),
-            nodes_down: nodes.filter(|it| node(it).is_some_and(|it| !it.ready)).cloned().collect(),
+            nodes_down: nodes_that(|node| !node.ready),
+            nodes_cordoned: nodes_that(NodeView::is_cordoned),
+            readings: self.observers.readings(&observed.fleet.key),
         }
     }
 
@@ -152,11 +191,16 @@ impl Cache {
         }
     }
 
-    /// Nodes matter only to a fleet with a member that is down.
+    /// Nodes matter only to a fleet with a member that is down, or on a node that is being drained.
     pub(crate) fn on_node(&self, change: &Change<NodeView>) {
-        if change.old != change.new {
-            self.enqueue(&self.stores.pods.keys_of(|it| it.pod.phase != PodState::Ready));
+        if change.old == change.new {
+            return;
         }
+        let is_cordoned = change.old.iter().chain(&change.new).any(|it| it.is_cordoned());
+        self.enqueue(&self.stores.pods.keys_of(|it| {
+            it.pod.phase != PodState::Ready
+                || (is_cordoned && it.pod.node.as_deref() == Some(&change.name.name))
+        }));
     }
 
     pub(crate) fn enqueue<'a>(&self, fleets: impl IntoIterator<Item = &'a NamespacedName>) {

@@ -8,12 +8,14 @@ use std::{
 use fleetwright_api_types::{Fleet, FleetRef, Layout, keys::FLEET_LABEL};
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_planner::view::{
-    ClaimView, FleetView, Observed, PodView, VolumeView, WorkloadView,
+    ClaimView, FleetView, JobView, Observed, PodView, VolumeView, WorkloadView,
 };
+use fleetwright_fleet_state::{Claim, Membership};
 use fleetwright_ownership::{Error, Failure, ObjectKey};
 use futures::{StreamExt, TryStreamExt, stream};
 use k8s_openapi::api::{
     apps::v1::{Deployment, StatefulSet},
+    batch::v1::Job,
     core::v1::{PersistentVolume, PersistentVolumeClaim, Pod},
 };
 use kube::{Resource, ResourceExt};
@@ -73,6 +75,10 @@ pub(crate) async fn read(
     observed.unlabelled = super::unlabelled::read(client, &observed).await?;
     if with_volumes {
         observed.unkept = unkept(client, &observed).await?;
+    }
+    if let Some(name) = observed.fleet.hook_job() {
+        let jobs = labelled(&observed.fleet, by_name::<Job>(client, &observed.fleet, [name].into()).await?);
+        observed.hook_job = jobs.into_iter().next().map(|job| JobView::of(job).into());
     }
     let pods = match pods {
         Some(pods) => pods,
@@ -141,7 +147,8 @@ async fn read_claims(
 async fn unkept(client: &GuardedClient, observed: &Observed) -> Result<BTreeSet<String>, Error> {
     let mut unkept = BTreeSet::new();
     let claims = observed.claims.values().map(|view| &view.claim);
-    for claim in claims.filter(|claim| claim.intent.is_some() && !claim.terminating) {
+    let may_go = |it: &&Claim| it.intent.is_some() || it.membership == Some(Membership::Left);
+    for claim in claims.filter(may_go).filter(|claim| !claim.terminating) {
         let Some(name) = &claim.volume else { continue };
         let volume = match client.get(&ObjectKey::global::<PersistentVolume>(name)).await {
             Err(Error { failure: Failure::Denied(_), .. }) => None,

@@ -28,6 +28,12 @@ pub(crate) async fn reconcile(
         Coverage::Pending => return Outcome::Postponed(None),
         coverage => coverage.refusal(),
     };
+    if context.cache.hook_coverage(&cached) == Coverage::Pending {
+        return Outcome::Postponed(None);
+    }
+    if let Some(left) = context.cache.observers.time_to_wait(&cached.fleet.key) {
+        return Outcome::Postponed(Some(left));
+    }
     // An event that a watch still owes will save a read. Healing does not wait for it.
     if let Some(left) = state.lag.time_to_wait(&cached.versions(), started)
         && let Urgency::Routine(due) = plan::urgency(context, &cached)

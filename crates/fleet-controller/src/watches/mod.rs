@@ -2,11 +2,15 @@
 
 mod crds;
 
-use fleetwright_api_types::{BucketReservation, Fleet, Reservation, keys::FLEET_LABEL};
+use fleetwright_api_types::{
+    BucketReservation, Fleet, FleetRef, Reservation,
+    keys::{FLEET_LABEL, HOOK_LABEL, HOOK_OF_LABEL},
+};
 use fleetwright_client::STASH_LABEL;
 use fleetwright_fleet_planner::view::{
-    ClaimView, FleetView, NodeView, PodView, VolumeView, WorkloadView,
+    ClaimView, FleetView, JobView, NodeView, PodView, VolumeView, WorkloadView,
 };
+use fleetwright_fleet_state::PodState;
 use fleetwright_ownership::Footprint;
 use fleetwright_runtime::{Change, Entry, NamespacedName, Store, StoreEvent, Watch, Watched};
 use futures::future::{LocalBoxFuture, join_all};
@@ -14,7 +18,8 @@ use k8s_openapi::{
     NamespaceResourceScope,
     api::{
         apps::v1::{ControllerRevision, Deployment, StatefulSet},
-        core::v1::{Node, PersistentVolume, Pod, Service},
+        batch::v1::Job,
+        core::v1::{ConfigMap, Node, PersistentVolume, Pod, Service},
         networking::v1::NetworkPolicy,
         policy::v1::PodDisruptionBudget,
     },
@@ -44,6 +49,7 @@ pub(crate) async fn run(client: &Client, context: &Context) {
         watch.stashes(),
         watch.pods(),
         watch.reservations(),
+        Box::pin(watch.hooks()),
         watch.crd::<Fleet>(FLEET_CRD, &stores.crds[0]),
         watch.crd::<BucketReservation>(RESERVATION_CRD, &stores.crds[1]),
     ];
@@ -73,6 +79,11 @@ impl<'a> Watches<'a> {
             if let StoreEvent::Changed(Change { old: None, new: Some(fleet), .. }) = event {
                 limiter.note(&fleet.key, fleet.unfinished_replacements());
             }
+            if let StoreEvent::Changed(Change { new: Some(fleet), .. }) = event
+                && fleet.has_hooks_or_peers()
+            {
+                cache.needs_hook_watches.notify_one();
+            }
         })
     }
 
@@ -82,6 +93,45 @@ impl<'a> Watches<'a> {
         K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
     {
         self.labelled(FLEET_LABEL, store, view, |_| {})
+    }
+
+    /// These begin only once a fleet needs them, so that other fleets need no more rights.
+    async fn hooks(self) {
+        let cache = &self.context.cache;
+        cache.needs_hook_watches.notified().await;
+        let enqueue = |fleet: &FleetRef| cache.fleet_queue.enqueue(fleet.clone());
+        tokio::join!(
+            self.optional::<Job, _>(&cache.stores.jobs, JobView::of),
+            self.optional(&cache.stores.config_maps, footprint::<ConfigMap>),
+            self.observer_pods(),
+            cache.observers.follow_all(self.client, &enqueue),
+        );
+    }
+
+    /// Like [`Self::children`], but a refusal holds up only the fleets that need this kind.
+    fn optional<K, T>(self, store: &'a Store<T>, view: fn(K) -> T) -> Running<'a>
+    where
+        K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
+    {
+        let all = Watch::namespaced(self.client, &self.context.config.namespaces);
+        self.reflect(all.labels(FLEET_LABEL).optional(), store, under(FLEET_LABEL, view), |_| {})
+    }
+
+    /// Only those that run.
+    fn observer_pods(self) -> Running<'a> {
+        let Context { cache, config, .. } = self.context;
+        let all = Watch::<Pod>::namespaced(self.client, &config.namespaces);
+        let all = all.labels(&format!("{HOOK_LABEL}=status")).optional();
+        let view = |pod: Pod| {
+            let fleet = NamespacedName::new(&pod.namespace()?, pod.labels().get(HOOK_OF_LABEL)?);
+            let pod = PodView::of(pod).pod;
+            (pod.phase == PodState::Ready && pod.termination.is_none()).then(|| Entry::new((), [fleet]))
+        };
+        self.reflect(all, &cache.stores.observer_pods, view, |event| {
+            if let StoreEvent::Changed(Change { name, keys, new, .. }) = event {
+                keys.iter().for_each(|it| cache.observers.see(key_of(it), &name.name, new.is_some()));
+            }
+        })
     }
 
     fn stashes(self) -> Running<'a> {
@@ -155,11 +205,7 @@ impl<'a> Watches<'a> {
         K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
     {
         let ours = Watch::namespaced(self.client, &self.context.config.namespaces).labels(label);
-        let entry = move |it: K| {
-            let fleet = NamespacedName::new(&it.namespace()?, it.labels().get(label)?);
-            Some(Entry::new(view(it), [fleet]))
-        };
-        self.reflect(ours, store, entry, on_event)
+        self.reflect(ours, store, under(label, view), on_event)
     }
 
     /// Keeps `store` current, and after `on_event` enqueues the fleets that the event bears on.
@@ -186,6 +232,14 @@ impl<'a> Watches<'a> {
                 StoreEvent::Listing | StoreEvent::Listed => {}
             }
         })
+    }
+}
+
+/// Puts an object's view under the fleet that its `label` names.
+fn under<K: ResourceExt, T>(label: &'static str, view: fn(K) -> T) -> impl Fn(K) -> Option<Entry<T>> {
+    move |it| {
+        let fleet = NamespacedName::new(&it.namespace()?, it.labels().get(label)?);
+        Some(Entry::new(view(it), [fleet]))
     }
 }
 

@@ -4,18 +4,20 @@
 //! A golden test pins it. What we add is typed, and the user's template is not, so that it keeps
 //! the fields of a Kubernetes that is newer than we are.
 
+mod hooks;
 mod network;
+mod peers;
 mod placement;
 mod pod;
 mod workload;
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
-use fleetwright_ownership::{Manifest, ObjectKey, Owner};
+use fleetwright_api_types::{Fleet, Hook, keys::FLEET_LABEL};
+use fleetwright_ownership::{Footprint, Manifest, ObjectKey, Owner, Standing};
 use k8s_openapi::{
     api::{
-        core::v1::Service,
+        core::v1::{EnvVar, Service},
         networking::v1::NetworkPolicy,
         policy::v1::{PodDisruptionBudget, PodDisruptionBudgetSpec},
     },
@@ -23,6 +25,7 @@ use k8s_openapi::{
     serde::Serialize,
 };
 use kube::{Resource, ResourceExt, api::ObjectMeta};
+pub use peers::needs_config_map;
 pub use pod::RestartMarks;
 use serde_json::{Value, json};
 pub use workload::update_strategy;
@@ -67,12 +70,6 @@ impl<'a> Renderer<'a> {
     /// The Services, budget and NetworkPolicy, which must be in place before the workload.
     /// A gate admits the operator's Pods in `operator_namespace`.
     pub fn companions(&self, operator_namespace: &str) -> Vec<Companion> {
-        let budget = PodDisruptionBudgetSpec {
-            selector: Some(self.member_selector()),
-            max_unavailable: Some(Int(1)),
-            min_available: None,
-            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
-        };
         let mut all = vec![
             self.companion::<NetworkPolicy>(self.name, self.network_policy(operator_namespace)),
             self.companion::<Service>(&self.fleet.peer_service_name(), Some(self.peer_service())),
@@ -80,8 +77,29 @@ impl<'a> Renderer<'a> {
         if !self.has_one_service() {
             all.push(self.companion::<Service>(self.name, self.client_service()));
         }
-        all.push(self.companion::<PodDisruptionBudget>(self.name, Some(budget)));
+        let services = self.fleet.spec.services.iter().map(|it| self.further_service(it));
+        all.extend(services.chain([self.budget(true)]).map(|it| Companion::Wanted(it.into())));
         all
+    }
+
+    /// The disruption budget. One that is open lets one member be down, and a closed one none.
+    pub fn budget(&self, is_open: bool) -> Manifest {
+        let budget = PodDisruptionBudgetSpec {
+            selector: Some(self.member_selector()),
+            max_unavailable: Some(Int(is_open.into())),
+            min_available: None,
+            unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
+        };
+        self.manifest(ObjectKey::of::<PodDisruptionBudget>(self.namespace, self.name), json!(budget))
+    }
+
+    /// Whether `live` is the budget, as the operator closes it for a gate or a `status` hook. That
+    /// is no drift.
+    pub fn is_closed_budget(&self, target: &ObjectKey, live: Option<&Footprint>) -> bool {
+        let spec = &self.fleet.spec;
+        (spec.gate.is_some() || spec.has_hook(Hook::Status))
+            && target.resource.kind == "PodDisruptionBudget"
+            && self.budget(false).standing(live) == Standing::Settled
     }
 
     /// The Fleet, as the owner of all that is rendered.
@@ -127,10 +145,23 @@ impl<'a> Renderer<'a> {
     }
 
     fn manifest(&self, key: ObjectKey, spec: Value) -> Manifest {
-        let metadata = ObjectMeta { labels: Some(self.fleet_label()), ..Default::default() };
-        let body = json!({"metadata": metadata, "spec": spec});
+        self.object(key, ObjectMeta::default(), json!({"spec": spec}))
+    }
+
+    fn object(&self, key: ObjectKey, mut metadata: ObjectMeta, mut body: Value) -> Manifest {
+        metadata.labels.get_or_insert_default().extend(self.fleet_label());
+        body["metadata"] = json!(metadata);
         Manifest::new(key, &self.owner, without_nulls(body))
     }
+}
+
+/// Kubernetes expands `$(NAME)` in a variable or a command, and reads `$$` as one `$`.
+fn literal(text: &str) -> String {
+    text.replace('$', "$$")
+}
+
+fn variable(name: &str, value: &str) -> EnvVar {
+    EnvVar { name: name.into(), value: Some(literal(value)), value_from: None }
 }
 
 fn matching(labels: BTreeMap<String, String>) -> LabelSelector {

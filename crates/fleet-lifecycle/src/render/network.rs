@@ -2,16 +2,22 @@
 
 use std::collections::BTreeSet;
 
-use fleetwright_api_types::{ForceDelete, Layout, Port, keys::OPERATOR_LABEL};
+use fleetwright_api_types::{
+    FleetService, ForceDelete, Layout, Port, Role, ServiceRole,
+    keys::{OPERATOR_LABEL, ROLE_LABEL},
+};
+use fleetwright_ownership::{Manifest, ObjectKey};
 use k8s_openapi::{
     api::{
-        core::v1::{ServicePort, ServiceSpec},
+        core::v1::{Service, ServicePort, ServiceSpec},
         networking::v1::{
             NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
         },
     },
     apimachinery::pkg::util::intstr::IntOrString::Int,
 };
+use kube::api::ObjectMeta;
+use serde_json::json;
 
 use super::{Renderer, matching, non_empty};
 
@@ -28,6 +34,20 @@ impl Renderer<'_> {
 
     pub(super) fn client_service(&self) -> Option<ServiceSpec> {
         Some(self.service(self.fleet.spec.client_ports())).filter(|it| it.ports.is_some())
+    }
+
+    /// One of `spec.services`.
+    pub(super) fn further_service(&self, entry: &FleetService) -> Manifest {
+        let mut spec = self.service(self.fleet.spec.ports.iter().filter(|port| entry.has(port)));
+        spec.type_ = Some(format!("{:?}", entry.type_.unwrap_or_default()));
+        let role = entry.role.map(|role| match role {
+            ServiceRole::Leader => Role::Leader,
+            ServiceRole::Follower => Role::Follower,
+        });
+        spec.selector.get_or_insert_default().extend(role.map(|it| (ROLE_LABEL.into(), it.name().into())));
+        let key = ObjectKey::of::<Service>(self.namespace, &format!("{}-{}", self.name, entry.name));
+        let annotations = Some(entry.annotations.clone()).filter(|all| !all.is_empty());
+        self.object(key, ObjectMeta { annotations, ..Default::default() }, json!({"spec": spec}))
     }
 
     fn service<'p>(&self, ports: impl Iterator<Item = &'p Port>) -> ServiceSpec {
@@ -59,13 +79,21 @@ impl Renderer<'_> {
             spec.layout() == Layout::Ordered && spec.force_delete() == ForceDelete::IfSilent;
         let asked = spec.ports.iter().filter(|_| asks_address).map(|port| port.port);
         let asked: BTreeSet<_> = asked.chain(spec.gate.iter().map(|gate| gate.port)).collect();
+        let hooks = spec.hooks.iter().map(|_| NetworkPolicyPeer {
+            pod_selector: Some(self.hook_selector()),
+            ..Default::default()
+        });
+        let of_services = spec.services.iter().map(|service| {
+            let ports = spec.ports.iter().filter(|port| service.has(port));
+            admit(service.clients.clone(), ports.map(|port| port.port))
+        });
         let rules = [
-            admit(vec![members], spec.ports.iter().map(|port| port.port)),
+            admit([members].into_iter().chain(hooks).collect(), spec.ports.iter().map(|port| port.port)),
             admit(clients, spec.client_ports().map(|port| port.port)),
             admit(vec![operator], asked.into_iter()),
         ];
         let (ingress, policy_types) =
-            (non_empty(rules.into_iter().flatten()), Some(vec!["Ingress".into()]));
+            (non_empty(rules.into_iter().chain(of_services).flatten()), Some(vec!["Ingress".into()]));
         Some(NetworkPolicySpec { pod_selector, policy_types, ingress, egress: None })
     }
 }

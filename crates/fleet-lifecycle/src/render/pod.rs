@@ -1,29 +1,31 @@
 //! The members' Pod template: the user's own, with variables, disks and placement added.
 
-use std::collections::BTreeMap;
-
-use fleetwright_api_types::keys::{RESTART_TOKEN, RESTARTED_AT};
+use fleetwright_api_types::keys::{RESTART_TOKEN, RESTARTED_AT, VARIABLES};
 use k8s_openapi::api::core::v1::{
     EnvFromSource, EnvVar, EnvVarSource, ObjectFieldSelector, SecretEnvSource, VolumeMount,
 };
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::{Renderer, edit_list, object};
+use super::{Renderer, edit_list, object, peers, variable};
 
-/// The restart requests that a live Pod template carries. They stay when the Fleet clears them,
-/// so that clearing one restarts nothing.
+/// What a live Pod template carries that a new one must keep, so that nothing restarts: the
+/// restart requests, which stay when the Fleet clears them, and variables of the user's own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct RestartMarks {
     token: Option<String>,
     restarted_at: Option<String>,
+    /// It names FLEET_HOST, FLEET_PEERS or FLEET_STATE, and was given none of them.
+    pub has_own_variables: bool,
 }
 
 impl RestartMarks {
-    /// Reads them from a Pod template's annotations.
-    pub fn of(annotations: &BTreeMap<String, String>) -> Self {
-        let get = |key| annotations.get(key).cloned();
-        Self { token: get(RESTART_TOKEN), restarted_at: get(RESTARTED_AT) }
+    /// Reads them from a Pod template.
+    pub fn of(template: &Value) -> Self {
+        let get = |key: &str| template["metadata"]["annotations"][key].as_str().map(Into::into);
+        let names_any = !peers::named_in(&template["spec"].to_string()).is_empty();
+        let has_own_variables = names_any && get(VARIABLES).is_none();
+        Self { token: get(RESTART_TOKEN), restarted_at: get(RESTARTED_AT), has_own_variables }
     }
 }
 
@@ -31,18 +33,20 @@ impl Renderer<'_> {
     pub(super) fn pod_template(&self, live: &RestartMarks) -> Value {
         let own = &self.fleet.spec.template.0;
         let mut pod = own["spec"].clone();
-        edit_list(&mut pod, "initContainers", |all| all.iter_mut().for_each(|it| self.inform(it)));
+        let asked = peers::asked_for(&self.fleet.spec, live.has_own_variables);
+        let inform = |container: &mut Value| self.inform(container, &asked);
+        edit_list(&mut pod, "initContainers", |all| all.iter_mut().for_each(inform));
         edit_list(&mut pod, "containers", |containers| {
             for container in containers {
-                self.inform(container);
+                inform(container);
                 self.mount_disks(container);
             }
         });
         self.place(&mut pod);
-        json!({"metadata": self.pod_metadata(&own["metadata"], live), "spec": pod})
+        json!({"metadata": self.pod_metadata(&own["metadata"], live, &asked.join(",")), "spec": pod})
     }
 
-    fn pod_metadata(&self, own: &Value, live: &RestartMarks) -> Value {
+    fn pod_metadata(&self, own: &Value, live: &RestartMarks, variables: &str) -> Value {
         let mut metadata = json!({"labels": own["labels"], "annotations": own["annotations"]});
         let labels = object(&mut metadata, "labels");
         for (key, value) in self.member_labels().into_iter().chain(self.fleet_label()) {
@@ -52,6 +56,7 @@ impl Renderer<'_> {
         let marks = [
             (RESTART_TOKEN, self.fleet.spec.restart_token().or(live.token.as_deref())),
             (RESTARTED_AT, asked_at.or(live.restarted_at.as_ref()).map(String::as_str)),
+            (VARIABLES, Some(variables).filter(|it| !it.is_empty())),
         ];
         for (key, value) in marks.into_iter().filter(|(_, value)| value.is_some()) {
             object(&mut metadata, "annotations")[key] = json!(value);
@@ -60,9 +65,10 @@ impl Renderer<'_> {
     }
 
     /// Our variables go first, so that the container's own can refer to them or override them.
-    fn inform(&self, container: &mut Value) {
+    fn inform(&self, container: &mut Value, asked: &[&str]) {
         edit_list(container, "env", |own| {
             let mut ours = self.variables();
+            ours.extend(asked.iter().map(|name| self.peer_variable(name)));
             ours.retain(|ours| own.iter().all(|own| own["name"] != ours.name));
             own.splice(..0, ours.iter().map(|it| json!(it)));
         });
@@ -75,27 +81,20 @@ impl Renderer<'_> {
     }
 
     fn variables(&self) -> Vec<EnvVar> {
-        // Kubernetes expands `$(NAME)` in a value, and reads `$$` as one `$`.
-        let text = |name: &str, value: &str| EnvVar {
-            name: name.into(),
-            value: Some(value.replace('$', "$$")),
-            value_from: None,
-        };
-        let domain = format!("{}.{}.svc", self.fleet.peer_service_name(), self.namespace);
         let pod_name = ObjectFieldSelector {
             api_version: Some("v1".into()),
             field_path: "metadata.name".into(),
         };
         let value_from = Some(EnvVarSource { field_ref: Some(pod_name), ..Default::default() });
         let mut variables = vec![
-            text("FLEET_NAME", self.name),
+            variable("FLEET_NAME", self.name),
             EnvVar { name: "FLEET_MEMBER".into(), value: None, value_from },
-            text("FLEET_PEER_DOMAIN", &domain),
+            variable("FLEET_PEER_DOMAIN", &self.peer_domain()),
         ];
         if let Some(bucket) = &self.fleet.spec.bucket {
-            variables.push(text("FLEET_BUCKET_URL", &bucket.url));
-            variables.push(text("FLEET_BUCKET_ENDPOINT", bucket.endpoint()));
-            variables.push(text("FLEET_BUCKET_REGION", bucket.region()));
+            variables.push(variable("FLEET_BUCKET_URL", &bucket.url));
+            variables.push(variable("FLEET_BUCKET_ENDPOINT", bucket.endpoint()));
+            variables.push(variable("FLEET_BUCKET_REGION", bucket.region()));
         }
         variables
     }

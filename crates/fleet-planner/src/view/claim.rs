@@ -2,10 +2,10 @@
 
 use fleetwright_api_types::{
     Quantity,
-    keys::{FLEET_LABEL, REPLACE_REQUESTED, REPLACING},
+    keys::{FLEET_LABEL, MEMBERSHIP, REPLACE_REQUESTED, REPLACING},
 };
 use fleetwright_fleet_lifecycle::disks::Sizes;
-use fleetwright_fleet_state::{Claim, Intent, Request};
+use fleetwright_fleet_state::{Claim, Intent, Membership, Request};
 use fleetwright_ownership::Owner;
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -70,6 +70,8 @@ impl ClaimView {
         let intent = note(REPLACING).map(|it| Intent { volume_retained: it.volume_retained });
         let request = note(REPLACE_REQUESTED)
             .map(|it| Request { at: it.at, accept_data_loss: it.accept_data_loss });
+        let membership = meta.annotations.as_ref().and_then(|all| all.get(MEMBERSHIP));
+        let membership = membership.and_then(|word| Membership::from_word(word));
         let bound = status.phase.as_deref() == Some("Bound");
         let holding = |type_: &str| {
             status.conditions.iter().flatten().find(|it| it.type_ == type_ && it.status == "True")
@@ -103,6 +105,7 @@ impl ClaimView {
                 foreign: false,
                 intent,
                 request,
+                membership,
             },
             fleet: meta.labels.and_then(|mut labels| labels.remove(FLEET_LABEL)),
             owners: meta.owner_references.unwrap_or_default(),

@@ -7,6 +7,7 @@ use fleetwright_api_types::{
     Layout,
     keys::{PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
 };
+use fleetwright_fleet_lifecycle::render::needs_config_map;
 use fleetwright_fleet_state::Ordinal;
 use fleetwright_ownership::{MANAGER, ObjectKey, Owner, Precondition};
 use jiff::Timestamp;
@@ -38,6 +39,8 @@ pub struct FleetView {
     pub containers: Box<[String]>,
     /// The service's container has one. A sidecar's says nothing of the data.
     pub has_readiness_probe: bool,
+    /// It has `peers`, or its template names FLEET_PEERS or FLEET_STATE.
+    pub asks_for_peers: bool,
     /// The place that its members' variables name. The template can override that of the spec.
     pub members_bucket: Option<Box<BucketLocation>>,
     /// Those that rendering and adoption read.
@@ -71,6 +74,7 @@ impl FleetView {
             containers.iter().filter_map(|it| it["name"].as_str().map(Into::into)).collect();
         let members_bucket =
             parsed.as_ref().ok().and_then(|it| members_bucket(it, &key.namespace)).map(Box::new);
+        let asks_for_peers = parsed.as_ref().is_ok_and(needs_config_map);
         let template = parsed.as_mut().map(|it| it.template.0.take()).unwrap_or_default();
         Self {
             owner: Owner {
@@ -93,6 +97,7 @@ impl FleetView {
             keep_volumes_for: spec["keepVolumesFor"].as_str().and_then(|it| it.parse().ok()),
             containers,
             has_readiness_probe,
+            asks_for_peers,
             members_bucket,
             spec: parsed,
             template: template.to_string().as_str().into(),
@@ -154,6 +159,18 @@ impl FleetView {
     /// Sorted, so that the order of `spec.disks` means nothing.
     pub fn claim_names(&self, ordinal: Ordinal) -> BTreeSet<String> {
         self.disks().iter().map(|disk| self.claim_name(disk, ordinal)).collect()
+    }
+
+    /// Whether it has hooks, or may need a ConfigMap.
+    pub fn has_hooks_or_peers(&self) -> bool {
+        self.asks_for_peers || self.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
+    }
+
+    /// The name of the Job for the attempt that its status records. It has at most 63 characters.
+    pub fn hook_job(&self) -> Option<String> {
+        let (run, number) = (self.status.hook.as_ref()?, self.status.hook_attempts.unwrap_or(0));
+        let (fleet, second) = (&self.key.name, run.since.0.as_second() as u32);
+        Some(format!("{fleet:.30}-{}-{}-{second:08x}{:06}", run.name, run.ordinal, number % 1_000_000))
     }
 
     pub fn bucket(&self) -> Option<BucketLocation> {

@@ -2,6 +2,7 @@
 
 mod claim;
 mod fleet;
+mod job;
 mod meta;
 mod node;
 mod observed;
@@ -13,6 +14,7 @@ mod workload;
 
 pub use claim::{ClaimView, Holder, intent_text, request_text};
 pub use fleet::FleetView;
+pub use job::JobView;
 pub use meta::ordinal_in;
 pub use node::NodeView;
 pub use observed::{Companions, Observed, Surroundings, Unlabelled, Versions};

@@ -13,11 +13,19 @@ pub struct NodeView {
     pub ready: bool,
 }
 
+/// kubectl, Karpenter and the cluster autoscaler each put one of these on a node before they drain it.
+const CORDONS: [&str; 3] =
+    ["node.kubernetes.io/unschedulable", "karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"];
+
 impl NodeView {
+    pub fn is_cordoned(&self) -> bool {
+        self.taints.iter().any(|taint| CORDONS.contains(&&*taint.key))
+    }
+
     pub fn of(node: Node) -> Self {
         let spec = node.spec.unwrap_or_default();
         let cordon = (spec.unschedulable == Some(true)).then(|| Taint {
-            key: "node.kubernetes.io/unschedulable".into(),
+            key: CORDONS[0].into(),
             effect: "NoSchedule".into(),
             ..Taint::default()
         });

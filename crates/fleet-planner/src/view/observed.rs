@@ -5,13 +5,14 @@ use std::{
     sync::Arc,
 };
 
-use fleetwright_api_types::Layout;
-use fleetwright_fleet_state::Object;
+use fleetwright_api_types::{Hook, HookReason, Layout, MAX_REPLICAS};
+use fleetwright_fleet_state::{Membership, Object};
+use fleetwright_hooks::Readings;
 use fleetwright_ownership::{Footprint, ObjectKey};
 use kube::core::Selector;
 use serde_json::Value;
 
-use super::{ClaimView, FleetView, PodView, VolumeView, WorkloadView};
+use super::{ClaimView, FleetView, Holder, JobView, PodView, VolumeView, WorkloadView};
 
 /// One fleet at one moment.
 #[derive(Clone, Debug)]
@@ -31,12 +32,14 @@ pub struct Observed {
     pub unlabelled: Vec<Unlabelled>,
     /// The volumes of marked claims that an uncached read has found not to be kept.
     pub unkept: BTreeSet<String>,
+    /// The Job of the hook that the status records.
+    pub hook_job: Option<Arc<JobView>>,
 }
 
 /// An object to be labelled, and its UID.
 pub type Unlabelled = (ObjectKey, String);
 
-/// Services, budget and NetworkPolicy by kind and name. They always come from the cache, since a
+/// What stands beside the workload, by kind and name. They always come from the cache, since a
 /// write to one is judged anew on a conflict.
 pub type Companions = BTreeMap<(&'static str, String), Arc<Footprint>>;
 
@@ -49,6 +52,10 @@ pub struct Surroundings {
     pub volumes_refused: Option<fleetwright_ownership::Error>,
     /// The nodes of its Pods that are known not to be Ready.
     pub nodes_down: BTreeSet<String>,
+    /// Those that are cordoned.
+    pub nodes_cordoned: BTreeSet<String>,
+    /// What the observer that is most to be believed has heard from the members.
+    pub readings: Readings,
 }
 
 /// The UID and version of each object that a read saw.
@@ -67,6 +74,7 @@ impl Observed {
             claims,
             unlabelled,
             unkept,
+            hook_job: None,
         }
     }
 
@@ -107,11 +115,50 @@ impl Observed {
         self.fleet.replicas.max(self.replicas())
     }
 
+    /// Whether the members get FLEET_PEERS or FLEET_STATE from a ConfigMap.
+    pub fn has_config_map(&self) -> bool {
+        let has_own = self.workload.as_ref().is_some_and(|it| it.marks.has_own_variables);
+        let has_peers = self.fleet.spec.as_ref().is_ok_and(|spec| spec.peers.is_some());
+        has_peers || (self.fleet.asks_for_peers && !has_own)
+    }
+
+    /// How many members are on the service's list. The claims remember it for a Fleet that is
+    /// made again on its old disks.
+    pub fn joined(&self) -> Option<i32> {
+        let on_disks = || {
+            let joined = self.claims.iter().filter(|(_, it)| {
+                it.claim.membership == Some(Membership::Joined)
+                    && !it.claim.terminating
+                    && it.holder(&self.fleet.owner) == Holder::Ours
+            });
+            let ordinals = joined.filter_map(|(name, _)| name.rsplit('-').next()?.parse().ok());
+            ordinals.max().map(|top: i32| top.saturating_add(1))
+        };
+        self.fleet.status.joined_members.or_else(on_disks).map(|it| it.clamp(1, MAX_REPLICAS))
+    }
+
+    /// The same, where hooks keep that list.
+    pub fn joined_by_hooks(&self) -> Option<i32> {
+        let spec = self.fleet.spec.as_ref().ok()?;
+        let hooks = [Hook::Join, Hook::Promote, Hook::Leave];
+        self.joined().filter(|_| hooks.into_iter().any(|hook| spec.has_hook(hook)))
+    }
+
+    /// How many members FLEET_PEERS lists: those that have joined, and one that is about to.
+    pub fn peer_count(&self) -> i32 {
+        let joining = self.fleet.status.hook.as_ref().filter(|it| it.reason == HookReason::ScaleOut);
+        match self.joined_by_hooks() {
+            Some(joined) => joining.map_or(joined, |it| it.ordinal.clamp(0, joined) + 1),
+            None => self.fleet.replicas,
+        }
+    }
+
     pub fn versions(&self) -> Versions {
         let mut versions = Versions::default();
         let pods = self.pods.iter().map(|view| &view.pod.object);
         let claims = self.claims.values().map(|view| &view.claim.object);
-        for Object { uid, version, .. } in pods.chain(claims) {
+        let job = self.hook_job.iter().map(|view| &view.object);
+        for Object { uid, version, .. } in pods.chain(claims).chain(job) {
             versions.note(uid, version);
         }
         if let Some(workload) = &self.workload {

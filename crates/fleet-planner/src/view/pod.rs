@@ -2,9 +2,12 @@
 
 use std::net::IpAddr;
 
-use fleetwright_api_types::{Bucket, BucketLocation};
+use fleetwright_api_types::{
+    Bucket, BucketLocation, Role,
+    keys::{ROLE_LABEL, SWITCHOVER_REQUESTED},
+};
 use fleetwright_fleet_state::{Claim, Ordinal, Pod, PodState, Termination};
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{self as core, PodSpec};
 
 use super::{
@@ -26,6 +29,9 @@ pub struct PodView {
     pub has_run: bool,
     /// The place that its variables name.
     pub bucket: Option<Box<BucketLocation>>,
+    pub role: Option<Role>,
+    /// A request that cannot be read counts as the oldest there can be, so that it is cleared.
+    pub asked_to_lead: Option<Timestamp>,
     /// The kind and name of its controller.
     controller: Option<(String, String)>,
     finished: bool,
@@ -51,6 +57,7 @@ impl PodView {
         };
         let has_readiness_probe = containers(&spec).any(|it| it.readiness_probe.is_some());
         let has_run = unready.is_none() || has_run(&status);
+        let request = meta.annotations.as_ref().and_then(|all| all.get(SWITCHOVER_REQUESTED));
         let mut owners = meta.owner_references.iter().flatten();
         let controller = owners.find(|owner| owner.controller == Some(true));
         Self {
@@ -59,6 +66,8 @@ impl PodView {
             has_readiness_probe,
             has_run,
             bucket: bucket(&spec, meta.namespace.as_deref().unwrap_or_default()).map(Box::new),
+            role: label(ROLE_LABEL).and_then(|name| Role::from_name(name)),
+            asked_to_lead: request.map(|time| time.parse().unwrap_or_default()),
             controller: controller.map(|owner| (owner.kind.clone(), owner.name.clone())),
             finished: matches!(status.phase.as_deref(), Some("Failed" | "Succeeded")),
             pod: Pod {

@@ -86,13 +86,12 @@ impl WorkloadView {
         pod: PodTemplateSpec,
         kind: WorkloadKind,
     ) -> Self {
-        let annotations = pod.metadata.and_then(|meta| meta.annotations).unwrap_or_default();
         Self {
             footprint: Footprint::of(meta),
             generation: meta.generation.unwrap_or_default(),
             // Anyone who may scale the workload could otherwise size our snapshot.
             replicas: replicas.unwrap_or(1).min(MAX_REPLICAS + 1),
-            marks: RestartMarks::of(&annotations),
+            marks: RestartMarks::of(&serde_json::json!(pod)),
             resynced_at: meta.annotations.as_ref().and_then(|it| it.get(RESYNCED_AT)?.parse().ok()),
             has_finalizers: meta.finalizers.iter().flatten().next().is_some(),
             kind,

@@ -12,7 +12,7 @@ struct Alert {
 }
 
 /// These are silent for a paused fleet: a person is already at work on it.
-const OF_A_FLEET: [Alert; 4] = [
+const OF_A_FLEET: [Alert; 7] = [
     Alert {
         name: "FleetwrightFleetStalled",
         severity: "critical",
@@ -44,6 +44,29 @@ const OF_A_FLEET: [Alert; 4] = [
                      fleetwright_fleet_healing_actions_total{reason=~\"Down|Lost\"}[30m])) > 0",
         lasting: "0s",
         summary: "has had a member's disk replaced.",
+    },
+    Alert {
+        name: "FleetwrightFleetHasNoLeader",
+        severity: "critical",
+        expression: "max by (namespace, fleet) (fleetwright_fleet_has_leader) == 0",
+        lasting: "2m",
+        summary: "has no leader, or its status hook gives no answer.",
+    },
+    Alert {
+        name: "FleetwrightMemberLagging",
+        severity: "warning",
+        expression: "max by (namespace, fleet, member) (fleetwright_fleet_member_lag) \
+                     > on (namespace, fleet) group_left () \
+                     max by (namespace, fleet) (fleetwright_fleet_max_lag)",
+        lasting: "10m",
+        summary: "has a member, {{ $labels.member }}, that trails the leader by {{ $value }}.",
+    },
+    Alert {
+        name: "FleetwrightHookFailing",
+        severity: "warning",
+        expression: "max by (namespace, fleet, hook) (fleetwright_fleet_hook_failing)",
+        lasting: "2m",
+        summary: "has a {{ $labels.hook }} hook that keeps failing.",
     },
 ];
 

@@ -18,7 +18,7 @@ const TOTALS: [Panel; 4] = [
 ];
 
 #[rustfmt::skip]
-const GRAPHS: [Panel; 14] = [
+const GRAPHS: [Panel; 18] = [
     ["Members not Ready", "none", FLEET,
         "max by (namespace, fleet) (clamp_min(fleetwright_fleet_desired_members{*} \
          - fleetwright_fleet_ready_members{*}, 0))"],
@@ -27,6 +27,13 @@ const GRAPHS: [Panel; 14] = [
          - fleetwright_fleet_updated_members{*}, 0))"],
     ["Stalled", "none", "{{namespace}}/{{fleet}}: {{reason}}",
         "max by (namespace, fleet, reason) (fleetwright_fleet_stalled{*}) == 1"],
+    ["Fleets with no leader", "none", FLEET, "max by (namespace, fleet) (1 - fleetwright_fleet_has_leader{*})"],
+    ["Roles", "none", "{{namespace}}/{{member}}: {{role}}",
+        "max by (namespace, member, role) (fleetwright_fleet_member_role{*})"],
+    ["Lag behind the leader", "none", "{{namespace}}/{{member}}",
+        "max by (namespace, member) (fleetwright_fleet_member_lag{*})"],
+    ["Failing hooks", "none", "{{namespace}}/{{fleet}}: {{hook}}",
+        "max by (namespace, fleet, hook) (fleetwright_fleet_hook_failing{*})"],
     ["Time until a disk is replaced", "s", FLEET,
         "min by (namespace, fleet) (fleetwright_fleet_replacement_due_seconds{*})"],
     ["Repairs in the last hour", "none", "{{action}}: {{reason}}",

@@ -122,7 +122,7 @@ impl Previewer<'_> {
             let template =
                 self.workload(&renderer, live.as_ref(), fleet.spec.replicas, plan).await?;
             for companion in renderer.companions(self.operator_namespace) {
-                self.companion(&companion, renderer.owner(), plan).await?;
+                self.companion(&companion, &renderer, plan).await?;
             }
             template
         };
@@ -151,28 +151,28 @@ impl Previewer<'_> {
         replicas: i32,
         plan: &mut FleetPlan,
     ) -> Result<Value, Error> {
-        let marks = live.map(|it| &it["spec"]["template"]["metadata"]["annotations"]);
-        let marks = marks.and_then(|it| Deserialize::deserialize(it).ok()).unwrap_or_default();
+        let marks = live.map(|it| RestartMarks::of(&it["spec"]["template"])).unwrap_or_default();
         let mut steered = renderer.steered(replicas, live);
         // The count is the operator's to steer, and no change of the workload's.
         if let Some(count) = live.and_then(|live| live["spec"].get("replicas")) {
             steered["spec"]["replicas"] = count.clone();
         }
-        let manifest = renderer.workload(&RestartMarks::of(&marks)).with_unwatched(steered);
+        let manifest = renderer.workload(&marks).with_unwatched(steered);
         Ok(self.apply(&manifest, live, plan).await?["spec"]["template"].take())
     }
 
     async fn companion(
         &self,
         companion: &Companion,
-        owner: &Owner,
+        renderer: &Renderer<'_>,
         plan: &mut FleetPlan,
     ) -> Result<(), Error> {
         let live = self.client.get::<Value>(companion.target()).await?;
         match companion {
+            _ if renderer.is_closed_budget(companion.target(), live.as_ref().map(footprint).as_ref()) => {}
             Companion::Wanted(manifest) => drop(self.apply(manifest, live.as_ref(), plan).await?),
             Companion::Unwanted(target) => {
-                if live.is_some_and(|live| footprint(&live).is_controlled_by(owner)) {
+                if live.is_some_and(|live| footprint(&live).is_controlled_by(renderer.owner())) {
                     plan.add("delete", target, Vec::new());
                 }
             }

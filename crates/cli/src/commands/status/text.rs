@@ -49,8 +49,19 @@ fn headline(fleet: &FleetReport) -> String {
 }
 
 fn members(fleet: &FleetReport, now: Timestamp) -> String {
-    let header = ["MEMBER", "STATE", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"];
-    output::table(header, fleet.members.iter().map(|member| row(&fleet.name, member, now)))
+    let rows = fleet.members.iter().map(|member| (member, row(&fleet.name, member, now)));
+    if fleet.members.iter().all(|member| member.role.is_none()) {
+        let header = ["MEMBER", "STATE", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"];
+        return output::table(header, rows.map(|(_, row)| row));
+    }
+    let header =
+        ["MEMBER", "STATE", "ROLE", "LAG", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"];
+    let with_role = |(member, row): (&MemberStatus, [_; 7])| {
+        let [name, state, since, node, revision, reason, acts] = row;
+        let (role, lag) = (member.role.map(|it| it.name().into()), member.lag.map(|it| it.to_string()));
+        [name, state, role, lag, since, node, revision, reason, acts]
+    };
+    output::table(header, rows.map(with_role))
 }
 
 fn row(fleet: &str, member: &MemberStatus, now: Timestamp) -> [Option<String>; 7] {
@@ -136,6 +147,16 @@ shop/queue: Reconciling (MemberDown), 2 of 3 ready, 2 updated
 
   queue-2: Its disk will be replaced.";
         assert_eq!(show(fleet()), expected);
+    }
+
+    #[test]
+    fn a_fleet_with_roles_shows_them_and_the_lag() {
+        let mut fleet = fleet();
+        fleet["status"]["members"][1]["role"] = json!("follower");
+        fleet["status"]["members"][1]["lag"] = json!(42);
+        let text = show(fleet);
+        assert!(text.contains("STATE  ROLE      LAG  FOR"), "{text}");
+        assert!(text.contains("queue-1  Ready  follower  42   3d"), "{text}");
     }
 
     #[test]

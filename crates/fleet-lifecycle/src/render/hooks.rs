@@ -1,0 +1,177 @@
+//! The Pods that run hooks: the observer for `status`, and a Job for each attempt at any other.
+
+use std::collections::BTreeMap;
+
+use fleetwright_api_types::{
+    Hook, Hooks,
+    keys::{HOOK_LABEL, HOOK_OF_LABEL},
+};
+use fleetwright_fleet_state::{HookRun, Ordinal};
+use fleetwright_ownership::{Manifest, ObjectKey};
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::{
+        apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment},
+        batch::v1::{Job, JobSpec},
+        core::v1::{
+            Affinity, Container, EnvVar, PodAffinityTerm, PodAntiAffinity, PodSpec,
+            WeightedPodAffinityTerm,
+        },
+    },
+    apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString::Int},
+};
+use kube::api::ObjectMeta;
+use serde_json::{Value, json};
+
+use super::{Companion, Renderer, literal, matching, non_empty, variable};
+
+/// How long after a hook's timeout Kubernetes ends its Job, if the hook has not ended itself. It
+/// then deletes the Pod, and the log with it.
+const JOB_OUTLASTS_HOOK_BY: i64 = 15;
+/// Longer than the longest pause between two attempts, so that a failure's log can be read.
+const JOB_IS_KEPT_FOR: i32 = 600;
+/// What a hook's Pod has in common with the members.
+const FROM_THE_POD: [&str; 5] =
+    ["securityContext", "imagePullSecrets", "nodeSelector", "tolerations", "priorityClassName"];
+
+impl Renderer<'_> {
+    /// The Deployment that asks each of the first `members` for its role. It has two Pods, so that
+    /// the loss of the leader's node does not also hide who leads next.
+    pub fn observer(&self, members: i32) -> Companion {
+        let key = ObjectKey::of::<Deployment>(self.namespace, &format!("{}-observer", self.name));
+        let Some(hooks) = self.hooks_with(Hook::Status) else {
+            return Companion::Unwanted(key.into());
+        };
+        let selector = matching(self.hook_labels(Hook::Status));
+        let new_ones_first =
+            RollingUpdateDeployment { max_unavailable: Some(Int(0)), max_surge: Some(Int(2)) };
+        let mut spec = json!(DeploymentSpec {
+            replicas: Some(members.min(2)),
+            selector: selector.clone(),
+            strategy: Some(DeploymentStrategy { type_: None, rolling_update: Some(new_ones_first) }),
+            // The operator must have heard from a new Pod before an old one goes.
+            min_ready_seconds: Some(5),
+            revision_history_limit: Some(1),
+            ..Default::default()
+        });
+        let pod = PodSpec { affinity: Some(apart(selector)), ..Default::default() };
+        let runner = [include_str!("observer.sh"), &members.to_string()];
+        spec["template"] = self.hook_pod(hooks, Hook::Status, runner, members, Vec::new(), pod);
+        Companion::Wanted(self.hook_manifest(key, Hook::Status, spec).into())
+    }
+
+    /// The Job of one attempt, unless its hook has no script. FLEET_PEERS lists `members`.
+    pub fn hook_job(
+        &self,
+        name: &str,
+        run: &HookRun,
+        (leader, members): (Option<Ordinal>, i32),
+        now: Timestamp,
+    ) -> Option<Manifest> {
+        let hooks = self.hooks_with(run.hook)?;
+        let timeout = hooks.timeout().signed().as_secs().min(i32::MAX.into());
+        let member = |ordinal: Ordinal| format!("{}-{ordinal}", self.name);
+        let host = |ordinal: Ordinal| format!("{}.{}", member(ordinal), self.peer_domain());
+        let variables = vec![
+            variable("FLEET_MEMBER", &member(run.ordinal)),
+            variable("FLEET_HOST", &host(run.ordinal)),
+            variable("FLEET_LEADER", &leader.map(member).unwrap_or_default()),
+            variable("FLEET_LEADER_HOST", &leader.map(host).unwrap_or_default()),
+            variable("FLEET_REASON", &format!("{:?}", run.reason)),
+        ];
+        let mut spec = json!(JobSpec {
+            // The operator judges anew before each attempt.
+            backoff_limit: Some(0),
+            pod_replacement_policy: Some("Failed".into()),
+            active_deadline_seconds: Some(timeout + JOB_OUTLASTS_HOOK_BY),
+            ttl_seconds_after_finished: Some(JOB_IS_KEPT_FOR),
+            ..Default::default()
+        });
+        let pod = PodSpec { restart_policy: Some("Never".into()), ..Default::default() };
+        let runner = [include_str!("hook.sh"), &(now.as_second() + 1 + timeout).to_string()];
+        spec["template"] = self.hook_pod(hooks, run.hook, runner, members, variables, pod);
+        Some(self.hook_manifest(ObjectKey::of::<Job>(self.namespace, name), run.hook, spec))
+    }
+
+    /// Selects the Pods of all of the fleet's hooks.
+    pub(super) fn hook_selector(&self) -> LabelSelector {
+        matching([(HOOK_OF_LABEL.into(), self.name.into())].into())
+    }
+
+    fn hooks_with(&self, hook: Hook) -> Option<&Hooks> {
+        self.fleet.spec.hooks.as_deref().filter(|hooks| hooks.script(hook).is_some())
+    }
+
+    fn hook_labels(&self, hook: Hook) -> BTreeMap<String, String> {
+        [(HOOK_OF_LABEL.into(), self.name.into()), (HOOK_LABEL.into(), hook.name().into())].into()
+    }
+
+    fn hook_manifest(&self, key: ObjectKey, hook: Hook, spec: Value) -> Manifest {
+        let metadata = ObjectMeta { labels: Some(self.hook_labels(hook)), ..Default::default() };
+        self.object(key, metadata, json!({"spec": spec}))
+    }
+
+    /// `runner` is a script of ours, and the argument that it gets after the hook.
+    fn hook_pod(
+        &self,
+        hooks: &Hooks,
+        hook: Hook,
+        [runner, argument]: [&str; 2],
+        members: i32,
+        variables: Vec<EnvVar>,
+        pod: PodSpec,
+    ) -> Value {
+        let lines = [hooks.prelude.as_deref(), hooks.script(hook)].into_iter().flatten();
+        let script = Vec::from_iter(lines).join("\n");
+        let command = ["sh", "-c", runner, hook.name(), &script, argument].map(literal);
+        let mut container = json!(Container {
+            name: hook.name().into(),
+            command: Some(command.into()),
+            ..Default::default()
+        });
+        let common = [
+            variable("FLEET_NAME", self.name),
+            variable("FLEET_PEER_DOMAIN", &self.peer_domain()),
+            variable("FLEET_PEERS", &self.peers(members)),
+        ];
+        let ours = common.into_iter().chain(variables);
+        let ours = ours.filter(|ours| hooks.env.iter().all(|own| own["name"] != ours.name));
+        container["env"] = ours.map(|it| json!(it)).chain(hooks.env.iter().cloned()).collect();
+        container["envFrom"] = json!(non_empty(&hooks.env_from));
+        container["volumeMounts"] = json!(non_empty(&hooks.volume_mounts));
+        container["resources"] = json!(hooks.resources);
+
+        let member = &self.fleet.spec.template.0["spec"];
+        let first = &member["containers"][0];
+        container["securityContext"] = first["securityContext"].clone();
+        match hooks.image.as_deref().filter(|image| !image.is_empty()) {
+            Some(image) => container["image"] = json!(image),
+            None => ["image", "imagePullPolicy"].iter().for_each(|it| container[it] = first[it].clone()),
+        }
+        let account = hooks.service_account_name.clone().filter(|name| !name.is_empty());
+        let mut spec = json!(PodSpec {
+            automount_service_account_token: account.is_none().then_some(false),
+            service_account_name: account,
+            enable_service_links: Some(false),
+            termination_grace_period_seconds: Some(5),
+            ..pod
+        });
+        FROM_THE_POD.iter().for_each(|field| spec[field] = member[field].clone());
+        (spec["containers"], spec["volumes"]) = (json!([container]), json!(non_empty(&hooks.volumes)));
+        json!({"metadata": {"labels": self.hook_labels(hook)}, "spec": spec})
+    }
+}
+
+fn apart(selector: LabelSelector) -> Affinity {
+    let pod_affinity_term = PodAffinityTerm {
+        label_selector: Some(selector),
+        topology_key: "kubernetes.io/hostname".into(),
+        ..Default::default()
+    };
+    let terms = vec![WeightedPodAffinityTerm { weight: 100, pod_affinity_term }];
+    let apart = PodAntiAffinity {
+        preferred_during_scheduling_ignored_during_execution: Some(terms),
+        ..Default::default()
+    };
+    Affinity { pod_anti_affinity: Some(apart), ..Default::default() }
+}
