@@ -13,10 +13,12 @@ use k8s_openapi::api::events::v1::Event;
 use kube::ResourceExt;
 use serde_json::json;
 
+use super::Site;
 use super::ledger::Audit;
+use super::nats::{self, NATS};
 use super::release::Release;
+use super::service::settled;
 use super::slip::delete_everything_and_recover;
-use super::{Site, nats};
 use crate::{PodExt, SimulatedCluster};
 
 const NAMESPACE: &str = "demo";
@@ -66,16 +68,16 @@ pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> 
     Release::install(cluster, "fleetwright-system", &values).await?;
     let story = async {
         say("Applying docs/examples/nats.yaml, with a local image and short timings.");
-        let mut ledger = nats::start(cluster, &site, nats::manifest()?).await?;
+        let mut ledger = NATS.start(cluster, &site).await?;
         say("A client now writes to a stream with three replicas, and will not pause.");
         roll(&site, say).await?;
-        nats::settled(&site, &ledger).await?;
+        settled(&site, &ledger).await?;
         let time_to_heal =
             lose_node(&site, say, async |node| cluster.power_off(node).await).await?;
-        nats::settled(&site, &ledger).await?;
-        delete_everything_and_recover(cluster.control_plane(), &site, nats::manifest()?, say)
+        settled(&site, &ledger).await?;
+        delete_everything_and_recover(cluster.control_plane(), &site, NATS.manifest()?, say)
             .await?;
-        ledger.read_from(nats::address(&site).await?);
+        ledger.read_from(NATS.address(&site).await?);
         say("Reading every acknowledged message back.");
         let writes =
             site.eventually("the stream to be read", async || ledger.audit().await).await?;
@@ -87,7 +89,7 @@ pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> 
 /// Plays the same story with Pods that only pretend to run.
 pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> Result<Outcome> {
     cluster.sim.add_pool(NAMESPACE, 4).await?;
-    let mut manifest = nats::manifest()?;
+    let mut manifest = NATS.manifest()?;
     let unreachable = json!({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "tolerationSeconds": 3});
     let pod = json!({"nodeSelector": {POOL: NAMESPACE}, "tolerations": [{"key": POOL, "value": NAMESPACE}, unreachable]});
     let disks = &mut manifest["spec"]["disks"];

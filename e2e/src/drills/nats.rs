@@ -1,87 +1,113 @@
-//! The manual's NATS example, with a local image, short timings and streams of three replicas.
+//! The manual's NATS example, with one JetStream stream that has a copy on each member.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use fleetwright_cluster::{Image, Program, RealCluster, repository_root};
-use jiff::Timestamp;
+use async_nats::ConnectOptions;
+use async_nats::jetstream::stream::{Config, LastRawMessageErrorKind, Stream};
+use async_nats::jetstream::{self, context::ContextBuilder};
+use fleetwright_cluster::Program;
+use futures::future::BoxFuture;
+use futures::{StreamExt, TryStreamExt, stream};
 use serde_json::{Value, json};
 
-use super::Site;
-use super::ledger::Ledger;
-use crate::PodExt;
+use super::service::{Member, Service, Writer};
 
+pub(super) const NATS: &dyn Service = &Nats;
 pub(super) const FLEET: &str = "nats";
 pub(super) const MEMBERS: [&str; 3] = ["nats-0", "nats-1", "nats-2"];
-pub(super) const REPLACEMENT_DELAY: Duration = Duration::from_secs(15);
-/// NATS can report health for a moment while it is still rebuilding a stream.
-const STEADY: Duration = Duration::from_secs(4);
-const IMAGE: &str = "fleetwright.invalid/nats:1";
+const STREAM: &str = "ledger";
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(5);
 
-pub(super) fn manifest() -> Result<Value> {
-    let path = repository_root().join("docs/examples/nats.yaml");
-    let text = std::fs::read_to_string(&path)
-        .with_context(|| format!("cannot read {}", path.display()))?;
-    let mut fleet: Value = serde_saphyr::from_str(&text)?;
-    // The ledger's stream is the only one, and it is on every member.
-    fleet["spec"]["replicated"] = json!(true);
-    fleet["spec"]["healing"]["replacementDelay"] =
-        json!(format!("{}s", REPLACEMENT_DELAY.as_secs()));
-    let pod = &mut fleet["spec"]["template"]["spec"];
-    pod["terminationGracePeriodSeconds"] = json!(3);
-    pod["containers"][0]["image"] = json!(IMAGE);
-    pod["containers"][0]["readinessProbe"]["periodSeconds"] = json!(1);
-    Ok(fleet)
-}
+struct Nats;
 
-/// Creates the Fleet, and once it is Ready starts a client that writes to it.
-pub(super) async fn start(cluster: &RealCluster, site: &Site, manifest: Value) -> Result<Ledger> {
-    load_image(cluster).await?;
-    site.create(manifest).await?;
-    site.ready().await?;
-    let ledger = write_to(site).await?;
-    settled(site, &ledger).await?;
-    Ok(ledger)
-}
+impl Service for Nats {
+    fn name(&self) -> &'static str {
+        FLEET
+    }
 
-/// Gives every node the server's image, and returns its name.
-pub(super) async fn load_image(cluster: &RealCluster) -> Result<&'static str> {
-    let server = cluster.control_plane().tools().path(Program::NatsServer).await?;
-    cluster
-        .load(&Image {
-            name: IMAGE.into(),
-            entrypoint: vec!["/bin/nats-server".into()],
-            binaries: vec![server],
+    fn programs(&self) -> &'static [Program] {
+        &[Program::NatsServer]
+    }
+
+    fn port(&self) -> u16 {
+        4222
+    }
+
+    /// The ledger's stream is the only one, and it is on every member.
+    fn adapt(&self, spec: &mut Value) {
+        spec["replicated"] = json!(true);
+    }
+
+    /// NATS can report health for a moment while it is still rebuilding a stream.
+    fn steady(&self) -> Duration {
+        Duration::from_secs(4)
+    }
+
+    fn prepare<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let config =
+                Config { name: STREAM.into(), num_replicas: MEMBERS.len(), ..Default::default() };
+            connect(address).await?.create_stream(config).await?;
+            Ok(())
         })
-        .await?;
-    Ok(IMAGE)
+    }
+
+    fn connect<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<Box<dyn Writer>>> {
+        Box::pin(async move { Ok(Box::new(connect(address).await?) as _) })
+    }
+
+    fn read_all<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<HashSet<u64>>> {
+        Box::pin(async move {
+            let stream = connect(address).await?.get_stream(STREAM).await?;
+            let positions = stream::iter(1..=stream.cached_info().state.last_sequence);
+            let reads = positions.map(|position| read(&stream, position)).buffer_unordered(32);
+            Ok(reads.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
+        })
+    }
+
+    fn check_members<'a>(
+        &'a self,
+        address: &'a str,
+        members: &'a [Member],
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let stream = connect(address).await?.get_stream(STREAM).await?;
+            let copies =
+                stream.cached_info().cluster.as_ref().context("the stream is not replicated")?;
+            let current = copies.replicas.iter().filter(|copy| copy.current).count()
+                + copies.leader.iter().count();
+            ensure!(
+                current == members.len(),
+                "{current} copies are current: {:?}",
+                copies.replicas
+            );
+            Ok(())
+        })
+    }
 }
 
-pub(super) async fn address(site: &Site) -> Result<String> {
-    Ok(format!("{}:4222", site.address().await?))
+impl Writer for jetstream::Context {
+    fn write(&mut self, number: u64) -> BoxFuture<'_, Result<()>> {
+        Box::pin(async move {
+            self.publish(STREAM, number.to_string().into()).await?.await?;
+            Ok(())
+        })
+    }
 }
 
-/// Starts a client that writes through the client Service.
-pub(super) async fn write_to(site: &Site) -> Result<Ledger> {
-    let address = address(site).await?;
-    site.eventually("a stream to be created", async || Ledger::open(&address).await).await
+async fn connect(address: &str) -> Result<jetstream::Context> {
+    let options =
+        ConnectOptions::new().connection_timeout(REQUEST_TIMEOUT).ignore_discovered_servers();
+    let client = tokio::time::timeout(REQUEST_TIMEOUT, options.connect(address)).await??;
+    Ok(ContextBuilder::new().timeout(REQUEST_TIMEOUT).build(client))
 }
 
-/// Waits until the Fleet is steadily Ready, writes are acknowledged and every copy of the stream is
-/// current. Returns when the last member turned Ready.
-pub(super) async fn settled(site: &Site, ledger: &Ledger) -> Result<Timestamp> {
-    let before = ledger.acknowledged();
-    site.ready().await?;
-    let check = async || {
-        ledger.check_whole(before).await?;
-        let pods = site.pods().await?;
-        ensure!(
-            pods.iter().filter(|pod| pod.is_available()).count() == MEMBERS.len(),
-            "a member is down"
-        );
-        let since = pods.iter().map(PodExt::since).max().unwrap_or_default();
-        ensure!(since + STEADY <= Timestamp::now(), "a member has only just turned Ready");
-        Ok(since)
-    };
-    site.eventually("the stream to take writes on all members", check).await
+async fn read(stream: &Stream, position: u64) -> Result<Option<u64>> {
+    match stream.get_raw_message(position).await {
+        Ok(message) => Ok(str::from_utf8(&message.payload).ok().and_then(|text| text.parse().ok())),
+        Err(error) if error.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+        Err(error) => Err(error).with_context(|| format!("cannot read message {position}")),
+    }
 }

@@ -111,6 +111,11 @@ impl Site {
         Ok(Status::of(&self.fleet().await?))
     }
 
+    /// How many members the Fleet asks for.
+    pub(super) async fn replicas(&self) -> Result<usize> {
+        Ok(serde_json::from_value(self.fleet().await?.data["spec"]["replicas"].take())?)
+    }
+
     pub async fn pods(&self) -> Result<Vec<Pod>> {
         let ours = ListParams::default().labels(&format!("{FLEET_LABEL}={}", self.fleet));
         Ok(self.api::<Pod>().list(&ours).await?.items)
@@ -123,7 +128,11 @@ impl Site {
 
     /// The address of the client Service.
     pub async fn address(&self) -> Result<String> {
-        let service = self.api::<Service>().get(&self.fleet).await?;
+        self.address_of(&self.fleet).await
+    }
+
+    pub(super) async fn address_of(&self, service: &str) -> Result<String> {
+        let service = self.api::<Service>().get(service).await?;
         service.spec.and_then(|spec| spec.cluster_ip).context("the Service has no address")
     }
 

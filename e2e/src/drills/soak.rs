@@ -13,8 +13,10 @@ use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 use tokio::time::timeout;
 
+use super::Site;
 use super::ledger::Ledger;
-use super::{Site, nats};
+use super::nats::{self, NATS};
+use super::service::settled;
 
 mod deletions;
 mod faults;
@@ -31,9 +33,9 @@ const LOG_PATIENCE: Duration = Duration::from_secs(10);
 /// Inflicts each step and lets the fleet settle, passing each line of narration to `say`.
 pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> Result<Report> {
     let site = Site::open(cluster.control_plane(), "soak", nats::FLEET).await?;
-    let manifest = nats::manifest()?;
+    let manifest = NATS.manifest()?;
     let saboteur = Saboteur { cluster, site: &site, spec: manifest["spec"].clone() };
-    let mut ledger = nats::start(cluster, &site, manifest).await?;
+    let mut ledger = NATS.start(cluster, &site).await?;
     let mut rounds: Vec<Round> = Vec::new();
     for (number, step) in (1..).zip(steps) {
         let victim =
@@ -73,7 +75,7 @@ async fn play(
 ) -> Result<Round> {
     let (site, started, clock) = (saboteur.site, Instant::now(), Timestamp::now());
     saboteur.inflict(step).await?;
-    let healed = nats::settled(site, ledger).await?;
+    let healed = settled(site, ledger).await?;
     let time_to_heal = healed.duration_since(clock).try_into().unwrap_or_default();
     let counted = earlier.iter().map(|round| round.deletions.len()).sum();
     let changes = site.recorder.changes().borrow().clone();

@@ -8,7 +8,9 @@ use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, ServiceAccount};
 use serde_json::json;
 use tokio::process::Command;
 
-use super::{Audit, Site, nats};
+use super::nats::{self, NATS};
+use super::service::{Member, settled};
+use super::{Audit, Site};
 use crate::{Helm, PodExt, binary};
 
 const NAMESPACE: &str = "take-over";
@@ -19,8 +21,11 @@ pub async fn take_over(cluster: &RealCluster) -> Result<Audit> {
     let site = Site::open(plane, NAMESPACE, nats::FLEET).await?;
     let helm = Helm::on(plane, Program::Helm4, NAMESPACE).await?;
     install(cluster, &site, &helm).await?;
-    let mut ledger = nats::write_to(&site).await?;
-    site.eventually("the stream to take writes", async || ledger.check_whole(0).await).await?;
+    let mut ledger = NATS.write_to(&site).await?;
+    let members = site.api::<Pod>().list(&Default::default()).await?;
+    let members: Vec<_> = members.iter().map(Member::of).collect();
+    let whole = async || ledger.check_whole(0, &members).await;
+    site.eventually("the stream to take writes", whole).await?;
     site.recorder.mark();
 
     let mut adopt = plane.command(binary("fleetwright")?);
@@ -35,7 +40,7 @@ pub async fn take_over(cluster: &RealCluster) -> Result<Audit> {
     site.api::<ConfigMap>().get(nats::FLEET).await?;
     site.api::<Secret>().get(nats::FLEET).await?;
     site.api::<ServiceAccount>().get(nats::FLEET).await?;
-    nats::settled(&site, &ledger).await?;
+    settled(&site, &ledger).await?;
     let history = site.recorder.history();
     let kept = history.deleted_claims().is_empty() && history.created_claims().is_empty();
     let once = history.restarted().iter().eq(nats::MEMBERS.iter().rev());
@@ -48,7 +53,7 @@ async fn install(cluster: &RealCluster, site: &Site, helm: &Helm) -> Result<()> 
     fs::create_dir(chart.path().join("templates"))?;
     fs::write(chart.path().join("Chart.yaml"), "{apiVersion: v2, name: nats, version: 1.0.0}")?;
     fs::write(chart.path().join("templates/nats.yaml"), include_str!("take_over.yaml"))?;
-    let (chart, image) = (chart.path().display().to_string(), nats::load_image(cluster).await?);
+    let (chart, image) = (chart.path().display().to_string(), NATS.load_image(cluster).await?);
     helm.run_with(&["install", nats::FLEET, &chart], &json!({"image": image})).await?;
     let started = async || {
         let pods = site.api::<Pod>().list(&Default::default()).await?;

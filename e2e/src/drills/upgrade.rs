@@ -9,8 +9,10 @@ use kube::api::Patch;
 use kube::{Api, Client, CustomResourceExt, ResourceExt};
 use serde_json::json;
 
+use super::nats::{self, NATS};
 use super::release::{Release, VERSION};
-use super::{Audit, Site, nats};
+use super::service::settled;
+use super::{Audit, Site};
 
 const OPERATOR_NAMESPACE: &str = "upgrade-system";
 const NEXT: &str = "99.0.0";
@@ -20,7 +22,7 @@ pub async fn upgrade(cluster: &RealCluster) -> Result<Audit> {
     let client = cluster.control_plane().client();
     let site = Site::without_operator(cluster.control_plane(), "upgrade", nats::FLEET).await?;
     let release = Release::install(cluster, OPERATOR_NAMESPACE, &json!({})).await?;
-    let mut ledger = nats::start(cluster, &site, nats::manifest()?).await?;
+    let mut ledger = NATS.start(cluster, &site).await?;
     let members = uids(&site).await?;
     site.recorder.mark();
 
@@ -32,11 +34,11 @@ pub async fn upgrade(cluster: &RealCluster) -> Result<Audit> {
     let upgraded = crd.annotations().get(keys::VERSION).is_some_and(|it| it == VERSION);
     ensure!(upgraded, "the hook did not upgrade the CRD");
     takes_over(&site, &client, NEXT, "1h").await?;
-    nats::settled(&site, &ledger).await?;
+    settled(&site, &ledger).await?;
 
     release.roll_back().await?;
     takes_over(&site, &client, VERSION, "2h").await?;
-    nats::settled(&site, &ledger).await?;
+    settled(&site, &ledger).await?;
 
     release.uninstall().await?;
     let gone = async || {
@@ -45,7 +47,7 @@ pub async fn upgrade(cluster: &RealCluster) -> Result<Audit> {
         Ok(())
     };
     site.eventually("the operator to go", gone).await?;
-    nats::settled(&site, &ledger).await?;
+    settled(&site, &ledger).await?;
 
     let undisturbed = uids(&site).await? == members && site.recorder.history().is_uneventful();
     ensure!(undisturbed, "the members were disturbed:\n{}", site.recent_history());

@@ -9,7 +9,8 @@ use serde_json::{Value, json};
 
 use super::plan::{Fault, Outage, Step};
 use crate::PodExt;
-use crate::drills::{Site, nats};
+use crate::drills::Site;
+use crate::drills::service::REPLACEMENT_DELAY;
 
 pub(super) struct Saboteur<'a> {
     pub(super) cluster: &'a RealCluster,
@@ -80,7 +81,7 @@ impl Saboteur<'_> {
         };
         self.site.eventually("the operator to hear the old process", is_held).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
-        tokio::time::sleep(nats::REPLACEMENT_DELAY).await;
+        tokio::time::sleep(REPLACEMENT_DELAY).await;
         let now = self.site.api::<Pod>().get(step.member).await?;
         ensure!(now.metadata.uid == pod.metadata.uid, "{} was started twice", step.member);
         match step.last_write.is_multiple_of(2) {
@@ -112,7 +113,7 @@ impl Saboteur<'_> {
         };
         self.site.eventually("the rollout to fail", has_failed).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
-        tokio::time::sleep(nats::REPLACEMENT_DELAY + Duration::from_secs(2)).await;
+        tokio::time::sleep(REPLACEMENT_DELAY + Duration::from_secs(2)).await;
         self.site.patch(json!({"template": self.spec["template"]})).await
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use super::deletions::Deletion;
 use super::plan::{Fault, Step};
 use crate::drills::ledger::Audit;
-use crate::drills::nats::REPLACEMENT_DELAY;
+use crate::drills::service::REPLACEMENT_DELAY;
 
 /// One fault and what came of it.
 #[derive(Debug)]
