@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
     Etcd,
+    Etcdctl,
     ApiServer,
     ControllerManager,
     Scheduler,
@@ -31,6 +32,9 @@ pub enum Program {
     Busybox,
     NatsServer,
     SeaweedFs,
+    /// Also the Sentinel. Like `ValkeyCli`, it loads the machine's OpenSSL 3, as curl does.
+    ValkeyServer,
+    ValkeyCli,
 }
 
 impl Program {
@@ -59,6 +63,7 @@ impl Program {
         const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
         match self {
             Self::Etcd => (&ETCD, "bin/etcd"),
+            Self::Etcdctl => (&ETCD, "bin/etcdctl"),
             Self::ApiServer => (&kubernetes.server, "bin/kube-apiserver"),
             Self::ControllerManager => (&kubernetes.server, "bin/kube-controller-manager"),
             Self::Scheduler => (&kubernetes.server, "bin/kube-scheduler"),
@@ -81,6 +86,8 @@ impl Program {
             Self::Busybox => (&BUSYBOX, "bin/busybox"),
             Self::NatsServer => (&NATS_SERVER, "usr/sbin/nats-server"),
             Self::SeaweedFs => (&SEAWEEDFS, "bin/weed"),
+            Self::ValkeyServer => (&VALKEY, "bin/valkey-server"),
+            Self::ValkeyCli => (&VALKEY, "bin/valkey-cli"),
         }
     }
 
@@ -215,6 +222,12 @@ const SEAWEEDFS: Package = conda(
     "4.18",
     "hfc2019e_0.conda",
     "9267bfd6eaa3b3c0fd8278f28cca98b8f63c8593b1ab02b309aad26043445288",
+);
+const VALKEY: Package = conda(
+    "valkey-server",
+    "9.1.0",
+    "h519b1b1_0.conda",
+    "0246587170f378baf8f72175e680b049abe39cf5ce412b6f1635fa12f93a1806",
 );
 
 const CONTAINERD: Package = debian(
