@@ -200,8 +200,8 @@ spec:
                     - required:
                       - equals
                 description: >-
-                  An HTTP check that every other member must pass before one is restarted, scaled
-                  in, or replaced after the delay. Not for the Deployment layout.
+                  An HTTP check that every other member must pass before one is restarted,
+                  evicted, scaled in, or replaced after the delay. Not for the Deployment layout.
                 properties:
                   equals:
                     description: The string, number or boolean that `field` must hold. `0` and `"0"` differ.
@@ -279,6 +279,1049 @@ spec:
                         self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
                         duration(self) >= duration('1s')
                 type: object
+              hooks:
+                description: >-
+                  Shell lines that tell a member's role, move the leader, and change the
+                  service's own list of members. Nothing is added to the members' Pods. Not for the
+                  Deployment layout.
+                properties:
+                  env:
+                    description: More variables for every hook, as in a container.
+                    items:
+                      properties:
+                        name:
+                          type: string
+                        value:
+                          type: string
+                        valueFrom:
+                          properties:
+                            configMapKeyRef:
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                            fieldRef:
+                              properties:
+                                apiVersion:
+                                  type: string
+                                fieldPath:
+                                  type: string
+                              required:
+                              - fieldPath
+                              type: object
+                            fileKeyRef:
+                              properties:
+                                key:
+                                  type: string
+                                optional:
+                                  type: boolean
+                                path:
+                                  type: string
+                                volumeName:
+                                  type: string
+                              required:
+                              - key
+                              - path
+                              - volumeName
+                              type: object
+                            resourceFieldRef:
+                              properties:
+                                containerName:
+                                  type: string
+                                divisor:
+                                  minimum: 0.0
+                                  pattern: >-
+                                    ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                                  x-kubernetes-preserve-unknown-fields: true
+                                resource:
+                                  type: string
+                              required:
+                              - resource
+                              type: object
+                            secretKeyRef:
+                              properties:
+                                key:
+                                  type: string
+                                name:
+                                  type: string
+                                optional:
+                                  type: boolean
+                              required:
+                              - key
+                              - name
+                              type: object
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  envFrom:
+                    description: Sources of more variables, as in a container.
+                    items:
+                      properties:
+                        configMapRef:
+                          properties:
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        prefix:
+                          type: string
+                        secretRef:
+                          properties:
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                      type: object
+                    type: array
+                  image:
+                    description: The image that hooks run in. Defaults to that of the template's first container.
+                    type: string
+                  join:
+                    description: Adds FLEET_MEMBER to the service's list of members, before its Pod starts.
+                    maxLength: 32768
+                    type: string
+                  leave:
+                    description: Removes FLEET_MEMBER from the service's list. Its disk is not used again.
+                    maxLength: 32768
+                    type: string
+                  maxLag:
+                    description: How far a follower's position may trail the leader's. Defaults to 0.
+                    minimum: 0.0
+                    type: integer
+                  prelude:
+                    description: Shell lines that run before every hook.
+                    maxLength: 32768
+                    type: string
+                  promote:
+                    description: Gives FLEET_MEMBER a vote, once it has caught up.
+                    maxLength: 32768
+                    type: string
+                  resources:
+                    description: The requests and limits of a hook's container.
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          minimum: 0.0
+                          pattern: >-
+                            ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          minimum: 0.0
+                          pattern: >-
+                            ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    type: object
+                  serviceAccountName:
+                    description: The account that hooks run as. Without one, they get no token.
+                    type: string
+                  status:
+                    description: >-
+                      Prints `role=leader`, `role=follower` or `role=joining` for FLEET_MEMBER, and
+                      optionally `term=N` and `position=N`. It runs every second, and may take three.
+                    maxLength: 32768
+                    type: string
+                  switchover:
+                    description: Makes FLEET_MEMBER the leader. Needs `status`.
+                    maxLength: 32768
+                    type: string
+                  timeout:
+                    description: >-
+                      How long a hook other than `status` may take, its Pod's start included.
+                      Defaults to `5m`.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration of 1s or more, such as 90s, 10m or 1h30m
+                      rule: >-
+                        self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
+                        duration(self) >= duration('1s')
+                  volumeMounts:
+                    description: Where a hook finds those volumes.
+                    items:
+                      properties:
+                        bindMountOptions:
+                          items:
+                            type: string
+                          type: array
+                        mountPath:
+                          type: string
+                        mountPropagation:
+                          type: string
+                        name:
+                          type: string
+                        readOnly:
+                          type: boolean
+                        recursiveReadOnly:
+                          type: string
+                        subPath:
+                          type: string
+                        subPathExpr:
+                          type: string
+                      required:
+                      - mountPath
+                      - name
+                      type: object
+                    type: array
+                  volumes:
+                    description: The volumes of a hook's Pod.
+                    items:
+                      properties:
+                        awsElasticBlockStore:
+                          properties:
+                            fsType:
+                              type: string
+                            partition:
+                              format: int32
+                              type: integer
+                            readOnly:
+                              type: boolean
+                            volumeID:
+                              type: string
+                          required:
+                          - volumeID
+                          type: object
+                        azureDisk:
+                          properties:
+                            cachingMode:
+                              type: string
+                            diskName:
+                              type: string
+                            diskURI:
+                              type: string
+                            fsType:
+                              type: string
+                            kind:
+                              type: string
+                            readOnly:
+                              type: boolean
+                          required:
+                          - diskName
+                          - diskURI
+                          type: object
+                        azureFile:
+                          properties:
+                            readOnly:
+                              type: boolean
+                            secretName:
+                              type: string
+                            shareName:
+                              type: string
+                          required:
+                          - secretName
+                          - shareName
+                          type: object
+                        cephfs:
+                          properties:
+                            monitors:
+                              items:
+                                type: string
+                              type: array
+                            path:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            secretFile:
+                              type: string
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            user:
+                              type: string
+                          required:
+                          - monitors
+                          type: object
+                        cinder:
+                          properties:
+                            fsType:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            volumeID:
+                              type: string
+                          required:
+                          - volumeID
+                          type: object
+                        configMap:
+                          properties:
+                            defaultMode:
+                              format: int32
+                              type: integer
+                            defaultUser:
+                              format: int64
+                              type: integer
+                            items:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  mode:
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    type: string
+                                  user:
+                                    format: int64
+                                    type: integer
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                            name:
+                              type: string
+                            optional:
+                              type: boolean
+                          required:
+                          - name
+                          type: object
+                        csi:
+                          properties:
+                            driver:
+                              type: string
+                            fsType:
+                              type: string
+                            nodePublishSecretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            readOnly:
+                              type: boolean
+                            volumeAttributes:
+                              additionalProperties:
+                                type: string
+                              type: object
+                          required:
+                          - driver
+                          type: object
+                        downwardAPI:
+                          properties:
+                            defaultMode:
+                              format: int32
+                              type: integer
+                            defaultUser:
+                              format: int64
+                              type: integer
+                            items:
+                              items:
+                                properties:
+                                  fieldRef:
+                                    properties:
+                                      apiVersion:
+                                        type: string
+                                      fieldPath:
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                  mode:
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    type: string
+                                  resourceFieldRef:
+                                    properties:
+                                      containerName:
+                                        type: string
+                                      divisor:
+                                        minimum: 0.0
+                                        pattern: >-
+                                          ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                                        x-kubernetes-preserve-unknown-fields: true
+                                      resource:
+                                        type: string
+                                    required:
+                                    - resource
+                                    type: object
+                                  user:
+                                    format: int64
+                                    type: integer
+                                required:
+                                - path
+                                type: object
+                              type: array
+                          type: object
+                        emptyDir:
+                          properties:
+                            medium:
+                              type: string
+                            mode:
+                              format: int32
+                              type: integer
+                            sizeLimit:
+                              minimum: 0.0
+                              pattern: >-
+                                ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                              x-kubernetes-preserve-unknown-fields: true
+                          type: object
+                        ephemeral:
+                          properties:
+                            volumeClaimTemplate:
+                              properties:
+                                metadata:
+                                  properties:
+                                    annotations:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    creationTimestamp:
+                                      type: string
+                                    labels:
+                                      additionalProperties:
+                                        type: string
+                                      type: object
+                                    name:
+                                      type: string
+                                    namespace:
+                                      type: string
+                                  type: object
+                                spec:
+                                  properties:
+                                    accessModes:
+                                      items:
+                                        type: string
+                                      type: array
+                                    dataSource:
+                                      properties:
+                                        apiGroup:
+                                          type: string
+                                        kind:
+                                          type: string
+                                        name:
+                                          type: string
+                                      required:
+                                      - kind
+                                      - name
+                                      type: object
+                                    dataSourceRef:
+                                      properties:
+                                        apiGroup:
+                                          type: string
+                                        kind:
+                                          type: string
+                                        name:
+                                          type: string
+                                        namespace:
+                                          type: string
+                                      required:
+                                      - kind
+                                      - name
+                                      type: object
+                                    resources:
+                                      properties:
+                                        limits:
+                                          additionalProperties:
+                                            minimum: 0.0
+                                            pattern: >-
+                                              ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: object
+                                        requests:
+                                          additionalProperties:
+                                            minimum: 0.0
+                                            pattern: >-
+                                              ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                                            x-kubernetes-preserve-unknown-fields: true
+                                          type: object
+                                      type: object
+                                    selector:
+                                      properties:
+                                        matchExpressions:
+                                          items:
+                                            properties:
+                                              key:
+                                                type: string
+                                              operator:
+                                                type: string
+                                              values:
+                                                items:
+                                                  type: string
+                                                type: array
+                                            required:
+                                            - key
+                                            - operator
+                                            type: object
+                                          type: array
+                                        matchLabels:
+                                          additionalProperties:
+                                            type: string
+                                          type: object
+                                      type: object
+                                    storageClassName:
+                                      type: string
+                                    volumeAttributesClassName:
+                                      type: string
+                                    volumeMode:
+                                      type: string
+                                    volumeName:
+                                      type: string
+                                  type: object
+                              required:
+                              - spec
+                              type: object
+                          type: object
+                        fc:
+                          properties:
+                            fsType:
+                              type: string
+                            lun:
+                              format: int32
+                              type: integer
+                            readOnly:
+                              type: boolean
+                            targetWWNs:
+                              items:
+                                type: string
+                              type: array
+                            wwids:
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                        flexVolume:
+                          properties:
+                            driver:
+                              type: string
+                            fsType:
+                              type: string
+                            options:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            readOnly:
+                              type: boolean
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                          required:
+                          - driver
+                          type: object
+                        flocker:
+                          properties:
+                            datasetName:
+                              type: string
+                            datasetUUID:
+                              type: string
+                          type: object
+                        gcePersistentDisk:
+                          properties:
+                            fsType:
+                              type: string
+                            partition:
+                              format: int32
+                              type: integer
+                            pdName:
+                              type: string
+                            readOnly:
+                              type: boolean
+                          required:
+                          - pdName
+                          type: object
+                        gitRepo:
+                          properties:
+                            directory:
+                              type: string
+                            repository:
+                              type: string
+                            revision:
+                              type: string
+                          required:
+                          - repository
+                          type: object
+                        glusterfs:
+                          properties:
+                            endpoints:
+                              type: string
+                            path:
+                              type: string
+                            readOnly:
+                              type: boolean
+                          required:
+                          - endpoints
+                          - path
+                          type: object
+                        hostPath:
+                          properties:
+                            path:
+                              type: string
+                            type:
+                              type: string
+                          required:
+                          - path
+                          type: object
+                        image:
+                          properties:
+                            pullPolicy:
+                              type: string
+                            reference:
+                              type: string
+                          type: object
+                        iscsi:
+                          properties:
+                            chapAuthDiscovery:
+                              type: boolean
+                            chapAuthSession:
+                              type: boolean
+                            fsType:
+                              type: string
+                            initiatorName:
+                              type: string
+                            iqn:
+                              type: string
+                            iscsiInterface:
+                              type: string
+                            lun:
+                              format: int32
+                              type: integer
+                            portals:
+                              items:
+                                type: string
+                              type: array
+                            readOnly:
+                              type: boolean
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            targetPortal:
+                              type: string
+                          required:
+                          - iqn
+                          - lun
+                          - targetPortal
+                          type: object
+                        name:
+                          type: string
+                        nfs:
+                          properties:
+                            path:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            server:
+                              type: string
+                          required:
+                          - path
+                          - server
+                          type: object
+                        persistentVolumeClaim:
+                          properties:
+                            claimName:
+                              type: string
+                            readOnly:
+                              type: boolean
+                          required:
+                          - claimName
+                          type: object
+                        photonPersistentDisk:
+                          properties:
+                            fsType:
+                              type: string
+                            pdID:
+                              type: string
+                          required:
+                          - pdID
+                          type: object
+                        portworxVolume:
+                          properties:
+                            fsType:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            volumeID:
+                              type: string
+                          required:
+                          - volumeID
+                          type: object
+                        projected:
+                          properties:
+                            defaultMode:
+                              format: int32
+                              type: integer
+                            defaultUser:
+                              format: int64
+                              type: integer
+                            sources:
+                              items:
+                                properties:
+                                  clusterTrustBundle:
+                                    properties:
+                                      labelSelector:
+                                        properties:
+                                          matchExpressions:
+                                            items:
+                                              properties:
+                                                key:
+                                                  type: string
+                                                operator:
+                                                  type: string
+                                                values:
+                                                  items:
+                                                    type: string
+                                                  type: array
+                                              required:
+                                              - key
+                                              - operator
+                                              type: object
+                                            type: array
+                                          matchLabels:
+                                            additionalProperties:
+                                              type: string
+                                            type: object
+                                        type: object
+                                      name:
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                      path:
+                                        type: string
+                                      signerName:
+                                        type: string
+                                      user:
+                                        format: int64
+                                        type: integer
+                                    required:
+                                    - path
+                                    type: object
+                                  configMap:
+                                    properties:
+                                      items:
+                                        items:
+                                          properties:
+                                            key:
+                                              type: string
+                                            mode:
+                                              format: int32
+                                              type: integer
+                                            path:
+                                              type: string
+                                            user:
+                                              format: int64
+                                              type: integer
+                                          required:
+                                          - key
+                                          - path
+                                          type: object
+                                        type: array
+                                      name:
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                    required:
+                                    - name
+                                    type: object
+                                  downwardAPI:
+                                    properties:
+                                      items:
+                                        items:
+                                          properties:
+                                            fieldRef:
+                                              properties:
+                                                apiVersion:
+                                                  type: string
+                                                fieldPath:
+                                                  type: string
+                                              required:
+                                              - fieldPath
+                                              type: object
+                                            mode:
+                                              format: int32
+                                              type: integer
+                                            path:
+                                              type: string
+                                            resourceFieldRef:
+                                              properties:
+                                                containerName:
+                                                  type: string
+                                                divisor:
+                                                  minimum: 0.0
+                                                  pattern: >-
+                                                    ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                                                  x-kubernetes-preserve-unknown-fields: true
+                                                resource:
+                                                  type: string
+                                              required:
+                                              - resource
+                                              type: object
+                                            user:
+                                              format: int64
+                                              type: integer
+                                          required:
+                                          - path
+                                          type: object
+                                        type: array
+                                    type: object
+                                  podCertificate:
+                                    properties:
+                                      certificateChainPath:
+                                        type: string
+                                      credentialBundlePath:
+                                        type: string
+                                      keyPath:
+                                        type: string
+                                      keyType:
+                                        type: string
+                                      maxExpirationSeconds:
+                                        format: int32
+                                        type: integer
+                                      signerName:
+                                        type: string
+                                      user:
+                                        format: int64
+                                        type: integer
+                                      userAnnotations:
+                                        additionalProperties:
+                                          type: string
+                                        type: object
+                                    required:
+                                    - keyType
+                                    - signerName
+                                    type: object
+                                  secret:
+                                    properties:
+                                      items:
+                                        items:
+                                          properties:
+                                            key:
+                                              type: string
+                                            mode:
+                                              format: int32
+                                              type: integer
+                                            path:
+                                              type: string
+                                            user:
+                                              format: int64
+                                              type: integer
+                                          required:
+                                          - key
+                                          - path
+                                          type: object
+                                        type: array
+                                      name:
+                                        type: string
+                                      optional:
+                                        type: boolean
+                                    required:
+                                    - name
+                                    type: object
+                                  serviceAccountToken:
+                                    properties:
+                                      audience:
+                                        type: string
+                                      expirationSeconds:
+                                        format: int64
+                                        type: integer
+                                      path:
+                                        type: string
+                                      user:
+                                        format: int64
+                                        type: integer
+                                    required:
+                                    - path
+                                    type: object
+                                type: object
+                              type: array
+                          type: object
+                        quobyte:
+                          properties:
+                            group:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            registry:
+                              type: string
+                            tenant:
+                              type: string
+                            user:
+                              type: string
+                            volume:
+                              type: string
+                          required:
+                          - registry
+                          - volume
+                          type: object
+                        rbd:
+                          properties:
+                            fsType:
+                              type: string
+                            image:
+                              type: string
+                            keyring:
+                              type: string
+                            monitors:
+                              items:
+                                type: string
+                              type: array
+                            pool:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            user:
+                              type: string
+                          required:
+                          - image
+                          - monitors
+                          type: object
+                        scaleIO:
+                          properties:
+                            fsType:
+                              type: string
+                            gateway:
+                              type: string
+                            protectionDomain:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            sslEnabled:
+                              type: boolean
+                            storageMode:
+                              type: string
+                            storagePool:
+                              type: string
+                            system:
+                              type: string
+                            volumeName:
+                              type: string
+                          required:
+                          - gateway
+                          - secretRef
+                          - system
+                          type: object
+                        secret:
+                          properties:
+                            defaultMode:
+                              format: int32
+                              type: integer
+                            defaultUser:
+                              format: int64
+                              type: integer
+                            items:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  mode:
+                                    format: int32
+                                    type: integer
+                                  path:
+                                    type: string
+                                  user:
+                                    format: int64
+                                    type: integer
+                                required:
+                                - key
+                                - path
+                                type: object
+                              type: array
+                            optional:
+                              type: boolean
+                            secretName:
+                              type: string
+                          type: object
+                        storageos:
+                          properties:
+                            fsType:
+                              type: string
+                            readOnly:
+                              type: boolean
+                            secretRef:
+                              properties:
+                                name:
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            volumeName:
+                              type: string
+                            volumeNamespace:
+                              type: string
+                          type: object
+                        vsphereVolume:
+                          properties:
+                            fsType:
+                              type: string
+                            storagePolicyID:
+                              type: string
+                            storagePolicyName:
+                              type: string
+                            volumePath:
+                              type: string
+                          required:
+                          - volumePath
+                          type: object
+                      required:
+                      - name
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .switchover
+                  message: add hooks.status, which says who leads
+                  reason: FieldValueForbidden
+                  rule: "!has(self.switchover) || self.switchover == '' || (has(self.status) && self.status != '')"
               isolation:
                 description: >-
                   If present, even as `{}`, a NetworkPolicy admits only members to the peer ports
@@ -503,6 +1546,22 @@ spec:
                     a Service gets this name; start with a letter, and use lower-case letters,
                     digits and inner hyphens
                   rule: self.matches(r'^(([a-z]([-a-z0-9]*[a-z0-9])?)?)$')
+              peers:
+                description: >-
+                  How FLEET_PEERS is written. If present, even as `{}`, members get FLEET_HOST,
+                  FLEET_PEERS and FLEET_STATE. Not for the Deployment layout.
+                properties:
+                  format:
+                    description: >-
+                      One member's entry, in which `{member}`, `{host}` and `{ordinal}` are filled
+                      in. Defaults to `{host}`.
+                    maxLength: 512
+                    type: string
+                  separator:
+                    description: What goes between two entries. Defaults to a comma.
+                    maxLength: 16
+                    type: string
+                type: object
               placement:
                 description: How members spread over hosts and zones.
                 properties:
@@ -586,8 +1645,8 @@ spec:
               replicas:
                 default: 3
                 description: >-
-                  Number of members, 0 to 1000. Scaling in keeps disks, and does not change the
-                  service's own membership list.
+                  Number of members, 0 to 1000. Scaling in keeps disks. Only `hooks` change the
+                  service's own list of members.
                 format: int32
                 maximum: 1000.0
                 minimum: 0.0
@@ -674,6 +1733,172 @@ spec:
                       requirements are ANDed.
                     type: object
                 type: object
+              services:
+                description: More Services, such as one that reaches only the leader.
+                items:
+                  properties:
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations for the Service, such as those that a load balancer reads.
+                      type: object
+                    clients:
+                      description: "With `spec.isolation`: more NetworkPolicy peers that may reach these ports, on any member."
+                      items:
+                        description: >-
+                          NetworkPolicyPeer describes a peer to allow traffic to/from. Only certain
+                          combinations of fields are allowed
+                        properties:
+                          ipBlock:
+                            description: >-
+                              ipBlock defines policy on a particular IPBlock. If this field is set then
+                              neither of the other fields can be.
+                            properties:
+                              cidr:
+                                description: >-
+                                  cidr is a string representing the IPBlock Valid examples are "192.168.1.0/24"
+                                  or "2001:db8::/64"
+                                type: string
+                              except:
+                                description: >-
+                                  except is a slice of CIDRs that should not be included within an IPBlock Valid
+                                  examples are "192.168.1.0/24" or "2001:db8::/64" Except values will be rejected
+                                  if they are outside the cidr range
+                                items:
+                                  type: string
+                                type: array
+                            required:
+                            - cidr
+                            type: object
+                          namespaceSelector:
+                            description: |-
+                              namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard label selector semantics; if present but empty, it selects all namespaces.
+
+                              If podSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the namespaces selected by namespaceSelector. Otherwise it selects all pods in the namespaces selected by namespaceSelector.
+                            properties:
+                              matchExpressions:
+                                description: >-
+                                  matchExpressions is a list of label selector requirements. The requirements are
+                                  ANDed.
+                                items:
+                                  description: >-
+                                    A label selector requirement is a selector that contains values, a key, and an
+                                    operator that relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector applies to.
+                                      type: string
+                                    operator:
+                                      description: >-
+                                        operator represents a key's relationship to a set of values. Valid operators
+                                        are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: >-
+                                        values is an array of string values. If the operator is In or NotIn, the values
+                                        array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                        array must be empty. This array is replaced during a strategic merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: >-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                  matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                  "key", the operator is "In", and the values array contains only "value". The
+                                  requirements are ANDed.
+                                type: object
+                            type: object
+                          podSelector:
+                            description: |-
+                              podSelector is a label selector which selects pods. This field follows standard label selector semantics; if present but empty, it selects all pods.
+
+                              If namespaceSelector is also set, then the NetworkPolicyPeer as a whole selects the pods matching podSelector in the Namespaces selected by NamespaceSelector. Otherwise it selects the pods matching podSelector in the policy's own namespace.
+                            properties:
+                              matchExpressions:
+                                description: >-
+                                  matchExpressions is a list of label selector requirements. The requirements are
+                                  ANDed.
+                                items:
+                                  description: >-
+                                    A label selector requirement is a selector that contains values, a key, and an
+                                    operator that relates the key and values.
+                                  properties:
+                                    key:
+                                      description: key is the label key that the selector applies to.
+                                      type: string
+                                    operator:
+                                      description: >-
+                                        operator represents a key's relationship to a set of values. Valid operators
+                                        are In, NotIn, Exists and DoesNotExist.
+                                      type: string
+                                    values:
+                                      description: >-
+                                        values is an array of string values. If the operator is In or NotIn, the values
+                                        array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                        array must be empty. This array is replaced during a strategic merge patch.
+                                      items:
+                                        type: string
+                                      type: array
+                                  required:
+                                  - key
+                                  - operator
+                                  type: object
+                                type: array
+                              matchLabels:
+                                additionalProperties:
+                                  type: string
+                                description: >-
+                                  matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                  matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                  "key", the operator is "In", and the values array contains only "value". The
+                                  requirements are ANDed.
+                                type: object
+                            type: object
+                        type: object
+                      type: array
+                    name:
+                      description: The Service is named after the Fleet, with a hyphen and this added.
+                      maxLength: 61
+                      type: string
+                      x-kubernetes-validations:
+                      - message: use lower-case letters, digits and inner hyphens
+                        rule: self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
+                    ports:
+                      description: Names from `spec.ports`. Defaults to all client ports.
+                      items:
+                        maxLength: 63
+                        type: string
+                      maxItems: 32
+                      type: array
+                    role:
+                      description: "Which members it reaches: `leader` or `follower`. Needs `hooks.status`. Defaults to every Ready member."
+                      enum:
+                      - leader
+                      - follower
+                      type: string
+                    type:
+                      description: ClusterIP (the default), NodePort or LoadBalancer.
+                      enum:
+                      - ClusterIP
+                      - NodePort
+                      - LoadBalancer
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               template:
                 description: >-
                   An ordinary Pod template; `kubectl explain pod.spec` describes its fields. A
@@ -4297,6 +5522,26 @@ spec:
                 lower this
               reason: FieldValueForbidden
               rule: "self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered') || !has(self.rollout) || !has(self.rollout.minReady) || duration(self.rollout.minReady) < duration(has(self.rollout.progressDeadline) ? self.rollout.progressDeadline : '10m')"
+            - fieldPath: .hooks
+              message: a Deployment's members have no stable names; remove it, or use layout Ordered
+              reason: FieldValueForbidden
+              rule: >-
+                self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')
+                || !has(self.hooks)
+            - fieldPath: .peers
+              message: a Deployment's members have no stable names; remove it, or use layout Ordered
+              reason: FieldValueForbidden
+              rule: >-
+                self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')
+                || !has(self.peers)
+            - fieldPath: .services
+              message: add hooks.status, which gives the members their roles
+              reason: FieldValueForbidden
+              rule: "!has(self.services) || self.services.all(it, !has(it.role)) || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')"
+            - fieldPath: .services
+              message: each needs a client port, or names from spec.ports
+              reason: FieldValueForbidden
+              rule: "!has(self.services) || self.services.all(it, has(self.ports) && (has(it.ports) && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) : self.ports.exists(port, !has(port.peer) || !port.peer)))"
           status:
             description: The state of a Fleet as the operator last saw it.
             properties:
@@ -4361,6 +5606,66 @@ spec:
                 description: Since when a closed gate has held back the next restart.
                 format: date-time
                 type: string
+              hook:
+                description: The hook that is due, running or waiting for another attempt.
+                properties:
+                  claimUid:
+                    description: For a replacement, the UID of the claim that the member gives up.
+                    type: string
+                  failures:
+                    default: 0
+                    description: How many attempts before it have failed.
+                    minimum: 0.0
+                    type: integer
+                  name:
+                    description: The hook.
+                    enum:
+                    - status
+                    - switchover
+                    - join
+                    - promote
+                    - leave
+                    type: string
+                  ordinal:
+                    description: The ordinal of FLEET_MEMBER.
+                    format: int32
+                    type: integer
+                  reason:
+                    description: FLEET_REASON.
+                    enum:
+                    - Rollout
+                    - Drain
+                    - ScaleIn
+                    - ScaleOut
+                    - Replace
+                    - Request
+                    type: string
+                  since:
+                    description: When the attempt was recorded.
+                    format: date-time
+                    type: string
+                  wasJoining:
+                    default: false
+                    description: >-
+                      Whether the member has had the role `joining`, so that another role shows a
+                      promotion.
+                    type: boolean
+                required:
+                - name
+                - ordinal
+                - reason
+                - since
+                type: object
+              hookAttempts:
+                description: How many attempts at hooks have been recorded. Each gets a Job of its own.
+                minimum: 0.0
+                type: integer
+              joinedMembers:
+                description: >-
+                  How many members are on the service's own list. Set once a fleet with hooks or
+                  FLEET_STATE has first been Ready.
+                format: int32
+                type: integer
               members:
                 description: Each member, and what it waits for.
                 items:
@@ -4380,6 +5685,12 @@ spec:
                         not count towards the replacement delay.
                       format: date-time
                       type: string
+                    lag:
+                      description: >-
+                        How far its position trails the leader's. While that keeps changing, it is
+                        written only when it passes `hooks.maxLag`, and above that when it doubles or halves.
+                      minimum: 0.0
+                      type: integer
                     lastReadyOn:
                       description: The UIDs of the claims on which it was last seen Ready.
                       items:
@@ -4403,6 +5714,15 @@ spec:
                       type: string
                     revision:
                       description: The revision of the Pod template that it runs.
+                      type: string
+                    role:
+                      description: >-
+                        leader, follower or joining, as the `status` hook says. Absent while that is
+                        not known.
+                      enum:
+                      - leader
+                      - follower
+                      - joining
                       type: string
                     since:
                       description: When it became Ready, or stopped being so.
@@ -4524,6 +5844,12 @@ spec:
           message: immutable, because members find each other by it; put the old value back
           reason: FieldValueForbidden
           rule: "(has(self.spec.peerServiceName) && self.spec.peerServiceName != '' ? self.spec.peerServiceName : self.metadata.name + '-peers') == (has(oldSelf.spec.peerServiceName) && oldSelf.spec.peerServiceName != '' ? oldSelf.spec.peerServiceName : self.metadata.name + '-peers')"
+        - fieldPath: .spec.services
+          message: >-
+            a Service is named after the Fleet and its entry, in at most 63 characters, and
+            not as the peer Service is; choose another name
+          reason: FieldValueForbidden
+          rule: "!has(self.spec.services) || self.spec.services.all(it, size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers' && self.metadata.name + '-' + it.name != (has(self.spec.peerServiceName) && self.spec.peerServiceName != '' ? self.spec.peerServiceName : self.metadata.name + '-peers'))"
     served: true
     storage: true
     subresources:

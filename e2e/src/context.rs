@@ -10,6 +10,7 @@ use fleetwright_sim::Simulator;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
 use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
+use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::Client;
 use kube::api::ListParams;
@@ -49,6 +50,8 @@ impl TestContext {
         let upstream = plane.config_for(&account.user(), &[]).await?;
         let recorder = Recorder::start(&client, &namespace);
         let proxy = Proxy::start(upstream, inspector(client.clone(), recorder.changes())).await?;
+        let sim = cluster.sim.clone();
+        proxy.serve_logs(move |call| sim.follow_log(&call.namespace, &call.name));
 
         let kubeconfig = plane.dir().join(format!("{namespace}.kubeconfig"));
         save(Kubeconfig::read_from(plane.kubeconfig())?, &namespace, &kubeconfig)?;
@@ -75,6 +78,7 @@ impl TestContext {
         self.clear::<HorizontalPodAutoscaler>().await;
         self.clear::<StatefulSet>().await;
         self.clear::<Deployment>().await;
+        self.clear::<Job>().await;
         self.clear::<Pod>().await;
         self.clear::<PersistentVolumeClaim>().await;
         self.sim.remove_volumes(&self.namespace).await?;
@@ -149,7 +153,7 @@ impl TestContext {
 
     /// Fails if any Pod or claim has come or gone since the last mark.
     pub async fn check_undisturbed(&self) -> Result<()> {
-        let history = self.history().await?;
+        let history = self.history().await?.without_hooks();
         ensure!(history.is_uneventful(), "the members were disturbed:\n{history}");
         Ok(())
     }

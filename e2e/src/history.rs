@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
+use fleetwright_api_types::keys::HOOK_LABEL;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::ResourceExt;
 use kube::api::{DynamicObject, ObjectMeta};
@@ -74,6 +75,14 @@ impl History {
             _ => (change.metadata().labels.iter().flatten())
                 .any(|(key, value)| key == "fleetwright.dev/fleet" && value == fleet),
         });
+        self
+    }
+
+    /// Leaves out the Pods that run hooks.
+    pub(crate) fn without_hooks(mut self) -> Self {
+        let is_hook =
+            |it: &Change| it.metadata().labels.iter().any(|it| it.contains_key(HOOK_LABEL));
+        self.changes.retain(|change| !is_hook(change));
         self
     }
 

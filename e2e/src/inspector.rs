@@ -61,6 +61,9 @@ impl Judge {
         let mut act = act(call, options, &target)?;
         match &mut act {
             Act::ForceDelete { may_run, .. } => *may_run = truth.may_run(&call.name).await,
+            Act::DeleteClaim(ordinal) if truth.has_left(*ordinal) => {
+                act = Act::DeleteLeftClaim(*ordinal);
+            }
             Act::DeleteClaim(_) => truth.read_volume_of(&self.client, &call.name).await?,
             _ => {}
         }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
-use fleetwright_api_types::keys::{FLEET_LABEL, PAUSED};
+use fleetwright_api_types::keys::{FLEET_LABEL, MEMBERSHIP, PAUSED, ROLE_LABEL};
 use fleetwright_invariants::{Member, Request, World};
 use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{PersistentVolume, PersistentVolumeClaim, Pod};
@@ -96,7 +96,10 @@ impl Truth {
             let suffix = format!("-{}-{ordinal}", self.name);
             self.claims.iter().any(|it| it.name_any().ends_with(&suffix) && has_volume(it))
         };
+        let has_left = |ordinal: &usize| self.has_left(*ordinal);
         World {
+            can_hand_over: spec["hooks"]["switchover"].is_string(),
+            left_disks: (ordinals.end..desired).filter(has_left).collect(),
             replicated: spec["replicated"] == true,
             paused: spec["maintenance"]["paused"] == true
                 || self.fleet["metadata"]["annotations"][PAUSED] == "true",
@@ -129,16 +132,32 @@ impl Truth {
         };
         let last_gone = condemned.iter().filter_map(gone_at).max();
         let unproven = !ready && last_gone.is_some_and(|at| !was_ready_after(changes, &name, at));
+        let labelled = self.pods.iter().find(|pod| pod.name_any() == name);
+        let hook = &self.fleet["status"]["hook"];
+        let left_for_a_new_disk = hook["ordinal"] == ordinal
+            && hook["name"] == "promote"
+            && claims().any(|claim| claim.uid().is_some_and(|uid| hook["claimUid"] == uid));
         Member {
             ready,
+            leads: labelled
+                .and_then(|pod| pod.labels().get(ROLE_LABEL))
+                .is_some_and(|it| it == "leader"),
+            has_left: self.has_left(ordinal),
             disk_lost: claims().any(is_lost),
             sound_disk_too: claims().any(|it| has_volume(it) && !is_lost(it)),
             volume_unkept: self.unkept.as_deref().is_some_and(is_its),
             being_replaced: claims().any(|it| is_going(it) || self.is_left_over(it, condemned))
-                || unproven,
+                || unproven
+                || left_for_a_new_disk,
             requested: self.requested(ordinal),
             ..Member::default()
         }
+    }
+
+    pub(crate) fn has_left(&self, ordinal: usize) -> bool {
+        let suffix = format!("-{}-{ordinal}", self.name);
+        let mut its = self.claims.iter().filter(|claim| claim.name_any().ends_with(&suffix));
+        its.any(|claim| claim.annotations().get(MEMBERSHIP).is_some_and(|it| it == "left"))
     }
 
     /// Whether a claim was judged together with one that the operator has since deleted.

@@ -52,6 +52,43 @@ groups:
     for: 0s
     labels:
       severity: info
+  - alert: FleetwrightFleetHasNoLeader
+    annotations:
+      runbook: docs/runbook.md#fleetwrightfleethasnoleader
+      summary: >-
+        Fleet {{ $labels.namespace }}/{{ $labels.fleet }} has no leader, or its status
+        hook gives no answer.
+    expr: >-
+      (max by (namespace, fleet) (fleetwright_fleet_has_leader) == 0) unless on
+      (namespace, fleet) fleetwright_fleet_paused == 1
+    for: 2m
+    labels:
+      severity: critical
+  - alert: FleetwrightMemberLagging
+    annotations:
+      runbook: docs/runbook.md#fleetwrightmemberlagging
+      summary: >-
+        Fleet {{ $labels.namespace }}/{{ $labels.fleet }} has a member, {{
+        $labels.member }}, that trails the leader by {{ $value }}.
+    expr: >-
+      (max by (namespace, fleet, member) (fleetwright_fleet_member_lag) > on
+      (namespace, fleet) group_left () max by (namespace, fleet) (fleetwright_fleet_max_lag))
+      unless on (namespace, fleet) fleetwright_fleet_paused == 1
+    for: 10m
+    labels:
+      severity: warning
+  - alert: FleetwrightHookFailing
+    annotations:
+      runbook: docs/runbook.md#fleetwrighthookfailing
+      summary: >-
+        Fleet {{ $labels.namespace }}/{{ $labels.fleet }} has a {{ $labels.hook }} hook
+        that keeps failing.
+    expr: >-
+      (max by (namespace, fleet, hook) (fleetwright_fleet_hook_failing)) unless on
+      (namespace, fleet) fleetwright_fleet_paused == 1
+    for: 2m
+    labels:
+      severity: warning
 - name: fleetwright.operator
   rules:
   - alert: FleetwrightNoLeader

@@ -40,7 +40,9 @@ impl Freshness {
         use ActionKind::{Ask, Budget, Companions, KeepVolumes, Reserve};
         match kind {
             // None of these changes anything that a read returns.
-            Reserve | Companions | Budget | KeepVolumes | Ask(_) if !conflict => self.min(Self::Read),
+            Reserve | Companions | Budget | KeepVolumes | Ask(_) if !conflict => {
+                self.min(Self::Read)
+            }
             _ => Self::Outdated,
         }
     }

@@ -72,10 +72,15 @@ impl Observers {
         self.all.borrow().get(fleet)?.values().find_map(|it| it.refusal.clone())
     }
 
-    /// How much longer to wait, while all of a fleet's observers are new to this process.
-    pub(crate) fn time_to_wait(&self, fleet: &FleetRef) -> Option<Duration> {
-        let oldest = self.all.borrow().get(fleet)?.values().map(|it| it.since).min()?;
-        FIRST_ANSWERS_WITHIN.checked_sub(oldest.elapsed())
+    /// How much longer to wait, while a fleet's observers are new to this process, and none has
+    /// answered for all of its `members`.
+    pub(crate) fn time_to_wait(&self, fleet: &FleetRef, members: i32) -> Option<Duration> {
+        let all = self.all.borrow();
+        let left = |it: &Observer| {
+            let has_answered = (0..members).all(|ordinal| it.readings.of(ordinal).is_some());
+            FIRST_ANSWERS_WITHIN.checked_sub(it.since.elapsed()).filter(|_| !has_answered)
+        };
+        all.get(fleet)?.values().map(left).min()?
     }
 
     /// Calls `on_news` whenever a role or a term changes.
@@ -91,7 +96,13 @@ impl Observers {
         }
     }
 
-    async fn follow(&self, client: &Client, fleet: FleetRef, pod: String, on_news: &dyn Fn(&FleetRef)) {
+    async fn follow(
+        &self,
+        client: &Client,
+        fleet: FleetRef,
+        pod: String,
+        on_news: &dyn Fn(&FleetRef),
+    ) {
         let pods = Api::<Pod>::namespaced(client.clone(), &fleet.namespace);
         let mut pause = Duration::ZERO;
         while self.edit(&fleet, &pod, |_| ()).is_some() {
@@ -121,7 +132,8 @@ impl Observers {
     ) -> Result<(), Error> {
         // An earlier line would pass for a new one.
         let container = Some("status".into());
-        let from_now = LogParams { container, follow: true, tail_lines: Some(0), ..Default::default() };
+        let from_now =
+            LogParams { container, follow: true, tail_lines: Some(0), ..Default::default() };
         let log = format!("the log of Pod {}/{pod}", fleet.namespace);
         let silent = Failure::Unavailable("its node gives no answer".into());
         let opened = timeout(LONGEST_SILENCE, pods.log_stream(pod, &from_now)).await;
@@ -145,7 +157,12 @@ impl Observers {
         }
     }
 
-    fn edit<T>(&self, fleet: &FleetRef, pod: &str, edit: impl FnOnce(&mut Observer) -> T) -> Option<T> {
+    fn edit<T>(
+        &self,
+        fleet: &FleetRef,
+        pod: &str,
+        edit: impl FnOnce(&mut Observer) -> T,
+    ) -> Option<T> {
         self.all.borrow_mut().get_mut(fleet)?.get_mut(pod).map(edit)
     }
 }

@@ -25,7 +25,10 @@ pub(crate) fn make(
     tried: &BTreeMap<ActionKind, Option<Problem>>,
     answers: &Answers,
 ) -> FleetPlan {
-    let refused = cache.hook_coverage(observed).refusal().or_else(|| cache.observers.refusal(&observed.fleet.key));
+    let refused = cache
+        .hook_coverage(observed)
+        .refusal()
+        .or_else(|| cache.observers.refusal(&observed.fleet.key));
     let hooks_refused = refused.map(|error| Problem::of(&error, true).freezing(Freeze::Workload));
     FleetPlan::of(&Facts {
         observed,
@@ -37,7 +40,12 @@ pub(crate) fn make(
         },
         answers,
         at_replacement_limit: limiter.is_on() || !cache.knows_all_fleets(),
-        problems: cache.crd_problem().into_iter().chain(refused_watch).chain(hooks_refused).collect(),
+        problems: cache
+            .crd_problem()
+            .into_iter()
+            .chain(refused_watch)
+            .chain(hooks_refused)
+            .collect(),
         tried,
         config,
         clock: &Clock::at(Timestamp::now()),

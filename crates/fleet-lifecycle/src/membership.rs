@@ -36,7 +36,9 @@ pub(crate) fn leave(rollout: &Rollout, top: &Member) -> Result<Option<Step>, Wai
         // A claim can be made after its member has left, if a scale-out was taken back.
         let unnoted = top.claims.iter().find(|it| it.membership.is_none() && !it.foreign);
         let unnoted = unnoted.filter(|_| fleet.policy.hooks.has(Hook::Leave));
-        return Ok(unnoted.map(|it| Step::NoteMembership(it.object.clone(), Some(Membership::Left))));
+        return Ok(
+            unnoted.map(|it| Step::NoteMembership(it.object.clone(), Some(Membership::Left)))
+        );
     }
     fleet.hooks_are_idle()?;
     fleet.has_leader()?;

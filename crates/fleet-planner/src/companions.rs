@@ -43,13 +43,15 @@ pub(crate) fn writes(
 /// The Services of entries that `spec.services` no longer has.
 fn former_services(observed: &Observed, cached: &Companions, all: &[Companion]) -> Vec<Companion> {
     let prefix = format!("{}-", observed.fleet.key.name);
-    let services = cached.keys().filter(|(kind, name)| *kind == "Service" && name.starts_with(&prefix));
+    let services =
+        cached.keys().filter(|(kind, name)| *kind == "Service" && name.starts_with(&prefix));
     let keys = services.map(|(_, name)| observed.fleet.child::<Service>(name));
     let former = keys.filter(|key| all.iter().all(|it| it.target() != key));
     former.map(|key| Companion::Unwanted(key.into())).collect()
 }
 
 pub(crate) fn find<'a>(cached: &'a Companions, target: &ObjectKey) -> Option<&'a Footprint> {
-    let is_it = |(kind, name): &(&str, String)| *kind == target.resource.kind && *name == target.name;
+    let is_it =
+        |(kind, name): &(&str, String)| *kind == target.resource.kind && *name == target.name;
     cached.iter().find(|(key, _)| is_it(key)).map(|(_, live)| &**live)
 }

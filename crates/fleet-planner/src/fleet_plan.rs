@@ -191,7 +191,8 @@ impl Builder<'_> {
         if !policy.paused && policy.freeze == Freeze::Nothing {
             // A member that has not joined, or has left, must not start.
             let listed = observed.joined_by_hooks().filter(|_| policy.replicas > 0 && running == 0);
-            let replicas = listed.unwrap_or_else(|| first_replicas(policy.replicas, &kept, running));
+            let replicas =
+                listed.unwrap_or_else(|| first_replicas(policy.replicas, &kept, running));
             self.offer(Action::CreateWorkload(replicas));
         }
     }

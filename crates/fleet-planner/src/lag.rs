@@ -8,7 +8,9 @@ pub(crate) fn to_show(stored: Option<u64>, member: &Member, fleet: &Snapshot) ->
     match (stored, fleet.lag_of(member)) {
         // A role outlasts one missed answer, and so does its lag.
         (stored, None) if member.report.is_none() || fleet.leader().is_none() => stored,
-        (Some(stored), Some(lag)) if !is_exact && is_alike(stored, lag, fleet.policy.hooks.max_lag) => {
+        (Some(stored), Some(lag))
+            if !is_exact && is_alike(stored, lag, fleet.policy.hooks.max_lag) =>
+        {
             Some(stored)
         }
         (_, lag) => lag,

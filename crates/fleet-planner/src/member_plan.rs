@@ -102,7 +102,9 @@ fn with_hooks(
     let own = if let Next::Wait(wait) = &lifecycle { Some(wait) } else { None };
     let waits: Vec<_> = own.into_iter().chain(notes.values().map(|note| &note.wait)).collect();
     match (fleetwright_hooks::plan(fleet, &waits, clock), lifecycle) {
-        (step @ Next::Step(_), _) | (_, step @ (Next::Step(_) | Next::Wait(Wait::Asking(_)))) => step,
+        (step @ Next::Step(_), _) | (_, step @ (Next::Step(_) | Next::Wait(Wait::Asking(_)))) => {
+            step
+        }
         (hooks, lifecycle) => hooks.or_else(|| lifecycle).or_else(|| {
             fleetwright_hooks::await_roles(fleet).map_or_else(Next::Wait, |()| Next::Rest)
         }),

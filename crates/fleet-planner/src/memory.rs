@@ -1,6 +1,8 @@
 //! The planners' memory as the Fleet's status holds it.
 
-use fleetwright_api_types::{FleetStatus, HookStatus, MAX_REPLICAS, MemberStatus, ReplacementStatus};
+use fleetwright_api_types::{
+    FleetStatus, HookStatus, MAX_REPLICAS, MemberStatus, ReplacementStatus,
+};
 use fleetwright_fleet_state::{Cause, Delay, HookRun, MemberMemory, Memory, Replacement};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 

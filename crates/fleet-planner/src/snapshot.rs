@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, ops::Range};
 
 use fleetwright_api_types::{Duration, FleetSpec, HealingMode, Hook, RolloutStrategy, WindowState};
 use fleetwright_fleet_state::{
-    Admission, Claim, Freeze, GateAnswer, GatePolicy, HookPolicy, Member, Memory, Ordinal, Pod, PodState, Policy,
-    Prospect, Snapshot, Workload,
+    Admission, Claim, Freeze, GateAnswer, GatePolicy, HookPolicy, Member, Memory, Ordinal, Pod,
+    PodState, Policy, Prospect, Snapshot, Workload,
 };
 use jiff::Timestamp;
 
@@ -83,7 +83,10 @@ pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> 
         next_claims: member(replicas).claims,
         hook_job: observed.hook_job.as_ref().map(|job| job.state),
         admission: sources.admission(),
-        memory: Memory { joined: observed.joined(), ..memory::recall(&observed.fleet.status, name) },
+        memory: Memory {
+            joined: observed.joined(),
+            ..memory::recall(&observed.fleet.status, name)
+        },
         at_replacement_limit: false,
         policy,
         workload,

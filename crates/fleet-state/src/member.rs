@@ -3,7 +3,9 @@
 use fleetwright_api_types::{ReplacedDisk, Role};
 use jiff::Timestamp;
 
-use crate::{AddressAnswer, GateAnswer, Membership, Object, Ordinal, Pod, PodState, Prospect, Report};
+use crate::{
+    AddressAnswer, GateAnswer, Membership, Object, Ordinal, Pod, PodState, Prospect, Report,
+};
 
 /// One member of a StatefulSet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

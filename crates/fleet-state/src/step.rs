@@ -4,7 +4,9 @@
 
 use fleetwright_api_types::{Hook, HookReason, RolloutStatus};
 
-use crate::{Claim, HookRun, Membership, Memory, Object, Permit, Replacement, UpdateStrategy, Wait};
+use crate::{
+    Claim, HookRun, Membership, Memory, Object, Permit, Replacement, UpdateStrategy, Wait,
+};
 
 /// A planner's answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -130,9 +132,10 @@ impl Step {
             | Self::NoteMembership(..)
             | Self::DeleteLeftClaim(_)
             | Self::ClearSwitchoverRequest(_) => StepKind::Upkeep,
-            Self::RecordJoined(_) | Self::BeginHook(_) | Self::FinishHook(..) | Self::CallOffHook => {
-                StepKind::HookRecord
-            }
+            Self::RecordJoined(_)
+            | Self::BeginHook(_)
+            | Self::FinishHook(..)
+            | Self::CallOffHook => StepKind::HookRecord,
             Self::ScaleOut(_)
             | Self::ScaleIn(_)
             | Self::Restart { .. }
@@ -151,7 +154,8 @@ impl Step {
 
     /// Whether the step is taken by storing the planners' memory.
     pub fn is_memory(&self) -> bool {
-        [StepKind::RolloutRecord, StepKind::ReplacementRecord, StepKind::HookRecord].contains(&self.kind())
+        [StepKind::RolloutRecord, StepKind::ReplacementRecord, StepKind::HookRecord]
+            .contains(&self.kind())
     }
 
     /// Whether the step brings a member's repair forward, and so goes before other fleets' work.

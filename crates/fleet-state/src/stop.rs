@@ -148,8 +148,7 @@ fn full_stop(fleet: &Snapshot, timer: &GateTimer, clock: &Clock) -> Result<(), W
 /// A member that is down does not wait for others that are to go too: a count that was set too
 /// high can leave several that will never start.
 fn scale_in(fleet: &Snapshot, top: &Member, clock: &Clock) -> Result<(), Wait> {
-    if fleet.joined().is_some_and(|joined| top.ordinal >= joined) {
-        // The service no longer counts on it.
+    if has_left(fleet, top) {
         return Ok(());
     }
     let counts = |peer: &&Member| top.is_ready() || peer.ordinal < fleet.policy.replicas;
@@ -157,6 +156,11 @@ fn scale_in(fleet: &Snapshot, top: &Member, clock: &Clock) -> Result<(), Wait> {
     others_are_steady(fleet, top, others.clone(), clock)?;
     gate::check(fleet, others)?;
     has_handed_over(fleet, top, HookReason::ScaleIn)
+}
+
+/// The service no longer counts on the member.
+fn has_left(fleet: &Snapshot, member: &Member) -> bool {
+    fleet.joined().is_some_and(|joined| member.ordinal >= joined)
 }
 
 /// `member` loses nothing by stopping, and `others` count and have been Ready for `minReady`.
@@ -193,6 +197,10 @@ fn keeps_its_disk(member: &Member) -> Result<(), Wait> {
 }
 
 fn replace(fleet: &Snapshot, member: &Member, cause: Cause) -> Result<(), Wait> {
+    if has_left(fleet, member) {
+        // A new disk would put it back on the service's list, just before its Pod goes.
+        return Err(Wait::Stopping(member.ordinal));
+    }
     if cause == Cause::Forced {
         return Ok(());
     }

@@ -131,9 +131,14 @@ fn schedule(member: &Member, pod: &Pod, fleet: &Snapshot, cause: Cause, clock: &
         Some(due) => (Wait::ReplaceAt(member.ordinal, due), false),
         None => match replace::begin(member, fleet, cause, clock) {
             Ok(step) => return Remedy::Act(step),
-            Err(wait @ (Wait::Scheduler(_) | Wait::NoLeader | Wait::Lagging(_))) => {
-                (wait, clock.elapsed(earliest, fleet.policy.replacement_delay))
-            }
+            Err(
+                wait @ (Wait::Scheduler(_)
+                | Wait::NoLeader
+                | Wait::Lagging(_)
+                | Wait::Leads(..)
+                | Wait::NoRole(_)
+                | Wait::Joining(_)),
+            ) => (wait, clock.elapsed(earliest, fleet.policy.replacement_delay)),
             Err(wait @ (Wait::Asking(_) | Wait::Hook(..))) => (wait, false),
             Err(wait) => (wait, true),
         },

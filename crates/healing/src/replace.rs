@@ -8,8 +8,8 @@
 
 use fleetwright_api_types::{Hook, HookReason};
 use fleetwright_fleet_state::{
-    Cause, Claim, Clock, HookRun, Member, Obstacle, Permit, Pod, Replacement, Snapshot, Step, Stop, Wait,
-    may_stop,
+    Cause, Claim, Clock, HookRun, Member, Obstacle, Permit, Pod, Replacement, Snapshot, Step, Stop,
+    Wait, may_stop,
 };
 use jiff::SignedDuration;
 
@@ -183,11 +183,17 @@ impl InProgress<'_> {
         let claim_uid = replacement.disks.first().map(|disk| disk.uid.clone());
         match &fleet.memory.hook {
             _ if !self.needs_hooks() => return Ok(None),
-            Some(run) if run.claim_uid == claim_uid && run.hook == Hook::Promote => return Ok(None),
+            Some(run) if run.claim_uid == claim_uid && run.hook == Hook::Promote => {
+                return Ok(None);
+            }
             Some(run) if run.claim_uid == claim_uid || fleet.hook_is_running(clock) => {
                 fleet.hooks_are_idle()?;
             }
-            Some(run) if run.ordinal != member.ordinal => fleet.hooks_are_idle()?,
+            Some(run) if run.ordinal != member.ordinal => {
+                // If the member leads, the hook on record is the switchover that this asks for.
+                clear_to_go(member, fleet, replacement.cause, clock)?;
+                fleet.hooks_are_idle()?;
+            }
             _ => {}
         }
         clear_to_go(member, fleet, replacement.cause, clock)?;

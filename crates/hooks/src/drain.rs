@@ -5,9 +5,7 @@
 //! a member's node is cordoned and the leader is elsewhere.
 
 use fleetwright_api_types::Hook;
-use fleetwright_fleet_state::{
-    Clock, GateTimer, Member, Ordinal, Snapshot, Stop, Wait, may_stop,
-};
+use fleetwright_fleet_state::{Clock, GateTimer, Member, Ordinal, Snapshot, Stop, Wait, may_stop};
 use jiff::Timestamp;
 
 /// What an eviction waits for.

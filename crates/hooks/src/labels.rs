@@ -37,5 +37,8 @@ pub fn relabel(fleet: &Snapshot) -> Vec<(Object, Option<Role>)> {
     wrong.sort_by_key(|(member, role)| {
         (member.labelled != Some(Role::Leader), *role != Some(Role::Leader))
     });
-    wrong.into_iter().filter_map(|(it, role)| Some((it.pod.as_ref()?.object.clone(), role))).collect()
+    wrong
+        .into_iter()
+        .filter_map(|(it, role)| Some((it.pod.as_ref()?.object.clone(), role)))
+        .collect()
 }

@@ -95,9 +95,8 @@ pub(crate) fn upkeep(fleet: &Snapshot, clock: &Clock) -> Option<Step> {
         return None;
     }
     let listed = fleet.members.iter().filter(|it| it.ordinal < joined && !it.has_joined());
-    let serves = |it: &&Member| {
-        fleet.counts(it).is_ok() && fleet.memory.replacement(it.ordinal).is_none()
-    };
+    let serves =
+        |it: &&Member| fleet.counts(it).is_ok() && fleet.memory.replacement(it.ordinal).is_none();
     // The leader's goes first, or it would for a moment be the one member on a new disk.
     let first = listed.clone().filter(serves).min_by_key(|member| !fleet.leads(member));
     first.and_then(|member| note(&member.claims, Some(Membership::Joined))).or_else(|| {
@@ -109,7 +108,8 @@ pub(crate) fn upkeep(fleet: &Snapshot, clock: &Clock) -> Option<Step> {
 
 /// A member that never starts must not keep the list from ever being changed.
 fn has_started(fleet: &Snapshot) -> bool {
-    let has_served = |it: &Member| it.is_ready() || fleet.memory.of(it.ordinal).last_ready_on.is_some();
+    let has_served =
+        |it: &Member| it.is_ready() || fleet.memory.of(it.ordinal).last_ready_on.is_some();
     let is_to_change = fleet.policy.hooks.keep_members()
         && (fleet.replicas() != fleet.policy.replicas || !fleet.memory.replacements.is_empty());
     let serves = fleet.members.iter().any(Member::is_ready) && fleet.has_leader().is_ok();

@@ -100,7 +100,10 @@ mod tests {
     fn only_a_whole_and_successful_answer_gives_a_role() {
         for (line, expected) in [
             ("status db-1: role=leader exit=0\n", "Leader None None"),
-            ("status db-1: load=0.4 position=9 role=joining term=7 exit=0", "Joining Some(7) Some(9)"),
+            (
+                "status db-1: load=0.4 position=9 role=joining term=7 exit=0",
+                "Joining Some(7) Some(9)",
+            ),
             ("status db-1: role=follower\r exit=0", "Follower None None"),
             ("status db-1: role=leader exit=1", ""),
             ("status db-1: role=leader", ""),

@@ -80,7 +80,9 @@ impl Objects {
             it.figures.members.iter().filter_map(|it| Some((vec![&*it.name], it.lag? as f64)))
         })?;
         page.family(catalog::MAX_LAG, fleets, |it| Some((Vec::new(), it.figures.max_lag? as f64)))?;
-        page.family(catalog::HOOK_FAILING, fleets, |it| Some((vec![it.figures.failed_hook?], 1.0)))?;
+        page.family(catalog::HOOK_FAILING, fleets, |it| {
+            Some((vec![it.figures.failed_hook?], 1.0))
+        })?;
         page.gauge(catalog::KEPT_VOLUMES, kept, |it| it.count)?;
         page.gauge(catalog::KEPT_VOLUME_BYTES, kept, |it| it.bytes)?;
         page.gauge(catalog::STANDING_BACK, standing_back, |()| 1)?;

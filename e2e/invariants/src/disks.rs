@@ -30,6 +30,7 @@ pub(crate) fn delete_claim(world: &World, ordinal: usize) -> Result<(), Violatio
         return Ok(());
     }
     others_can_rebuild_it(world, ordinal)?;
+    require(!member.leads || member.being_replaced, "the leader keeps its disk")?;
     require(
         !world.peers_of(ordinal).any(|peer| peer.undecided),
         "a replacement waits until the scheduler has decided the other members",
@@ -39,6 +40,13 @@ pub(crate) fn delete_claim(world: &World, ordinal: usize) -> Result<(), Violatio
     }
     require(!world.observe_only, "Observe does nothing")?;
     if member.being_replaced { Ok(()) } else { is_due(member) }
+}
+
+pub(crate) fn delete_left_claim(world: &World, ordinal: usize) -> Result<(), Violation> {
+    let has_left = ordinal >= world.members.len() && world.left_disks.contains(&ordinal);
+    require(has_left, "a scaled-in disk is kept, unless its member has left")?;
+    require(world.replicated, "no disk is replaced without `replicated: true`")?;
+    require(world.members.iter().any(|it| it.ready && !it.empty), "never the last copy")
 }
 
 pub(crate) fn spares_data(world: &World, ordinal: usize) -> Result<(), Violation> {

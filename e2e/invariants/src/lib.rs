@@ -36,6 +36,10 @@ pub struct World {
     pub pods_refused: bool,
     /// The ordinals above the replica count that have a disk waiting for them.
     pub kept_disks: Vec<usize>,
+    /// Those of them whose member has left the service.
+    pub left_disks: Vec<usize>,
+    /// There is a `switchover` hook.
+    pub can_hand_over: bool,
 }
 
 /// The true state of one member.
@@ -81,6 +85,12 @@ pub struct Member {
     pub gate_closed: bool,
     /// It holds no whole copy of the data.
     pub empty: bool,
+    /// It is the service's leader.
+    pub leads: bool,
+    /// There is a `status` hook, and by that it lags, has no vote or has no role.
+    pub behind: bool,
+    /// The `leave` hook has taken it off the service's list.
+    pub has_left: bool,
 }
 
 /// A replacement that a person asked for.
@@ -106,6 +116,10 @@ pub enum Act {
     ScaleTo(usize),
     /// It records the decision to replace this member's disks.
     Condemn(usize),
+    /// It starts the `leave` hook for this member.
+    Leave(usize),
+    /// It deletes a claim that waits above the replica count, at this ordinal.
+    DeleteLeftClaim(usize),
 }
 
 /// The promise that an act breaks.
@@ -126,6 +140,8 @@ pub fn check(world: &World, act: Act) -> Result<(), Violation> {
     match act {
         Act::Condemn(ordinal) => disks::condemn(world, ordinal),
         Act::DeleteClaim(ordinal) => disks::delete_claim(world, ordinal),
+        Act::DeleteLeftClaim(ordinal) => disks::delete_left_claim(world, ordinal),
+        Act::Leave(ordinal) => has_handed_over(world, ordinal),
         Act::StopPod(ordinal) => {
             let unfinished = world
                 .members
@@ -149,7 +165,12 @@ pub fn check_late(world: &World, act: Act) -> Result<(), Violation> {
         Act::StopPod(ordinal) if world.members.get(ordinal).is_some_and(|it| it.ready) => {
             require(world.peers_ready(ordinal), ONE_AT_A_TIME)
         }
-        Act::StopPod(_) | Act::ForceDelete { .. } | Act::ScaleTo(_) | Act::Condemn(_) => Ok(()),
+        Act::StopPod(_)
+        | Act::ForceDelete { .. }
+        | Act::ScaleTo(_)
+        | Act::Condemn(_)
+        | Act::Leave(_)
+        | Act::DeleteLeftClaim(_) => Ok(()),
     }
 }
 
@@ -173,9 +194,14 @@ fn stop_pod(world: &World, ordinal: usize, returns: bool) -> Result<(), Violatio
     let Some(member) = world.members.get(ordinal).filter(|member| member.ready) else {
         return Ok(());
     };
-    if member.requested == Some(Request::Forced) {
+    if member.requested == Some(Request::Forced) || member.has_left {
         return Ok(());
     }
+    has_handed_over(world, ordinal)?;
+    require(
+        member.being_replaced || !world.peers_of(ordinal).any(|peer| peer.ready && peer.behind),
+        "no healthy member is stopped while another is behind",
+    )?;
     require(
         !member.disk_lost || member.being_replaced || member.requested.is_some(),
         "a member that is Ready on a Lost claim is left running",
@@ -191,9 +217,16 @@ fn stop_pod(world: &World, ordinal: usize, returns: bool) -> Result<(), Violatio
     )
 }
 
+fn has_handed_over(world: &World, ordinal: usize) -> Result<(), Violation> {
+    let leads = world.members.get(ordinal).is_some_and(|member| member.leads);
+    require(!leads || !world.can_hand_over || world.members.len() < 2, "a leader hands over first")
+}
+
 fn scale_to(world: &World, replicas: usize) -> Result<(), Violation> {
     if replicas >= world.members.len() {
         let returning = world.kept_disks.iter().filter(|ordinal| **ordinal < replicas).count();
+        let left = world.left_disks.iter().any(|ordinal| *ordinal < replicas);
+        require(!left, "a member that has left never starts on its old disk")?;
         let serves = !world.members.is_empty() && world.members.iter().all(|it| it.ready);
         return require(returning <= 1 || !serves, "kept disks return one at a time");
     }

@@ -12,6 +12,10 @@ fn world(members: &str) -> World {
     World { replicated: true, members: members.chars().map(member).collect(), ..World::default() }
 }
 
+fn led() -> World {
+    World { can_hand_over: true, ..world("RRR") }.but(0, |it| it.leads = true)
+}
+
 impl World {
     fn but(mut self, ordinal: usize, change: fn(&mut Member)) -> Self {
         change(&mut self.members[ordinal]);
@@ -27,6 +31,13 @@ fn each_promise_can_be_broken() {
         (World { observe_only: true, ..world("dRR") }, Act::DeleteClaim(0), "Observe"),
         (world("d"), Act::DeleteClaim(0), "fleet of one"),
         (world("RR"), Act::DeleteClaim(2), "scaled-in"),
+        (world("RR"), Act::DeleteLeftClaim(2), "unless its member has left"),
+        (World { left_disks: vec![2], ..world("dd") }, Act::DeleteLeftClaim(2), "last copy"),
+        (World { left_disks: vec![2], ..world("RR") }, Act::ScaleTo(3), "its old disk"),
+        (world("dRR").but(0, |it| it.leads = true), Act::DeleteClaim(0), "leader keeps"),
+        (world("RRR").but(0, |it| it.behind = true), Act::StopPod(2), "another is behind"),
+        (led(), Act::StopPod(0), "hands over"),
+        (led(), Act::Leave(0), "hands over"),
         (world("lbRRR"), Act::DeleteClaim(0), "another member's replacement"),
         (world("ddRRR"), Act::DeleteClaim(0), "too few"),
         (world("ldR"), Act::DeleteClaim(0), "too few"),

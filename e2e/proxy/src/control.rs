@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
 use futures::future::BoxFuture;
+use futures::stream::BoxStream;
 use kube::{Client, Config};
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
@@ -15,6 +16,8 @@ use crate::{Call, Held, Injection, Trouble, server};
 
 /// Judges a write just before it is forwarded, and returns any objection.
 pub type Inspector = Box<dyn Fn(Call) -> BoxFuture<'static, Option<String>> + Send + Sync>;
+
+type Logs = Box<dyn Fn(&Call) -> BoxStream<'static, String> + Send>;
 
 pub(crate) struct Shared {
     pub(crate) upstream: Client,
@@ -34,6 +37,7 @@ pub(crate) struct State {
     pub(crate) rules: Vec<Rule>,
     pub(crate) violations: Vec<String>,
     pub(crate) refusable: Vec<String>,
+    pub(crate) logs: Option<Logs>,
     pub(crate) cut_off: bool,
     /// Requests that were held for long. Each token is cancelled once its request is answered.
     pub(crate) overdue: Vec<(Call, CancellationToken)>,
@@ -68,6 +72,11 @@ impl Proxy {
         let mut server = JoinSet::new();
         server.spawn(server::serve(listener, shared.clone()));
         Ok(Self { address, shared, _server: server })
+    }
+
+    /// Answers each request for a Pod's log with these lines, where no kubelet would.
+    pub fn serve_logs(&self, lines: impl Fn(&Call) -> BoxStream<'static, String> + Send + 'static) {
+        self.shared.state().logs = Some(Box::new(lines));
     }
 
     /// Where to send requests.

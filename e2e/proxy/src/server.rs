@@ -112,6 +112,12 @@ async fn forward(
     mut call: Call,
     request: Request<Body>,
 ) -> Result<Answer> {
+    let is_log = call.is(Verb::Get, "pods/log");
+    let lines = shared.state().logs.as_ref().filter(|_| is_log).map(|lines| lines(&call));
+    if let Some(lines) = lines {
+        let frames = lines.map(|line| Ok(Frame::data(Bytes::from(line + "\n"))));
+        return Ok(Response::new(StreamBody::new(frames).boxed_unsync()));
+    }
     let objection = if call.is_write() { (shared.inspector)(call.clone()).await } else { None };
     let response = shared.upstream.send(request).await?;
     call.code = Some(response.status().as_u16());

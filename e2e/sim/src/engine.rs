@@ -44,7 +44,7 @@ impl Write {
 #[derive(Default)]
 pub(crate) struct Engine {
     world: Mutex<World>,
-    changed: Notify,
+    changed: Arc<Notify>,
 }
 
 impl Engine {
@@ -53,8 +53,12 @@ impl Engine {
         let mut tasks = JoinSet::new();
         let claims = self.reflect(client, &mut tasks);
         let volumes = self.reflect(client, &mut tasks);
-        let kubelet =
-            Kubelet::new(client.clone(), self.reflect(client, &mut tasks), claims.clone());
+        let kubelet = Kubelet::new(
+            client.clone(),
+            self.reflect(client, &mut tasks),
+            claims.clone(),
+            self.changed.clone(),
+        );
         let provisioner = Provisioner { client: client.clone(), claims, volumes };
         tasks.spawn(self.clone().work(kubelet, provisioner));
         tasks.spawn(self.clone().beat(client.clone()));

@@ -9,10 +9,12 @@ use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::{Api, Client, ResourceExt};
 use serde_json::json;
+use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::Fault;
 use crate::engine::Write;
+use crate::hook::{HOOK_LABEL, Hook};
 use crate::pod_status::{PodState, status};
 use crate::world::{Key, Power, World};
 
@@ -28,6 +30,7 @@ const ORDERED_STOP_TIME: Duration = Duration::from_millis(600);
 struct Sandbox {
     mounted: Option<Mounted>,
     stopping_since: Option<Instant>,
+    hook: Option<Hook>,
 }
 
 struct Mounted {
@@ -40,6 +43,8 @@ pub(crate) struct Kubelet {
     pods: Store<Pod>,
     claims: Store<PersistentVolumeClaim>,
     sandboxes: HashMap<String, Sandbox>,
+    /// Has the kubelet run again.
+    changed: Arc<Notify>,
     /// When a Pod will next finish starting or stopping.
     pub(crate) requeue_at: Option<Instant>,
 }
@@ -49,8 +54,9 @@ impl Kubelet {
         client: Client,
         pods: Store<Pod>,
         claims: Store<PersistentVolumeClaim>,
+        changed: Arc<Notify>,
     ) -> Self {
-        Self { client, pods, claims, sandboxes: HashMap::new(), requeue_at: None }
+        Self { client, pods, claims, sandboxes: HashMap::new(), changed, requeue_at: None }
     }
 
     pub(crate) fn writes(&mut self, world: &mut World) -> Vec<Write> {
@@ -67,6 +73,10 @@ impl Kubelet {
                 Some(Power::Removed) => writes.push(self.remove(pod)),
                 Some(Power::Off) => states.push((pod, PodState::Stranded)),
                 Some(Power::On) if self.has_stopped(&pod, world) => writes.push(self.remove(pod)),
+                Some(Power::On) if pod.labels().contains_key(HOOK_LABEL) => {
+                    let state = self.run_hook(&pod, world);
+                    writes.push(self.report(pod, state, world));
+                }
                 Some(Power::On) => states.push((pod.clone(), self.state_of(&pod, world))),
             }
         }
@@ -104,6 +114,16 @@ impl Kubelet {
             None if self.has_passed(ready_at) => PodState::Ready,
             None => PodState::Faulty(Fault::Unready),
         }
+    }
+
+    fn run_hook(&mut self, pod: &Pod, world: &mut World) -> PodState {
+        let sandbox = self.sandboxes.entry(uid(pod)).or_default();
+        if sandbox.hook.is_none() {
+            sandbox.hook = Hook::start(pod, self.changed.clone()).ok();
+        }
+        let Some(hook) = &sandbox.hook else { return PodState::Faulty(Fault::ConfigError) };
+        world.logs.insert(key_of(pod), hook.log.clone());
+        hook.exit_code().map_or(PodState::Ready, PodState::Exited)
     }
 
     /// Asks to be run again at a moment that is still to come.

@@ -3,10 +3,12 @@
 //! Invariants:
 //! - Only the parts of a node are played. Scheduling, binding, eviction and garbage collection are
 //!   left to the real controllers.
+//! - Only the Pods of hooks run anything.
 //! - A fault touches one node, Pod, volume or namespace, so tests can share a cluster.
 //! - Pods on other nodes and claims of other classes are never touched.
 
 mod engine;
+mod hook;
 mod kubelet;
 mod nodes;
 mod pod_status;

@@ -15,6 +15,8 @@ pub(crate) enum PodState {
     Creating,
     Faulty(Fault),
     Ready,
+    /// It has ended for good, with this code.
+    Exited(i32),
     /// On a dead node: only the `Ready` condition changes.
     Stranded,
 }
@@ -55,6 +57,8 @@ pub(crate) fn status(pod: &Pod, state: PodState, address: Ipv4Addr) -> Value {
 fn phase(state: PodState) -> &'static str {
     match state {
         PodState::Creating | PodState::Faulty(Fault::ImageError | Fault::ConfigError) => "Pending",
+        PodState::Exited(0) => "Succeeded",
+        PodState::Exited(_) => "Failed",
         _ => "Running",
     }
 }
@@ -66,6 +70,9 @@ fn container(container: &Container, state: PodState, started: &Time) -> Value {
         PodState::Faulty(Fault::CrashLoop) => waiting("CrashLoopBackOff"),
         PodState::Faulty(Fault::ImageError) => waiting("ImagePullBackOff"),
         PodState::Faulty(Fault::ConfigError) => waiting("CreateContainerConfigError"),
+        PodState::Exited(code) => {
+            json!({"terminated": {"exitCode": code, "startedAt": started, "finishedAt": now()}})
+        }
         _ => json!({"running": {"startedAt": started}}),
     };
     let crashed = state == PodState::Faulty(Fault::CrashLoop);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use futures::stream::{self, BoxStream, StreamExt};
 use k8s_openapi::api::core::v1::{Node, PersistentVolume, PersistentVolumeClaim};
 use kube::api::{ListParams, Patch, PatchParams};
 use kube::{Api, Client};
@@ -109,6 +110,15 @@ impl Simulator {
     /// The loopback address of every Pod that has or will have this name.
     pub fn address_of(&self, namespace: &str, pod: &str) -> Ipv4Addr {
         self.engine.world().address_of(key(namespace, pod))
+    }
+
+    /// The lines that a hook's Pod prints from now until it ends.
+    pub fn follow_log(&self, namespace: &str, pod: &str) -> BoxStream<'static, String> {
+        let log = self.engine.world().logs.get(&key(namespace, pod)).and_then(|it| it.upgrade());
+        let lines = log.map(|log| {
+            stream::unfold(log.subscribe(), async |mut log| Some((log.recv().await.ok()?, log)))
+        });
+        stream::iter(lines).flatten().boxed()
     }
 
     /// Makes any Pod crash-loop on the claim's present volume, whose name is returned.

@@ -76,6 +76,8 @@ pub(crate) struct World {
     pub(crate) bad_volumes: HashSet<String>,
     /// How many of a namespace's Pods must run for any of them to be Ready.
     pub(crate) quorums: HashMap<String, usize>,
+    /// What each hook's Pod prints, for as long as it runs.
+    pub(crate) logs: HashMap<Key, tokio::sync::broadcast::WeakSender<String>>,
     addresses: HashMap<Key, Ipv4Addr>,
 }
 

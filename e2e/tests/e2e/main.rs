@@ -14,6 +14,7 @@ mod examples;
 mod fleet;
 mod harness;
 mod healing;
+mod hooks;
 mod maintenance;
 mod manual;
 mod migrate;
@@ -50,6 +51,7 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         crashes::tests().group(Group::Healing),
         maintenance::tests(),
         healing::tests().group(Group::Healing),
+        hooks::tests(),
         volumes::tests(),
         adopt::tests(),
         plan::tests(),

@@ -312,8 +312,14 @@ mod tests {
             (json!({"hooks": {"timeout": "0s"}}), "hooks.timeout"),
             (json!({"services": [{"name": "rw"}]}), "services"),
             (json!({"ports": [port("a", 1)], "services": [{"name": "peers"}]}), "services"),
-            (json!({"ports": [port("a", 1)], "services": [{"name": "b", "ports": ["b"]}]}), "services"),
-            (json!({"ports": [port("a", 1)], "services": [{"name": "b", "role": "leader"}]}), "services"),
+            (
+                json!({"ports": [port("a", 1)], "services": [{"name": "b", "ports": ["b"]}]}),
+                "services",
+            ),
+            (
+                json!({"ports": [port("a", 1)], "services": [{"name": "b", "role": "leader"}]}),
+                "services",
+            ),
             (json!({"gate": {"port": 0, "path": "/"}}), "gate"),
             (json!({"gate": {"port": 1, "path": "/a b"}}), "gate"),
             (json!({"gate": {"port": 1, "path": "/", "field": "a"}}), "gate"),

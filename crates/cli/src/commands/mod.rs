@@ -7,6 +7,7 @@ mod check;
 mod completions;
 mod crds;
 mod migrate;
+mod new;
 mod pause;
 mod plan;
 mod replace;
@@ -52,6 +53,7 @@ macro_rules! commands {
     ($($name:ident => $module:ident,)*) => {
         #[derive(clap::Subcommand)]
         pub(crate) enum Command {
+            New(new::Args),
             $($name($module::Args),)*
             Completions(completions::Args),
         }
@@ -59,6 +61,7 @@ macro_rules! commands {
         impl Command {
             pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
                 match self {
+                    Self::New(args) => args.run(),
                     $(Self::$name(args) => args.run(connection).await,)*
                     Self::Completions(args) => args.run(command()),
                 }

@@ -60,9 +60,11 @@ impl Args {
     async fn await_leader(&self, cluster: &Cluster, pod: &ObjectKey) -> Result<()> {
         loop {
             let live = cluster.get::<Pod>(pod).await?;
-            let is_asked = live.is_some_and(|it| it.annotations().contains_key(SWITCHOVER_REQUESTED));
+            let is_asked =
+                live.is_some_and(|it| it.annotations().contains_key(SWITCHOVER_REQUESTED));
             let status = status_of(&fleets::get(cluster, &self.fleet).await?)?;
-            if status.members.iter().any(|it| it.name == pod.name && it.role == Some(Role::Leader)) {
+            if status.members.iter().any(|it| it.name == pod.name && it.role == Some(Role::Leader))
+            {
                 return Ok(());
             }
             let said = status.condition("Ready");
@@ -99,16 +101,23 @@ fn choose(fleet: &DynamicObject, asked: Option<&str>) -> Result<MemberStatus> {
         return Err(refuse(format!("is busy with its {} hook; {see}", busy.name)));
     }
     let can_lead = |it: &&MemberStatus| {
-        it.role == Some(Role::Follower) && it.state == "Ready" && it.lag <= hooks.max_lag.or(Some(0))
+        it.role == Some(Role::Follower)
+            && it.state == "Ready"
+            && it.lag <= hooks.max_lag.or(Some(0))
     };
     let Some(asked) = asked else {
         let best = status.members.iter().filter(can_lead).min_by_key(|it| it.lag);
-        return best.cloned().ok_or_else(|| refuse(format!("has no follower that has caught up; {see}")));
+        return best
+            .cloned()
+            .ok_or_else(|| refuse(format!("has no follower that has caught up; {see}")));
     };
     let is_it = |it: &&MemberStatus| it.name == asked || it.name == format!("{name}-{asked}");
     match status.members.iter().find(is_it) {
         Some(it) if it.role == Some(Role::Leader) || can_lead(&it) => Ok(it.clone()),
-        Some(it) => Err(refuse(format!("cannot be led by {}, which is no follower that has caught up; {see}", it.name))),
+        Some(it) => Err(refuse(format!(
+            "cannot be led by {}, which is no follower that has caught up; {see}",
+            it.name
+        ))),
         None => bail!("Fleet {name} has no member {asked}; {see}"),
     }
 }

@@ -51,9 +51,15 @@ impl Actor<'_> {
             HookReason::Request => "as a person asked",
         };
         let (reason, note) = match run.hook {
-            Hook::Switchover => ("SwitchedOver", format!("The leader handed over to {member}, {cause}.")),
-            Hook::Leave if has_script => ("MemberLeft", format!("{member} has left the service, {cause}.")),
-            Hook::Promote => ("MemberJoined", format!("{member} has joined the service, and caught up.")),
+            Hook::Switchover => {
+                ("SwitchedOver", format!("The leader handed over to {member}, {cause}."))
+            }
+            Hook::Leave if has_script => {
+                ("MemberLeft", format!("{member} has left the service, {cause}."))
+            }
+            Hook::Promote => {
+                ("MemberJoined", format!("{member} has joined the service, and caught up."))
+            }
             Hook::Leave | Hook::Join | Hook::Status => return,
         };
         self.inform(reason, &note, &self.fleet.hook_job().unwrap_or_default()).await;

@@ -16,7 +16,12 @@ use super::Actor;
 
 impl Actor<'_> {
     /// `past_gate`: the gate is closed, and `proceedAfter` has run out.
-    pub(super) async fn take(&self, step: &Step, plan: &FleetPlan, past_gate: bool) -> Result<(), Error> {
+    pub(super) async fn take(
+        &self,
+        step: &Step,
+        plan: &FleetPlan,
+        past_gate: bool,
+    ) -> Result<(), Error> {
         match step {
             Step::ApplyWorkload => self.apply_workload(self.observed.replicas()).await,
             Step::SetUpdateStrategy(it) => self.steer("updateStrategy", update_strategy(*it)).await,

@@ -7,8 +7,8 @@ use fleetwright_fleet_planner::{
     Problem,
     schema::{Gaps, INSTALL_CRDS},
     view::{
-        ClaimView, Companions, FleetView, JobView, NodeView, Observed, PodView, Surroundings, VolumeView,
-        WorkloadView,
+        ClaimView, Companions, FleetView, JobView, NodeView, Observed, PodView, Surroundings,
+        VolumeView, WorkloadView,
     },
 };
 use fleetwright_fleet_state::{Freeze, PodState};
@@ -95,7 +95,8 @@ impl Cache {
         let (Stores { services, budgets, policies, config_maps, deployments, .. }, name) =
             (&self.stores, name_of(key));
         let observer = deployments.under(&name).into_iter().filter(|(it, _)| *it != name);
-        let observer = observer.map(|(it, view)| ("Deployment", (it, view.footprint.clone().into())));
+        let observer =
+            observer.map(|(it, view)| ("Deployment", (it, view.footprint.clone().into())));
         let kinds = [
             ("Service", services),
             ("PodDisruptionBudget", budgets),

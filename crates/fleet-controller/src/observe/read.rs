@@ -77,7 +77,10 @@ pub(crate) async fn read(
         observed.unkept = unkept(client, &observed).await?;
     }
     if let Some(name) = observed.fleet.hook_job() {
-        let jobs = labelled(&observed.fleet, by_name::<Job>(client, &observed.fleet, [name].into()).await?);
+        let jobs = labelled(
+            &observed.fleet,
+            by_name::<Job>(client, &observed.fleet, [name].into()).await?,
+        );
         observed.hook_job = jobs.into_iter().next().map(|job| JobView::of(job).into());
     }
     let pods = match pods {

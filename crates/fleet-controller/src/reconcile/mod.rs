@@ -31,7 +31,7 @@ pub(crate) async fn reconcile(
     if context.cache.hook_coverage(&cached) == Coverage::Pending {
         return Outcome::Postponed(None);
     }
-    if let Some(left) = context.cache.observers.time_to_wait(&cached.fleet.key) {
+    if let Some(left) = context.cache.observers.time_to_wait(&cached.fleet.key, cached.replicas()) {
         return Outcome::Postponed(Some(left));
     }
     // An event that a watch still owes will save a read. Healing does not wait for it.

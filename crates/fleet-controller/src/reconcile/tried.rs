@@ -22,7 +22,10 @@ impl Tried {
     }
 
     pub(super) fn note(&mut self, kind: ActionKind, done: Result<(), Undone>) {
-        let repeats = matches!(kind, ActionKind::Step | ActionKind::Label | ActionKind::Roles | ActionKind::Ask(_));
+        let repeats = matches!(
+            kind,
+            ActionKind::Step | ActionKind::Label | ActionKind::Roles | ActionKind::Ask(_)
+        );
         let problem = match done {
             Ok(()) if repeats => return,
             Ok(()) => None,

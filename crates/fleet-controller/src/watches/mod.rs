@@ -125,11 +125,13 @@ impl<'a> Watches<'a> {
         let view = |pod: Pod| {
             let fleet = NamespacedName::new(&pod.namespace()?, pod.labels().get(HOOK_OF_LABEL)?);
             let pod = PodView::of(pod).pod;
-            (pod.phase == PodState::Ready && pod.termination.is_none()).then(|| Entry::new((), [fleet]))
+            (pod.phase == PodState::Ready && pod.termination.is_none())
+                .then(|| Entry::new((), [fleet]))
         };
         self.reflect(all, &cache.stores.observer_pods, view, |event| {
             if let StoreEvent::Changed(Change { name, keys, new, .. }) = event {
-                keys.iter().for_each(|it| cache.observers.see(key_of(it), &name.name, new.is_some()));
+                keys.iter()
+                    .for_each(|it| cache.observers.see(key_of(it), &name.name, new.is_some()));
             }
         })
     }
@@ -236,7 +238,10 @@ impl<'a> Watches<'a> {
 }
 
 /// Puts an object's view under the fleet that its `label` names.
-fn under<K: ResourceExt, T>(label: &'static str, view: fn(K) -> T) -> impl Fn(K) -> Option<Entry<T>> {
+fn under<K: ResourceExt, T>(
+    label: &'static str,
+    view: fn(K) -> T,
+) -> impl Fn(K) -> Option<Entry<T>> {
     move |it| {
         let fleet = NamespacedName::new(&it.namespace()?, it.labels().get(label)?);
         Some(Entry::new(view(it), [fleet]))

@@ -48,7 +48,10 @@ impl Renderer<'_> {
         let mut spec = json!(DeploymentSpec {
             replicas: Some(members.min(2)),
             selector: selector.clone(),
-            strategy: Some(DeploymentStrategy { type_: None, rolling_update: Some(new_ones_first) }),
+            strategy: Some(DeploymentStrategy {
+                type_: None,
+                rolling_update: Some(new_ones_first)
+            }),
             // The operator must have heard from a new Pod before an old one goes.
             min_ready_seconds: Some(5),
             revision_history_limit: Some(1),
@@ -146,7 +149,9 @@ impl Renderer<'_> {
         container["securityContext"] = first["securityContext"].clone();
         match hooks.image.as_deref().filter(|image| !image.is_empty()) {
             Some(image) => container["image"] = json!(image),
-            None => ["image", "imagePullPolicy"].iter().for_each(|it| container[it] = first[it].clone()),
+            None => {
+                ["image", "imagePullPolicy"].iter().for_each(|it| container[it] = first[it].clone())
+            }
         }
         let account = hooks.service_account_name.clone().filter(|name| !name.is_empty());
         let mut spec = json!(PodSpec {
@@ -157,7 +162,8 @@ impl Renderer<'_> {
             ..pod
         });
         FROM_THE_POD.iter().for_each(|field| spec[field] = member[field].clone());
-        (spec["containers"], spec["volumes"]) = (json!([container]), json!(non_empty(&hooks.volumes)));
+        (spec["containers"], spec["volumes"]) =
+            (json!([container]), json!(non_empty(&hooks.volumes)));
         json!({"metadata": {"labels": self.hook_labels(hook)}, "spec": spec})
     }
 }

@@ -90,7 +90,10 @@ impl<'a> Renderer<'a> {
             min_available: None,
             unhealthy_pod_eviction_policy: Some("AlwaysAllow".into()),
         };
-        self.manifest(ObjectKey::of::<PodDisruptionBudget>(self.namespace, self.name), json!(budget))
+        self.manifest(
+            ObjectKey::of::<PodDisruptionBudget>(self.namespace, self.name),
+            json!(budget),
+        )
     }
 
     /// Whether `live` is the budget, as the operator closes it for a gate or a `status` hook. That

@@ -44,8 +44,11 @@ impl Renderer<'_> {
             ServiceRole::Leader => Role::Leader,
             ServiceRole::Follower => Role::Follower,
         });
-        spec.selector.get_or_insert_default().extend(role.map(|it| (ROLE_LABEL.into(), it.name().into())));
-        let key = ObjectKey::of::<Service>(self.namespace, &format!("{}-{}", self.name, entry.name));
+        spec.selector
+            .get_or_insert_default()
+            .extend(role.map(|it| (ROLE_LABEL.into(), it.name().into())));
+        let key =
+            ObjectKey::of::<Service>(self.namespace, &format!("{}-{}", self.name, entry.name));
         let annotations = Some(entry.annotations.clone()).filter(|all| !all.is_empty());
         self.object(key, ObjectMeta { annotations, ..Default::default() }, json!({"spec": spec}))
     }
@@ -88,12 +91,17 @@ impl Renderer<'_> {
             admit(service.clients.clone(), ports.map(|port| port.port))
         });
         let rules = [
-            admit([members].into_iter().chain(hooks).collect(), spec.ports.iter().map(|port| port.port)),
+            admit(
+                [members].into_iter().chain(hooks).collect(),
+                spec.ports.iter().map(|port| port.port),
+            ),
             admit(clients, spec.client_ports().map(|port| port.port)),
             admit(vec![operator], asked.into_iter()),
         ];
-        let (ingress, policy_types) =
-            (non_empty(rules.into_iter().chain(of_services).flatten()), Some(vec!["Ingress".into()]));
+        let (ingress, policy_types) = (
+            non_empty(rules.into_iter().chain(of_services).flatten()),
+            Some(vec!["Ingress".into()]),
+        );
         Some(NetworkPolicySpec { pod_selector, policy_types, ingress, egress: None })
     }
 }

@@ -35,7 +35,8 @@ pub fn needs_config_map(spec: &FleetSpec) -> bool {
 impl Renderer<'_> {
     /// The ConfigMap for a service of so many `members`, which `is_new` until it has first been Ready.
     pub fn config_map(&self, members: i32, is_new: bool) -> Manifest {
-        let data = json!({PEERS: self.peers(members), STATE: if is_new { "new" } else { "existing" }});
+        let data =
+            json!({PEERS: self.peers(members), STATE: if is_new { "new" } else { "existing" }});
         let key = ObjectKey::of::<ConfigMap>(self.namespace, &self.config_map_name());
         self.object(key, Default::default(), json!({"data": data}))
     }

@@ -132,8 +132,7 @@ fn an_adopted_fleets_budget_asks_for_a_label_that_kubernetes_gives_every_member(
 #[test]
 fn clearing_a_restart_token_changes_nothing() {
     let with_token = plain(json!({"maintenance": {"restartToken": "one"}}));
-    let annotations = serde_json::from_value(with_token["metadata"]["annotations"].clone());
-    let live = RestartMarks::of(&annotations.unwrap());
+    let live = RestartMarks::of(&with_token);
     assert_eq!(template(json!({}), &live), with_token);
     assert_ne!(template(json!({"maintenance": {"restartToken": "two"}}), &live), with_token);
 }
@@ -181,4 +180,40 @@ fn a_template_of_any_shape_renders() {
         let pod = plain(json!({"template": own, "placement": {"zones": ["a"]}}));
         assert_eq!(pod["metadata"]["labels"][FLEET_LABEL], "queue");
     }
+}
+
+#[test]
+fn hooks_and_services_change_no_member() {
+    let hooks = json!({"status": "echo role=leader", "leave": "true"});
+    let with_both = json!({"hooks": hooks, "services": [{"name": "rw", "role": "leader"}]});
+    assert_eq!(plain(with_both), plain(json!({})));
+}
+
+#[test]
+fn members_get_the_variables_that_they_ask_for_and_keep_their_own() {
+    let using = |text: &str| json!({"template": {"spec": {"containers": [{"name": "main", "args": [text]}]}}});
+    let given = |template: &Value| {
+        let all = template["spec"]["containers"][0]["env"].as_array().unwrap().iter();
+        Vec::from_iter(all.skip(3).filter_map(|it| it["name"].as_str())).join(" ")
+    };
+    let asking = plain(using("$(FLEET_HOST) $FLEET_STATE"));
+    assert_eq!(given(&asking), "FLEET_HOST FLEET_STATE");
+    assert_eq!(template(using("$(FLEET_HOST) $FLEET_STATE"), &RestartMarks::of(&asking)), asking);
+
+    let mut running = plain(using("other"));
+    running["spec"]["containers"][0]["args"][0] = json!("FLEET_PEERS=a,b");
+    let (live, mut spec) = (RestartMarks::of(&running), using("FLEET_PEERS=a,b"));
+    assert_eq!(template(spec.clone(), &live), running);
+    spec["peers"] = json!({});
+    assert_eq!(given(&template(spec, &live)), "FLEET_HOST FLEET_PEERS FLEET_STATE");
+}
+
+#[test]
+fn a_hooks_pod_is_no_member_and_its_script_stays_text() {
+    let fleet = fleet(json!({"hooks": {"prelude": "a=$(b)", "status": "echo $$"}}));
+    let Companion::Wanted(observer) = Renderer::new(&fleet).observer(3) else { panic!() };
+    let pod = observer.body()["spec"]["template"].take();
+    assert_eq!(pod["metadata"]["labels"].get(FLEET_LABEL), None);
+    assert_eq!(pod["spec"]["containers"][0]["command"][4], "a=$$(b)\necho $$$$");
+    assert_eq!(pod["spec"]["automountServiceAccountToken"], false);
 }

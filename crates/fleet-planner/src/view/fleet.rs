@@ -170,7 +170,12 @@ impl FleetView {
     pub fn hook_job(&self) -> Option<String> {
         let (run, number) = (self.status.hook.as_ref()?, self.status.hook_attempts.unwrap_or(0));
         let (fleet, second) = (&self.key.name, run.since.0.as_second() as u32);
-        Some(format!("{fleet:.30}-{}-{}-{second:08x}{:06}", run.name, run.ordinal, number % 1_000_000))
+        Some(format!(
+            "{fleet:.30}-{}-{}-{second:08x}{:06}",
+            run.name,
+            run.ordinal,
+            number % 1_000_000
+        ))
     }
 
     pub fn bucket(&self) -> Option<BucketLocation> {

@@ -23,7 +23,8 @@ impl JobView {
             let found = conditions.iter().find(|it| it.type_ == type_ && it.status == "True")?;
             Some(instant(&found.last_transition_time).unwrap_or(created))
         };
-        let allowed = job.spec.active_deadline_seconds.unwrap_or_default();
+        let allowed =
+            job.spec.as_ref().and_then(|it| it.active_deadline_seconds).unwrap_or_default();
         let allowed = SignedDuration::from_secs(allowed.saturating_add(CLOCK_SKEW));
         let state = (since("Complete").map(state::Job::Succeeded))
             .or_else(|| since("Failed").map(state::Job::Failed))

@@ -14,8 +14,11 @@ pub struct NodeView {
 }
 
 /// kubectl, Karpenter and the cluster autoscaler each put one of these on a node before they drain it.
-const CORDONS: [&str; 3] =
-    ["node.kubernetes.io/unschedulable", "karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"];
+const CORDONS: [&str; 3] = [
+    "node.kubernetes.io/unschedulable",
+    "karpenter.sh/disrupted",
+    "ToBeDeletedByClusterAutoscaler",
+];
 
 impl NodeView {
     pub fn is_cordoned(&self) -> bool {

@@ -146,7 +146,8 @@ impl Observed {
 
     /// How many members FLEET_PEERS lists: those that have joined, and one that is about to.
     pub fn peer_count(&self) -> i32 {
-        let joining = self.fleet.status.hook.as_ref().filter(|it| it.reason == HookReason::ScaleOut);
+        let joining =
+            self.fleet.status.hook.as_ref().filter(|it| it.reason == HookReason::ScaleOut);
         match self.joined_by_hooks() {
             Some(joined) => joining.map_or(joined, |it| it.ordinal.clamp(0, joined) + 1),
             None => self.fleet.replicas,

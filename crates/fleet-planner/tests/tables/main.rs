@@ -3,10 +3,13 @@
 mod actions;
 mod evidence;
 mod healing;
+mod leading;
 mod maintenance;
+mod membership;
 mod replacing;
 mod requests;
 mod resizing;
+mod roles;
 mod rolling;
 mod scaling;
 mod stopping;

@@ -29,22 +29,24 @@ async fn sweep(t: &TestContext, story: Story) -> Result<()> {
     let mut stage = Stage::set(t).await?;
     for (first, stride) in PLAYS {
         stage.prepare(story).await?;
-        let last_writes = play(t, &stage, story, first, stride).await;
-        let last_writes = last_writes
-            .with_context(|| format!("with kills from write {first}, {stride} apart"))?;
+        let (begin, end) = (stage.begin(story), async || stage.end(story).await);
+        let which = || format!("with kills from write {first}, {stride} apart");
+        let last_writes = kill_throughout(t, &stage.queue, (first, stride), begin, end).await;
+        let last_writes = last_writes.with_context(which)?;
+        stage.check(story).await.with_context(which)?;
         let met_the_crux = last_writes.iter().any(|write| story.turns_on(write));
         ensure!(met_the_crux || stride > 1, "it ended early, after {} kills", last_writes.len());
     }
     Ok(())
 }
 
-/// Plays the story once, and returns the writes after which the operator was killed.
-async fn play(
+/// Plays a story once, and returns the writes after which the operator was killed.
+pub(crate) async fn kill_throughout(
     t: &TestContext,
-    stage: &Stage<'_>,
-    story: Story,
-    first: usize,
-    stride: usize,
+    fleet: &Fleet<'_>,
+    (first, stride): (usize, usize),
+    begin: impl Future<Output = Result<()>>,
+    end: impl AsyncFn() -> Result<()>,
 ) -> Result<Vec<Call>> {
     let fatal = Arc::new(Mutex::new(HashSet::new()));
     let arm = |nth| {
@@ -55,16 +57,16 @@ async fn play(
         })
     };
     let (mut last_writes, mut death) = (Vec::new(), arm(first));
-    stage.begin(story).await?;
+    begin.await?;
     loop {
         let write = tokio::select! {
             biased;
             write = death.caught(1) => write?,
-            ended = stage.end(story) => {
+            ended = end() => {
                 ended.with_context(|| format!("after {} kills", last_writes.len()))?;
                 // The write that ended the story may have been the fatal one.
                 if death.withdraw() == 0 {
-                    break;
+                    return Ok(last_writes);
                 }
                 death.caught(1).await?
             }
@@ -72,29 +74,34 @@ async fn play(
         ensure!(last_writes.len() < MOST_KILLS, "it gets no further than {write}");
         fatal.lock().iter_mut().for_each(|fatal| fatal.extend(repeated_after_a_kill(&write)));
         death = arm(stride);
-        restart(t, stage, &write).await?;
+        restart(t, fleet, &write).await?;
         last_writes.push(write);
     }
-    stage.check(story).await?;
-    Ok(last_writes)
 }
 
 /// Names a write that is made again unless the next one follows it: a warning comes before its
-/// status, and a member's stop before the partition that lets it through. Each is fatal only once.
+/// status, a member's stop before the partition that lets it through, and the saving of a volume
+/// or a StatefulSet right before the step that needs it. Each is fatal only once.
 fn repeated_after_a_kill(call: &Call) -> Option<String> {
     match call.resource.as_str() {
         "events" => Some(call.body["reason"].to_string()),
-        "pods/eviction" | "pods" => Some(format!("{} {}", call.resource, call.name)),
+        "pods/eviction" | "pods" | "persistentvolumes" | "controllerrevisions" => {
+            Some(format!("{:?} {} {}", call.verb, call.resource, call.name))
+        }
         _ => None,
     }
 }
 
 /// Kubernetes first gets to act on the last write with no operator there.
-async fn restart(t: &TestContext, stage: &Stage<'_>, last: &Call) -> Result<()> {
+async fn restart(t: &TestContext, fleet: &Fleet<'_>, last: &Call) -> Result<()> {
     t.operator.kill();
     let answer = || t.proxy.writes().iter().rfind(|call| call.at == last.at)?.code;
     t.eventually("the last write to land", async || answer().context("it has no answer")).await?;
-    stage.lull().await?;
+    let lull = async || {
+        ensure!(!fleet.pods().await?.iter().any(Pod::is_terminating), "one is stopping");
+        Ok(())
+    };
+    t.eventually("the Pods to stop", lull).await?;
     t.proxy.reconnect();
     t.operator.start().await
 }

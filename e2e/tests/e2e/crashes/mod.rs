@@ -7,6 +7,8 @@ mod watches;
 
 use fleetwright_e2e::Tests;
 
+pub(crate) use kills::kill_throughout;
+
 pub(crate) fn tests() -> Tests {
     watches::tests().and(kills::tests()).and(errors::tests())
 }

@@ -42,7 +42,7 @@ impl Story {
 /// An operator, and a fleet on which any story can be played.
 pub(super) struct Stage<'t> {
     t: &'t TestContext,
-    queue: Fleet<'t>,
+    pub(super) queue: Fleet<'t>,
     round: usize,
     disks: Vec<Disk>,
 }
@@ -81,15 +81,6 @@ impl<'t> Stage<'t> {
             self.queue.replaced(1).await?;
         }
         self.queue.ready().await.map(drop)
-    }
-
-    /// Waits until every Pod that was asked to stop has done so.
-    pub(super) async fn lull(&self) -> Result<()> {
-        let check = async || {
-            ensure!(!self.queue.pods().await?.iter().any(Pod::is_terminating), "one is stopping");
-            Ok(())
-        };
-        self.t.eventually("the Pods to stop", check).await
     }
 
     /// Checks the end state, and the way there.

@@ -2,10 +2,13 @@
 
 use fleetwright_e2e::prelude::*;
 
+use super::gate_server::{Gates, Reply};
+
 pub(super) fn tests() -> Tests {
     tests![
         a_drain_that_gets_in_first_holds_back_the_rollout,
         a_drain_waits_while_the_rollout_has_a_member_down,
+        a_drain_waits_while_the_gate_is_closed,
         kubectl_drain_beside_a_rollout_leaves_two_members_serving,
     ]
 }
@@ -52,6 +55,23 @@ async fn a_drain_waits_while_the_rollout_has_a_member_down(t: &TestContext) -> R
 
     queue.cure(2);
     rolled_safely(&queue).await
+}
+
+async fn a_drain_waits_while_the_gate_is_closed(t: &TestContext) -> Result<()> {
+    let gates = Gates::start(&t.fleet("queue")).await?;
+    let queue = t.persistent("queue").with(gates.spec()).running().await?;
+
+    gates.set(0, Reply::closed());
+    t.eventually("the budget to close", async || {
+        let budget = t.json::<PodDisruptionBudget>("queue").await?;
+        (budget["spec"]["maxUnavailable"] == 0).then_some(()).context("it is open")
+    })
+    .await?;
+    assert!(!queue.evict(1).await?);
+
+    gates.set(0, Reply::open());
+    t.eventually("the eviction", async || queue.evict(1).await?.then_some(()).context("refused"))
+        .await
 }
 
 async fn kubectl_drain_beside_a_rollout_leaves_two_members_serving(t: &TestContext) -> Result<()> {

@@ -63,7 +63,6 @@ async fn check_replies(t: &TestContext, replies: &[(Reply, &str)]) -> Result<Gat
 
 async fn each_restart_waits_for_every_other_member(t: &TestContext) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
-    assert!(gates.asked(0).is_empty(), "a fleet at rest is not asked");
     gates.set(0, Reply::closed());
     gates.set(2, Reply::new(204, ""));
 

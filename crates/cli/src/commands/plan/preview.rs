@@ -8,7 +8,7 @@ use fleetwright_fleet_lifecycle::{
     render::{Companion, Renderer, RestartMarks},
 };
 use fleetwright_ownership::{
-    Error, Failure, Footprint, Manifest, ObjectKey, Owner, Precondition, Standing,
+    Error, Failure, Footprint, Manifest, ObjectKey, Precondition, Standing,
 };
 use jiff::Timestamp;
 use kube::api::{DynamicObject, ObjectMeta};
@@ -169,7 +169,8 @@ impl Previewer<'_> {
     ) -> Result<(), Error> {
         let live = self.client.get::<Value>(companion.target()).await?;
         match companion {
-            _ if renderer.is_closed_budget(companion.target(), live.as_ref().map(footprint).as_ref()) => {}
+            _ if renderer
+                .is_closed_budget(companion.target(), live.as_ref().map(footprint).as_ref()) => {}
             Companion::Wanted(manifest) => drop(self.apply(manifest, live.as_ref(), plan).await?),
             Companion::Unwanted(target) => {
                 if live.is_some_and(|live| footprint(&live).is_controlled_by(renderer.owner())) {

@@ -58,7 +58,8 @@ fn members(fleet: &FleetReport, now: Timestamp) -> String {
         ["MEMBER", "STATE", "ROLE", "LAG", "FOR", "NODE", "REVISION", "WAITS FOR", "OPERATOR ACTS"];
     let with_role = |(member, row): (&MemberStatus, [_; 7])| {
         let [name, state, since, node, revision, reason, acts] = row;
-        let (role, lag) = (member.role.map(|it| it.name().into()), member.lag.map(|it| it.to_string()));
+        let (role, lag) =
+            (member.role.map(|it| it.name().into()), member.lag.map(|it| it.to_string()));
         [name, state, role, lag, since, node, revision, reason, acts]
     };
     output::table(header, rows.map(with_role))

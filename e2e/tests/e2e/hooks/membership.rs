@@ -1,0 +1,93 @@
+//! Scaling and replacing keep the service's own list right.
+
+use fleetwright_e2e::prelude::*;
+use k8s_openapi::api::core::v1::ConfigMap;
+
+use super::service::Db;
+
+pub(super) fn tests() -> Tests {
+    tests![
+        members_join_and_leave_one_at_a_time_and_never_return_on_an_old_disk,
+        the_leaders_disk_is_replaced_only_once_another_member_leads,
+        a_fleet_that_is_made_again_on_its_disks_is_not_new,
+    ]
+}
+
+async fn variables(t: &TestContext) -> Result<Value> {
+    Ok(t.json::<ConfigMap>("db-peers").await?["data"].take())
+}
+
+async fn members_join_and_leave_one_at_a_time_and_never_return_on_an_old_disk(
+    t: &TestContext,
+) -> Result<()> {
+    let db = Db::running(t, t.persistent("db")).await?;
+    let old = db.fleet.disks().await?;
+
+    db.fleet.scale(1).await?;
+    db.led_by(0).await?;
+    let leaving = ["switchover db-0 ScaleIn", "leave db-2 ScaleIn", "leave db-1 ScaleIn"];
+    assert_eq!((db.take_hooks()?, db.voters()?), (leaving.map(Into::into).into(), vec![0]));
+    assert_eq!(db.fleet.disks().await?, old);
+
+    db.fleet.scale(3).await?;
+    db.led_by(0).await?;
+    let joining = ["join db-1", "promote db-1", "join db-2", "promote db-2"];
+    assert_eq!(db.take_hooks()?, joining.map(|it| format!("{it} ScaleOut")));
+    assert_eq!(db.voters()?, [0, 1, 2]);
+    let new = db.fleet.disks().await?;
+    assert!(new[0] == old[0] && new[1] != old[1] && new[2] != old[2], "{new:?}");
+    assert_eq!(db.fleet.history().await?.stopped(), ["db-2", "db-1"]);
+    let expected = json!({"FLEET_PEERS": "db-0,db-1,db-2", "FLEET_STATE": "existing"});
+    assert_eq!(variables(t).await?, expected);
+    for reason in ["MemberLeft", "MemberJoined"] {
+        assert_eq!(db.fleet.events(reason).await?.len(), 2, "{reason}");
+    }
+    let kept = t.kubectl(&["get", "pv", &old[2].volume, "-o=jsonpath={.status.phase}"]).await;
+    kept.map(drop).context("the volume of a member that left is not kept")
+}
+
+async fn the_leaders_disk_is_replaced_only_once_another_member_leads(
+    t: &TestContext,
+) -> Result<()> {
+    let db = Db::running(t, t.persistent("db")).await?;
+    db.put("leader", "nobody")?;
+    db.fleet.reason("NoLeader").await?;
+
+    db.fleet.lose_volume(2).await?;
+    db.fleet.member_waits(2, "NoLeader").await?;
+    db.fleet.reconciled().await?;
+    db.fleet.check_disks_kept().await?;
+    db.elect(1)?;
+
+    db.fleet.replaced(2).await?;
+    assert_eq!(
+        db.take_hooks()?,
+        ["leave", "join", "promote"].map(|it| format!("{it} db-2 Replace"))
+    );
+    assert_eq!(db.voters()?, [0, 1, 2]);
+    Ok(())
+}
+
+async fn a_fleet_that_is_made_again_on_its_disks_is_not_new(t: &TestContext) -> Result<()> {
+    let first = t.proxy.hold(|call| call.is(Verb::Patch, "statefulsets") && !call.dry_run);
+    let check_new = async {
+        first.arrived().await?;
+        ensure!(variables(t).await?["FLEET_STATE"] == "new", "it does not begin as new");
+        first.release();
+        Ok(())
+    };
+    let (db, ()) = tokio::try_join!(Db::running(t, t.persistent("db")), check_new)?;
+    let mut again = t.persistent("db").json();
+    again["spec"] = db.fleet.get().await?.data["spec"].take();
+    db.fleet.delete().await?;
+    t.gone::<ConfigMap>("db-peers").await?;
+    t.gone::<StatefulSet>("db").await?;
+
+    t.create(again).await?;
+
+    let state = t.eventually("the ConfigMap", async || variables(t).await).await?;
+    assert_eq!(state["FLEET_STATE"], "existing");
+    db.led_by(2).await?;
+    assert_eq!(db.take_hooks()?, [""; 0]);
+    Ok(())
+}
