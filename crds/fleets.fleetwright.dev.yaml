@@ -5849,7 +5849,7 @@ spec:
             a Service is named after the Fleet and its entry, in at most 63 characters, and
             not as the peer Service is; choose another name
           reason: FieldValueForbidden
-          rule: "!has(self.spec.services) || self.spec.services.all(it, size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers' && self.metadata.name + '-' + it.name != (has(self.spec.peerServiceName) && self.spec.peerServiceName != '' ? self.spec.peerServiceName : self.metadata.name + '-peers'))"
+          rule: "!has(self.spec.services) || (self.spec.services.all(it, size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers') && !(has(self.spec.peerServiceName) && self.spec.peerServiceName.startsWith(self.metadata.name + '-') && self.spec.services.exists(it, it.name == self.spec.peerServiceName.substring(size(self.metadata.name) + 1))))"
     served: true
     storage: true
     subresources:

@@ -19,14 +19,15 @@ pub struct Drain {
     pub gate_closed_since: Option<Timestamp>,
 }
 
-/// Nothing, for a fleet of which a budget knows as much as the operator.
-pub fn drain(fleet: &Snapshot, clock: &Clock) -> Option<Drain> {
+/// Nothing, for a fleet of which a budget knows as much as the operator. `is_rolling`: a restart
+/// waits at the gate, and needs the budget to open once `proceedAfter` has passed.
+pub fn drain(fleet: &Snapshot, is_rolling: bool, clock: &Clock) -> Option<Drain> {
     if fleet.policy.gate.is_none() && !fleet.policy.hooks.has(Hook::Status) {
         return None;
     }
     let ready = fleet.members.iter().filter(|member| member.is_ready());
     let is_draining = ready.clone().any(|member| member.cordoned);
-    let timer = GateTimer::default();
+    let timer = if is_draining || is_rolling { GateTimer::default() } else { GateTimer::stopped() };
     let refusal = |member: &Member| {
         Some((member.ordinal, may_stop(Stop::Evict(fleet, member, &timer), clock).err()?))
     };

@@ -17,8 +17,13 @@ fn series(metrics: &Metrics, metric: Metric, seconds: u64) -> Vec<String> {
 
 #[test]
 fn the_catalog_is_exactly_what_is_exported() {
-    let metrics =
-        metrics_of(FleetFigures { replacement_at: Some(UNIX_EPOCH), ..Default::default() });
+    let metrics = metrics_of(FleetFigures {
+        replacement_at: Some(UNIX_EPOCH),
+        max_lag: Some(0),
+        members: vec![MemberFigures { name: "queue-0".into(), role: "leader", lag: Some(0) }],
+        failed_hook: Some("join"),
+        ..Default::default()
+    });
     metrics.count_healing("shop", "queue", Healing::Refused("PeersDown"));
     metrics.reconciled("Fleet", Duration::ZERO, false);
     metrics.set_kept_volumes([(["shop".into(), "gone".into()], KeptVolumes::default())].into());

@@ -62,12 +62,13 @@ fn names(root: &mut Node) {
     )
     .rule_on(
         "spec.services",
-        &format!(
-            "!has(self.spec.services) || self.spec.services.all(it, \
-             size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers' \
-             && self.metadata.name + '-' + it.name != {})",
-            peer_service("self")
-        ),
+        // Joining the names inside the loop would cost more than the API server allows.
+        "!has(self.spec.services) || (self.spec.services.all(it, \
+         size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers') \
+         && !(has(self.spec.peerServiceName) \
+         && self.spec.peerServiceName.startsWith(self.metadata.name + '-') \
+         && self.spec.services.exists(it, \
+         it.name == self.spec.peerServiceName.substring(size(self.metadata.name) + 1))))",
         "a Service is named after the Fleet and its entry, in at most 63 characters, and not as the \
          peer Service is; choose another name",
     );

@@ -1,0 +1,58 @@
+# Findings of `fleetwright check` that were reviewed. Say why in each `reason`.
+# `--update-accepted` rewrites this file, and keeps the reasons but no comments.
+findings:
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  detail: "!has(self.spec.services) || (self.spec.services.all(it, size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers') && !(has(self.spec.peerServiceName) && self.spec.peerServiceName.startsWith(self.metadata.name + '-') && self.spec.services.exists(it, it.name == self.spec.peerServiceName.substring(size(self.metadata.name) + 1))))"
+  message: >-
+    The rule `!has(self.spec.services) || (self.spec.services.all(it,
+    size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers') &&
+    !(has(self.spec.peerServiceName) && self.spec.peerServiceName.startsWith(self.metadata.name + '-') &&
+    self.spec.services.exists(it, it.name ==
+    self.spec.peerServiceName.substring(size(self.metadata.name) + 1))))` is new or changed.
+  reason: It judges only fields that are new in 0.3.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "!has(self.services) || self.services.all(it, !has(it.role)) || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')"
+  message: >-
+    The rule `!has(self.services) || self.services.all(it, !has(it.role)) ||
+    (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')` is new or
+    changed.
+  reason: It judges only fields that are new in 0.3.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "!has(self.services) || self.services.all(it, has(self.ports) && (has(it.ports) && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) : self.ports.exists(port, !has(port.peer) || !port.peer)))"
+  message: "The rule `!has(self.services) || self.services.all(it, has(self.ports) && (has(it.ports) && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) : self.ports.exists(port, !has(port.peer) || !port.peer)))` is new or changed."
+  reason: It judges only fields that are new in 0.3.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: >-
+    self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')
+    || !has(self.hooks)
+  message: >-
+    The rule `self.profile == 'Persistent' || (has(self.layout) && self.layout ==
+    'Ordered') || !has(self.hooks)` is new or changed.
+  reason: It judges only fields that are new in 0.3.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: >-
+    self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')
+    || !has(self.peers)
+  message: >-
+    The rule `self.profile == 'Persistent' || (has(self.layout) && self.layout ==
+    'Ordered') || !has(self.peers)` is new or changed.
+  reason: It judges only fields that are new in 0.3.0.
