@@ -2,8 +2,12 @@
 //! soak. `cargo xtask` and the tests run the same code.
 
 mod demo;
+mod etcd;
+mod leader;
 mod ledger;
+mod narration;
 mod nats;
+mod pause;
 mod release;
 mod service;
 mod site;
@@ -11,15 +15,30 @@ mod slip;
 mod soak;
 mod take_over;
 mod upgrade;
+mod valkey;
 
+use anyhow::{Context, Result};
 pub use demo::{Outcome, demo, simulated_demo};
 use fleetwright_cluster::Program;
-pub use ledger::Audit;
+pub use ledger::{Audit, Disruption};
+pub use pause::compare_rollouts;
 pub use service::{Member, Service, Writer};
 pub use site::{Site, start_cluster};
-pub use soak::{Fault, Outage, Report, Step, plan, soak};
+pub use soak::{DRILL, Fault, Outage, Report, Step, Victim, plan, plan_with_hooks, soak};
 pub use take_over::take_over;
 pub use upgrade::upgrade;
 
+const SERVICES: &[&dyn Service] = &[nats::NATS, etcd::ETCD, valkey::VALKEY];
+
+/// The example of this name.
+pub fn service(name: &str) -> Result<&'static dyn Service> {
+    let names = || SERVICES.iter().map(|service| service.name()).collect::<Vec<_>>().join(", ");
+    let found = SERVICES.iter().copied().find(|service| service.name() == name);
+    found.with_context(|| format!("choose from {}", names()))
+}
+
 /// What the stories need beside the nodes.
-pub const PROGRAMS: &[Program] = &[Program::NatsServer, Program::Helm, Program::Helm4];
+pub fn programs() -> Vec<Program> {
+    let services = SERVICES.iter().flat_map(|service| service.programs());
+    services.copied().chain([Program::Helm, Program::Helm4]).collect()
+}

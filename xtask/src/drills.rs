@@ -1,11 +1,12 @@
-//! `cargo xtask demo` and `cargo xtask soak`.
+//! `cargo xtask demo`, `cargo xtask drill`, `cargo xtask pause` and `cargo xtask soak`.
 
 use std::num::NonZeroUsize;
 use std::time::Instant;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
-use fleetwright_e2e::{SimulatedCluster, drills, drills::Fault};
+use fleetwright_e2e::SimulatedCluster;
+use fleetwright_e2e::drills::{self, Fault, Service, Step, Victim};
 
 use crate::shell::{self, block_on, until_interrupted};
 
@@ -17,7 +18,27 @@ pub(crate) struct DemoOptions {
 }
 
 #[derive(clap::Args)]
+pub(crate) struct DrillOptions {
+    /// Which example with hooks: etcd or valkey.
+    #[arg(long, default_value = "etcd")]
+    service: String,
+    /// This fault, named as in the report, on the leader, in place of the usual ones. May be repeated.
+    #[arg(long, value_name = "FAULT", value_parser = fault_named)]
+    only: Vec<Fault>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct PauseOptions {
+    /// How often each is rolled. A round takes about a minute.
+    #[arg(long, default_value = "5")]
+    rounds: NonZeroUsize,
+}
+
+#[derive(clap::Args)]
 pub(crate) struct SoakOptions {
+    /// Which example: nats, etcd or valkey.
+    #[arg(long, default_value = "nats")]
+    service: String,
     /// Fixes the order of the faults and the members they hit.
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -30,16 +51,17 @@ pub(crate) struct SoakOptions {
 }
 
 fn fault_named(name: &str) -> Result<Fault, String> {
-    let found = Fault::ALL.into_iter().find(|fault| fault.to_string() == name);
-    found
-        .ok_or_else(|| format!("choose from {}", Fault::ALL.map(|it| format!("'{it}'")).join(", ")))
+    let all = Fault::ALL.into_iter().chain(Fault::WITH_HOOKS);
+    all.clone().find(|fault| fault.to_string() == name).ok_or_else(|| {
+        format!("choose from {}", all.map(|it| format!("'{it}'")).collect::<Vec<_>>().join(", "))
+    })
 }
 
 pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
     let tools = Tools::new()?;
     shell::build_binaries()?;
     block_on(tools.fetch(Program::CONTROL_PLANE))?;
-    let network = shell::network_unless(options.simulated, &tools, drills::PROGRAMS);
+    let network = shell::network_unless(options.simulated, &tools, &drills::programs());
     let say = narrator();
     let outcome = match network {
         Some(network) => {
@@ -56,13 +78,50 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
     outcome.verdict()
 }
 
+pub(crate) fn drill(options: &DrillOptions) -> Result<()> {
+    let service = service_named(&options.service)?;
+    ensure!(service.has_hooks()?, "{} has no hooks; try `cargo xtask soak`", service.name());
+    let chosen: Vec<_> = options.only.iter().map(|it| Step::on(Victim::Leader, *it)).collect();
+    play(service, if chosen.is_empty() { &drills::DRILL } else { &chosen }, true)
+}
+
 pub(crate) fn soak(options: &SoakOptions) -> Result<()> {
-    let network = block_on(RealCluster::prepare(&Tools::new()?, drills::PROGRAMS))?;
+    let service = service_named(&options.service)?;
+    let has_hooks = service.has_hooks()?;
+    for fault in &options.only {
+        let fits = has_hooks || Fault::ALL.contains(fault);
+        ensure!(fits, "'{fault}' needs hooks, and {} has none", service.name());
+    }
+    let plan = if has_hooks { drills::plan_with_hooks } else { drills::plan };
+    play(service, &plan(options.seed, options.faults.get(), &options.only), false)
+}
+
+pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
+    let network =
+        block_on(RealCluster::prepare(&Tools::new()?, service_named("etcd")?.programs()))?;
     shell::build_binaries()?;
-    let (steps, say) =
-        (drills::plan(options.seed, options.faults.get(), &options.only), narrator());
+    let compare = async |cluster: &_| drills::compare_rollouts(cluster, options.rounds.get()).await;
+    let rounds = on_real_nodes(&network, &narrator(), compare)?;
+    println!(
+        "\nround  Fleet: failed writes  longest pause  StatefulSet: failed writes  longest pause"
+    );
+    for (number, round) in (1..).zip(rounds) {
+        let [(a, b), (c, d)] = round.map(|it| (it.failed, it.longest_pause.as_millis()));
+        println!("{number:>5}{a:>22}{b:>12} ms{c:>28}{d:>12} ms");
+    }
+    Ok(())
+}
+
+fn service_named(name: &str) -> Result<&'static dyn Service> {
+    drills::service(name).with_context(|| format!("there is no service {name}"))
+}
+
+fn play(service: &'static dyn Service, steps: &[Step], in_detail: bool) -> Result<()> {
+    let network = block_on(RealCluster::prepare(&Tools::new()?, service.programs()))?;
+    shell::build_binaries()?;
+    let say = narrator();
     on_real_nodes(&network, &say, async |cluster| {
-        let report = drills::soak(cluster, &steps, &say).await?;
+        let report = drills::soak(cluster, service, steps, in_detail, &say).await?;
         println!("\n{report}");
         report.verdict()
     })

@@ -34,7 +34,11 @@ enum Task {
     Cluster(cluster::Action),
     /// Measure a release build against its targets.
     Bench(bench::Options),
-    /// Put NATS through many faults on real nodes, and count what is lost.
+    /// Roll, drain, scale and break a service with hooks on real nodes, and count what is lost.
+    Drill(drills::DrillOptions),
+    /// Measure the pause in writes while etcd is rolled, as a Fleet and as a plain StatefulSet.
+    Pause(drills::PauseOptions),
+    /// Put a service through many faults on real nodes, and count what is lost.
     Soak(drills::SoakOptions),
 }
 
@@ -47,6 +51,8 @@ impl Task {
             Task::Image(options) => image::run(options),
             Task::Cluster(action) => cluster::run(&action),
             Task::Bench(options) => bench::run(&options),
+            Task::Drill(options) => drills::drill(&options),
+            Task::Pause(options) => drills::pause(&options),
             Task::Soak(options) => drills::soak(&options),
         }
     }

@@ -1,7 +1,5 @@
 //! The demo: run a fleet, roll it, power off a member's node, watch it heal, and undo a slip.
 
-use std::collections::HashSet;
-use std::convert::Infallible;
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -9,12 +7,13 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::RealCluster;
 use fleetwright_sim::POOL;
 use k8s_openapi::api::core::v1::Pod;
-use k8s_openapi::api::events::v1::Event;
-use kube::ResourceExt;
 use serde_json::json;
 
 use super::Site;
+use super::etcd::ETCD;
+use super::leader::{Endpoints, check_handed_over};
 use super::ledger::Audit;
+use super::narration::{events, narrated};
 use super::nats::{self, NATS};
 use super::release::Release;
 use super::service::settled;
@@ -22,7 +21,6 @@ use super::slip::delete_everything_and_recover;
 use crate::{PodExt, SimulatedCluster};
 
 const NAMESPACE: &str = "demo";
-const VICTIM: &str = nats::MEMBERS[1];
 
 /// How the demo ended.
 #[derive(Debug)]
@@ -60,33 +58,36 @@ impl fmt::Display for Outcome {
     }
 }
 
-/// Plays the story with NATS, passing each line of narration to `say`. The node stays off.
+/// Plays the story with etcd, passing each line of narration to `say`. The node stays off.
 pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> {
     say("Building the operator's image, and installing its chart with Helm. Only timers are set.");
-    let site = Site::without_operator(cluster.control_plane(), NAMESPACE, nats::FLEET).await?;
+    let site = Site::without_operator(cluster.control_plane(), NAMESPACE, ETCD.name()).await?;
     let values = json!({"forceDeleteDelay": "2s", "peerStabilityWindow": "5s"});
     Release::install(cluster, "fleetwright-system", &values).await?;
+    let endpoints = Endpoints::watch(&site, ETCD.name());
     let story = async {
-        say("Applying docs/examples/nats.yaml, with a local image and short timings.");
-        let mut ledger = NATS.start(cluster, &site).await?;
-        say("A client now writes to a stream with three replicas, and will not pause.");
+        say("Applying docs/examples/etcd.yaml, with a local image and short timings.");
+        let mut ledger = ETCD.start(cluster, &site).await?;
+        say("A client now writes through the Service etcd-rw, and will not pause.");
         roll(&site, say).await?;
+        check_handed_over(&site.history())?;
         settled(&site, &ledger).await?;
-        let time_to_heal =
-            lose_node(&site, say, async |node| cluster.power_off(node).await).await?;
+        let leader = endpoints.leader(&site).await?;
+        let power_off = async |node: &str| cluster.power_off(node).await;
+        let time_to_heal = lose_node(&site, &leader, say, power_off).await?;
         settled(&site, &ledger).await?;
-        delete_everything_and_recover(cluster.control_plane(), &site, NATS.manifest()?, say)
+        delete_everything_and_recover(cluster.control_plane(), &site, ETCD.manifest()?, say)
             .await?;
-        ledger.read_from(NATS.address(&site).await?);
-        say("Reading every acknowledged message back.");
+        ledger.read_from(ETCD.address(&site).await?);
+        say("Reading every acknowledged write back.");
         let writes =
-            site.eventually("the stream to be read", async || ledger.audit().await).await?;
+            site.eventually("the writes to be read", async || ledger.audit().await).await?;
         Ok(Outcome { time_to_heal, writes: Some(writes) })
     };
-    narrated(&site, say, story).await
+    judged(&site, narrated(&site, say, story).await?)
 }
 
-/// Plays the same story with Pods that only pretend to run.
+/// Plays the same story with Pods that only pretend to run, and so with a Fleet that has no hooks.
 pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> Result<Outcome> {
     cluster.sim.add_pool(NAMESPACE, 4).await?;
     let mut manifest = NATS.manifest()?;
@@ -106,11 +107,18 @@ pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> R
         site.ready().await?;
         roll(&site, say).await?;
         let time_to_heal =
-            lose_node(&site, say, async |node| cluster.sim.kill_node(node).await).await?;
+            lose_node(&site, nats::MEMBERS[1], say, async |node| cluster.sim.kill_node(node).await)
+                .await?;
         delete_everything_and_recover(&cluster.control_plane, &site, manifest, say).await?;
         Ok(Outcome { time_to_heal, writes: None })
     };
-    narrated(&site, say, story).await
+    judged(&site, narrated(&site, say, story).await?)
+}
+
+fn judged(site: &Site, outcome: Outcome) -> Result<Outcome> {
+    let violations = site.violations();
+    ensure!(violations.is_empty(), "the operator misbehaved:\n{}", violations.join("\n"));
+    Ok(outcome)
 }
 
 async fn roll(site: &Site, say: &dyn Fn(&str)) -> Result<()> {
@@ -118,28 +126,28 @@ async fn roll(site: &Site, say: &dyn Fn(&str)) -> Result<()> {
     site.recorder.mark();
     site.restart().await?;
     site.ready().await?;
-    let history = site.recorder.history();
-    ensure!(
-        history.stopped().iter().rev().eq(nats::MEMBERS),
-        "the members did not restart once each, highest first"
-    );
+    let history = site.history();
+    let mut restarted = history.restarted();
+    restarted.sort();
+    ensure!(restarted == site.members().await?, "the rollout restarted {restarted:?}");
     ensure!(history.deleted_claims().is_empty(), "the rollout deleted a disk");
     Ok(())
 }
 
 async fn lose_node(
     site: &Site,
+    victim: &str,
     say: &dyn Fn(&str),
     power_off: impl AsyncFnOnce(&str) -> Result<()>,
 ) -> Result<Duration> {
-    let (pod, disk) = (site.api::<Pod>().get(VICTIM).await?, site.claim_of(VICTIM).await?);
+    let (pod, disk) = (site.api::<Pod>().get(victim).await?, site.claim_of(victim).await?);
     say(&format!(
-        "Powering off {}, which holds {VICTIM} and its disk. It will not come back.",
+        "Powering off {}, which holds {victim} and its disk. It will not come back.",
         pod.node()
     ));
     let started = Instant::now();
     power_off(pod.node()).await?;
-    site.replaced(VICTIM, &disk).await?;
+    site.replaced(victim, &disk).await?;
     site.ready().await?;
     let time_to_heal = started.elapsed();
     for reason in ["MemberForceDeleted", "MemberReplaced"] {
@@ -153,58 +161,8 @@ async fn lose_node(
         site.eventually(&format!("the Event {reason}"), find).await?;
     }
     say(&format!(
-        "Healed: {VICTIM} is Ready on {}, on a new disk.",
-        site.api::<Pod>().get(VICTIM).await?.node()
+        "Healed: {victim} is Ready on {}, on a new disk.",
+        site.api::<Pod>().get(victim).await?.node()
     ));
     Ok(time_to_heal)
-}
-
-/// Runs the story while repeating what the operator reports.
-async fn narrated(
-    site: &Site,
-    say: &dyn Fn(&str),
-    story: impl Future<Output = Result<Outcome>>,
-) -> Result<Outcome> {
-    let outcome = tokio::select! {
-        outcome = story => outcome?,
-        never = repeat_reports(site, say) => match never {},
-    };
-    let violations = site.violations();
-    ensure!(violations.is_empty(), "the operator misbehaved:\n{}", violations.join("\n"));
-    Ok(outcome)
-}
-
-async fn repeat_reports(site: &Site, say: &dyn Fn(&str)) -> Infallible {
-    let mut told = HashSet::new();
-    let mut were_ready = Vec::new();
-    loop {
-        for event in events(site).await.unwrap_or_default() {
-            if told.insert(event.uid()) {
-                say(&format!(
-                    "  {}: {}",
-                    event.reason.unwrap_or_default(),
-                    event.note.unwrap_or_default()
-                ));
-            }
-        }
-        if let Ok(pods) = site.pods().await {
-            let ready: Vec<_> =
-                pods.iter().filter(|pod| pod.is_available()).map(Pod::name_any).collect();
-            if ready != were_ready {
-                say(&format!(
-                    "  {} of {} Ready: {}",
-                    ready.len(),
-                    nats::MEMBERS.len(),
-                    ready.join(" ")
-                ));
-                were_ready = ready;
-            }
-        }
-        tokio::time::sleep(Duration::from_millis(500)).await;
-    }
-}
-
-async fn events(site: &Site) -> Result<Vec<Event>> {
-    let about_the_fleet = kube::api::ListParams::default().fields("regarding.kind=Fleet");
-    Ok(site.api::<Event>().list(&about_the_fleet).await?.items)
 }

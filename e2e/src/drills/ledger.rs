@@ -40,6 +40,15 @@ pub struct Audit {
     pub longest_pause: Duration,
 }
 
+/// What the client went through in some span of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Disruption {
+    /// Writes that were refused or not answered, or that found no connection.
+    pub failed: u64,
+    /// The longest time between two acknowledgements.
+    pub longest_pause: Duration,
+}
+
 impl Ledger {
     pub(super) async fn open(service: &'static dyn Service, address: &str) -> Result<Self> {
         within(REQUEST_TIMEOUT, service.prepare(address)).await?;
@@ -60,6 +69,11 @@ impl Ledger {
 
     pub(super) fn acknowledged(&self) -> usize {
         self.acks.borrow().len()
+    }
+
+    pub(super) fn disruption_since(&self, start: Instant) -> Disruption {
+        let acks = self.acks.borrow();
+        disruption(&acks[acks.partition_point(|ack| ack.at < start)..])
     }
 
     /// Fails unless more than `before` writes are acknowledged, and the service has these members.
@@ -107,11 +121,15 @@ fn compare(acks: &[Ack], stored: &HashSet<u64>) -> Audit {
     Audit {
         acknowledged: acks.len(),
         lost: acks.iter().filter(|ack| !stored.contains(&ack.number)).map(|ack| ack.at).collect(),
-        longest_pause: acks
-            .windows(2)
-            .map(|pair| pair[1].at - pair[0].at)
-            .max()
-            .unwrap_or_default(),
+        longest_pause: disruption(acks).longest_pause,
+    }
+}
+
+fn disruption(acks: &[Ack]) -> Disruption {
+    let pauses = acks.windows(2).map(|pair| pair[1].at - pair[0].at);
+    Disruption {
+        failed: acks.windows(2).map(|pair| pair[1].number - pair[0].number - 1).sum(),
+        longest_pause: pauses.max().unwrap_or_default(),
     }
 }
 
@@ -128,5 +146,6 @@ mod tests {
 
         assert_eq!((audit.acknowledged, audit.lost), (3, vec![acks[1].at]));
         assert_eq!(audit.longest_pause, Duration::from_secs(3));
+        assert_eq!(disruption(&acks).failed, 2);
     }
 }

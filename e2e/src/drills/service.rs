@@ -136,12 +136,22 @@ impl dyn Service {
 
     /// Creates the Fleet, and once it is Ready starts a client that writes to it.
     pub(super) async fn start(&'static self, cluster: &RealCluster, site: &Site) -> Result<Ledger> {
+        self.start_as(self.manifest()?, cluster, site).await
+    }
+
+    /// Like [`Self::start`], with changes to the manifest.
+    pub(super) async fn start_as(
+        &'static self,
+        manifest: Value,
+        cluster: &RealCluster,
+        site: &Site,
+    ) -> Result<Ledger> {
         self.load_image(cluster).await?;
         let others = self.example()?.into_iter().filter(|it| it["kind"] != "Fleet");
         for object in self.prerequisites().into_iter().chain(others) {
             site.create(object).await?;
         }
-        site.create(self.manifest()?).await?;
+        site.create(manifest).await?;
         site.ready().await?;
         let ledger = self.write_to(site).await?;
         settled(site, &ledger).await?;

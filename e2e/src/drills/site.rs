@@ -16,7 +16,7 @@ use crate::fleet::fleets;
 use crate::inspector::inspector;
 use crate::recorder::Recorder;
 use crate::user::{Kind, create};
-use crate::{Account, Operator, PodExt, Status, context};
+use crate::{Account, History, Operator, PodExt, Status, context};
 
 /// NATS can take minutes to rebuild a stream on an empty disk.
 const PATIENCE: Duration = Duration::from_secs(420);
@@ -116,6 +116,11 @@ impl Site {
         Ok(serde_json::from_value(self.fleet().await?.data["spec"]["replicas"].take())?)
     }
 
+    /// Their Pod names.
+    pub(super) async fn members(&self) -> Result<Vec<String>> {
+        Ok((0..self.replicas().await?).map(|ordinal| format!("{}-{ordinal}", self.fleet)).collect())
+    }
+
     pub async fn pods(&self) -> Result<Vec<Pod>> {
         let ours = ListParams::default().labels(&format!("{FLEET_LABEL}={}", self.fleet));
         Ok(self.api::<Pod>().list(&ours).await?.items)
@@ -184,6 +189,11 @@ impl Site {
         let new = self.process.iter().flat_map(|(_, proxy)| proxy.take_violations());
         self.violations.borrow_mut().extend(new);
         self.violations.borrow().clone()
+    }
+
+    /// What became of the Fleet, its members and their claims since the recorder's mark.
+    pub(super) fn history(&self) -> History {
+        self.recorder.history().of(&self.fleet)
     }
 
     /// What last became of the Pods, the claims and the Fleet, for a story that failed.

@@ -5,7 +5,7 @@ use fleetwright_cluster::ControlPlane;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::Value;
 
-use super::{Site, nats};
+use super::Site;
 use crate::{binary, user};
 
 pub(super) async fn delete_everything_and_recover(
@@ -42,8 +42,8 @@ pub(super) async fn delete_everything_and_recover(
 
 async fn volumes(site: &Site) -> Result<Vec<String>> {
     let mut volumes = Vec::new();
-    for member in nats::MEMBERS {
-        let PersistentVolumeClaim { spec, .. } = site.claim_of(member).await?;
+    for member in site.members().await? {
+        let PersistentVolumeClaim { spec, .. } = site.claim_of(&member).await?;
         volumes.push(spec.and_then(|it| it.volume_name).context("a claim has no volume")?);
     }
     Ok(volumes)

@@ -1,4 +1,4 @@
-//! The soak: NATS under continuous writes, through one fault after another.
+//! The soak: a service under continuous writes, through one fault after another.
 
 use std::{
     fs,
@@ -11,12 +11,16 @@ use fleetwright_cluster::RealCluster;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
+use kube::api::LogParams;
+use serde_json::json;
 use tokio::time::timeout;
 
-use super::Site;
+use super::leader::{Endpoints, check_handed_over};
 use super::ledger::Ledger;
-use super::nats::{self, NATS};
+use super::narration::narrated;
 use super::service::settled;
+use super::{Service, Site};
+use crate::History;
 
 mod deletions;
 mod faults;
@@ -24,40 +28,73 @@ mod plan;
 mod report;
 
 use faults::Saboteur;
-pub use plan::{Fault, Outage, Step, plan};
+pub use plan::{DRILL, Fault, Outage, Step, Victim, plan, plan_with_hooks};
 pub use report::Report;
 use report::Round;
 
 const LOG_PATIENCE: Duration = Duration::from_secs(10);
 
-/// Inflicts each step and lets the fleet settle, passing each line of narration to `say`.
-pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> Result<Report> {
-    let site = Site::open(cluster.control_plane(), "soak", nats::FLEET).await?;
-    let manifest = NATS.manifest()?;
-    let saboteur = Saboteur { cluster, site: &site, spec: manifest["spec"].clone() };
-    let mut ledger = NATS.start(cluster, &site).await?;
+/// Inflicts each step and lets the fleet settle, passing each line of narration to `say`. With
+/// `in_detail`, that includes what the operator reports.
+pub async fn soak(
+    cluster: &RealCluster,
+    service: &'static dyn Service,
+    steps: &[Step],
+    in_detail: bool,
+    say: &dyn Fn(&str),
+) -> Result<Report> {
+    let namespace = format!("soak-{}", service.name());
+    let site = Site::open(cluster.control_plane(), &namespace, service.name()).await?;
+    let story = play_all(cluster, &site, service, steps, say);
+    let report = if in_detail { narrated(&site, say, story).await } else { story.await };
+    if !report.as_ref().is_ok_and(|report| report.verdict().is_ok())
+        && let Err(error) = keep_logs(&site, cluster.control_plane().dir()).await
+    {
+        say(&format!("The Pods' logs cannot be kept: {error:#}"));
+    }
+    report
+}
+
+async fn play_all(
+    cluster: &RealCluster,
+    site: &Site,
+    service: &'static dyn Service,
+    steps: &[Step],
+    say: &dyn Fn(&str),
+) -> Result<Report> {
+    let mut manifest = service.manifest()?;
+    let nodes = cluster.node_names().len();
+    if steps.iter().any(|step| matches!(step.fault, Fault::Scale(members) if members > nodes)) {
+        manifest["spec"]["placement"]["mode"] = json!("Relaxed");
+    }
+    let spec = &manifest["spec"].clone();
+    let endpoints = service.has_hooks()?.then(|| Endpoints::watch(site, service.name()));
+    let mut ledger = service.start_as(manifest, cluster, site).await?;
     let mut rounds: Vec<Round> = Vec::new();
     for (number, step) in (1..).zip(steps) {
-        let victim =
-            if step.fault.has_victim() { format!(" ({})", step.member) } else { String::new() };
-        say(&format!("{number}/{} {}{victim}", steps.len(), step.fault));
-        let round = match play(&saboteur, &ledger, *step, &rounds).await {
+        let saboteur =
+            Saboteur { cluster, site, ledger: &ledger, endpoints: endpoints.as_ref(), spec };
+        let victim = saboteur.find(step.victim).await?;
+        let hit = match step.victim {
+            _ if !step.fault.has_victim() => String::new(),
+            Victim::Leader => format!(" ({victim}, the leader)"),
+            _ => format!(" ({victim})"),
+        };
+        say(&format!("{number}/{} {}{hit}", steps.len(), step.fault));
+        let round = match play(&saboteur, *step, victim, &rounds).await {
             Ok(round) => round,
             Err(error) => {
-                if let Err(error) = keep_member_logs(&site, cluster.control_plane().dir()).await {
-                    say(&format!("The members' logs cannot be kept: {error:#}"));
-                }
                 let (history, writes) = (site.recent_history(), salvage(&mut ledger).await);
-                bail!("fault {number} did not heal: {error:#}\n{history}\n{writes}");
+                bail!("fault {number} ({}) failed: {error:#}\n{history}\n{writes}", step.fault);
             }
         };
         say(&format!("  {round}"));
         rounds.push(round);
     }
-    say("Reading every acknowledged message back.");
-    let writes = site.eventually("the stream to be read", async || ledger.audit().await).await?;
+    say("Reading every acknowledged write back.");
+    let writes = site.eventually("the writes to be read", async || ledger.audit().await).await?;
     let report = Report { rounds, writes, violations: site.violations() };
-    let deleted = site.recorder.history().deleted_claims();
+    let deleted = History::new(site.recorder.changes().borrow().clone(), 0).deleted_claims();
     ensure!(
         deleted.len() == report.disks_deleted(),
         "a deleted disk belongs to no fault: {:?}",
@@ -69,30 +106,46 @@ pub async fn soak(cluster: &RealCluster, steps: &[Step], say: &dyn Fn(&str)) -> 
 /// Every deletion that no earlier round has counted belongs to this one.
 async fn play(
     saboteur: &Saboteur<'_>,
-    ledger: &Ledger,
     step: Step,
+    victim: String,
     earlier: &[Round],
 ) -> Result<Round> {
     let (site, started, clock) = (saboteur.site, Instant::now(), Timestamp::now());
-    saboteur.inflict(step).await?;
-    let healed = settled(site, ledger).await?;
-    let time_to_heal = healed.duration_since(clock).try_into().unwrap_or_default();
+    site.recorder.mark();
+    saboteur.inflict(step, &victim).await?;
+    let healed = settled(site, saboteur.ledger).await?;
+    let time_to_heal = match step.fault {
+        Fault::Switchover | Fault::Scale(_) => started.elapsed(),
+        _ => healed.duration_since(clock).try_into().unwrap_or_default(),
+    };
+    if let Some(endpoints) = saboteur.endpoints {
+        endpoints.leader(site).await?;
+        endpoints.check_never_two()?;
+        if step.fault.is_planned() {
+            check_handed_over(&site.history())?;
+        }
+    }
     let counted = earlier.iter().map(|round| round.deletions.len()).sum();
     let changes = site.recorder.changes().borrow().clone();
     let deletions = deletions::deletions(changes).into_iter().skip(counted).collect();
-    Ok(Round { step, started, time_to_heal, deletions })
+    Ok(Round { fault: step.fault, victim, started, time_to_heal, deletions })
 }
 
-/// They go with the nodes, and only they say why the service is stuck.
-async fn keep_member_logs(site: &Site, folder: &Path) -> Result<()> {
-    let whole = Default::default();
-    for name in site.pods().await?.iter().map(ResourceExt::name_any) {
-        let text = match timeout(LOG_PATIENCE, site.api::<Pod>().logs(&name, &whole)).await {
-            Ok(Ok(log)) => log,
-            Ok(Err(error)) => format!("The log cannot be read: {error}"),
-            Err(_) => "The log cannot be read: its node does not answer".into(),
-        };
-        fs::write(folder.join(format!("{name}.log")), text)?;
+/// Those of members and hooks go with the nodes, and only they say why the service is stuck.
+async fn keep_logs(site: &Site, folder: &Path) -> Result<()> {
+    let pods = site.api::<Pod>();
+    for pod in pods.list(&Default::default()).await? {
+        let name = pod.name_any();
+        for container in pod.spec.into_iter().flat_map(|spec| spec.containers) {
+            let file = folder.join(format!("{name}.{}.log", container.name));
+            let whole = LogParams { container: Some(container.name), ..Default::default() };
+            let text = match timeout(LOG_PATIENCE, pods.logs(&name, &whole)).await {
+                Ok(Ok(log)) => log,
+                Ok(Err(error)) => format!("The log cannot be read: {error}"),
+                Err(_) => "The log cannot be read: its node does not answer".into(),
+            };
+            fs::write(file, text)?;
+        }
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fleetwright_cluster::{Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
-use fleetwright_e2e::drills::{self, Fault, Outage};
+use fleetwright_e2e::drills::{self, Fault, Outage, Step, Victim};
 use fleetwright_e2e::prelude::*;
 use k8s_openapi::api::core::v1::Namespace;
 use kube::Api;
@@ -30,6 +30,8 @@ pub(crate) fn tests() -> Tests {
         a_bucket_fleet_keeps_its_data_in_s3,
         a_helm_release_is_taken_over_under_writes,
         a_short_soak_loses_nothing,
+        etcd_hands_over_and_keeps_its_members,
+        valkey_hands_over_and_keeps_its_members,
         the_network_has_no_route_out,
     ]
     .group(Group::RealNodes)
@@ -84,8 +86,30 @@ async fn a_short_soak_loses_nothing(lab: &SharedLab) -> Result<()> {
     ];
     assert_eq!(faults, wanted, "choose a seed that gives faults that the demo lacks");
     on_real_nodes(lab, async |cluster| {
-        let report = drills::soak(cluster, &steps, &|_| {}).await?;
+        let report =
+            drills::soak(cluster, drills::service("nats")?, &steps, false, &|_| {}).await?;
         ensure!(report.writes.acknowledged > 0 && report.disks_deleted() >= 2, "{report}");
+        report.verdict()
+    })
+    .await
+}
+
+async fn etcd_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
+    short_drill(lab, "etcd").await
+}
+
+async fn valkey_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
+    short_drill(lab, "valkey").await
+}
+
+/// Every hook runs, and the leader is lost once. `cargo xtask drill` is the long form.
+async fn short_drill(lab: &SharedLab, service: &str) -> Result<()> {
+    let faults = [Fault::Rollout, Fault::Scale(2), Fault::LostVolume];
+    let steps = faults.map(|fault| Step::on(Victim::Leader, fault));
+    on_real_nodes(lab, async |cluster| {
+        let report =
+            drills::soak(cluster, drills::service(service)?, &steps, false, &|_| {}).await?;
+        ensure!(report.writes.acknowledged > 0 && report.disks_deleted() > 0, "{report}");
         report.verdict()
     })
     .await
@@ -145,7 +169,7 @@ async fn start() -> Result<Lab> {
     }
     let network = match RealCluster::prepare(
         &Tools::new()?,
-        &[drills::PROGRAMS, &[Program::SeaweedFs]].concat(),
+        &[drills::programs(), vec![Program::SeaweedFs]].concat(),
     )
     .await
     {
@@ -163,7 +187,7 @@ async fn start() -> Result<Lab> {
 async fn reset(cluster: &RealCluster) -> Result<()> {
     let namespaces = Api::<Namespace>::all(cluster.control_plane().client());
     let of_tests =
-        ListParams::default().labels("kubernetes.io/metadata.name in (demo, fleetwright-system, upgrade, soak, bucket, take-over)");
+        ListParams::default().labels("kubernetes.io/metadata.name in (demo, fleetwright-system, upgrade, soak-nats, soak-etcd, soak-valkey, bucket, take-over)");
     for namespace in namespaces
         .list(&of_tests)
         .await?

@@ -16,6 +16,15 @@ pub(super) struct Deletion {
     /// How long the member had been down without a break, by the API server's whole seconds.
     pub(super) down_for: Duration,
     pub(super) was_ready_on_it: bool,
+    pub(super) had_pod: bool,
+}
+
+impl Deletion {
+    /// Whether the member was gone after a scale-in to so many `members`.
+    pub(super) fn had_left(&self, members: usize) -> bool {
+        let ordinal = self.member.rsplit('-').next().and_then(|it| it.parse().ok());
+        !self.had_pod && ordinal >= Some(members)
+    }
 }
 
 /// In the order in which they happened.
@@ -23,7 +32,13 @@ pub(super) fn deletions(mut changes: Vec<Change>) -> Vec<Deletion> {
     changes.sort_by_key(|change| change.version);
     let (mut down_since, mut proven, mut seen) = (HashMap::new(), HashSet::new(), HashSet::new());
     let mut deletions = Vec::new();
+    let mut pods = HashSet::new();
     for change in changes {
+        match &change.object {
+            Object::Pod(pod) if change.gone => drop(pods.remove(&pod.name_any())),
+            Object::Pod(pod) => drop(pods.insert(pod.name_any())),
+            _ => {}
+        }
         match &change.object {
             Object::Pod(pod) if pod.is_available() => {
                 down_since.remove(&pod.name_any());
@@ -41,6 +56,7 @@ pub(super) fn deletions(mut changes: Vec<Change>) -> Vec<Deletion> {
                         .and_then(|since| at.0.duration_since(*since).try_into().ok());
                     let was_ready_on_it = proven.remove(&member);
                     deletions.push(Deletion {
+                        had_pod: pods.contains(&member),
                         member,
                         down_for: down_for.unwrap_or_default(),
                         was_ready_on_it,

@@ -4,37 +4,122 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::RealCluster;
-use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
+use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::plan::{Fault, Outage, Step};
-use crate::PodExt;
+use super::plan::{Fault, MEMBERS, Outage, Step, Victim};
 use crate::drills::Site;
-use crate::drills::service::REPLACEMENT_DELAY;
+use crate::drills::leader::Endpoints;
+use crate::drills::ledger::Ledger;
+use crate::drills::service::{REPLACEMENT_DELAY, settled};
+use crate::{PodExt, binary, user};
 
 pub(super) struct Saboteur<'a> {
     pub(super) cluster: &'a RealCluster,
     pub(super) site: &'a Site,
+    pub(super) ledger: &'a Ledger,
+    /// Absent for a service without hooks.
+    pub(super) endpoints: Option<&'a Endpoints>,
     /// The Fleet's spec as it should be.
-    pub(super) spec: Value,
+    pub(super) spec: &'a Value,
 }
 
 impl Saboteur<'_> {
+    /// The Pod name of the victim at this moment.
+    pub(super) async fn find(&self, victim: Victim) -> Result<String> {
+        let member = |ordinal| self.ledger.service().member(ordinal);
+        Ok(match victim {
+            Victim::Ordinal(ordinal) => member(ordinal),
+            Victim::Leader => self.leader().await?,
+            Victim::Follower => member(usize::from(self.leader().await? == member(0))),
+        })
+    }
+
+    async fn leader(&self) -> Result<String> {
+        self.endpoints.context("the service has no hooks, so no leader")?.leader(self.site).await
+    }
+
     /// Returns once the nodes are whole and the fleet has been Ready again.
-    pub(super) async fn inflict(&self, step: Step) -> Result<()> {
-        let pod = self.site.api::<Pod>().get(step.member).await?;
+    pub(super) async fn inflict(&self, step: Step, member: &str) -> Result<()> {
+        let pod = self.site.api::<Pod>().get(member).await?;
         match step.fault {
-            Fault::Brief(outage) => self.brief(outage, step.member, &pod).await?,
+            Fault::Brief(outage) => self.brief(outage, member, &pod).await?,
             Fault::Lasting(Outage::KubeletKill) => self.outlive_kubelet(step, &pod).await?,
-            Fault::Lasting(outage) => self.lasting(outage, step.member, pod.node()).await?,
-            Fault::LostVolume => self.lose_volume(step.member).await?,
+            Fault::Lasting(outage) => self.lasting(outage, member, pod.node()).await?,
+            Fault::LostVolume => self.lose_volume(member).await?,
             Fault::BadRollout => self.bad_rollout().await?,
             Fault::OperatorKilledInRollout => self.kill_operator(step, self.site.restart()).await?,
             Fault::OperatorKilledInReplacement => {
-                self.kill_operator(step, self.lose_volume(step.member)).await?
+                self.kill_operator(step, self.lose_volume(member)).await?
             }
+            Fault::Rollout => self.roll().await?,
+            Fault::Switchover => self.switch_over().await?,
+            Fault::Scale(members) => self.scale(members).await?,
+            Fault::DeletedClaim => self.delete_claim(member).await?,
+            Fault::PowerOffInReplacement => self.power_off_in_replacement(member).await?,
         }
         self.site.ready().await
+    }
+
+    async fn roll(&self) -> Result<()> {
+        self.site.restart().await?;
+        settled(self.site, self.ledger).await?;
+        let mut restarted = self.site.history().restarted();
+        restarted.sort();
+        ensure!(restarted == self.site.members().await?, "the rollout restarted {restarted:?}");
+        Ok(())
+    }
+
+    async fn switch_over(&self) -> Result<()> {
+        let before = self.leader().await?;
+        self.ask_for_switchover(None).await?;
+        let has_moved = async || {
+            ensure!(self.leader().await? != before, "{before} still leads");
+            Ok(())
+        };
+        self.site.eventually("the leader to move", has_moved).await?;
+        let stopped = self.site.history().stopped();
+        ensure!(stopped.is_empty(), "the switchover stopped {stopped:?}");
+        Ok(())
+    }
+
+    async fn ask_for_switchover(&self, to: Option<&str>) -> Result<()> {
+        let mut command = self.cluster.control_plane().command(binary("fleetwright")?);
+        command.args(["switchover", self.ledger.service().name()]).args(to);
+        command.args(["-n", self.site.namespace()]);
+        let output = user::finish(command, "").await?;
+        ensure!(output.code == 0, "fleetwright switchover: {}", output.stderr.trim());
+        Ok(())
+    }
+
+    async fn scale(&self, members: usize) -> Result<()> {
+        self.resize(MEMBERS, members).await?;
+        settled(self.site, self.ledger).await?;
+        self.resize(members, MEMBERS).await
+    }
+
+    /// The first member to go is made the leader, which is the harder case.
+    async fn resize(&self, from: usize, to: usize) -> Result<()> {
+        let top = self.ledger.service().member(from - 1);
+        if to < from && self.leader().await? != top {
+            self.ask_for_switchover(Some(&top)).await?;
+        }
+        self.site.patch(json!({"replicas": to})).await
+    }
+
+    async fn delete_claim(&self, member: &str) -> Result<()> {
+        let (disk, now) = (self.site.claim_of(member).await?, Default::default());
+        self.site.api::<PersistentVolumeClaim>().delete(&disk.name_any(), &now).await?;
+        self.site.api::<Pod>().delete(member, &now).await?;
+        self.site.replaced(member, &disk).await
+    }
+
+    /// The member has its new claim by then, and has yet to start on it.
+    async fn power_off_in_replacement(&self, member: &str) -> Result<()> {
+        self.lose_volume(member).await?;
+        let leader = self.leader().await?;
+        self.brief(Outage::PowerOff, &leader, &self.site.api::<Pod>().get(&leader).await?).await
     }
 
     async fn begin(&self, outage: Outage, node: &str) -> Result<()> {
@@ -73,19 +158,20 @@ impl Saboteur<'_> {
     /// The old process goes on, so no second one may start. Then a person does one of the two things
     /// that the status asks for.
     async fn outlive_kubelet(&self, step: Step, pod: &Pod) -> Result<()> {
+        let member = &pod.name_any();
         self.begin(Outage::KubeletKill, pod.node()).await?;
         let is_held = async || {
             let status = self.site.status().await?;
-            ensure!(status.member(step.member)["reason"] == "StillRunning", "it {status}");
+            ensure!(status.member(member)["reason"] == "StillRunning", "it {status}");
             Ok(())
         };
         self.site.eventually("the operator to hear the old process", is_held).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
         tokio::time::sleep(REPLACEMENT_DELAY).await;
-        let now = self.site.api::<Pod>().get(step.member).await?;
-        ensure!(now.metadata.uid == pod.metadata.uid, "{} was started twice", step.member);
+        let now = self.site.api::<Pod>().get(member).await?;
+        ensure!(now.metadata.uid == pod.metadata.uid, "{member} was started twice");
         match step.last_write.is_multiple_of(2) {
-            true => self.lasting(Outage::PowerOff, step.member, pod.node()).await,
+            true => self.lasting(Outage::PowerOff, member, pod.node()).await,
             false => self.end(pod.node()).await,
         }
     }
@@ -101,7 +187,7 @@ impl Saboteur<'_> {
 
     async fn bad_rollout(&self) -> Result<()> {
         let mut template = self.spec["template"].clone();
-        template["spec"]["containers"][0]["args"] = json!(["--config=/no/such/file"]);
+        template["spec"]["containers"][0]["command"] = json!(["sh", "-c", "exit 1"]);
         self.site.patch(json!({"template": template})).await?;
         let has_failed = async || {
             let status = self.site.status().await?;

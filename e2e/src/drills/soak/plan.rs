@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use crate::drills::nats::MEMBERS;
+/// How many members a fleet has between two faults.
+pub(super) const MEMBERS: usize = 3;
 
-/// Something that goes wrong with one member, its node, or the operator.
+/// Something that goes wrong with one member, its node or the operator, or a change that a user makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fault {
     /// Undone as soon as Kubernetes notices it.
@@ -16,6 +17,15 @@ pub enum Fault {
     BadRollout,
     OperatorKilledInRollout,
     OperatorKilledInReplacement,
+    Rollout,
+    /// `fleetwright switchover`.
+    Switchover,
+    /// To so many members, and back.
+    Scale(usize),
+    /// Someone deletes a member's claim and its Pod.
+    DeletedClaim,
+    /// A lost volume and, before the member is back, a brief power-off of the leader's node.
+    PowerOffInReplacement,
 }
 
 /// A way for a member to lose its node.
@@ -27,12 +37,21 @@ pub enum Outage {
     Drain,
 }
 
+/// The member that a fault hits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Victim {
+    Ordinal(usize),
+    Leader,
+    /// The lowest member that does not lead.
+    Follower,
+}
+
 /// A fault and its details.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Step {
     pub fault: Fault,
-    /// Unused by rollouts, which go by their own order.
-    pub member: &'static str,
+    /// Unused by changes that go by their own order.
+    pub victim: Victim,
     /// Which of its writes a killed operator is killed after. If it is even, a node whose kubelet
     /// stays dead is powered off in the end.
     pub last_write: usize,
@@ -46,13 +65,40 @@ pub fn plan(seed: u64, faults: usize, kinds: &[Fault]) -> Vec<Step> {
         if index.is_multiple_of(deck.len()) {
             random.shuffle(&mut deck);
         }
-        let member = MEMBERS[random.usize(..MEMBERS.len())];
-        Step { fault: deck[index % deck.len()], member, last_write: random.usize(1..=7) }
+        let victim = Victim::Ordinal(random.usize(..MEMBERS));
+        Step { fault: deck[index % deck.len()], victim, last_write: random.usize(1..=7) }
     };
     (0..faults).map(deal).collect()
 }
 
+/// Like [`plan`], with the further faults in the deck. Every other one hits the leader.
+pub fn plan_with_hooks(seed: u64, faults: usize, kinds: &[Fault]) -> Vec<Step> {
+    let all = [&Fault::ALL[..], &Fault::WITH_HOOKS].concat();
+    let mut steps = plan(seed, faults, if kinds.is_empty() { &all } else { kinds });
+    steps.iter_mut().step_by(2).for_each(|step| step.victim = Victim::Leader);
+    steps
+}
+
+/// What every service with hooks must come through with nobody stepping in.
+pub const DRILL: [Step; 8] = [
+    Step::on(Victim::Leader, Fault::Rollout),
+    Step::on(Victim::Leader, Fault::Switchover),
+    Step::on(Victim::Leader, Fault::Lasting(Outage::Drain)),
+    Step::on(Victim::Leader, Fault::Scale(5)),
+    Step::on(Victim::Leader, Fault::Scale(1)),
+    Step::on(Victim::Leader, Fault::Lasting(Outage::PowerOff)),
+    Step::on(Victim::Leader, Fault::LostVolume),
+    Step::on(Victim::Follower, Fault::DeletedClaim),
+];
+
+impl Step {
+    pub const fn on(victim: Victim, fault: Fault) -> Self {
+        Self { fault, victim, last_write: 1 }
+    }
+}
+
 impl Fault {
+    /// Those that any service can suffer.
     pub const ALL: [Self; 12] = [
         Self::Brief(Outage::PowerOff),
         Self::Brief(Outage::CutLink),
@@ -68,8 +114,49 @@ impl Fault {
         Self::OperatorKilledInReplacement,
     ];
 
+    /// The further faults of a service with hooks.
+    pub const WITH_HOOKS: [Self; 6] = [
+        Self::Rollout,
+        Self::Switchover,
+        Self::Scale(5),
+        Self::Scale(1),
+        Self::DeletedClaim,
+        Self::PowerOffInReplacement,
+    ];
+
     pub(super) fn has_victim(self) -> bool {
-        !matches!(self, Self::BadRollout | Self::OperatorKilledInRollout)
+        !matches!(
+            self,
+            Self::BadRollout
+                | Self::OperatorKilledInRollout
+                | Self::Rollout
+                | Self::Switchover
+                | Self::Scale(_)
+        )
+    }
+
+    /// Whether the victim's disk is gone from the start.
+    pub(super) fn takes_disk(self) -> bool {
+        matches!(
+            self,
+            Self::LostVolume
+                | Self::OperatorKilledInReplacement
+                | Self::DeletedClaim
+                | Self::PowerOffInReplacement
+        )
+    }
+
+    /// Whether the operator sees it coming, and so must move the leader first.
+    pub(super) fn is_planned(self) -> bool {
+        matches!(
+            self,
+            Self::Brief(Outage::Drain)
+                | Self::Lasting(Outage::Drain)
+                | Self::BadRollout
+                | Self::OperatorKilledInRollout
+                | Self::Rollout
+                | Self::Scale(_)
+        )
     }
 }
 
@@ -88,6 +175,11 @@ impl fmt::Display for Fault {
             Self::BadRollout => write!(out, "bad rollout"),
             Self::OperatorKilledInRollout => write!(out, "operator killed in a rollout"),
             Self::OperatorKilledInReplacement => write!(out, "operator killed in a replacement"),
+            Self::Rollout => write!(out, "rollout"),
+            Self::Switchover => write!(out, "switchover"),
+            Self::Scale(members) => write!(out, "scale to {members} and back"),
+            Self::DeletedClaim => write!(out, "deleted claim"),
+            Self::PowerOffInReplacement => write!(out, "power-off in a replacement"),
         }
     }
 }
@@ -109,6 +201,13 @@ mod tests {
         for round in plan(7, 36, &[]).chunks(12) {
             assert_eq!(round.iter().map(|step| step.fault).collect::<BTreeSet<_>>().len(), 12);
         }
+    }
+
+    #[test]
+    fn a_service_with_hooks_gets_the_further_faults_and_its_leader_is_hit() {
+        let steps = plan_with_hooks(7, 18, &[]);
+        assert_eq!(steps.iter().map(|step| step.fault).collect::<BTreeSet<_>>().len(), 18);
+        assert_eq!(steps.iter().filter(|step| step.victim == Victim::Leader).count(), 9);
     }
 
     #[test]

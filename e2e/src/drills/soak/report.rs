@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::deletions::Deletion;
-use super::plan::{Fault, Step};
+use super::plan::{Fault, MEMBERS};
 use crate::drills::ledger::Audit;
 use crate::drills::service::REPLACEMENT_DELAY;
 
 /// One fault and what came of it.
 #[derive(Debug)]
 pub(super) struct Round {
-    pub(super) step: Step,
+    pub(super) fault: Fault,
+    pub(super) victim: String,
     pub(super) started: Instant,
     pub(super) time_to_heal: Duration,
     pub(super) deletions: Vec<Deletion>,
@@ -22,7 +23,7 @@ pub(super) struct Round {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Cause {
-    /// The fault took the member's volume, or kept the member down for the delay.
+    /// The fault took the member's volume, or kept the member down for the delay, or it had left.
     Fault,
     /// No fault accounts for it, but the member did stay down for the delay on a disk that had worked.
     Service,
@@ -32,13 +33,13 @@ enum Cause {
 impl Round {
     /// Judged by what was done to the cluster and seen in it, and by nothing that the operator says.
     fn causes(&self) -> impl Iterator<Item = Cause> {
-        let victims =
-            self.deletions.iter().position(|deletion| deletion.member == self.step.member);
+        let victims = self.deletions.iter().position(|deletion| deletion.member == self.victim);
         self.deletions.iter().enumerate().map(move |(index, deletion)| {
             let is_due = deletion.was_ready_on_it && deletion.down_for >= REPLACEMENT_DELAY;
-            match (self.step.fault, victims == Some(index)) {
+            match (self.fault, victims == Some(index)) {
                 (Fault::BadRollout, _) => Cause::Wrong,
-                (Fault::LostVolume | Fault::OperatorKilledInReplacement, true) => Cause::Fault,
+                (fault, true) if fault.takes_disk() => Cause::Fault,
+                (Fault::Scale(to), _) if deletion.had_left(to.min(MEMBERS)) => Cause::Fault,
                 _ if !is_due => Cause::Wrong,
                 (Fault::Brief(_) | Fault::Lasting(_), true) => Cause::Fault,
                 _ => Cause::Service,
@@ -115,9 +116,7 @@ impl Report {
 
     fn write_table(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut by_fault = BTreeMap::<_, Vec<_>>::new();
-        self.rounds
-            .iter()
-            .for_each(|round| by_fault.entry(round.step.fault).or_default().push(round));
+        self.rounds.iter().for_each(|round| by_fault.entry(round.fault).or_default().push(round));
         writeln!(out, "{:<34}runs  disks replaced  time to heal: median  longest", "fault")?;
         for (fault, mut rounds) in by_fault {
             rounds.sort_by_key(|round| round.time_to_heal);
@@ -160,11 +159,17 @@ mod tests {
             member: member.into(),
             down_for: Duration::from_secs(seconds),
             was_ready_on_it,
+            had_pod: seconds == 0,
         };
-        let step = Step { fault, member: "nats-1", last_write: 1 };
+        let victim = "nats-1".into();
         let deletions = deletions.iter().map(deletion).collect();
-        let round =
-            Round { step, started: Instant::now(), time_to_heal: Duration::ZERO, deletions };
+        let round = Round {
+            fault,
+            victim,
+            started: Instant::now(),
+            time_to_heal: Duration::ZERO,
+            deletions,
+        };
         assert_eq!(round.causes().collect::<Vec<_>>(), expected, "{round:?}");
     }
 
@@ -173,6 +178,7 @@ mod tests {
         check(Fault::LostVolume, &[("nats-1", 0, true)], &[Cause::Fault]);
         check(Fault::Lasting(PowerOff), &[("nats-1", 15, true)], &[Cause::Fault]);
         check(Fault::Lasting(PowerOff), &[("nats-0", 15, true)], &[Cause::Service]);
+        check(Fault::Scale(1), &[("nats-1", 2, true)], &[Cause::Fault]);
     }
 
     #[test]
@@ -184,6 +190,8 @@ mod tests {
             &[("nats-1", 0, true), ("nats-1", 60, false)],
             &[Cause::Fault, Cause::Wrong],
         );
+        check(Fault::Scale(5), &[("nats-2", 2, true)], &[Cause::Wrong]);
+        check(Fault::Scale(1), &[("nats-2", 0, true)], &[Cause::Wrong]);
         check(Fault::BadRollout, &[("nats-1", 60, true)], &[Cause::Wrong]);
     }
 }

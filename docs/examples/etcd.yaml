@@ -1,0 +1,74 @@
+# etcd: three members, each with a disk of its own. Connect to the Service NAME-rw, on port 2379.
+# It has no authentication or TLS, so only Pods in the same namespace may connect.
+#
+# The image is the last of etcd 3.4 that has a shell. For a later release, copy etcd and etcdctl
+# into a Debian or Alpine image. Tested with conda-forge's etcd 3.4.16 and busybox, not this image.
+apiVersion: fleetwright.dev/v1alpha1
+kind: Fleet
+metadata:
+  name: etcd
+spec:
+  profile: Persistent
+  replicated: true
+  replicas: 3
+  disks: [{name: data, mountPath: /data, size: 10Gi}]
+  ports: [{name: client, port: 2379}, {name: peer, port: 2380, peer: true}]
+  services: [{name: rw, role: leader}]
+  isolation: {clients: [{podSelector: {}}]}
+  placement: {mode: Strict}
+  peers: {format: "{member}=http://{host}:2380", separator: ","}
+  hooks:
+    timeout: 2m
+    # etcd refuses a change for a few seconds after the last one, so each is tried until it is made.
+    # The read before the list proves that the list is current.
+    prelude: |
+      ctl() { etcdctl --endpoints "$FLEET_LEADER_HOST:2379" "$@"; }
+      look_up() {
+        ctl get / >/dev/null && list=$(ctl member list) || exit 1
+        entry=$(echo "$list" | grep -F "//$FLEET_HOST:2380,") || true
+        id=${entry%%,*}
+      }
+    status: |
+      answer=$(etcdctl --endpoints "$FLEET_HOST:2379" --command-timeout 2s endpoint status)
+      IFS=', '; set -- $answer
+      case "$6 $7 $answer" in
+        *'no leader'*) exit 1 ;;
+        'true false '*) role=leader ;;
+        'false false '*) role=follower ;;
+        'false true '*) role=joining ;;
+      esac
+      echo "role=$role term=$8 position=$9"
+    switchover: look_up; ctl move-leader "$id"
+    join: |
+      until look_up; [ "$id" ] || ctl member add "$FLEET_MEMBER" --learner --peer-urls "http://$FLEET_HOST:2380"
+      do sleep 1; done
+    promote: until look_up; [ "${entry##* }" = false ] || ctl member promote "$id"; do sleep 1; done
+    leave: until look_up; [ -z "$id" ] || ctl member remove "$id"; do sleep 1; done
+  template:
+    spec:
+      automountServiceAccountToken: false
+      enableServiceLinks: false
+      securityContext: {runAsNonRoot: true, runAsUser: 1000, fsGroup: 1000, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: etcd
+          image: quay.io/coreos/etcd:v3.4.22
+          command: [sh, -ec]
+          # On an empty disk, a member waits until it is listed as one that has never run. Under its
+          # old ID it would vote without the writes that it has acknowledged.
+          args:
+            - |
+              trap exit TERM
+              until [ "$FLEET_STATE" = new ] || [ -d /data/etcd/member/wal ] ||
+                etcdctl --endpoints "$FLEET_NAME-rw:2379" member list | grep -F "//$FLEET_HOST:2380, ,"
+              do sleep 1; done
+              exec etcd --name "$FLEET_MEMBER" --data-dir /data/etcd --logger zap --pre-vote \
+                --listen-client-urls http://0.0.0.0:2379 --advertise-client-urls "http://$FLEET_HOST:2379" \
+                --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls "http://$FLEET_HOST:2380" \
+                --initial-cluster "$FLEET_PEERS" --initial-cluster-state "$FLEET_STATE" \
+                --auto-compaction-retention 1h
+          readinessProbe:
+            httpGet: {path: "/health?exclude=NOSPACE", port: 2379}
+            periodSeconds: 5
+            timeoutSeconds: 3
+          resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}

@@ -1,0 +1,125 @@
+//! The manual's etcd example, and a client of etcd's JSON gateway.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use fleetwright_cluster::Program;
+use futures::future::BoxFuture;
+use http_body_util::{BodyExt, Full};
+use hyper::Request;
+use hyper::body::Bytes;
+use hyper::client::conn::http1::{SendRequest, handshake};
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio::net::TcpStream;
+use tokio::task::JoinSet;
+
+use super::service::{Member, Service, Writer};
+
+pub(super) const ETCD: &dyn Service = &Etcd;
+const PREFIX: &str = "ledger/";
+/// The first key after all that have the prefix.
+const PAST_PREFIX: &str = "ledger0";
+const PAGE: usize = 10_000;
+
+struct Etcd;
+
+impl Service for Etcd {
+    fn name(&self) -> &'static str {
+        "etcd"
+    }
+
+    fn programs(&self) -> &'static [Program] {
+        &[Program::Etcd, Program::Etcdctl]
+    }
+
+    fn port(&self) -> u16 {
+        2379
+    }
+
+    fn connect<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<Box<dyn Writer>>> {
+        Box::pin(async move { Ok(Box::new(Gateway::connect(address).await?) as _) })
+    }
+
+    fn read_all<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<HashSet<u64>>> {
+        Box::pin(async move {
+            let mut gateway = Gateway::connect(address).await?;
+            let (mut numbers, mut from) = (HashSet::new(), PREFIX.to_owned());
+            loop {
+                let range =
+                    json!({"key": encode(&from), "range_end": encode(PAST_PREFIX), "limit": PAGE});
+                let page = gateway.call("kv/range", range).await?;
+                for entry in page["kvs"].as_array().into_iter().flatten() {
+                    numbers.insert(decode(&entry["value"])?.parse()?);
+                    from = decode(&entry["key"])? + "\0";
+                }
+                if page["more"] != true {
+                    return Ok(numbers);
+                }
+            }
+        })
+    }
+
+    fn check_members<'a>(
+        &'a self,
+        address: &'a str,
+        members: &'a [Member],
+    ) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut gateway = Gateway::connect(address).await?;
+            let answer = gateway.call("cluster/member/list", json!({})).await?;
+            let listed = answer["members"].as_array().context("it lists no member")?;
+            let votes = |it: &&Value| it["isLearner"] != true && it["clientURLs"].is_array();
+            let voters: BTreeSet<_> =
+                listed.iter().filter(votes).filter_map(|it| it["name"].as_str()).collect();
+            let wanted = members.iter().map(|member| member.name.as_str()).collect();
+            ensure!(listed.len() == members.len() && voters == wanted, "etcd lists {answer}");
+            Ok(())
+        })
+    }
+}
+
+/// One connection, which closes when this is dropped.
+struct Gateway {
+    requests: SendRequest<Full<Bytes>>,
+    _connection: JoinSet<hyper::Result<()>>,
+}
+
+impl Gateway {
+    async fn connect(address: &str) -> Result<Self> {
+        let socket = TcpStream::connect(address).await?;
+        socket.set_nodelay(true)?;
+        let (requests, connection) = handshake(TokioIo::new(socket)).await?;
+        Ok(Self { requests, _connection: JoinSet::from_iter([connection]) })
+    }
+
+    async fn call(&mut self, method: &str, body: Value) -> Result<Value> {
+        let request = Request::post(format!("/v3/{method}")).header("host", "etcd");
+        self.requests.ready().await?;
+        let response = self.requests.send_request(request.body(body.to_string().into())?).await?;
+        let status = response.status();
+        let body = response.into_body().collect().await?.to_bytes();
+        ensure!(status.is_success(), "{method}: {status}: {}", String::from_utf8_lossy(&body));
+        Ok(serde_json::from_slice(&body)?)
+    }
+}
+
+impl Writer for Gateway {
+    fn write(&mut self, number: u64) -> BoxFuture<'_, Result<()>> {
+        let (key, value) = (encode(&format!("{PREFIX}{number}")), encode(&number.to_string()));
+        Box::pin(async move {
+            let answer = self.call("kv/put", json!({"key": key, "value": value})).await?;
+            ensure!(answer["header"]["revision"].is_string(), "etcd answered {answer}");
+            Ok(())
+        })
+    }
+}
+
+fn encode(text: &str) -> String {
+    BASE64_STANDARD.encode(text)
+}
+
+fn decode(field: &Value) -> Result<String> {
+    Ok(String::from_utf8(BASE64_STANDARD.decode(field.as_str().unwrap_or_default())?)?)
+}
