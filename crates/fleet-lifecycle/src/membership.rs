@@ -57,7 +57,8 @@ pub(crate) fn join(rollout: &Rollout) -> Result<Step, Wait> {
         fleet.counts(member)?;
         fleet.steady(member, rollout.clock)?;
     }
-    let left = fleet.next_claims.iter().filter(|it| it.membership == Some(Membership::Left));
+    let left = fleet.next_claims.iter();
+    let left = left.filter(|it| it.membership == Some(Membership::Left) || it.terminating);
     let Some(claim) = left.min_by_key(|claim| claim.terminating) else {
         let run = HookRun::new(Hook::Join, ordinal, HookReason::ScaleOut, rollout.clock.stamp());
         return Ok(Step::BeginHook(run));

@@ -4,7 +4,7 @@
 //! ones. Until the first claim is deleted it can be called off; after that it only goes forward.
 //!
 //! Where hooks keep the service's list of members, `leave` is that point of no return. The claims
-//! are deleted only once `leave` and `join` have run.
+//! are deleted only once `leave` has run, and `join` waits until they are and the Pod is stopping.
 
 use fleetwright_api_types::{Hook, HookReason};
 use fleetwright_fleet_state::{
@@ -177,15 +177,13 @@ impl InProgress<'_> {
         fleet.joined().is_some() && (replacement.cause != Cause::Forced || can_run)
     }
 
-    /// Has the member leave and join again. Nothing, once it has.
+    /// Has the member leave, and so join again. Nothing, once it has left.
     fn rejoin(&self) -> Result<Option<Step>, Wait> {
         let Self { replacement, member, fleet, clock, .. } = *self;
         let claim_uid = replacement.disks.first().map(|disk| disk.uid.clone());
         match &fleet.memory.hook {
             _ if !self.needs_hooks() => return Ok(None),
-            Some(run) if run.claim_uid == claim_uid && run.hook == Hook::Promote => {
-                return Ok(None);
-            }
+            Some(run) if run.claim_uid == claim_uid && run.hook != Hook::Leave => return Ok(None),
             Some(run) if run.claim_uid == claim_uid || fleet.hook_is_running(clock) => {
                 fleet.hooks_are_idle()?;
             }

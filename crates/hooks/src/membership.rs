@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{Hook, HookReason, Role};
 use fleetwright_fleet_state::{
-    Claim, Clock, HookRun, Member, Membership, PodState, Snapshot, Step, Wait,
+    Cause, Claim, Clock, HookRun, Member, Membership, PodState, Snapshot, Step, Wait,
 };
 use jiff::SignedDuration;
 
@@ -15,22 +15,27 @@ const REJOINS_WITHIN: SignedDuration = SignedDuration::from_secs(20);
 pub(crate) fn advance(run: &HookRun, fleet: &Snapshot, clock: &Clock) -> Result<Step, Wait> {
     let attempt = Attempt::of(run, fleet, clock)?;
     let then = |hook| HookRun { hook, since: clock.stamp(), failures: 0, ..run.clone() };
-    let is_unwanted = (1..=run.ordinal).contains(&fleet.policy.replicas);
-    // A `join` that has failed may have had its effect, so it too is undone by `leave`.
-    if is_unwanted && run.reason == HookReason::ScaleOut {
-        return Ok(Step::BeginHook(HookRun { reason: HookReason::ScaleIn, ..then(Hook::Leave) }));
-    }
-    let is_next_to_go = is_unwanted && run.ordinal + 1 == fleet.replicas();
-    if is_next_to_go && run.hook == Hook::Promote && !has_old_claims(run, fleet) {
-        return Ok(Step::CallOffHook);
+    if is_to_be_scaled_in(run, attempt, fleet) {
+        let leave = HookRun::new(Hook::Leave, run.ordinal, HookReason::ScaleIn, clock.stamp());
+        return Ok(Step::BeginHook(leave));
     }
     if run.hook == Hook::Promote {
         return promote(run, attempt, fleet, clock);
     }
+    if run.hook == Hook::Join && may_run_on_old_disk(run, fleet) {
+        return Err(Wait::Replacing(run.ordinal));
+    }
     if fleet.policy.hooks.has(run.hook) && !matches!(attempt, Attempt::Succeeded(_)) {
         let step = attempt.go_on(run, clock)?;
         fleet.has_leader()?;
-        return Ok(if must_hand_over(run, fleet) { Step::CallOffHook } else { step });
+        return Ok(if must_stay(run, fleet)? { Step::CallOffHook } else { step });
+    }
+    if (run.hook, run.reason) == (Hook::Leave, HookReason::Replace) {
+        // Its disks go next, and it may have been elected while the hook ran.
+        fleet.has_leader()?;
+        if fleet.member(run.ordinal).is_some_and(|member| fleet.leads(member)) {
+            return Ok(Step::CallOffHook);
+        }
     }
     let next = match (run.hook, run.reason) {
         (Hook::Leave, HookReason::ScaleIn) => None,
@@ -43,17 +48,58 @@ pub(crate) fn advance(run: &HookRun, fleet: &Snapshot, clock: &Clock) -> Result<
     Ok(note.unwrap_or_else(|| Step::FinishHook(run.clone(), next)))
 }
 
-/// A member that has become the leader has not left, so the change can begin again.
-fn must_hand_over(run: &HookRun, fleet: &Snapshot) -> bool {
-    run.hook == Hook::Leave
-        && fleet.member(run.ordinal).is_some_and(|member| fleet.leads(member))
-        && (run.reason == HookReason::Replace || fleet.policy.hooks.has(Hook::Switchover))
+/// A member that is on its way onto the list, and is no longer asked for, leaves it again. A `join`
+/// that has failed may have had its effect, so it too is undone by `leave`.
+fn is_to_be_scaled_in(run: &HookRun, attempt: Attempt, fleet: &Snapshot) -> bool {
+    let is_unwanted = (1..=run.ordinal).contains(&fleet.policy.replicas);
+    let is_next_to_go = is_unwanted && run.ordinal + 1 == fleet.replicas();
+    // In a fleet that is scaling to one, a replacement deletes no claim.
+    let is_held = fleet.policy.replicas == 1 && may_run_on_old_disk(run, fleet);
+    match (run.hook, run.reason) {
+        // The write that makes its Job may be on its way, and must not arrive after `leave`.
+        (Hook::Join, HookReason::ScaleOut) => is_unwanted && attempt != Attempt::Due,
+        (Hook::Join, _) => is_next_to_go && is_held,
+        (Hook::Promote, HookReason::ScaleOut) => is_unwanted,
+        (Hook::Promote, _) => is_next_to_go && (is_held || old_claims(run, fleet).next().is_none()),
+        _ => false,
+    }
 }
 
-fn has_old_claims(run: &HookRun, fleet: &Snapshot) -> bool {
-    let mut claims = fleet.member(run.ordinal).into_iter().flat_map(|member| &member.claims);
+/// Judges each attempt at `leave` as the first was. A member that leads or counts has not left, so
+/// the change can begin again once it has handed over, and the others can do without it.
+fn must_stay(run: &HookRun, fleet: &Snapshot) -> Result<bool, Wait> {
+    let hooks = &fleet.policy.hooks;
+    let Some(member) = fleet.member(run.ordinal).filter(|_| run.hook == Hook::Leave) else {
+        return Ok(false);
+    };
+    if fleet.leads(member) && (run.reason == HookReason::Replace || hooks.has(Hook::Switchover)) {
+        return Ok(true);
+    }
+    let may_vote = match hooks.has(Hook::Status) {
+        true => fleet.role_of(member) != Some(Role::Joining),
+        false => member.has_joined(),
+    };
+    let is_forced =
+        fleet.memory.replacement(run.ordinal).is_some_and(|it| it.cause == Cause::Forced);
+    match fleet.peers_of(member).try_for_each(|peer| fleet.counts(peer)) {
+        Err(wait) if member.is_ready() && may_vote && !is_forced => {
+            fleet.counts(member).map(|()| true).map_err(|_| wait)
+        }
+        _ => Ok(false),
+    }
+}
+
+fn old_claims<'a>(run: &HookRun, fleet: &'a Snapshot) -> impl Iterator<Item = &'a Claim> + use<'a> {
+    let claims = fleet.member(run.ordinal).into_iter().flat_map(|member| &member.claims);
     let replacement = fleet.memory.replacement(run.ordinal);
-    claims.any(|claim| claim.terminating || replacement.is_some_and(|it| it.judged(claim)))
+    claims.filter(move |claim| claim.terminating || replacement.is_some_and(|it| it.judged(claim)))
+}
+
+/// On an old disk that is empty, it would take the new member's place on the list.
+fn may_run_on_old_disk(run: &HookRun, fleet: &Snapshot) -> bool {
+    let pod = fleet.member(run.ordinal).and_then(Member::live_pod);
+    let is_mounted = pod.is_some_and(|pod| pod.node.is_some());
+    old_claims(run, fleet).any(|claim| is_mounted || !claim.terminating)
 }
 
 /// Lasts from the end of `join` until the member has a vote, on its new disks.
@@ -64,7 +110,7 @@ fn promote(run: &HookRun, attempt: Attempt, fleet: &Snapshot, clock: &Clock) -> 
         false => it.is_ready(),
     };
     let member = fleet.member(run.ordinal).filter(|it| it.claims.len() == fleet.policy.disks);
-    let member = member.filter(has_started).filter(|_| !has_old_claims(run, fleet));
+    let member = member.filter(has_started).filter(|_| old_claims(run, fleet).next().is_none());
     let member = member.ok_or_else(|| Wait::Down(vec![run.ordinal]))?;
     fleet.caught_up(member)?;
     let has_vote = fleet.role_of(member) != Some(Role::Joining);
@@ -131,7 +177,7 @@ fn must_rejoin(member: &Member, fleet: &Snapshot, clock: &Clock) -> bool {
             && clock.elapsed(pod.since, REJOINS_WITHIN)
     });
     fleet.policy.hooks.has(Hook::Join)
-        && member.ordinal < fleet.policy.replicas
+        && member.ordinal < fleet.policy.replicas.max(fleet.replicas() - 1)
         && fleet.policy.replicated
         && !fleet.policy.observe_only
         && fleet.is_on_new_disk(member)

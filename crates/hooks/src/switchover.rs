@@ -37,14 +37,13 @@ pub(crate) fn begin(reason: Option<HookReason>, fleet: &Snapshot, clock: &Clock)
 /// One that is staying, so that the leader need not move again. Of those that a rollout has yet to
 /// restart, the lowest goes last.
 fn successor(fleet: &Snapshot, reason: HookReason) -> Option<&Member> {
-    let stays = |it: &&Member| match reason {
-        HookReason::Drain => !it.cordoned,
-        _ => true,
-    };
+    // From a cordoned node, a drain would move the leader straight back.
+    let any_will_do = reason != HookReason::Drain && fleet.members.iter().all(|it| it.cordoned);
+    let stays = |it: &&Member| !it.cordoned || any_will_do;
     let able = fleet.members.iter().filter(stays).filter(|it| can_lead(it, fleet));
     able.max_by_key(|it| {
         let is_wanted = it.ordinal < fleet.policy.replicas;
-        (is_wanted, !it.cordoned, !fleet.is_outdated(it), Reverse(it.ordinal))
+        (is_wanted, !fleet.is_outdated(it), Reverse(it.ordinal))
     })
 }
 
