@@ -54,7 +54,7 @@ impl Calm {
 
     /// The story of these moves and of the calm after them, by an order that ends badly if any does.
     pub fn tell(&self, mut cluster: Cluster, moves: &[Move], operator: &Operator) -> String {
-        const CALM_MOVES: usize = 60;
+        const CALM_MOVES: usize = 200;
         let mut story = String::new();
         for index in 0..moves.len() + CALM_MOVES {
             let choices = match moves.get(index) {
@@ -103,6 +103,7 @@ impl Cluster {
             == (spec.replicas, spec.image, UpdateStrategy::HOLD)
             && self.replicas().iter().all(sound)
             && self.members[set.replicas..].iter().all(|member| member.pod.is_none())
+            && (self.service.is_none() || self.service_is_converged())
             && memory.rollout.is_none()
             && memory.replacements.iter().all(|it| it.ordinal as usize >= set.replicas)
     }
@@ -111,14 +112,21 @@ impl Cluster {
     fn needs_a_person(&self) -> bool {
         let ruined = |disk: &Disk| disk.spoiled || disk.lost || disk.on_dead_node || disk.condemned;
         let harmed = |it: &Member| it.disks().any(ruined) || it.pod.is_some_and(|it| it.stranded);
-        let damaged: Vec<_> =
-            (0..self.set.replicas).filter(|n| harmed(&self.members[*n])).collect();
+        let is_damaged = |n: &usize| harmed(&self.members[*n]) || self.is_locked_out(*n);
+        let damaged: Vec<_> = (0..self.set.replicas).filter(is_damaged).collect();
         match damaged[..] {
             _ if self.spec.image.is_bad() => true,
             [] => !self.replicas().iter().any(|member| self.holds_data(member)),
+            [ordinal] if self.service.is_some() && self.service_needs_a_person(ordinal) => true,
             [ordinal] => self.must_leave_alone(ordinal),
             _ => true,
         }
+    }
+
+    /// The operator remembers it as Ready on the claims that it has.
+    pub(crate) fn was_seen_ready(&self, ordinal: usize) -> bool {
+        let claims = self.memory.of(ordinal as i32).last_ready_on.as_ref();
+        claims.is_some_and(|uids| uids.iter().all(|uid| uid != "gone"))
     }
 
     fn must_leave_alone(&self, ordinal: usize) -> bool {
@@ -128,9 +136,10 @@ impl Cluster {
             |it: &Member| it.is_ready() && it.pod.is_some_and(|it| it.revision == pod.revision);
         let unproven =
             pod.phase != PodState::PinnedByVolume && !self.peers_of(ordinal).any(vouches);
-        let seen_ready = self.memory.of(ordinal as i32).last_ready_on.as_ref();
-        let seen_ready = seen_ready.is_some_and(|uids| uids.iter().all(|uid| uid != "gone"));
-        let untried = !seen_ready && member.disks().any(|disk| disk.made_for_this_pod);
+        // With hooks, a new disk may need no more than `leave` and `join`.
+        let untried = self.service.is_none()
+            && !self.was_seen_ready(ordinal)
+            && member.disks().any(|disk| disk.made_for_this_pod);
         let too_few =
             self.set.replicas.min(self.spec.replicas) < 2 + usize::from(self.setup.quorum);
         let no_other_copy = !self.peers_of(ordinal).any(|peer| self.holds_data(peer));

@@ -6,7 +6,7 @@ use fleetwright_fixtures::pod_name;
 use fleetwright_fleet_state::{Memory, PodState, UpdateStrategy};
 use fleetwright_invariants::Violation;
 
-use crate::{Write, time::Age, view::forget};
+use crate::{Service, Write, time::Age, view::forget};
 
 /// What does not change in a run.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -25,6 +25,10 @@ pub struct Setup {
     pub no_spare_node: bool,
     /// There is no readiness probe.
     pub no_probe: bool,
+    /// The members run a [`Service`], which this one leads at first.
+    pub leader: Option<u8>,
+    /// Its hooks have only just been added to the Fleet.
+    pub new_hooks: bool,
 }
 
 /// One fleet, with all that Kubernetes knows of it and all that only the model knows.
@@ -35,6 +39,7 @@ pub struct Cluster {
     pub(crate) set: StatefulSet,
     /// By ordinal, scaled-in members too.
     pub members: Vec<Member>,
+    pub(crate) service: Option<Box<Service>>,
     /// What the Fleet's status holds.
     pub memory: Arc<Memory>,
     /// A write that was sent and has not arrived. It is dropped once its preconditions fail.
@@ -102,7 +107,7 @@ pub struct Member {
     pub(crate) sick: bool,
     /// It stays within its startup probe, until it recovers.
     pub(crate) slow: bool,
-    /// The operator has deleted a claim of its, and it has not been Ready on new ones.
+    /// The operator has given up a claim of its, and it has not been Ready on new ones.
     pub(crate) being_replaced: bool,
     /// It has stayed down for the delay among Ready peers, and a time was announced for that.
     pub(crate) waited: bool,
@@ -176,12 +181,17 @@ impl Cluster {
                 update: first,
             },
             members: vec![member; replicas],
+            service: setup
+                .leader
+                .map(|it| Service::running(replicas, it.into(), !setup.new_hooks).into()),
             memory: Arc::default(),
             in_flight: None,
             partition_outdated: false,
             broken: None,
         };
-        cluster.memory = cluster.plan().0.memory.into();
+        let memory = cluster.plan().0.memory;
+        cluster.memory =
+            Memory { joined: memory.joined.filter(|_| !setup.new_hooks), ..memory }.into();
         cluster
     }
 

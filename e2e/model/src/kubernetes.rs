@@ -97,12 +97,14 @@ impl Cluster {
             Some(_) if !self.is_mounted(&member) => PodState::NotReady,
             Some(_) if member.runs(Image::Absent) => PodState::WaitingOnImage,
             Some(_) if member.slow => PodState::Starting,
-            Some(_) if crashes(&member) => PodState::CrashLooping,
+            Some(_) if crashes(&member) || self.is_turned_away(ordinal) => PodState::CrashLooping,
             Some(_) if self.is_running(&member) && self.can_serve(ordinal) => PodState::Ready,
             Some(_) => PodState::NotReady,
         };
-        // With a gate, catching up is a step of its own after Ready.
-        let catches_up = (member.is_ready() || !self.setup.gate) && self.has_source(ordinal);
+        // With a gate or hooks, catching up is a step of its own after Ready.
+        let catches_up = self.service.is_none()
+            && (member.is_ready() || !self.setup.gate)
+            && self.has_source(ordinal);
         let member = &mut self.members[ordinal];
         member.pod.iter_mut().for_each(|pod| pod.enter(phase));
         if phase == PodState::Ready && catches_up {
@@ -111,6 +113,9 @@ impl Cluster {
     }
 
     fn can_serve(&self, ordinal: usize) -> bool {
+        if self.service.is_some() {
+            return self.takes_part(ordinal) && self.has_quorum();
+        }
         let running = self.replicas().iter().filter(|it| self.is_running(it)).count();
         let filled = self.members[ordinal].disks().all(|disk| disk.filled);
         (!self.setup.quorum || 2 * running > self.set.replicas)
@@ -121,7 +126,7 @@ impl Cluster {
         self.peers_of(ordinal).any(|peer| self.is_running(peer) && peer.disks().all(|it| it.filled))
     }
 
-    fn is_running(&self, member: &Member) -> bool {
+    pub(crate) fn is_running(&self, member: &Member) -> bool {
         let runs = |pod: &Pod| pod.is_scheduled() && !pod.stranded && !pod.revision.image.is_bad();
         member.live_pod().is_some_and(runs)
             && self.is_mounted(member)

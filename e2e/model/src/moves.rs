@@ -3,7 +3,7 @@
 use fleetwright_fleet_state::PodState;
 use fleetwright_invariants::Violation;
 
-use crate::{Change, Cluster, Fault, Operator, Write};
+use crate::{Change, Cluster, Fault, JobState, Operator, Write};
 
 /// One event. A number is an ordinal.
 ///
@@ -20,10 +20,18 @@ pub enum Move {
     RunPod(usize),
     /// Claim protection lets this member's first or second claim go.
     ReleaseClaim(usize, usize),
+    /// A hook's Job acts and ends.
+    RunJob,
+    /// A service that has no leader elects this member.
+    Elect(usize),
+    /// A member gets the writes that it lacks.
+    CatchUp(usize),
+    /// A drain evicts this member from its cordoned node.
+    Evict(usize),
     /// Nothing else is left to do, and every timer runs out.
     Wait,
 
-    /// A sick or slow member recovers, or a node whose kubelet died is powered off.
+    /// A sick, slow or silent member recovers, or a node whose kubelet died is powered off.
     Recover(usize),
     /// A pause ends, and the maintenance window opens.
     Resume,
@@ -37,6 +45,8 @@ pub enum Move {
     MakePodOnDeletedClaim(usize),
     /// The scheduler binds a Pod to the node that it chose before the Pod's claim went.
     BindLate(usize),
+    /// A hook acts whose node is cut off, or whose Job the operator does not see.
+    ActLate,
 
     /// The operator's write is slow. It may arrive after the operator has gone on without it.
     SendLate,
@@ -46,6 +56,14 @@ pub enum Move {
     KillInRestart,
     /// Every timer runs out while there is work to do, as when the operator stays away.
     Stall,
+    /// A hook fails, and has done nothing.
+    FailJob,
+    /// A hook does its work, and fails all the same.
+    FailJobAfterActing,
+    /// The node of a hook's Job is cut off.
+    CutOffJob,
+    /// A Job that has ended is removed before the operator has seen that, so its hook runs twice.
+    RemoveJob,
 
     /// A fault strikes a member.
     Suffer(Fault, usize),
@@ -57,6 +75,10 @@ impl Move {
     /// What can go wrong with the operator itself.
     pub const MISHAPS: [Self; 4] =
         [Self::SendLate, Self::PartitionLate, Self::KillInRestart, Self::Stall];
+
+    /// What can go wrong with a hook.
+    pub const HOOK_MISHAPS: [Self; 4] =
+        [Self::FailJob, Self::FailJobAfterActing, Self::CutOffJob, Self::RemoveJob];
 }
 
 impl Cluster {
@@ -64,7 +86,10 @@ impl Cluster {
     pub fn duties(&self) -> impl DoubleEndedIterator<Item = Move> + use<> {
         let of_member = |n| [Move::RunPod(n), Move::ReleaseClaim(n, 0), Move::ReleaseClaim(n, 1)];
         let members = (0..self.members.len()).flat_map(of_member);
-        [Move::Deliver, Move::Sync].into_iter().chain(members).chain([Move::Operate])
+        let of_peer = |n| [Move::Elect(n), Move::CatchUp(n), Move::Evict(n)];
+        let peers = (0..self.service.as_ref().map_or(0, |it| it.peers.len())).flat_map(of_peer);
+        let service = peers.chain(self.service.is_some().then_some(Move::RunJob));
+        [Move::Deliver, Move::Sync].into_iter().chain(members).chain(service).chain([Move::Operate])
     }
 
     /// The moves that may come at any time, or never.
@@ -77,7 +102,8 @@ impl Cluster {
             Move::MakePodOnDeletedClaim,
             Move::BindLate,
         ];
-        (0..self.members.len()).flat_map(move |n| kinds.map(|kind| kind(n))).chain([Move::Resume])
+        let members = (0..self.members.len()).flat_map(move |n| kinds.map(|kind| kind(n)));
+        members.chain([Move::Resume]).chain(self.service.is_some().then_some(Move::ActLate))
     }
 
     /// The cluster after a move, unless that cannot happen or changes nothing.
@@ -87,6 +113,9 @@ impl Cluster {
         }
         let mut next = self.clone();
         next.apply(event, operator);
+        if next.service.is_some() {
+            next.settle_service();
+        }
         if self.in_flight.is_some() {
             next.in_flight = next.in_flight.and_then(|write| write.after(self, &next));
         }
@@ -98,7 +127,16 @@ impl Cluster {
         let member = |n: usize| &self.members[n];
         let wanted = |n: usize| n < self.set.replicas && self.set.observed;
         let deleted_claim = |n| member(n).disks().any(|disk| disk.terminating);
+        let job = || self.service.as_ref().and_then(|service| service.job);
         match event {
+            Move::RunJob | Move::FailJob | Move::FailJobAfterActing | Move::CutOffJob => {
+                job().is_some_and(|it| it.state == JobState::Running && it.can_act())
+            }
+            Move::RemoveJob => job().is_some_and(|it| it.has_ended()),
+            Move::ActLate => self.lingering_job().is_some(),
+            Move::Elect(n) => !self.service().has_leader && self.wins_election(n),
+            Move::CatchUp(n) => self.can_catch_up(n),
+            Move::Evict(n) => self.can_drain(n),
             Move::Deliver => self.in_flight.is_some(),
             Move::ReleaseClaim(n, _) => deleted_claim(n),
             Move::Wait => self.duties().all(|duty| self.after(duty, operator).is_none()),
@@ -106,6 +144,7 @@ impl Cluster {
                 member(n).sick
                     || member(n).slow
                     || member(n).pod.is_some_and(|it| it.outlives_kubelet)
+                    || self.service.as_ref().is_some_and(|it| it.peers[n].silent)
             }
             Move::Resume => self.spec.paused || self.spec.window_closed,
             Move::ReviveNode(n) => {
@@ -142,10 +181,23 @@ impl Cluster {
             Move::ReleaseClaim(n, disk) => self.release_claim(n, disk),
             Move::Wait => self.wait_for_requeue(operator),
             Move::Stall => self.wait_long(true),
-            Move::Recover(n) => self.members[n].recover(),
+            Move::RunJob => self.end_job(true, true),
+            Move::FailJob => self.end_job(false, false),
+            Move::FailJobAfterActing => self.end_job(true, false),
+            Move::CutOffJob => {
+                self.service_mut().job.iter_mut().for_each(|job| job.state = JobState::CutOff);
+            }
+            Move::RemoveJob => self.service_mut().job = None,
+            Move::ActLate => _ = self.lingering_job().map(|job| self.run_hook(job)),
+            Move::Elect(n) => self.elect(n),
+            Move::CatchUp(n) => self.catch_up(n),
+            Move::Recover(n) => {
+                self.members[n].recover();
+                self.service.iter_mut().for_each(|it| it.peers[n].silent = false);
+            }
             Move::Resume => (self.spec.paused, self.spec.window_closed) = (false, false),
             Move::ReviveNode(n) => self.members[n].revive_node(),
-            Move::EvictStranded(n) => self.delete_pod(n),
+            Move::EvictStranded(n) | Move::Evict(n) => self.delete_pod(n),
             Move::MakeClaims(n) => self.make_claims(n),
             Move::MakePodOnDeletedClaim(n) => {
                 self.make_claims(n);

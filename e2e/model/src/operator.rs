@@ -7,11 +7,12 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use fleetwright_api_types::Role;
 use fleetwright_fixtures::{claim_name, ordinal_of};
-use fleetwright_fleet_state::{Memory, Next, Object, Step, UpdateStrategy};
+use fleetwright_fleet_state::{Membership, Memory, Next, Object, Step, UpdateStrategy};
 use fleetwright_invariants::Violation;
 
-use crate::{Cluster, Image, cluster::fingerprint};
+use crate::{Cluster, Image, Job, cluster::fingerprint};
 
 /// Makes plans, each only once.
 #[derive(Default)]
@@ -23,6 +24,9 @@ pub struct Operator {
 pub(crate) struct Decision {
     pub(crate) step: Option<Step>,
     pub(crate) write: Option<Write>,
+    /// Before the write: the Pods that get or lose the leader's label, in order, and the budget.
+    labels: Vec<(usize, bool)>,
+    opens_budget: bool,
     memory: Arc<Memory>,
     /// The step, judged against that state.
     verdict: Result<(), Violation>,
@@ -43,12 +47,16 @@ pub enum Write {
     Mark(usize, usize, bool),
     Refuse(usize, usize),
     DeleteClaim(usize, usize),
+    MakeJob(Job),
+    Note(usize, Option<Membership>),
+    DeleteLeftClaim(usize),
+    ClearRequest(usize),
 }
 
 impl Operator {
     pub(crate) fn decide(&self, cluster: &Cluster) -> Arc<Decision> {
-        let Cluster { setup, spec, set, members, memory, .. } = cluster;
-        let key = fingerprint((setup, spec, set, members, memory));
+        let Cluster { setup, spec, set, members, service, memory, .. } = cluster;
+        let key = fingerprint((setup, spec, set, members, service, memory));
         let mut decisions = self.decisions.lock().expect("no planner has panicked");
         decisions.entry(key).or_insert_with(|| Decision::on(cluster).into()).clone()
     }
@@ -56,10 +64,15 @@ impl Operator {
 
 impl Decision {
     fn on(cluster: &Cluster) -> Self {
-        let (plan, requeue_at) = cluster.plan();
+        let (mut plan, requeue_at) = cluster.plan();
         let step = if let Next::Step(step) = &plan.next { Some(step.clone()) } else { None };
+        // These only name a Job and lengthen a pause, and would make each attempt a new state.
+        plan.memory.hook_attempts = 0;
+        plan.memory.hook.iter_mut().for_each(|run| run.failures = run.failures.min(1));
         let unchanged = plan.memory == *cluster.memory;
-        Self {
+        let mut decision = Self {
+            labels: Vec::new(),
+            opens_budget: plan.eviction == Some(Ok(())) || step.as_ref().is_some_and(Step::evicts),
             write: step.as_ref().and_then(|step| Write::of(step, cluster.spec.image)),
             verdict: step.as_ref().map_or(Ok(()), |step| cluster.judge_step(step)),
             requeues: requeue_at.is_some(),
@@ -67,7 +80,21 @@ impl Decision {
             calls_for_help: plan.failure.is_some() || plan.notes.values().any(|note| note.blocked),
             memory: if unchanged { cluster.memory.clone() } else { plan.memory.into() },
             step,
+        };
+        if cluster.service.is_some() {
+            decision.add_service(cluster, plan.eviction == Some(Ok(())));
         }
+        decision
+    }
+
+    /// A budget that opens only for the operator's own eviction is a race that `docs/healing.md` lists.
+    fn add_service(&mut self, cluster: &Cluster, lets_drain: bool) {
+        let labels = fleetwright_hooks::relabel(&cluster.snapshot()).into_iter();
+        let labels = labels.map(|(pod, role)| (ordinal_of(&pod), role == Some(Role::Leader)));
+        self.labels = labels.collect();
+        let write = self.write.map_or(Ok(()), |write| cluster.judge_for_service(write));
+        let budget = if lets_drain { cluster.judge_open_budget() } else { Ok(()) };
+        self.verdict = write.and(budget).and(self.verdict);
     }
 }
 
@@ -91,16 +118,16 @@ impl Write {
             Step::UnmarkClaim(claim) => Self::Mark(ordinal_of(claim), disk(claim), false),
             Step::RefuseRequest(claim, _) => Self::Refuse(ordinal_of(claim), disk(claim)),
             Step::DeleteClaim(claim) => Self::DeleteClaim(ordinal_of(claim), disk(claim)),
+            Step::RunHook(run) => Self::MakeJob(Job::of(run)),
+            Step::NoteMembership(claim, membership) => Self::Note(ordinal_of(claim), *membership),
+            Step::DeleteLeftClaim(claim) => Self::DeleteLeftClaim(ordinal_of(claim)),
+            Step::ClearSwitchoverRequest(pod) => Self::ClearRequest(ordinal_of(pod)),
             Step::Suspend(_) => unreachable!("only a Deployment is suspended"),
             Step::BeginRollout(_)
-        | Step::RecordJoined(_)
-        | Step::BeginHook(_)
-        | Step::RunHook(_)
-        | Step::FinishHook(..)
-        | Step::CallOffHook
-        | Step::NoteMembership(..)
-        | Step::DeleteLeftClaim(_)
-        | Step::ClearSwitchoverRequest(_)
+            | Step::RecordJoined(_)
+            | Step::BeginHook(_)
+            | Step::FinishHook(..)
+            | Step::CallOffHook
             | Step::EndRollout
             | Step::BeginReplacement(_)
             | Step::CommitReplacement(_)
@@ -114,8 +141,9 @@ impl Write {
         let pod =
             |it: &Cluster, n: usize| it.members[n].pod.map(|it| (it.phase, it.deleted.is_some()));
         let claim = |it: &Cluster, n: usize, disk: usize| {
+            let noted = it.service.as_ref().and_then(|service| service.peers[n].noted);
             it.members[n].disks[disk]
-                .map(|it| (it.lost, it.terminating, it.marked, it.requested.is_some()))
+                .map(|it| (it.lost, it.terminating, it.marked, it.requested.is_some(), noted))
         };
         let same_spec = generation(old) == generation(new);
         match self {
@@ -131,6 +159,11 @@ impl Write {
             Self::Mark(n, disk, _) | Self::Refuse(n, disk) | Self::DeleteClaim(n, disk) => {
                 (claim(old, n, disk) == claim(new, n, disk)).then_some(self)
             }
+            Self::Note(n, _) | Self::DeleteLeftClaim(n) => {
+                (claim(old, n, 0) == claim(new, n, 0)).then_some(self)
+            }
+            Self::ClearRequest(n) => pod(new, n).map(|_| self),
+            Self::MakeJob(_) => unreachable!("a Job that is on its way is a stray"),
         }
     }
 }
@@ -139,7 +172,7 @@ impl Cluster {
     /// Reads, plans and writes `write` in place of the planned one, with nothing in between.
     /// Status is stored when there is no other write, or the budget refuses it.
     pub(crate) fn operate(&mut self, decision: &Decision, write: Option<Write>) {
-        self.note(decision.verdict);
+        self.begin(decision);
         if write.is_some_and(|write| self.write(write)) {
             return;
         }
@@ -147,6 +180,15 @@ impl Cluster {
         self.members.iter_mut().for_each(|it| it.served_during_rollout |= it.is_ready());
         if let Some(step) = &decision.step {
             self.keep_history_of(step);
+        }
+    }
+
+    /// What the operator does before any step.
+    fn begin(&mut self, decision: &Decision) {
+        self.note(decision.verdict);
+        if let Some(service) = &mut self.service {
+            service.budget_is_open = decision.opens_budget;
+            self.set_labels(&decision.labels);
         }
     }
 
@@ -161,6 +203,13 @@ impl Cluster {
                 let member = &mut self.members[replacement.ordinal as usize];
                 member.disks_mut().for_each(|it| it.condemned = false);
             }
+            // With hooks, this and not the first delete is the point of no return.
+            Step::CommitReplacement(replacement) => {
+                self.members[replacement.ordinal as usize].being_replaced |= self.service.is_some();
+            }
+            Step::BeginHook(run) => self.service_mut().change_record(Some(run)),
+            Step::FinishHook(_, next) => self.service_mut().change_record(next.as_ref()),
+            Step::CallOffHook => self.service_mut().change_record(None),
             Step::BeginRollout(_) => {
                 self.members.iter_mut().for_each(|it| it.served_during_rollout = it.is_ready());
             }
@@ -179,22 +228,22 @@ impl Cluster {
             | Step::RemovePod { .. }
             | Step::DeleteClaim(_)
             | Step::EndRollout
-        | Step::RecordJoined(_)
-        | Step::BeginHook(_)
-        | Step::RunHook(_)
-        | Step::FinishHook(..)
-        | Step::CallOffHook
-        | Step::NoteMembership(..)
-        | Step::DeleteLeftClaim(_)
-        | Step::ClearSwitchoverRequest(_)
-            | Step::CommitReplacement(_) => {}
+            | Step::RecordJoined(_)
+            | Step::RunHook(_)
+            | Step::NoteMembership(..)
+            | Step::DeleteLeftClaim(_)
+            | Step::ClearSwitchoverRequest(_) => {}
         }
     }
 
     /// Sends a write that takes its time.
     pub(crate) fn send(&mut self, decision: &Decision, write: Write) {
-        self.note(decision.verdict);
-        self.in_flight = Some(write);
+        self.begin(decision);
+        if let Write::MakeJob(job) = write {
+            self.service_mut().send_job(job);
+        } else {
+            self.in_flight = Some(write);
+        }
     }
 
     pub(crate) fn deliver(&mut self) {
@@ -232,6 +281,10 @@ impl Cluster {
                 self.claim(ordinal, disk).terminating = true;
                 self.members[ordinal].being_replaced = true;
             }
+            Write::MakeJob(job) => self.service_mut().make_job(job),
+            Write::Note(ordinal, membership) => self.peer_mut(ordinal).noted = membership,
+            Write::DeleteLeftClaim(ordinal) => self.claim(ordinal, 0).terminating = true,
+            Write::ClearRequest(ordinal) => self.peer_mut(ordinal).asked_to_lead = None,
         }
         true
     }

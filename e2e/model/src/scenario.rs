@@ -13,6 +13,8 @@ pub struct Budget {
     pub changes: u8,
     /// Late writes, kills inside a restart, and long absences of the operator.
     pub mishaps: u8,
+    /// Hooks that fail, are cut off or run twice.
+    pub hook_mishaps: u8,
 }
 
 /// A state that must be reached, so that the check is known to have looked there.
@@ -76,6 +78,9 @@ impl Model for Scenario {
         if budget.mishaps > 0 {
             moves.extend(Move::MISHAPS);
         }
+        if budget.hook_mishaps > 0 {
+            moves.extend(Move::HOOK_MISHAPS);
+        }
     }
 
     fn next_state(&self, (cluster, budget): &Self::State, event: Move) -> Option<Self::State> {
@@ -84,6 +89,7 @@ impl Model for Scenario {
             Move::Suffer(..) => budget.faults -= 1,
             Move::Make(_) => budget.changes -= 1,
             _ if Move::MISHAPS.contains(&event) => budget.mishaps -= 1,
+            _ if Move::HOOK_MISHAPS.contains(&event) => budget.hook_mishaps -= 1,
             _ => {}
         }
         Some((cluster.after(event, &self.operator)?, budget))

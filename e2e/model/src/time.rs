@@ -43,6 +43,7 @@ impl Cluster {
             self.members[ordinal].warned |= waits && announced;
         }
         self.age(Age::Long);
+        self.service.iter_mut().for_each(|service| service.wait_long());
         let recent = |time: &&mut Timestamp| **time >= Age::Moment.time();
         times(Arc::make_mut(&mut self.memory)).filter(recent).for_each(|it| *it = Age::Long.time());
     }

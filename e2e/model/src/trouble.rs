@@ -7,7 +7,8 @@ use crate::{Cluster, Image, Member, time::Age};
 /// What can befall a member.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fault {
-    /// It stops being Ready for a cause that is not its disk, until it recovers.
+    /// It stops being Ready for a cause that is not its disk, until it recovers. With hooks,
+    /// it is cut off from the other members, and still answers `status`.
     Sickness,
     /// Its node dies, perhaps for good.
     DeadNode,
@@ -25,6 +26,18 @@ pub enum Fault {
     Drain,
     /// Someone deletes its Pod.
     Deletion,
+    /// With hooks: someone deletes its claim and its Pod.
+    DeletedClaim,
+    /// With hooks: its disk is emptied, and still works.
+    WipedDisk,
+    /// With hooks: it falls behind the leader.
+    Lag,
+    /// With hooks: it takes over from a leader that is well.
+    Election,
+    /// With hooks: `status` gets no answer from it, until it recovers.
+    Silence,
+    /// With hooks: its node is cordoned, and a drain tries to evict it until that succeeds.
+    Cordon,
 }
 
 /// What a person can do to the fleet.
@@ -42,10 +55,15 @@ pub enum Change {
     RolloutRestart,
     /// Runs `fleetwright replace` for this member.
     Replace(usize),
+    /// With hooks: runs `fleetwright switchover` for this member.
+    Switchover(usize),
 }
 
 impl Cluster {
     pub(crate) fn suffer(&mut self, fault: Fault, ordinal: usize) {
+        if self.service.is_some() {
+            self.disturb_service(fault, ordinal);
+        }
         let member = &mut self.members[ordinal];
         match (fault, member.disks[0].as_mut().filter(|disk| !disk.unbound)) {
             (Fault::Sickness, _) => member.sick = true,
@@ -59,7 +77,18 @@ impl Cluster {
                 disk.filled &= member.pod.is_some_and(|pod| pod.is_scheduled());
                 return;
             }
-            (Fault::BadDisk | Fault::LostVolume | Fault::UnkeptVolume, None) => return,
+            (Fault::DeletedClaim, Some(disk)) => {
+                disk.terminating = true;
+                return self.delete_pod(ordinal);
+            }
+            (
+                Fault::BadDisk | Fault::LostVolume | Fault::UnkeptVolume | Fault::DeletedClaim,
+                None,
+            )
+            | (
+                Fault::WipedDisk | Fault::Lag | Fault::Election | Fault::Silence | Fault::Cordon,
+                _,
+            ) => return,
             (Fault::Drain | Fault::Deletion, _) => {
                 if fault == Fault::Deletion || self.may_evict(ordinal) {
                     self.delete_pod(ordinal);
@@ -100,6 +129,10 @@ impl Cluster {
                     disk.requested = Some(Age::Now);
                 }
             }
+            Change::Switchover(ordinal) if ordinal < self.set.replicas => {
+                self.peer_mut(ordinal).asked_to_lead = Some(Age::Now);
+            }
+            Change::Switchover(_) => {}
         }
     }
 }

@@ -20,6 +20,10 @@ impl Cluster {
             seen.bad_revision = member.runs_a_bad_image();
             seen.served_during_rollout = member.served_during_rollout;
         }
+        if let Some(service) = &self.service {
+            let members = world.members.iter_mut().enumerate();
+            members.for_each(|(ordinal, seen)| seen.leads = service.leader() == Some(ordinal));
+        }
         world
     }
 
@@ -39,7 +43,11 @@ impl Cluster {
             | Write::Scale(_)
             | Write::ForceDelete(_)
             | Write::Mark(..)
-            | Write::Refuse(..) => return,
+            | Write::Refuse(..)
+            | Write::MakeJob(_)
+            | Write::Note(..)
+            | Write::DeleteLeftClaim(_)
+            | Write::ClearRequest(_) => return,
         };
         let mut world = self.world(&self.snapshot(), None);
         if let Some((ordinal, disk)) = claim.filter(|(ordinal, _)| *ordinal < self.set.replicas) {

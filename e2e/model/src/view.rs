@@ -22,12 +22,13 @@ const GRACE: SignedDuration = SignedDuration::from_secs(30);
 const TOMORROW: WindowState = WindowState::OpensAt(Timestamp::constant(1_000_086_400, 0));
 
 pub(crate) fn forget(memory: &mut Arc<Memory>, uid: &str) {
-    let Memory { replacements, members, .. } = Arc::make_mut(memory);
+    let Memory { replacements, members, hook, .. } = Arc::make_mut(memory);
     let judged = replacements.iter_mut();
     let judged =
         judged.flat_map(|it| it.disks.iter_mut().map(|it| &mut it.uid).chain(&mut it.pod_uid));
     let served = members.values_mut().flat_map(|past| past.last_ready_on.iter_mut().flatten());
-    judged.chain(served).filter(|it| *it == uid).for_each(|it| *it = "gone".into());
+    let given_up = hook.iter_mut().flat_map(|run| &mut run.claim_uid);
+    judged.chain(served).chain(given_up).filter(|it| *it == uid).for_each(|it| *it = "gone".into());
 }
 
 impl Cluster {
@@ -50,6 +51,14 @@ impl Cluster {
     }
 
     fn unprobed(&self) -> Snapshot {
+        let mut fleet = self.without_hooks();
+        if self.service.is_some() {
+            self.show_service(&mut fleet);
+        }
+        fleet
+    }
+
+    fn without_hooks(&self) -> Snapshot {
         let Self { setup, spec, set, .. } = self;
         let leaving = (set.replicas..self.members.len()).filter(|n| self.members[*n].pod.is_some());
         let has_disk = |n: &usize| self.members[*n].disks().any(|it| !it.unbound);
@@ -84,7 +93,7 @@ impl Cluster {
         }
     }
 
-    fn member_view(&self, ordinal: usize) -> Member {
+    pub(crate) fn member_view(&self, ordinal: usize) -> Member {
         let member = &self.members[ordinal];
         let pod = member.pod.map(|pod| pod_view(&pod, ordinal));
         let pod_created = pod.as_ref().map_or(NOW, |pod| pod.created);

@@ -1,5 +1,7 @@
 //! Every order of events for three members, within each scenario's budget.
 
+mod hooks;
+
 use fleetwright_fleet_state::{Cause, PodState, UpdateStrategy};
 use fleetwright_model::{
     Budget,
@@ -95,8 +97,13 @@ fn check(
     changes: &'static [Change],
     sights: &'static [Sight],
 ) {
-    let budget = Budget { faults: budget[0], changes: budget[1], mishaps: budget[2] };
-    match (Scenario { setup, faults, changes, budget, sights, ..Scenario::default() }).explore() {
+    let budget =
+        Budget { faults: budget[0], changes: budget[1], mishaps: budget[2], hook_mishaps: 0 };
+    explore(Scenario { setup, faults, changes, budget, sights, ..Scenario::default() });
+}
+
+fn explore(scenario: Scenario) {
+    match scenario.explore() {
         Ok(states) => println!("{states} states"),
         Err(story) => panic!("{story}"),
     }

@@ -43,6 +43,23 @@ fn change() -> impl Strategy<Value = Move> {
     change.prop_map(Move::Make)
 }
 
+/// What else can happen to a fleet with hooks.
+fn hook_event() -> impl Strategy<Value = Event> {
+    use Fault::{Cordon, DeletedClaim, Election, Lag, Silence, WipedDisk};
+    let kinds =
+        prop::sample::select(&[Cordon, DeletedClaim, Election, Lag, Silence, WipedDisk][..]);
+    let given = prop_oneof![
+        8 => prop::sample::select(&Move::HOOK_MISHAPS[..]),
+        2 => (kinds, 0..LARGEST).prop_map(|(fault, ordinal)| Move::Suffer(fault, ordinal)),
+        1 => (0..LARGEST).prop_map(|ordinal| Move::Make(Change::Switchover(ordinal))),
+    ];
+    prop_oneof![
+        2 => given.prop_map(Event::Given),
+        4 => event(),
+        5 => (0..1000usize).prop_map(Event::Duty),
+    ]
+}
+
 fn event() -> impl Strategy<Value = Event> {
     prop_oneof![
         80 => (0..1000usize).prop_map(Event::Duty),
@@ -65,6 +82,20 @@ fn play(event: Event, cluster: &Cluster, operator: &Operator) -> Option<(Move, C
     pick.checked_rem(possible.len()).map(|index| possible.swap_remove(index))
 }
 
+/// The story of the run, if it ends badly.
+fn run(start: Cluster, events: Vec<Event>) -> Option<String> {
+    let operator = Operator::default();
+    let (mut cluster, mut moves) = (start.clone(), Vec::new());
+    for event in events {
+        if let Some((made, next)) = play(event, &cluster, &operator) {
+            moves.push(made);
+            cluster = next;
+        }
+    }
+    let calm = Calm::in_one_order();
+    calm.ending(&cluster, &operator).is_err().then(|| calm.tell(start, &moves, &operator))
+}
+
 proptest! {
     #![proptest_config(Config {
         cases: 1000,
@@ -79,16 +110,18 @@ proptest! {
         setup in setup(),
         events in prop::collection::vec(event(), 0..200),
     ) {
-        let (operator, start) = (Operator::default(), Cluster::running(replicas, setup));
-        let (mut cluster, mut moves) = (start.clone(), Vec::new());
-        for event in events {
-            if let Some((made, next)) = play(event, &cluster, &operator) {
-                moves.push(made);
-                cluster = next;
-            }
-        }
-        let calm = Calm::in_one_order();
-        let ending = calm.ending(&cluster, &operator);
-        prop_assert!(ending.is_ok(), "{}", calm.tell(start, &moves, &operator));
+        let story = run(Cluster::running(replicas, setup), events);
+        prop_assert!(story.is_none(), "{}", story.unwrap_or_default());
+    }
+
+    #[test]
+    fn larger_fleets_with_hooks_do_too(
+        (replicas, leader) in (1..=LARGEST).prop_flat_map(|count| (Just(count), 0..count as u8)),
+        network_disks: bool,
+        events in prop::collection::vec(hook_event(), 0..200),
+    ) {
+        let setup = Setup { leader: Some(leader), network_disks, ..Setup::default() };
+        let story = run(Cluster::running(replicas, setup), events);
+        prop_assert!(story.is_none(), "{}", story.unwrap_or_default());
     }
 }
