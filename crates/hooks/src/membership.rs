@@ -105,6 +105,11 @@ fn may_run_on_old_disk(run: &HookRun, fleet: &Snapshot) -> bool {
 /// Lasts from the end of `join` until the member has a vote, on its new disks.
 fn promote(run: &HookRun, attempt: Attempt, fleet: &Snapshot, clock: &Clock) -> Result<Step, Wait> {
     let hooks = &fleet.policy.hooks;
+    let leads = fleet.member(run.ordinal).is_some_and(|member| fleet.leads(member));
+    if leads && old_claims(run, fleet).next().is_some() {
+        // It has its vote, and these disks too are to go. That takes a switchover.
+        return Ok(Step::CallOffHook);
+    }
     let has_started = |it: &&Member| match hooks.has(Hook::Status) {
         true => it.live_pod().is_some() && (it.report.is_some() || it.is_ready()),
         false => it.is_ready(),

@@ -43,3 +43,27 @@ fn a_rollout_restarts_each_member_once() {
     check(Setup::default(), &[Move::Make(Change::Template(Image::Second))], &steps);
     check(Setup::default(), &[Move::Make(Change::RolloutRestart)], &steps[1..]);
 }
+
+#[test]
+fn a_leader_hands_over_and_leaves_before_its_disk_goes() {
+    let steps = [
+        "begin switchover 1 (Replace)",
+        "run switchover 1",
+        "finish switchover 1",
+        "replace 0 (Requested)",
+        "mark data-queue-0",
+        "commit 0",
+        "begin leave 0 (Replace)",
+        "run leave 0",
+        "finish leave 0, begin join",
+        "delete data-queue-0",
+        "delete 0 for its disk",
+        "run join 0",
+        "finish join 0, begin promote",
+        "run promote 0",
+        "note data-queue-0 as joined",
+        "finish promote 0",
+        "finish 0",
+    ];
+    check(Setup { leader: Some(0), ..Setup::default() }, &[Move::Make(Change::Replace(0))], &steps);
+}

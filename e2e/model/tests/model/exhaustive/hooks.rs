@@ -143,6 +143,8 @@ fn drains_that_meet_a_change() {
     let changes = &[Replicas(2), Switchover(1)];
     let sights = &[MOVES_FOR_A_DRAIN, MOVES_FOR_A_SCALE_IN, MOVES_ON_REQUEST];
     check(led_by(2), [2, 1, 0, 0], &[Cordon], changes, sights);
+    let changes = &[Template(Second), Replace(0)];
+    check(led_by(0), [1, 1, 0, 0], &[Cordon], changes, &[ROLLED, LEADER_REBUILT, DRAINED]);
 }
 
 #[test]
@@ -166,7 +168,7 @@ fn a_stop_in_the_middle_of_scaling() {
 
 #[test]
 fn a_lost_disk() {
-    let faults = &[WipedDisk, DeadNode, DeletedClaim];
+    let faults = &[WipedDisk, DeadNode, LostVolume, DeletedClaim];
     let sights =
         &[FOLLOWER_REBUILT, LEADER_REBUILT, REJOINS, LEAVES_TWICE, LEAVES_LATE, LEAVES_AND_FAILS];
     check(led_by(0), [1, 0, 1, 1], faults, &[], sights);
@@ -174,20 +176,23 @@ fn a_lost_disk() {
 
 #[test]
 fn a_second_fault_during_a_repair() {
-    let faults = &[WipedDisk, Deletion, LostVolume, DeletedClaim];
+    let faults = &[WipedDisk, Deletion, DeletedClaim];
     check(led_by(0), [2, 0, 0, 0], faults, &[], &[LEADER_REBUILT, FAULT_IN_A_REPAIR]);
 }
 
 #[test]
 fn a_request_to_replace_the_leader() {
     let sights = &[MOVES_FOR_ITS_DISK, LEADER_REBUILT, ELECTED_TOO_LATE];
-    check(led_by(0), [1, 1, 0, 1], &[Election, Lag, Sickness], &[Replace(0)], sights);
+    check(led_by(0), [1, 1, 0, 1], &[Election, Lag], &[Replace(0)], sights);
+    check(led_by(0), [1, 1, 0, 0], &[Sickness], &[Replace(0)], &[LEADER_REBUILT]);
+    check(led_by(0), [1, 2, 0, 0], &[Election], &[Replace(0)], &[ELECTED_TOO_LATE]);
 }
 
 #[test]
 fn a_replacement_that_meets_a_scale_in() {
     let changes = &[Replace(2), Replicas(1), Replicas(2), Replicas(3)];
     check(led_by(0), [0, 3, 0, 0], &[], changes, &[SCALED_IN, LEFT_DISK_GOES]);
+    check(led_by(0), [1, 1, 0, 0], &[DeletedClaim], &[Replicas(1)], &[SCALED_IN, REJOINS]);
 }
 
 #[test]
