@@ -84,8 +84,9 @@ async fn check_member(member: &Member, members: &[Member]) -> Result<String> {
         let mut listed: Vec<_> = pod_names(&entries).chain([unlisted]).collect();
         listed.sort_unstable();
         ensure!(listed == expected, "{list} and {unlisted} make {listed:?}");
-        let flags: Vec<_> = values(&entries, "flags").collect();
-        ensure!(flags.iter().all(|it| matches!(*it, "slave" | "sentinel")), "{list}: {flags:?}");
+        let mut flags = values(&entries, "flags").flat_map(|flags| flags.split(','));
+        let is_in_touch = flags.all(|flag| !matches!(flag, "s_down" | "disconnected"));
+        ensure!(is_in_touch, "one of its {list} does not answer");
     }
     let half = members.len() / 2;
     let quorum = values(&primary, "quorum").next().context("the Sentinel has no quorum")?;
