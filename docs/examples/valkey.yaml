@@ -68,7 +68,7 @@ spec:
               grep -E '^sentinel (myid|known-|[a-z]*-epoch)' sentinel.conf | sort -u >>next.conf && sync next.conf && mv next.conf sentinel.conf || exit
               { valkey-server sentinel.conf --sentinel; kill 0; } &
               # A server starts as a replica that cannot be elected. It leads only if most Sentinels go on naming it, and it has the data.
-              { until valkey-cli -e -p 26379 sentinel debug info-period 1000; do sleep 0.2; done
+              { until valkey-cli -e -p 26379 sentinel debug info-period 1000 min-link-reconnect-period 3000; do sleep 0.2; done
                 until valkey-cli info | tr -d '\r\n' | grep -Eq 'aof_rewrite_in_progress:0aof_rewrite_scheduled:0.*(role:master|link_status:up)'; do
                   sleep 1; lead=$(named 127.0.0.1) && [ $(named "$@" | grep -cxF $lead) -gt $half ] || continue
                   if [ $lead != $FLEET_HOST ]; then valkey-cli replicaof $lead 6379
