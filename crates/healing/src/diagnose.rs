@@ -80,12 +80,15 @@ fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clo
     let lost = member.lost_claim().is_some() && member.pod.is_some();
     let turned_away = matches!(obstacle, Obstacle::NoFreeVolume(_))
         && member.live_pod().is_some_and(|pod| pod.phase == PodState::NoFreeVolume);
-    let overdue = clock.elapsed(fleet.down_since(member, clock), fleet.policy.replacement_delay);
+    let replacement = fleet.memory.replacement(member.ordinal);
+    // A Pod that has waited for its old volume stays, and gets the whole delay on the new one.
+    let since = fleet.down_since(member, clock);
+    let since = replacement.map_or(since, |it| since.max(it.started_at));
+    let overdue = clock.elapsed(since, fleet.policy.replacement_delay);
     let passing = matches!(obstacle, Obstacle::RestartFirst | Obstacle::Leaving);
     let blocked = (lost || turned_away || overdue) && !passing;
-    let rebuilding = fleet.memory.replacement(member.ordinal).is_some();
     let wait = match obstacle {
-        _ if rebuilding && !blocked => Wait::Replacing(member.ordinal),
+        _ if replacement.is_some() && !blocked => Wait::Replacing(member.ordinal),
         // Every start and restart looks like one of these for a while.
         Obstacle::NoPod
         | Obstacle::Claims

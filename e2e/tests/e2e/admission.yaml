@@ -123,6 +123,19 @@ onPersistent:
   - {create: {gate: {<<: *gate, port: 0}}, field: spec.gate.port, says: greater than or equal to 1}
   - {create: {gate: {<<: *gate, proceedAfter: soon}}, field: spec.gate.proceedAfter, says: such as 90s}
 
+  - {create: {hooks: &hooks {status: "true", switchover: "true", timeout: 2m}, peers: {separator: " "}}}
+  - {create: {hooks: {switchover: "true"}}, field: spec.hooks.switchover, says: add hooks.status}
+  - {create: {hooks: {timeout: 0s}}, field: spec.hooks.timeout, says: 1s or more}
+  - {create: {<<: &client {ports: [{name: client, port: 1}]}, hooks: *hooks, services: [{name: rw, role: leader}]}}
+  - {create: {<<: *client, services: [{name: rw, role: leader}]}, field: spec.services, says: add hooks.status}
+  - {create: {<<: *client, services: [{name: rw, ports: [other]}]}, field: spec.services, says: names from spec.ports}
+  - {create: {services: [{name: rw}]}, field: spec.services, says: needs a client port}
+  - {create: {<<: *client, services: [{name: Rw}]}, field: "spec.services[0].name", says: lower}
+  - {create: {<<: *client, services: [{name: peers}]}, field: spec.services, says: choose another name}
+  - {name: db, create: {<<: *client, peerServiceName: db-all, services: [{name: all}]}, field: spec.services, says: choose another name}
+  - {name: db, create: {<<: *client, peerServiceName: db-all, services: [{name: al}]}}
+  - {create: {<<: *client, services: [{name: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}]}, field: spec.services, says: at most 63}
+
   # Windows
   - {create: {maintenance: {windows: [&night {start: "02:00", duration: 4h}]}}}
   - {create: {maintenance: {windows: [{<<: *night, days: [Saturday]}]}}, field: "windows[0].days[0]", says: '"Sat"'}
@@ -160,6 +173,9 @@ onBucket:
   - {create: {bucket: {credentialsSecret: My Keys}}, field: spec.bucket.credentialsSecret, says: name of a Secret}
   - {create: {gate: *gate}, field: spec.gate, says: use layout Ordered}
   - {create: {gate: *gate, layout: Ordered}}
+  - {create: {hooks: *hooks}, field: spec.hooks, says: use layout Ordered}
+  - {create: {peers: {}}, field: spec.peers, says: use layout Ordered}
+  - {create: {hooks: *hooks, peers: {}, layout: Ordered}}
   - {create: {rollout: {minReady: 10m}}, field: spec.rollout.minReady, says: shorter than progressDeadline}
   - {create: {rollout: {minReady: 10m, progressDeadline: 11m}}}
   - {change: {layout: Deployment}}

@@ -2,13 +2,19 @@
 
 use std::{fs, path::Path};
 
-use fleetwright_api_types::{DeletionPolicy, FleetSpec};
+use fleetwright_api_types::{DeletionPolicy, FleetSpec, Hook};
 use fleetwright_cluster::repository_root;
-use fleetwright_e2e::prelude::*;
+use fleetwright_e2e::{binary, prelude::*};
+use k8s_openapi::api::core::v1::Secret;
 
 pub(crate) fn tests() -> Tests {
     tests![celld_with_disks_renders_and_starts, celld_with_a_bucket_only_renders_and_starts].and(
-        tests![every_example_is_admitted_and_safe, the_fleet_page_is_admitted].without_operator(),
+        tests![
+            every_example_is_admitted_and_safe,
+            the_fleet_page_is_admitted,
+            a_second_new_fleet_cannot_change_the_password,
+        ]
+        .without_operator(),
     )
 }
 
@@ -24,10 +30,14 @@ async fn every_example_is_admitted_and_safe(t: &TestContext) -> Result<()> {
     Ok(())
 }
 
-/// None of these services keeps a second copy of every write unless it is told to.
+/// Only a `status` hook shows that the others have a member's writes.
 fn check_safe(example: &str) -> Result<()> {
     let spec = serde_saphyr::from_str::<fleetwright_api_types::Fleet>(example)?.spec;
-    ensure!(!spec.replicated(), "it lets the operator replace what may be the only copy");
+    let shows_lag = spec.hooks.as_ref().is_some_and(|it| it.script(Hook::Status).is_some());
+    ensure!(
+        shows_lag || !spec.replicated(),
+        "it lets the operator replace what may be the only copy"
+    );
     ensure!(spec.deletion_policy() == DeletionPolicy::Retain, "its disks go with it");
     ensure!(spec.isolation.is_some(), "its peer ports are open to all");
     Ok(())
@@ -42,6 +52,26 @@ async fn the_fleet_page_is_admitted(t: &TestContext) -> Result<()> {
         json_patch::merge(&mut fleet, &serde_saphyr::from_str(block)?);
         assert_eq!(admit(t, &fleet.to_string()).await.context(block.to_owned())?, 1);
     }
+    Ok(())
+}
+
+async fn a_second_new_fleet_cannot_change_the_password(t: &TestContext) -> Result<()> {
+    let apply = async |service, name| {
+        let printed = t.run(binary("fleetwright")?, &["new", service, name], "").await?.stdout;
+        t.run(t.kubectl_path(), &["apply", "-f-"], &printed).await
+    };
+    let password = async || anyhow::Ok(t.json::<Secret>("no-password").await?["data"].take());
+    for (service, name) in [("etcd", "config"), ("valkey", "no")] {
+        let applied = apply(service, name).await?;
+        ensure!(applied.code == 0 && applied.stderr.is_empty(), "{}", applied.stderr);
+    }
+    let first = password().await?;
+
+    let again = apply("valkey", "no").await?;
+
+    ensure!(again.stderr.contains("immutable"), "{}", again.stderr);
+    assert_eq!(password().await?, first);
+    assert_eq!(t.kubectl(&["get", "fleets", "-oname"]).await?.lines().count(), 2);
     Ok(())
 }
 

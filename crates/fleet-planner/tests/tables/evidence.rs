@@ -107,6 +107,8 @@ fn a_new_disk_that_does_not_help_names_the_old_volume() {
     check(rebuilding(1), "Replacing(1)");
     check(rebuilding(60), r#"blocked, 1 is kept: NewDiskNoHelp(["old"])"#);
     let unbound = rebuilding(0).claim(1, |it| it.volume = None);
+    let kept_pod = unbound.clone().pod(1, |it| it.since = ago(60));
+    check(kept_pod.phase(1, PodState::Unschedulable), "Replacing(1)");
     check(unbound.phase(1, PodState::NoFreeVolume), r#"blocked, 1 is kept: NoFreeVolume(["old"])"#);
 }
 

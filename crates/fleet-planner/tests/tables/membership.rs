@@ -117,7 +117,7 @@ fn the_leaders_disk_stays_until_another_member_leads() {
 }
 
 #[test]
-fn a_replacement_deletes_nothing_before_leave_and_join_and_ends_after_promote() {
+fn a_replacement_deletes_nothing_before_leave_and_ends_after_promote() {
     let judged = || led(3).overdue(1).silent(1).condemned(1, Cause::Down).marked(1);
     check(judged(), "commit 1");
     check(judged().without(&[Join, Promote, Leave]), "delete 1 for its disk");
@@ -125,8 +125,9 @@ fn a_replacement_deletes_nothing_before_leave_and_join_and_ends_after_promote() 
     check(judged().committed(), "begin leave 1 (Replace)");
     check(due(Leave).job(Failed, 0), "HookFailed(Leave, 1); Hook(Leave, 1)");
     check(due(Leave).job(Succeeded, 0), "finish leave 1, begin join");
-    check(due(Join), "run join 1");
-    check(due(Promote), "delete data-queue-1");
+    check(due(Join), "delete data-queue-1");
+    check(due(Join).claim_deleted(1), "delete 1 for its disk");
+    check(due(Join).claim_deleted(1).no_pod(1), "run join 1");
     let rebuilt = || led(3).rebuilding(1, 1).ready(1, 0);
     check(rebuilt().due(Promote, 1, Replace).says(1, Joining), "run promote 1");
     check(rebuilt(), "finish 1");

@@ -15,7 +15,7 @@ pub(super) fn tests() -> Tests {
         bad_values_are_refused_by_name,
         a_user_s_text_stays_text,
         with_fleet_namespaces_only_our_own_kinds_are_granted_across_the_cluster,
-        without_volumes_and_nodes_the_rights_are_those_of_the_first_release,
+        without_volumes_and_nodes_the_operator_has_just_these_rights,
         the_defaults_protect_and_no_crd_is_rendered_blindly,
         two_installs_share_no_name,
         monitoring_is_opt_in_and_keeps_its_own_braces,
@@ -142,7 +142,7 @@ fn small_rights(namespaces: Value) -> Value {
     json!({"fleetNamespaces": namespaces, "retainReplacedVolumes": false, "watchNodes": false})
 }
 
-async fn without_volumes_and_nodes_the_rights_are_those_of_the_first_release(
+async fn without_volumes_and_nodes_the_operator_has_just_these_rights(
     _: &TestContext,
 ) -> Result<()> {
     let mut rights = BTreeSet::new();
@@ -155,14 +155,16 @@ async fn without_volumes_and_nodes_the_rights_are_those_of_the_first_release(
     }
 
     let all = "get list watch create update patch delete";
-    let released = format!(
+    let expected = format!(
         "bucketreservations: get list watch create delete
+         configmaps: get list watch create patch
          controllerrevisions: get list watch create delete
          customresourcedefinitions: get list watch
          events: create
          fleets/finalizers: update
          fleets/status: patch update
          fleets: get list watch
+         jobs: get list watch create
          leases: create
          leases: get
          leases: get update
@@ -170,11 +172,12 @@ async fn without_volumes_and_nodes_the_rights_are_those_of_the_first_release(
          persistentvolumeclaims: get list watch patch update delete
          poddisruptionbudgets: {all}
          pods/eviction: create
+         pods/log: get
          pods: get list watch patch delete
          services: {all}
          statefulsets deployments: {all}"
     );
-    assert_eq!(Vec::from_iter(rights), Vec::from_iter(released.lines().map(str::trim)));
+    assert_eq!(Vec::from_iter(rights), Vec::from_iter(expected.lines().map(str::trim)));
     Ok(())
 }
 

@@ -234,7 +234,11 @@ async fn a_slow_gate_holds_up_no_other_fleet(t: &TestContext) -> Result<()> {
     let reads = |prefix: &'static str| {
         move |call: &Call| call.is(Verb::Get, "fleets") && call.name.starts_with(prefix)
     };
-    let (queue, gates) = gated(t, json!({})).await?;
+    // A gate is asked at rest too, so the fleet gets its gate only when its turn is set up.
+    let gates = Gates::start(&t.fleet("queue")).await?;
+    let mut spec = gates.spec();
+    let gate = spec["gate"].take();
+    let queue = t.persistent("queue").with(spec).running().await?;
     gates.set(0, Reply::Later);
     let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, reads("stuck-"));
     for number in 0..15 {
@@ -245,7 +249,7 @@ async fn a_slow_gate_holds_up_no_other_fleet(t: &TestContext) -> Result<()> {
     t.bucket("ahead").create().await?;
     last_place.arrived().await?;
     let verdict = t.proxy.hold(|call| call.verb == Verb::Patch && call.name == "queue");
-    queue.scale(2).await?;
+    queue.patch(json!({"gate": gate, "replicas": 2})).await?;
     t.bucket("behind").create().await?;
 
     last_place.release();

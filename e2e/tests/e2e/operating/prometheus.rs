@@ -112,7 +112,7 @@ impl<'t> Prometheus<'t> {
             self.finds(&panel.replace("$namespace", &self.t.namespace).replace("$fleet", ".*"))
                 .await?;
         }
-        let (metric, alerts) = (Regex::new(r"\w+_\w+")?, alerts.join(" "));
+        let (metric, alerts) = (Regex::new(r"fleetwright_\w+")?, alerts.join(" "));
         for name in BTreeSet::from_iter(metric.find_iter(&alerts).map(|it| it.as_str())) {
             // It takes a second install. Its alert is tested on made-up series.
             if name != "fleetwright_fleet_standing_back" {
@@ -148,9 +148,14 @@ async fn alerts_and_the_dashboard_follow_what_happens_to_fleets(t: &TestContext)
         .finds(r#"fleetwright_fleet_healing_refusals_total{reason="NotReplicated"} >= 1"#)
         .await?;
     assert_eq!(prometheus.query(r#"ALERTS{fleet="paused"}"#).await?, [Value::Null; 0]);
+    let hooks = json!({"status": "echo role=leader position=1", "join": "false"});
+    let led = t.persistent("led").with(json!({"replicas": 1, "hooks": hooks})).running().await?;
+    led.scale(2).await?;
+    prometheus.finds(r#"ALERTS{fleet="led", hook="join"}"#).await?;
     prometheus.check_queries().await?;
     assert_eq!(promtool(t, &["check", "metrics"], &t.operator.get("/metrics").await?.1).await?, "");
 
+    led.delete().await?;
     lone.cure(0);
     queue.remove_volume(0).await?;
     prometheus.fires(&["queue DiskReplaced"]).await?;
@@ -184,6 +189,11 @@ async fn alerts_wait_as_long_as_they_should(t: &TestContext) -> Result<()> {
         ("FleetStalled", vec![("fleet_stalled", "1x40")], Some(5)),
         ("FleetStalled", vec![("fleet_stalled", "1x40"), ("fleet_paused", "1x40")], None),
         ("ReplacementScheduled", vec![("fleet_replacement_due_seconds", "600-60x10")], Some(3)),
+        ("FleetHasNoLeader", vec![("fleet_has_leader", "0x40")], Some(2)),
+        ("FleetHasNoLeader", vec![("fleet_has_leader", "1 0 1x40")], None),
+        ("MemberLagging", vec![("fleet_member_lag", "6x40"), ("fleet_max_lag", "5x40")], Some(10)),
+        ("MemberLagging", vec![("fleet_member_lag", "5x40"), ("fleet_max_lag", "5x40")], None),
+        ("HookFailing", vec![("fleet_hook_failing", "1x40")], Some(2)),
         ("NoLeader", vec![("leader", "0x40")], Some(5)),
         ("NoLeader", vec![("leader", "1 0 0 1x40")], None),
         ("WatchRefused", vec![("refused_watches", "2x40")], Some(5)),

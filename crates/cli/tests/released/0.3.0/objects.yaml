@@ -21,3 +21,17 @@ spec:
   disks:
     - {name: data, mountPath: /data, size: 10Gi}
   maintenance: {restartToken: "1"}
+  ports: [{name: client, port: 4222}]
+  peers: {format: "{member}={host}", separator: " "}
+  services: [{name: rw, role: leader, ports: [client], type: LoadBalancer}]
+  hooks:
+    image: "queue:1"
+    env: [{name: PASSWORD, valueFrom: {secretKeyRef: {name: queue, key: password}}}]
+    timeout: 2m
+    maxLag: 10
+    prelude: set -u
+    status: queuectl role
+    switchover: queuectl lead
+    join: queuectl add
+    promote: queuectl promote
+    leave: queuectl remove
