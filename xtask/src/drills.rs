@@ -97,8 +97,7 @@ pub(crate) fn soak(options: &SoakOptions) -> Result<()> {
 }
 
 pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
-    let network =
-        block_on(RealCluster::prepare(&Tools::new()?, service_named("etcd")?.programs()))?;
+    let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
     shell::build_binaries()?;
     let compare = async |cluster: &_| drills::compare_rollouts(cluster, options.rounds.get()).await;
     let rounds = on_real_nodes(&network, &narrator(), compare)?;
@@ -117,7 +116,7 @@ fn service_named(name: &str) -> Result<&'static dyn Service> {
 }
 
 fn play(service: &'static dyn Service, steps: &[Step], in_detail: bool) -> Result<()> {
-    let network = block_on(RealCluster::prepare(&Tools::new()?, service.programs()))?;
+    let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
     shell::build_binaries()?;
     let say = narrator();
     on_real_nodes(&network, &say, async |cluster| {

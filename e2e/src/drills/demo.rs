@@ -76,8 +76,9 @@ pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> 
         let power_off = async |node: &str| cluster.power_off(node).await;
         let time_to_heal = lose_node(&site, &leader, say, power_off).await?;
         settled(&site, &ledger).await?;
-        delete_everything_and_recover(cluster.control_plane(), &site, ETCD.manifest()?, say)
-            .await?;
+        endpoints.check_never_two()?;
+        let (plane, manifest) = (cluster.control_plane(), ETCD.manifest()?);
+        delete_everything_and_recover(plane, &site, manifest, Some(&mut ledger), say).await?;
         ledger.read_from(ETCD.address(&site).await?);
         say("Reading every acknowledged write back.");
         let writes =
@@ -109,7 +110,7 @@ pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> R
         let time_to_heal =
             lose_node(&site, nats::MEMBERS[1], say, async |node| cluster.sim.kill_node(node).await)
                 .await?;
-        delete_everything_and_recover(&cluster.control_plane, &site, manifest, say).await?;
+        delete_everything_and_recover(&cluster.control_plane, &site, manifest, None, say).await?;
         Ok(Outcome { time_to_heal, writes: None })
     };
     judged(&site, narrated(&site, say, story).await?)

@@ -82,9 +82,13 @@ impl Ledger {
         within(REQUEST_TIMEOUT, self.service.check_members(&self.address, members)).await
     }
 
+    pub(super) async fn stop(&mut self) {
+        self.writer.shutdown().await;
+    }
+
     /// Stops writing, and looks for every acknowledged write in the service.
     pub(super) async fn audit(&mut self) -> Result<Audit> {
-        self.writer.shutdown().await;
+        self.stop().await;
         let stored = within(AUDIT_TIMEOUT, self.service.read_all(&self.address)).await?;
         Ok(compare(&self.acks.borrow(), &stored))
     }

@@ -6,12 +6,14 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::Value;
 
 use super::Site;
+use super::ledger::Ledger;
 use crate::{binary, user};
 
 pub(super) async fn delete_everything_and_recover(
     plane: &ControlPlane,
     site: &Site,
     manifest: Value,
+    ledger: Option<&mut Ledger>,
     say: &dyn Fn(&str),
 ) -> Result<()> {
     let run = async |mut command: tokio::process::Command, arguments: &[&str]| {
@@ -25,6 +27,10 @@ pub(super) async fn delete_everything_and_recover(
 
     say("A slip: `kubectl delete fleet,pvc --all` deletes the Fleet and every claim.");
     run(plane.kubectl(), &["delete", "fleet,pvc", "--all", "--timeout=5m"]).await?;
+    // The next Service may get the same address, and the empty fleet would then take writes.
+    if let Some(ledger) = ledger {
+        ledger.stop().await;
+    }
     say("The Fleet is applied again, and starts on empty disks.");
     site.create(manifest).await?;
     site.ready().await?;
