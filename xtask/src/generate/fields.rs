@@ -13,6 +13,12 @@ const EMBEDDED: &[(&str, &str)] = &[
     ("spec.template", "PodTemplateSpec"),
     ("spec.selector", "LabelSelector"),
     ("spec.isolation.clients", "list of NetworkPolicyPeer"),
+    ("spec.services[].clients", "list of NetworkPolicyPeer"),
+    ("spec.hooks.env", "list of EnvVar"),
+    ("spec.hooks.envFrom", "list of EnvFromSource"),
+    ("spec.hooks.resources", "ResourceRequirements"),
+    ("spec.hooks.volumes", "list of Volume"),
+    ("spec.hooks.volumeMounts", "list of VolumeMount"),
     ("status.conditions", "list of Condition"),
 ];
 

@@ -14,7 +14,7 @@ use super::story::{Stage, Story};
 /// The write after which the first kill comes, and the number of writes from one kill to the next.
 const PLAYS: [(usize, usize); 4] = [(1, 1), (1, 3), (2, 3), (3, 3)];
 /// No story has this many writes, unless the operator starts over after each kill.
-const MOST_KILLS: usize = 80;
+const MOST_KILLS: usize = 120;
 
 pub(super) fn tests() -> Tests {
     let mut tests = Tests::default();

@@ -65,6 +65,13 @@ async fn nonsense_from_the_status_hook_holds_a_rollout_and_keeps_the_labels(
     let db = Db::running(t, t.persistent("db")).await?;
     let nonsense = format!("[ $FLEET_MEMBER != db-0 ] || sleep 3600; echo role=leader {SECRET}");
     db.set_hook("status", json!(nonsense)).await?;
+    let is_new = |pod: &Pod| json!(pod.spec).to_string().contains(SECRET);
+    t.eventually("the old observers to go", async || {
+        let pods = t.api::<Pod>().list(&Default::default()).await?;
+        let mut observers = pods.iter().filter(|pod| pod.name_any().starts_with("db-observer"));
+        observers.all(is_new).then_some(()).context("one is left")
+    })
+    .await?;
     let message = db.fleet.reason("WaitingForRole").await?;
     assert!(message.contains("db-0") && message.contains("deployment/db-observer"), "{message}");
 

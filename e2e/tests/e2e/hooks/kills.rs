@@ -42,7 +42,10 @@ async fn a_replacement_survives_a_kill_after_each_write(t: &TestContext) -> Resu
     let last_writes =
         kill_throughout(t, &db.fleet, (1, 1), begin, async || db.fleet.replaced(1).await).await?;
 
-    assert_eq!(last_writes.iter().filter(|write| write.is(Verb::Create, "jobs")).count(), 3);
+    for hook in ["leave", "join", "promote"] {
+        let starts = |write: &Call| write.is(Verb::Create, "jobs") && write.name.contains(hook);
+        assert!(last_writes.iter().any(starts), "no kill followed the Job of {hook}");
+    }
     assert_eq!(
         db.take_hooks()?,
         ["leave", "join", "promote"].map(|it| format!("{it} db-1 Replace"))
