@@ -171,9 +171,10 @@ impl FleetView {
         let (run, number) = (self.status.hook.as_ref()?, self.status.hook_attempts.unwrap_or(0));
         let (fleet, second) = (&self.key.name, run.since.0.as_second() as u32);
         Some(format!(
-            "{fleet:.30}-{}-{}-{second:08x}{:06}",
+            "{fleet:.25}-{}-{}-{:.8}{second:08x}{:06}",
             run.name,
             run.ordinal,
+            self.owner.uid,
             number % 1_000_000
         ))
     }
@@ -260,6 +261,19 @@ mod tests {
         let fleet = view(json!([exporter, service]));
         assert_eq!((&*fleet.containers[0], fleet.has_readiness_probe), ("service", false));
         assert!(view(json!([exporter])).has_readiness_probe);
+    }
+
+    #[test]
+    fn fleets_whose_long_names_begin_alike_get_jobs_of_their_own() {
+        let job = |uid: &str| {
+            let hook = json!({"name": "switchover", "ordinal": 999, "reason": "Rollout",
+                "since": "2026-01-05T14:32:10Z"});
+            let metadata = json!({"name": format!("{}-{uid:.1}", "a".repeat(50)), "uid": uid});
+            let fleet = json!({"metadata": metadata, "status": {"hook": hook}});
+            FleetView::of(serde_json::from_value(fleet).unwrap()).hook_job().unwrap()
+        };
+        let (first, second) = (job("1b4e28ba-2fa1"), job("6fa459ea-ee8a"));
+        assert!(first != second && first.len() <= 63, "{first}");
     }
 
     #[test]
