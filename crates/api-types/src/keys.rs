@@ -15,6 +15,9 @@ pub const HOOK_OF_LABEL: &str = "fleetwright.dev/hook-of";
 /// Annotation on a claim: `joined` once its member has served on it, `left` after the `leave` hook.
 pub const MEMBERSHIP: &str = "fleetwright.dev/membership";
 
+/// Annotation on a claim: `fleetwright volumes recover` gave it a volume that already held data.
+pub const RECOVERED: &str = "fleetwright.dev/recovered";
+
 /// Annotation on a member's Pod: when a person asked for it to lead.
 pub const SWITCHOVER_REQUESTED: &str = "fleetwright.dev/switchover-requested";
 

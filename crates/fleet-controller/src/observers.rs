@@ -35,8 +35,15 @@ pub(crate) struct Observers {
     /// By fleet, and by the name of the Pod.
     all: RefCell<HashMap<FleetRef, BTreeMap<String, Observer>>>,
     /// The Pods that are not being followed yet.
-    new: RefCell<Vec<(FleetRef, String)>>,
+    new: RefCell<Vec<Log>>,
     has_new: Notify,
+}
+
+/// One spell in which a Pod runs. If it runs again, this one's follower ends and another begins.
+struct Log {
+    fleet: FleetRef,
+    pod: String,
+    since: Instant,
 }
 
 struct Observer {
@@ -56,7 +63,7 @@ impl Observers {
         } else if !pods.contains_key(pod) {
             let (since, readings) = (Instant::now(), Readings::default());
             pods.insert(pod.into(), Observer { since, readings, refusal: None });
-            self.new.borrow_mut().push((fleet, pod.into()));
+            self.new.borrow_mut().push(Log { fleet, pod: pod.into(), since });
             self.has_new.notify_one();
         }
     }
@@ -88,7 +95,7 @@ impl Observers {
         let mut running = FuturesUnordered::new();
         loop {
             let new = self.new.take().into_iter();
-            running.extend(new.map(|(fleet, pod)| self.follow(client, fleet, pod, on_news)));
+            running.extend(new.map(|log| self.follow(client, log, on_news)));
             tokio::select! {
                 () = self.has_new.notified() => {}
                 Some(()) = running.next() => {}
@@ -96,21 +103,16 @@ impl Observers {
         }
     }
 
-    async fn follow(
-        &self,
-        client: &Client,
-        fleet: FleetRef,
-        pod: String,
-        on_news: &dyn Fn(&FleetRef),
-    ) {
+    async fn follow(&self, client: &Client, log: Log, on_news: &dyn Fn(&FleetRef)) {
+        let fleet = &log.fleet;
         let pods = Api::<Pod>::namespaced(client.clone(), &fleet.namespace);
         let mut pause = Duration::ZERO;
-        while self.edit(&fleet, &pod, |_| ()).is_some() {
+        while self.edit(&log, |_| ()).is_some() {
             let began = Instant::now();
-            if let Err(error) = self.read(&pods, &fleet, &pod, on_news).await {
+            if let Err(error) = self.read(&pods, &log, on_news).await {
                 let is_denied = matches!(error.failure, Failure::Denied(_));
                 let refusal = is_denied.then(|| error.clone());
-                if self.edit(&fleet, &pod, |it| it.refusal = refusal).is_some() {
+                if self.edit(&log, |it| it.refusal = refusal).is_some() {
                     tracing::warn!(namespace = fleet.namespace, fleet = fleet.name, "{error}");
                 }
             }
@@ -126,19 +128,19 @@ impl Observers {
     async fn read(
         &self,
         pods: &Api<Pod>,
-        fleet: &FleetRef,
-        pod: &str,
+        log: &Log,
         on_news: &dyn Fn(&FleetRef),
     ) -> Result<(), Error> {
+        let Log { fleet, pod, .. } = log;
         // An earlier line would pass for a new one.
         let container = Some("status".into());
         let from_now =
             LogParams { container, follow: true, tail_lines: Some(0), ..Default::default() };
-        let log = format!("the log of Pod {}/{pod}", fleet.namespace);
+        let what = format!("the log of Pod {}/{pod}", fleet.namespace);
         let silent = Failure::Unavailable("its node gives no answer".into());
         let opened = timeout(LONGEST_SILENCE, pods.log_stream(pod, &from_now)).await;
-        let opened = opened.map_err(|_| Error::new("get", &log, silent))?;
-        let mut lines = pin!(opened.map_err(|error| Error::from_kube("get", &log, &error))?);
+        let opened = opened.map_err(|_| Error::new("get", &what, silent))?;
+        let mut lines = pin!(opened.map_err(|error| Error::from_kube("get", &what, &error))?);
         loop {
             let (mut line, mut bounded) = (Vec::new(), lines.as_mut().take(LONGEST_LINE));
             let Ok(Ok(1..)) = timeout(LONGEST_SILENCE, bounded.read_until(b'\n', &mut line)).await
@@ -149,7 +151,7 @@ impl Observers {
                 it.refusal = None;
                 it.readings.note(&fleet.name, &String::from_utf8_lossy(&line), Timestamp::now())
             };
-            match self.edit(fleet, pod, note) {
+            match self.edit(log, note) {
                 Some(true) => on_news(fleet),
                 Some(false) => {}
                 None => return Ok(()),
@@ -157,12 +159,25 @@ impl Observers {
         }
     }
 
-    fn edit<T>(
-        &self,
-        fleet: &FleetRef,
-        pod: &str,
-        edit: impl FnOnce(&mut Observer) -> T,
-    ) -> Option<T> {
-        self.all.borrow_mut().get_mut(fleet)?.get_mut(pod).map(edit)
+    fn edit<T>(&self, log: &Log, edit: impl FnOnce(&mut Observer) -> T) -> Option<T> {
+        let mut all = self.all.borrow_mut();
+        all.get_mut(&log.fleet)?.get_mut(&log.pod).filter(|it| it.since == log.since).map(edit)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pod_that_runs_again_has_only_one_follower() {
+        let observers = Observers::default();
+        for runs in [true, true, false, true] {
+            let fleet = FleetRef { namespace: "shop".into(), name: "db".into() };
+            observers.see(fleet, "db-observer", runs);
+        }
+        let logs = observers.new.take();
+        let go_on = logs.iter().map(|log| observers.edit(log, |_| ()).is_some());
+        assert_eq!(Vec::from_iter(go_on), [false, true]);
     }
 }

@@ -3,9 +3,13 @@
 use fleetwright_api_types::{Fleet, Layout};
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer};
 use fleetwright_ownership::{Footprint, ObjectKey, Standing};
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::Service;
 
-use crate::view::{Companions, Observed};
+use crate::view::{ClaimView, Companions, Observed};
+
+/// Between the API servers that date two objects.
+const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(2);
 
 /// Each with what the cache has of it.
 pub(crate) fn writes(
@@ -18,7 +22,7 @@ pub(crate) fn writes(
     let mut all = renderer.companions(operator_namespace);
     // It is never removed, since a member on an older revision may need it to restart.
     if observed.has_config_map() {
-        let config_map = renderer.config_map(observed.peer_count(), observed.joined().is_none());
+        let config_map = renderer.config_map(observed.peer_count(), is_new(observed, cached));
         all.push(Companion::Wanted(config_map.into()));
     }
     if fleet.spec.layout() == Layout::Ordered {
@@ -40,6 +44,25 @@ pub(crate) fn writes(
     all.into_iter().filter_map(needs_write).collect()
 }
 
+/// Whether FLEET_STATE is `new`. A new fleet gets its ConfigMap before its claims, so a disk that is
+/// older has been used before, and may hold data.
+fn is_new(observed: &Observed, cached: &Companions) -> bool {
+    let config_map = cached.iter().find(|((kind, _), _)| *kind == "ConfigMap");
+    let made = match config_map.and_then(|(_, live)| live.created.as_ref()) {
+        Some(made) => made.0,
+        // It is too young for the cache, or someone has deleted it.
+        None if observed.workload.as_ref().is_some_and(|it| it.marks.has_variables) => {
+            observed.fleet.created
+        }
+        None => Timestamp::MAX,
+    };
+    let is_used = |it: &ClaimView| {
+        it.recovered
+            || (it.claim.has_volume() && made.duration_since(it.claim.created) > CLOCK_SKEW)
+    };
+    observed.joined().is_none() && !observed.claims.values().any(|it| is_used(it))
+}
+
 /// The Services of entries that `spec.services` no longer has.
 fn former_services(observed: &Observed, cached: &Companions, all: &[Companion]) -> Vec<Companion> {
     let prefix = format!("{}-", observed.fleet.key.name);
@@ -54,4 +77,38 @@ pub(crate) fn find<'a>(cached: &'a Companions, target: &ObjectKey) -> Option<&'a
     let is_it =
         |(kind, name): &(&str, String)| *kind == target.resource.kind && *name == target.name;
     cached.iter().find(|(key, _)| is_it(key)).map(|(_, live)| &**live)
+}
+
+#[cfg(test)]
+mod tests {
+    use fleetwright_api_types::keys::RECOVERED;
+    use serde_json::{from_value, json};
+
+    use super::*;
+    use crate::view::FleetView;
+
+    #[test]
+    fn a_fleet_is_new_only_on_disks_that_were_made_for_it() {
+        let at = |second: i64| json!(Timestamp::from_second(second).unwrap());
+        for (config_map, claim, volume, annotations, expected) in [
+            (Some(100), 101, Some("pv"), json!({}), true),
+            (Some(100), 99, Some("pv"), json!({}), true),
+            (Some(100), 90, None, json!({}), true),
+            (Some(100), 90, Some("pv"), json!({}), false),
+            (None, 90, Some("pv"), json!({}), false),
+            (Some(100), 101, Some("pv"), json!({RECOVERED: "true"}), false),
+        ] {
+            let fleet = from_value(json!({"metadata": {"name": "db"}})).unwrap();
+            let mut observed = Observed::of(FleetView::of(fleet).into());
+            let metadata = json!({"creationTimestamp": at(claim), "annotations": annotations});
+            let stored = json!({"metadata": metadata, "spec": {"volumeName": volume}});
+            let view = ClaimView::of(from_value(stored).unwrap());
+            observed.claims.insert("data-db-0".into(), view.into());
+            let cached = config_map.map(|second| {
+                let metadata = from_value(json!({"creationTimestamp": at(second)})).unwrap();
+                (("ConfigMap", "db-peers".into()), Footprint::of(&metadata).into())
+            });
+            assert_eq!(is_new(&observed, &Companions::from_iter(cached)), expected, "{claim}");
+        }
+    }
 }

@@ -9,8 +9,8 @@ use fleetwright_api_types::{ForceDelete, Hook, HookReason, WindowState};
 use jiff::Timestamp;
 
 use crate::{
-    AddressAnswer, Cause, Clock, DeploymentSnapshot, GateTimer, Member, Obstacle, Ordinal, Pod,
-    Policy, Probe, Replacement, Snapshot, Wait, gate,
+    AddressAnswer, Cause, Clock, DeploymentSnapshot, GateAnswer, GateTimer, Member, Obstacle,
+    Ordinal, Pod, Policy, Probe, Replacement, Snapshot, Wait, gate,
     last_copy::{self, Quorum},
 };
 
@@ -115,11 +115,14 @@ fn restart(
     if member.is_ready() { has_handed_over(fleet, member, HookReason::Rollout) } else { Ok(()) }
 }
 
-/// Where every node is cordoned, the leader has nowhere to go, and must not hold up the drain.
+/// A drain is not held for what can never happen: a member on the host network cannot be asked at
+/// the gate, and the leader does not move in a pause or where every node is cordoned.
 fn evict(fleet: &Snapshot, member: &Member, timer: &GateTimer, clock: &Clock) -> Result<(), Wait> {
     others_are_steady(fleet, member, fleet.peers_of(member), clock)?;
-    timer.check(fleet, fleet.peers_of(member), clock)?;
+    let asked = fleet.peers_of(member).filter(|peer| peer.gate != GateAnswer::NoAddress);
+    timer.check(fleet, asked, clock)?;
     match fleet.policy.hooks.sees_drains && fleet.peers_of(member).any(|peer| !peer.cordoned) {
+        _ if fleet.policy.paused && !fleet.hook_is_running(clock) => Ok(()),
         true => has_handed_over(fleet, member, HookReason::Drain),
         false => fleet.hooks_are_idle(),
     }

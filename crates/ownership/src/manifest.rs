@@ -1,7 +1,7 @@
 //! What we want an object to be, and how the live object stands against that. No I/O.
 
 use json_patch::merge;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference, Time};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -117,6 +117,8 @@ pub struct Footprint {
     pub uid: String,
     /// Its `resourceVersion`.
     pub version: String,
+    /// When it was created.
+    pub created: Option<Time>,
     controller: Option<OwnerReference>,
     terminating: bool,
     digest: Option<String>,
@@ -135,6 +137,7 @@ impl Footprint {
         Self {
             uid: meta.uid.clone().unwrap_or_default(),
             version: meta.resource_version.clone().unwrap_or_default(),
+            created: meta.creation_timestamp.clone(),
             controller: owners.find(|owner| owner.controller == Some(true)).cloned(),
             terminating: meta.deletion_timestamp.is_some(),
             digest: meta.annotations.as_ref().and_then(|all| all.get(APPLIED)).cloned(),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use fleetwright_api_types::keys::RECOVERED;
 use k8s_openapi::{
     api::core::v1::{
         Namespace, PersistentVolumeClaim, PersistentVolumeClaimSpec, VolumeResourceRequirements,
@@ -113,7 +114,9 @@ pub(crate) fn create_claim(
         resources: Some(VolumeResourceRequirements { requests, limits: None }),
         ..Default::default()
     };
-    let metadata = ObjectMeta { name: Some(name.into()), labels, ..Default::default() };
+    let annotations = Some([(RECOVERED.into(), "true".into())].into());
+    let metadata =
+        ObjectMeta { name: Some(name.into()), labels, annotations, ..Default::default() };
     let body = json!(PersistentVolumeClaim { metadata, spec: Some(spec), status: None });
     write("create claim", Kind::Claim, &Object(body), Action::Create)
 }

@@ -1,6 +1,6 @@
 //! The members' Pod template: the user's own, with variables, disks and placement added.
 
-use fleetwright_api_types::keys::{RESTART_TOKEN, RESTARTED_AT, VARIABLES};
+use fleetwright_api_types::keys::{RESTART_TOKEN, RESTARTED_AT, ROLE_LABEL, VARIABLES};
 use k8s_openapi::api::core::v1::{
     EnvFromSource, EnvVar, EnvVarSource, ObjectFieldSelector, SecretEnvSource, VolumeMount,
 };
@@ -17,6 +17,8 @@ pub struct RestartMarks {
     restarted_at: Option<String>,
     /// It names FLEET_HOST, FLEET_PEERS or FLEET_STATE, and was given none of them.
     pub has_own_variables: bool,
+    /// It was given one of them.
+    pub has_variables: bool,
 }
 
 impl RestartMarks {
@@ -24,8 +26,13 @@ impl RestartMarks {
     pub fn of(template: &Value) -> Self {
         let get = |key: &str| template["metadata"]["annotations"][key].as_str().map(Into::into);
         let names_any = !peers::named_in(&template["spec"].to_string()).is_empty();
-        let has_own_variables = names_any && get(VARIABLES).is_none();
-        Self { token: get(RESTART_TOKEN), restarted_at: get(RESTARTED_AT), has_own_variables }
+        let has_variables = get(VARIABLES).is_some();
+        Self {
+            token: get(RESTART_TOKEN),
+            restarted_at: get(RESTARTED_AT),
+            has_own_variables: names_any && !has_variables,
+            has_variables,
+        }
     }
 }
 
@@ -48,6 +55,12 @@ impl Renderer<'_> {
 
     fn pod_metadata(&self, own: &Value, live: &RestartMarks, variables: &str) -> Value {
         let mut metadata = json!({"labels": own["labels"], "annotations": own["annotations"]});
+        if let Some(labels) =
+            metadata["labels"].as_object_mut().filter(|_| self.fleet.spec.hooks.is_some())
+        {
+            // Every new member would start with this role.
+            labels.remove(ROLE_LABEL);
+        }
         let labels = object(&mut metadata, "labels");
         for (key, value) in self.member_labels().into_iter().chain(self.fleet_label()) {
             labels[key] = value.into();

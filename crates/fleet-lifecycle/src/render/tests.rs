@@ -172,6 +172,14 @@ fn isolation_never_has_a_rule_that_admits_everyone() {
 }
 
 #[test]
+fn no_member_starts_with_a_role_from_its_template() {
+    let labels = json!({"fleetwright.dev/role": "leader", "team": "x"});
+    let pod = plain(json!({"template": {"metadata": {"labels": labels}}, "hooks": {}}));
+    let label = |key: &str| pod["metadata"]["labels"][key].as_str();
+    assert_eq!([label("fleetwright.dev/role"), label("team")], [None, Some("x")]);
+}
+
+#[test]
 fn a_template_of_any_shape_renders() {
     for junk in
         [json!(null), json!(7), json!("x"), json!([1]), json!({"affinity": 1, "containers": [2]})]

@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{
     Quantity,
-    keys::{FLEET_LABEL, MEMBERSHIP, REPLACE_REQUESTED, REPLACING},
+    keys::{FLEET_LABEL, MEMBERSHIP, RECOVERED, REPLACE_REQUESTED, REPLACING},
 };
 use fleetwright_fleet_lifecycle::disks::Sizes;
 use fleetwright_fleet_state::{Claim, Intent, Membership, Request};
@@ -22,6 +22,8 @@ pub struct ClaimView {
     pub sizes: Sizes,
     /// What its driver says of a resize that has failed.
     pub resize_error: Option<Box<str>>,
+    /// `fleetwright volumes recover` gave it its volume.
+    pub recovered: bool,
     fleet: Option<String>,
     owners: Vec<OwnerReference>,
 }
@@ -88,6 +90,7 @@ impl ClaimView {
         let infeasible = outcome.map_or(resize_error.is_some(), gave_up)
             && storage(status.allocated_resources).is_none_or(|tried| Some(tried) == asked);
         Self {
+            recovered: meta.annotations.as_ref().is_some_and(|all| all.contains_key(RECOVERED)),
             resize_error: resize_error.and_then(|it| it.message.as_deref()).map(Into::into),
             sizes: Sizes {
                 request: asked,

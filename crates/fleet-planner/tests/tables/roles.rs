@@ -82,6 +82,7 @@ fn a_drain_waits_for_what_a_rollout_waits_for() {
     budget(closed(), "Gate(0, Mismatch)");
     budget(closed().cordoned(1), "Gate(0, Mismatch)");
     budget(closed().cordoned(0), "open");
+    budget(closed().each(|it, n| it.answers(n, GateAnswer::NoAddress)), "open");
     budget(led().cordoned(0), "open");
     budget(led().cordoned(0).lags(1, 1), "Lagging(1)");
     budget(led().cordoned(0).says(1, Role::Joining), "Joining(1)");
@@ -94,6 +95,8 @@ fn no_eviction_is_allowed_that_could_take_the_leader_by_surprise() {
     budget(led().cordoned(2).cordoned(0), "Leads(2, Drain)");
     check(led().cordoned(2).cordoned(0), "begin switchover 1 (Drain)");
     budget(led().each(Fleet::cordoned), "open");
+    budget(led().cordoned(2).paused(), "open");
+    budget(led().cordoned(2).paused().lags(1, 1), "Lagging(1)");
     budget(led().without(&[Hook::Switchover]), "open");
     budget(led().policy(|it| it.hooks.sees_drains = false), "open");
     budget(fleet(1).led_by(0), "open");

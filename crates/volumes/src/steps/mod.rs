@@ -6,7 +6,7 @@ mod planner;
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::keys::{FLEET_LABEL, RECOVERY, RETAINED_FROM, TRUE_CAPACITY};
+use fleetwright_api_types::keys::{FLEET_LABEL, RECOVERED, RECOVERY, RETAINED_FROM, TRUE_CAPACITY};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -109,7 +109,8 @@ impl RecoveryPlanner<'_> {
         match self.cluster.claim(&name) {
             None => Some(create_claim(volume, &name, Some(self.claim_labels(it)))),
             Some(claim) if claim.volume_name().is_none() => {
-                let choice = json!({"spec": {"volumeName": it.volume}});
+                let metadata = json!({"annotations": {RECOVERED: "true"}});
+                let choice = json!({"metadata": metadata, "spec": {"volumeName": it.volume}});
                 Some(patch("bind claim", Kind::Claim, claim, choice))
             }
             Some(_) => (!self.cluster.is_bound(volume, &name)).then(|| await_binding(&name)),

@@ -10,6 +10,7 @@ pub(super) fn tests() -> Tests {
         members_join_and_leave_one_at_a_time_and_never_return_on_an_old_disk,
         the_leaders_disk_is_replaced_only_once_another_member_leads,
         a_fleet_that_is_made_again_on_its_disks_is_not_new,
+        a_stopped_fleet_that_asks_for_its_peers_is_not_new,
     ]
 }
 
@@ -89,5 +90,20 @@ async fn a_fleet_that_is_made_again_on_its_disks_is_not_new(t: &TestContext) -> 
     assert_eq!(state["FLEET_STATE"], "existing");
     db.led_by(2).await?;
     assert_eq!(db.take_hooks()?, [""; 0]);
+    Ok(())
+}
+
+async fn a_stopped_fleet_that_asks_for_its_peers_is_not_new(t: &TestContext) -> Result<()> {
+    let db = t.persistent("db").running().await?;
+    let disks_made = jiff::Timestamp::now();
+    db.scale(0).await?;
+    db.ready().await?;
+    t.outlast(disks_made, 4).await;
+
+    db.patch(json!({"peers": {}})).await?;
+
+    db.ready().await?;
+    db.reconciled().await?;
+    assert_eq!(variables(t).await?["FLEET_STATE"], "existing");
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Dry runs of one Fleet and of what the operator's renderer makes of it.
 
-use fleetwright_api_types::{Fleet, FleetSpec, RolloutStrategy, WindowState, json::text};
+use fleetwright_api_types::{Fleet, FleetSpec, Hook, RolloutStrategy, WindowState, json::text};
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
@@ -121,7 +121,11 @@ impl Previewer<'_> {
         } else {
             let template =
                 self.workload(&renderer, live.as_ref(), fleet.spec.replicas, plan).await?;
-            for companion in renderer.companions(self.operator_namespace) {
+            let observer = Some(renderer.observer(fleet.spec.replicas));
+            let observer = observer.filter(|_| fleet.spec.has_hook(Hook::Status));
+            for companion in
+                renderer.companions(self.operator_namespace).into_iter().chain(observer)
+            {
                 self.companion(&companion, &renderer, plan).await?;
             }
             template
@@ -129,7 +133,7 @@ impl Previewer<'_> {
         let from = live.as_ref().and_then(|it| it["spec"]["replicas"].as_i64()).unwrap_or(0);
         let to = fleet.spec.replicas.into();
         plan.replicas = (from != to).then_some(Replicas { from, to });
-        plan.warnings.extend(Warning::of_scaling(from, to));
+        plan.warnings.extend(Warning::of_scaling(from, to, &fleet.spec));
         plan.strategy = fleet.spec.strategy();
         if let Some(live) = &live {
             plan.restarts =

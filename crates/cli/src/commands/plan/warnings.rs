@@ -1,7 +1,7 @@
 //! What a change does, or allows, that a list of paths and restarts does not show.
 
 use fleetwright_api_types::{
-    DeletionPolicy, Disk, Duration, FleetSpec, ForceDelete, HealingMode, RolloutStrategy,
+    DeletionPolicy, Disk, Duration, FleetSpec, ForceDelete, HealingMode, Hook, RolloutStrategy,
     json::items,
 };
 use serde::Serialize;
@@ -18,10 +18,13 @@ pub(super) struct Warning {
 }
 
 impl Warning {
-    pub(super) fn of_scaling(from: i64, to: i64) -> Option<Self> {
+    pub(super) fn of_scaling(from: i64, to: i64, spec: &FleetSpec) -> Option<Self> {
         let (reason, message) = match to {
             _ if to >= from => return None,
             0 => ("ScalesToZero", "This scales to 0: every member stops, and the service is down."),
+            _ if spec.has_hook(Hook::Leave) => {
+                ("ScalesIn", "Members leave the service. If they return, it is on new disks.")
+            }
             _ => {
                 ("ScalesIn", "Members stop, and the service's own list of members does not change.")
             }
@@ -87,12 +90,17 @@ fn of_disks(old: &FleetSpec, new: &FleetSpec) -> [Rule; 5] {
     ]
 }
 
-fn of_members(old: &FleetSpec, new: &FleetSpec) -> [Rule; 7] {
+fn of_members(old: &FleetSpec, new: &FleetSpec) -> [Rule; 8] {
     let has_probe = |it: &FleetSpec| {
         it.template.list("containers").iter().any(|it| it["readinessProbe"].is_object())
     };
     let chosen = |it: &FleetSpec| it.healing.as_ref().and_then(|healing| healing.force_delete);
     [
+        (
+            old.services.iter().any(|old| new.services.iter().all(|new| new.name != old.name)),
+            "DeletesService",
+            "An entry of services is gone, so its Service is deleted and its address is given up.",
+        ),
         (
             new.force_delete() == ForceDelete::Always && old.force_delete() != ForceDelete::Always,
             "ForceDeletes",
@@ -187,6 +195,7 @@ mod tests {
             (probed, none.clone(), "ProbeRemoved"),
             (json!({"rollout": {"strategy": "FullStop"}}), none.clone(), "VersionsMix"),
             (json!({"isolation": {}}), none.clone(), "IsolationRemoved"),
+            (json!({"services": [{"name": "rw"}]}), none.clone(), "DeletesService"),
         ] {
             assert_eq!(reasons(Some(&safer), &riskier), reason);
             assert_eq!(reasons(Some(&riskier), &safer) + &reasons(Some(&riskier), &riskier), "");
