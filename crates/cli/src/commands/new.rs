@@ -34,8 +34,8 @@ impl Service {
     /// The Fleet's name in the example, and the example.
     fn example(self) -> (&'static str, &'static str) {
         match self {
-            Self::Etcd => ("etcd", include_str!("../../../../docs/examples/etcd.yaml")),
-            Self::Valkey => ("valkey", include_str!("../../../../docs/examples/valkey.yaml")),
+            Self::Etcd => ("etcd", include_str!("examples/etcd.yaml")),
+            Self::Valkey => ("valkey", include_str!("examples/valkey.yaml")),
         }
     }
 }
