@@ -161,7 +161,7 @@ async fn the_operator_has_no_rights_of_its_own(t: &TestContext) -> Result<()> {
         ("impersonate", format!("serviceaccounts/{account}"), "yes"),
         ("impersonate", format!("serviceaccounts/{account}-unlisted"), "no"),
         ("list", format!("bookservices.{}", super::shop::GROUP), "no"),
-        ("patch", "configmaps".into(), "no"),
+        ("patch", "secrets".into(), "no"),
     ] {
         let asked = t.run(t.kubectl_path(), &["auth", "can-i", verb, &resource, &user], "").await?;
         assert_eq!(asked.stdout.trim(), answer, "{verb} {resource}");
