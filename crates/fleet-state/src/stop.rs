@@ -116,13 +116,12 @@ fn restart(
 }
 
 /// A drain is not held for what can never happen: a member on the host network cannot be asked at
-/// the gate, and the leader does not move in a pause or where every node is cordoned.
+/// the gate, and the leader has nowhere to go where every node is cordoned.
 fn evict(fleet: &Snapshot, member: &Member, timer: &GateTimer, clock: &Clock) -> Result<(), Wait> {
     others_are_steady(fleet, member, fleet.peers_of(member), clock)?;
     let asked = fleet.peers_of(member).filter(|peer| peer.gate != GateAnswer::NoAddress);
     timer.check(fleet, asked, clock)?;
     match fleet.policy.hooks.sees_drains && fleet.peers_of(member).any(|peer| !peer.cordoned) {
-        _ if fleet.policy.paused && !fleet.hook_is_running(clock) => Ok(()),
         true => has_handed_over(fleet, member, HookReason::Drain),
         false => fleet.hooks_are_idle(),
     }

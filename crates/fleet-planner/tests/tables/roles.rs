@@ -95,7 +95,7 @@ fn no_eviction_is_allowed_that_could_take_the_leader_by_surprise() {
     budget(led().cordoned(2).cordoned(0), "Leads(2, Drain)");
     check(led().cordoned(2).cordoned(0), "begin switchover 1 (Drain)");
     budget(led().each(Fleet::cordoned), "open");
-    budget(led().cordoned(2).paused(), "open");
+    budget(led().cordoned(2).paused(), "Leads(2, Drain)");
     budget(led().cordoned(2).paused().lags(1, 1), "Lagging(1)");
     budget(led().without(&[Hook::Switchover]), "open");
     budget(led().policy(|it| it.hooks.sees_drains = false), "open");
