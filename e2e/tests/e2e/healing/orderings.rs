@@ -187,7 +187,12 @@ async fn a_stateful_set_that_has_backed_off_is_made_to_look_again(t: &TestContex
         .until("to name the claim", |it| it.message_of("Stalled").contains("describe pvc"))
         .await?;
     queue.relax().await?;
-    t.gone::<Pod>("queue-1").await?;
+    // A Pod that was made just before the claim was deleted stays unscheduled, and holds nothing up.
+    let has_no_pod = async || {
+        ensure!(t.delete::<Pod>("queue-1").await.is_err(), "it had one");
+        Ok(())
+    };
+    t.eventually("queue-1 to have no Pod", has_no_pod).await?;
     for failure in 0..100 {
         let touch = json!({"metadata": {"annotations": {"failure": failure.to_string()}}});
         t.patch::<StatefulSet>("queue", touch).await?;
