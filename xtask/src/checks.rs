@@ -87,7 +87,11 @@ fn test(options: &Options) -> Result<()> {
         });
         let mut command = cargo_test(options);
         command.args(["--", "--skip", BACKGROUND]).env("FLEETWRIGHT_E2E_TIMES", reported.path());
-        let (others, mut times) = timed(&mut command, |line| println!("{line}"));
+        let mut shown = String::new();
+        let (others, mut times) = timed(&mut command, |line| {
+            println!("{line}");
+            shown.extend([line, "\n"]);
+        });
         let ((model, model_times), printed) =
             background.join().map_err(|_| anyhow!("the model check panicked"))??;
         let is_news =
@@ -95,9 +99,15 @@ fn test(options: &Options) -> Result<()> {
         printed.split("\n\n").filter(is_news).for_each(|block| println!("{}", block.trim()));
         times.extend(model_times);
         println!("{}", timing::slowest(times, &fs::read_to_string(reported.path())?));
+        failures(&shown).for_each(|failures| println!("\nfailures:{failures}"));
         let complaints = fs::read_to_string(complaints.path())?;
         model.with_context(|| format!("the model check failed\n{complaints}")).and(others)
     })
+}
+
+/// What each test binary said of its failed tests, which belongs at the end of a long log.
+fn failures(printed: &str) -> impl Iterator<Item = &str> {
+    printed.split("\ntest result: ").filter_map(|it| Some(it.split_once("\nfailures:")?.1))
 }
 
 fn timed(cargo_test: &mut Command, mut show: impl FnMut(&str)) -> (Result<()>, Vec<Timed>) {
@@ -150,4 +160,16 @@ fn step(name: &str, work: impl FnOnce() -> Result<()>) -> Result<()> {
     work()?;
     eprintln!("==> {name}: passed in {}s", started.elapsed().as_secs());
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_is_said_of_failed_tests_is_repeated() {
+        let printed = "test a ... ok\ntest result: ok\ntest b ... FAILED\nfailures:\n---- b ----\nwhy\n\
+                       failures:\n b\ntest result: FAILED\ntest c ... ok\ntest result: ok\n";
+        assert_eq!(Vec::from_iter(failures(printed)), ["\n---- b ----\nwhy\nfailures:\n b"]);
+    }
 }
