@@ -4,10 +4,45 @@
 //! canonical quantities and mutating admission leave the set alone. So the set shows drift where
 //! comparing values would see it in every settled object.
 
-use serde_json::{Map, Value};
+use std::{cell::RefCell, collections::HashSet, sync::Arc};
+
+use serde_json::{Map, Value, json};
+
+/// The fields that we own in one object. Most objects of a kind have the same, and share its text.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct FieldSet(Arc<str>);
+
+thread_local! {
+    static KNOWN: RefCell<HashSet<Arc<str>>> = RefCell::default();
+}
+
+impl FieldSet {
+    /// `owned` is in the `FieldsV1` format.
+    pub(crate) fn of(owned: &Value) -> Self {
+        let mut owned = owned.clone();
+        // We apply one owner, and its UID would make each set differ.
+        if let Some(owners) = owned.pointer_mut("/f:metadata/f:ownerReferences") {
+            *owners = json!({});
+        }
+        let text = Arc::<str>::from(owned.to_string());
+        KNOWN.with_borrow_mut(|known| {
+            if let Some(same) = known.get(&text) {
+                return Self(same.clone());
+            }
+            known.retain(|it| Arc::strong_count(it) > 1);
+            known.insert(text.clone());
+            Self(text)
+        })
+    }
+
+    /// Whether it holds every field of `desired`.
+    pub(crate) fn covers(&self, desired: &Value) -> bool {
+        serde_json::from_str(&self.0).is_ok_and(|owned| covers(&owned, desired))
+    }
+}
 
 /// Whether the field set `owned`, in the `FieldsV1` format, holds every field of `desired`.
-pub(crate) fn covers(owned: &Value, desired: &Value) -> bool {
+fn covers(owned: &Value, desired: &Value) -> bool {
     let Some(owned) = owned.as_object().filter(|owned| !owned.is_empty()) else {
         return true; // A leaf: a scalar, or a list or map that is owned whole.
     };
@@ -49,9 +84,23 @@ pub(crate) fn has_key(item: &Value, key: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
+
+    #[test]
+    fn sets_that_differ_only_in_their_owner_are_kept_once_and_only_while_used() {
+        let set = |uid: &str, field: &str| {
+            let owners = json!({format!(r#"k:{{"uid":"{uid}"}}"#): {}});
+            FieldSet::of(&json!({"f:metadata": {"f:ownerReferences": owners}, field: {}}))
+        };
+        let (one, other) = (set("1", "f:a"), set("2", "f:a"));
+        assert!(Arc::ptr_eq(&one.0, &other.0));
+        assert!(other.covers(&json!({"metadata": {"ownerReferences": [{"uid": "2"}]}, "a": 1})));
+
+        let kept = Arc::downgrade(&one.0);
+        drop((one, other));
+        assert!(!set("1", "f:b").covers(&json!({"a": 1})));
+        assert_eq!(kept.strong_count(), 0);
+    }
 
     #[test]
     fn a_field_that_left_the_set_is_drift() {

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference,
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use crate::{MANAGER, ObjectKey, Precondition, fields};
+use crate::{MANAGER, ObjectKey, Precondition, fields::FieldSet};
 
 /// Annotation: a digest of the manifest that was last applied.
 const APPLIED: &str = "fleetwright.dev/applied";
@@ -86,10 +86,9 @@ impl Manifest {
     pub fn standing(&self, live: Option<&Footprint>) -> Standing {
         let Some(live) = live else { return Standing::Absent };
         live.barrier(&self.owner).unwrap_or_else(|| {
-            let owned = live.fields.as_deref().and_then(|text| serde_json::from_str(text).ok());
             let settled = live.digest.as_ref() == Some(&self.digest)
                 && live.controller.is_some()
-                && owned.is_some_and(|owned| fields::covers(&owned, &self.watched));
+                && live.fields.as_ref().is_some_and(|owned| owned.covers(&self.watched));
             if settled { Standing::Settled } else { Standing::Outdated }
         })
     }
@@ -122,7 +121,7 @@ pub struct Footprint {
     controller: Option<OwnerReference>,
     terminating: bool,
     digest: Option<String>,
-    fields: Option<Box<str>>,
+    fields: Option<FieldSet>,
 }
 
 impl Footprint {
@@ -141,7 +140,7 @@ impl Footprint {
             controller: owners.find(|owner| owner.controller == Some(true)).cloned(),
             terminating: meta.deletion_timestamp.is_some(),
             digest: meta.annotations.as_ref().and_then(|all| all.get(APPLIED)).cloned(),
-            fields: applied.and_then(|it| Some(it.fields_v1.as_ref()?.0.to_string().into())),
+            fields: applied.and_then(|it| Some(FieldSet::of(&it.fields_v1.as_ref()?.0))),
         }
     }
 

@@ -21,6 +21,15 @@ impl NamespacedName {
     pub fn new(namespace: &str, name: &str) -> Self {
         Self { namespace: namespace.into(), name: name.into() }
     }
+
+    fn share_text_with(&mut self, other: &Self) {
+        for (own, other) in [(&mut self.namespace, &other.namespace), (&mut self.name, &other.name)]
+        {
+            if own == other {
+                *own = other.clone();
+            }
+        }
+    }
 }
 
 /// What is kept of one object.
@@ -95,8 +104,16 @@ impl<T> Store<T> {
     }
 
     /// Stores or removes an object. A controller calls this to see its own write before the watch does.
-    pub fn put(&self, name: NamespacedName, entry: Option<Entry<T>>) -> Change<T> {
+    pub fn put(&self, mut name: NamespacedName, mut entry: Option<Entry<T>>) -> Change<T> {
         let (mut objects, mut index) = (self.objects.borrow_mut(), self.index.borrow_mut());
+        // Neighbours mostly have one namespace and one key, and an object is often its own key.
+        let (before, after) = (objects.range(..&name).next_back(), objects.range(&name..).next());
+        let neighbours = || before.into_iter().chain(after);
+        neighbours().for_each(|(other, _)| name.share_text_with(other));
+        for key in entry.iter_mut().flat_map(|it| &mut it.keys) {
+            let known = neighbours().flat_map(|(_, it)| &it.keys);
+            known.chain([&name]).for_each(|other| key.share_text_with(other));
+        }
         let old = objects.remove(&name);
         for key in old.iter().flat_map(|it| &it.keys) {
             index.remove(&(key.clone(), name.clone()));
