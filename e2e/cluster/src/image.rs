@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tar::{Builder, EntryType, Header};
+use tar::{Builder, EntryType, Header, HeaderMode};
 
 mod operator;
 
@@ -23,6 +23,7 @@ const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 pub struct Image {
     pub name: String,
     pub entrypoint: Vec<String>,
+    /// A folder among them is added whole, as the root folder, and brings its own libraries.
     pub binaries: Vec<PathBuf>,
 }
 
@@ -33,7 +34,7 @@ impl Image {
         let config = json!({
             "architecture": "amd64",
             "os": "linux",
-            "config": {"Env": ["PATH=/bin"], "Entrypoint": self.entrypoint},
+            "config": {"Env": ["PATH=/bin:/usr/bin"], "Entrypoint": self.entrypoint},
             "rootfs": {"type": "layers", "diff_ids": [layer["digest"]]},
         });
         let config = add_blob(&mut archive, "config.v1+json", config.to_string().as_bytes())?;
@@ -42,6 +43,11 @@ impl Image {
 
     fn layer(&self, busybox: &Path) -> Result<Vec<u8>> {
         let mut layer = Builder::new(Vec::new());
+        let (roots, binaries): (Vec<_>, Vec<_>) =
+            self.binaries.iter().cloned().partition(|path| path.is_dir());
+        layer.follow_symlinks(false);
+        layer.mode(HeaderMode::Deterministic);
+        roots.iter().try_for_each(|root| layer.append_dir_all("", root))?;
         layer.append_data(&mut header(EntryType::Directory, 0o1777, 0), "tmp", io::empty())?;
         for applet in printed(Command::new(busybox).arg("--list"))?
             .lines()
@@ -54,7 +60,7 @@ impl Image {
             )?;
         }
         add_file(&mut layer, Path::new("bin/busybox"), &read(busybox)?)?;
-        add_programs(&mut layer, &self.binaries)?;
+        add_programs(&mut layer, &binaries)?;
         Ok(layer.into_inner()?)
     }
 }

@@ -11,6 +11,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 mod conda;
 mod debian;
+mod patroni;
 mod pins;
 
 pub use pins::Program;
@@ -97,6 +98,7 @@ fn install_all(dir: &Path, packages: &[&Package]) -> Result<()> {
         match package.source {
             Source::CondaForge(file_ending) => conda::unpack(package, file_ending, &unpacked),
             Source::Debian => archive.unpack(package, &unpacked),
+            Source::DebianPatroni => patroni::unpack(&mut archive, package, &unpacked),
         }
         .with_context(|| format!("cannot fetch {} {}", package.name, package.version))?;
         fs::rename(unpacked, home)?;

@@ -54,6 +54,30 @@ impl Archive {
         run(Command::new("dpkg-deb").arg("--extract").arg(file).arg(into)).map(drop)
     }
 
+    /// The names of all that apt would install for these on an empty machine. Call it after
+    /// [`Self::unpack`], which reads the index.
+    pub(super) fn with_dependencies(&self, names: &[&str]) -> Result<Vec<String>> {
+        let nothing_installed = self.dir.join("status");
+        fs::write(&nothing_installed, "")?;
+        let mut apt = self.apt("apt-get");
+        apt.arg(format!("-oDir::State::Status={}", nothing_installed.display()));
+        let plan = run(apt.args(["--simulate", "--no-install-recommends", "install"]).args(names))?;
+        let installed = plan.lines().filter_map(|it| it.strip_prefix("Inst ")?.split(' ').next());
+        Ok(installed.map(str::to_owned).collect())
+    }
+
+    /// Takes the builds that the archive now offers, which apt checks against the signed index.
+    pub(super) fn unpack_current(&self, names: &[String], into: &Path) -> Result<()> {
+        let downloads = tempfile::tempdir_in(&self.dir)?;
+        let mut apt = self.apt("apt-get");
+        apt.arg("-oDir::State::Status=/dev/null");
+        run(apt.arg("download").args(names).current_dir(&downloads))?;
+        for file in fs::read_dir(&downloads)? {
+            run(Command::new("dpkg-deb").arg("--extract").arg(file?.path()).arg(into))?;
+        }
+        Ok(())
+    }
+
     /// An unrelated source that cannot be reached fails the update, and matters only if it turns
     /// out that the package is missing.
     fn records(&mut self, package: &str) -> Result<String> {

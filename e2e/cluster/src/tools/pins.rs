@@ -35,6 +35,8 @@ pub enum Program {
     /// Also the Sentinel. Like `ValkeyCli`, it loads the machine's OpenSSL 3, as curl does.
     ValkeyServer,
     ValkeyCli,
+    /// The root folder of an image that also has PostgreSQL and curl.
+    Patroni,
 }
 
 impl Program {
@@ -88,6 +90,7 @@ impl Program {
             Self::SeaweedFs => (&SEAWEEDFS, "bin/weed"),
             Self::ValkeyServer => (&VALKEY, "bin/valkey-server"),
             Self::ValkeyCli => (&VALKEY, "bin/valkey-cli"),
+            Self::Patroni => (&PATRONI, ""),
         }
     }
 
@@ -108,6 +111,8 @@ pub(super) enum Source {
     /// With what follows the version in the file's name.
     CondaForge(&'static str),
     Debian,
+    /// With PostgreSQL and all that the two need, in the builds that Debian now offers.
+    DebianPatroni,
 }
 
 impl Package {
@@ -275,6 +280,12 @@ const PROMETHEUS: Package = debian(
     "2.42.0+ds-5+deb12u1",
     "81d59a24fce84f7fbe97a45a4f2914b6a5881b5cd1db2a6a0e129e515e1a5f55",
 );
+const PATRONI: Package = Package {
+    name: "patroni",
+    version: "3.0.2-1",
+    source: Source::DebianPatroni,
+    sha256: "d2d7058f8edd732053901dcaf04636e4b4cbda12967e53afd452ade1a2099f90",
+};
 
 const fn conda(
     name: &'static str,

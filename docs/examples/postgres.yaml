@@ -1,0 +1,99 @@
+# PostgreSQL with Patroni. Tested with Debian's PostgreSQL 15 and Patroni 3.0.2, not with the image below.
+# Pods in the same namespace connect to port 5432 of the Service NAME-rw as `postgres`, without TLS. Its password is
+# `password` in the Secret below. The key `patroni` is for replication and Patroni's API.
+# A commit waits for every follower that is running, and for at least one unless the fleet has only one member.
+# Patroni records who may lead in ConfigMaps. Keep them for as long as the claims, and delete them with the claims:
+#   kubectl delete configmaps -l cluster-name=postgres-patroni
+apiVersion: fleetwright.dev/v1alpha1
+kind: Fleet
+metadata:
+  name: postgres
+spec:
+  profile: Persistent
+  replicated: true
+  replicas: 3
+  disks: [{name: data, mountPath: /data, size: 10Gi}]
+  ports: [{name: client, port: 5432}, {name: patroni, port: 8008, peer: true}]
+  services: [{name: rw, role: leader}]
+  isolation: {clients: [{podSelector: {}}]}
+  placement: {mode: Strict}
+  peers: {separator: " "}
+  hooks:
+    env: [{name: PGPASSWORD, valueFrom: &patroni {secretKeyRef: {name: postgres-password, key: patroni}}}]
+    prelude: |
+      send() { curl -fsS -u "patroni:$PGPASSWORD" -X $1 "$FLEET_LEADER_HOST:8008/$2" -d "{$3}"; }
+      sync_mode() { send PATCH config "\"synchronous_mode\": $1, \"synchronous_mode_strict\": $2"; }
+    status: | # Only a synchronous follower can be elected, so no other gives a position.
+      state=$(curl -fsS "$FLEET_HOST:8008/health"); number() { rest=${state#*\"$1\": }; echo "${rest%%[!0-9]*}"; }
+      case $state in
+        *'"location"'*) echo role=leader term=$(number timeline) position=$(number location) ;;
+        *'"sync_standby": true'*) echo role=follower position=$(number replayed_location) ;;
+        *) echo role=follower ;;
+      esac
+    switchover: 'send POST switchover "\"leader\": \"$FLEET_LEADER\", \"candidate\": \"$FLEET_MEMBER\""'
+    promote: sync_mode true true
+    leave: | # The last member commits alone. If it already waits for a dead follower, only leaving the mode ends that.
+      set -- $FLEET_PEERS; [ "$FLEET_REASON $#" = "ScaleIn 2" ] || exit 0
+      awaited() { psql -At "host=$FLEET_LEADER_HOST user=patroni replication=1" -c 'show synchronous_standby_names'; }
+      sync_mode true false; while names=$(awaited) || exit; [ "$names" = '*' ]; do sync_mode false false; sleep 1; done
+      sync_mode true false
+  template:
+    metadata: {labels: {cluster-name: postgres-patroni}}
+    spec:
+      serviceAccountName: postgres-patroni
+      enableServiceLinks: false
+      securityContext: {runAsNonRoot: true, runAsUser: 101, fsGroup: 103, seccompProfile: {type: RuntimeDefault}}
+      containers:
+        - name: postgres
+          image: ghcr.io/zalando/spilo-15:3.0-p1
+          env:
+            - {name: PATRONI_SUPERUSER_PASSWORD, valueFrom: {secretKeyRef: {name: postgres-password, key: password}}}
+            - {name: PATRONI_REPLICATION_PASSWORD, valueFrom: *patroni}
+            - {name: PATRONI_KUBERNETES_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
+            - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
+          readinessProbe: {httpGet: {path: /read-only-sync, port: 8008}, periodSeconds: 5, timeoutSeconds: 3}
+          resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 2Gi}}
+          securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
+          command: [sh, -ec]
+          args: # A copy that was cut short is made again. Only a new fleet may make an empty database.
+            - |
+              [ -e /data/pg/global/pg_control ] || [ -e /data/pg/postmaster.opts ] || rm -rf /data/pg
+              mkdir -p /data/pg; chmod 700 /data/pg; cd /dev/shm; set -- $FLEET_PEERS; cat >patroni.yaml <<END
+              kubernetes: {labels: {}}
+              restapi: {listen: "0.0.0.0:8008", connect_address: "$POD_IP:8008"}
+              postgresql: {listen: "0.0.0.0:5432", connect_address: "$POD_IP:5432", use_pg_rewind: true,
+                data_dir: /data/pg, bin_dir: /usr/lib/postgresql/15/bin, pgpass: /dev/shm/pgpass,
+                pg_hba: [host all all all scram-sha-256, host replication patroni all scram-sha-256],
+                parameters: {unix_socket_directories: /dev/shm, wal_sender_timeout: 10s, wal_retrieve_retry_interval: 200},
+                basebackup: {checkpoint: fast}}
+              END
+              [ "$FLEET_STATE" = existing ] || cat >>patroni.yaml <<END
+              bootstrap: {initdb: [data-checksums, locale: C.UTF-8], dcs: {ttl: 20, loop_wait: 2, retry_timeout: 9,
+                synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9, failsafe_mode: true,
+                maximum_lag_on_failover: $((1 << 40)), postgresql: {use_slots: false, parameters: {wal_keep_size: 2GB}}}}
+              END
+              export PATRONI_SCOPE=$FLEET_NAME-patroni PATRONI_NAME=$FLEET_MEMBER PATRONI_SUPERUSER_USERNAME=postgres
+              export PATRONI_REPLICATION_USERNAME=patroni PATRONI_RESTAPI_USERNAME=patroni TMPDIR=/dev/shm
+              PATRONI_RESTAPI_PASSWORD=${PATRONI_REPLICATION_PASSWORD:?} exec patroni patroni.yaml
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata: {name: postgres-patroni}
+---
+# Patroni keeps a member's state on its Pod. A Role cannot choose Pods by label, so give the fleet its own namespace.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {name: postgres-patroni}
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch]}
+  - {apiGroups: [""], resources: [configmaps], verbs: [list, watch, create]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [postgres-patroni-config, postgres-patroni-failover, postgres-patroni-leader, postgres-patroni-sync]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: postgres-patroni}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: postgres-patroni}
+subjects: [{kind: ServiceAccount, name: postgres-patroni}]
