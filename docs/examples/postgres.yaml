@@ -34,7 +34,7 @@ spec:
     promote: sync_mode true true
     leave: | # The last member commits alone. If it already waits for a dead follower, only leaving the mode ends that.
       set -- $FLEET_PEERS; [ "$FLEET_REASON $#" = "ScaleIn 2" ] || exit 0
-      awaited() { psql -At "host=$FLEET_LEADER_HOST user=patroni replication=1" -c 'show synchronous_standby_names'; }
+      awaited() { psql -At "host=$FLEET_LEADER_HOST user=patroni replication=1" -c 'SHOW synchronous_standby_names'; }
       sync_mode true false; while names=$(awaited) || exit; [ "$names" = '*' ]; do sync_mode false false; sleep 1; done
       sync_mode true false
   template:
@@ -64,13 +64,14 @@ spec:
               postgresql: {listen: "0.0.0.0:5432", connect_address: "$POD_IP:5432", use_pg_rewind: true,
                 data_dir: /data/pg, bin_dir: /usr/lib/postgresql/15/bin, pgpass: /dev/shm/pgpass,
                 pg_hba: [host all all all scram-sha-256, host replication patroni all scram-sha-256],
-                parameters: {unix_socket_directories: /dev/shm, wal_sender_timeout: 10s, wal_retrieve_retry_interval: 200},
-                basebackup: {checkpoint: fast}}
+                parameters: {unix_socket_directories: /dev/shm, wal_sender_timeout: 10s,
+                  wal_retrieve_retry_interval: 500ms}, basebackup: {checkpoint: fast}}
               END
               [ "$FLEET_STATE" = existing ] || cat >>patroni.yaml <<END
               bootstrap: {initdb: [data-checksums, locale: C.UTF-8], dcs: {ttl: 20, loop_wait: 2, retry_timeout: 9,
-                synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9, failsafe_mode: true,
-                maximum_lag_on_failover: $((1 << 40)), postgresql: {use_slots: false, parameters: {wal_keep_size: 2GB}}}}
+                synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9,
+                failsafe_mode: true, maximum_lag_on_failover: $((1 << 40)),
+                postgresql: {use_slots: false, parameters: {wal_keep_size: 2GB}}}}
               END
               export PATRONI_SCOPE=$FLEET_NAME-patroni PATRONI_NAME=$FLEET_MEMBER PATRONI_SUPERUSER_USERNAME=postgres
               export PATRONI_REPLICATION_USERNAME=patroni PATRONI_RESTAPI_USERNAME=patroni TMPDIR=/dev/shm
