@@ -1,9 +1,7 @@
 # PostgreSQL with Patroni. Tested with Debian's PostgreSQL 15 and Patroni 3.0.2, not with the image below.
-# Pods in the same namespace connect to port 5432 of the Service NAME-rw as `postgres`, without TLS. Its password is
-# `password` in the Secret below. The key `patroni` is for replication and Patroni's API.
+# Pods in the same namespace connect to port 5432 of the Service NAME-rw as `postgres`, without TLS. It needs the
+# Secret postgres-password, with the keys `password` for that user and `patroni` for replication and Patroni's API.
 # A commit waits for every follower that is running, and for at least one unless the fleet has only one member.
-# Patroni records who may lead in ConfigMaps. Keep them for as long as the claims, and delete them with the claims:
-#   kubectl delete configmaps -l cluster-name=postgres-patroni
 apiVersion: fleetwright.dev/v1alpha1
 kind: Fleet
 metadata:
@@ -49,34 +47,38 @@ spec:
           env:
             - {name: PATRONI_SUPERUSER_PASSWORD, valueFrom: {secretKeyRef: {name: postgres-password, key: password}}}
             - {name: PATRONI_REPLICATION_PASSWORD, valueFrom: *patroni}
-            - {name: PATRONI_KUBERNETES_NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           readinessProbe: {httpGet: {path: /read-only-sync, port: 8008}, periodSeconds: 5, timeoutSeconds: 3}
           resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 2Gi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           command: [sh, -ec]
-          args: # A copy that was cut short is made again. Only a new fleet may make an empty database.
+          # A copy that was cut short is made again. Only a new fleet may make an empty database. It first creates
+          # Patroni's list of who may be elected, since without one any member may be.
+          args:
             - |
               [ -e /data/pg/global/pg_control ] || [ -e /data/pg/postmaster.opts ] || rm -rf /data/pg
-              mkdir -p /data/pg; chmod 700 /data/pg; cd /dev/shm; set -- $FLEET_PEERS; cat >patroni.yaml <<END
-              kubernetes: {labels: {}}
+              mkdir -p /data/pg; chmod 700 /data/pg; cd /var/run/secrets/kubernetes.io/serviceaccount
+              scope=$FLEET_NAME-patroni; set -- $FLEET_PEERS; cat >/dev/shm/patroni.yaml <<END
+              kubernetes: {namespace: "$(cat namespace)", labels: {}}
               restapi: {listen: "0.0.0.0:8008", connect_address: "$POD_IP:8008"}
-              postgresql: {listen: "0.0.0.0:5432", connect_address: "$POD_IP:5432", use_pg_rewind: true,
-                data_dir: /data/pg, bin_dir: /usr/lib/postgresql/15/bin, pgpass: /dev/shm/pgpass,
-                pg_hba: [host all all all scram-sha-256, host replication patroni all scram-sha-256],
-                parameters: {unix_socket_directories: /dev/shm, wal_sender_timeout: 10s,
-                  wal_retrieve_retry_interval: 500ms}, basebackup: {checkpoint: fast}}
-              END
-              [ "$FLEET_STATE" = existing ] || cat >>patroni.yaml <<END
+              postgresql: {listen: "0.0.0.0:5432", connect_address: "$POD_IP:5432", data_dir: /data/pg,
+                bin_dir: /usr/lib/postgresql/15/bin, pgpass: /dev/shm/pgpass, basebackup: {checkpoint: fast},
+                pg_hba: [host all all all scram-sha-256, host replication patroni all scram-sha-256], use_pg_rewind: true,
+                parameters: {unix_socket_directories: '', wal_sender_timeout: 10s, wal_retrieve_retry_interval: 500ms}}
               bootstrap: {initdb: [data-checksums, locale: C.UTF-8], dcs: {ttl: 20, loop_wait: 2, retry_timeout: 9,
-                synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9,
-                failsafe_mode: true, maximum_lag_on_failover: $((1 << 40)),
-                postgresql: {use_slots: false, parameters: {wal_keep_size: 2GB}}}}
+                synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9, failsafe_mode: true,
+                maximum_lag_on_failover: $((1 << 40)), postgresql: {use_slots: false, parameters: {wal_keep_size: 1GB}}}}
               END
-              export PATRONI_SCOPE=$FLEET_NAME-patroni PATRONI_NAME=$FLEET_MEMBER PATRONI_SUPERUSER_USERNAME=postgres
-              export PATRONI_REPLICATION_USERNAME=patroni PATRONI_RESTAPI_USERNAME=patroni TMPDIR=/dev/shm
-              PATRONI_RESTAPI_PASSWORD=${PATRONI_REPLICATION_PASSWORD:?} exec patroni patroni.yaml
+              if [ "$FLEET_STATE" = existing ]; then sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml; else
+                curl -sSi --cacert ca.crt --oauth2-bearer "$(cat token)" -H 'Content-Type: application/yaml' -d "metadata:
+                  {name: $scope-sync, labels: {cluster-name: $scope}, annotations: {leader: none, sync_standby: none}}" \
+                  "https://kubernetes.default.svc/api/v1/namespaces/$(cat namespace)/configmaps" | grep -E '^HTTP.* (201|409)'
+              fi; export PATRONI_SCOPE=$scope PATRONI_NAME=$FLEET_MEMBER PATRONI_SUPERUSER_USERNAME=postgres
+              export PATRONI_REPLICATION_USERNAME=patroni PATRONI_RESTAPI_USERNAME=patroni TMPDIR=/dev/shm; cd /data
+              PATRONI_RESTAPI_PASSWORD=${PATRONI_REPLICATION_PASSWORD:?} exec patroni /dev/shm/patroni.yaml
 ---
+# Patroni records who may lead in ConfigMaps. Keep them for as long as the claims, and delete them with the claims:
+#   kubectl delete configmaps -l cluster-name=postgres-patroni
 apiVersion: v1
 kind: ServiceAccount
 metadata: {name: postgres-patroni}
