@@ -28,7 +28,8 @@ pub(crate) fn advance(run: &HookRun, fleet: &Snapshot, clock: &Clock) -> Result<
     if fleet.policy.hooks.has(run.hook) && !matches!(attempt, Attempt::Succeeded(_)) {
         let step = attempt.go_on(run, clock)?;
         fleet.has_leader()?;
-        return Ok(if must_stay(run, fleet)? { Step::CallOffHook } else { step });
+        let stays = is_taken_back(run, attempt, fleet) || must_stay(run, fleet)?;
+        return Ok(if stays { Step::CallOffHook } else { step });
     }
     if (run.hook, run.reason) == (Hook::Leave, HookReason::Replace) {
         // Its disks go next, and it may have been elected while the hook ran.
@@ -63,6 +64,17 @@ fn is_to_be_scaled_in(run: &HookRun, attempt: Attempt, fleet: &Snapshot) -> bool
         (Hook::Promote, _) => is_next_to_go && (is_held || old_claims(run, fleet).next().is_none()),
         _ => false,
     }
+}
+
+/// A `leave` that the service refuses would be tried for ever. Its member is asked for again, and
+/// `status` shows that it has not left.
+fn is_taken_back(run: &HookRun, attempt: Attempt, fleet: &Snapshot) -> bool {
+    matches!(
+        (run.hook, run.reason, attempt),
+        (Hook::Leave, HookReason::ScaleIn, Attempt::Failed(_))
+    ) && run.ordinal < fleet.policy.replicas
+        && fleet.policy.hooks.has(Hook::Status)
+        && fleet.member(run.ordinal).is_some_and(|member| fleet.counts(member).is_ok())
 }
 
 /// Judges each attempt at `leave` as the first was. A member that leads or counts has not left, so
