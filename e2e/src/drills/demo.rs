@@ -14,7 +14,7 @@ use super::etcd::ETCD;
 use super::leader::{Endpoints, check_handed_over};
 use super::ledger::Audit;
 use super::narration::{events, narrated};
-use super::nats::{self, NATS};
+use super::nats::{self, NATS_WITHOUT_HOOKS};
 use super::release::Release;
 use super::service::settled;
 use super::slip::delete_everything_and_recover;
@@ -91,7 +91,7 @@ pub async fn demo(cluster: &RealCluster, say: &dyn Fn(&str)) -> Result<Outcome> 
 /// Plays the same story with Pods that only pretend to run, and so with a Fleet that has no hooks.
 pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> Result<Outcome> {
     cluster.sim.add_pool(NAMESPACE, 4).await?;
-    let mut manifest = NATS.manifest()?;
+    let mut manifest = NATS_WITHOUT_HOOKS.manifest()?;
     let unreachable = json!({"key": "node.kubernetes.io/unreachable", "effect": "NoExecute", "tolerationSeconds": 3});
     let pod = json!({"nodeSelector": {POOL: NAMESPACE}, "tolerations": [{"key": POOL, "value": NAMESPACE}, unreachable]});
     let disks = &mut manifest["spec"]["disks"];
@@ -102,7 +102,7 @@ pub async fn simulated_demo(cluster: &SimulatedCluster, say: &dyn Fn(&str)) -> R
     let site = Site::open(&cluster.control_plane, NAMESPACE, nats::FLEET).await?;
     let story = async {
         say(
-            "Applying docs/examples/nats.yaml, with short timings and without its gate, which nothing would answer.",
+            "Applying docs/examples/nats.yaml, with short timings and without its hooks and gate, which nothing would answer.",
         );
         site.create(manifest.clone()).await?;
         site.ready().await?;

@@ -8,7 +8,7 @@ use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret, ServiceAccount};
 use serde_json::json;
 use tokio::process::Command;
 
-use super::nats::{self, NATS};
+use super::nats::{self, NATS_WITHOUT_HOOKS};
 use super::service::{Member, settled};
 use super::{Audit, Site};
 use crate::{Helm, PodExt, binary};
@@ -21,7 +21,7 @@ pub async fn take_over(cluster: &RealCluster) -> Result<Audit> {
     let site = Site::open(plane, NAMESPACE, nats::FLEET).await?;
     let helm = Helm::on(plane, Program::Helm4, NAMESPACE).await?;
     install(cluster, &site, &helm).await?;
-    let mut ledger = NATS.write_to(&site).await?;
+    let mut ledger = NATS_WITHOUT_HOOKS.write_to(&site).await?;
     let members = site.api::<Pod>().list(&Default::default()).await?;
     let members: Vec<_> = members.iter().map(Member::of).collect();
     let whole = async || ledger.check_whole(0, &members).await;
@@ -53,7 +53,8 @@ async fn install(cluster: &RealCluster, site: &Site, helm: &Helm) -> Result<()> 
     fs::create_dir(chart.path().join("templates"))?;
     fs::write(chart.path().join("Chart.yaml"), "{apiVersion: v2, name: nats, version: 1.0.0}")?;
     fs::write(chart.path().join("templates/nats.yaml"), include_str!("take_over.yaml"))?;
-    let (chart, image) = (chart.path().display().to_string(), NATS.load_image(cluster).await?);
+    let (chart, image) =
+        (chart.path().display().to_string(), NATS_WITHOUT_HOOKS.load_image(cluster).await?);
     helm.run_with(&["install", nats::FLEET, &chart], &json!({"image": image})).await?;
     let started = async || {
         let pods = site.api::<Pod>().list(&Default::default()).await?;

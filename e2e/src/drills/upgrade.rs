@@ -9,7 +9,7 @@ use kube::api::Patch;
 use kube::{Api, Client, CustomResourceExt, ResourceExt};
 use serde_json::json;
 
-use super::nats::{self, NATS};
+use super::nats::{self, NATS_WITHOUT_HOOKS};
 use super::release::{Release, VERSION};
 use super::service::settled;
 use super::{Audit, Site};
@@ -22,7 +22,7 @@ pub async fn upgrade(cluster: &RealCluster) -> Result<Audit> {
     let client = cluster.control_plane().client();
     let site = Site::without_operator(cluster.control_plane(), "upgrade", nats::FLEET).await?;
     let release = Release::install(cluster, OPERATOR_NAMESPACE, &json!({})).await?;
-    let mut ledger = NATS.start(cluster, &site).await?;
+    let mut ledger = NATS_WITHOUT_HOOKS.start(cluster, &site).await?;
     let members = uids(&site).await?;
     site.recorder.mark();
 

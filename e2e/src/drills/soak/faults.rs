@@ -12,7 +12,8 @@ use super::plan::{Fault, MEMBERS, Outage, Step, Victim};
 use crate::drills::Site;
 use crate::drills::leader::Endpoints;
 use crate::drills::ledger::Ledger;
-use crate::drills::service::{REPLACEMENT_DELAY, settled};
+use crate::drills::nats::fewest_members;
+use crate::drills::service::{Member, REPLACEMENT_DELAY, settled};
 use crate::{PodExt, binary, user};
 
 pub(super) struct Saboteur<'a> {
@@ -95,8 +96,29 @@ impl Saboteur<'_> {
 
     async fn scale(&self, members: usize) -> Result<()> {
         self.resize(MEMBERS, members).await?;
-        settled(self.site, self.ledger).await?;
+        match fewest_members(self.ledger.service()) {
+            fewest if members < fewest => self.held_at(fewest).await?,
+            _ => drop(settled(self.site, self.ledger).await?),
+        }
         self.resize(members, MEMBERS).await
+    }
+
+    /// Waits until `leave` refuses to go below so many members, which go on taking writes.
+    async fn held_at(&self, fewest: usize) -> Result<()> {
+        let hook = format!("leave hook of {}", self.ledger.service().member(fewest - 1));
+        let is_refused = async || {
+            let status = self.site.status().await?;
+            let has_failed = status.reason_of("Stalled") == "HookFailed";
+            ensure!(has_failed && status.message_of("Stalled").contains(&hook), "it {status}");
+            Ok(self.ledger.acknowledged())
+        };
+        let before = self.site.eventually("the scale-in to be refused", is_refused).await?;
+        let is_whole = async || {
+            let members: Vec<_> = self.site.pods().await?.iter().map(Member::of).collect();
+            ensure!(members.len() == fewest, "the members are {members:?}");
+            self.ledger.check_whole(before, &members).await
+        };
+        self.site.eventually("the members that stay to take writes", is_whole).await
     }
 
     /// The first member to go is made the leader, which is the harder case.
