@@ -41,8 +41,12 @@ impl Service for Postgres {
         let pod = &mut spec["template"]["spec"];
         // A follower that is asked to stop first waits until commits no longer need it.
         pod["terminationGracePeriodSeconds"] = json!(10);
+        let container = &mut pod["containers"][0];
         // As many seconds as in the example, so that followers stay Ready through a switchover.
-        pod["containers"][0]["readinessProbe"]["failureThreshold"] = json!(15);
+        container["readinessProbe"]["failureThreshold"] = json!(15);
+        // Each new member begins a file of the log, and pg_rewind copies them all.
+        let script = container["args"][0].as_str().unwrap_or_default();
+        container["args"][0] = json!(script.replace("initdb: [", "initdb: [wal-segsize: '1', "));
     }
 
     fn prerequisites(&self) -> Vec<Value> {
@@ -110,6 +114,13 @@ impl Service for Postgres {
             let slots = leader.query("SELECT slot_name FROM pg_replication_slots").await?;
             ensure!(slots.is_empty(), "the leader keeps its log for the slots {slots:?}");
             Ok(())
+        })
+    }
+
+    fn leads<'a>(&'a self, ip: &'a str) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
+            let mut server = open(&format!("{ip}:{}", self.port())).await?;
+            Ok(server.query("SELECT pg_is_in_recovery()").await? == ["f"])
         })
     }
 }
