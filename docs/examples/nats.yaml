@@ -1,9 +1,9 @@
-# NATS with JetStream. Tested with Debian's 2.9.10, which lacks `sync_interval`, and BusyBox, not with the image below.
+# NATS with JetStream. Tested with BusyBox and NATS 2.9.10 and 2.12.4, without `sync_interval`, not with the image below.
 # It needs the Secret nats-password, with the keys `password` and `system`, each of letters and digits only.
-# Pods in the same namespace connect to NAME-rw or NAME on port 4222, as the user `app`, without TLS.
+# Pods in the same namespace connect to the Service NAME-rw or NAME, on port 4222, as the user `app`, without TLS.
 # Give each stream three replicas. The default is one: such a stream is moved off a member that leaves, but if that
 # member is dead, it is not replaced until it is back or you delete the stream. JetStream cannot run on one member,
-# so `leave` refuses while there are two. It also refuses with more than 256 streams, which it cannot list at once.
+# so `leave` refuses while there are two. It also holds with more than 256 streams, which it cannot list at once.
 apiVersion: fleetwright.dev/v1alpha1
 kind: Fleet
 metadata:

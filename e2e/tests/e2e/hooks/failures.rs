@@ -10,6 +10,7 @@ pub(super) fn tests() -> Tests {
     tests![
         a_switchover_that_fails_holds_the_rollout_until_it_is_corrected,
         a_leave_that_hangs_is_ended_and_costs_no_member,
+        a_scale_in_that_is_refused_can_be_taken_back,
         nonsense_from_the_status_hook_holds_a_rollout_and_keeps_the_labels,
     ]
 }
@@ -57,6 +58,23 @@ async fn a_leave_that_hangs_is_ended_and_costs_no_member(t: &TestContext) -> Res
     db.fleet.ready().await?;
     assert_eq!(db.voters()?, [0, 1]);
     Ok(())
+}
+
+async fn a_scale_in_that_is_refused_can_be_taken_back(t: &TestContext) -> Result<()> {
+    let db = Db::running(t, t.persistent("db")).await?;
+    db.elect(0)?;
+    db.led_by(0).await?;
+    db.set_hook("leave", json!("false")).await?;
+    db.fleet.patch(json!({"replicas": 2})).await?;
+    assert!(db.fleet.stalled("HookFailed").await?.contains("leave hook of db-2"));
+
+    db.fleet.patch(json!({"replicas": 3})).await?;
+
+    db.fleet
+        .until("to call the hook off", |it| it.is_current() && it.is("Ready") && !it.is("Stalled"))
+        .await?;
+    assert_eq!(db.voters()?, [0, 1, 2]);
+    t.check_undisturbed().await
 }
 
 async fn nonsense_from_the_status_hook_holds_a_rollout_and_keeps_the_labels(
