@@ -34,6 +34,8 @@ pub(super) fn unpack(archive: &mut Archive, patroni: &Package, root: &Path) -> R
     for folder in UNUSED_FOLDERS {
         fs::remove_dir_all(root.join(folder)).with_context(|| format!("cannot remove {folder}"))?;
     }
+    // Without LLVM it would fail each costly query, such as one of pg_rewind's.
+    fs::remove_file(root.join("usr/lib/postgresql/15/lib/llvmjit.so"))?;
     fs::write(root.join("etc/passwd"), USERS)?;
     // Debian's is a Perl script that chooses a version.
     let psql = root.join("usr/bin/psql");
