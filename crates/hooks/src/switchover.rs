@@ -10,6 +10,8 @@ use crate::attempt::Attempt;
 
 /// A request that could not be met at the time must not strike long after it was forgotten.
 const REQUEST_LIFETIME: SignedDuration = SignedDuration::from_mins(1);
+/// How long a request that is on record waits for its member to be able to lead again.
+const CATCHES_UP_WITHIN: SignedDuration = SignedDuration::from_secs(30);
 
 /// No Service reaches a leader whose node has stopped reporting, though its process may go on.
 pub(crate) fn stranded_leader(fleet: &Snapshot) -> Option<HookReason> {
@@ -78,6 +80,10 @@ pub(crate) fn advance(
     match next {
         Ok(step) if is_possible && (is_wanted || asked) => Ok(step),
         Ok(_) if is_possible && undecided => Err(Wait::Hook(run.hook, run.ordinal)),
+        // Under load, a follower falls behind for a moment now and then.
+        Ok(_) if asked && member.is_ready() && !clock.elapsed(run.since, CATCHES_UP_WITHIN) => {
+            Err(Wait::Hook(run.hook, run.ordinal))
+        }
         Ok(_) => Ok(Step::CallOffHook),
         // Another member than the one that was named may have taken over.
         Err(_) if run.reason != HookReason::Request && has_moved(is_wanted, undecided, fleet) => {

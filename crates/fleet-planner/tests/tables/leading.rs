@@ -72,6 +72,9 @@ fn a_persons_request_gets_one_attempt() {
     check(asked(2, 0), "clear the request of 2");
     let due = || fleet(3).led_by(2).due(Switchover, 1, Request);
     check(due(), "run switchover 1");
+    let behind = |when| due().lags(1, 1).with(|it| it.memory.hook.as_mut().unwrap().since = when);
+    check(behind(ago(0)), "Hook(Switchover, 1)");
+    check(behind(ago(1)), "call off the hook");
     check(due().job(Failed, 0), "HookFailed(Switchover, 1)");
     check(due().job(Failed, 1), "call off the hook");
 }
