@@ -4,7 +4,7 @@ use fleetwright_api_types::{Fleet, Layout};
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer};
 use fleetwright_ownership::{Footprint, ObjectKey, Standing};
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::core::v1::Service;
+use k8s_openapi::api::core::v1::{ConfigMap, Service};
 
 use crate::view::{ClaimView, Companions, Observed};
 
@@ -47,8 +47,9 @@ pub(crate) fn writes(
 /// Whether FLEET_STATE is `new`. A new fleet gets its ConfigMap before its claims, so a disk that is
 /// older has been used before, and may hold data.
 fn is_new(observed: &Observed, cached: &Companions) -> bool {
-    let config_map = cached.iter().find(|((kind, _), _)| *kind == "ConfigMap");
-    let made = match config_map.and_then(|(_, live)| live.created.as_ref()) {
+    let name = format!("{}-peers", observed.fleet.key.name);
+    let config_map = find(cached, &observed.fleet.child::<ConfigMap>(&name));
+    let made = match config_map.and_then(|live| live.created.as_ref()) {
         Some(made) => made.0,
         // It is too young for the cache, or someone has deleted it.
         None if observed.workload.as_ref().is_some_and(|it| it.marks.has_variables) => {
@@ -104,11 +105,12 @@ mod tests {
             let stored = json!({"metadata": metadata, "spec": {"volumeName": volume}});
             let view = ClaimView::of(from_value(stored).unwrap());
             observed.claims.insert("data-db-0".into(), view.into());
-            let cached = config_map.map(|second| {
-                let metadata = from_value(json!({"creationTimestamp": at(second)})).unwrap();
-                (("ConfigMap", "db-peers".into()), Footprint::of(&metadata).into())
+            let cached = [("db-labelled-by-its-user", Some(0)), ("db-peers", config_map)];
+            let cached = cached.into_iter().filter_map(|(name, second)| {
+                let metadata = from_value(json!({"creationTimestamp": at(second?)})).unwrap();
+                Some((("ConfigMap", name.into()), Footprint::of(&metadata).into()))
             });
-            assert_eq!(is_new(&observed, &Companions::from_iter(cached)), expected, "{claim}");
+            assert_eq!(is_new(&observed, &cached.collect()), expected, "{claim}");
         }
     }
 }

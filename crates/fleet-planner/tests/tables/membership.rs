@@ -151,3 +151,13 @@ fn a_member_whose_claim_someone_else_deleted_joins_again() {
     check(emptied(1).observing(), "wait for [1]");
     check(emptied(1).silent(0), "wait for [1]");
 }
+
+#[test]
+fn a_scale_in_whose_leave_has_failed_can_be_taken_back_while_the_member_counts() {
+    let failed = |minutes| led(3).due(Leave, 2, ScaleIn).job(Failed, minutes);
+    check(failed(0), "HookFailed(Leave, 2)");
+    check(failed(1), "call off the hook");
+    check(failed(1).silent(2), "retry leave 2");
+    check(failed(1).wants(2), "retry leave 2");
+    check(failed(1).without(&[Status]), "retry leave 2");
+}
