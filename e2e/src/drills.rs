@@ -2,12 +2,15 @@
 //! soak. `cargo xtask` and the tests run the same code.
 
 mod demo;
+mod elections;
 mod etcd;
 mod leader;
 mod ledger;
 mod narration;
 mod nats;
 mod pause;
+mod plain;
+mod postgres;
 mod release;
 mod service;
 mod site;
@@ -21,14 +24,15 @@ use anyhow::{Context, Result};
 pub use demo::{Outcome, demo, simulated_demo};
 use fleetwright_cluster::Program;
 pub use ledger::{Audit, Disruption};
-pub use pause::compare_rollouts;
+pub use nats::NATS_WITHOUT_HOOKS;
+pub use pause::{Comparison, compare_rollouts};
 pub use service::{Member, Service, Writer};
 pub use site::{Site, start_cluster};
 pub use soak::{DRILL, Fault, Outage, Report, Step, Victim, plan, plan_with_hooks, soak};
 pub use take_over::take_over;
 pub use upgrade::upgrade;
 
-const SERVICES: &[&dyn Service] = &[nats::NATS, etcd::ETCD, valkey::VALKEY];
+const SERVICES: &[&dyn Service] = &[nats::NATS, etcd::ETCD, valkey::VALKEY, postgres::POSTGRES];
 
 /// The example of this name.
 pub fn service(name: &str) -> Result<&'static dyn Service> {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
-use fleetwright_e2e::drills::{self, Fault, Service, Step, Victim};
+use fleetwright_e2e::drills::{self, Comparison, Fault, Service, Step, Victim};
 
 use crate::shell::{self, block_on, until_interrupted};
 
@@ -19,7 +19,7 @@ pub(crate) struct DemoOptions {
 
 #[derive(clap::Args)]
 pub(crate) struct DrillOptions {
-    /// Which example with hooks: etcd or valkey.
+    /// Which example: etcd, valkey, postgres or nats.
     #[arg(long, default_value = "etcd")]
     service: String,
     /// This fault, named as in the report, on the leader, in place of the usual ones. May be repeated.
@@ -29,6 +29,9 @@ pub(crate) struct DrillOptions {
 
 #[derive(clap::Args)]
 pub(crate) struct PauseOptions {
+    /// Which example: etcd, valkey, postgres or nats.
+    #[arg(long, default_value = "etcd")]
+    service: String,
     /// How often each is rolled. A round takes about a minute.
     #[arg(long, default_value = "5")]
     rounds: NonZeroUsize,
@@ -36,9 +39,12 @@ pub(crate) struct PauseOptions {
 
 #[derive(clap::Args)]
 pub(crate) struct SoakOptions {
-    /// Which example: nats, etcd or valkey.
-    #[arg(long, default_value = "nats")]
+    /// Which example: etcd, valkey, postgres or nats.
+    #[arg(long, default_value = "etcd")]
     service: String,
+    /// Run NATS with its hooks taken out, as a service that is known only by its readiness.
+    #[arg(long, conflicts_with = "service")]
+    without_hooks: bool,
     /// Fixes the order of the faults and the members they hit.
     #[arg(long, default_value_t = 1)]
     seed: u64,
@@ -80,27 +86,28 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
 
 pub(crate) fn drill(options: &DrillOptions) -> Result<()> {
     let service = service_named(&options.service)?;
-    ensure!(service.has_hooks()?, "{} has no hooks; try `cargo xtask soak`", service.name());
     let chosen: Vec<_> = options.only.iter().map(|it| Step::on(Victim::Leader, *it)).collect();
     play(service, if chosen.is_empty() { &drills::DRILL } else { &chosen }, true)
 }
 
 pub(crate) fn soak(options: &SoakOptions) -> Result<()> {
-    let service = service_named(&options.service)?;
-    let has_hooks = service.has_hooks()?;
-    for fault in &options.only {
-        let fits = has_hooks || Fault::ALL.contains(fault);
-        ensure!(fits, "'{fault}' needs hooks, and {} has none", service.name());
+    let SoakOptions { service, without_hooks, seed, faults, only } = options;
+    if !without_hooks {
+        let steps = drills::plan_with_hooks(*seed, faults.get(), only);
+        return play(service_named(service)?, &steps, false);
     }
-    let plan = if has_hooks { drills::plan_with_hooks } else { drills::plan };
-    play(service, &plan(options.seed, options.faults.get(), &options.only), false)
+    for fault in only {
+        ensure!(Fault::ALL.contains(fault), "'{fault}' needs hooks");
+    }
+    play(drills::NATS_WITHOUT_HOOKS, &drills::plan(*seed, faults.get(), only), false)
 }
 
 pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
+    let (service, rounds) = (service_named(&options.service)?, options.rounds.get());
     let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
     shell::build_binaries()?;
-    let compare = async |cluster: &_| drills::compare_rollouts(cluster, options.rounds.get()).await;
-    let rounds = on_real_nodes(&network, &narrator(), compare)?;
+    let compare = async |cluster: &_| drills::compare_rollouts(cluster, service, rounds).await;
+    let Comparison { rounds, lost } = on_real_nodes(&network, &narrator(), compare)?;
     println!(
         "\nround  Fleet: failed writes  longest pause  StatefulSet: failed writes  longest pause"
     );
@@ -108,6 +115,7 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
         let [(a, b), (c, d)] = round.map(|it| (it.failed, it.longest_pause.as_millis()));
         println!("{number:>5}{a:>22}{b:>12} ms{c:>28}{d:>12} ms");
     }
+    println!("\nThe Fleet lost no acknowledged write, and the StatefulSet lost {lost}.");
     Ok(())
 }
 

@@ -78,6 +78,14 @@ impl Service for Etcd {
             Ok(())
         })
     }
+
+    fn leads<'a>(&'a self, ip: &'a str) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
+            let mut gateway = Gateway::connect(&format!("{ip}:{}", self.port())).await?;
+            let status = gateway.call("maintenance/status", json!({})).await?;
+            Ok(status["leader"].is_string() && status["leader"] == status["header"]["member_id"])
+        })
+    }
 }
 
 /// One connection, which closes when this is dropped.

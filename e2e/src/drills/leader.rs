@@ -1,6 +1,7 @@
 //! Who leads, as a client finds it: by the endpoints of the Service `NAME-rw`.
 
 use std::collections::{BTreeMap, HashSet};
+use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use fleetwright_api_types::keys::ROLE_LABEL;
@@ -18,8 +19,14 @@ use crate::{History, PodExt};
 
 /// Records the Pods behind `NAME-rw` after each change, until it is dropped.
 pub(super) struct Endpoints {
-    seen: watch::Receiver<Vec<Vec<String>>>,
+    seen: watch::Receiver<Vec<(Instant, Vec<Endpoint>)>>,
     _watch: JoinSet<()>,
+}
+
+#[derive(Clone, Debug)]
+struct Endpoint {
+    pod: String,
+    is_ready: bool,
 }
 
 impl Endpoints {
@@ -38,7 +45,8 @@ impl Endpoints {
                 Ok(Event::Init) => slices.clear(),
                 Ok(Event::InitDone) | Err(_) => {}
             }
-            sender.send_modify(|seen| seen.push(slices.values().flatten().cloned().collect()));
+            let endpoints = slices.values().flatten().cloned().collect();
+            sender.send_modify(|seen| seen.push((Instant::now(), endpoints)));
             async {}
         });
         Self { seen, _watch: JoinSet::from_iter([record]) }
@@ -48,8 +56,8 @@ impl Endpoints {
     pub(super) async fn leader(&self, site: &Site) -> Result<String> {
         let agreed = async || {
             let status = site.status().await?;
-            match self.seen.borrow().last().context("the Service has no endpoints")?.as_slice() {
-                [only] if status.member(only)["role"] == "leader" => Ok(only.clone()),
+            match self.seen.borrow().last().context("the Service has no endpoints")?.1.as_slice() {
+                [only] if status.member(&only.pod)["role"] == "leader" => Ok(only.pod.clone()),
                 pods => bail!("it leads to {pods:?}, and the Fleet {status}"),
             }
         };
@@ -57,18 +65,30 @@ impl Endpoints {
     }
 
     pub(super) fn check_never_two(&self) -> Result<()> {
-        match self.seen.borrow().iter().find(|pods| pods.len() > 1) {
-            Some(pods) => bail!("the leader's Service led to {pods:?} at once"),
+        match self.seen.borrow().iter().find(|(_, pods)| pods.len() > 1) {
+            Some((_, pods)) => bail!("the leader's Service led to {pods:?} at once"),
             None => Ok(()),
         }
     }
+
+    /// Each time that the Service began to send clients to another member, and that member.
+    pub(super) fn moves(&self) -> Vec<(Instant, String)> {
+        let seen = self.seen.borrow();
+        let all = seen.iter().flat_map(|(at, endpoints)| endpoints.iter().map(|it| (*at, it)));
+        let ready = all.filter(|(_, it)| it.is_ready).map(|(at, it)| (at, it.pod.clone()));
+        let mut moves: Vec<_> = ready.collect();
+        moves.dedup_by(|(_, next), (_, last)| next == last);
+        moves.into_iter().skip(1).collect()
+    }
 }
 
-/// Ready or not.
-fn pods_in(slice: &EndpointSlice) -> Vec<String> {
+fn pods_in(slice: &EndpointSlice) -> Vec<Endpoint> {
     let endpoints = serde_json::json!(slice)["endpoints"].take();
-    let names = endpoints.as_array().into_iter().flatten().map(|it| &it["targetRef"]["name"]);
-    names.map(|name| name.as_str().unwrap_or_default().to_owned()).collect()
+    let endpoint = |it: &serde_json::Value| Endpoint {
+        pod: it["targetRef"]["name"].as_str().unwrap_or_default().into(),
+        is_ready: it["conditions"]["ready"] == true,
+    };
+    endpoints.as_array().into_iter().flatten().map(endpoint).collect()
 }
 
 /// Fails unless, whenever a member was asked to stop, another member was the leader.

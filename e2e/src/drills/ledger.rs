@@ -115,7 +115,6 @@ async fn write_forever(
         {
             acks.send_modify(|acks| acks.push(Ack { number, at: Instant::now() }));
         } else {
-            pace.reset_after(10 * WRITE_INTERVAL);
             connection = within(WRITE_TIMEOUT, service.connect(&address)).await.ok();
         }
     }

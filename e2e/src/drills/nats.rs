@@ -30,12 +30,6 @@ struct Nats {
     has_hooks: bool,
 }
 
-/// Below so many members, the `leave` hook of this service must refuse. JetStream in a cluster of
-/// one elects no leader.
-pub(super) fn fewest_members(service: &dyn Service) -> usize {
-    if service.name() == FLEET { 2 } else { 1 }
-}
-
 impl Service for Nats {
     fn name(&self) -> &'static str {
         FLEET
@@ -65,6 +59,11 @@ impl Service for Nats {
             "metadata": {"name": "nats-password"},
             "stringData": {"password": APP[1], "system": SYSTEM[1]},
         })]
+    }
+
+    /// JetStream in a cluster of one elects no leader.
+    fn fewest_members(&self) -> usize {
+        2
     }
 
     /// NATS can report health for a moment while it is still rebuilding a stream.

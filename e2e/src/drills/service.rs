@@ -37,6 +37,11 @@ pub trait Service: Sync {
         Vec::new()
     }
 
+    /// Its `leave` hook must refuse to go below so many members.
+    fn fewest_members(&self) -> usize {
+        1
+    }
+
     /// For how long every member must have been Ready before that is believed.
     fn steady(&self) -> Duration {
         Duration::ZERO
@@ -58,6 +63,10 @@ pub trait Service: Sync {
         address: &'a str,
         members: &'a [Member],
     ) -> BoxFuture<'a, Result<()>>;
+
+    /// Whether the member at this IP address says that it leads. It is asked as a client would ask,
+    /// and not through the example's hook.
+    fn leads<'a>(&'a self, ip: &'a str) -> BoxFuture<'a, Result<bool>>;
 }
 
 /// One connection. It is dropped after its first failure.
@@ -147,15 +156,21 @@ impl dyn Service {
         site: &Site,
     ) -> Result<Ledger> {
         self.load_image(cluster).await?;
-        let others = self.example()?.into_iter().filter(|it| it["kind"] != "Fleet");
-        for object in self.prerequisites().into_iter().chain(others) {
-            site.create(object).await?;
-        }
+        self.create_prerequisites(site).await?;
         site.create(manifest).await?;
         site.ready().await?;
         let ledger = self.write_to(site).await?;
         settled(site, &ledger).await?;
         Ok(ledger)
+    }
+
+    /// Creates all that the example needs beside its Fleet.
+    pub(super) async fn create_prerequisites(&self, site: &Site) -> Result<()> {
+        let others = self.example()?.into_iter().filter(|it| it["kind"] != "Fleet");
+        for object in self.prerequisites().into_iter().chain(others) {
+            site.create(object).await?;
+        }
+        Ok(())
     }
 
     /// Where clients write.

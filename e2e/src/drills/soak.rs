@@ -15,6 +15,7 @@ use kube::api::LogParams;
 use serde_json::json;
 use tokio::time::timeout;
 
+use super::elections::Elections;
 use super::leader::{Endpoints, check_handed_over};
 use super::ledger::Ledger;
 use super::narration::narrated;
@@ -43,7 +44,8 @@ pub async fn soak(
     in_detail: bool,
     say: &dyn Fn(&str),
 ) -> Result<Report> {
-    let namespace = format!("soak-{}", service.name());
+    let suffix = if service.has_hooks()? { "" } else { "-without-hooks" };
+    let namespace = format!("soak-{}{suffix}", service.name());
     let site = Site::open(cluster.control_plane(), &namespace, service.name()).await?;
     let story = play_all(cluster, &site, service, steps, say);
     let report = if in_detail { narrated(&site, say, story).await } else { story.await };
@@ -63,12 +65,13 @@ async fn play_all(
     say: &dyn Fn(&str),
 ) -> Result<Report> {
     let mut manifest = service.manifest()?;
-    let nodes = cluster.node_names().len();
-    if steps.iter().any(|step| matches!(step.fault, Fault::Scale(members) if members > nodes)) {
+    let most_members = plan::most_members(steps);
+    if most_members > cluster.node_names().len() {
         manifest["spec"]["placement"]["mode"] = json!("Relaxed");
     }
     let spec = &manifest["spec"].clone();
     let endpoints = service.has_hooks()?.then(|| Endpoints::watch(site, service.name()));
+    let elections = endpoints.is_some().then(|| Elections::watch(site, service, most_members));
     let mut ledger = service.start_as(manifest, cluster, site).await?;
     let mut rounds: Vec<Round> = Vec::new();
     for (number, step) in (1..).zip(steps) {
@@ -93,7 +96,9 @@ async fn play_all(
     }
     say("Reading every acknowledged write back.");
     let writes = site.eventually("the writes to be read", async || ledger.audit().await).await?;
-    let report = Report { rounds, writes, violations: site.violations() };
+    let followed_after = elections.zip(endpoints).map(|(won, rw)| won.delays(&rw.moves()));
+    let followed_after = followed_after.unwrap_or_default();
+    let report = Report { rounds, writes, followed_after, violations: site.violations() };
     let deleted = History::new(site.recorder.changes().borrow().clone(), 0).deleted_claims();
     ensure!(
         deleted.len() == report.disks_deleted(),

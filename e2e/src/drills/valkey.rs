@@ -70,6 +70,13 @@ impl Service for Valkey {
             Ok(())
         })
     }
+
+    fn leads<'a>(&'a self, ip: &'a str) -> BoxFuture<'a, Result<bool>> {
+        Box::pin(async move {
+            let role = Connection::open(&format!("{ip}:{PORT}")).await?.ask(&["ROLE"]).await?;
+            Ok(role.first().is_some_and(|role| role == "master"))
+        })
+    }
 }
 
 /// Checks one member's Sentinel and server against `members`, and returns whom it takes to lead.

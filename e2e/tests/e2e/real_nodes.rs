@@ -32,6 +32,8 @@ pub(crate) fn tests() -> Tests {
         a_short_soak_loses_nothing,
         etcd_hands_over_and_keeps_its_members,
         valkey_hands_over_and_keeps_its_members,
+        postgres_hands_over_and_keeps_its_members,
+        nats_hands_over_and_keeps_its_members,
         the_network_has_no_route_out,
     ]
     .group(Group::RealNodes)
@@ -87,7 +89,7 @@ async fn a_short_soak_loses_nothing(lab: &SharedLab) -> Result<()> {
     assert_eq!(faults, wanted, "choose a seed that gives faults that the demo lacks");
     on_real_nodes(lab, async |cluster| {
         let report =
-            drills::soak(cluster, drills::service("nats")?, &steps, false, &|_| {}).await?;
+            drills::soak(cluster, drills::NATS_WITHOUT_HOOKS, &steps, false, &|_| {}).await?;
         ensure!(report.writes.acknowledged > 0 && report.disks_deleted() >= 2, "{report}");
         report.verdict()
     })
@@ -102,6 +104,14 @@ async fn valkey_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> 
     short_drill(lab, "valkey").await
 }
 
+async fn postgres_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
+    short_drill(lab, "postgres").await
+}
+
+async fn nats_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
+    short_drill(lab, "nats").await
+}
+
 /// Every hook runs, and the leader is lost once. `cargo xtask drill` is the long form.
 async fn short_drill(lab: &SharedLab, service: &str) -> Result<()> {
     let faults = [Fault::Rollout, Fault::Scale(2), Fault::LostVolume];
@@ -110,6 +120,7 @@ async fn short_drill(lab: &SharedLab, service: &str) -> Result<()> {
         let report =
             drills::soak(cluster, drills::service(service)?, &steps, false, &|_| {}).await?;
         ensure!(report.writes.acknowledged > 0 && report.disks_deleted() > 0, "{report}");
+        ensure!(!report.followed_after.is_empty(), "no election was seen: {report}");
         report.verdict()
     })
     .await
@@ -186,8 +197,9 @@ async fn start() -> Result<Lab> {
 /// Undoes what the test before left: its faults, and its Pods.
 async fn reset(cluster: &RealCluster) -> Result<()> {
     let namespaces = Api::<Namespace>::all(cluster.control_plane().client());
-    let of_tests =
-        ListParams::default().labels("kubernetes.io/metadata.name in (demo, fleetwright-system, upgrade, soak-nats, soak-etcd, soak-valkey, bucket, take-over)");
+    let of_tests = ListParams::default().labels(
+        "kubernetes.io/metadata.name notin (default, kube-system, kube-public, kube-node-lease)",
+    );
     for namespace in namespaces
         .list(&of_tests)
         .await?

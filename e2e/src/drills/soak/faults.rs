@@ -12,7 +12,6 @@ use super::plan::{Fault, MEMBERS, Outage, Step, Victim};
 use crate::drills::Site;
 use crate::drills::leader::Endpoints;
 use crate::drills::ledger::Ledger;
-use crate::drills::nats::fewest_members;
 use crate::drills::service::{Member, REPLACEMENT_DELAY, settled};
 use crate::{PodExt, binary, user};
 
@@ -85,18 +84,22 @@ impl Saboteur<'_> {
         Ok(())
     }
 
+    /// The command refuses while the follower is behind, as one is now and then on a busy machine.
     async fn ask_for_switchover(&self, to: Option<&str>) -> Result<()> {
-        let mut command = self.cluster.control_plane().command(binary("fleetwright")?);
-        command.args(["switchover", self.ledger.service().name()]).args(to);
-        command.args(["-n", self.site.namespace()]);
-        let output = user::finish(command, "").await?;
-        ensure!(output.code == 0, "fleetwright switchover: {}", output.stderr.trim());
-        Ok(())
+        let ask = async || {
+            let mut command = self.cluster.control_plane().command(binary("fleetwright")?);
+            command.args(["switchover", self.ledger.service().name()]).args(to);
+            command.args(["-n", self.site.namespace()]);
+            let output = user::finish(command, "").await?;
+            ensure!(output.code == 0, "fleetwright switchover: {}", output.stderr.trim());
+            Ok(())
+        };
+        self.site.eventually("a switchover", ask).await
     }
 
     async fn scale(&self, members: usize) -> Result<()> {
         self.resize(MEMBERS, members).await?;
-        match fewest_members(self.ledger.service()) {
+        match self.ledger.service().fewest_members() {
             fewest if members < fewest => self.held_at(fewest).await?,
             _ => drop(settled(self.site, self.ledger).await?),
         }

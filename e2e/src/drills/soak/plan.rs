@@ -79,6 +79,12 @@ pub fn plan_with_hooks(seed: u64, faults: usize, kinds: &[Fault]) -> Vec<Step> {
     steps
 }
 
+/// The most members that the fleet has in these steps.
+pub(super) fn most_members(steps: &[Step]) -> usize {
+    let size = |step: &Step| if let Fault::Scale(members) = step.fault { members } else { 0 };
+    steps.iter().map(size).fold(MEMBERS, usize::max)
+}
+
 /// What every service with hooks must come through with nobody stepping in.
 pub const DRILL: [Step; 8] = [
     Step::on(Victim::Leader, Fault::Rollout),

@@ -68,6 +68,8 @@ impl fmt::Display for Round {
 pub struct Report {
     pub(super) rounds: Vec<Round>,
     pub writes: Audit,
+    /// For each move of `NAME-rw`, the time since the election. The shortest is first.
+    pub followed_after: Vec<Duration>,
     /// The operator's writes that the invariant checker or the API server objected to.
     pub(super) violations: Vec<String>,
 }
@@ -141,6 +143,11 @@ impl fmt::Display for Report {
         writeln!(out, "writes acknowledged      {}", self.writes.acknowledged)?;
         writeln!(out, "writes lost              {}", self.writes.lost.len())?;
         writeln!(out, "longest pause in writes  {}s", self.writes.longest_pause.as_secs())?;
+        if let all @ [.., longest] = self.followed_after.as_slice() {
+            writeln!(out, "elections followed       {}", all.len())?;
+            writeln!(out, "  median delay           {:.1}s", all[all.len() / 2].as_secs_f64())?;
+            writeln!(out, "  longest delay          {:.1}s", longest.as_secs_f64())?;
+        }
         writeln!(out, "disks replaced           {}", self.disks_deleted())?;
         writeln!(out, "  with no fault to blame {}", self.deleted_for(Cause::Service))?;
         writeln!(out, "disks wrongly deleted    {}", self.deleted_for(Cause::Wrong))?;
