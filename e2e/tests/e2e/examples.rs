@@ -32,7 +32,8 @@ async fn every_example_is_admitted_and_safe(t: &TestContext) -> Result<()> {
 
 /// Only a `status` hook shows that the others have a member's writes.
 fn check_safe(example: &str) -> Result<()> {
-    let spec = serde_saphyr::from_str::<fleetwright_api_types::Fleet>(example)?.spec;
+    let fleet = example.split("\n---\n").next().unwrap_or_default();
+    let spec = serde_saphyr::from_str::<fleetwright_api_types::Fleet>(fleet)?.spec;
     let shows_lag = spec.hooks.as_ref().is_some_and(|it| it.script(Hook::Status).is_some());
     ensure!(
         shows_lag || !spec.replicated(),
@@ -61,7 +62,9 @@ async fn a_second_new_fleet_cannot_change_the_password(t: &TestContext) -> Resul
         t.run(t.kubectl_path(), &["apply", "-f-"], &printed).await
     };
     let password = async || anyhow::Ok(t.json::<Secret>("no-password").await?["data"].take());
-    for (service, name) in [("etcd", "config"), ("valkey", "no")] {
+    for (service, name) in
+        [("etcd", "config"), ("valkey", "no"), ("postgres", "db"), ("nats", "bus")]
+    {
         let applied = apply(service, name).await?;
         ensure!(applied.code == 0 && applied.stderr.is_empty(), "{}", applied.stderr);
     }
@@ -71,7 +74,7 @@ async fn a_second_new_fleet_cannot_change_the_password(t: &TestContext) -> Resul
 
     ensure!(again.stderr.contains("immutable"), "{}", again.stderr);
     assert_eq!(password().await?, first);
-    assert_eq!(t.kubectl(&["get", "fleets", "-oname"]).await?.lines().count(), 2);
+    assert_eq!(t.kubectl(&["get", "fleets", "-oname"]).await?.lines().count(), 4);
     Ok(())
 }
 

@@ -1,5 +1,7 @@
 //! `fleetwright new`.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
@@ -8,13 +10,13 @@ use crate::output;
 /// Print a whole Fleet for a well-known service
 ///
 /// The Fleet has the hooks that the service needs, and is a good start for a service of your own.
-/// If the service has a password, a Secret with a new random one is printed too. That Secret is
-/// immutable, so applying a second printout cannot change the password of a running fleet.
+/// If the service has passwords, a Secret with new random ones is printed too. That Secret is
+/// immutable, so applying a second printout cannot change the passwords of a running fleet.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   fleetwright new etcd config | kubectl apply -f -
-  fleetwright new valkey cache | kubectl apply -n shop -f -")]
+  fleetwright new postgres db | kubectl apply -n shop -f -")]
 pub(crate) struct Args {
     /// The service to run
     service: Service,
@@ -28,7 +30,14 @@ enum Service {
     Etcd,
     /// Valkey with Sentinel
     Valkey,
+    /// PostgreSQL with Patroni
+    Postgres,
+    /// NATS with JetStream
+    Nats,
 }
+
+/// In the names of an example's other objects, one of these follows the Fleet's name and a hyphen.
+const NAMED_FOR: [&str; 2] = ["password", "patroni"];
 
 impl Service {
     /// The Fleet's name in the example, and the example.
@@ -36,6 +45,8 @@ impl Service {
         match self {
             Self::Etcd => ("etcd", include_str!("examples/etcd.yaml")),
             Self::Valkey => ("valkey", include_str!("examples/valkey.yaml")),
+            Self::Postgres => ("postgres", include_str!("examples/postgres.yaml")),
+            Self::Nats => ("nats", include_str!("examples/nats.yaml")),
         }
     }
 }
@@ -55,33 +66,50 @@ fn fleet_name(name: &str) -> Result<String> {
 
 impl Args {
     pub(crate) fn run(self) -> Result<()> {
-        let mut password = [0; 16];
-        getrandom::fill(&mut password).context("cannot make a password")?;
-        output::print(manifests(self.service, &self.name, &hex::encode(password)).trim_end())
+        output::print(manifests(self.service, &self.name)?.trim_end())
     }
 }
 
-/// An example that needs a password reads it from the Secret `NAME-password`.
-fn manifests(service: Service, name: &str, password: &str) -> String {
+fn manifests(service: Service, name: &str) -> Result<String> {
     let (sample, example) = service.example();
-    // Without quotes, YAML reads a name such as `no` as something other than text.
-    let fleet =
-        example.replace(&format!("\n  name: {sample}\n"), &format!("\n  name: \"{name}\"\n"));
-    let secret = format!("{sample}-password");
-    if !fleet.contains(&secret) {
-        return fleet;
+    Ok(secret(example, sample, name)? + &renamed(example, sample, name))
+}
+
+fn renamed(example: &str, sample: &str, name: &str) -> String {
+    let prefix = format!("{sample}-");
+    let mut pieces = example.split(&prefix);
+    let mut text = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let is_a_name = NAMED_FOR.iter().any(|word| piece.starts_with(word));
+        text.extend([if is_a_name { name } else { sample }, "-", piece]);
     }
-    format!(
+    // Without quotes, YAML reads a name such as `no` as something other than text.
+    text.replace(&format!("\n  name: {sample}\n"), &format!("\n  name: \"{name}\"\n"))
+}
+
+/// The Secret `NAME-password`, with each key that the example reads. Nothing, if it reads none.
+fn secret(example: &str, sample: &str, name: &str) -> Result<String> {
+    let reference = format!("{{name: {sample}-password, key: ");
+    let keys = example.split(&reference).skip(1).filter_map(|rest| rest.split('}').next());
+    let mut data = String::new();
+    for key in BTreeSet::from_iter(keys) {
+        let mut password = [0; 16];
+        getrandom::fill(&mut password).context("cannot make a password")?;
+        data += &format!("  {key}: \"{}\"\n", hex::encode(password));
+    }
+    if data.is_empty() {
+        return Ok(data);
+    }
+    Ok(format!(
         "\
 apiVersion: v1
 kind: Secret
 metadata: {{name: {name}-password}}
 immutable: true
-stringData: {{password: \"{password}\"}}
----
-{}",
-        fleet.replace(&secret, &format!("{name}-password"))
-    )
+stringData:
+{data}---
+"
+    ))
 }
 
 #[cfg(test)]
@@ -90,21 +118,56 @@ mod tests {
 
     use super::*;
 
+    fn objects(service: Service, name: &str) -> Vec<Value> {
+        serde_saphyr::from_multiple(&manifests(service, name).unwrap()).unwrap()
+    }
+
+    /// Every value of `field`, at any depth.
+    fn all<'a>(field: &str, value: &'a Value) -> Vec<&'a Value> {
+        let fields = value.as_object().into_iter().flat_map(|it| it.values());
+        let inner = fields.chain(value.as_array().into_iter().flatten());
+        value.get(field).into_iter().chain(inner.flat_map(|it| all(field, it))).collect()
+    }
+
     #[test]
-    fn every_service_gets_its_name_as_text_and_a_secret_if_it_reads_one() {
-        for (&service, name) in
-            Service::value_variants().iter().flat_map(|it| [(it, "no"), (it, "db")])
-        {
-            let text = manifests(service, name, "1234");
-            let objects: Vec<Value> = serde_saphyr::from_multiple(&text).unwrap();
-            let (fleet, secrets) = objects.split_last().unwrap();
-            assert_eq!(fleet["metadata"]["name"], name);
-            let read = &fleet["spec"]["hooks"]["env"][0]["valueFrom"]["secretKeyRef"];
-            assert_eq!(secrets.len(), usize::from(!read.is_null()));
-            for secret in secrets {
-                assert_eq!(secret["metadata"]["name"], read["name"]);
-                assert_eq!(secret["stringData"][read["key"].as_str().unwrap()], "1234");
+    fn every_object_is_named_after_the_fleet_and_as_text() {
+        for &service in Service::value_variants() {
+            for name in ["no", "db", "postgres-patroni", "nats-password"] {
+                let objects = Value::from(objects(service, name));
+                let references =
+                    ["metadata", "roleRef", "secretKeyRef"].map(|it| all(it, &objects));
+                let lists = ["resourceNames", "subjects"].map(|it| all(it, &objects)).concat();
+                let items = lists.into_iter().flat_map(|it| it.as_array().unwrap());
+                let accounts = ["serviceAccountName", "cluster-name"].map(|it| all(it, &objects));
+                for it in references.concat().into_iter().chain(items).chain(accounts.concat()) {
+                    if it.get("labels").is_some() {
+                        continue;
+                    }
+                    let own = it.get("name").unwrap_or(it).as_str().unwrap();
+                    let word = own.strip_prefix(name).unwrap().split('-').nth(1);
+                    assert!(word.is_none_or(|word| NAMED_FOR.contains(&word)), "{own}");
+                }
             }
+        }
+    }
+
+    #[test]
+    fn the_secret_has_a_password_of_its_own_for_each_key_that_is_read() {
+        let counts = Service::value_variants().iter().map(|&service| {
+            let objects = Value::from(objects(service, "db"));
+            let data = objects[0]["stringData"].as_object().cloned().unwrap_or_default();
+            let read = all("secretKeyRef", &objects).into_iter().map(|it| it["key"].as_str());
+            assert!(BTreeSet::from_iter(read.flatten()).iter().eq(data.keys()));
+            BTreeSet::from_iter(data.values().filter_map(Value::as_str)).len()
+        });
+        assert_eq!(Vec::from_iter(counts), [0, 1, 2, 2]);
+    }
+
+    #[test]
+    fn every_fleet_has_fewer_than_eighty_lines() {
+        for service in Service::value_variants() {
+            let (sample, example) = service.example();
+            assert!(example.lines().take_while(|line| *line != "---").count() < 80, "{sample}");
         }
     }
 
