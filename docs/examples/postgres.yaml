@@ -49,12 +49,13 @@ spec:
             - {name: PATRONI_REPLICATION_PASSWORD, valueFrom: *patroni}
             - {name: POD_IP, valueFrom: {fieldRef: {fieldPath: status.podIP}}}
           readinessProbe: {httpGet: {path: /read-only-sync, port: 8008}, periodSeconds: 5, timeoutSeconds: 3}
+          # Patroni 3.0 goes on waiting for a follower that stops while it is being made synchronous.
+          lifecycle: {preStop: {exec: {command: [curl, -fsS, --retry, "3", "127.0.0.1:8008/read-only-sync"]}}}
           resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 2Gi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           command: [sh, -ec]
-          # A copy that was cut short is made again. Only a new fleet may make an empty database. It first creates
-          # Patroni's list of who may be elected, since without one any member may be.
-          args:
+          args: # A copy that was cut short is made again. Only a new fleet may make an empty database. It first
+            # creates Patroni's list of who may be elected, since without one any member may be.
             - |
               [ -e /data/pg/global/pg_control ] || [ -e /data/pg/postmaster.opts ] || rm -rf /data/pg
               mkdir -p /data/pg; chmod 700 /data/pg; cd /var/run/secrets/kubernetes.io/serviceaccount
