@@ -1,4 +1,4 @@
-# NATS with JetStream. Tested with BusyBox and NATS 2.9.10 and 2.12.4, without `sync_interval`, not with this image.
+# NATS with JetStream. Tested with BusyBox and NATS 2.15.1, and briefly with 2.12.4, but not with the image below.
 # It needs the Secret nats-password, with the keys `password` and `system`, each of letters and digits only.
 # Pods in the same namespace connect to the Service NAME-rw or NAME, on port 4222, as the user `app`, without TLS.
 # Give each stream three replicas. The default is one: such a stream is moved off a member that leaves, but if that

@@ -43,6 +43,6 @@ pub fn service(name: &str) -> Result<&'static dyn Service> {
 
 /// What the stories need beside the nodes.
 pub fn programs() -> Vec<Program> {
-    let services = SERVICES.iter().flat_map(|service| service.programs());
+    let services = SERVICES.iter().chain([&NATS_WITHOUT_HOOKS]).flat_map(|it| it.programs());
     services.copied().chain([Program::Helm, Program::Helm4]).collect()
 }

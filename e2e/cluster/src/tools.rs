@@ -88,7 +88,8 @@ fn install_all(dir: &Path, packages: &[&Package]) -> Result<()> {
     let staging = dir.join("staging");
     let _ = fs::remove_dir_all(&staging);
     fs::create_dir(&staging)?;
-    let mut archive = debian::Archive::new(staging.join("apt"));
+    let mut archive = debian::Archive::new(staging.join("apt"), None);
+    let mut debian_14 = debian::Archive::new(staging.join("apt-14"), Some("forky"));
     for package in packages {
         let (home, unpacked) = (dir.join(package.folder()), staging.join(package.folder()));
         if home.exists() {
@@ -98,6 +99,7 @@ fn install_all(dir: &Path, packages: &[&Package]) -> Result<()> {
         match package.source {
             Source::CondaForge(file_ending) => conda::unpack(package, file_ending, &unpacked),
             Source::Debian => archive.unpack(package, &unpacked),
+            Source::Debian14 => debian_14.unpack(package, &unpacked),
             Source::DebianPatroni => patroni::unpack(&mut archive, package, &unpacked),
         }
         .with_context(|| format!("cannot fetch {} {}", package.name, package.version))?;

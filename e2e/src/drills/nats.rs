@@ -36,17 +36,14 @@ impl Service for Nats {
     }
 
     fn programs(&self) -> &'static [Program] {
-        &[Program::NatsServer]
+        if self.has_hooks { &[Program::Nats] } else { &[Program::OldNats] }
     }
 
     fn port(&self) -> u16 {
         PORT
     }
 
-    /// The pinned server is older than the setting `sync_interval`.
     fn adapt(&self, spec: &mut Value) {
-        let script = &mut spec["template"]["spec"]["containers"][0]["args"][0];
-        *script = json!(script.as_str().map(|it| it.replace(", sync_interval: always", "")));
         if !self.has_hooks {
             remove_hooks(spec);
         }

@@ -47,8 +47,9 @@ fn objects(service: &'static dyn Service, namespace: &str) -> Result<[Value; 4]>
         json!({"name": "FLEET_HOST", "value": format!("$(FLEET_MEMBER).{domain}")}),
         json!({"name": "FLEET_PEERS", "value": peers.unwrap_or_default().list(name, &domain, MEMBERS)}),
     ];
-    let mut pod = spec["template"]["spec"].take();
-    let container = &mut pod["containers"][0];
+    let mut template = spec["template"].take();
+    template["metadata"]["labels"][FLEET_LABEL] = json!(name);
+    let container = &mut template["spec"]["containers"][0];
     let mount = json!({"name": "data", "mountPath": spec["disks"][0]["mountPath"]});
     prepend(&mut container["env"], &variables);
     prepend(&mut container["envFrom"], &[json!({"configMapRef": {"name": CONFIG_MAP}})]);
@@ -60,12 +61,15 @@ fn objects(service: &'static dyn Service, namespace: &str) -> Result<[Value; 4]>
         "serviceName": headless,
         "podManagementPolicy": "Parallel",
         "selector": {"matchLabels": labels},
-        "template": {"metadata": {"labels": labels}, "spec": pod},
+        "template": template,
         "volumeClaimTemplates": [{"metadata": {"name": "data"}, "spec": disk}],
     });
     let peers = json!({"selector": labels, "clusterIP": "None", "publishNotReadyAddresses": true});
     let clients = json!({"selector": labels, "ports": [{"port": service.port()}]});
-    let object = |version, kind, name: &str, field: &str, content| json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}, field: content});
+    let object = |version, kind, name: &str, field: &str, content| {
+        let metadata = json!({"name": name});
+        json!({"apiVersion": version, "kind": kind, "metadata": metadata, field: content})
+    };
     Ok([
         object("v1", "ConfigMap", CONFIG_MAP, "data", json!({"FLEET_STATE": "new"})),
         object("v1", "Service", &headless, "spec", peers),

@@ -1,6 +1,7 @@
 //! The manual's PostgreSQL example, and what its leader and Patroni must say of the members.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::Program;
@@ -47,6 +48,10 @@ impl Service for Postgres {
         // Each new member begins a file of the log, and pg_rewind copies them all.
         let script = container["args"][0].as_str().unwrap_or_default();
         container["args"][0] = json!(script.replace("initdb: [", "initdb: [wal-segsize: '1', "));
+    }
+
+    fn replacement_delay(&self) -> Duration {
+        Duration::from_secs(30)
     }
 
     fn prerequisites(&self) -> Vec<Value> {

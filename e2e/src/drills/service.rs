@@ -15,8 +15,6 @@ use super::Site;
 use super::ledger::Ledger;
 use crate::PodExt;
 
-pub(super) const REPLACEMENT_DELAY: Duration = Duration::from_secs(15);
-
 /// One of the manual's examples, and a client for it. Each `address` is that of the Kubernetes
 /// Service that takes writes. The caller limits how long each future may take.
 pub trait Service: Sync {
@@ -40,6 +38,11 @@ pub trait Service: Sync {
     /// Its `leave` hook must refuse to go below so many members.
     fn fewest_members(&self) -> usize {
         1
+    }
+
+    /// Short, and yet longer than a restart takes on a busy machine.
+    fn replacement_delay(&self) -> Duration {
+        Duration::from_secs(15)
     }
 
     /// For how long every member must have been Ready before that is believed.
@@ -95,7 +98,8 @@ impl dyn Service {
         let mut fleet = self.example()?.into_iter().find(|it| it["kind"] == "Fleet");
         let fleet = fleet.as_mut().context("the example has no Fleet")?;
         let spec = &mut fleet["spec"];
-        spec["healing"]["replacementDelay"] = json!(format!("{}s", REPLACEMENT_DELAY.as_secs()));
+        spec["healing"]["replacementDelay"] =
+            json!(format!("{}s", self.replacement_delay().as_secs()));
         let pod = &mut spec["template"]["spec"];
         pod["terminationGracePeriodSeconds"] = json!(3);
         for list in ["initContainers", "containers"] {
@@ -118,7 +122,7 @@ impl dyn Service {
     }
 
     fn image(&self) -> String {
-        format!("fleetwright.invalid/{}:1", self.name())
+        format!("fleetwright.invalid/{:?}:1", self.programs()[0]).to_lowercase()
     }
 
     /// Whether the example has a leader, which its Service `NAME-rw` leads to.

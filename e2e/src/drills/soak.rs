@@ -69,6 +69,9 @@ async fn play_all(
     if most_members > cluster.node_names().len() {
         manifest["spec"]["placement"]["mode"] = json!("Relaxed");
     }
+    if !steps.iter().any(|step| step.fault.needs_short_delay()) {
+        manifest["spec"]["healing"]["replacementDelay"] = json!("5m");
+    }
     let spec = &manifest["spec"].clone();
     let endpoints = service.has_hooks()?.then(|| Endpoints::watch(site, service.name()));
     let elections = endpoints.is_some().then(|| Elections::watch(site, service, most_members));
@@ -133,7 +136,8 @@ async fn play(
     let counted = earlier.iter().map(|round| round.deletions.len()).sum();
     let changes = site.recorder.changes().borrow().clone();
     let deletions = deletions::deletions(changes).into_iter().skip(counted).collect();
-    Ok(Round { fault: step.fault, victim, started, time_to_heal, deletions })
+    let replacement_delay = saboteur.ledger.service().replacement_delay();
+    Ok(Round { fault: step.fault, victim, started, time_to_heal, replacement_delay, deletions })
 }
 
 /// Those of members and hooks go with the nodes, and only they say why the service is stuck.

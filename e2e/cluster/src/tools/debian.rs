@@ -11,14 +11,17 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-use super::pins::Package;
+use super::pins::{Package, Source};
 use super::run;
 
 /// The machine's hooks would act on its own caches, not on ours.
 const NO_HOOKS: &str = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n";
+const KEYRING: &str = "/usr/share/keyrings/debian-archive-keyring.gpg";
 
 pub(super) struct Archive {
     dir: PathBuf,
+    /// Another release than the machine's, taken from the same mirror.
+    suite: Option<&'static str>,
     update: Option<Result<String>>,
 }
 
@@ -29,8 +32,8 @@ struct Build<'a> {
 }
 
 impl Archive {
-    pub(super) fn new(dir: PathBuf) -> Self {
-        Self { dir, update: None }
+    pub(super) fn new(dir: PathBuf, suite: Option<&'static str>) -> Self {
+        Self { dir, suite, update: None }
     }
 
     pub(super) fn unpack(&mut self, package: &Package, into: &Path) -> Result<()> {
@@ -85,6 +88,11 @@ impl Archive {
             fs::create_dir_all(self.dir.join("lists/partial"))?;
             let settings = self.dir.join("no-hooks.conf");
             fs::write(&settings, NO_HOOKS)?;
+            if let Some(suite) = self.suite {
+                let own = ["indextargets", "--no-release-info", "--format=$(RELEASE) $(REPO_URI)"];
+                let own = run(Command::new("apt-get").args(own))?;
+                fs::write(self.dir.join("sources.list"), source_of(suite, &own)?)?;
+            }
             self.update = Some(run(self.apt("apt-get").arg("-c").arg(settings).arg("update")));
         }
         let records = run(self.apt("apt-cache").args(["show", package]));
@@ -104,8 +112,19 @@ impl Archive {
             "-oAPT::Sandbox::User=root",
         ]);
         command.arg(format!("-oDir::State::Lists={dir}/lists")).arg(format!("-oDir::Cache={dir}"));
+        if self.suite.is_some() {
+            command.arg(format!("-oDir::Etc::SourceList={dir}/sources.list"));
+            command.arg("-oDir::Etc::SourceParts=-");
+        }
         command
     }
+}
+
+/// `own` has a line for each of the machine's sources: its suite, and its address.
+fn source_of(suite: &str, own: &str) -> Result<String> {
+    let mirror = own.lines().find_map(|line| line.strip_prefix("bookworm "));
+    let mirror = mirror.context("the pins are for Debian 12, and apt has no source for it here")?;
+    Ok(format!("deb [signed-by={KEYRING}] {mirror} {suite} main\n"))
 }
 
 /// `records` is what `apt-cache show` prints, the newest build first.
@@ -120,12 +139,13 @@ fn choose<'a>(package: &'a Package, records: &'a str) -> Result<Build<'a>> {
         return Ok(Build { version: package.version, sha256: package.sha256 });
     }
     let versions = offered.iter().map(|build| build.version).collect::<Vec<_>>().join(", ");
-    (offered.into_iter().find(|build| upstream(build.version) == upstream(package.version)))
-        .with_context(|| {
-            format!(
-                "the pins are for Debian 12, and this machine's archive offers only [{versions}]"
-            )
-        })
+    let will_do = |build: &Build| {
+        matches!(package.source, Source::Debian14)
+            || upstream(build.version) == upstream(package.version)
+    };
+    offered.into_iter().find(will_do).with_context(|| {
+        format!("the pins are for Debian 12, and this machine's archive offers only [{versions}]")
+    })
 }
 
 fn upstream(version: &str) -> &str {
@@ -140,7 +160,6 @@ fn verify(bytes: &[u8], expected: &str) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::pins::Source;
     use super::*;
 
     const PIN: Package =
@@ -163,6 +182,21 @@ mod tests {
     fn a_withdrawn_build_gives_way_to_the_same_release_only() {
         assert_eq!(chosen(&["1.2.0-1", "1.1.5-2"]).unwrap(), "1.1.5-2 indexed");
         assert!(chosen(&["1.2.0-1"]).unwrap_err().to_string().contains("offers only [1.2.0-1]"));
+    }
+
+    #[test]
+    fn a_build_of_the_unfinished_debian_gives_way_to_any_release() {
+        let pin = Package { source: Source::Debian14, ..PIN };
+        let build = choose(&pin, "Version: 1.2.0-1\nSHA256: indexed\n").unwrap();
+        assert_eq!(build, Build { version: "1.2.0-1", sha256: "indexed" });
+    }
+
+    #[test]
+    fn another_release_comes_from_the_mirror_of_the_machines_own() {
+        let others = "bookworm-security http://security.invalid/\nnodistro http://other.invalid/\n";
+        let source = source_of("trixie", &format!("{others}bookworm http://mirror.invalid/\n"));
+        assert!(source.unwrap().ends_with("] http://mirror.invalid/ trixie main\n"));
+        assert!(source_of("trixie", others).unwrap_err().to_string().contains("Debian 12"));
     }
 
     #[test]

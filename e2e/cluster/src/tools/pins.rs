@@ -30,7 +30,9 @@ pub enum Program {
     LibNftnl,
     LibJansson,
     Busybox,
-    NatsServer,
+    Nats,
+    /// NATS 2.9, for the stories without hooks.
+    OldNats,
     SeaweedFs,
     /// Also the Sentinel. Like `ValkeyCli`, it loads the machine's OpenSSL 3, as curl does.
     ValkeyServer,
@@ -86,7 +88,8 @@ impl Program {
             Self::LibNftnl => (&LIBNFTNL, LIBRARIES),
             Self::LibJansson => (&LIBJANSSON, LIBRARIES),
             Self::Busybox => (&BUSYBOX, "bin/busybox"),
-            Self::NatsServer => (&NATS_SERVER, "usr/sbin/nats-server"),
+            Self::Nats => (&NATS, "usr/sbin/nats-server"),
+            Self::OldNats => (&OLD_NATS, "usr/sbin/nats-server"),
             Self::SeaweedFs => (&SEAWEEDFS, "bin/weed"),
             Self::ValkeyServer => (&VALKEY, "bin/valkey-server"),
             Self::ValkeyCli => (&VALKEY, "bin/valkey-cli"),
@@ -111,6 +114,8 @@ pub(super) enum Source {
     /// With what follows the version in the file's name.
     CondaForge(&'static str),
     Debian,
+    /// Still in the making, so any later release may take the place of the pinned one.
+    Debian14,
     /// With PostgreSQL and all that the two need, in the builds that Debian now offers.
     DebianPatroni,
 }
@@ -250,7 +255,14 @@ const BUSYBOX: Package = debian(
     "1:1.35.0-4+deb12u1+b1",
     "3d3fdbe91d4660c873e14b092c213fe81c1da6362daa236eb25d0171eb108744",
 );
-const NATS_SERVER: Package = debian(
+/// Debian 12's can forget a new member of a stream when the stream's leader changes.
+const NATS: Package = Package {
+    name: "nats-server",
+    version: "2.15.1-1",
+    source: Source::Debian14,
+    sha256: "31ef4ceaa84e8248d449e508472e3770c17c3695cb5cb0ee96e03912724ea884",
+};
+const OLD_NATS: Package = debian(
     "nats-server",
     "2.9.10-1+b3",
     "9f69ebb6f612e652382fde175622160dcd81fd97f2356f5da80bb5c3f48513dd",

@@ -12,7 +12,7 @@ use super::plan::{Fault, MEMBERS, Outage, Step, Victim};
 use crate::drills::Site;
 use crate::drills::leader::Endpoints;
 use crate::drills::ledger::Ledger;
-use crate::drills::service::{Member, REPLACEMENT_DELAY, settled};
+use crate::drills::service::{Member, settled};
 use crate::{PodExt, binary, user};
 
 pub(super) struct Saboteur<'a> {
@@ -192,7 +192,7 @@ impl Saboteur<'_> {
         };
         self.site.eventually("the operator to hear the old process", is_held).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
-        tokio::time::sleep(REPLACEMENT_DELAY).await;
+        tokio::time::sleep(self.ledger.service().replacement_delay()).await;
         let now = self.site.api::<Pod>().get(member).await?;
         ensure!(now.metadata.uid == pod.metadata.uid, "{member} was started twice");
         match step.last_write.is_multiple_of(2) {
@@ -224,7 +224,8 @@ impl Saboteur<'_> {
         };
         self.site.eventually("the rollout to fail", has_failed).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
-        tokio::time::sleep(REPLACEMENT_DELAY + Duration::from_secs(2)).await;
+        tokio::time::sleep(self.ledger.service().replacement_delay() + Duration::from_secs(2))
+            .await;
         self.site.patch(json!({"template": self.spec["template"]})).await
     }
 

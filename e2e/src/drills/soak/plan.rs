@@ -141,6 +141,11 @@ impl Fault {
         )
     }
 
+    /// Whether it lasts for the replacement delay, or may end in a replacement for being down.
+    pub(super) fn needs_short_delay(self) -> bool {
+        !matches!(self, Self::Rollout | Self::Switchover | Self::Scale(_) | Self::LostVolume)
+    }
+
     /// Whether the victim's disk is gone from the start.
     pub(super) fn takes_disk(self) -> bool {
         matches!(

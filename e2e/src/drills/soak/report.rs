@@ -9,7 +9,6 @@ use anyhow::{Result, ensure};
 use super::deletions::Deletion;
 use super::plan::{Fault, MEMBERS};
 use crate::drills::ledger::Audit;
-use crate::drills::service::REPLACEMENT_DELAY;
 
 /// One fault and what came of it.
 #[derive(Debug)]
@@ -18,6 +17,7 @@ pub(super) struct Round {
     pub(super) victim: String,
     pub(super) started: Instant,
     pub(super) time_to_heal: Duration,
+    pub(super) replacement_delay: Duration,
     pub(super) deletions: Vec<Deletion>,
 }
 
@@ -35,7 +35,7 @@ impl Round {
     fn causes(&self) -> impl Iterator<Item = Cause> {
         let victims = self.deletions.iter().position(|deletion| deletion.member == self.victim);
         self.deletions.iter().enumerate().map(move |(index, deletion)| {
-            let is_due = deletion.was_ready_on_it && deletion.down_for >= REPLACEMENT_DELAY;
+            let is_due = deletion.was_ready_on_it && deletion.down_for >= self.replacement_delay;
             match (self.fault, victims == Some(index)) {
                 (Fault::BadRollout, _) => Cause::Wrong,
                 (fault, true) if fault.takes_disk() => Cause::Fault,
@@ -175,6 +175,7 @@ mod tests {
             victim,
             started: Instant::now(),
             time_to_heal: Duration::ZERO,
+            replacement_delay: Duration::from_secs(15),
             deletions,
         };
         assert_eq!(round.causes().collect::<Vec<_>>(), expected, "{round:?}");
