@@ -25,13 +25,12 @@ spec:
       state=$(curl -fsS "$FLEET_HOST:8008/health"); number() { rest=${state#*\"$1\": }; echo "${rest%%[!0-9]*}"; }
       case $state in
         *'"location"'*) echo role=leader term=$(number timeline) position=$(number location) ;;
-        *'"sync_standby": true'*) echo role=follower position=$(number replayed_location) ;;
-        *) echo role=follower ;;
+        *) echo role=follower $(curl -fso /dev/null "$FLEET_HOST:8008/sync" && echo position=$(number replayed_location)) ;;
       esac
     switchover: 'send POST switchover "\"leader\": \"$FLEET_LEADER\", \"candidate\": \"$FLEET_MEMBER\""'
     promote: sync_mode true true
     leave: | # The last member commits alone. If it already waits for a dead follower, only leaving the mode ends that.
-      set -- $FLEET_PEERS; [ "$FLEET_REASON $#" = "ScaleIn 2" ] || exit 0
+      set -- $FLEET_PEERS; [ "$FLEET_REASON $#" = "ScaleIn 2" ] || exit 0; trap '[ $? = 0 ] || sync_mode true true' EXIT
       awaited() { psql -At "host=$FLEET_LEADER_HOST user=patroni replication=1" -c 'SHOW synchronous_standby_names'; }
       sync_mode true false; while names=$(awaited) || exit; [ "$names" = '*' ]; do sync_mode false false; sleep 1; done
       sync_mode true false
@@ -54,8 +53,8 @@ spec:
           resources: {requests: {cpu: 100m, memory: 512Mi}, limits: {memory: 2Gi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
           command: [sh, -ec]
-          args: # A copy that was cut short is made again. Only a new fleet may make an empty database. It first
-            # creates Patroni's list of who may be elected, since without one any member may be.
+          args: # A copy that was cut short is made again. Only a new fleet may make an empty database. A member on an
+            # empty disk first sees that Patroni has a list of who may be elected, since without one any member may be.
             - |
               [ -e /data/pg/global/pg_control ] || [ -e /data/pg/postmaster.opts ] || rm -rf /data/pg
               mkdir -p /data/pg; chmod 700 /data/pg; cd /var/run/secrets/kubernetes.io/serviceaccount
@@ -70,11 +69,12 @@ spec:
                 synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9, failsafe_mode: true,
                 maximum_lag_on_failover: $((1 << 40)), postgresql: {use_slots: false, parameters: {wal_keep_size: 1GB}}}}
               END
-              if [ "$FLEET_STATE" = existing ]; then sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml; else
-                curl -sSi --cacert ca.crt --oauth2-bearer "$(cat token)" -H 'Content-Type: application/yaml' -d "metadata:
-                  {name: $scope-sync, labels: {cluster-name: $scope}, annotations: {leader: none, sync_standby: none}}" \
-                  "https://kubernetes.default.svc/api/v1/namespaces/$(cat namespace)/configmaps" | grep -E '^HTTP.* (201|409)'
-              fi; export PATRONI_SCOPE=$scope PATRONI_NAME=$FLEET_MEMBER PATRONI_SUPERUSER_USERNAME=postgres
+              [ "$FLEET_STATE" = new ] || sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml
+              url=https://kubernetes.default.svc/api/v1/namespaces/$(cat namespace)/configmaps/$scope-sync?fieldManager=start
+              [ -e /data/pg/PG_VERSION ] || curl -sSi -X PATCH "$url" --cacert ca.crt --oauth2-bearer "$(cat token)" \
+                -H 'Content-Type: application/apply-patch+yaml' -d "{apiVersion: v1, kind: ConfigMap, metadata: {name: $scope-sync,
+                labels: {cluster-name: $scope}, annotations: {leader: none, sync_standby: none}}}" | grep -E '^HTTP.* (20.|409)'
+              export PATRONI_SCOPE=$scope PATRONI_NAME=$FLEET_MEMBER PATRONI_SUPERUSER_USERNAME=postgres
               export PATRONI_REPLICATION_USERNAME=patroni PATRONI_RESTAPI_USERNAME=patroni TMPDIR=/dev/shm; cd /data
               PATRONI_RESTAPI_PASSWORD=${PATRONI_REPLICATION_PASSWORD:?} exec patroni /dev/shm/patroni.yaml
 ---

@@ -73,6 +73,7 @@ spec:
                   sleep 1; lead=$(named 127.0.0.1) && [ $(named "$@" | grep -cxF $lead) -gt $half ] || continue
                   if [ $lead != $FLEET_HOST ]; then valkey-cli replicaof $lead 6379
                   elif [ $FLEET_STATE = new -a ! -e whole ] || [ -e whole -a $((waited += 1)) -gt $((half ? 15 : 0)) ]; then valkey-cli replicaof no one; fi
-                done; touch whole; sync .; valkey-cli config set replica-priority 100; } &
+                done; touch whole; sync .; valkey-cli config set replica-priority 100 # A former self that was cut off can pass for a peer.
+                while sleep 5; do valkey-cli -p 26379 sentinel sentinels $name | grep -qxF $FLEET_HOST && valkey-cli -p 26379 sentinel reset $name; done; } &
               exec valkey-server server.conf --replicaof 127.0.0.1 0 --replica-priority 0 --replica-announce-ip $FLEET_HOST --save '' \
                 --appendonly yes --appendfsync always --min-replicas-to-write $half --repl-diskless-sync-delay 0 --maxmemory 512mb
