@@ -107,7 +107,8 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
     let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
     shell::build_binaries()?;
     let compare = async |cluster: &_| drills::compare_rollouts(cluster, service, rounds).await;
-    let Comparison { rounds, lost } = on_real_nodes(&network, &narrator(), compare)?;
+    let Comparison { rounds, lost, followed_after } =
+        on_real_nodes(&network, &narrator(), compare)?;
     println!(
         "\nround  Fleet: failed writes  longest pause  StatefulSet: failed writes  longest pause"
     );
@@ -116,6 +117,7 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
         println!("{number:>5}{a:>22}{b:>12} ms{c:>28}{d:>12} ms");
     }
     println!("\nThe Fleet lost no acknowledged write, and the StatefulSet lost {lost}.");
+    println!("The leader's Service followed the elections after {followed_after:.1?}.");
     Ok(())
 }
 

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use fleetwright_cluster::RealCluster;
 
+use super::elections::Elections;
+use super::leader::Endpoints;
 use super::ledger::{Disruption, Ledger};
 use super::service::settled;
 use super::{Service, Site, plain};
@@ -19,6 +21,8 @@ pub struct Comparison {
     pub rounds: Vec<[Disruption; 2]>,
     /// The acknowledged writes that the StatefulSet lost.
     pub lost: usize,
+    /// For each move of the Fleet's `NAME-rw`, the time since the election. The shortest is first.
+    pub followed_after: Vec<Duration>,
 }
 
 /// Rolls each of the two so many times, in turn. Fails if the Fleet loses a write.
@@ -31,6 +35,8 @@ pub async fn compare_rollouts(
     let set = Site::without_operator(cluster.control_plane(), "plain", service.name()).await?;
     let mut of_fleet = service.start(cluster, &fleet).await?;
     let mut of_set = plain::start(service, &set).await?;
+    let endpoints = Endpoints::watch(&fleet, service.name());
+    let elections = Elections::watch(&fleet, service, fleet.replicas().await?);
     let mut results = Vec::new();
     for _ in 0..rounds {
         let roll_fleet = async || {
@@ -42,7 +48,8 @@ pub async fn compare_rollouts(
     }
     let lost = lost_writes(&fleet, &mut of_fleet).await?;
     ensure!(lost == 0, "the Fleet lost {lost} acknowledged writes");
-    Ok(Comparison { rounds: results, lost: lost_writes(&set, &mut of_set).await? })
+    let followed_after = elections.delays(&endpoints.moves());
+    Ok(Comparison { rounds: results, lost: lost_writes(&set, &mut of_set).await?, followed_after })
 }
 
 async fn measure(ledger: &Ledger, roll: impl AsyncFnOnce() -> Result<()>) -> Result<Disruption> {

@@ -88,7 +88,7 @@ impl Service for Postgres {
     ) -> BoxFuture<'a, Result<()>> {
         Box::pin(async move {
             let asked = members.first().context("there is no member")?;
-            let cluster = ask_patroni(asked, "cluster").await?;
+            let cluster = ask_patroni(&asked.ip, "cluster").await?;
             let listed = cluster["members"].as_array().context("Patroni lists no member")?;
             let with_role = |role: &str| {
                 let entries = listed.iter().filter(|it| it["role"] == role);
@@ -102,7 +102,7 @@ impl Service for Postgres {
                 "Patroni lists {cluster}"
             );
 
-            let config = ask_patroni(asked, "config").await?;
+            let config = ask_patroni(&asked.ip, "config").await?;
             let is_on = |key: &str| config[key] == true || config[key] == 1;
             let is_strict = is_on("synchronous_mode_strict");
             ensure!(
@@ -123,10 +123,7 @@ impl Service for Postgres {
     }
 
     fn leads<'a>(&'a self, ip: &'a str) -> BoxFuture<'a, Result<bool>> {
-        Box::pin(async move {
-            let mut server = open(&format!("{ip}:{}", self.port())).await?;
-            Ok(server.query("SELECT pg_is_in_recovery()").await? == ["f"])
-        })
+        Box::pin(async move { Ok(ask_patroni(ip, "patroni").await?["role"] == "master") })
     }
 }
 
@@ -141,13 +138,13 @@ async fn open(address: &str) -> Result<Connection> {
     Connection::open(address, "postgres", PASSWORD).await
 }
 
-async fn ask_patroni(member: &Member, path: &str) -> Result<Value> {
-    let mut socket = TcpStream::connect((member.ip.as_str(), PATRONI_PORT)).await?;
+async fn ask_patroni(ip: &str, path: &str) -> Result<Value> {
+    let mut socket = TcpStream::connect((ip, PATRONI_PORT)).await?;
     socket.write_all(format!("GET /{path} HTTP/1.0\r\n\r\n").as_bytes()).await?;
     let mut answer = String::new();
     socket.read_to_string(&mut answer).await?;
     let (_, body) = answer.split_once("\r\n\r\n").unwrap_or_default();
-    serde_json::from_str(body).with_context(|| format!("{} answered {answer:?}", member.name))
+    serde_json::from_str(body).with_context(|| format!("{ip} answered {answer:?}"))
 }
 
 fn sorted<'a>(names: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
