@@ -20,9 +20,11 @@ spec:
   hooks:
     timeout: 2m
     # etcd refuses a change for a few seconds after the last one, so each is tried until it is made.
+    # A member can also go on refusing after a peer's restart, so each try may go to another.
     # The read before the list proves that the list is current.
     prelude: |
       ctl() { etcdctl --endpoints "$FLEET_LEADER_HOST:2379" "$@"; }
+      member() { etcdctl --endpoints "$FLEET_NAME:2379" member "$@"; }
       look_up() {
         ctl get / >/dev/null && list=$(ctl member list) || exit 1
         entry=$(echo "$list" | grep -F "//$FLEET_HOST:2380,") || true
@@ -40,10 +42,10 @@ spec:
       echo "role=$role term=$8 position=$9"
     switchover: look_up; ctl move-leader "$id"
     join: |
-      until look_up; [ "$id" ] || ctl member add "$FLEET_MEMBER" --learner --peer-urls "http://$FLEET_HOST:2380"
+      until look_up; [ "$id" ] || member add "$FLEET_MEMBER" --learner --peer-urls "http://$FLEET_HOST:2380"
       do sleep 1; done
     promote: until look_up; [ "${entry##* }" = false ] || ctl member promote "$id"; do sleep 1; done
-    leave: until look_up; [ -z "$id" ] || ctl member remove "$id"; do sleep 1; done
+    leave: until look_up; [ -z "$id" ] || member remove "$id"; do sleep 1; done
   template:
     spec:
       automountServiceAccountToken: false
