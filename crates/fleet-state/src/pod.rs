@@ -98,6 +98,6 @@ impl PodState {
 pub struct Termination {
     /// When its grace period ends.
     pub deadline: Timestamp,
-    /// It has no grace period, so only a finalizer keeps it.
-    pub forced: bool,
+    /// It has no grace period, and a finalizer keeps it.
+    pub held: bool,
 }

@@ -261,9 +261,9 @@ fn force_delete(fleet: &Snapshot, member: &Member, clock: &Clock) -> Result<(), 
     };
     let due = Clock::after(end.deadline, fleet.policy.force_delete_delay);
     match clock.reached(due) {
-        true if end.forced => return Err(Wait::Unhealed(member.ordinal, Obstacle::PodFinalizer)),
+        true if end.held => return Err(Wait::Unhealed(member.ordinal, Obstacle::PodFinalizer)),
         true => has_stopped(fleet, member, pod)?,
-        false if end.forced || fleet.policy.force_delete == ForceDelete::Never => return stopping,
+        false if end.held || fleet.policy.force_delete == ForceDelete::Never => return stopping,
         false => {}
     }
     when_due(fleet, member, due, Wait::ForceDeleteAt, clock)

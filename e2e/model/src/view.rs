@@ -157,9 +157,7 @@ fn pod_view(pod: &crate::Pod, ordinal: usize) -> Pod {
         created,
         started: pod.is_scheduled().then_some(created),
         since: stopped_serving.unwrap_or(pod.since).time(),
-        termination: pod
-            .deleted
-            .map(|it| Termination { deadline: it.time() + GRACE, forced: false }),
+        termination: pod.deleted.map(|it| Termination { deadline: it.time() + GRACE, held: false }),
     }
 }
 

@@ -6,9 +6,10 @@ use fleetwright_api_types::{
     Bucket, BucketLocation, Role,
     keys::{ROLE_LABEL, SWITCHOVER_REQUESTED},
 };
-use fleetwright_fleet_state::{Claim, Ordinal, Pod, PodState, Termination};
+use fleetwright_fleet_state::{Claim, Clock, Ordinal, Pod, PodState, Termination};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{self as core, PodSpec};
+use kube::core::ObjectMeta;
 
 use super::{
     FleetView,
@@ -45,16 +46,16 @@ impl PodView {
         let revision = label("controller-revision-hash").or_else(|| label("pod-template-hash"));
         let created = instant(&meta.creation_timestamp).unwrap_or_default();
         let grace = SignedDuration::from_secs(meta.deletion_grace_period_seconds.unwrap_or(0));
-        let termination = instant(&meta.deletion_timestamp)
-            .map(|deadline| Termination { deadline, forced: grace.is_zero() });
+        let deleted = instant(&meta.deletion_timestamp);
         let unready = Unready::of(&spec, &status);
         let phase = if unready.is_none() { PodState::Ready } else { PodState::Unknown };
         let sandbox = condition(&status, "PodReadyToStartContainers").filter(|it| holds(it));
         let mounted = sandbox.and_then(|it| instant(&it.last_transition_time));
-        let changed = match termination {
-            Some(it) if phase == PodState::Ready => it.deadline.saturating_sub(grace).ok(),
+        let changed = match deleted {
+            Some(deadline) if phase == PodState::Ready => deadline.saturating_sub(grace).ok(),
             _ => condition(&status, "Ready").and_then(|it| instant(&it.last_transition_time)),
         };
+        let termination = deleted.map(|deadline| termination(deadline, &meta, &spec));
         let has_readiness_probe = containers(&spec).any(|it| it.readiness_probe.is_some());
         let has_run = unready.is_none() || has_run(&status);
         let request = meta.annotations.as_ref().and_then(|all| all.get(SWITCHOVER_REQUESTED));
@@ -121,6 +122,18 @@ impl PodView {
     }
 }
 
+/// The API server removes a stopped Pod in two writes, and the first clears its grace period. So
+/// unless a finalizer holds it, a Pod with none is given its own, and is force-deleted if it stays.
+fn termination(deadline: Timestamp, meta: &ObjectMeta, spec: &PodSpec) -> Termination {
+    let has_no_grace = meta.deletion_grace_period_seconds.unwrap_or(0) == 0;
+    let held = has_no_grace && meta.finalizers.iter().flatten().next().is_some();
+    let own = spec.termination_grace_period_seconds.filter(|_| has_no_grace && !held);
+    Termination {
+        deadline: Clock::after(deadline, SignedDuration::from_secs(own.unwrap_or(0))),
+        held,
+    }
+}
+
 fn parse_ip(text: String) -> Option<IpAddr> {
     text.parse().ok().filter(|address: &IpAddr| !address.is_unspecified())
 }
@@ -160,5 +173,22 @@ mod tests {
         let address =
             |host| view(json!({"hostNetwork": host}), json!({"podIP": "127.0.0.9"})).address();
         assert_eq!([address(true), address(false)], [None, "127.0.0.9".parse().ok()]);
+    }
+
+    #[test]
+    fn a_pod_that_the_api_server_is_removing_is_neither_overdue_nor_held() {
+        let at = |second| Timestamp::from_second(second).unwrap();
+        for (grace, finalizers, deadline, held) in [
+            (30, json!([]), 100, false),
+            (30, json!(["example.com/backup"]), 100, false),
+            (0, json!([]), 130, false),
+            (0, json!(["example.com/backup"]), 100, true),
+        ] {
+            let metadata = json!({"deletionTimestamp": at(100), "finalizers": finalizers,
+                "deletionGracePeriodSeconds": grace});
+            let pod = json!({"metadata": metadata, "spec": {"terminationGracePeriodSeconds": 30}});
+            let seen = PodView::of(serde_json::from_value(pod).unwrap()).pod.termination;
+            assert_eq!(seen, Some(Termination { deadline: at(deadline), held }), "{metadata}");
+        }
     }
 }

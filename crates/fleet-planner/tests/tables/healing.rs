@@ -56,8 +56,7 @@ fn a_force_delete_goes_before_all_else() {
 #[test]
 fn a_pod_that_a_finalizer_holds_is_not_force_deleted_again() {
     let forced = |when| {
-        fleet(3)
-            .pod(1, |it| it.termination = Some(Termination { deadline: ago(when), forced: true }))
+        fleet(3).pod(1, |it| it.termination = Some(Termination { deadline: ago(when), held: true }))
     };
     check(forced(1), "Stopping(1)");
     check(forced(2), "blocked, 1 is kept: PodFinalizer");
