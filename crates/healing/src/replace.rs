@@ -222,11 +222,12 @@ impl InProgress<'_> {
         match self.member.live_pod() {
             Some(_) if self.member.is_ready() && has_claims => self.finish(),
             Some(_) if self.member.is_ready() => Remedy::Fine,
-            // The StatefulSet controller makes a missing claim only when it next looks at the Pod.
-            Some(pod) if !has_claims || self.passed_its_claim(pod) => match self.may_finish() {
-                Ok(permit) => Remedy::Act(self.remove(pod, permit)),
-                Err(wait) => self.wait(wait),
-            },
+            Some(pod) if self.lacks_a_claim(pod) || self.passed_its_claim(pod) => {
+                match self.may_finish() {
+                    Ok(permit) => Remedy::Act(self.remove(pod, permit)),
+                    Err(wait) => self.wait(wait),
+                }
+            }
             _ => Remedy::Fine,
         }
     }
@@ -240,6 +241,12 @@ impl InProgress<'_> {
             Ok(()) => Remedy::Act(Step::EndReplacement(self.replacement.clone())),
             Err(wait) => Remedy::wait(wait, false),
         }
+    }
+
+    /// The StatefulSet controller makes a missing claim only when it next looks at the Pod.
+    fn lacks_a_claim(&self, pod: &Pod) -> bool {
+        self.member.claims.len() != self.fleet.policy.disks
+            && (pod.node.is_none() || self.clock.elapsed(pod.created, CLAIMS_READ_EARLIER))
     }
 
     /// The Pod was bound to its node for the old claim. Only scheduling gets the new one a volume.

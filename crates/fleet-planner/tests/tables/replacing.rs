@@ -155,6 +155,13 @@ fn a_pod_left_without_a_claim_is_removed_so_that_one_is_made() {
 }
 
 #[test]
+fn a_new_pod_on_a_node_may_have_a_claim_that_was_not_yet_there_to_be_read() {
+    let ahead = |since| fleet(3).rebuilding(1, since).claim_gone(1);
+    check(ahead(0), "Replacing(1)");
+    check(ahead(1), "delete 1 for its disk");
+}
+
+#[test]
 fn a_pod_that_reached_its_node_before_its_new_claim_was_made_is_removed() {
     let unbound = |since| fleet(3).rebuilding(1, since).claim(1, |it| it.volume = None);
     check(unbound(1), "delete 1 for its disk");
