@@ -54,6 +54,7 @@ impl<'a> Restore<'a> {
         for backup in &backups {
             let (item, transition) =
                 Item::read(client, &root, backup, merge_edits, settings).await?;
+            transition.await_resumed().await?;
             let objects = transition.list_old().await?;
             transition.dry_run(&objects).await?;
             items.push((item, objects));

@@ -131,21 +131,33 @@ impl SchemaTransition<'_> {
         Ok(self.client.update(&crd::key(self.to.name()), finish).await.map(drop)?)
     }
 
-    /// The API server takes up a changed CRD a moment after it has stored it.
     async fn serve(&self, change: impl Fn(&Value) -> Value) -> Result<(), Error> {
         let spec = self.edit(&self.client, None, change).await?["spec"].take();
+        self.await_served(&self.to, &spec).await?;
+        self.served.replace(spec);
+        tokio::time::sleep(self.settings.settle).await;
+        Ok(())
+    }
+
+    /// A run that was killed may not have waited for its last change.
+    pub(crate) async fn await_resumed(&self) -> Result<(), Error> {
+        if !self.is_resumed() {
+            return Ok(());
+        }
+        self.await_served(&self.from, &self.from.manifest()["spec"]).await
+    }
+
+    /// The API server takes up a changed CRD a moment after it has stored it.
+    async fn await_served(&self, crd: &Crd, spec: &Value) -> Result<(), Error> {
         let columns = items(&spec["versions"][0]["additionalPrinterColumns"]);
         let mut descriptions = columns.filter_map(|it| it["description"].as_str());
         let probe = descriptions.find(|it| it.starts_with(PROBE_PREFIX));
         let is_served = async || {
-            self.client.columns(&crd::objects_of(&self.to)).await.is_ok_and(|all| {
+            self.client.columns(&crd::objects_of(crd)).await.is_ok_and(|all| {
                 all.iter().map(String::as_str).find(|it| it.starts_with(PROBE_PREFIX)) == probe
             })
         };
-        await_taken_up(&self.to, is_served).await?;
-        self.served.replace(spec.clone());
-        tokio::time::sleep(self.settings.settle).await;
-        Ok(())
+        await_taken_up(crd, is_served).await
     }
 
     async fn edit(

@@ -89,6 +89,7 @@ impl<'a> Upgrade<'a> {
             let mut transition =
                 SchemaTransition { touched, writers: writers.clone(), ..transition };
             item::resume(&mut transition, backup)?;
+            transition.await_resumed().await?;
             let outline = item::outline(&transition).await?;
             transitions.extend((outline.action != "none").then_some(transition));
             Ok(outline)
