@@ -1,7 +1,7 @@
 //! The objects beside a fleet's workload that need a write.
 
 use fleetwright_api_types::{Fleet, Layout};
-use fleetwright_fleet_lifecycle::render::{Companion, Renderer};
+use fleetwright_fleet_lifecycle::render::{Companion, Renderer, config_map_name};
 use fleetwright_ownership::{Footprint, ObjectKey, Standing};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{ConfigMap, Service};
@@ -47,7 +47,7 @@ pub(crate) fn writes(
 /// Whether FLEET_STATE is `new`. A new fleet gets its ConfigMap before its claims, so a disk that is
 /// older has been used before, and may hold data.
 fn is_new(observed: &Observed, cached: &Companions) -> bool {
-    let name = format!("{}-peers", observed.fleet.key.name);
+    let name = config_map_name(&observed.fleet.key.name);
     let config_map = find(cached, &observed.fleet.child::<ConfigMap>(&name));
     let made = match config_map.and_then(|live| live.created.as_ref()) {
         Some(made) => made.0,

@@ -5,6 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 /// How long the `status` hook gets to show the effect of a hook that exited with 0.
 const SHOWS_WITHIN: SignedDuration = SignedDuration::from_secs(20);
+/// No shorter than an answer of `status` holds, so that the next attempt is judged by a newer one.
 const FIRST_PAUSE: SignedDuration = SignedDuration::from_secs(5);
 const LONGEST_PAUSE: SignedDuration = SignedDuration::from_mins(2);
 

@@ -25,7 +25,7 @@ use k8s_openapi::{
     serde::Serialize,
 };
 use kube::{Resource, ResourceExt, api::ObjectMeta};
-pub use peers::needs_config_map;
+pub use peers::{config_map_name, needs_config_map};
 pub use pod::RestartMarks;
 use serde_json::{Value, json};
 pub use workload::update_strategy;

@@ -32,12 +32,17 @@ pub fn needs_config_map(spec: &FleetSpec) -> bool {
     asked_for(spec, false).iter().any(|name| *name != HOST)
 }
 
+/// The name of the ConfigMap that holds them.
+pub fn config_map_name(fleet: &str) -> String {
+    format!("{fleet}-peers")
+}
+
 impl Renderer<'_> {
     /// The ConfigMap for a service of so many `members`, which `is_new` until it has first been Ready.
     pub fn config_map(&self, members: i32, is_new: bool) -> Manifest {
         let data =
             json!({PEERS: self.peers(members), STATE: if is_new { "new" } else { "existing" }});
-        let key = ObjectKey::of::<ConfigMap>(self.namespace, &self.config_map_name());
+        let key = ObjectKey::of::<ConfigMap>(self.namespace, &config_map_name(self.name));
         self.object(key, Default::default(), json!({"data": data}))
     }
 
@@ -51,17 +56,16 @@ impl Renderer<'_> {
     }
 
     pub(super) fn peer_variable(&self, name: &str) -> EnvVar {
-        let key =
-            ConfigMapKeySelector { name: self.config_map_name(), key: name.into(), optional: None };
+        let key = ConfigMapKeySelector {
+            name: config_map_name(self.name),
+            key: name.into(),
+            optional: None,
+        };
         let source = EnvVarSource { config_map_key_ref: Some(key), ..Default::default() };
         let (value, value_from) = match name {
             HOST => (Some(format!("$(FLEET_MEMBER).{}", self.peer_domain())), None),
             _ => (None, Some(source)),
         };
         EnvVar { name: name.into(), value, value_from }
-    }
-
-    fn config_map_name(&self) -> String {
-        format!("{}-peers", self.name)
     }
 }
