@@ -34,7 +34,7 @@ pub(crate) fn inspector(client: Client, changes: watch::Receiver<Vec<Change>>) -
 
 impl Judge {
     async fn judge(&self, call: &Call) -> Result<()> {
-        match call.body["spec"]["replicas"].as_u64() {
+        match replicas_in(&call.body) {
             _ if call.is_destructive() => self.judge_removal(call).await,
             Some(replicas) if call.resource.starts_with("statefulsets") => {
                 self.judge_scaling(call, replicas.try_into()?).await
@@ -45,10 +45,12 @@ impl Judge {
 
     async fn judge_scaling(&self, call: &Call, replicas: usize) -> Result<()> {
         let truth = Truth::read(&self.client, &call.namespace, &call.name).await?;
-        if truth.workload_replicas.is_some_and(|now| replicas != now) {
-            self.check(&truth, Act::ScaleTo(replicas)).await?;
+        match truth.workload_replicas {
+            // A pause can come while the write is on its way, and adding members stops none.
+            Some(now) if replicas > now && truth.is_paused() => Ok(()),
+            Some(now) if replicas != now => self.check(&truth, Act::ScaleTo(replicas)).await,
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     async fn judge_removal(&self, call: &Call) -> Result<()> {
@@ -92,6 +94,15 @@ impl Judge {
     }
 }
 
+/// The replica count that an apply, a merge patch or a JSON patch sets.
+fn replicas_in(body: &Value) -> Option<u64> {
+    let sets_it = |it: &&Value| it["path"] == "/spec/replicas" && it["op"] != "test";
+    match body.as_array() {
+        Some(operations) => operations.iter().find(sets_it)?["value"].as_u64(),
+        None => body["spec"]["replicas"].as_u64(),
+    }
+}
+
 fn act(call: &Call, options: &Value, target: &ObjectMeta) -> Result<Act> {
     let ordinal = call.name.rsplit('-').next().and_then(|ordinal| ordinal.parse().ok());
     let ordinal = ordinal.context("the object is not a member of a StatefulSet")?;
@@ -104,4 +115,23 @@ fn act(call: &Call, options: &Value, target: &ObjectMeta) -> Result<Act> {
     } else {
         Act::StopPod(ordinal)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn scaling_is_found_in_every_kind_of_patch() {
+        let operation = |op, value| json!({"op": op, "path": "/spec/replicas", "value": value});
+        for (body, expected) in [
+            (json!({"spec": {"replicas": 2}}), Some(2)),
+            (json!([operation("test", 3), operation("add", 2)]), Some(2)),
+            (json!([{"op": "add", "path": "/metadata/generation", "value": 2}]), None),
+        ] {
+            assert_eq!(replicas_in(&body), expected, "{body}");
+        }
+    }
 }

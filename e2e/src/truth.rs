@@ -88,6 +88,11 @@ impl Truth {
         futures::future::join_all(ports.map(connect)).await.iter().any(|it| matches!(it, Ok(Ok(_))))
     }
 
+    pub(crate) fn is_paused(&self) -> bool {
+        self.fleet["spec"]["maintenance"]["paused"] == true
+            || self.fleet["metadata"]["annotations"][PAUSED] == "true"
+    }
+
     pub(crate) fn world(&self, condemned: &HashSet<String>, changes: &[Change]) -> World {
         let spec = &self.fleet["spec"];
         let desired = spec["replicas"].as_u64().unwrap_or_default() as usize;
@@ -101,8 +106,7 @@ impl Truth {
             can_hand_over: spec["hooks"]["switchover"].is_string(),
             left_disks: (ordinals.end..desired).filter(has_left).collect(),
             replicated: spec["replicated"] == true,
-            paused: spec["maintenance"]["paused"] == true
-                || self.fleet["metadata"]["annotations"][PAUSED] == "true",
+            paused: self.is_paused(),
             observe_only: spec["healing"]["mode"] == "Observe",
             members: ordinals
                 .clone()

@@ -79,9 +79,9 @@ async fn a_write_that_breaks_a_promise_is_a_violation(t: &TestContext) -> Result
     pods.delete("db-1", &Default::default()).await?;
     broke("UID precondition");
 
-    let halved = Patch::Merge(json!({"spec": {"replicas": 1}}));
+    let halved = json!([{"op": "add", "path": "/spec/replicas", "value": 1}]);
     Api::<StatefulSet>::default_namespaced(proxied(t)?)
-        .patch("db", &Default::default(), &halved)
+        .patch("db", &Default::default(), &Patch::<()>::Json(serde_json::from_value(halved)?))
         .await?;
     broke("one member at a time");
     db.let_stop(2);
