@@ -33,6 +33,8 @@ pub use plan::{DRILL, Fault, Outage, Step, Victim, plan, plan_with_hooks};
 pub use report::Report;
 use report::Round;
 
+/// The replacement delay of a run in which no member is to be replaced for being down.
+const LONG_DELAY: Duration = Duration::from_mins(5);
 const LOG_PATIENCE: Duration = Duration::from_secs(10);
 
 /// Inflicts each step and lets the fleet settle, passing each line of narration to `say`. With
@@ -69,17 +71,19 @@ async fn play_all(
     if most_members > cluster.node_names().len() {
         manifest["spec"]["placement"]["mode"] = json!("Relaxed");
     }
-    if !steps.iter().any(|step| step.fault.needs_short_delay()) {
-        manifest["spec"]["healing"]["replacementDelay"] = json!("5m");
-    }
+    let is_short = steps.iter().any(|step| step.fault.needs_short_delay());
+    let replacement_delay = if is_short { service.replacement_delay() } else { LONG_DELAY };
+    manifest["spec"]["healing"]["replacementDelay"] =
+        json!(format!("{}s", replacement_delay.as_secs()));
     let spec = &manifest["spec"].clone();
     let endpoints = service.has_hooks()?.then(|| Endpoints::watch(site, service.name()));
     let elections = endpoints.is_some().then(|| Elections::watch(site, service, most_members));
     let mut ledger = service.start_as(manifest, cluster, site).await?;
     let mut rounds: Vec<Round> = Vec::new();
     for (number, step) in (1..).zip(steps) {
+        let endpoints = endpoints.as_ref();
         let saboteur =
-            Saboteur { cluster, site, ledger: &ledger, endpoints: endpoints.as_ref(), spec };
+            Saboteur { cluster, site, ledger: &ledger, endpoints, spec, replacement_delay };
         let victim = saboteur.find(step.victim).await?;
         let hit = match step.victim {
             _ if !step.fault.has_victim() => String::new(),
@@ -136,7 +140,7 @@ async fn play(
     let counted = earlier.iter().map(|round| round.deletions.len()).sum();
     let changes = site.recorder.changes().borrow().clone();
     let deletions = deletions::deletions(changes).into_iter().skip(counted).collect();
-    let replacement_delay = saboteur.ledger.service().replacement_delay();
+    let replacement_delay = saboteur.replacement_delay;
     Ok(Round { fault: step.fault, victim, started, time_to_heal, replacement_delay, deletions })
 }
 

@@ -133,7 +133,10 @@ mod tests {
     fn every_object_is_named_after_the_fleet_and_as_text() {
         for &service in Service::value_variants() {
             for name in ["no", "db", "postgres-patroni", "nats-password"] {
-                let objects = Value::from(objects(service, name));
+                let objects = objects(service, name);
+                let fleet = objects.iter().find(|it| it["kind"] == "Fleet").unwrap();
+                assert_eq!(fleet["metadata"]["name"], name);
+                let objects = Value::from(objects);
                 let references =
                     ["metadata", "roleRef", "secretKeyRef"].map(|it| all(it, &objects));
                 let lists = ["resourceNames", "subjects"].map(|it| all(it, &objects)).concat();

@@ -23,6 +23,8 @@ pub(super) struct Saboteur<'a> {
     pub(super) endpoints: Option<&'a Endpoints>,
     /// The Fleet's spec as it should be.
     pub(super) spec: &'a Value,
+    /// As that spec sets it.
+    pub(super) replacement_delay: Duration,
 }
 
 impl Saboteur<'_> {
@@ -91,10 +93,12 @@ impl Saboteur<'_> {
             command.args(["switchover", self.ledger.service().name()]).args(to);
             command.args(["-n", self.site.namespace()]);
             let output = user::finish(command, "").await?;
-            ensure!(output.code == 0, "fleetwright switchover: {}", output.stderr.trim());
-            Ok(())
+            ensure!(!output.stderr.contains("that has caught up"), "{}", output.stderr.trim());
+            Ok(output)
         };
-        self.site.eventually("a switchover", ask).await
+        let output = self.site.eventually("a follower to catch up", ask).await?;
+        ensure!(output.code == 0, "fleetwright switchover: {}", output.stderr.trim());
+        Ok(())
     }
 
     async fn scale(&self, members: usize) -> Result<()> {
@@ -128,7 +132,9 @@ impl Saboteur<'_> {
     async fn resize(&self, from: usize, to: usize) -> Result<()> {
         let top = self.ledger.service().member(from - 1);
         if to < from && self.leader().await? != top {
-            self.ask_for_switchover(Some(&top)).await?;
+            // Only the scale-in is judged here, so a switchover that fails is asked for again.
+            let ask = async || self.ask_for_switchover(Some(&top)).await;
+            self.site.eventually("the highest member to lead", ask).await?;
         }
         self.site.patch(json!({"replicas": to})).await
     }
@@ -192,7 +198,7 @@ impl Saboteur<'_> {
         };
         self.site.eventually("the operator to hear the old process", is_held).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
-        tokio::time::sleep(self.ledger.service().replacement_delay()).await;
+        tokio::time::sleep(self.replacement_delay).await;
         let now = self.site.api::<Pod>().get(member).await?;
         ensure!(now.metadata.uid == pod.metadata.uid, "{member} was started twice");
         match step.last_write.is_multiple_of(2) {
@@ -224,8 +230,7 @@ impl Saboteur<'_> {
         };
         self.site.eventually("the rollout to fail", has_failed).await?;
         // The length of the fault: long enough for a wrong replacement to come due.
-        tokio::time::sleep(self.ledger.service().replacement_delay() + Duration::from_secs(2))
-            .await;
+        tokio::time::sleep(self.replacement_delay + Duration::from_secs(2)).await;
         self.site.patch(json!({"template": self.spec["template"]})).await
     }
 
