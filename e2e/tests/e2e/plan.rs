@@ -145,6 +145,7 @@ async fn a_pace_that_changes_meanwhile_spoils_no_plan(t: &TestContext) -> Result
 
 async fn what_would_be_refused_is_reported(t: &TestContext) -> Result<()> {
     t.persistent("queue").create().await?;
+    t.kubectl(&["create", "configmap", "queue-peers"]).await?;
     let queue = |spec| t.persistent("queue").with(spec).json().to_string();
     for (input, code, says) in [
         (queue(json!({"peerServiceName": "other"})), 1, "immutable"),
@@ -154,6 +155,12 @@ async fn what_would_be_refused_is_reported(t: &TestContext) -> Result<()> {
             queue(json!({"template": {"spec": {"volumes": [{"name": "data"}]}}})),
             1,
             "name of a disk",
+        ),
+        (queue(json!({"peers": {}})), 1, "ConfigMap"),
+        (
+            t.persistent("new").with(json!({"peers": {}})).json().to_string(),
+            0,
+            "ConfigMap new-peers",
         ),
         ("kind: ConfigMap".into(), 2, "holds no Fleet"),
         ("a: [".into(), 2, "error"),

@@ -5,7 +5,7 @@ use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption},
-    render::{Companion, Renderer, RestartMarks},
+    render::{Companion, Renderer, RestartMarks, needs_config_map},
 };
 use fleetwright_ownership::{
     Error, Failure, Footprint, Manifest, ObjectKey, Precondition, Standing,
@@ -127,6 +127,12 @@ impl Previewer<'_> {
                 renderer.companions(self.operator_namespace).into_iter().chain(observer)
             {
                 self.companion(&companion, &renderer, plan).await?;
+            }
+            if needs_config_map(&fleet.spec) && !RestartMarks::of(&template).has_own_variables {
+                // Only its data can change, which is the operator's to steer and is not compared.
+                let peers =
+                    Companion::Wanted(renderer.config_map(fleet.spec.replicas, true).into());
+                self.companion(&peers, &renderer, plan).await?;
             }
             template
         };
