@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_sim::Fault;
+use k8s_openapi::api::apps::v1::StatefulSet;
 use k8s_openapi::api::core::v1::{Node, PersistentVolumeClaim, Pod};
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
@@ -123,6 +124,22 @@ impl Fleet<'_> {
     /// Undoes [`Self::hang_on_stop`].
     pub fn let_stop(&self, ordinal: usize) {
         self.set_stop_time(ordinal, Duration::ZERO);
+    }
+
+    /// Like [`Self::let_stop`], once it is settled on which revision the next Pod will be made.
+    pub async fn let_restart(&self, ordinal: usize) -> Result<()> {
+        self.reconciled().await?;
+        let is_observed = async || {
+            let set = self.t.json::<StatefulSet>(&self.name).await?;
+            ensure!(
+                set["status"]["observedGeneration"] == set["metadata"]["generation"],
+                "not yet"
+            );
+            Ok(())
+        };
+        self.t.eventually("Kubernetes to see the StatefulSet", is_observed).await?;
+        self.let_stop(ordinal);
+        Ok(())
     }
 
     /// Makes a member crash-loop for as long as it has its present disk, which is returned.

@@ -84,6 +84,14 @@ impl TestContext {
         let neighbour = TestContext::open(self.cluster.clone(), "neighbour").await?;
         perform(neighbour, true, story).await
     }
+
+    /// Lends a second namespace whose operator is not started.
+    pub async fn with_idle_neighbour(
+        &self,
+        story: impl AsyncFnOnce(&TestContext) -> Result<()>,
+    ) -> Result<()> {
+        perform(TestContext::open(self.cluster.clone(), "neighbour").await?, false, story).await
+    }
 }
 
 async fn perform(

@@ -96,6 +96,12 @@ async fn an_orphaned_release_keeps_running_until_its_name_is_used_again(
     let (platform, postgres) = Platform::with_postgres(t).await?;
     let releases = &platform.releases;
     postgres.running("db", json!({"tier": "large"})).await?;
+    // The collector orphans only what it has seen, and it shows that by dropping a dead owner.
+    let owner = releases.get("postgres-db").await?["metadata"]["ownerReferences"][0].take();
+    let gone = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "gone", "uid": "1"});
+    releases.patch("postgres-db", json!({"metadata": {"ownerReferences": [&owner, gone]}})).await?;
+    let tidied = |it: &Value| it["metadata"]["ownerReferences"] == json!([owner]);
+    releases.until("postgres-db", "to be seen by the collector", tidied).await?;
     // The collector orphans the release between the operator's read and its write.
     let held = t.proxy.hold(|call| call.is(Verb::Patch, "helmreleases"));
     postgres.patch("db", json!({"metadata": {"labels": {"team": "a"}}})).await?;

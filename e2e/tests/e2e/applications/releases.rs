@@ -50,7 +50,11 @@ async fn an_application_is_one_release_and_shows_its_state(t: &TestContext) -> R
     assert!(!t.operator.log().contains("told to fail"), "Helm's words can quote values");
     let labels = format!(r#"application="db",kind="Postgres",namespace="{}""#, t.namespace);
     let series = format!(r#"fleetwright_application_ready{{{labels},reason="UpgradeFailed"}} 0"#);
-    assert!(t.operator.get("/metrics").await?.1.contains(&series));
+    let is_exported = async || {
+        ensure!(t.operator.get("/metrics").await?.1.contains(&series), "it lacks {series}");
+        Ok(())
+    };
+    t.eventually("the metrics to follow", is_exported).await?;
 
     postgres.patch("db", json!({"spec": {"fail": null, "tier": null}})).await?;
     postgres.ready("db").await?;

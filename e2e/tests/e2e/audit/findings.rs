@@ -64,7 +64,8 @@ async fn each_kind_of_damage_is_found_with_a_next_step(t: &TestContext) -> Resul
         t.gone::<Pod>(pod).await?;
     }
     t.eventually("the rest of the deleted fleet to be collected", async || {
-        let left = t.kubectl(&["get", "sts,svc,pdb,controllerrevisions", "-oname"]).await?;
+        let left =
+            t.kubectl(&["get", "sts,svc,endpointslices,pdb,controllerrevisions", "-oname"]).await?;
         ensure!(!left.contains("/old"), "{left}");
         Ok(())
     })

@@ -27,8 +27,7 @@ async fn a_restart_by_hand_is_refused_only_during_a_rollout(t: &TestContext) -> 
     assert!(refusal.contains("is in a rollout") && refusal.contains("fleetwright restart"));
     t.kubectl(&["annotate", "statefulset/queue", "team=web"]).await?;
     queue.set_image(V3).await?;
-    queue.reconciled().await?;
-    queue.let_stop(1);
+    queue.let_restart(1).await?;
     queue.ready().await?;
     assert_eq!(queue.images().await?, [V3; 3]);
     assert_eq!(queue.history().await?.fewest_available(), 2);

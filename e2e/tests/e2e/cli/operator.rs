@@ -93,11 +93,14 @@ async fn a_fleet_that_no_operator_has_seen_is_not_restarted(t: &TestContext) -> 
 }
 
 async fn a_handover_is_no_absence(t: &TestContext) -> Result<()> {
-    let (standby, _proxy) = t.second_replica().await?;
+    let (standby, proxy) = t.second_replica().await?;
     t.operator.start_with(&["--leader-election=true"]).await?;
     t.persistent("queue").with(json!({"replicas": 0})).running().await?;
     standby.start_with(&["--leader-election=true"]).await?;
+    let look = proxy.hold(|call| call.resource == "leases");
+    look.arrived().await?;
     t.operator.terminate().await?;
+    look.release();
 
     let (report, _) = tokio::try_join!(report(t, ""), succeeds(t, "restart queue"))?;
     assert_eq!(

@@ -87,7 +87,13 @@ async fn watch_prints_each_change_and_ends_with_its_reader(t: &TestContext) -> R
     assert_eq!(desired().await?, Value::Null);
 
     drop(lines);
-    t.persistent("queue").create().await?;
+    // Another test's child can hold the pipe open for a moment, so one write may not be enough.
+    let (fleet, mut counts) = (t.persistent("queue").create().await?, [5, 3].into_iter().cycle());
+    let has_ended = async || {
+        fleet.scale(counts.next().unwrap_or_default()).await?;
+        child.try_wait()?.context("it still runs")
+    };
+    t.eventually("the watch to end", has_ended).await?;
     let ended = child.wait_with_output().await?;
     assert!(ended.status.success() && ended.stderr.is_empty(), "{ended:?}");
     Ok(())

@@ -24,7 +24,8 @@ async fn a_silently_stalled_watch_is_noticed(t: &TestContext) -> Result<()> {
     stage.begin(Story::Replacement).await?;
 
     stage.end(Story::Replacement).await?;
-    assert!(watches() > before, "the operator opened a new watch");
+    let is_reopened = async || (watches() > before).then_some(()).context("there is none");
+    t.eventually("a new watch", is_reopened).await?;
     stage.check(Story::Replacement).await
 }
 

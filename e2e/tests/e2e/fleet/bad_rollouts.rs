@@ -77,7 +77,10 @@ async fn a_missing_image_fails_at_the_deadline_and_can_be_fixed(t: &TestContext)
         .pod_that(2, "cannot pull", |pod| pod.waiting_reason() == Some("ImagePullBackOff"))
         .await?;
     queue.stalled("RolloutFailed").await?;
+    queue.hang_on_stop(2);
     queue.set_image(V2).await?;
+    queue.pod_that(2, "is stopping", Pod::is_terminating).await?;
+    queue.let_restart(2).await?;
 
     queue.ready().await?;
     assert_eq!(queue.history().await?.restarted(), ["queue-2", "queue-2", "queue-1", "queue-0"]);

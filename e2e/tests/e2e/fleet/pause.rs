@@ -46,7 +46,7 @@ async fn a_pause_halts_a_rollout_under_way(t: &TestContext) -> Result<()> {
 
     queue.set_paused(true).await?;
     queue.reason("Paused").await?;
-    queue.let_stop(2);
+    queue.let_restart(2).await?;
     queue.counts_ready(3).await?;
     queue.reconciled().await?;
     assert_eq!(queue.history().await?.stopped(), ["queue-2"]);

@@ -41,8 +41,7 @@ async fn a_new_template_restarts_one_member_at_a_time_on_its_own_disk(
     queue.set_image(V2).await?;
     for ordinal in [2, 1, 0] {
         queue.pod_that(ordinal, "is stopping", Pod::is_terminating).await?;
-        queue.reconciled().await?;
-        queue.let_stop(ordinal);
+        queue.let_restart(ordinal).await?;
     }
 
     rolled(&queue, &HIGHEST_FIRST).await?;
@@ -118,7 +117,7 @@ async fn a_rollout_halts_while_an_updated_member_is_down(t: &TestContext) -> Res
     queue.pod_that(1, "is stopping", Pod::is_terminating).await?;
 
     queue.fail(2, Fault::Unready).await?;
-    queue.let_stop(1);
+    queue.let_restart(1).await?;
     queue.runs(1, V2).await?;
     queue.until("to see queue-1 back", |it| it.member("queue-1")["state"] == "Ready").await?;
     queue.counts_ready(2).await?;
@@ -189,8 +188,7 @@ async fn a_change_in_mid_rollout_supersedes_it(t: &TestContext) -> Result<()> {
     queue.pod_that(1, "is stopping", Pod::is_terminating).await?;
 
     queue.set_image(V3).await?;
-    queue.reconciled().await?;
-    queue.let_stop(1);
+    queue.let_restart(1).await?;
 
     queue.ready().await?;
     assert_eq!(queue.images().await?, [V3; 3]);

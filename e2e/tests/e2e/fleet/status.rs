@@ -49,7 +49,10 @@ async fn a_down_member_shows_in_kubectl_get_and_in_the_status(t: &TestContext) -
 }
 
 async fn conditions_follow_kstatus_through_a_failure_and_its_fix(t: &TestContext) -> Result<()> {
+    t.sim.set_fault(&t.namespace, "queue-0", Fault::Unready);
     let queue = t.persistent("queue").create().await?;
+    queue.until("to be at work", |it| it.is("Reconciling")).await?;
+    queue.cure(0);
     queue.ready().await?;
     queue.set_image(Fault::CrashLoop.image()).await?;
     queue.stalled("RolloutFailed").await?;

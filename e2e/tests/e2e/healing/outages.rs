@@ -81,6 +81,8 @@ async fn a_recreated_pod_gets_the_whole_delay_on_its_own_disk(t: &TestContext) -
     queue.recreate(1).await?;
     let pod = queue.pod_that(1, "crashes", |pod| pod.waiting_reason().is_some()).await?;
 
+    let since = json!(pod.since());
+    queue.until("to see the new Pod", |it| it.member("queue-1")["since"] == since).await?;
     queue.reconciled().await?;
     assert_due(queue.replacement_time(1).await?, DELAY, pod.since());
     assert_eq!(queue.disk(1).await?, disk);

@@ -80,6 +80,8 @@ async fn kubectl_drain_beside_a_rollout_leaves_two_members_serving(t: &TestConte
     let drain = ["drain", &node, "--timeout=4m"];
 
     tokio::try_join!(t.kubectl(&drain), queue.set_image(V2))?;
+    // A drain that was refused evicts by name later, and need not wait for that Pod.
+    queue.runs(0, V2).await?;
 
     rolled_safely(&queue).await?;
     assert!(queue.pods().await?.iter().all(|pod| pod.node() != node));

@@ -47,12 +47,18 @@ async fn closed(queue: &Fleet<'_>, cause: &str) -> Result<()> {
     queue.until(&format!("to say that {cause}"), is_so).await.map(drop)
 }
 
+/// Scales once no reconcile is left that has heard an earlier answer of the gate.
+async fn scale_afresh(queue: &Fleet<'_>, replicas: usize) -> Result<()> {
+    queue.reconciled().await?;
+    queue.scale(replicas).await
+}
+
 /// Has member 0 give each reply in turn while a scale-in waits, and then the right one.
 async fn check_replies(t: &TestContext, replies: &[(Reply, &str)]) -> Result<Gates> {
     let (queue, gates) = gated(t, caught_up()).await?;
     for (reply, cause) in replies {
         gates.set(0, reply.clone());
-        queue.scale(2).await?;
+        scale_afresh(&queue, 2).await?;
         closed(&queue, &format!("queue-0 {cause}")).await?;
         t.check_undisturbed().await?;
     }
@@ -85,7 +91,7 @@ async fn a_scale_in_waits_whatever_proceed_after_says(t: &TestContext) -> Result
     let (queue, gates) = gated(t, json!({"proceedAfter": "1s"})).await?;
     gates.set(1, Reply::closed());
 
-    queue.scale(1).await?;
+    scale_afresh(&queue, 1).await?;
     closed(&queue, "queue-1").await?;
     t.outlast(Timestamp::now(), 3).await;
     closed(&queue, "queue-1").await?;
@@ -278,8 +284,10 @@ async fn a_member_that_fails_while_the_gate_is_asked_holds_back_the_step(
 ) -> Result<()> {
     let (queue, gates) = gated(t, json!({})).await?;
     gates.set(0, Reply::Later);
-    queue.scale(2).await?;
-    t.eventually("the question", async || gates.asked(0).pop().context("none yet")).await?;
+    scale_afresh(&queue, 2).await?;
+    let before = gates.asked(0).len();
+    let is_asked = async || (gates.asked(0).len() > before).then_some(()).context("none yet");
+    t.eventually("the question", is_asked).await?;
 
     queue.fail(1, Fault::Unready).await?;
     gates.set(0, Reply::open());

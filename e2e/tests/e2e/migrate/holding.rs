@@ -48,7 +48,11 @@ impl<'a> Controller<'a> {
 
     async fn await_pods(&self) -> Result<()> {
         let running = async || {
-            ensure!(self.0.names::<Pod>().await?.len() == 2, "they do not run");
+            let pods = self.0.api::<Pod>().list(&Default::default()).await?.items;
+            ensure!(
+                pods.len() == 2 && pods.iter().all(|it| !it.node().is_empty()),
+                "they do not run"
+            );
             Ok(())
         };
         self.0.eventually("the controller's Pods", running).await

@@ -20,7 +20,7 @@ pub(super) fn tests() -> Tests {
 }
 
 async fn a_fleet_is_blocked_without(t: &TestContext, verb: &str, resource: &str) -> Result<()> {
-    t.with_neighbour(async |other| {
+    t.with_idle_neighbour(async |other| {
         let permission = serve_both_without(t, other, verb, resource).await?;
         let blocked = other.persistent("queue").create().await?;
 
@@ -37,7 +37,7 @@ async fn a_fleet_is_blocked_without(t: &TestContext, verb: &str, resource: &str)
 }
 
 async fn fleets_that_cannot_be_listed_are_logged_once_and_counted(t: &TestContext) -> Result<()> {
-    t.with_neighbour(async |other| {
+    t.with_idle_neighbour(async |other| {
         let permission = serve_both_without(t, other, "list", "fleets").await?;
         let unseen = other.persistent("queue").create().await?;
 
@@ -62,7 +62,6 @@ async fn serve_both_without(
     verb: &str,
     resource: &str,
 ) -> Result<Withheld> {
-    other.operator.kill();
     let permission = withhold(other, verb, resource).await?;
     for binding in other.api::<RoleBinding>().list(&Default::default()).await? {
         let subjects = json!({"subjects": [{"kind": "User", "name": t.account.user()}]});
