@@ -169,6 +169,15 @@ impl Observers {
 mod tests {
     use super::*;
 
+    impl Observers {
+        /// As if an observer had printed the line.
+        pub(crate) fn hear(&self, fleet: &FleetRef, line: &str) {
+            self.see(fleet.clone(), "observer", true);
+            let log = self.new.take().remove(0);
+            self.edit(&log, |it| it.readings.note(&fleet.name, line, Timestamp::now()));
+        }
+    }
+
     #[test]
     fn a_pod_that_runs_again_has_only_one_follower() {
         let observers = Observers::default();

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+use fleetwright_api_types::Hook;
 use fleetwright_fleet_planner::{
     ActionKind, Answers, Facts, FleetPlan, Problem, bucket, view::Observed,
 };
@@ -61,6 +62,17 @@ pub(crate) fn urgency(context: &Context, cached: &Observed) -> Urgency {
         true => Urgency::Urgent,
         false => Urgency::Routine(requeue_after(&plan, Timestamp::now())),
     }
+}
+
+/// Whether the next action, by the observers' newest answers, is to change a role label.
+pub(crate) fn sets_roles(
+    context: &Context,
+    observed: &Observed,
+    tried: &BTreeMap<ActionKind, Option<Problem>>,
+) -> bool {
+    let action = || make(context, observed, None, tried, &Answers::default()).action;
+    observed.fleet.spec.as_ref().is_ok_and(|spec| spec.has_hook(Hook::Status))
+        && action().is_some_and(|action| action.kind() == ActionKind::Roles)
 }
 
 /// How a reconcile ends whose last plan had no action.

@@ -102,11 +102,7 @@ impl Reconciler for Controller {
             };
             *state = Some(Current { stored: stored.clone(), run });
         }
-        let superseded = async {
-            while context.migration(name).as_ref() == Some(&stored) {
-                attempt.enqueued().await;
-            }
-        };
+        let superseded = attempt.until(|| context.migration(name).as_ref() != Some(&stored));
         match state {
             Some(Current { run: Some(run), .. }) => run.advance(&publisher, superseded).await,
             _ => Outcome::Done(None),

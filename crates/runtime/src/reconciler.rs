@@ -70,7 +70,7 @@ pub struct Attempt<'a> {
     pub(crate) signal: &'a Signal,
 }
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
     /// Leaves the place to another key for as long as `wait` takes, and then takes one of `priority`.
     pub async fn step_aside<T>(&mut self, wait: impl Future<Output = T>, priority: Priority) -> T {
         self.place = None;
@@ -79,8 +79,14 @@ impl Attempt<'_> {
         output
     }
 
-    /// Returns when the key is next enqueued. Another reconcile still follows this one.
-    pub async fn enqueued(&self) {
-        self.signal.next(None).await;
+    /// Returns once `holds` does. It is asked at once, and again each time that the key is enqueued.
+    /// Another reconcile still follows this one.
+    pub fn until<F: Fn() -> bool>(&self, holds: F) -> impl Future<Output = ()> + use<'a, F> {
+        let signal = self.signal;
+        async move {
+            while !holds() {
+                signal.next(None).await;
+            }
+        }
     }
 }

@@ -98,8 +98,20 @@ impl<'a> Reconcile<'a> {
 
     /// A slow member must delay no other fleet, so the place in the queue is given up for it.
     /// Requests to the API server keep the place, since the places are what bounds them.
+    ///
+    /// A dead leader is the slowest to answer, and must not keep clients from its successor. So the
+    /// probe is dropped when a role changes, and a later round asks for it again.
     pub(super) async fn probe(&mut self, probe: Probe, plan: &FleetPlan, place: &mut Attempt<'_>) {
         let ask = self.prober.ask(probe, self.context, &self.observed, plan);
+        let elected =
+            place.until(|| plan::sets_roles(self.context, &self.observed, &self.tried.kinds));
+        let ask = async {
+            tokio::select! {
+                biased;
+                () = elected => Ok(()),
+                asked = ask => asked,
+            }
+        };
         let priority = if plan.heals() { Priority::Urgent } else { Priority::Resumed };
         let asked =
             if probe.asks_members() { place.step_aside(ask, priority).await } else { ask.await };
@@ -184,3 +196,6 @@ impl<'a> Reconcile<'a> {
         Ok(other.is_some())
     }
 }
+
+#[cfg(test)]
+mod tests;
