@@ -166,7 +166,7 @@ async fn unkept(client: &GuardedClient, observed: &Observed) -> Result<BTreeSet<
 }
 
 /// By name it also asks for one member above the top, which may be leaving. If the StatefulSet
-/// counts more Pods than that finds, they are listed after all.
+/// counts Pods that this cannot account for, they are listed after all.
 async fn read_pods(
     client: &GuardedClient,
     observed: &Observed,
@@ -177,13 +177,21 @@ async fn read_pods(
         let names = (0..=observed.most_members()).map(|it| format!("{}-{it}", fleet.key.name));
         let names = names.chain(cached.members().map(|view| view.pod.object.name.clone()));
         let pods = labelled(fleet, by_name(client, fleet, names.collect()).await?);
-        let counted =
-            observed.workload_json.as_ref().and_then(|it| it["status"]["replicas"].as_u64());
-        if counted.is_none_or(|counted| counted <= pods.len() as u64) {
+        let found = pods.iter().map(ResourceExt::name_any).collect();
+        if !observed.workload_json.as_ref().is_some_and(|set| counts_others(set, found)) {
             return Ok(pods);
         }
     }
     by_label(client, fleet).await
+}
+
+/// Whether a StatefulSet counts more Pods than those that were `found` and those that it asks for.
+/// Its count trails each restart, and a list for each of those would starve healing.
+fn counts_others(set: &Value, mut found: BTreeSet<String>) -> bool {
+    let replicas = |part: &str| set[part]["replicas"].as_u64().unwrap_or_default();
+    let name = set["metadata"]["name"].as_str().unwrap_or_default();
+    found.extend((0..replicas("spec")).map(|ordinal| format!("{name}-{ordinal}")));
+    replicas("status") > found.len() as u64
 }
 
 async fn by_label<K: Child>(client: &GuardedClient, fleet: &FleetView) -> Result<Vec<K>, Error> {
@@ -207,3 +215,28 @@ fn labelled<K: Child>(fleet: &FleetView, mut objects: Vec<K>) -> Vec<K> {
 
 trait Child: Resource<DynamicType = ()> + DeserializeOwned {}
 impl<K: Resource<DynamicType = ()> + DeserializeOwned> Child for K {}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn pods_are_listed_only_for_one_that_no_name_accounts_for() {
+        for (wanted, counted, found, lists) in [
+            (3, 3, &[0, 1, 2][..], false),
+            (3, 3, &[1, 2], false),
+            (3, 4, &[1, 2, 3], false),
+            (3, 4, &[0, 1, 2], true),
+            (3, 4, &[1, 2], true),
+            (0, 1, &[], true),
+            (0, 1, &[2], false),
+        ] {
+            let (spec, status) = (json!({"replicas": wanted}), json!({"replicas": counted}));
+            let set = json!({"metadata": {"name": "db"}, "spec": spec, "status": status});
+            let names = found.iter().map(|ordinal| format!("db-{ordinal}")).collect();
+            assert_eq!(counts_others(&set, names), lists, "{set} with {found:?}");
+        }
+    }
+}
