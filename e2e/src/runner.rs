@@ -120,7 +120,7 @@ async fn play(
 
 async fn explain(t: &TestContext, outcome: Result<()>) -> Result<()> {
     match outcome {
-        Err(error) if !error.is::<Skipped>() => Err(anyhow!("{error:#}\n{}", report(t).await)),
+        Err(error) if !error.is::<Skipped>() => Err(anyhow!(report(t, &error).await)),
         outcome => outcome,
     }
 }
