@@ -28,9 +28,11 @@ struct Shared {
     limit: Semaphore,
 }
 
-/// The `main` of the test binary.
-pub fn run(lists: impl IntoIterator<Item = Tests>) -> Result<ExitCode> {
-    let mut tests = lists.into_iter().fold(Tests::default(), Tests::and);
+/// The `main` of the test binary. `list` is called once for each time that the tests are to run.
+pub fn run(list: fn() -> Tests) -> Result<ExitCode> {
+    let repeat = std::env::var("FLEETWRIGHT_E2E_REPEAT").map_or(Ok(1), |it| it.parse());
+    let repeat: usize = repeat.context("FLEETWRIGHT_E2E_REPEAT must be a number")?;
+    let mut tests = (0..repeat).map(|_| list()).fold(Tests::default(), Tests::and);
     if let Ok(names) = std::env::var("FLEETWRIGHT_E2E_ONLY") {
         tests = tests.only(&names)?;
     }

@@ -27,9 +27,13 @@ mod unreadable;
 mod upgrade;
 mod volumes;
 
-use fleetwright_e2e::Group;
+use fleetwright_e2e::{Group, Tests};
 
 fn main() -> anyhow::Result<std::process::ExitCode> {
+    fleetwright_e2e::run(tests)
+}
+
+fn tests() -> Tests {
     #[rustfmt::skip] // One line for each module.
     let lists = [
         admission::tests(),
@@ -58,5 +62,5 @@ fn main() -> anyhow::Result<std::process::ExitCode> {
         upgrade::tests().group(Group::Crds),
         real_nodes::tests(),
     ];
-    fleetwright_e2e::run(lists)
+    lists.into_iter().fold(Tests::default(), Tests::and)
 }
