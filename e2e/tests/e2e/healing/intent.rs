@@ -89,7 +89,8 @@ async fn a_member_that_recovers_as_its_pod_is_removed_is_not_touched(
 async fn a_member_whose_new_pod_is_ready_keeps_its_disk(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").running().await?;
     let old = queue.pod(1).await?.uid();
-    let next_request = t.proxy.hold(after(deletes_a_pod, |call| call.verb != Verb::Watch));
+    let goes_on = |call: &Call| call.is(Verb::Get, "fleets") || call.is_write();
+    let next_request = t.proxy.hold(after(deletes_a_pod, goes_on));
     let disk = doom(&queue).await?;
     next_request.arrived().await?;
 
