@@ -1,9 +1,9 @@
 //! Which member gets which label, and when the budget is open.
 
-use fleetwright_api_types::{Hook, Role};
+use fleetwright_api_types::{Hook, HookReason, Role};
 use fleetwright_fixtures::{Fleet, NOW, describe_wait, fleet, ordinal_of};
 use fleetwright_fleet_planner::plan_members;
-use fleetwright_fleet_state::{Clock, GateAnswer};
+use fleetwright_fleet_state::{Clock, GateAnswer, Job};
 use fleetwright_hooks::relabel;
 
 use crate::check;
@@ -61,6 +61,17 @@ fn a_label_outlasts_a_slow_answer_and_a_blind_observer() {
     labels(led().silent(2), "2=");
     labels(led().each(Fleet::silent), "");
     check(led().each(Fleet::silent), "NoRole(0)");
+}
+
+#[test]
+fn a_leader_that_falls_silent_in_a_switchover_loses_its_label_at_once() {
+    let lately = |it: Fleet, n| it.member(n, |it| it.answered_lately = true);
+    let during = |hook, job| led().each(lately).due(hook, 0, HookReason::Rollout).job(job, 60);
+    labels(during(Hook::Switchover, Job::Running).silent(2), "2=");
+    labels(during(Hook::Switchover, Job::Running).silent(1), "");
+    labels(during(Hook::Switchover, Job::Running).each(Fleet::silent), "");
+    labels(during(Hook::Switchover, Job::Failed).silent(2), "");
+    labels(during(Hook::Promote, Job::Running).silent(2), "");
 }
 
 #[test]
