@@ -1,6 +1,5 @@
-# etcd: three members, each with a disk of its own. Connect to the Service NAME-rw, on port 2379.
-# It has no authentication or TLS, so only Pods in the same namespace may connect.
-#
+# etcd: three members, each with a disk of its own. It needs the Secret etcd-password, with the key `password`.
+# Pods in the same namespace connect to port 2379 of the Service NAME-rw as `root`, without TLS.
 # The image is the last of etcd 3.4 that has a shell. For a later release, copy etcd and etcdctl
 # into a Debian or Alpine image. Tested with conda-forge's etcd 3.4.16 and busybox, not this image.
 apiVersion: fleetwright.dev/v1alpha1
@@ -19,12 +18,13 @@ spec:
   peers: {format: "{member}=http://{host}:2380", separator: ","}
   hooks:
     timeout: 2m
+    env: &env [{name: ROOT_PASSWORD, valueFrom: {secretKeyRef: {name: etcd-password, key: password}}}]
     # etcd refuses a change for a few seconds after the last one, so each is tried until it is made.
     # A member can also go on refusing after a peer's restart, so each try may go to another.
     # The read before the list proves that the list is current.
     prelude: |
-      ctl() { etcdctl --endpoints "$FLEET_LEADER_HOST:2379" "$@"; }
-      member() { etcdctl --endpoints "$FLEET_NAME:2379" member "$@"; }
+      ctl() { etcdctl --user "root:$ROOT_PASSWORD" --endpoints "$FLEET_LEADER_HOST:2379" "$@"; }
+      member() { etcdctl --user "root:$ROOT_PASSWORD" --endpoints "$FLEET_NAME:2379" member "$@"; }
       look_up() {
         ctl get / >/dev/null && list=$(ctl member list) || exit 1
         entry=$(echo "$list" | grep -F "//$FLEET_HOST:2380,") || true
@@ -41,9 +41,7 @@ spec:
       esac
       echo "role=$role term=$8 position=$9"
     switchover: look_up; ctl move-leader "$id"
-    join: |
-      until look_up; [ "$id" ] || member add "$FLEET_MEMBER" --learner --peer-urls "http://$FLEET_HOST:2380"
-      do sleep 1; done
+    join: until look_up; [ "$id" ] || member add "$FLEET_MEMBER" --learner --peer-urls "http://$FLEET_HOST:2380"; do sleep 1; done
     promote: until look_up; [ "${entry##* }" = false ] || ctl member promote "$id"; do sleep 1; done
     leave: until look_up; [ -z "$id" ] || member remove "$id"; do sleep 1; done
   template:
@@ -54,6 +52,7 @@ spec:
       containers:
         - name: etcd
           image: quay.io/coreos/etcd:v3.4.22
+          env: *env
           command: [sh, -ec]
           # On an empty disk, a member waits until it is listed as one that has never run. Under its
           # old ID it would vote without the writes that it has acknowledged.
@@ -68,9 +67,12 @@ spec:
                 --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls "http://$FLEET_HOST:2380" \
                 --initial-cluster "$FLEET_PEERS" --initial-cluster-state "$FLEET_STATE" \
                 --auto-compaction-retention 1h
-          readinessProbe:
-            httpGet: {path: "/health?exclude=NOSPACE", port: 2379}
-            periodSeconds: 5
-            timeoutSeconds: 3
+          startupProbe: # A new fleet turns on authentication before any member is Ready.
+            exec: {command: [sh, -c, '[ "$FLEET_STATE" != new ] || etcdctl get / 2>&1 | grep -q "user name is empty" ||
+              { etcdctl user add root --new-user-password="${ROOT_PASSWORD:?}"; etcdctl auth enable; exit 1; }']}
+            periodSeconds: 1
+            timeoutSeconds: 20
+            failureThreshold: 300
+          readinessProbe: {httpGet: {path: "/health?exclude=NOSPACE", port: 2379}, periodSeconds: 5, timeoutSeconds: 3}
           resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 2Gi}}
           securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use fleetwright_cluster::Program;
 use futures::future::BoxFuture;
@@ -22,6 +22,8 @@ const PREFIX: &str = "ledger/";
 /// The first key after all that have the prefix.
 const PAST_PREFIX: &str = "ledger0";
 const PAGE: usize = 10_000;
+/// It has characters that a shell or etcdctl could take for its own.
+const PASSWORD: &str = r#"a: "pass\word' $HOME"#;
 
 struct Etcd;
 
@@ -38,13 +40,39 @@ impl Service for Etcd {
         2379
     }
 
+    fn adapt(&self, spec: &mut Value) {
+        // On a busy machine, a login at the usual cost outlasts the client's patience.
+        let env = spec["template"]["spec"]["containers"][0]["env"].as_array_mut();
+        env.into_iter().for_each(|it| it.push(json!({"name": "ETCD_BCRYPT_COST", "value": "4"})));
+    }
+
+    fn prerequisites(&self) -> Vec<Value> {
+        vec![json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": "etcd-password"},
+            "stringData": {"password": PASSWORD},
+        })]
+    }
+
+    fn prepare<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<()>> {
+        Box::pin(async move {
+            let mut anonymous = Gateway::connect(address).await?;
+            match anonymous.call("kv/range", json!({"key": encode(PREFIX)})).await {
+                Ok(_) => bail!("etcd lets anyone read"),
+                Err(refusal) if refusal.to_string().contains("user name is empty") => Ok(()),
+                Err(error) => Err(error),
+            }
+        })
+    }
+
     fn connect<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<Box<dyn Writer>>> {
-        Box::pin(async move { Ok(Box::new(Gateway::connect(address).await?) as _) })
+        Box::pin(async move { Ok(Box::new(Gateway::log_in(address).await?) as _) })
     }
 
     fn read_all<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<HashSet<u64>>> {
         Box::pin(async move {
-            let mut gateway = Gateway::connect(address).await?;
+            let mut gateway = Gateway::log_in(address).await?;
             let (mut numbers, mut from) = (HashSet::new(), PREFIX.to_owned());
             loop {
                 let range =
@@ -91,6 +119,7 @@ impl Service for Etcd {
 /// One connection, which closes when this is dropped.
 struct Gateway {
     requests: SendRequest<Full<Bytes>>,
+    token: Option<String>,
     _connection: JoinSet<hyper::Result<()>>,
 }
 
@@ -99,11 +128,22 @@ impl Gateway {
         let socket = TcpStream::connect(address).await?;
         socket.set_nodelay(true)?;
         let (requests, connection) = handshake(TokioIo::new(socket)).await?;
-        Ok(Self { requests, _connection: JoinSet::from_iter([connection]) })
+        Ok(Self { requests, token: None, _connection: JoinSet::from_iter([connection]) })
+    }
+
+    async fn log_in(address: &str) -> Result<Self> {
+        let mut gateway = Self::connect(address).await?;
+        let root = json!({"name": "root", "password": PASSWORD});
+        let answer = gateway.call("auth/authenticate", root).await?;
+        gateway.token = Some(answer["token"].as_str().context("etcd gave no token")?.into());
+        Ok(gateway)
     }
 
     async fn call(&mut self, method: &str, body: Value) -> Result<Value> {
-        let request = Request::post(format!("/v3/{method}")).header("host", "etcd");
+        let mut request = Request::post(format!("/v3/{method}")).header("host", "etcd");
+        if let Some(token) = &self.token {
+            request = request.header("authorization", token);
+        }
         self.requests.ready().await?;
         let response = self.requests.send_request(request.body(body.to_string().into())?).await?;
         let status = response.status();

@@ -10,8 +10,8 @@ use crate::output;
 /// Print a whole Fleet for a well-known service
 ///
 /// The Fleet has the hooks that the service needs, and is a good start for a service of your own.
-/// If the service has passwords, a Secret with new random ones is printed too. That Secret is
-/// immutable, so applying a second printout cannot change the passwords of a running fleet.
+/// A Secret with new random passwords is printed too. That Secret is immutable, so applying a second
+/// printout cannot change the passwords of a running fleet.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -87,7 +87,7 @@ fn renamed(example: &str, sample: &str, name: &str) -> String {
     text.replace(&format!("\n  name: {sample}\n"), &format!("\n  name: \"{name}\"\n"))
 }
 
-/// The Secret `NAME-password`, with each key that the example reads. Nothing, if it reads none.
+/// The Secret `NAME-password`, with each key that the example reads.
 fn secret(example: &str, sample: &str, name: &str) -> Result<String> {
     let reference = format!("{{name: {sample}-password, key: ");
     let keys = example.split(&reference).skip(1).filter_map(|rest| rest.split('}').next());
@@ -96,9 +96,6 @@ fn secret(example: &str, sample: &str, name: &str) -> Result<String> {
         let mut password = [0; 16];
         getrandom::fill(&mut password).context("cannot make a password")?;
         data += &format!("  {key}: \"{}\"\n", hex::encode(password));
-    }
-    if data.is_empty() {
-        return Ok(data);
     }
     Ok(format!(
         "\
@@ -163,7 +160,7 @@ mod tests {
             assert!(BTreeSet::from_iter(read.flatten()).iter().eq(data.keys()));
             BTreeSet::from_iter(data.values().filter_map(Value::as_str)).len()
         });
-        assert_eq!(Vec::from_iter(counts), [0, 1, 2, 2]);
+        assert_eq!(Vec::from_iter(counts), [1, 1, 2, 2]);
     }
 
     #[test]
