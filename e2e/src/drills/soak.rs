@@ -103,8 +103,13 @@ async fn play_all(
     }
     say("Reading every acknowledged write back.");
     let writes = site.eventually("the writes to be read", async || ledger.audit().await).await?;
-    let followed_after = elections.zip(endpoints).map(|(won, rw)| won.delays(&rw.moves()));
-    let followed_after = followed_after.unwrap_or_default();
+    // No label moves while no operator runs.
+    let had_operator = |(at, _): &(Instant, String)| {
+        rounds.iter().rfind(|it| it.started <= *at).is_some_and(|it| !it.fault.kills_operator())
+    };
+    let moves = endpoints.iter().flat_map(Endpoints::moves).filter(had_operator);
+    let followed_after =
+        elections.map(|won| won.delays(&Vec::from_iter(moves))).unwrap_or_default();
     let report = Report { rounds, writes, followed_after, violations: site.violations() };
     let deleted = History::new(site.recorder.changes().borrow().clone(), 0).deleted_claims();
     ensure!(

@@ -141,6 +141,10 @@ impl Fault {
         )
     }
 
+    pub(super) fn kills_operator(self) -> bool {
+        matches!(self, Self::OperatorKilledInRollout | Self::OperatorKilledInReplacement)
+    }
+
     /// Whether it lasts for the replacement delay, or may end in a replacement for being down.
     pub(super) fn needs_short_delay(self) -> bool {
         !matches!(self, Self::Rollout | Self::Switchover | Self::Scale(_) | Self::LostVolume)

@@ -68,7 +68,8 @@ impl fmt::Display for Round {
 pub struct Report {
     pub(super) rounds: Vec<Round>,
     pub writes: Audit,
-    /// For each move of `NAME-rw`, the time since the election. The shortest is first.
+    /// For each move of `NAME-rw` in a fault that spares the operator, the time since the election.
+    /// The shortest is first.
     pub followed_after: Vec<Duration>,
     /// The operator's writes that the invariant checker or the API server objected to.
     pub(super) violations: Vec<String>,
