@@ -142,6 +142,10 @@ async fn lose_node(
     power_off: impl AsyncFnOnce(&str) -> Result<()>,
 ) -> Result<Duration> {
     let (pod, disk) = (site.api::<Pod>().get(victim).await?, site.claim_of(victim).await?);
+    // Only for now, so that a slow start on a busy machine costs no disk in the rest of the story.
+    let set_delay =
+        async |it: Option<&str>| site.patch(json!({"healing": {"replacementDelay": it}})).await;
+    set_delay(Some("15s")).await?;
     say(&format!(
         "Powering off {}, which holds {victim} and its disk. It will not come back.",
         pod.node()
@@ -149,6 +153,7 @@ async fn lose_node(
     let started = Instant::now();
     power_off(pod.node()).await?;
     site.replaced(victim, &disk).await?;
+    set_delay(None).await?;
     site.ready().await?;
     let time_to_heal = started.elapsed();
     for reason in ["MemberForceDeleted", "MemberReplaced"] {

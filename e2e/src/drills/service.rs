@@ -98,8 +98,6 @@ impl dyn Service {
         let mut fleet = self.example()?.into_iter().find(|it| it["kind"] == "Fleet");
         let fleet = fleet.as_mut().context("the example has no Fleet")?;
         let spec = &mut fleet["spec"];
-        spec["healing"]["replacementDelay"] =
-            json!(format!("{}s", self.replacement_delay().as_secs()));
         let pod = &mut spec["template"]["spec"];
         pod["terminationGracePeriodSeconds"] = json!(3);
         for list in ["initContainers", "containers"] {
