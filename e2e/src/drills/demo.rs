@@ -142,7 +142,7 @@ async fn lose_node(
     power_off: impl AsyncFnOnce(&str) -> Result<()>,
 ) -> Result<Duration> {
     let (pod, disk) = (site.api::<Pod>().get(victim).await?, site.claim_of(victim).await?);
-    // Only for now, so that a slow start on a busy machine costs no disk in the rest of the story.
+    // It is short only in this part, so that a slow start elsewhere in the story costs no disk.
     let set_delay =
         async |it: Option<&str>| site.patch(json!({"healing": {"replacementDelay": it}})).await;
     set_delay(Some("15s")).await?;

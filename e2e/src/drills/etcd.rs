@@ -46,13 +46,8 @@ impl Service for Etcd {
         env.into_iter().for_each(|it| it.push(json!({"name": "ETCD_BCRYPT_COST", "value": "4"})));
     }
 
-    fn prerequisites(&self) -> Vec<Value> {
-        vec![json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "etcd-password"},
-            "stringData": {"password": PASSWORD},
-        })]
+    fn passwords(&self) -> Value {
+        json!({"password": PASSWORD})
     }
 
     fn prepare<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<()>> {

@@ -49,13 +49,8 @@ impl Service for Nats {
         }
     }
 
-    fn prerequisites(&self) -> Vec<Value> {
-        vec![json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "nats-password"},
-            "stringData": {"password": APP[1], "system": SYSTEM[1]},
-        })]
+    fn passwords(&self) -> Value {
+        json!({"password": APP[1], "system": SYSTEM[1]})
     }
 
     /// JetStream in a cluster of one elects no leader.

@@ -54,13 +54,8 @@ impl Service for Postgres {
         Duration::from_secs(30)
     }
 
-    fn prerequisites(&self) -> Vec<Value> {
-        vec![json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "postgres-password"},
-            "stringData": {"password": PASSWORD, "patroni": PATRONI_PASSWORD},
-        })]
+    fn passwords(&self) -> Value {
+        json!({"password": PASSWORD, "patroni": PATRONI_PASSWORD})
     }
 
     fn prepare<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<()>> {

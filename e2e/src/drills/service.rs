@@ -30,10 +30,8 @@ pub trait Service: Sync {
     /// Changes to the example's spec, beyond the local image and the short timings.
     fn adapt(&self, _spec: &mut Value) {}
 
-    /// Objects that the example asks its user to create first, such as a Secret.
-    fn prerequisites(&self) -> Vec<Value> {
-        Vec::new()
-    }
+    /// The keys and values of the Secret `NAME-password`, which the example's user must create.
+    fn passwords(&self) -> Value;
 
     /// Its `leave` hook must refuse to go below so many members.
     fn fewest_members(&self) -> usize {
@@ -169,7 +167,13 @@ impl dyn Service {
     /// Creates all that the example needs beside its Fleet.
     pub(super) async fn create_prerequisites(&self, site: &Site) -> Result<()> {
         let others = self.example()?.into_iter().filter(|it| it["kind"] != "Fleet");
-        for object in self.prerequisites().into_iter().chain(others) {
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": format!("{}-password", self.name())},
+            "stringData": self.passwords(),
+        });
+        for object in [secret].into_iter().chain(others) {
             site.create(object).await?;
         }
         Ok(())

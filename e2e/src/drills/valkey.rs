@@ -35,13 +35,8 @@ impl Service for Valkey {
         PORT
     }
 
-    fn prerequisites(&self) -> Vec<Value> {
-        vec![json!({
-            "apiVersion": "v1",
-            "kind": "Secret",
-            "metadata": {"name": "valkey-password"},
-            "stringData": {"password": PASSWORD},
-        })]
+    fn passwords(&self) -> Value {
+        json!({"password": PASSWORD})
     }
 
     fn connect<'a>(&'a self, address: &'a str) -> BoxFuture<'a, Result<Box<dyn Writer>>> {
