@@ -27,6 +27,7 @@ mod deletions;
 mod faults;
 mod plan;
 mod report;
+mod rest;
 
 use faults::Saboteur;
 pub use plan::{DRILL, Fault, Outage, Step, Victim, plan, plan_with_hooks};
@@ -100,6 +101,10 @@ async fn play_all(
         };
         say(&format!("  {round}"));
         rounds.push(round);
+    }
+    if endpoints.is_some() {
+        say("Starting a new operator, which must restart nobody and then make no request.");
+        rest::check_new_operator_leaves_it_alone(site).await?;
     }
     say("Reading every acknowledged write back.");
     let writes = site.eventually("the writes to be read", async || ledger.audit().await).await?;
