@@ -47,7 +47,7 @@ pub use runner::run;
 pub use shared::SimulatedCluster;
 pub use suite::{Group, Tests, skip};
 pub use user::Output;
-pub use webhook::Webhook;
+pub use webhook::{Webhook, self_signed};
 
 /// What nearly every test module needs.
 pub mod prelude {

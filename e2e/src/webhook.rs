@@ -49,14 +49,7 @@ impl Webhook {
 
     /// `answer` turns the `request` of a review into its `response`.
     async fn serve(answer: impl Fn(&Value) -> Value + Send + Sync + 'static) -> Result<Self> {
-        let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
-        let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
-        #[expect(deprecated, reason = "kube builds rustls with this provider alone")]
-        let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
-            .with_safe_default_protocol_versions()?
-            .with_no_client_auth()
-            .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
-        let (tls, answer) = (TlsAcceptor::from(Arc::new(config)), Arc::new(answer));
+        let ((tls, certificate), answer) = (self_signed()?, Arc::new(answer));
         let listener = TcpListener::bind("127.0.0.1:0").await?;
         let url = format!("https://{}/", listener.local_addr()?);
         let mut server = JoinSet::new();
@@ -71,8 +64,20 @@ impl Webhook {
                 });
             }
         });
-        Ok(Self { url, certificate: identity.cert.pem(), _server: server })
+        Ok(Self { url, certificate, _server: server })
     }
+}
+
+/// A TLS server for 127.0.0.1, and its certificate as PEM.
+pub fn self_signed() -> Result<(TlsAcceptor, String)> {
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()])?;
+    let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
+    #[expect(deprecated, reason = "kube builds rustls with this provider alone")]
+    let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
+        .with_safe_default_protocol_versions()?
+        .with_no_client_auth()
+        .with_single_cert(vec![identity.cert.der().clone()], key.into())?;
+    Ok((TlsAcceptor::from(Arc::new(config)), identity.cert.pem()))
 }
 
 async fn review(

@@ -112,8 +112,8 @@ spec:
                 type: string
               disks:
                 description: >-
-                  The disks that each member gets. Persistent only, which needs at least one.
-                  Only `size`, `mountPath` and `containers` can change later.
+                  The disks that each member gets. Persistent only, which needs at least one. A
+                  disk can be added later, but not removed or renamed.
                 items:
                   properties:
                     accessMode:
@@ -148,14 +148,20 @@ spec:
                       - message: use lower-case letters, digits and inner hyphens
                         rule: self.matches(r'^([a-z0-9]([-a-z0-9]*[a-z0-9])?)$')
                     size:
-                      description: Capacity, such as `10Gi`. Raising it grows the live claims. They never shrink.
+                      description: >-
+                        Capacity, such as `10Gi`. Raising it grows the live claims. A lower size
+                        applies to new claims, and `fleetwright replace --outdated` moves the members onto
+                        those.
                       maxLength: 32
                       type: string
                       x-kubernetes-validations:
                       - message: write a quantity above 0, such as 10Gi
                         rule: isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))
                     storageClassName:
-                      description: StorageClass of the claims. Defaults to the cluster's default class. Immutable.
+                      description: >-
+                        StorageClass of the claims. Defaults to the cluster's default class. A change
+                        applies to new claims, and `fleetwright replace --outdated` moves the members onto
+                        those.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -167,10 +173,6 @@ spec:
                   - size
                   type: object
                   x-kubernetes-validations:
-                  - fieldPath: .storageClassName
-                    message: immutable, because a claim cannot move to another class; put the old value back
-                    reason: FieldValueForbidden
-                    rule: "(has(self.storageClassName) ? self.storageClassName : '(default)') == (has(oldSelf.storageClassName) ? oldSelf.storageClassName : '(default)')"
                   - fieldPath: .accessMode
                     message: immutable, as on a claim; put the old value back
                     reason: FieldValueForbidden
@@ -185,12 +187,6 @@ spec:
                   rule: self.all(a, self.exists_one(b, a.name == b.name))
                 - message: give each disk its own mountPath
                   rule: self.all(a, self.exists_one(b, a.mountPath == b.mountPath))
-                - message: >-
-                    a disk cannot be added or renamed; put the old list back, or create a Fleet of
-                    another name
-                  rule: self.all(disk, oldSelf.exists(old, old.name == disk.name))
-                - message: a disk cannot be removed or renamed; put it back
-                  rule: oldSelf.all(old, self.exists(disk, disk.name == old.name))
               gate:
                 anyOf:
                 - required:
@@ -243,6 +239,14 @@ spec:
                       rule: >-
                         self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
                         duration(self) >= duration('1s')
+                  scheme:
+                    description: >-
+                      HTTP (the default) or HTTPS. As with a readiness probe, the certificate is not
+                      verified.
+                    enum:
+                    - HTTP
+                    - HTTPS
+                    type: string
                 required:
                 - path
                 - port
@@ -1675,6 +1679,14 @@ spec:
                       rule: >-
                         self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
                         duration(self) >= duration('0s')
+                  pauseAfter:
+                    description: >-
+                      Holds each rollout with AwaitingApproval once this many members run the new
+                      revision, until `fleetwright continue` or a revert. Not for FullStop or the
+                      Deployment layout.
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
                   progressDeadline:
                     description: >-
                       How long a restarted member may take to turn Ready before the rollout stops
@@ -1686,6 +1698,23 @@ spec:
                       rule: >-
                         self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
                         duration(self) >= duration('1s')
+                  restartOn:
+                    description: What else starts a rollout when it changes.
+                    properties:
+                      configMaps:
+                        description: >-
+                          ConfigMaps in the Fleet's namespace. Each revision gets a copy of them, so a
+                          member sees a change only when the rollout reaches it. Adding or removing a name
+                          rolls the fleet.
+                        items:
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: write the name of a ConfigMap
+                            rule: self.matches(r'^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)$')
+                        maxItems: 16
+                        type: array
+                    type: object
                   strategy:
                     description: "OneAtATime (the default), or FullStop for versions that cannot run mixed: no new Pod starts before every old one is gone."
                     enum:
@@ -5519,6 +5548,10 @@ spec:
               message: immutable, as a workload's selector is; put the old value back
               reason: FieldValueForbidden
               rule: "(has(self.selector) && has(self.selector.matchLabels) && size(self.selector.matchLabels) > 0 || has(self.selector) && has(self.selector.matchExpressions) && size(self.selector.matchExpressions) > 0) ? has(oldSelf.selector) && self.selector == oldSelf.selector : !(has(oldSelf.selector) && has(oldSelf.selector.matchLabels) && size(oldSelf.selector.matchLabels) > 0 || has(oldSelf.selector) && has(oldSelf.selector.matchExpressions) && size(oldSelf.selector.matchExpressions) > 0)"
+            - fieldPath: .rollout.pauseAfter
+              message: neither a Deployment nor a FullStop can pause midway; remove it
+              reason: FieldValueForbidden
+              rule: "!has(self.rollout) || !has(self.rollout.pauseAfter) || ((self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')) && !(has(self.rollout.strategy) && self.rollout.strategy == 'FullStop'))"
             - fieldPath: .rollout.minReady
               message: >-
                 a Deployment needs a minReady shorter than progressDeadline; raise that, or
@@ -5548,6 +5581,15 @@ spec:
           status:
             description: The state of a Fleet as the operator last saw it.
             properties:
+              addingDisks:
+                description: >-
+                  The disks that are being added. No container mounts them yet, so they may be
+                  removed again.
+                items:
+                  maxLength: 63
+                  type: string
+                maxItems: 16
+                type: array
               conditions:
                 description: Ready, Reconciling and Stalled.
                 items:
@@ -5708,6 +5750,11 @@ spec:
                     node:
                       description: The node it is scheduled to.
                       type: string
+                    outdatedClaims:
+                      description: Its claims that are of another class, or larger, than `spec.disks` says.
+                      items:
+                        type: string
+                      type: array
                     reason:
                       description: What it waits for, in one word.
                       type: string
@@ -5827,6 +5874,11 @@ spec:
                   revision:
                     description: The revision that is being rolled out.
                     type: string
+                  workloadGeneration:
+                    default: 0
+                    description: The generation that the StatefulSet had when it began.
+                    format: int64
+                    type: integer
                 required:
                 - revision
                 type: object
@@ -5853,6 +5905,10 @@ spec:
             not as the peer Service is; choose another name
           reason: FieldValueForbidden
           rule: "!has(self.spec.services) || (self.spec.services.all(it, size(self.metadata.name) + size(it.name) < 63 && it.name != 'peers') && !(has(self.spec.peerServiceName) && self.spec.peerServiceName.startsWith(self.metadata.name + '-') && self.spec.services.exists(it, it.name == self.spec.peerServiceName.substring(size(self.metadata.name) + 1))))"
+        - fieldPath: .spec.disks
+          message: a disk cannot be removed or renamed; put it back
+          reason: FieldValueForbidden
+          rule: "!has(oldSelf.spec.disks) || !has(self.spec.disks) || oldSelf.spec.disks.all(old, self.spec.disks.exists(disk, disk.name == old.name) || (has(oldSelf.status) && has(oldSelf.status.addingDisks) && old.name in oldSelf.status.addingDisks))"
     served: true
     storage: true
     subresources:

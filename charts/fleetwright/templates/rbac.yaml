@@ -433,6 +433,7 @@ rules:
   - watch
   - create
   - patch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -632,6 +633,7 @@ rules:
   - watch
   - create
   - patch
+  - delete
 - apiGroups:
   - ""
   resources:

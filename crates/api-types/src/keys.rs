@@ -27,6 +27,13 @@ pub const VARIABLES: &str = "fleetwright.dev/variables";
 /// Annotation on a Fleet. `"true"` pauses it, as `spec.maintenance.paused` does.
 pub const PAUSED: &str = "fleetwright.dev/paused";
 
+/// Annotation on a Fleet, by `fleetwright continue`: the [`id`](crate::RolloutStatus::id) of the
+/// rollout that may go on past `pauseAfter`.
+pub const APPROVED_ROLLOUT: &str = "fleetwright.dev/approved-rollout";
+
+/// Annotation on a Pod template: `NAME=DIGEST` for each ConfigMap of `rollout.restartOn`.
+pub const CONFIG_MAPS: &str = "fleetwright.dev/config-maps";
+
 /// Annotation on a Fleet, copied to its Pod template. A new value restarts the members.
 pub const RESTARTED_AT: &str = "fleetwright.dev/restarted-at";
 

@@ -29,9 +29,10 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("", "pods/eviction", "create"),
         rule("", "persistentvolumeclaims", "get list watch patch update delete"),
         rule("events.k8s.io", "events", "create"),
-        // Only fleets with hooks or FLEET_PEERS use these. The one log that is read is the observer's.
+        // Only fleets with hooks, FLEET_PEERS or `restartOn` use these. The one log that is read is
+        // the observer's.
         rule("batch", "jobs", "get list watch create"),
-        rule("", "configmaps", "get list watch create patch"),
+        rule("", "configmaps", "get list watch create patch delete"),
         rule("", "pods/log", "get"),
     ]
 }

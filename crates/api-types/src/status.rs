@@ -41,6 +41,9 @@ pub struct FleetStatus {
     pub deletion_policy: Option<DeletionPolicy>,
     /// The rollout that has begun and is not finished.
     pub rollout: Option<RolloutStatus>,
+    /// The disks that are being added. No container mounts them yet, so they may be removed again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub adding_disks: Vec<String>,
     /// Since when a closed gate has held back the next restart.
     #[serde(default)]
     #[serde_as(deserialize_as = "DefaultOnError")]
@@ -105,6 +108,9 @@ pub struct MemberStatus {
     pub delay_from: Option<Time>,
     /// The UIDs of the claims on which it was last seen Ready.
     pub last_ready_on: Option<Vec<String>>,
+    /// Its claims that are of another class, or larger, than `spec.disks` says.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outdated_claims: Vec<String>,
 }
 
 /// One attempt at a hook other than `status`.
@@ -139,6 +145,16 @@ pub struct RolloutStatus {
     /// The ordinals of the members that were down when it began and have not been Ready since.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub already_down: Vec<i32>,
+    /// The generation that the StatefulSet had when it began.
+    #[serde(default)]
+    pub workload_generation: i64,
+}
+
+impl RolloutStatus {
+    /// Tells it from every other rollout, also from an earlier one of the same revision.
+    pub fn id(&self) -> String {
+        format!("{}/{}", self.revision, self.workload_generation)
+    }
 }
 
 /// A replacement of one member's disks.

@@ -7,12 +7,13 @@ mod lease;
 pub(crate) mod operator;
 
 use anyhow::{Context, Result};
-use fleetwright_api_types::{Fleet, keys};
+use fleetwright_api_types::{Fleet, FleetStatus, keys};
 use fleetwright_ownership::ObjectKey;
 use kube::{
     ResourceExt,
     api::{DynamicObject, ListParams},
 };
+use serde::Deserialize;
 
 use crate::cluster::Cluster;
 
@@ -29,6 +30,12 @@ pub(crate) fn field_selector(name: Option<&str>) -> Option<String> {
 pub(crate) async fn get(cluster: &Cluster, name: &str) -> Result<DynamicObject> {
     let fleet = cluster.get(&ObjectKey::of::<Fleet>(cluster.one_namespace()?, name)).await?;
     fleet.with_context(|| not_found(cluster, name))
+}
+
+pub(crate) fn status_of(fleet: &DynamicObject) -> Result<FleetStatus> {
+    let status = Option::<FleetStatus>::deserialize(&fleet.data["status"]);
+    let advice = "the status cannot be read; use the operator's version of this tool";
+    Ok(status.context(advice)?.unwrap_or_default())
 }
 
 pub(crate) fn not_found(cluster: &Cluster, name: &str) -> String {

@@ -56,6 +56,7 @@ pub(crate) fn healing(action: &Action) -> Option<Healing> {
         | Step::ScaleIn(_)
         | Step::Restart { .. }
         | Step::RestartToResize(_)
+        | Step::RestartToAddDisks { .. }
         | Step::Reschedule(_)
         | Step::MarkClaim { .. }
         | Step::UnmarkClaim(_)

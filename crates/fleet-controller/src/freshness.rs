@@ -29,7 +29,9 @@ impl Freshness {
 
     pub(crate) fn needed_for(action: &Action) -> Self {
         match action {
-            Action::Step(_) | Action::BeginRecreation | Action::SetDeletionPolicy(_) => Self::Fresh,
+            Action::Step(_) | Action::BeginRecreation(_) | Action::SetDeletionPolicy(_) => {
+                Self::Fresh
+            }
             Action::KeepVolumes(changes) if changes.iter().all(|it| !it.keeps_less) => Self::Cached,
             _ => Self::Read,
         }
@@ -93,7 +95,7 @@ mod tests {
             (keep(true), Read),
             (Action::CreateWorkload(3), Read),
             (Action::Step(Step::ApplyWorkload), Fresh),
-            (Action::BeginRecreation, Fresh),
+            (Action::BeginRecreation(Vec::new()), Fresh),
             (Action::SetDeletionPolicy(Vec::new()), Fresh),
         ] {
             assert_eq!(Freshness::needed_for(&action), needed, "{action:?}");

@@ -11,6 +11,7 @@
 
 mod act;
 mod cache;
+mod config_maps;
 mod context;
 mod controller;
 mod expiry;
@@ -32,4 +33,4 @@ mod watches;
 pub use controller::run;
 pub use fleetwright_fleet_planner::Config;
 pub use observe::survey;
-pub use request::ReplaceRequest;
+pub use request::{Replace, ReplaceRequest};

@@ -100,7 +100,9 @@ fn poll_for(wait: &Wait) -> Option<Duration> {
             Obstacle::TooManyReplacements | Obstacle::StillRunning(..) | Obstacle::OutOfReach(_),
         ) => Some(POLL),
         Wait::Lagging(_) | Wait::NoRole(_) => Some(QUICK_POLL),
-        Wait::PodRefused(_) => Some(SLOW_POLL),
+        Wait::PodRefused(_)
+        | Wait::CannotAddDisks(..)
+        | Wait::Unhealed(_, Obstacle::NoClass(_) | Obstacle::NowhereToGo) => Some(SLOW_POLL),
         _ => None,
     }
 }

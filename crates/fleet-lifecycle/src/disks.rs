@@ -1,6 +1,25 @@
 //! Brings claims to the size in the spec. A claim never shrinks.
 
-use fleetwright_api_types::Quantity;
+use fleetwright_api_types::{Disk, Quantity};
+
+/// What can differ between a disk and a StatefulSet's claim template for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClaimTemplate {
+    /// The disk's name.
+    pub name: String,
+    /// The size of a new claim.
+    pub size: Quantity,
+    /// Its StorageClass, unless that is the default one.
+    pub class: Option<String>,
+}
+
+impl ClaimTemplate {
+    /// As the spec asks for it.
+    pub fn of(disk: &Disk) -> Self {
+        let Disk { name, size, storage_class_name: class, .. } = disk.clone();
+        Self { name, size, class }
+    }
+}
 
 /// The sizes of one claim.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,8 +43,8 @@ pub enum Fit {
     Resize,
     /// It asks for that size, and will never get it.
     Infeasible,
-    /// It has this size, which is larger and cannot be given back.
-    TooLarge(Quantity),
+    /// It is larger, and only a new claim can have that size.
+    TooLarge,
 }
 
 /// Judges one claim.
@@ -46,7 +65,7 @@ pub fn fit(claim: &Sizes, size: &Quantity) -> Fit {
         // Also takes back a growth that was asked for and has not happened.
         Some(capacity) if size > capacity => Fit::Resize,
         Some(capacity) if size > request || size == capacity => Fit::Fits,
-        Some(_) => Fit::TooLarge(request.clone()),
+        Some(_) => Fit::TooLarge,
     }
 }
 
@@ -65,7 +84,7 @@ mod tests {
             ("2Gi", "1Gi", "2Gi", Fit::Fits),
             ("9Ti", "1Gi", "2Gi", Fit::Resize),
             ("9Ti", "1Gi", "1Gi", Fit::Fits),
-            ("2Gi", "2Gi", "1Gi", Fit::TooLarge("2Gi".parse().unwrap())),
+            ("2Gi", "2Gi", "1Gi", Fit::TooLarge),
         ] {
             let claim =
                 Sizes { request: size(request), capacity: size(capacity), infeasible: false };

@@ -11,6 +11,7 @@ pub mod deployment;
 pub mod disks;
 mod full_stop;
 mod membership;
+pub mod new_disks;
 pub mod render;
 mod resize;
 mod rolling;
@@ -48,7 +49,8 @@ pub fn plan(fleet: &Snapshot, clock: &Clock) -> Progress {
             (Next::Wait(asking), None)
         }
         Some(Wait::Asking(_)) | None => {
-            (next, rollout.failure().or_else(|| resize::failure(&rollout)))
+            let failure = rollout.failure().or_else(|| new_disks::failure(&rollout, &next));
+            (next, failure.or_else(|| resize::failure(&rollout)))
         }
         refusal => (next, refusal),
     };
@@ -106,7 +108,7 @@ fn converge(rollout: &Rollout) -> Next {
             .or_else(|| scale::shrink(rollout))
             .or_else(|| rolling::restart_next(rollout)),
     };
-    let roll = roll.or_else(|| resize::next(rollout));
+    let roll = roll.or_else(|| new_disks::next(rollout)).or_else(|| resize::next(rollout));
     // Growth goes on beside a rollout that waits, once it is known that the rollout does wait.
     let undecided = matches!(&roll, Next::Wait(wait) if wait.probe().is_some());
     if undecided || matches!(roll, Next::Step(_) | Next::Wait(Wait::Restarting(_))) {

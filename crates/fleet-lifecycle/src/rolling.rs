@@ -39,16 +39,20 @@ pub(crate) fn move_down_member(rollout: &Rollout) -> Next {
 
 fn may_move(member: &Member, rollout: &Rollout) -> bool {
     let fleet = rollout.fleet;
-    let is_held =
-        || matches!(rollout.may_restart(member), Err(Wait::Window(_) | Wait::DiskAtRisk(..)));
+    let is_held = || {
+        matches!(
+            rollout.may_restart(member),
+            Err(Wait::Window(_) | Wait::Approval(_) | Wait::DiskAtRisk(..))
+        )
+    };
     if member.is_ready() || !fleet.is_outdated(member) || is_held() || is_stranded(member, rollout)
     {
         return false;
     }
-    let revision_in_doubt = fleet.members.iter().any(|it| rollout.has_moved(it) && !it.is_ready());
+    let revision_in_doubt = fleet.members.iter().any(|it| fleet.has_moved(it) && !it.is_ready());
     let already_down = fleet.rollout().is_none_or(|it| it.already_down.contains(&member.ordinal));
     let would_spread = rollout.failure().is_some() && rollout.old_revision_serves();
-    rollout.is_released(member) || !revision_in_doubt || (already_down && !would_spread)
+    fleet.is_released(member) || !revision_in_doubt || (already_down && !would_spread)
 }
 
 fn is_stranded(member: &Member, rollout: &Rollout) -> bool {
@@ -62,7 +66,7 @@ fn strategy_for(member: &Member, rollout: &Rollout) -> UpdateStrategy {
     match rollout.resting_strategy() {
         rest if rollout.has_one_revision() => rest,
         UpdateStrategy::Partition(at) if at <= member.ordinal => UpdateStrategy::Partition(at),
-        _ if above.all(|other| rollout.has_moved(other)) => {
+        _ if above.all(|other| rollout.fleet.has_moved(other)) => {
             UpdateStrategy::Partition(member.ordinal)
         }
         _ => UpdateStrategy::OnDelete,
@@ -76,6 +80,10 @@ pub(crate) fn restart_next(rollout: &Rollout) -> Next {
     let Some(member) = outdated.next() else { return Next::Rest };
     let restart = || {
         fleet.window(rollout.clock)?;
+        if fleet.members.iter().any(|it| !it.is_ready() && !fleet.has_moved(it)) {
+            // The new revision may be their cure, so a person must learn what holds it back.
+            fleet.approval()?;
+        }
         let pod = member.live_pod().filter(|_| member.is_ready());
         let pod = pod.ok_or_else(|| Wait::Down(vec![member.ordinal]))?;
         let pod = rollout.may_restart(member)?.on(pod.object.clone());

@@ -21,17 +21,6 @@ impl<'a> Rollout<'a> {
         member.runs(&self.fleet.workload.update_revision)
     }
 
-    /// Its Pod is going or gone, and the partition lets it come back on the newest revision.
-    pub(crate) fn is_released(&self, member: &Member) -> bool {
-        let strategy = self.fleet.workload.strategy;
-        let reached = matches!(strategy, UpdateStrategy::Partition(at) if at <= member.ordinal);
-        reached && member.live_pod().is_none()
-    }
-
-    pub(crate) fn has_moved(&self, member: &Member) -> bool {
-        self.is_updated(member) || self.is_released(member)
-    }
-
     /// Whether any re-created member gets the newest revision, whatever the update strategy.
     pub(crate) fn has_one_revision(&self) -> bool {
         self.fleet.workload.current_revision == self.fleet.workload.update_revision
@@ -42,7 +31,8 @@ impl<'a> Rollout<'a> {
         if self.has_one_revision() || self.fleet.rollout().is_none() {
             return UpdateStrategy::HOLD;
         }
-        let moved = self.fleet.members.iter().rev().take_while(|member| self.has_moved(member));
+        let moved =
+            self.fleet.members.iter().rev().take_while(|member| self.fleet.has_moved(member));
         moved
             .last()
             .map_or(UpdateStrategy::HOLD, |lowest| UpdateStrategy::Partition(lowest.ordinal))
@@ -69,6 +59,7 @@ impl<'a> Rollout<'a> {
     /// The workload is as the Fleet asks, and every member is Ready.
     pub(crate) fn is_at_rest(&self) -> bool {
         self.fleet.workload.applied
+            && self.fleet.new_disks.is_empty()
             && self.fleet.replicas() == self.fleet.policy.replicas
             && self.await_members() == Next::Rest
     }
@@ -97,6 +88,7 @@ impl<'a> Rollout<'a> {
         Step::BeginRollout(RolloutStatus {
             revision: self.fleet.workload.update_revision.clone(),
             already_down: down.map(|member| member.ordinal).collect(),
+            workload_generation: self.fleet.workload.generation,
         })
     }
 

@@ -38,6 +38,7 @@ pub(crate) fn grow(rollout: &Rollout) -> Next {
             return Err(Wait::Stopping(old.ordinal));
         }
         revision_is_proven(rollout)?;
+        fleet.approval()?;
         fleet.scheduler(fleet.members.iter())?;
         match awaited {
             Some(count) => Ok(Step::ScaleOut(count)),
@@ -72,7 +73,7 @@ fn next_count(rollout: &Rollout) -> Result<i32, Wait> {
 
 /// New members get the revision that is rolling out, so they wait until a member is Ready on it.
 fn revision_is_proven(rollout: &Rollout) -> Result<(), Wait> {
-    let moved = rollout.fleet.members.iter().filter(|member| rollout.has_moved(member));
+    let moved = rollout.fleet.members.iter().filter(|member| rollout.fleet.has_moved(member));
     let down: Vec<_> = moved.clone().filter(|it| !it.is_ready()).map(|it| it.ordinal).collect();
     let proven = moved.clone().any(Member::is_ready) && rollout.failure().is_none();
     match down.is_empty() || proven || !rollout.old_revision_serves() {

@@ -1,9 +1,9 @@
 //! What the planner can ask the controller to do.
 
 use fleetwright_api_types::{BucketLocation, Quantity, Role};
-use fleetwright_fleet_lifecycle::render::Companion;
+use fleetwright_fleet_lifecycle::{disks::ClaimTemplate, render::Companion};
 use fleetwright_fleet_state::{Object, Probe, Step};
-use fleetwright_ownership::{Footprint, Manifest};
+use fleetwright_ownership::{Footprint, Manifest, ObjectKey};
 
 use crate::{view::Unlabelled, volumes};
 
@@ -21,6 +21,10 @@ pub enum Action {
     Adopt,
     /// Each with what the cache has of it.
     Companions(Vec<(Companion, Option<Footprint>)>),
+    /// Copies the ConfigMap of this name, if it still has this digest.
+    CopyConfigMap(String, String),
+    /// Deletes these copies, which no revision in use names.
+    DeleteCopies(Vec<ObjectKey>),
     /// Gives these Pods these role labels, in this order.
     SetRoles(Vec<(Object, Option<Role>)>),
     /// Opens or closes the disruption budget, of which the cache has this.
@@ -28,8 +32,8 @@ pub enum Action {
     /// Creates the workload with this many replicas.
     CreateWorkload(i32),
     Resize(Vec<(Object, Quantity)>),
-    /// Gives the StatefulSet the claim sizes in the spec, which it cannot take in place.
-    BeginRecreation,
+    /// Gives the StatefulSet these claim templates, which it cannot take in place.
+    BeginRecreation(Vec<ClaimTemplate>),
     /// Writes to the StatefulSet only to have its controller look at it.
     Resync,
     Ask(Probe),
@@ -46,6 +50,8 @@ pub enum ActionKind {
     Reserve,
     Adopt,
     Companions,
+    CopyConfigMap,
+    DeleteCopies,
     Roles,
     Budget,
     Workload,
@@ -66,11 +72,13 @@ impl Action {
             Self::Reserve(_) => ActionKind::Reserve,
             Self::Adopt => ActionKind::Adopt,
             Self::Companions(_) => ActionKind::Companions,
+            Self::CopyConfigMap(..) => ActionKind::CopyConfigMap,
+            Self::DeleteCopies(_) => ActionKind::DeleteCopies,
             Self::SetRoles(_) => ActionKind::Roles,
             Self::SetBudget(..) => ActionKind::Budget,
             Self::CreateWorkload(_) | Self::Step(Step::ApplyWorkload) => ActionKind::Workload,
             Self::Resize(_) => ActionKind::Resize,
-            Self::BeginRecreation => ActionKind::BeginRecreation,
+            Self::BeginRecreation(_) => ActionKind::BeginRecreation,
             Self::Resync => ActionKind::Resync,
             Self::Ask(probe) => ActionKind::Ask(*probe),
             Self::Step(_) => ActionKind::Step,

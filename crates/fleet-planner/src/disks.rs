@@ -6,7 +6,7 @@ use fleetwright_fleet_state::{Freeze, Object};
 
 use crate::{
     Problem,
-    view::{ClaimView, Holder, Observed, WorkloadKind, ordinal_in},
+    view::{ClaimView, Holder, Observed, ordinal_in},
 };
 
 /// A claim at the name of a member, present or to come, that is not this Fleet's.
@@ -70,24 +70,26 @@ pub(crate) fn policy_in_force(observed: &Observed) -> DeletionPolicy {
 pub(crate) struct Sizing {
     pub(crate) resize: Vec<(Object, Quantity)>,
     pub(crate) problem: Option<Problem>,
-    /// Every claim has taken its size, and the StatefulSet still makes new ones at another.
-    pub(crate) templates_lag: bool,
+    /// Every claim that can has taken its size, so that size may go into the claim templates.
+    pub(crate) all_fit: bool,
 }
 
 pub(crate) fn sizing(observed: &Observed) -> Sizing {
     let fleet = &observed.fleet;
-    let mut sizing = Sizing::default();
-    let mut all_fit = true;
+    let mut sizing = Sizing { all_fit: true, ..Sizing::default() };
     for (ordinal, disk) in
         (0..observed.replicas()).flat_map(|n| fleet.disks().iter().map(move |it| (n, it)))
     {
         let name = fleet.claim_name(disk, ordinal);
         let Some(view) = observed.claims.get(&name) else { continue };
         let ours = view.holder(&fleet.owner) == Holder::Ours && !view.claim.terminating;
-        let fit = if ours { fit(&view.sizes, &disk.size) } else { Fit::Fits };
-        all_fit &= fit == Fit::Fits;
+        if !ours || view.is_outdated(disk) {
+            continue;
+        }
+        let fit = fit(&view.sizes, &disk.size);
+        sizing.all_fit &= fit == Fit::Fits;
         match fit {
-            Fit::Fits | Fit::Unbound => {}
+            Fit::Fits | Fit::Unbound | Fit::TooLarge => {}
             Fit::Resize => sizing.resize.push((view.claim.object.clone(), disk.size.clone())),
             Fit::Infeasible => {
                 let why =
@@ -100,21 +102,7 @@ pub(crate) fn sizing(observed: &Observed) -> Sizing {
                 );
                 sizing.problem.get_or_insert(Problem::stall("InfrastructureBlocked", message));
             }
-            Fit::TooLarge(live) => {
-                let message = format!(
-                    "The size of disk {} is {}, but claim {name} has {live} and cannot shrink. \
-                     Set it to {live} or more. Nothing else is held up.",
-                    disk.name, disk.size
-                );
-                sizing.problem.get_or_insert(Problem::stall("InvalidConfiguration", message));
-            }
         }
-    }
-    if let Some(WorkloadKind::StatefulSet { disk_sizes, .. }) =
-        observed.workload.as_ref().map(|it| &it.kind)
-    {
-        let lags = |name, size| disk_sizes.iter().any(|(it, live)| it == name && live != size);
-        sizing.templates_lag = all_fit && fleet.disks().iter().any(|it| lags(&it.name, &it.size));
     }
     sizing
 }

@@ -7,7 +7,7 @@ use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Renderer, RestartMarks},
 };
-use fleetwright_fleet_state::{Clock, Deployment, Freeze, Next, Policy, Snapshot, Step, Workload};
+use fleetwright_fleet_state::{Clock, Deployment, Freeze, Next, Policy, Snapshot, Workload};
 use fleetwright_ownership::{Error, Failure, Standing};
 use jiff::Timestamp;
 
@@ -15,7 +15,7 @@ use crate::{
     Answers, Config, Problem,
     action::{Action, ActionKind},
     adoption::{self, Hurdle},
-    bucket, companions, disks,
+    bucket, claim_templates, companions, config_maps, disks,
     member_plan::{MemberPlan, plan_members},
     resync::needs_resync,
     schema::CRD_OUTDATED,
@@ -48,6 +48,8 @@ pub struct FleetPlan {
     /// Both are absent while the fleet has no workload of its own, and the first for a Deployment.
     pub snapshot: Option<Snapshot>,
     pub members: Option<MemberPlan>,
+    /// What the workload's template is to be rendered with.
+    pub marks: RestartMarks,
     /// When it may change by time alone.
     pub requeue_at: Option<Timestamp>,
 }
@@ -125,7 +127,35 @@ impl Builder<'_> {
             self.companions(fleet);
         }
         self.plan.problems.extend(disks::conflict(self.facts.observed));
+        self.plan.problems.extend(claim_templates::missing_disk(self.facts.observed));
+        self.copy_config_maps(fleet);
         self.workload(fleet);
+        self.delete_copies(fleet);
+    }
+
+    fn copy_config_maps(&mut self, fleet: &Fleet) {
+        let Facts { observed, ref companions, ref surroundings, .. } = *self.facts;
+        let (digests, no_marks) = (&surroundings.config_maps, RestartMarks::default());
+        let live = observed.workload.as_ref().map_or(&no_marks, |live| &live.marks);
+        self.plan.marks = live.following(fleet.spec.restart_on(), digests);
+        self.plan.problems.extend(config_maps::missing(&observed.fleet, digests, live));
+        if let Some((name, digest)) =
+            config_maps::to_copy(&Renderer::new(fleet), digests, companions)
+            && self.freeze() < Freeze::Workload
+        {
+            self.offer(Action::CopyConfigMap(name, digest));
+        }
+    }
+
+    fn delete_copies(&mut self, fleet: &Fleet) {
+        let Facts { observed, ref companions, .. } = *self.facts;
+        if self.plan.members.as_ref().is_some_and(|plan| plan.next == Next::Rest) {
+            let (renderer, marks) = (Renderer::new(fleet), &self.plan.marks);
+            let unused = config_maps::unused(&renderer, &observed.fleet, marks, companions);
+            if !unused.is_empty() && !observed.fleet.paused && self.freeze() < Freeze::Workload {
+                self.offer(Action::DeleteCopies(unused));
+            }
+        }
     }
 
     fn offer(&mut self, action: Action) {
@@ -164,8 +194,7 @@ impl Builder<'_> {
     fn workload(&mut self, fleet: &Fleet) {
         let Facts { observed, config, clock, .. } = *self.facts;
         let live = observed.workload.as_deref();
-        let no_marks = RestartMarks::default();
-        let manifest = Renderer::new(fleet).workload(live.map_or(&no_marks, |live| &live.marks));
+        let manifest = Renderer::new(fleet).workload(&self.plan.marks);
         let standing = manifest.standing(live.map(|live| &live.footprint));
         let policy = snapshot::policy(&fleet.spec, observed, config, clock.now());
         let policy = Policy { freeze: self.freeze(), ..policy };
@@ -215,6 +244,8 @@ impl Builder<'_> {
                 MemberPlan::without_healing(deployment::plan(&workload, &pods, &policy, clock))
             }
             WorkloadKind::StatefulSet { workload, .. } => {
+                // The new template would mount disks that the members do not have yet.
+                let applied = applied || policy.disks < whole.spec.disks.len();
                 let workload = Workload { applied, ..workload.clone() };
                 let fleet = Snapshot {
                     at_replacement_limit,
@@ -274,23 +305,20 @@ impl Builder<'_> {
     fn size_disks(&mut self, live: &WorkloadView, fleet: &Snapshot, plan: &MemberPlan) {
         let sizing = disks::sizing(self.facts.observed);
         self.plan.problems.extend(sizing.problem);
-        if fleet.policy.paused || fleet.policy.freeze >= Freeze::Workload {
-            return;
-        }
-        if !sizing.resize.is_empty() {
+        let is_held = fleet.policy.paused || fleet.policy.freeze >= Freeze::Workload;
+        if !sizing.resize.is_empty() && !is_held {
             self.offer(Action::Resize(sizing.resize));
         }
-        // A new StatefulSet knows only its newest revision, and another's finalizer would keep
-        // the old one in place, making no Pods.
-        let Workload { applied, observed, current_revision, update_revision, .. } = &fleet.workload;
-        let one_revision = *applied && *observed && current_revision == update_revision;
-        let idle = matches!(
-            plan.next,
-            Next::Rest | Next::Wait(_) | Next::Step(Step::ScaleOut(_) | Step::ScaleIn(_))
-        ) && fleet.memory.rollout.is_none()
-            && fleet.leaving.is_empty();
-        if sizing.templates_lag && one_revision && idle && !live.has_finalizers {
-            self.offer(Action::BeginRecreation);
+        match claim_templates::change(self.facts.observed, fleet, &plan.next, sizing.all_fit) {
+            // Another's finalizer would keep the old StatefulSet in place, making no Pods.
+            Some(_) if live.has_finalizers && !fleet.new_disks.is_empty() => {
+                let name = &self.facts.observed.fleet.key.name;
+                self.plan.problems.push(claim_templates::held_by_finalizer(name));
+            }
+            Some(wanted) if !live.has_finalizers && fleet.policy.freeze < Freeze::Disks => {
+                self.offer(Action::BeginRecreation(wanted));
+            }
+            _ => {}
         }
     }
 }

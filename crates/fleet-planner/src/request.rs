@@ -1,6 +1,6 @@
 //! Judges a person's request to replace a member's disks, before the request is made.
 
-use fleetwright_fleet_state::Member;
+use fleetwright_fleet_state::{Member, Obstacle, Snapshot, Wait};
 use fleetwright_ownership::Error;
 use jiff::Timestamp;
 
@@ -25,13 +25,8 @@ pub enum ReplaceError {
     Request(#[from] Error),
 }
 
-/// Finds `member`, a Pod's name or an ordinal, if the operator would accept the request now.
-pub fn check_request(
-    observed: &Observed,
-    member: &str,
-    accept_data_loss: bool,
-    now: Timestamp,
-) -> Result<Member, ReplaceError> {
+/// The fleet, if it has disks that could be replaced.
+fn with_disks(observed: &Observed, now: Timestamp) -> Result<Snapshot, ReplaceError> {
     let name = &observed.fleet.key.name;
     let refuse = |why: &str| ReplaceError::Refused(format!("Fleet {name} {why}"));
     let spec = observed.fleet.spec.as_ref();
@@ -54,7 +49,31 @@ pub fn check_request(
         (&Config::default(), &Surroundings::default(), &Answers::default());
     let policy = policy(spec, observed, config, now);
     let sources = Sources { observed, surroundings, answers, config, now };
-    let fleet = snapshot(sources, policy, workload.clone());
+    Ok(snapshot(sources, policy, workload.clone()))
+}
+
+/// The members with an outdated claim, if the operator would replace each once its turn has come.
+pub fn outdated_members(observed: &Observed, now: Timestamp) -> Result<Vec<Member>, ReplaceError> {
+    let fleet = with_disks(observed, now)?;
+    let is_going = |it: &Member| it.claims.iter().any(|claim| claim.terminating);
+    let outdated = fleet.members.iter().filter(|it| it.has_outdated_claim() && !is_going(it));
+    let check = |member: &Member| match fleetwright_healing::check_request(member, &fleet, false) {
+        Ok(()) | Err(Wait::Unhealed(_, Obstacle::PeersDown(_) | Obstacle::PeerReplacing(_))) => {
+            Ok(member.clone())
+        }
+        Err(why) => Err(ReplaceError::Refused(why.message(&observed.fleet.key.name))),
+    };
+    outdated.map(check).collect()
+}
+
+/// Finds `member`, a Pod's name or an ordinal, if the operator would accept the request now.
+pub fn check_request(
+    observed: &Observed,
+    member: &str,
+    accept_data_loss: bool,
+    now: Timestamp,
+) -> Result<Member, ReplaceError> {
+    let (name, fleet) = (&observed.fleet.key.name, with_disks(observed, now)?);
     let ordinal = member.parse().ok().or_else(|| ordinal_in(member, name));
     let found = fleet.members.iter().find(|it| Some(it.ordinal) == ordinal).ok_or_else(|| {
         let advice = format!("`fleetwright status {name}` lists them");

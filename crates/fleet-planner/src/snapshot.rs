@@ -10,7 +10,7 @@ use fleetwright_fleet_state::{
 use jiff::Timestamp;
 
 use crate::{
-    Answers, Config, memory,
+    Answers, Config, claim_templates, memory,
     view::{Holder, Observed, PodView, Surroundings},
     volumes,
 };
@@ -35,7 +35,7 @@ pub(crate) fn policy(
     let gate = spec.gate.as_ref().map(|gate| gate.proceed_after.map(|after| after.signed()));
     Policy {
         replicas: spec.replicas,
-        disks: spec.disks.len(),
+        disks: spec.disks.len() - claim_templates::new_disks(observed).len(),
         replicated: spec.replicated(),
         readiness_probe: fleet.has_readiness_probe
             && observed.members().all(|view| view.has_readiness_probe),
@@ -44,6 +44,7 @@ pub(crate) fn policy(
         full_stop: spec.strategy() == RolloutStrategy::FullStop || on_old_bucket(observed),
         min_ready: spec.min_ready().signed(),
         progress_deadline: spec.progress_deadline().signed(),
+        pause_after: spec.pause_after().filter(|_| !fleet.is_approved()).map(Into::into),
         window: spec.window_at(now).unwrap_or(WindowState::OpensAt(Timestamp::MAX)),
         gate: gate.map(|proceed_after| GatePolicy { proceed_after }),
         hooks: HookPolicy {
@@ -75,7 +76,8 @@ pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> 
     let (name, replicas) = (&observed.fleet.key.name, observed.replicas());
     let pods = observed.pods.iter().filter_map(|view| Some((view.ordinal(name)?, &**view)));
     let pods: BTreeMap<_, _> = pods.collect();
-    let member = |ordinal: Ordinal| sources.member(ordinal, pods.get(&ordinal).copied());
+    let new_disks = claim_templates::new_disks(observed);
+    let member = |n: Ordinal| sources.member(n, pods.get(&n).copied(), &new_disks);
     Snapshot {
         members: (0..replicas).map(member).collect(),
         leaving: pods.range(replicas..).map(|(ordinal, _)| member(*ordinal)).collect(),
@@ -89,7 +91,11 @@ pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> 
         },
         at_replacement_limit: false,
         policy,
-        workload,
+        workload: Workload {
+            has_claim_templates: claim_templates::are_current(observed),
+            ..workload
+        },
+        new_disks,
     }
 }
 
@@ -102,9 +108,9 @@ impl Sources<'_> {
         }
     }
 
-    fn member(&self, ordinal: Ordinal, view: Option<&PodView>) -> Member {
+    fn member(&self, ordinal: Ordinal, view: Option<&PodView>, new_disks: &[String]) -> Member {
         let Self { observed, answers, surroundings, now, .. } = *self;
-        let mut claims = claims_of(observed, ordinal);
+        let mut claims = claims_of(observed, ordinal, new_disks);
         claims.iter_mut().for_each(|claim| claim.volume_kept = self.is_kept(claim));
         let (pod, prospect) = view.map(|view| self.pod(view, &claims)).unzip();
         let uid = pod.as_ref().map_or("", |pod| &pod.object.uid);
@@ -118,6 +124,8 @@ impl Sources<'_> {
         let node = pod.as_ref().and_then(|pod| pod.node.as_ref());
         Member {
             ordinal,
+            lacks_new_disk: view
+                .is_some_and(|pod| new_disks.iter().any(|it| !pod.claim_volumes.contains(it))),
             report: reading.and_then(|(reading, pod)| reading.report(pod.since, now)),
             answered_lately: reading.is_some_and(|(reading, _)| reading.is_recent(now)),
             labelled: view.and_then(|view| view.role),
@@ -163,23 +171,26 @@ impl Sources<'_> {
     }
 }
 
-fn claims_of(observed: &Observed, ordinal: Ordinal) -> Vec<Claim> {
-    let names = observed.fleet.claim_names(ordinal).into_iter();
-    let claim = |name| {
+/// Sorted by name, so that the order of `spec.disks` means nothing.
+fn claims_of(observed: &Observed, ordinal: Ordinal, new_disks: &[String]) -> Vec<Claim> {
+    let disks = observed.fleet.disks().iter().filter(|disk| !new_disks.contains(&disk.name));
+    let disks = BTreeMap::from_iter(disks.map(|it| (observed.fleet.claim_name(it, ordinal), it)));
+    let claim = |(name, disk)| {
         let view = observed.claims.get(&name)?;
         let foreign = view.holder(&observed.fleet.owner) != Holder::Ours;
         // What is written on another's claim is not ours to obey or to clear.
         let Claim { intent, request, .. } = view.claim;
         let (intent, request) = (intent.filter(|_| !foreign), request.filter(|_| !foreign));
         let membership = view.claim.membership.filter(|_| !foreign);
-        Some(Claim { foreign, intent, request, membership, ..view.claim.clone() })
+        let outdated = !foreign && view.is_outdated(disk);
+        Some(Claim { foreign, outdated, intent, request, membership, ..view.claim.clone() })
     };
-    names.filter_map(claim).collect()
+    disks.into_iter().filter_map(claim).collect()
 }
 
 /// Those of `ordinals` that have a disk that is bound somewhere.
 pub(crate) fn kept_disks(observed: &Observed, ordinals: Range<Ordinal>) -> Vec<Ordinal> {
     let has_disk =
-        |ordinal: &Ordinal| claims_of(observed, *ordinal).iter().any(|it| it.volume.is_some());
+        |ordinal: &Ordinal| claims_of(observed, *ordinal, &[]).iter().any(|it| it.volume.is_some());
     ordinals.filter(has_disk).collect()
 }

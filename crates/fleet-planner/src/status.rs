@@ -7,7 +7,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::core::Selector;
 
 use crate::{
-    FleetPlan, disks, lag,
+    FleetPlan, claim_templates, disks, lag,
     member_plan::MemberPlan,
     memory,
     view::{Observed, PodView, WorkloadKind},
@@ -45,6 +45,7 @@ pub fn status(
         conditions: holds
             .conditions(reason, &message, &old.conditions, fleet.generation, now)
             .into(),
+        adding_disks: removable_disks(observed),
         members,
         ..FleetStatus::default()
     };
@@ -53,6 +54,14 @@ pub fn status(
     let memory = plan.members.as_ref().map_or_else(recalled, |plan| plan.memory.clone());
     memory::store(&memory, &mut new, &fleet.key.name);
     (new != old).then_some(new)
+}
+
+/// The disks that are being added, unless the workload was made with them mounted.
+fn removable_disks(observed: &Observed) -> Vec<String> {
+    let live = || observed.workload.iter().flat_map(|workload| workload.disks());
+    let mut names = claim_templates::new_disks(observed);
+    names.retain(|name| live().all(|it| it.template.name != *name || !it.is_mounted));
+    names
 }
 
 fn selector(observed: &Observed) -> String {
@@ -133,6 +142,8 @@ fn ordered_member(
             MemberStatus { name, state: "Missing".into(), ..MemberStatus::default() }
         }
     };
+    let outdated = member.claims.iter().filter(|claim| claim.outdated);
+    status.outdated_claims = outdated.map(|claim| claim.object.name.clone()).collect();
     if !member.is_ready() && plan.memory.replacement(member.ordinal).is_some() {
         status.state = "Replacing".into();
     }
@@ -199,7 +210,15 @@ fn summary(observed: &Observed, plan: &FleetPlan) -> Summary {
             Some(Next::Rest) if fleet.paused => waiting(Health::Ready, &Wait::Paused),
             _ if fleet.paused => waiting(Health::Reconciling, &Wait::Paused),
             Some(Next::Rest) if notes().next().is_none() => {
-                let message = format!("{0} of {0} members are updated and Ready.", fleet.replicas);
+                let mut message =
+                    format!("{0} of {0} members are updated and Ready.", fleet.replicas);
+                if plan.snapshot.iter().flat_map(|it| &it.members).any(Member::has_outdated_claim) {
+                    message += &format!(
+                        " Some have a disk of another class or size than spec.disks says; \
+                         `fleetwright replace {} --outdated` gives them new ones.",
+                        fleet.key.name
+                    );
+                }
                 Summary { holds: Health::Ready, reason: "Ready", message }
             }
             next => {

@@ -1,7 +1,7 @@
 //! Which of a fleet's volumes lack their record, and when a kept one may go.
 
 use fleetwright_api_types::{Duration, volume::VolumeRecord};
-use fleetwright_fleet_state::{Claim, Freeze, PodState};
+use fleetwright_fleet_state::{Claim, Freeze};
 
 use crate::{
     Config, Problem,
@@ -106,14 +106,8 @@ pub fn cannot_keep(cause: impl std::fmt::Display) -> Problem {
 /// may date from before the operator was away.
 pub fn may_need_its_volumes(observed: &Observed) -> bool {
     let fleet = &observed.fleet;
-    let ready = observed
-        .members()
-        .filter(|it| it.pod.phase == PodState::Ready && it.pod.termination.is_none());
     let sound = observed.claims.values().all(|it| !it.claim.lost && !it.claim.terminating);
-    !fleet.is_ready()
-        || fleet.paused
-        || !sound
-        || i32::try_from(ready.count()) != Ok(fleet.replicas)
+    !fleet.is_ready() || fleet.paused || !sound || observed.ready() != fleet.replicas
 }
 
 #[cfg(test)]

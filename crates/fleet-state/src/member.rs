@@ -4,7 +4,8 @@ use fleetwright_api_types::{ReplacedDisk, Role};
 use jiff::Timestamp;
 
 use crate::{
-    AddressAnswer, GateAnswer, Membership, Object, Ordinal, Pod, PodState, Prospect, Report,
+    AddressAnswer, GateAnswer, Membership, Object, Obstacle, Ordinal, Pod, PodState, Probe,
+    Prospect, Report, Wait,
 };
 
 /// One member of a StatefulSet.
@@ -16,6 +17,8 @@ pub struct Member {
     pub pod: Option<Pod>,
     /// The claims that exist at its names.
     pub claims: Vec<Claim>,
+    /// Its Pod has no volume for a disk that is being added.
+    pub lacks_new_disk: bool,
     /// What it said at the gate.
     pub gate: GateAnswer,
     /// Whether its terminating Pod still accepts connections.
@@ -73,6 +76,23 @@ impl Member {
             && self.claims.iter().all(|claim| claim.membership == Some(Membership::Joined))
     }
 
+    /// One of its claims is of another class, or larger, than the spec says.
+    pub fn has_outdated_claim(&self) -> bool {
+        self.claims.iter().any(|claim| claim.outdated)
+    }
+
+    /// Waits until it is known that it could start on new disks.
+    pub fn can_get_new_disks(&self) -> Result<(), Wait> {
+        let obstacle = match &self.prospect {
+            Prospect::NotAsked => return Err(Wait::Asking(Probe::Diagnosis)),
+            Prospect::Good => return Ok(()),
+            Prospect::NoNode => Obstacle::NowhereToGo,
+            Prospect::NoClass(class) => Obstacle::NoClass(class.clone()),
+            Prospect::Unknown(why) => Obstacle::Undiagnosed(why.clone()),
+        };
+        Err(Wait::Unhealed(self.ordinal, obstacle))
+    }
+
     /// The UIDs of its claims.
     pub fn claim_uids(&self) -> Vec<String> {
         self.claims.iter().map(|claim| claim.object.uid.clone()).collect()
@@ -98,6 +118,8 @@ pub struct Claim {
     pub terminating: bool,
     /// It has a member's name and belongs to something else.
     pub foreign: bool,
+    /// It is of another class, or larger, than the spec says.
+    pub outdated: bool,
     /// The operator's intent to delete it.
     pub intent: Option<Intent>,
     /// A person's request to replace it.
@@ -138,4 +160,6 @@ pub struct Request {
     pub at: Timestamp,
     /// Replace the disks even if they may hold the last copy.
     pub accept_data_loss: bool,
+    /// It came from `--outdated`, so it waits its turn, for as long as a disk is outdated.
+    pub outdated: bool,
 }

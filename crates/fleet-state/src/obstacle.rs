@@ -71,6 +71,12 @@ pub enum Obstacle {
     TooManyReplacements,
     /// The request to replace it was not taken up in time.
     RequestExpired,
+    /// It was to be replaced for an outdated claim, and no longer has one.
+    NotOutdated,
+    /// The StatefulSet would not yet make a new claim as the spec says.
+    OldClaimTemplates,
+    /// Its Pod has a disk that is being added, which may be why it is down.
+    AddedDisk,
 }
 
 impl Obstacle {
@@ -83,7 +89,9 @@ impl Obstacle {
             Self::Image => "WaitingForImage",
             Self::Configuration => "WaitingForConfiguration",
             Self::Starting | Self::Detaching => "Starting",
-            Self::OtherContainer | Self::OtherClaim | Self::NoEvidence => "NotItsDisk",
+            Self::OtherContainer | Self::OtherClaim | Self::NoEvidence | Self::AddedDisk => {
+                "NotItsDisk"
+            }
             Self::NowhereToGo | Self::NoClass(_) | Self::Undiagnosed(_) => "NowhereToGo",
             Self::NoReadinessCheck => "NoReadinessCheck",
             Self::CannotKeepVolume(_) => "CannotKeepVolume",
@@ -98,7 +106,8 @@ impl Obstacle {
             Self::NoPod => "PodMissing",
             Self::PodFinalizer | Self::ClaimFinalizer(_) => "HeldByFinalizer",
             Self::TooManyReplacements => "TooManyReplacements",
-            Self::RequestExpired => "RequestExpired",
+            Self::RequestExpired | Self::NotOutdated => "RequestExpired",
+            Self::OldClaimTemplates => "Progressing",
         }
     }
 
@@ -145,7 +154,8 @@ impl Obstacle {
             }
             Self::NoClass(Some(class)) => {
                 format!(
-                    "no new one could be made without the StorageClass {class}. Create it again"
+                    "no new one could be made without the StorageClass {class}. Create it, or \
+                     correct spec.disks"
                 )
             }
             Self::NoClass(None) => {
@@ -233,6 +243,16 @@ impl Obstacle {
                     .into()
             }
             Self::RequestExpired => format!("the request has expired. Run {replace} again"),
+            Self::NotOutdated => "it matches spec.disks again".into(),
+            Self::OldClaimTemplates => {
+                "the StatefulSet does not yet make claims as spec.disks says. That waits for a \
+                 rollout to end, for other disks to grow, and for any finalizer on it to go"
+                    .into()
+            }
+            Self::AddedDisk => format!(
+                "the disk that is being added may be the cause. See {describe}; to let healing go \
+                 on, remove that disk from spec.disks"
+            ),
         };
         format!("{member} keeps its disk: {why}.")
     }

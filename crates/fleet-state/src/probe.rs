@@ -77,7 +77,7 @@ pub enum GateAnswer {
     NotAsked,
     /// It answered as the gate requires.
     Open,
-    /// It has no address of its own to ask.
+    /// It has no address to ask.
     NoAddress,
     /// It did not answer in time.
     Silent,

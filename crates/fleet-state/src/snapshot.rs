@@ -20,6 +20,8 @@ pub struct Snapshot {
     pub kept_disks_ahead: Vec<Ordinal>,
     /// The claims of the member that a scale-out would add next.
     pub next_claims: Vec<Claim>,
+    /// The disks that are being added. Until they are, their claims count as no member's.
+    pub new_disks: Vec<String>,
     /// The Job of the hook that is on record, if that exists.
     pub hook_job: Option<Job>,
     /// Whether a Pod of the Fleet's template would be admitted.
@@ -35,7 +37,7 @@ pub struct Snapshot {
 pub struct Policy {
     /// The desired number of members.
     pub replicas: i32,
-    /// How many disks each member has.
+    /// How many disks each member has, without those that are being added.
     pub disks: usize,
     /// `spec.replicated`.
     pub replicated: bool,
@@ -51,6 +53,8 @@ pub struct Policy {
     pub min_ready: SignedDuration,
     /// `rollout.progressDeadline`.
     pub progress_deadline: SignedDuration,
+    /// `rollout.pauseAfter`, unless a person has approved the rollout that is on record.
+    pub pause_after: Option<usize>,
     /// Whether a rollout may start now.
     pub window: WindowState,
     /// `spec.gate`.
@@ -95,8 +99,13 @@ pub struct GatePolicy {
 /// What the planners need of a StatefulSet.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Workload {
-    /// It matches the Fleet's spec, replicas and update strategy aside.
+    /// It matches the Fleet's spec, replicas and update strategy aside, or must keep its template
+    /// until the new disks are added.
     pub applied: bool,
+    /// Its generation.
+    pub generation: i64,
+    /// Its claim templates have the names, classes and sizes of `spec.disks`.
+    pub has_claim_templates: bool,
     /// Its controller has seen its spec, so the revisions are current.
     pub observed: bool,
     /// Its update strategy.
@@ -159,6 +168,36 @@ impl Snapshot {
         member.pod.as_ref().map_or(current_revision, |pod| &pod.revision) != update_revision
     }
 
+    /// Whether a member's Pod is going or gone, and the partition lets it come back on the newest
+    /// revision.
+    pub fn is_released(&self, member: &Member) -> bool {
+        let strategy = self.workload.strategy;
+        let reached = matches!(strategy, UpdateStrategy::Partition(at) if at <= member.ordinal);
+        reached && member.live_pod().is_none()
+    }
+
+    /// Whether a member runs the newest revision, or is about to.
+    pub fn has_moved(&self, member: &Member) -> bool {
+        member.runs(&self.workload.update_revision) || self.is_released(member)
+    }
+
+    /// Waits for a person, once `pauseAfter` members have moved. A revert waits for nobody.
+    pub fn approval(&self) -> Result<(), Wait> {
+        let Workload { current_revision, update_revision, .. } = &self.workload;
+        let is_new = self.rollout().is_some() && current_revision != update_revision;
+        let Some(count) = self.policy.pause_after.filter(|_| is_new && !self.policy.full_stop)
+        else {
+            return Ok(());
+        };
+        let moved = self.members.iter().filter(|it| self.has_moved(it)).map(|it| it.ordinal);
+        match Vec::from_iter(moved) {
+            moved if (count..self.members.len()).contains(&moved.len()) => {
+                Err(Wait::Approval(moved))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// The record of the newest revision's rollout, once that has begun.
     pub fn rollout(&self) -> Option<&RolloutStatus> {
         let record = self.memory.rollout.as_ref();
@@ -175,8 +214,14 @@ impl Snapshot {
         self.policy.window == WindowState::Open
             || self.memory.rollout.is_some()
             || self.members.iter().any(moved)
+            || self.members.iter().any(|it| self.has_new_disks(it))
             || self.has_never_served()
             || self.is_broken()
+    }
+
+    /// Whether disks are being added, and this member's Pod has them.
+    pub fn has_new_disks(&self, member: &Member) -> bool {
+        !self.new_disks.is_empty() && member.pod.is_some() && !member.lacks_new_disk
     }
 
     /// No member is Ready, or has been seen Ready.

@@ -56,6 +56,13 @@ pub enum Step {
     },
     /// Evicts a member so that its file system grows when it is mounted again.
     RestartToResize(Permit<Object>),
+    /// Stops a member so that its next Pod has the disks that are being added.
+    RestartToAddDisks {
+        /// Its Pod.
+        pod: Permit<Object>,
+        /// It is Ready, so it is evicted. Otherwise it is deleted if it has not changed.
+        evict: bool,
+    },
     /// Deletes a Pod whose node does not report, so that its successor shows whether the disk
     /// can follow.
     Reschedule(Permit<Object>),
@@ -139,6 +146,7 @@ impl Step {
             Self::ScaleOut(_)
             | Self::ScaleIn(_)
             | Self::Restart { .. }
+            | Self::RestartToAddDisks { .. }
             | Self::RestartToResize(_) => StepKind::Lifecycle,
             Self::Reschedule(_)
             | Self::ForceDelete(_)
@@ -174,6 +182,7 @@ impl Step {
             self,
             Self::Restart { evict: true, .. }
                 | Self::RemovePod { evict: true, .. }
+                | Self::RestartToAddDisks { evict: true, .. }
                 | Self::RestartToResize(_)
         )
     }
@@ -212,6 +221,7 @@ impl Step {
             | Self::ScaleIn(_)
             | Self::Restart { .. }
             | Self::RestartToResize(_)
+            | Self::RestartToAddDisks { .. }
             | Self::Reschedule(_)
             | Self::ForceDelete(_)
             | Self::MarkClaim { .. }

@@ -9,8 +9,8 @@ use fleetwright_api_types::{ForceDelete, Hook, HookReason, WindowState};
 use jiff::Timestamp;
 
 use crate::{
-    AddressAnswer, Cause, Clock, DeploymentSnapshot, GateAnswer, GateTimer, Member, Obstacle,
-    Ordinal, Pod, Policy, Probe, Replacement, Snapshot, Wait, gate,
+    AddressAnswer, Cause, Clock, DeploymentSnapshot, GateTimer, Member, Obstacle, Ordinal, Pod,
+    Policy, Probe, Replacement, Snapshot, Wait, gate,
     last_copy::{self, Quorum},
 };
 
@@ -18,7 +18,7 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 pub enum Stop<'a> {
     /// This member, so that it comes back on its own disk: on a new revision, after a request to
-    /// restart, or to grow its file system.
+    /// restart, to grow its file system, or to get a new disk.
     Restart(&'a Snapshot, &'a Member, &'a GateTimer),
     /// This member, which somebody else may evict, as a drain does.
     Evict(&'a Snapshot, &'a Member, &'a GateTimer),
@@ -104,23 +104,26 @@ fn restart(
     clock: &Clock,
 ) -> Result<(), Wait> {
     fleet.window(clock)?;
+    let approval = || if fleet.has_moved(member) { Ok(()) } else { fleet.approval() };
     if member.is_ready() {
         others_are_steady(fleet, member, fleet.peers_of(member), clock)?;
+        approval()?;
         timer.check(fleet, fleet.peers_of(member), clock)?;
     } else if let Some(claim) = member.claims.iter().find(|claim| claim.terminating) {
         // Removing its Pod would let the deleted claim go. That is for healing to judge.
         return Err(Wait::DiskAtRisk(member.ordinal, claim.object.name.clone()));
+    } else {
+        approval()?;
     }
     fleet.admission.check()?;
     if member.is_ready() { has_handed_over(fleet, member, HookReason::Rollout) } else { Ok(()) }
 }
 
-/// A drain is not held for what can never happen: a member on the host network cannot be asked at
-/// the gate, and the leader has nowhere to go where every node is cordoned.
+/// A drain is not held for what can never happen: the leader has nowhere to go where every node is
+/// cordoned.
 fn evict(fleet: &Snapshot, member: &Member, timer: &GateTimer, clock: &Clock) -> Result<(), Wait> {
     others_are_steady(fleet, member, fleet.peers_of(member), clock)?;
-    let asked = fleet.peers_of(member).filter(|peer| peer.gate != GateAnswer::NoAddress);
-    timer.check(fleet, asked, clock)?;
+    timer.check(fleet, fleet.peers_of(member), clock)?;
     match fleet.policy.hooks.sees_drains && fleet.peers_of(member).any(|peer| !peer.cordoned) {
         true => has_handed_over(fleet, member, HookReason::Drain),
         false => fleet.hooks_are_idle(),

@@ -21,6 +21,16 @@ pub enum Wait {
     Deployment(i32, i32),
     /// The next maintenance window opens at this time.
     Window(Timestamp),
+    /// These members run the newest revision, and no other does until a person approves it.
+    Approval(Vec<Ordinal>),
+    /// No new disk could be made, for this reason, so none is added.
+    CannotAddDisks(Ordinal, Obstacle),
+    /// The StatefulSet must get the claim templates of the disks that are being added.
+    ClaimTemplates,
+    /// This member is restarting to get the disks that are being added.
+    AddingDisks(Ordinal),
+    /// This member is not Ready with the new disks of these names, and its deadline has passed.
+    NewDisksStuck(Ordinal, Vec<String>),
     /// These members are not Ready.
     Down(Vec<Ordinal>),
     /// This member has been Ready for `minReady` at this time.
@@ -81,6 +91,9 @@ pub enum Wait {
 }
 
 impl Wait {
+    /// The reason of a rollout that waits for `fleetwright continue`.
+    pub const AWAITING_APPROVAL: &str = "AwaitingApproval";
+
     /// One word for it, for conditions and metric labels.
     pub fn reason(&self) -> &'static str {
         match self {
@@ -88,6 +101,10 @@ impl Wait {
             Self::Frozen => "Blocked",
             Self::Workload | Self::Deployment(..) | Self::Asking(_) => "Progressing",
             Self::Window(_) => "WaitingForWindow",
+            Self::Approval(_) => Self::AWAITING_APPROVAL,
+            Self::ClaimTemplates | Self::AddingDisks(_) => "AddingDisks",
+            Self::CannotAddDisks(..) => "InfrastructureBlocked",
+            Self::NewDisksStuck(..) => "RolloutFailed",
             Self::Down(_) => "WaitingForMembers",
             Self::MinReady(..) => "WaitingForMinReady",
             Self::Gate(..) => "WaitingForGate",
@@ -168,6 +185,28 @@ impl Wait {
             Self::Window(at) => {
                 format!("The rollout starts in the next maintenance window, at {}.", utc(at))
             }
+            Self::Approval(moved) => format!(
+                "The new revision has reached {}. Run `fleetwright continue {fleet}` to give it to \
+                 the other members, or revert the change.",
+                names(fleet, moved)
+            ),
+            Self::CannotAddDisks(member, why) => {
+                format!("No disk is added. {}", why.message(fleet, &name(member)))
+            }
+            Self::ClaimTemplates => {
+                "The StatefulSet is being re-created with the new disks. Its Pods keep running."
+                    .into()
+            }
+            Self::AddingDisks(member) => {
+                format!("{} is restarting to get its new disks.", name(member))
+            }
+            Self::NewDisksStuck(member, disks) => format!(
+                "{member} was not Ready with its new disks by progressDeadline. See `kubectl \
+                 describe pod {member}`. No container mounts them yet, so you can correct or \
+                 remove them in spec.disks, and then run `kubectl delete {}pod/{member}`.",
+                String::from_iter(disks.iter().map(|disk| format!("pvc/{disk}-{} ", name(member)))),
+                member = name(member)
+            ),
             Self::Down(down) => format!("Waiting for {} to be Ready.", names(fleet, down)),
             Self::MinReady(member, at) => {
                 format!("{} will have been Ready for minReady at {}.", name(member), utc(at))
@@ -304,7 +343,7 @@ impl Admission {
 fn gate_fault(answer: GateAnswer) -> String {
     match answer {
         GateAnswer::NotAsked | GateAnswer::Open => "has not been asked".into(),
-        GateAnswer::NoAddress => "has no Pod address of its own".into(),
+        GateAnswer::NoAddress => "has no Pod address".into(),
         GateAnswer::Silent => "does not answer".into(),
         GateAnswer::Status(code) => format!("answers with status {code}"),
         GateAnswer::TooLarge => "answers with too large a body".into(),

@@ -98,6 +98,7 @@ fn left_alone(member: &Member, fleet: &Snapshot, obstacle: Obstacle, clock: &Clo
         | Obstacle::OtherContainer
         | Obstacle::NoEvidence
         | Obstacle::NewDisk
+        | Obstacle::AddedDisk
         | Obstacle::NewDiskNoHelp(_)
         | Obstacle::UnprovenRevision
             if !blocked =>

@@ -51,15 +51,10 @@ pub(crate) fn check(
 /// Waits unless the member could start on new disks. Where no disk is left to lose, a member that
 /// no node takes is better off with a new claim, for which an autoscaler can add one.
 pub(crate) fn has_somewhere_to_go(member: &Member, cause: Cause) -> Result<(), Wait> {
-    let obstacle = match &member.prospect {
-        Prospect::NotAsked => return Err(Wait::Asking(Probe::Diagnosis)),
-        Prospect::Good => return Ok(()),
-        Prospect::NoNode if cause == Cause::Lost => return Ok(()),
-        Prospect::NoNode => Obstacle::NowhereToGo,
-        Prospect::NoClass(class) => Obstacle::NoClass(class.clone()),
-        Prospect::Unknown(why) => Obstacle::Undiagnosed(why.clone()),
-    };
-    Err(Wait::Unhealed(member.ordinal, obstacle))
+    match member.prospect {
+        Prospect::NoNode if cause == Cause::Lost => Ok(()),
+        _ => member.can_get_new_disks(),
+    }
 }
 
 /// How much of the member's outage counts, as of now. It is to be stored for the next plan.

@@ -43,6 +43,9 @@ pub(crate) fn still_warranted(
     if cause == Cause::Down && awaits_restart(member, fleet) {
         return Err(Obstacle::RestartFirst);
     }
+    if cause == Cause::Down && fleet.has_new_disks(member) {
+        return Err(Obstacle::AddedDisk);
+    }
     match pod {
         Some(pod) if revision_may_be_at_fault(member, pod, fleet) => {
             Err(Obstacle::UnprovenRevision)
@@ -65,7 +68,8 @@ fn has_fallen_back(member: &Member, fleet: &Snapshot) -> bool {
 fn awaits_restart(member: &Member, fleet: &Snapshot) -> bool {
     let revision_unknown = !fleet.workload.applied || !fleet.workload.observed;
     let untried = fleet.is_outdated(member) && !has_fallen_back(member, fleet);
-    fleet.policy.freeze < Freeze::Workload && (revision_unknown || (untried && fleet.may_roll()))
+    let is_due = untried && fleet.may_roll() && fleet.approval().is_ok();
+    fleet.policy.freeze < Freeze::Workload && (revision_unknown || is_due)
 }
 
 /// It has been given a node to run on, and no Ready member vouches for its revision.

@@ -12,6 +12,7 @@
 mod diagnose;
 mod evidence;
 mod grounds;
+mod outdated;
 mod remedy;
 mod replace;
 mod request;

@@ -21,6 +21,8 @@ pub struct Setup {
     pub gate: bool,
     /// `rollout.strategy: FullStop`.
     pub full_stop: bool,
+    /// `rollout.pauseAfter: 1`.
+    pub pauses: bool,
     /// There are as many nodes as members, and each member needs one of its own.
     pub no_spare_node: bool,
     /// There is no readiness probe.
@@ -56,6 +58,8 @@ pub(crate) struct Spec {
     pub(crate) replicas: usize,
     pub(crate) paused: bool,
     pub(crate) window_closed: bool,
+    /// The rollout on record began under [`Setup::pauses`], and nobody has approved it.
+    pub(crate) unapproved: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -171,7 +175,13 @@ impl Cluster {
         let (strategy, observed) = (UpdateStrategy::HOLD, true);
         let mut cluster = Self {
             setup,
-            spec: Spec { image: Image::First, replicas, paused: false, window_closed: false },
+            spec: Spec {
+                image: Image::First,
+                replicas,
+                paused: false,
+                window_closed: false,
+                unapproved: false,
+            },
             set: StatefulSet {
                 template: first,
                 replicas,

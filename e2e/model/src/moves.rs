@@ -33,7 +33,7 @@ pub enum Move {
 
     /// A sick, slow or silent member recovers, or a node whose kubelet died is powered off.
     Recover(usize),
-    /// A pause ends, and the maintenance window opens.
+    /// A pause ends, the maintenance window opens, and a person approves the rollout.
     Resume,
     /// A dead node comes back.
     ReviveNode(usize),
@@ -146,7 +146,7 @@ impl Cluster {
                     || member(n).pod.is_some_and(|it| it.outlives_kubelet)
                     || self.service.as_ref().is_some_and(|it| it.peers[n].silent)
             }
-            Move::Resume => self.spec.paused || self.spec.window_closed,
+            Move::Resume => self.spec.paused || self.spec.window_closed || self.spec.unapproved,
             Move::ReviveNode(n) => {
                 member(n).pod.is_some_and(|it| it.stranded)
                     || member(n).disks().any(|it| it.on_dead_node)
@@ -195,7 +195,10 @@ impl Cluster {
                 self.members[n].recover();
                 self.service.iter_mut().for_each(|it| it.peers[n].silent = false);
             }
-            Move::Resume => (self.spec.paused, self.spec.window_closed) = (false, false),
+            Move::Resume => {
+                (self.spec.paused, self.spec.window_closed, self.spec.unapproved) =
+                    Default::default();
+            }
             Move::ReviveNode(n) => self.members[n].revive_node(),
             Move::EvictStranded(n) | Move::Evict(n) => self.delete_pod(n),
             Move::MakeClaims(n) => self.make_claims(n),

@@ -108,7 +108,9 @@ impl Write {
             Step::ScaleOut(replicas) => Self::Scale(*replicas as usize),
             Step::ScaleIn(replicas) => Self::Scale(**replicas as usize),
             Step::Restart { pod, evict, then } => stop(pod, *evict, *then),
-            Step::RemovePod { pod, evict } => stop(pod, *evict, None),
+            Step::RemovePod { pod, evict } | Step::RestartToAddDisks { pod, evict } => {
+                stop(pod, *evict, None)
+            }
             Step::RestartToResize(pod) => stop(pod, true, None),
             Step::Reschedule(pod) => stop(pod, false, None),
             Step::ForceDelete(pod) => Self::ForceDelete(ordinal_of(pod)),
@@ -211,6 +213,7 @@ impl Cluster {
             Step::FinishHook(_, next) => self.service_mut().change_record(next.as_ref()),
             Step::CallOffHook => self.service_mut().change_record(None),
             Step::BeginRollout(_) => {
+                self.spec.unapproved = self.setup.pauses;
                 self.members.iter_mut().for_each(|it| it.served_during_rollout = it.is_ready());
             }
             Step::ApplyWorkload
@@ -220,6 +223,7 @@ impl Cluster {
             | Step::ScaleIn(_)
             | Step::Restart { .. }
             | Step::RestartToResize(_)
+            | Step::RestartToAddDisks { .. }
             | Step::Reschedule(_)
             | Step::ForceDelete(_)
             | Step::MarkClaim { .. }

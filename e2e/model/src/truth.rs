@@ -6,7 +6,7 @@ use fleetwright_fixtures::{act, world};
 use fleetwright_fleet_state::{Snapshot, Step, UpdateStrategy};
 use fleetwright_invariants::{Act, Violation, World, check, check_late, check_new_pod};
 
-use crate::{Cluster, Write};
+use crate::{Cluster, Member, Write};
 
 impl Cluster {
     /// The world of the snapshot, corrected by what only the model knows.
@@ -30,7 +30,20 @@ impl Cluster {
     /// Judges a step against the state in which it was planned.
     pub(crate) fn judge_step(&self, step: &Step) -> Result<(), Violation> {
         let fleet = self.snapshot();
+        if matches!(step, Step::Restart { .. } | Step::ScaleOut(_)) && self.awaits_approval() {
+            return Err(Violation("no second member gets a revision that nobody has approved"));
+        }
         act(&fleet, step).map_or(Ok(()), |act| check(&self.world(&fleet, Some(step)), act))
+    }
+
+    /// Some members run a new revision and some do not, and its rollout has not been approved.
+    pub fn awaits_approval(&self) -> bool {
+        let is_new = |it: &&Member| it.pod.is_some_and(|pod| pod.revision == self.set.update);
+        let moved = self.replicas().iter().filter(is_new).count();
+        self.spec.unapproved
+            && self.memory.rollout.as_ref().is_some_and(|it| it.revision == self.set.update.name())
+            && self.set.current != self.set.update
+            && (1..self.set.replicas).contains(&moved)
     }
 
     /// Judges a write against the state in which it arrives.

@@ -67,12 +67,16 @@ impl Cluster {
                 disks: self.disks_each(),
                 paused: spec.paused,
                 window: if spec.window_closed { TOMORROW } else { WindowState::Open },
+                pause_after: spec.unapproved.then_some(1),
                 full_stop: setup.full_stop,
                 readiness_probe: !setup.no_probe,
                 gate: setup.gate.then_some(GatePolicy { proceed_after: None }),
                 ..default_policy(spec.replicas as i32)
             },
+            new_disks: Vec::new(),
             workload: Workload {
+                generation: 0,
+                has_claim_templates: true,
                 applied: set.template.image == spec.image,
                 observed: set.observed,
                 strategy: set.strategy,
@@ -99,6 +103,7 @@ impl Cluster {
         let pod_created = pod.as_ref().map_or(NOW, |pod| pod.created);
         let claim = |(index, disk): (usize, &Option<crate::Disk>)| {
             disk.map(|disk| Claim {
+                outdated: false,
                 object: object(claim_name(ordinal, index)),
                 created: if disk.made_for_this_pod { pod_created } else { Timestamp::UNIX_EPOCH },
                 volume: (!disk.unbound).then(String::new),
@@ -109,9 +114,11 @@ impl Cluster {
                 foreign: false,
                 membership: None,
                 intent: disk.marked.then_some(Intent { volume_retained: true }),
-                request: disk
-                    .requested
-                    .map(|it| Request { at: it.time(), accept_data_loss: false }),
+                request: disk.requested.map(|it| Request {
+                    at: it.time(),
+                    accept_data_loss: false,
+                    outdated: false,
+                }),
             })
         };
         let claims = member.disks.iter().enumerate().filter_map(claim).collect();
@@ -162,7 +169,7 @@ fn pod_view(pod: &crate::Pod, ordinal: usize) -> Pod {
 }
 
 impl Revision {
-    fn name(self) -> String {
+    pub(crate) fn name(self) -> String {
         format!("{:?}{}", self.image, if self.restarted { "+" } else { "" })
     }
 }

@@ -1,4 +1,4 @@
-//! A Helm release of NATS comes under a Fleet while it takes writes, and Helm then forgets it.
+//! A Helm release of NATS comes under a Fleet while it takes writes, and is then handed back.
 
 use std::fs;
 
@@ -29,18 +29,25 @@ pub async fn take_over(cluster: &RealCluster) -> Result<Audit> {
     site.recorder.mark();
 
     let mut adopt = plane.command(binary("fleetwright")?);
-    let (fleet, notes) =
-        run(adopt.args(["adopt", "statefulset/nats", "--replicated", "-n", NAMESPACE])).await?;
+    adopt.args(["adopt", "statefulset/nats", "--replicated", "--detach-from-helm"]);
+    let (fleet, notes) = run(adopt.args(["-n", NAMESPACE])).await?;
     site.create(serde_saphyr::from_str(&fleet)?).await?;
     site.ready().await?;
-    let forget = notes.split('`').find(|text| text.contains("owner=helm"));
-    run(plane.kubectl().args(forget.context("the notes omit Helm")?.split(' ').skip(1))).await?;
 
     ensure!(helm.run(&["uninstall", nats::FLEET]).await.is_err(), "Helm still knows the release");
     site.api::<ConfigMap>().get(nats::FLEET).await?;
     site.api::<Secret>().get(nats::FLEET).await?;
     site.api::<ServiceAccount>().get(nats::FLEET).await?;
     settled(&site, &ledger).await?;
+
+    run(plane.command(binary("fleetwright")?).args(["orphan", nats::FLEET, "-y", "-n", NAMESPACE]))
+        .await?;
+    let undo = notes.split('`').find(|text| text.contains("owner=helm"));
+    run(plane.kubectl().args(undo.context("the notes omit Helm")?.split(' ').skip(1))).await?;
+    helm.run(&["get", "values", nats::FLEET]).await?;
+    let before = ledger.acknowledged();
+    let members = Vec::from_iter(site.pods().await?.iter().map(Member::of));
+    site.eventually("more writes", async || ledger.check_whole(before, &members).await).await?;
     let history = site.recorder.history();
     let kept = history.deleted_claims().is_empty() && history.created_claims().is_empty();
     let once = history.restarted().iter().eq(nats::MEMBERS.iter().rev());

@@ -66,6 +66,12 @@ onPersistent:
   - {create: {ports: [{name: a, port: 65536}]}, field: "spec.ports[0].port", says: less than or equal to 65535}
   - {create: {ports: [{name: a, port: 1, appProtocol: a b}]}, field: "spec.ports[0].appProtocol", says: such as tcp}
 
+  # Pausing, and ConfigMaps
+  - {create: {rollout: {pauseAfter: 1, restartOn: {configMaps: [queue.config]}}}}
+  - {create: {rollout: {pauseAfter: 0}}, field: spec.rollout.pauseAfter, says: greater than or equal to 1}
+  - {create: {rollout: {pauseAfter: 1, strategy: FullStop}}, field: spec.rollout.pauseAfter, says: remove it}
+  - {create: {rollout: {restartOn: {configMaps: ["a,b"]}}}, field: "spec.rollout.restartOn.configMaps[0]", says: name of a}
+
   # Disks
   - {create: {disks: null}, field: spec.disks, says: at least one disk}
   - {create: {disks: []}, field: spec.disks, says: at least one disk}
@@ -82,15 +88,13 @@ onPersistent:
   - {create: {disks: [{<<: *data, storageClassName: Fast}]}, field: "spec.disks[0].storageClassName", says: name of a}
   - {change: {disks: [{<<: *data, size: 20Gi, mountPath: /moved, accessMode: ReadWriteOnce}]}}
   - {change: {disks: [{<<: *data, size: 5Gi}]}}
-  - {change: &two {disks: [*data, &log {name: log, mountPath: /log, size: 1Gi}]}, field: spec.disks, says: cannot be added}
+  - {change: &two {disks: [*data, &log {name: log, mountPath: /log, size: 1Gi}]}}
   - {from: *two, change: {disks: [*data]}, field: spec.disks, says: cannot be removed}
   - {from: *two, change: {disks: [*log, *data]}}
   - {change: {disks: [*log]}, field: spec.disks, says: renamed}
   - {change: {disks: null}, field: spec.disks, says: at least one disk}
-  - {change: &fast {disks: [{<<: *data, storageClassName: fast}]}, field: "spec.disks[0].storageClassName", says: immutable}
-  - {change: {disks: [{<<: *data, storageClassName: ""}]}, field: "spec.disks[0].storageClassName", says: immutable}
-  - {from: *fast, change: {disks: [*data]}, field: "spec.disks[0].storageClassName", says: immutable}
-  - {from: *fast, change: {disks: [{<<: *data, storageClassName: slow}]}, field: "spec.disks[0].storageClassName", says: immutable}
+  - {change: &fast {disks: [{<<: *data, storageClassName: fast}]}}
+  - {from: *fast, change: {disks: [*data]}}
   - {change: &one-pod {disks: [{<<: *data, accessMode: ReadWriteOncePod}]}, field: "spec.disks[0].accessMode", says: immutable}
   - {from: *one-pod, change: {disks: [*data]}, field: "spec.disks[0].accessMode", says: immutable}
 
@@ -164,6 +168,7 @@ onPersistent:
 
 onBucket:
   - {create: {disks: []}}
+  - {create: {rollout: {pauseAfter: 1}}, field: spec.rollout.pauseAfter, says: remove it}
   - {create: {disks: [*data]}, field: spec.disks, says: remove them}
   - {create: {bucket: null}, field: spec.bucket, says: set bucket.url}
   - {create: {bucket: {url: cells/web}}, field: spec.bucket.url, says: "write s3://BUCKET"}

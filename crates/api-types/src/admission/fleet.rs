@@ -3,7 +3,7 @@
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::JSONSchemaProps;
 
 use super::schema::Node;
-use crate::fleet::{MAX_DISKS, MAX_PORTS, MAX_REPLICAS, MAX_SERVICES};
+use crate::fleet::{MAX_CONFIG_MAPS, MAX_DISKS, MAX_PORTS, MAX_REPLICAS, MAX_SERVICES};
 
 const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const LABEL_FIX: &str = "use lower-case letters, digits and inner hyphens";
@@ -19,6 +19,7 @@ const ORDERED: &str =
 
 pub(super) fn rules(root: &mut Node) {
     names(root);
+    kept_disks(root);
     root.at("status.conditions").keyed_by("type");
     let spec = &mut root.at("spec");
     spec.at("replicas").range(0, MAX_REPLICAS);
@@ -148,15 +149,19 @@ fn disks(disks: &mut Node) {
         .max_items(MAX_DISKS.into())
         .keyed_by("name")
         .unique("name", "give each disk its own name")
-        .unique("mountPath", "give each disk its own mountPath")
-        .rule(
-            "self.all(disk, oldSelf.exists(old, old.name == disk.name))",
-            "a disk cannot be added or renamed; put the old list back, or create a Fleet of another name",
-        )
-        .rule(
-            "oldSelf.all(old, self.exists(disk, disk.name == old.name))",
-            "a disk cannot be removed or renamed; put it back",
-        );
+        .unique("mountPath", "give each disk its own mountPath");
+}
+
+/// Only a disk that no container has mounted yet can be taken back.
+fn kept_disks(root: &mut Node) {
+    root.at("status.addingDisks").max_items(MAX_DISKS.into()).at("[]").max_length(63);
+    root.rule_on(
+        "spec.disks",
+        "!has(oldSelf.spec.disks) || !has(self.spec.disks) || oldSelf.spec.disks.all(old, \
+         self.spec.disks.exists(disk, disk.name == old.name) || (has(oldSelf.status) \
+         && has(oldSelf.status.addingDisks) && old.name in oldSelf.status.addingDisks))",
+        "a disk cannot be removed or renamed; put it back",
+    );
 }
 
 fn disk(disk: &mut Node) {
@@ -168,13 +173,7 @@ fn disk(disk: &mut Node) {
         "write a quantity above 0, such as 10Gi",
     );
     disk.at("storageClassName").matches(253, OBJECT_NAME, "write the name of a StorageClass");
-    // The empty name asks for no class, so it cannot stand for the default one.
     disk.fix_field(
-        "storageClassName",
-        "'(default)'",
-        "immutable, because a claim cannot move to another class; put the old value back",
-    )
-    .fix_field(
         "accessMode",
         "'ReadWriteOnce'",
         "immutable, as on a claim; put the old value back",
@@ -213,6 +212,20 @@ fn zones(zones: &mut Node) {
 fn rollout(spec: &mut Node) {
     duration(&mut spec.at("rollout.minReady"), "0s");
     delay(&mut spec.at("rollout.progressDeadline"));
+    spec.at("rollout.pauseAfter").range(1, MAX_REPLICAS);
+    spec.rule_on(
+        "rollout.pauseAfter",
+        &format!(
+            "!has(self.rollout) || !has(self.rollout.pauseAfter) || (({ORDERED}) \
+             && !(has(self.rollout.strategy) && self.rollout.strategy == 'FullStop'))"
+        ),
+        "neither a Deployment nor a FullStop can pause midway; remove it",
+    );
+    spec.at("rollout.restartOn.configMaps").max_items(MAX_CONFIG_MAPS.into()).at("[]").matches(
+        253,
+        "[a-z0-9]([-.a-z0-9]*[a-z0-9])?",
+        "write the name of a ConfigMap",
+    );
     let deadline = "has(self.rollout.progressDeadline) ? self.rollout.progressDeadline : '10m'";
     spec.rule_on(
         "rollout.minReady",

@@ -17,9 +17,11 @@ pub struct Disk {
     /// Names of the containers that get the disk at `mountPath`. Defaults to all but init
     /// containers. One that mounts the disk itself keeps its own mounts, listed or not.
     pub containers: Option<Vec<String>>,
-    /// Capacity, such as `10Gi`. Raising it grows the live claims. They never shrink.
+    /// Capacity, such as `10Gi`. Raising it grows the live claims. A lower size applies to new
+    /// claims, and `fleetwright replace --outdated` moves the members onto those.
     pub size: Quantity,
-    /// StorageClass of the claims. Defaults to the cluster's default class. Immutable.
+    /// StorageClass of the claims. Defaults to the cluster's default class. A change applies to
+    /// new claims, and `fleetwright replace --outdated` moves the members onto those.
     pub storage_class_name: Option<String>,
     /// Access mode of the claims. Defaults to ReadWriteOnce. Immutable.
     pub access_mode: Option<AccessMode>,

@@ -12,6 +12,8 @@ use crate::{Duration, text::non_empty};
 pub struct Gate {
     /// Port on the member's Pod address.
     pub port: u16,
+    /// HTTP (the default) or HTTPS. As with a readiness probe, the certificate is not verified.
+    pub scheme: Option<Scheme>,
     /// Path to GET. It must answer 200; redirects are not followed.
     pub path: String,
     /// A field of the JSON answer that must equal `equals`. Dots descend: `raft.lag`.
@@ -23,6 +25,14 @@ pub struct Gate {
     /// Lets a rollout go on, with a warning, after the gate has been closed this long. A disk
     /// replacement never does. Without it the gate waits for good.
     pub proceed_after: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Scheme {
+    #[default]
+    Http,
+    Https,
 }
 
 impl Gate {

@@ -22,14 +22,14 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     bucket::{Bucket, BucketLocation},
     disk::{AccessMode, Disk},
-    gate::Gate,
+    gate::{Gate, Scheme},
     hooks::{Hook, HookReason, Hooks, Peers, Role},
     invalid::Invalid,
     maintenance::{Day, Maintenance, Window, WindowState},
     network::{FleetService, Isolation, Port, ServiceRole, ServiceType},
     policy::{
-        DeletionPolicy, ForceDelete, Healing, HealingMode, Placement, PlacementMode, Rollout,
-        RolloutStrategy,
+        DeletionPolicy, ForceDelete, Healing, HealingMode, Placement, PlacementMode, RestartOn,
+        Rollout, RolloutStrategy,
     },
     template::PodTemplate,
 };
@@ -86,8 +86,8 @@ pub struct FleetSpec {
     /// The ports that members listen on, for clients and for each other.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ports: Vec<Port>,
-    /// The disks that each member gets. Persistent only, which needs at least one. Only `size`,
-    /// `mountPath` and `containers` can change later.
+    /// The disks that each member gets. Persistent only, which needs at least one. A disk can be
+    /// added later, but not removed or renamed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub disks: Vec<Disk>,
     /// Bucket only: interchangeable members (Deployment, the default) or a StatefulSet with stable
@@ -153,6 +153,7 @@ pub const MAX_REPLICAS: i32 = 1000;
 pub(crate) const MAX_PORTS: u8 = 32;
 pub(crate) const MAX_DISKS: u8 = 16;
 pub(crate) const MAX_SERVICES: u8 = 16;
+pub(crate) const MAX_CONFIG_MAPS: u8 = 16;
 
 fn default_replicas() -> i32 {
     3
@@ -206,6 +207,16 @@ impl FleetSpec {
     pub fn progress_deadline(&self) -> Duration {
         let deadline = self.rollout.as_ref().and_then(|rollout| rollout.progress_deadline);
         deadline.unwrap_or(Duration::from_secs(600))
+    }
+
+    pub fn pause_after(&self) -> Option<u16> {
+        self.rollout.as_ref()?.pause_after
+    }
+
+    /// The names in `rollout.restartOn.configMaps`.
+    pub fn restart_on(&self) -> &[String] {
+        let restart_on = self.rollout.as_ref().and_then(|rollout| rollout.restart_on.as_ref());
+        restart_on.map_or(&[], |it| &it.config_maps)
     }
 
     pub fn healing_mode(&self) -> HealingMode {

@@ -35,6 +35,20 @@ pub struct Rollout {
     /// How long a restarted member may take to turn Ready before the rollout stops with
     /// RolloutFailed. Defaults to `10m`.
     pub progress_deadline: Option<Duration>,
+    /// Holds each rollout with AwaitingApproval once this many members run the new revision, until
+    /// `fleetwright continue` or a revert. Not for FullStop or the Deployment layout.
+    pub pause_after: Option<u16>,
+    /// What else starts a rollout when it changes.
+    pub restart_on: Option<RestartOn>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RestartOn {
+    /// ConfigMaps in the Fleet's namespace. Each revision gets a copy of them, so a member sees a
+    /// change only when the rollout reaches it. Adding or removing a name rolls the fleet.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub config_maps: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]

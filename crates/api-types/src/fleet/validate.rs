@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Bucket, Disk, FleetSpec, Gate, Hook, Invalid, Layout, MAX_DISKS, MAX_PORTS, MAX_SERVICES,
-    Profile,
+    Bucket, Disk, FleetSpec, Gate, Hook, Invalid, Layout, MAX_CONFIG_MAPS, MAX_DISKS, MAX_PORTS,
+    MAX_SERVICES, Profile, RolloutStrategy,
 };
-use crate::{Duration, Quantity, json::items};
+use crate::{Duration, Quantity, json::items, text::is_plain_name};
 
 type Checked = Result<(), Invalid>;
 
@@ -51,6 +51,7 @@ impl FleetSpec {
         self.disks.iter().try_for_each(|disk| self.check_users(disk))?;
         self.check_selector()?;
         self.check_delays()?;
+        self.check_rollout()?;
         self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
         self.check_hooks()?;
         self.check_services()?;
@@ -167,6 +168,18 @@ impl FleetSpec {
         let fix = "make it shorter than spec.rollout.progressDeadline";
         let fits = self.layout() == Layout::Ordered || self.min_ready() < self.progress_deadline();
         require(fits, "spec.rollout.minReady", fix)
+    }
+
+    fn check_rollout(&self) -> Checked {
+        let is_paced =
+            self.layout() == Layout::Ordered && self.strategy() == RolloutStrategy::OneAtATime;
+        let fix = "write 1 or more, and only where a StatefulSet rolls one member at a time";
+        let can_pause = self.pause_after().is_none_or(|count| count > 0 && is_paced);
+        require(can_pause, "spec.rollout.pauseAfter", fix)?;
+        let (names, field) = (self.restart_on(), "spec.rollout.restartOn.configMaps");
+        let at_most = format!("list at most {MAX_CONFIG_MAPS}");
+        require(names.len() <= MAX_CONFIG_MAPS.into(), field, &at_most)?;
+        require(names.iter().all(|name| is_plain_name(name)), field, "write names of ConfigMaps")
     }
 
     fn check_hooks(&self) -> Checked {

@@ -2,12 +2,14 @@
 //! whose `run` does the work.
 
 mod adopt;
+mod approve;
 mod audit;
 mod check;
 mod completions;
 mod crds;
 mod migrate;
 mod new;
+mod orphan;
 mod pause;
 mod plan;
 mod replace;
@@ -74,6 +76,7 @@ macro_rules! commands {
 commands! {
     Status => status,
     Restart => restart,
+    Continue => approve,
     Pause => pause,
     Resume => resume,
     Switchover => switchover,
@@ -81,6 +84,7 @@ commands! {
     Volumes => volumes,
     Plan => plan,
     Adopt => adopt,
+    Orphan => orphan,
     Crds => crds,
     Check => check,
     Upgrade => upgrade,

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use fleetwright_api_types::{
-    Duration,
+    Duration, FleetRef, ReplacedDisk,
+    text::some_of,
     volume::{RETAIN, VolumeRecord, reclaim_policy},
 };
-use fleetwright_fleet_controller::ReplaceRequest;
+use fleetwright_fleet_controller::{Replace, ReplaceRequest};
 use fleetwright_fleet_planner::ReplaceError;
 use fleetwright_ownership::ObjectKey;
 use k8s_openapi::api::core::v1::PersistentVolume;
@@ -27,14 +28,18 @@ use crate::{
 #[command(after_help = "\
 Examples:
   fleetwright replace queue queue-2
-  fleetwright replace queue 2 --yes")]
+  fleetwright replace queue 2 --yes
+  fleetwright replace queue --outdated")]
 pub(crate) struct Args {
     /// The member's fleet
     #[arg(value_parser = object_name)]
     fleet: String,
     /// The member's Pod name or ordinal
-    #[arg(value_parser = object_name)]
-    member: String,
+    #[arg(value_parser = object_name, required_unless_present = "outdated")]
+    member: Option<String>,
+    /// Replace, one member at a time, the disks that are of another class or larger than the spec says
+    #[arg(long, conflicts_with_all = ["member", "accept_data_loss"])]
+    outdated: bool,
     /// Do not ask for confirmation
     #[arg(short, long)]
     yes: bool,
@@ -46,50 +51,60 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
         let cluster = connection.connect().await?;
-        let (Self { fleet, member, .. }, namespace) = (&self, cluster.one_namespace()?);
-        let action = format!("replace member {member} of {fleet}");
+        let (Self { fleet, accept_data_loss, .. }, namespace) = (&self, cluster.one_namespace()?);
+        let (whose, action) = match &self.member {
+            Some(name) => (
+                Replace::Member { name, accept_data_loss: *accept_data_loss },
+                format!("replace member {name} of {fleet}"),
+            ),
+            None => (Replace::Outdated, format!("replace the outdated disks of {fleet}")),
+        };
         let failed = |error| cannot(&action, classify(error));
         operator::require(&cluster, fleet).await?;
-        let (client, forced) = (cluster.client(), self.accept_data_loss);
-        let request = ReplaceRequest::prepare(client, namespace, fleet, member, forced);
-        let request = request.await.map_err(failed)?;
+        let key = FleetRef { namespace: namespace.into(), name: fleet.clone() };
+        let request =
+            ReplaceRequest::prepare(cluster.client(), key, whose).await.map_err(failed)?;
 
-        let member = request.member.to_owned();
-        self.describe(&cluster, &request, namespace).await;
+        let members = request.members();
+        if members.is_empty() {
+            return output::print(format_args!("No member of {fleet} has an outdated disk."));
+        }
+        for (member, disks) in &members {
+            describe(&cluster, &format!("{namespace}/{member}"), disks).await;
+        }
+        if *accept_data_loss {
+            output::note(
+                "With --accept-data-loss, nothing checks that another member has this data.",
+            );
+        }
+        let how = if members.len() > 1 { ", one member at a time" } else { "" };
+        let members = some_of(members.iter().map(|(member, _)| member));
         if !self.yes {
-            output::confirm(format_args!("Replace the disks of {member}?"))?;
+            output::confirm(format_args!("Replace the disks of {members}{how}?"))?;
             // The question may have stood for any time.
             operator::require(&cluster, fleet).await?;
         }
         request.submit().await.map_err(failed)?;
         output::advise(format_args!(
-            "The operator has been asked to replace the disks of {member}.\n\
+            "The operator has been asked to replace the disks of {members}{how}.\n\
              `fleetwright status {fleet} -n {namespace} --watch` follows it."
         ))
     }
+}
 
-    async fn describe(&self, cluster: &Cluster, request: &ReplaceRequest, namespace: &str) {
-        output::note(format_args!(
-            "This stops {namespace}/{} and gives it empty disks in place of these:",
-            request.member
-        ));
-        for disk in request.disks() {
-            let Some(name) = disk.volume else {
-                output::note(format_args!("  {} (volume none)", disk.claim));
-                continue;
-            };
-            let fate = match cluster.get(&ObjectKey::global::<PersistentVolume>(&name)).await {
-                Ok(Some(volume)) => fate(&volume),
-                Ok(None) => "The volume is already gone.".into(),
-                Err(_) => "The volume cannot be read, so do not count on its being kept.".into(),
-            };
-            output::note(format_args!("  {} (volume {name})\n    {fate}", disk.claim));
-        }
-        if self.accept_data_loss {
-            output::note(
-                "With --accept-data-loss, nothing checks that another member has this data.",
-            );
-        }
+async fn describe(cluster: &Cluster, member: &str, disks: &[ReplacedDisk]) {
+    output::note(format_args!("This stops {member} and gives it empty disks in place of these:"));
+    for ReplacedDisk { claim, volume, .. } in disks {
+        let Some(name) = volume else {
+            output::note(format_args!("  {claim} (volume none)"));
+            continue;
+        };
+        let fate = match cluster.get(&ObjectKey::global::<PersistentVolume>(name)).await {
+            Ok(Some(volume)) => fate(&volume),
+            Ok(None) => "The volume is already gone.".into(),
+            Err(_) => "The volume cannot be read, so do not count on its being kept.".into(),
+        };
+        output::note(format_args!("  {claim} (volume {name})\n    {fate}"));
     }
 }
 

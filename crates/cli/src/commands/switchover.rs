@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail};
-use fleetwright_api_types::{
-    FleetSpec, FleetStatus, Hook, MemberStatus, Role, keys::SWITCHOVER_REQUESTED,
-};
+use anyhow::{Result, anyhow, bail};
+use fleetwright_api_types::{FleetSpec, Hook, MemberStatus, Role, keys::SWITCHOVER_REQUESTED};
 use fleetwright_ownership::ObjectKey;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Pod;
@@ -62,7 +60,7 @@ impl Args {
             let live = cluster.get::<Pod>(pod).await?;
             let is_asked =
                 live.is_some_and(|it| it.annotations().contains_key(SWITCHOVER_REQUESTED));
-            let status = status_of(&fleets::get(cluster, &self.fleet).await?)?;
+            let status = fleets::status_of(&fleets::get(cluster, &self.fleet).await?)?;
             if status.members.iter().any(|it| it.name == pod.name && it.role == Some(Role::Leader))
             {
                 return Ok(());
@@ -79,15 +77,9 @@ impl Args {
     }
 }
 
-fn status_of(fleet: &DynamicObject) -> Result<FleetStatus> {
-    let status = Option::<FleetStatus>::deserialize(&fleet.data["status"]);
-    let advice = "the status cannot be read; use the operator's version of this tool";
-    Ok(status.context(advice)?.unwrap_or_default())
-}
-
 /// The member to ask for. The operator judges it again.
 fn choose(fleet: &DynamicObject, asked: Option<&str>) -> Result<MemberStatus> {
-    let (name, status) = (fleet.name_any(), status_of(fleet)?);
+    let (name, status) = (fleet.name_any(), fleets::status_of(fleet)?);
     let refuse = |why: String| anyhow!(Refused(format!("Fleet {name} {why}")));
     let see = format!("see `fleetwright status {name}`");
     let hooks = FleetSpec::deserialize(&fleet.data["spec"]).ok().and_then(|spec| spec.hooks);

@@ -2,6 +2,7 @@
 
 mod adopt;
 mod bucket;
+mod config_maps;
 mod event;
 mod hook;
 mod step;
@@ -9,7 +10,10 @@ mod volumes;
 
 use fleetwright_api_types::{DeletionPolicy, FleetStatus, Quantity};
 use fleetwright_client::GuardedClient;
-use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
+use fleetwright_fleet_lifecycle::{
+    disks::ClaimTemplate,
+    render::{Companion, Renderer},
+};
 use fleetwright_fleet_planner as planner;
 use fleetwright_fleet_planner::{
     Action, ActionKind, FleetPlan, Problem,
@@ -48,9 +52,10 @@ impl Undone {
             Self::Problem(problem) => problem,
         };
         match kind {
-            ActionKind::Reserve | ActionKind::Companions | ActionKind::Workload => {
-                problem.freezing(Freeze::Workload)
-            }
+            ActionKind::Reserve
+            | ActionKind::Companions
+            | ActionKind::CopyConfigMap
+            | ActionKind::Workload => problem.freezing(Freeze::Workload),
             _ => problem,
         }
     }
@@ -87,11 +92,13 @@ impl<'a> Actor<'a> {
             Action::Reserve(place) => self.reserve(place).await?,
             Action::Adopt => self.adopt().await?,
             Action::Companions(writes) => self.write_companions(writes).await?,
+            Action::CopyConfigMap(name, digest) => self.copy_config_map(name, digest).await?,
+            Action::DeleteCopies(copies) => self.delete_copies(copies).await?,
             Action::SetRoles(roles) => self.set_roles(roles).await?,
             Action::SetBudget(budget, seen) => self.client.ensure(budget, seen.as_ref()).await?,
-            Action::CreateWorkload(replicas) => self.apply_workload(*replicas).await?,
+            Action::CreateWorkload(replicas) => self.apply_workload(*replicas, plan).await?,
             Action::Resize(claims) => self.resize(claims).await?,
-            Action::BeginRecreation => self.begin_recreation().await?,
+            Action::BeginRecreation(templates) => self.begin_recreation(templates).await?,
             Action::Resync => self.resync().await?,
             Action::Step(step) => self.take(step, plan, past_gate).await?,
             Action::Ask(_) => {}
@@ -133,14 +140,14 @@ impl<'a> Actor<'a> {
         outcome
     }
 
-    async fn apply_workload(&self, replicas: i32) -> Result<(), Error> {
+    async fn apply_workload(&self, replicas: i32, plan: &FleetPlan) -> Result<(), Error> {
         let Ok(fleet) = &self.fleet.whole() else { return Ok(()) };
         let (renderer, live) = (Renderer::new(fleet), self.observed.workload.as_deref());
         if fleet.spec.adopt && live.is_some_and(|live| !live.footprint.was_applied()) {
             self.announce_adoption(fleet).await;
         }
         let manifest = renderer
-            .workload(live.map_or(&RestartMarks::default(), |live| &live.marks))
+            .workload(&plan.marks)
             .with_unwatched(renderer.steered(replicas, self.observed.workload_json.as_ref()));
         self.client.apply(&manifest, live.map(|live| &live.footprint)).await?;
         tracing::info!("applied {}", manifest.target());
@@ -173,19 +180,16 @@ impl<'a> Actor<'a> {
         Ok(())
     }
 
-    async fn begin_recreation(&self) -> Result<(), Error> {
-        let Some(mut changed) = self.observed.workload_json.clone() else { return Ok(()) };
-        let templates =
-            changed.pointer_mut("/spec/volumeClaimTemplates").and_then(Value::as_array_mut);
-        for template in templates.into_iter().flatten() {
-            let disk = self.fleet.disks().iter().find(|it| template["metadata"]["name"] == it.name);
-            if let (Some(disk), Some(size)) =
-                (disk, template.pointer_mut("/spec/resources/requests/storage"))
-            {
-                *size = json!(disk.size.to_string());
-            }
-        }
-        tracing::info!("re-creating the StatefulSet with new claim sizes; its Pods keep running");
+    async fn begin_recreation(&self, templates: &[ClaimTemplate]) -> Result<(), Error> {
+        let (Ok(fleet), Some(live)) = (self.fleet.whole(), &self.observed.workload_json) else {
+            return Ok(());
+        };
+        let mut changed = live.clone();
+        changed["spec"]["volumeClaimTemplates"] =
+            Renderer::new(&fleet).claim_templates(templates, live);
+        tracing::info!(
+            "re-creating the StatefulSet with new claim templates; its Pods keep running"
+        );
         self.client.begin_recreation(&self.fleet.workload(), &self.fleet.owner, &changed).await
     }
 }

@@ -23,7 +23,7 @@ impl Actor<'_> {
         past_gate: bool,
     ) -> Result<(), Error> {
         match step {
-            Step::ApplyWorkload => self.apply_workload(self.observed.replicas()).await,
+            Step::ApplyWorkload => self.apply_workload(self.observed.replicas(), plan).await,
             Step::SetUpdateStrategy(it) => self.steer("updateStrategy", update_strategy(*it)).await,
             Step::Suspend(paused) => self.steer("paused", json!(paused)).await,
             Step::ScaleOut(replicas) => self.steer("replicas", json!(replicas)).await,
@@ -32,6 +32,11 @@ impl Actor<'_> {
             Step::RestartToResize(pod) => {
                 self.stop(pod, true).await?;
                 self.announce_restart(pod, "so that its file system grows", past_gate).await;
+                Ok(())
+            }
+            Step::RestartToAddDisks { pod, evict } => {
+                self.stop(pod, *evict).await?;
+                self.announce_restart(pod, "to get a further disk", past_gate).await;
                 Ok(())
             }
             Step::Reschedule(pod) => {

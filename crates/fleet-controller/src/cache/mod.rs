@@ -17,7 +17,7 @@ use fleetwright_ownership::{Error, Failure, Footprint};
 use fleetwright_runtime::{Change, Coverage, Entry, NamespacedName, Reflector, Store, WorkQueue};
 use tokio::sync::Notify;
 
-use crate::observers::Observers;
+use crate::{config_maps::ConfigMaps, observers::Observers};
 
 /// What the watches of our own CRDs are called.
 pub(crate) const FLEET_CRD: &str = "the Fleet CRD";
@@ -36,7 +36,7 @@ pub(crate) struct Stores {
     pub(crate) services: Store<Footprint>,
     pub(crate) budgets: Store<Footprint>,
     pub(crate) policies: Store<Footprint>,
-    /// These three are watched once a fleet has hooks or `peers`.
+    /// These three are watched once a fleet has hooks, `peers` or `restartOn`.
     pub(crate) jobs: Store<JobView>,
     pub(crate) config_maps: Store<Footprint>,
     pub(crate) observer_pods: Store<()>,
@@ -54,7 +54,8 @@ pub(crate) struct Cache {
     /// Its one key stands for all volumes whose claim has gone.
     pub(crate) expiry_queue: WorkQueue<()>,
     pub(crate) observers: Observers,
-    /// Notified for the first fleet with hooks or `peers`.
+    pub(crate) restart_on: ConfigMaps,
+    /// Notified for the first fleet with hooks, `peers` or `restartOn`.
     pub(crate) needs_hook_watches: Notify,
     gaps: RefCell<Gaps>,
 }
@@ -68,6 +69,7 @@ impl Cache {
             fleet_queue,
             expiry_queue,
             observers,
+            restart_on: ConfigMaps::default(),
             needs_hook_watches: Notify::new(),
             gaps,
         }
@@ -110,12 +112,16 @@ impl Cache {
             .collect()
     }
 
-    /// How far the watches can be believed that only a fleet with hooks or `peers` needs.
+    /// How far the watches can be believed that only some fleets need.
     pub(crate) fn hook_coverage(&self, observed: &Observed) -> Coverage {
         let has_hooks = observed.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some());
-        let needed = [("Job", has_hooks), ("ConfigMap", observed.has_config_map())];
+        let named = observed.fleet.restart_on().iter().map(|name| ConfigMaps::watch_of(name));
+        let named = Vec::from_iter(named);
+        let has_config_map = observed.has_config_map() || !named.is_empty();
+        let needed = [("Job", has_hooks), ("ConfigMap", has_config_map)];
+        let needed = needed.into_iter().chain(named.iter().map(|watch| (&**watch, true)));
         let namespace = Some(&*observed.fleet.key.namespace);
-        let mut each = needed.into_iter().filter(|(_, is_needed)| *is_needed).map(|(kind, _)| {
+        let mut each = needed.filter(|(_, is_needed)| *is_needed).map(|(kind, _)| {
             self.reflector.coverage_of(kind, namespace).unwrap_or(Coverage::Pending)
         });
         each.find(|it| *it != Coverage::Complete).unwrap_or(Coverage::Complete)
@@ -133,6 +139,7 @@ impl Cache {
             volumes_refused: self.refusal_of("PersistentVolume"),
             nodes_down: nodes_that(|node| !node.ready),
             nodes_cordoned: nodes_that(NodeView::is_cordoned),
+            config_maps: self.restart_on.digests(&observed.fleet),
             readings: self.observers.readings(&observed.fleet.key),
         }
     }

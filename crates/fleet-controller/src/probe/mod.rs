@@ -48,7 +48,8 @@ impl Prober {
                     let note = plan.members.as_ref().and_then(|plan| plan.notes.get(&ordinal));
                     note.is_some_and(|note| note.wait.probe() == Some(probe))
                 };
-                for member in members.filter(|member| asks(member.ordinal)) {
+                let next_to_add = members.clone().find(|it| it.lacks_new_disk && it.is_ready());
+                for member in members.filter(|member| asks(member.ordinal)).chain(next_to_add) {
                     let Some(pod) = &member.pod else { continue };
                     let found = diagnosis::make(context, &observed.fleet, member, pod).await?;
                     self.answers.diagnoses.insert(pod.object.uid.clone(), found);

@@ -24,7 +24,11 @@ impl Tried {
     pub(super) fn note(&mut self, kind: ActionKind, done: Result<(), Undone>) {
         let repeats = matches!(
             kind,
-            ActionKind::Step | ActionKind::Label | ActionKind::Roles | ActionKind::Ask(_)
+            ActionKind::Step
+                | ActionKind::Label
+                | ActionKind::CopyConfigMap
+                | ActionKind::Roles
+                | ActionKind::Ask(_)
         );
         let problem = match done {
             Ok(()) if repeats => return,

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use fleetwright_api_types::json::{controller, items, keys, labels, name, owners, text};
+use fleetwright_api_types::text::is_plain_name;
 use k8s_openapi::{apimachinery::pkg::apis::meta::v1::LabelSelector, serde::Deserialize};
 use kube::core::{Selector, SelectorExt};
 use serde_json::Value;
@@ -31,6 +32,16 @@ pub struct Celld {
 }
 
 impl Found {
+    /// The namespace and name of the Helm release that installed the workload. Whoever may annotate
+    /// the workload can write these, so only names that are safe in a selector or a command count.
+    pub fn helm_release(&self) -> Option<(&str, &str)> {
+        let metadata = &self.workload["metadata"];
+        let noted = |key: &str| metadata["annotations"][key].as_str();
+        let home = noted("meta.helm.sh/release-namespace").unwrap_or(text(&metadata["namespace"]));
+        let release = noted("meta.helm.sh/release-name")?;
+        (is_plain_name(home) && is_plain_name(release)).then_some((home, release))
+    }
+
     /// The group and kind of every owner that could stand in the way.
     pub fn owner_kinds(&self) -> BTreeSet<(String, String)> {
         let around = [&self.claims, &self.services, &self.budgets, &self.policies];

@@ -4,6 +4,7 @@
 //! A golden test pins it. What we add is typed, and the user's template is not, so that it keeps
 //! the fields of a Kubernetes that is newer than we are.
 
+mod config_maps;
 mod hooks;
 mod network;
 mod peers;
@@ -13,6 +14,7 @@ mod workload;
 
 use std::collections::BTreeMap;
 
+pub use config_maps::config_map_digest;
 use fleetwright_api_types::{Fleet, Hook, keys::FLEET_LABEL};
 use fleetwright_ownership::{Footprint, Manifest, ObjectKey, Owner, Standing};
 use k8s_openapi::{

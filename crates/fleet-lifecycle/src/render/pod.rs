@@ -1,6 +1,10 @@
 //! The members' Pod template: the user's own, with variables, disks and placement added.
 
-use fleetwright_api_types::keys::{RESTART_TOKEN, RESTARTED_AT, ROLE_LABEL, VARIABLES};
+use std::collections::BTreeMap;
+
+use fleetwright_api_types::keys::{
+    CONFIG_MAPS, RESTART_TOKEN, RESTARTED_AT, ROLE_LABEL, VARIABLES,
+};
 use k8s_openapi::api::core::v1::{
     EnvFromSource, EnvVar, EnvVarSource, ObjectFieldSelector, SecretEnvSource, VolumeMount,
 };
@@ -19,6 +23,8 @@ pub struct RestartMarks {
     pub has_own_variables: bool,
     /// It was given one of them.
     pub has_variables: bool,
+    /// The digest of each ConfigMap of `rollout.restartOn` that it names a copy of.
+    pub config_maps: BTreeMap<String, String>,
 }
 
 impl RestartMarks {
@@ -27,12 +33,24 @@ impl RestartMarks {
         let get = |key: &str| template["metadata"]["annotations"][key].as_str().map(Into::into);
         let names_any = !peers::named_in(&template["spec"].to_string()).is_empty();
         let has_variables = get(VARIABLES).is_some();
+        let copies: String = get(CONFIG_MAPS).unwrap_or_default();
+        let copies = copies.split(',').filter_map(|pair| pair.split_once('='));
         Self {
+            config_maps: copies.map(|(name, digest)| (name.into(), digest.into())).collect(),
             token: get(RESTART_TOKEN),
             restarted_at: get(RESTARTED_AT),
             has_own_variables: names_any && !has_variables,
             has_variables,
         }
+    }
+
+    /// Moves on to the digest that each ConfigMap in `restart_on` has now. One that is gone keeps
+    /// its last copy.
+    pub fn following(&self, restart_on: &[String], now: &BTreeMap<String, String>) -> Self {
+        let entry = |name: &String| {
+            Some((name.clone(), now.get(name).or(self.config_maps.get(name))?.clone()))
+        };
+        Self { config_maps: restart_on.iter().filter_map(entry).collect(), ..self.clone() }
     }
 }
 
@@ -40,6 +58,7 @@ impl Renderer<'_> {
     pub(super) fn pod_template(&self, live: &RestartMarks) -> Value {
         let own = &self.fleet.spec.template.0;
         let mut pod = own["spec"].clone();
+        self.use_copies(&mut pod, &live.config_maps);
         let asked = peers::asked_for(&self.fleet.spec, live.has_own_variables);
         let inform = |container: &mut Value| self.inform(container, &asked);
         edit_list(&mut pod, "initContainers", |all| all.iter_mut().for_each(inform));
@@ -66,7 +85,10 @@ impl Renderer<'_> {
             labels[key] = value.into();
         }
         let asked_at = self.fleet.annotations().get(RESTARTED_AT).filter(|at| !at.is_empty());
+        let copies = live.config_maps.iter().map(|(name, digest)| format!("{name}={digest}"));
+        let copies = Vec::from_iter(copies).join(",");
         let marks = [
+            (CONFIG_MAPS, Some(&*copies).filter(|it| !it.is_empty())),
             (RESTART_TOKEN, self.fleet.spec.restart_token().or(live.token.as_deref())),
             (RESTARTED_AT, asked_at.or(live.restarted_at.as_ref()).map(String::as_str)),
             (VARIABLES, Some(variables).filter(|it| !it.is_empty())),

@@ -1,6 +1,6 @@
 //! The StatefulSet or Deployment.
 
-use fleetwright_api_types::{Disk, Duration, Layout, RolloutStrategy};
+use fleetwright_api_types::{Disk, Duration, Layout, RolloutStrategy, json::items};
 use fleetwright_fleet_state::UpdateStrategy;
 use fleetwright_ownership::{Manifest, ObjectKey};
 use k8s_openapi::{
@@ -10,7 +10,8 @@ use k8s_openapi::{
 use kube::api::ObjectMeta;
 use serde_json::{Value, json};
 
-use super::{Renderer, RestartMarks, non_empty, without_nulls};
+use super::{Renderer, RestartMarks, non_empty, object, without_nulls};
+use crate::disks::ClaimTemplate;
 
 impl Renderer<'_> {
     /// The workload, without the fields that the planners steer: see [`Self::steered`].
@@ -38,6 +39,22 @@ impl Renderer<'_> {
         let strategy = update_strategy(UpdateStrategy::HOLD);
         let spec = json!({"replicas": replicas, "updateStrategy": strategy, "volumeClaimTemplates": claims});
         without_nulls(json!({"spec": spec}))
+    }
+
+    /// The claim templates to re-create the `live` StatefulSet with. One that it has keeps all that
+    /// a Fleet has no field for, such as an adopted workload's labels.
+    pub fn claim_templates(&self, wanted: &[ClaimTemplate], live: &Value) -> Value {
+        let template = |ClaimTemplate { name, size, class }: &ClaimTemplate| {
+            let mut stored = items(&live["spec"]["volumeClaimTemplates"]).iter();
+            let disk = self.fleet.spec.disks.iter().find(|disk| disk.name == *name);
+            let mut template = (stored.find(|it| it["metadata"]["name"] == *name).cloned())
+                .or_else(|| Some(json!(self.claim_template(disk?))))?;
+            let spec = object(&mut template, "spec");
+            spec["storageClassName"] = json!(class);
+            object(object(spec, "resources"), "requests")["storage"] = json!(size.to_string());
+            Some(template)
+        };
+        without_nulls(wanted.iter().filter_map(template).collect())
     }
 
     fn stateful_set(&self) -> apps::StatefulSetSpec {

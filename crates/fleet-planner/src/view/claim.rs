@@ -1,10 +1,10 @@
 //! What is kept of a claim, and the two annotations that speak of its replacement.
 
 use fleetwright_api_types::{
-    Quantity,
+    Disk, Quantity,
     keys::{FLEET_LABEL, MEMBERSHIP, RECOVERED, REPLACE_REQUESTED, REPLACING},
 };
-use fleetwright_fleet_lifecycle::disks::Sizes;
+use fleetwright_fleet_lifecycle::disks::{Fit, Sizes, fit};
 use fleetwright_fleet_state::{Claim, Intent, Membership, Request};
 use fleetwright_ownership::Owner;
 use jiff::Timestamp;
@@ -24,6 +24,7 @@ pub struct ClaimView {
     pub resize_error: Option<Box<str>>,
     /// `fleetwright volumes recover` gave it its volume.
     pub recovered: bool,
+    class: Option<String>,
     fleet: Option<String>,
     owners: Vec<OwnerReference>,
 }
@@ -48,14 +49,17 @@ struct Note {
     volume_retained: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     accept_data_loss: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    outdated: bool,
 }
 
 pub fn intent_text(uid: &str, at: Timestamp, volume_retained: bool) -> String {
     serde_json::json!(Note { uid: uid.into(), at, volume_retained, ..Note::default() }).to_string()
 }
 
-pub fn request_text(uid: &str, at: Timestamp, accept_data_loss: bool) -> String {
-    serde_json::json!(Note { uid: uid.into(), at, accept_data_loss, ..Note::default() }).to_string()
+pub fn request_text(uid: &str, Request { at, accept_data_loss, outdated }: Request) -> String {
+    let note = Note { uid: uid.into(), at, accept_data_loss, outdated, ..Note::default() };
+    serde_json::json!(note).to_string()
 }
 
 impl ClaimView {
@@ -70,8 +74,12 @@ impl ClaimView {
             Some(note.ok().filter(|note| note.uid == object.uid).unwrap_or_default())
         };
         let intent = note(REPLACING).map(|it| Intent { volume_retained: it.volume_retained });
-        let request = note(REPLACE_REQUESTED)
-            .map(|it| Request { at: it.at, accept_data_loss: it.accept_data_loss });
+        let request =
+            note(REPLACE_REQUESTED).map(|Note { at, accept_data_loss, outdated, .. }| Request {
+                at,
+                accept_data_loss,
+                outdated,
+            });
         let membership = meta.annotations.as_ref().and_then(|all| all.get(MEMBERSHIP));
         let membership = membership.and_then(|word| Membership::from_word(word));
         let bound = status.phase.as_deref() == Some("Bound");
@@ -106,10 +114,12 @@ impl ClaimView {
                 lost: status.phase.as_deref() == Some("Lost"),
                 terminating: meta.deletion_timestamp.is_some(),
                 foreign: false,
+                outdated: false,
                 intent,
                 request,
                 membership,
             },
+            class: spec.storage_class_name,
             fleet: meta.labels.and_then(|mut labels| labels.remove(FLEET_LABEL)),
             owners: meta.owner_references.unwrap_or_default(),
         }
@@ -131,6 +141,13 @@ impl ClaimView {
             _ if self.owners.iter().any(|owner| fleet.succeeds(owner)) => Holder::Predecessor,
             _ => Holder::Ours,
         }
+    }
+
+    /// Whether only a new claim can be as `disk` says. A disk that names no class takes any.
+    pub fn is_outdated(&self, disk: &Disk) -> bool {
+        let own = self.class.as_deref().unwrap_or_default();
+        disk.storage_class_name.as_ref().is_some_and(|class| class != own)
+            || fit(&self.sizes, &disk.size) == Fit::TooLarge
     }
 
     /// Whether the garbage collector would take it with the Fleet.

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fleetwright_api_types::{
     BucketLocation, DeletionPolicy, Disk, Duration, Fleet, FleetRef, FleetSpec, FleetStatus,
     Layout,
-    keys::{PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
+    keys::{APPROVED_ROLLOUT, PAUSED, RESTARTED_AT, SUPERSEDED_OPERATION},
 };
 use fleetwright_fleet_lifecycle::render::needs_config_map;
 use fleetwright_fleet_state::Ordinal;
@@ -43,7 +43,7 @@ pub struct FleetView {
     pub asks_for_peers: bool,
     /// The place that its members' variables name. The template can override that of the spec.
     pub members_bucket: Option<Box<BucketLocation>>,
-    /// Those that rendering and adoption read.
+    /// Those that rendering, adoption and rolling read.
     annotations: Vec<(String, String)>,
     pub status: FleetStatus,
     /// The types of the conditions that we wrote, in this release or another.
@@ -64,7 +64,8 @@ impl FleetView {
         let key =
             FleetRef { namespace: meta.namespace.clone().unwrap_or_default(), name: identity.name };
         let annotated = meta.annotations.as_ref().and_then(|all| all.get(PAUSED));
-        let is_read = |key: &str| [RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
+        let is_read =
+            |key: &str| [APPROVED_ROLLOUT, RESTARTED_AT, SUPERSEDED_OPERATION].contains(&key);
         let annotations = meta.annotations.iter().flatten().filter(|(key, _)| is_read(key));
         let mut parsed = parse(&spec);
         let containers = parsed.as_ref().map(containers).unwrap_or_default();
@@ -126,6 +127,17 @@ impl FleetView {
         ready.is_some_and(|it| {
             it.status == "True" && it.observed_generation == Some(self.generation)
         })
+    }
+
+    /// Whether a person has let the rollout that is on record go on past `pauseAfter`.
+    pub fn is_approved(&self) -> bool {
+        let approval = self.status.rollout.as_ref().map(|it| (APPROVED_ROLLOUT.into(), it.id()));
+        approval.is_some_and(|approval| self.annotations.contains(&approval))
+    }
+
+    /// The ConfigMaps whose changes roll it.
+    pub fn restart_on(&self) -> &[String] {
+        self.spec.as_ref().map_or(&[], FleetSpec::restart_on)
     }
 
     pub fn precondition(&self) -> Precondition<'_> {

@@ -20,4 +20,4 @@ pub use node::NodeView;
 pub use observed::{Companions, Observed, Surroundings, Unlabelled, Versions};
 pub use pod::PodView;
 pub use volume::{VolumeView, claim_uid};
-pub use workload::{WorkloadKind, WorkloadView};
+pub use workload::{LiveDisk, WorkloadKind, WorkloadView};

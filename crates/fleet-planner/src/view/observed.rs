@@ -6,7 +6,7 @@ use std::{
 };
 
 use fleetwright_api_types::{Hook, HookReason, Layout, MAX_REPLICAS};
-use fleetwright_fleet_state::{Membership, Object};
+use fleetwright_fleet_state::{Membership, Object, Pod, PodState};
 use fleetwright_hooks::Readings;
 use fleetwright_ownership::{Footprint, ObjectKey};
 use kube::core::Selector;
@@ -56,6 +56,8 @@ pub struct Surroundings {
     pub nodes_cordoned: BTreeSet<String>,
     /// What the observer that is most to be believed has heard from the members.
     pub readings: Readings,
+    /// The digest of each ConfigMap in `rollout.restartOn` that exists.
+    pub config_maps: BTreeMap<String, String>,
 }
 
 /// The UID and version of each object that a read saw.
@@ -108,6 +110,12 @@ impl Observed {
     /// The workload's replicas, or 0 if there is none.
     pub fn replicas(&self) -> i32 {
         self.workload.as_ref().map_or(0, |it| it.replicas)
+    }
+
+    /// How many members are Ready.
+    pub fn ready(&self) -> i32 {
+        let is_ready = |pod: &Pod| pod.phase == PodState::Ready && pod.termination.is_none();
+        self.members().filter(|view| is_ready(&view.pod)).map(|_| 1).sum()
     }
 
     /// The larger of the Fleet's replicas and the workload's.

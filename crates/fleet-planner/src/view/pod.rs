@@ -24,7 +24,8 @@ pub struct PodView {
     unready: Option<Box<Unready>>,
     /// Its own address or, on the host network, its node's.
     pub ip: Option<IpAddr>,
-    host_network: bool,
+    /// The names of its volumes that are claims.
+    pub claim_volumes: Box<[String]>,
     pub has_readiness_probe: bool,
     /// One of its containers has started at some time.
     pub has_run: bool,
@@ -61,9 +62,11 @@ impl PodView {
         let request = meta.annotations.as_ref().and_then(|all| all.get(SWITCHOVER_REQUESTED));
         let mut owners = meta.owner_references.iter().flatten();
         let controller = owners.find(|owner| owner.controller == Some(true));
+        let claims =
+            spec.volumes.iter().flatten().filter(|it| it.persistent_volume_claim.is_some());
         Self {
             ip: status.pod_ip.and_then(parse_ip),
-            host_network: spec.host_network == Some(true),
+            claim_volumes: claims.map(|volume| volume.name.clone()).collect(),
             has_readiness_probe,
             has_run,
             bucket: bucket(&spec, meta.namespace.as_deref().unwrap_or_default()).map(Box::new),
@@ -97,11 +100,6 @@ impl PodView {
     /// Whether it could write to `place`. One that names no place could write to any.
     pub fn may_use(&self, place: &BucketLocation) -> bool {
         self.bucket.as_deref().is_none_or(|own| own == place)
-    }
-
-    /// Its own address. A Pod on the host network has none.
-    pub fn address(&self) -> Option<IpAddr> {
-        self.ip.filter(|_| !self.host_network)
     }
 
     /// Its place in the StatefulSet `fleet`. An orphan counts: the StatefulSet will adopt it.
@@ -145,7 +143,7 @@ fn has_run(status: &core::PodStatus) -> bool {
     all.any(|it| it.restart_count > 0 || it.state.iter().chain(&it.last_state).any(started))
 }
 
-fn containers(spec: &PodSpec) -> impl Iterator<Item = &core::Container> {
+pub(super) fn containers(spec: &PodSpec) -> impl Iterator<Item = &core::Container> {
     spec.containers.iter().chain(spec.init_containers.iter().flatten())
 }
 
@@ -160,20 +158,9 @@ fn bucket(spec: &PodSpec, namespace: &str) -> Option<BucketLocation> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
-
-    fn view(spec: Value, status: Value) -> PodView {
-        PodView::of(serde_json::from_value(json!({"spec": spec, "status": status})).unwrap())
-    }
-
-    #[test]
-    fn a_pod_on_the_host_network_has_no_address_to_ask() {
-        let address =
-            |host| view(json!({"hostNetwork": host}), json!({"podIP": "127.0.0.9"})).address();
-        assert_eq!([address(true), address(false)], [None, "127.0.0.9".parse().ok()]);
-    }
 
     #[test]
     fn a_pod_that_the_api_server_is_removing_is_neither_overdue_nor_held() {

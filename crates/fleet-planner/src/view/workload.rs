@@ -1,7 +1,7 @@
 //! What is kept of a StatefulSet or Deployment.
 
-use fleetwright_api_types::{MAX_REPLICAS, Quantity};
-use fleetwright_fleet_lifecycle::render::RestartMarks;
+use fleetwright_api_types::MAX_REPLICAS;
+use fleetwright_fleet_lifecycle::{disks::ClaimTemplate, render::RestartMarks};
 use fleetwright_fleet_state::{self as state, UpdateStrategy, Workload};
 use fleetwright_ownership::Footprint;
 use jiff::Timestamp;
@@ -11,7 +11,7 @@ use k8s_openapi::api::{
 };
 use kube::api::ObjectMeta;
 
-use super::claim::storage;
+use super::{claim::storage, pod::containers};
 use crate::resync::RESYNCED_AT;
 
 #[derive(Debug)]
@@ -25,29 +25,51 @@ pub struct WorkloadView {
     pub kind: WorkloadKind,
 }
 
-/// `applied` is false in both, and what else only the Fleet can say is at its default.
+/// What only the Fleet can say, such as `applied`, is at its default in both.
 #[derive(Debug)]
 pub enum WorkloadKind {
-    StatefulSet { workload: Workload, disk_sizes: Box<[(String, Quantity)]> },
+    StatefulSet { workload: Workload, disks: Box<[LiveDisk]> },
     Deployment(state::Deployment),
 }
 
+/// One of a StatefulSet's claim templates.
+#[derive(Debug)]
+pub struct LiveDisk {
+    pub template: ClaimTemplate,
+    /// A container of the Pod template mounts it.
+    pub is_mounted: bool,
+}
+
 impl WorkloadView {
+    /// Its claim templates. A Deployment has none.
+    pub fn disks(&self) -> &[LiveDisk] {
+        match &self.kind {
+            WorkloadKind::StatefulSet { disks, .. } => disks,
+            WorkloadKind::Deployment(_) => &[],
+        }
+    }
+
     pub fn of_stateful_set(set: StatefulSet) -> Self {
         let (spec, status) = (set.spec, set.status.unwrap_or_default());
         let workload = Workload {
             applied: false,
+            generation: set.metadata.generation.unwrap_or_default(),
+            has_claim_templates: false,
             observed: status.observed_generation >= set.metadata.generation,
             strategy: strategy(spec.update_strategy.unwrap_or_default()),
             current_revision: status.current_revision.unwrap_or_default(),
             update_revision: status.update_revision.unwrap_or_default(),
         };
-        let size = |template: PersistentVolumeClaim| {
-            Some((template.metadata.name?, storage(template.spec?.resources?.requests)?))
+        let containers = spec.template.spec.iter().flat_map(containers);
+        let mounts = Vec::from_iter(containers.flat_map(|it| it.volume_mounts.iter().flatten()));
+        let disk = |template: PersistentVolumeClaim| {
+            let (name, spec) = (template.metadata.name?, template.spec?);
+            let (size, class) = (storage(spec.resources?.requests)?, spec.storage_class_name);
+            let is_mounted = mounts.iter().any(|mount| mount.name == name);
+            Some(LiveDisk { template: ClaimTemplate { name, size, class }, is_mounted })
         };
-        let disk_sizes =
-            spec.volume_claim_templates.into_iter().flatten().filter_map(size).collect();
-        let kind = WorkloadKind::StatefulSet { workload, disk_sizes };
+        let disks = spec.volume_claim_templates.into_iter().flatten().filter_map(disk).collect();
+        let kind = WorkloadKind::StatefulSet { workload, disks };
         Self::new(&set.metadata, spec.replicas, spec.template, kind)
     }
 

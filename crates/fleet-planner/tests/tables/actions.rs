@@ -30,7 +30,9 @@ fn fleet(changes: Value) -> Observed {
 /// Its StatefulSet exists, and is either its own and out of date, or was made by someone else.
 fn with_workload(mut observed: Observed, own: bool) -> Observed {
     let fleet = observed.fleet.whole().unwrap();
-    let mut set = Renderer::new(&fleet).workload(&RestartMarks::default()).body();
+    let renderer = Renderer::new(&fleet);
+    let workload = renderer.workload(&RestartMarks::default());
+    let mut set = workload.with_unwatched(renderer.steered(3, None)).body();
     if !own {
         set["metadata"] = json!({"name": "queue"});
     }

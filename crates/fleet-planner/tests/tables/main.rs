@@ -1,11 +1,14 @@
 //! The planners, one decision at a time. Each step also goes before the invariant checker.
 
 mod actions;
+mod approval;
 mod evidence;
 mod healing;
 mod leading;
 mod maintenance;
 mod membership;
+mod new_disks;
+mod outdated;
 mod replacing;
 mod requests;
 mod resizing;

@@ -93,7 +93,7 @@ fn a_drain_waits_for_what_a_rollout_waits_for() {
     budget(closed(), "Gate(0, Mismatch)");
     budget(closed().cordoned(1), "Gate(0, Mismatch)");
     budget(closed().cordoned(0), "open");
-    budget(closed().each(|it, n| it.answers(n, GateAnswer::NoAddress)), "open");
+    budget(closed().each(|it, n| it.answers(n, GateAnswer::NoAddress)), "Gate(1, NoAddress)");
     budget(led().cordoned(0), "open");
     budget(led().cordoned(0).lags(1, 1), "Lagging(1)");
     budget(led().cordoned(0).says(1, Role::Joining), "Joining(1)");

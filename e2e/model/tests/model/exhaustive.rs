@@ -126,6 +126,16 @@ fn two_faults_and_a_mishap() {
 }
 
 #[test]
+fn a_rollout_that_waits_for_approval() {
+    const HEALED: Sight = ("a disk is replaced while the rollout waits", |_, (it, _)| {
+        it.awaits_approval() && it.memory.replacements.iter().any(|it| it.committed)
+    });
+    let changes = &[Template(Second), Template(First), Replicas(4)];
+    let faults = &[Sickness, LostVolume, Deletion];
+    check(Setup { pauses: true, ..plain() }, [1, 2, 0], faults, changes, &[HEALED, ROLLED]);
+}
+
+#[test]
 fn three_faults() {
     check(plain(), [3, 0, 0], &[Sickness, BadDisk, LostVolume], &[], &[REBUILT, ALL_DOWN]);
 }

@@ -1,6 +1,7 @@
 //! Workloads as Helm, kubectl and other operators leave them.
 
 use fleetwright_e2e::{binary, prelude::*};
+use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Patch, PatchParams};
 
 use super::{FROM_THE_TOP, Legacy, adopt, printed, rolled_once, take_over};
@@ -30,16 +31,26 @@ fn ordered() -> Legacy {
 }
 
 async fn the_commands_in_the_guide_work(t: &TestContext) -> Result<()> {
-    Legacy::new().running(t).await?;
+    let of_helm = json!({"annotations": {"meta.helm.sh/release-name": "db"}});
+    Legacy::new().with(json!({"metadata": of_helm})).running(t).await?;
     let record = json!({"name": "release", "labels": {"owner": "helm", "name": "db"}});
     t.create(json!({"apiVersion": "v1", "kind": "Secret", "metadata": record})).await?;
-    let commands = commands_in("take-over.md")?.concat().replace("NAMESPACE", &t.namespace);
-    let commands = commands.replace("queue", "db").replace("RELEASE", "db").replace("30m", "4m");
+    let commands = commands_in("take-over.md")?;
+    let commands = commands.iter().map(|it| it.replace("queue", "db").replace("30m", "4m"));
+    let [take_over, detach, hand_back] = &Vec::from_iter(commands)[..] else { bail!("not three") };
+    let (folder, db) = (t.own_folder()?, t.fleet("db"));
 
-    let output = t.script(&t.own_folder()?, &commands).await?;
+    let output = t.script(&folder, &format!("{detach}{take_over}")).await?;
 
-    output.expect(0, &["3 members restart", "condition met", "\"release\" deleted"]);
-    rolled_once(t, &t.fleet("db"), FROM_THE_TOP).await
+    output.expect(0, &["Helm no longer knows", "3 members restart", "condition met"]);
+    assert_eq!(t.json::<Secret>("release").await?["metadata"]["labels"]["owner"], "fleetwright");
+    rolled_once(t, &db, FROM_THE_TOP).await?;
+
+    t.mark().await?;
+    t.script(&folder, &hand_back.replace("orphan db", "orphan db --yes"))
+        .await?
+        .expect(0, &["runs by itself"]);
+    t.check_undisturbed().await
 }
 
 async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &TestContext) -> Result<()> {
@@ -65,7 +76,7 @@ async fn an_ordered_stateful_set_keeps_its_claims_and_restarts_once(t: &TestCont
     for says in [
         "ordered start becomes parallel",
         "PodDisruptionBudget old",
-        "owner=helm,name=db",
+        "--detach-from-helm",
         "Port 80",
     ] {
         assert!(notes.contains(says), "{says}: {notes}");

@@ -1,6 +1,7 @@
 //! Taking over running workloads with `fleetwright adopt`.
 
 mod celld;
+mod hand_back;
 mod in_place;
 mod paging;
 mod refusals;
@@ -10,7 +11,11 @@ use fleetwright_sim::{POOL, SHARED_POOL};
 use json_patch::merge;
 
 pub(crate) fn tests() -> Tests {
-    in_place::tests().and(refusals::tests()).and(celld::tests()).and(paging::tests())
+    in_place::tests()
+        .and(hand_back::tests())
+        .and(refusals::tests())
+        .and(celld::tests())
+        .and(paging::tests())
 }
 
 /// The objects of a service named `db` that runs without Fleetwright.

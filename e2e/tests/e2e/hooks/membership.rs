@@ -1,12 +1,13 @@
 //! Scaling and replacing keep the service's own list right.
 
-use fleetwright_e2e::prelude::*;
+use fleetwright_e2e::{Status, binary, prelude::*};
 use k8s_openapi::api::core::v1::ConfigMap;
 
-use super::service::Db;
+use super::service::{Db, is_leader};
 
 pub(super) fn tests() -> Tests {
     tests![
+        disks_are_added_and_moved_with_the_leader_handing_over_first,
         members_join_and_leave_one_at_a_time_and_never_return_on_an_old_disk,
         the_leaders_disk_is_replaced_only_once_another_member_leads,
         a_fleet_that_is_made_again_on_its_disks_is_not_new,
@@ -105,5 +106,33 @@ async fn a_stopped_fleet_that_asks_for_its_peers_is_not_new(t: &TestContext) -> 
     db.ready().await?;
     db.reconciled().await?;
     assert_eq!(variables(t).await?["FLEET_STATE"], "existing");
+    Ok(())
+}
+
+async fn disks_are_added_and_moved_with_the_leader_handing_over_first(
+    t: &TestContext,
+) -> Result<()> {
+    let db = Db::running(t, t.persistent("db")).await?;
+
+    db.fleet
+        .patch(json!({"disks": t.persistent("db").with_two_disks().json()["spec"]["disks"]}))
+        .await?;
+    db.fleet.ready().await?;
+    assert!(db.take_hooks()?.iter().all(|hook| hook.starts_with("switchover")));
+
+    db.elect(2)?;
+    db.led_by(2).await?;
+    db.fleet.set_size("512Mi").await?;
+    t.run(binary("fleetwright")?, &["replace", "db", "--outdated", "-y"], "").await?.expect(0, &[]);
+    let has_moved = |it: &Status| it.is("Ready") && !it.json.to_string().contains("outdatedClaims");
+    db.fleet.until("to have moved", has_moved).await?;
+
+    let mut hooks = db.take_hooks()?;
+    hooks.retain(|hook| hook.starts_with("leave") || hook.starts_with("switchover"));
+    let hooks = Vec::from_iter(hooks.iter().map(|it| it.trim_end_matches(" Replace")));
+    assert_eq!(hooks, ["leave db-1", "leave db-0", "switchover db-0", "leave db-2"]);
+    assert_eq!(db.voters()?, [0, 1, 2]);
+    let history = db.fleet.history().await?;
+    assert_eq!(history.most(|pod| is_leader(pod) && pod.is_terminating()), 0);
     Ok(())
 }

@@ -1,7 +1,7 @@
 //! `spec.gate`: members are asked before each voluntary step.
 
-use fleetwright_e2e::Status;
 use fleetwright_e2e::prelude::*;
+use fleetwright_e2e::{Status, self_signed};
 use jiff::Timestamp;
 use k8s_openapi::api::events::v1::Event;
 
@@ -22,7 +22,7 @@ pub(super) fn tests() -> Tests {
         an_oversized_answer_keeps_the_gate_closed,
         a_slow_answer_keeps_the_gate_closed,
         a_slow_gate_holds_up_no_other_fleet,
-        members_on_the_host_network_are_not_asked,
+        members_on_the_host_network_are_asked_over_https,
         a_member_that_fails_while_the_gate_is_asked_holds_back_the_step,
     ]
 }
@@ -267,16 +267,20 @@ async fn a_slow_gate_holds_up_no_other_fleet(t: &TestContext) -> Result<()> {
     Ok(())
 }
 
-async fn members_on_the_host_network_are_not_asked(t: &TestContext) -> Result<()> {
-    let gates = Gates::start(&t.fleet("queue")).await?;
+async fn members_on_the_host_network_are_asked_over_https(t: &TestContext) -> Result<()> {
+    let gates = Gates::start_with(&t.fleet("queue"), Some(self_signed()?.0)).await?;
     let queue = t.persistent("queue").with(gates.spec()).with_pod(json!({"hostNetwork": true}));
     let queue = queue.running().await?;
-
     queue.scale(2).await?;
+    closed(&queue, "queue-0 does not answer").await?;
 
-    closed(&queue, "has no Pod address of its own").await?;
-    assert!((0..3).all(|ordinal| gates.asked(ordinal).is_empty()));
-    t.check_undisturbed().await
+    gates.set(1, Reply::closed());
+    queue.patch(json!({"gate": {"scheme": "HTTPS"}})).await?;
+    closed(&queue, "queue-1 answers with status 503").await?;
+    t.check_undisturbed().await?;
+
+    gates.set(1, Reply::open());
+    queue.ready().await.map(drop)
 }
 
 async fn a_member_that_fails_while_the_gate_is_asked_holds_back_the_step(

@@ -4,10 +4,11 @@ use std::future::pending;
 use std::sync::Arc;
 
 use fleetwright_e2e::prelude::*;
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
 
 pub(super) const PATH: &str = "/state";
 
@@ -52,12 +53,16 @@ pub(super) struct Gates {
 
 impl Gates {
     pub(super) async fn start(fleet: &Fleet<'_>) -> Result<Self> {
+        Self::start_with(fleet, None).await
+    }
+
+    pub(super) async fn start_with(fleet: &Fleet<'_>, tls: Option<TlsAcceptor>) -> Result<Self> {
         let (mut port, mut members, mut servers) = (0, Vec::new(), JoinSet::new());
         for ordinal in 0..3 {
             let listener = TcpListener::bind((fleet.address(ordinal), port)).await?;
             port = listener.local_addr()?.port();
             let member = Arc::<Member>::default();
-            servers.spawn(serve(listener, member.clone()));
+            servers.spawn(serve(listener, member.clone(), tls.clone()));
             members.push(member);
         }
         Ok(Self { port, members, _servers: servers })
@@ -78,14 +83,23 @@ impl Gates {
     }
 }
 
-async fn serve(listener: TcpListener, member: Arc<Member>) {
+async fn serve(listener: TcpListener, member: Arc<Member>, tls: Option<TlsAcceptor>) {
     let mut exchanges = JoinSet::new();
     while let Ok((socket, _)) = listener.accept().await {
-        exchanges.spawn(answer(socket, member.clone()));
+        let (member, tls) = (member.clone(), tls.clone());
+        exchanges.spawn(async move {
+            match tls {
+                Some(tls) => answer(tls.accept(socket).await?, member).await,
+                None => answer(socket, member).await,
+            }
+        });
     }
 }
 
-async fn answer(mut socket: TcpStream, member: Arc<Member>) -> Result<()> {
+async fn answer(
+    mut socket: impl AsyncRead + AsyncWrite + Unpin,
+    member: Arc<Member>,
+) -> Result<()> {
     let path = read_path(&mut socket).await?;
     member.paths.send_modify(|paths| paths.push(path.clone()));
     let mut replies = member.reply.subscribe();
@@ -93,6 +107,7 @@ async fn answer(mut socket: TcpStream, member: Arc<Member>) -> Result<()> {
     let reply = reply.filter(|_| path == PATH).unwrap_or_else(Reply::open);
     if let Reply::Whole(text) | Reply::Unfinished(text) = &reply {
         socket.write_all(text.as_bytes()).await?;
+        socket.flush().await?;
     }
     match reply {
         Reply::Unfinished(_) => pending().await,
@@ -100,7 +115,7 @@ async fn answer(mut socket: TcpStream, member: Arc<Member>) -> Result<()> {
     }
 }
 
-async fn read_path(socket: &mut TcpStream) -> Result<String> {
+async fn read_path(socket: impl AsyncRead + Unpin) -> Result<String> {
     let mut lines = BufReader::new(socket).lines();
     let request = lines.next_line().await?.context("no request")?;
     while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}

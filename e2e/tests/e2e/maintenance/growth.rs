@@ -10,7 +10,6 @@ pub(super) fn tests() -> Tests {
         live_kept_and_later_claims_grow_and_no_pod_restarts,
         foreign_fields_survive_the_recreation_of_the_stateful_set,
         a_class_that_cannot_grow_blocks_nothing_else_and_the_size_can_be_taken_back,
-        a_size_below_the_live_claims_blocks_nothing_else_and_can_be_taken_back,
         growth_during_a_failed_rollout_does_not_spread_the_bad_revision,
     ]
 }
@@ -120,21 +119,6 @@ async fn a_class_that_cannot_grow_blocks_nothing_else_and_the_size_can_be_taken_
     queue.ready().await?;
     assert_eq!(size_of(t, "data-queue-3").await?, "1Gi", "no claim got the mistyped size");
     Ok(())
-}
-
-async fn a_size_below_the_live_claims_blocks_nothing_else_and_can_be_taken_back(
-    t: &TestContext,
-) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
-
-    queue.set_size("1Mi").await?;
-
-    let message = queue.stalled("InvalidConfiguration").await?;
-    assert!(message.contains("data-queue-0") && message.contains("1Gi or more"), "{message}");
-    check_nothing_else_is_blocked(t, &queue, "InvalidConfiguration").await?;
-    assert_eq!(size_of(t, "data-queue-3").await?, "1Gi", "no claim got the mistyped size");
-    queue.set_size("1024Mi").await?;
-    queue.ready().await.map(drop)
 }
 
 async fn growth_during_a_failed_rollout_does_not_spread_the_bad_revision(

@@ -1,10 +1,14 @@
-//! Planned work: gates, full stops, windows, larger disks and drains.
+//! Planned work: gates, full stops, windows, approvals, ConfigMaps, changes to disks, and drains.
 
+mod approval;
+mod config_maps;
 mod drains;
 mod full_stop;
 mod gate;
 mod gate_server;
 mod growth;
+mod new_disks;
+mod outdated;
 mod windows;
 
 use fleetwright_e2e::Tests;
@@ -14,5 +18,9 @@ pub(crate) fn tests() -> Tests {
         .and(gate::tests())
         .and(full_stop::tests())
         .and(growth::tests())
+        .and(new_disks::tests())
+        .and(outdated::tests())
+        .and(approval::tests())
+        .and(config_maps::tests())
         .and(drains::tests())
 }

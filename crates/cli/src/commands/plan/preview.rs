@@ -1,16 +1,22 @@
 //! Dry runs of one Fleet and of what the operator's renderer makes of it.
 
-use fleetwright_api_types::{Fleet, FleetSpec, Hook, RolloutStrategy, WindowState, json::text};
+use std::collections::BTreeMap;
+
+use fleetwright_api_types::{
+    Disk, Fleet, FleetSpec, Hook, RolloutStrategy, WindowState,
+    json::{items, name, text},
+};
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_controller::survey;
 use fleetwright_fleet_lifecycle::{
     adopt::{self, Adoption},
-    render::{Companion, Renderer, RestartMarks, needs_config_map},
+    render::{Companion, Renderer, RestartMarks, config_map_digest, needs_config_map},
 };
 use fleetwright_ownership::{
     Error, Failure, Footprint, Manifest, ObjectKey, Precondition, Standing,
 };
 use jiff::Timestamp;
+use k8s_openapi::api::core::v1::ConfigMap;
 use kube::api::{DynamicObject, ObjectMeta};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -119,8 +125,7 @@ impl Previewer<'_> {
             // No member runs this template yet, since it has the fleet's label.
             bare.body()["spec"]["template"].take()
         } else {
-            let template =
-                self.workload(&renderer, live.as_ref(), fleet.spec.replicas, plan).await?;
+            let template = self.workload(&fleet, live.as_ref(), plan).await?;
             let observer = Some(renderer.observer(fleet.spec.replicas));
             let observer = observer.filter(|_| fleet.spec.has_hook(Hook::Status));
             for companion in
@@ -156,13 +161,21 @@ impl Previewer<'_> {
     /// Returns the Pod template that the workload would have.
     async fn workload(
         &self,
-        renderer: &Renderer<'_>,
+        fleet: &Fleet,
         live: Option<&Value>,
-        replicas: i32,
         plan: &mut FleetPlan,
     ) -> Result<Value, Error> {
         let marks = live.map(|it| RestartMarks::of(&it["spec"]["template"])).unwrap_or_default();
-        let mut steered = renderer.steered(replicas, live);
+        let mut digests = BTreeMap::new();
+        for name in fleet.spec.restart_on() {
+            let source =
+                self.client.get(&ObjectKey::of::<ConfigMap>(&plan.namespace, name)).await?;
+            digests.extend(source.map(|source| (name.clone(), config_map_digest(&source))));
+        }
+        let fleet = &with_stand_ins(fleet, live);
+        let (renderer, marks) =
+            (Renderer::new(fleet), marks.following(fleet.spec.restart_on(), &digests));
+        let mut steered = renderer.steered(fleet.spec.replicas, live);
         // The count is the operator's to steer, and no change of the workload's.
         if let Some(count) = live.and_then(|live| live["spec"].get("replicas")) {
             steered["spec"]["replicas"] = count.clone();
@@ -236,6 +249,24 @@ impl Previewer<'_> {
     }
 }
 
+/// A live StatefulSet takes no claim template, so a new disk is tried as an empty volume.
+fn with_stand_ins(fleet: &Fleet, live: Option<&Value>) -> Fleet {
+    let lacks = |disk: &&Disk| {
+        let has = |live: &Value| {
+            items(&live["spec"]["volumeClaimTemplates"]).iter().any(|it| name(it) == disk.name)
+        };
+        live.is_some_and(|live| !has(live))
+    };
+    let new =
+        fleet.spec.disks.iter().filter(lacks).map(|it| json!({"name": it.name, "emptyDir": {}}));
+    let (new, mut fleet) = (Vec::from_iter(new), fleet.clone());
+    if !new.is_empty() {
+        let volumes = [fleet.spec.template.list("volumes"), &new].concat();
+        fleet.spec.template.0["spec"]["volumes"] = volumes.into();
+    }
+    fleet
+}
+
 fn valid(stored: &Value) -> Result<Fleet, Abort> {
     let without_status = json!({"metadata": stored["metadata"], "spec": stored["spec"]});
     let fleet = Fleet::deserialize(without_status)
@@ -254,6 +285,7 @@ fn note_update(plan: &mut FleetPlan, target: &ObjectKey, live: &Value, result: &
 /// A window holds back only the start of a rollout.
 fn note_holds(plan: &mut FleetPlan, fleet: &Fleet, stored: &Value) {
     plan.paused = DynamicObject::deserialize(stored).is_ok_and(|it| Pause::of(&it).is_paused());
+    plan.pause_after = fleet.spec.pause_after().filter(|it| plan.restarts.len() > (*it).into());
     let would_start = !plan.restarts.is_empty() && stored["status"]["rollout"].is_null();
     if let (true, Ok(WindowState::OpensAt(at))) =
         (would_start, fleet.spec.window_at(Timestamp::now()))

@@ -19,6 +19,8 @@ pub(super) struct FleetPlan {
     pub(super) restarts: Vec<String>,
     pub(super) strategy: RolloutStrategy,
     pub(super) paused: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) pause_after: Option<u16>,
     pub(super) window_opens: Option<Timestamp>,
     pub(super) warnings: Vec<Warning>,
 }
@@ -56,6 +58,10 @@ impl FleetPlan {
         let scaling =
             self.replicas.iter().map(|it| format!("  scale from {} to {}", it.from, it.to));
         lines.extend(scaling.chain(self.restart_line()).chain(self.hold_line()));
+        let pause = |count| {
+            format!("  After {count} of them, the rollout waits for `fleetwright continue`.")
+        };
+        lines.extend(self.pause_after.map(pause));
         lines.extend(self.warnings.iter().map(|it| format!("  WARNING: {}", it.message)));
         lines.join("\n")
     }

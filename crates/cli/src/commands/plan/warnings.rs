@@ -57,11 +57,28 @@ impl Warning {
 /// Whether it holds, its reason and its message.
 type Rule = (bool, &'static str, &'static str);
 
-fn of_disks(old: &FleetSpec, new: &FleetSpec) -> [Rule; 5] {
+fn of_disks(old: &FleetSpec, new: &FleetSpec) -> [Rule; 7] {
     let deletes = |it: &FleetSpec| it.deletion_policy() == DeletionPolicy::Delete;
     let keeps = |it: &FleetSpec| it.keep_volumes_for.unwrap_or(KEEP_VOLUMES_FOR);
     let delay = |it: &FleetSpec| it.replacement_delay().unwrap_or(REPLACEMENT_DELAY);
+    let before = |disk: &Disk| old.disks.iter().find(|it| it.name == disk.name);
+    let is_outdated = |disk: &Disk| {
+        before(disk).is_some_and(|it| {
+            it.size > disk.size || it.storage_class_name != disk.storage_class_name
+        })
+    };
     [
+        (
+            new.disks.iter().any(|disk| before(disk).is_none()),
+            "AddsDisk",
+            "To add a disk, each member restarts twice: once to get the disk, and once to mount it.",
+        ),
+        (
+            new.disks.iter().any(is_outdated),
+            "OutdatesDisks",
+            "Only new claims get a smaller size or another class. `fleetwright replace --outdated` \
+             gives each member new ones.",
+        ),
         (
             deletes(new) && !deletes(old),
             "DeletesDisks",
@@ -202,6 +219,14 @@ mod tests {
         }
         let moved = json!({"disks": [{"name": "data", "mountPath": "/new", "size": "1Gi"}]});
         assert_eq!(reasons(Some(&none), &moved), "MountChanges");
+        let disk = |name, size| json!({"name": name, "mountPath": "/data", "size": size});
+        for (disks, reason) in [
+            (json!([disk("data", "2Gi")]), ""),
+            (json!([disk("data", "1Mi")]), "OutdatesDisks"),
+            (json!([disk("data", "1Gi"), disk("log", "1Gi")]), "AddsDisk"),
+        ] {
+            assert_eq!(reasons(Some(&none), &json!({"disks": disks})), reason);
+        }
     }
 
     #[test]

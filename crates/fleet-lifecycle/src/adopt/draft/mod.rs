@@ -26,6 +26,8 @@ pub struct DraftOptions {
     pub replicated: bool,
     /// `spec.bucket.url`.
     pub bucket: Option<String>,
+    /// The workload's Helm release is being detached, so that is no longer to do.
+    pub detach_from_helm: bool,
 }
 
 /// A Fleet with `adopt: true`, and what to know before applying it.

@@ -28,9 +28,16 @@ impl Drafter<'_> {
                     .into(),
             );
         }
-        if let Some(release) = annotations["meta.helm.sh/release-name"].as_str() {
-            let home = annotations["meta.helm.sh/release-namespace"].as_str();
-            self.draft.first.push(helm_step(home.unwrap_or(self.namespace()), release));
+        if let Some((_, release)) =
+            self.found.helm_release().filter(|_| !self.options.detach_from_helm)
+        {
+            // `helm.sh/resource-policy: keep` on a live object does not stop an uninstall.
+            self.draft.first.push(format!(
+                "Do not uninstall the Helm release {release}: that deletes the workload and the \
+                 ConfigMaps, Secrets, accounts and Services that it uses. Run this command again \
+                 with --detach-from-helm, which makes Helm forget the release and leaves them all \
+                 in place."
+            ));
         }
         if !self.found.is_cellds() {
             self.draft.first.push(format!(
@@ -123,18 +130,4 @@ impl Drafter<'_> {
         ));
         changes
     }
-}
-
-/// `helm.sh/resource-policy: keep` on a live object does not stop an uninstall.
-fn helm_step(namespace: &str, release: &str) -> String {
-    let is_plain = |word: &str| word.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
-    // Anyone who may annotate the workload could otherwise put words in a command to be pasted.
-    let plain_or = |word, stand_in| if is_plain(word) { word } else { stand_in };
-    let (namespace, release) = (plain_or(namespace, "NAMESPACE"), plain_or(release, "RELEASE"));
-    format!(
-        "Do not uninstall the Helm release {release}: that deletes the workload and the \
-         ConfigMaps, Secrets, accounts and Services that it uses. Remove only Helm's record of it, \
-         which leaves them all in place: \
-         `kubectl -n {namespace} delete secret -l owner=helm,name={release}`."
-    )
 }

@@ -1,5 +1,7 @@
 //! `fleetwright adopt`.
 
+mod helm;
+
 use anyhow::{Context, Result, bail};
 use fleetwright_api_types::Bucket;
 use fleetwright_client::GuardedClient;
@@ -18,8 +20,9 @@ use crate::{
 
 /// Print the Fleet that takes over a running workload
 ///
-/// Writes nothing. The Fleet goes to standard output; what to do first and what will change go to
-/// standard error. Once it is applied, each member restarts once, on the claims that it has.
+/// Writes nothing, unless you pass --detach-from-helm. The Fleet goes to standard output; what to do
+/// first and what will change go to standard error. Once it is applied, each member restarts once,
+/// on the claims that it has.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -37,6 +40,13 @@ pub(crate) struct Args {
     /// The workload's place in object storage [default: found in its variables]
     #[arg(long, value_name = "URL")]
     bucket: Option<String>,
+    /// Make Helm forget the workload's release, so that no `helm uninstall` or `helm upgrade` can
+    /// touch it. The release's objects and records are kept
+    #[arg(long)]
+    detach_from_helm: bool,
+    /// Where Helm keeps the release's records [default: the release's namespace]
+    #[arg(long, value_name = "NAME", value_parser = object_name, requires = "detach_from_helm")]
+    helm_storage_namespace: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,9 +75,16 @@ impl Args {
         }
         let cluster = connection.connect().await?;
         let (found, celld) = self.read(&cluster).await?;
-        let options = DraftOptions { replicated: self.replicated, bucket: self.bucket };
-        let Draft { fleet, first, changes, notes } =
+        let Self { replicated, bucket, detach_from_helm, helm_storage_namespace, .. } = self;
+        let options = DraftOptions { replicated, bucket, detach_from_helm };
+        let Draft { fleet, first, changes, mut notes } =
             draft(&found, &celld, &options).map_err(Refused)?;
+        if detach_from_helm {
+            let advice = "no Helm release has this workload; leave out --detach-from-helm";
+            let (home, release) = found.helm_release().ok_or_else(|| Refused(advice.into()))?;
+            let home = helm_storage_namespace.as_deref().unwrap_or(home);
+            notes.insert(0, helm::detach(&cluster, home, release).await?);
+        }
         output::print(serde_saphyr::to_string(&fleet)?.trim_end())?;
         for (title, lines) in [("Do first", first), ("What will change", changes), ("Notes", notes)]
         {
