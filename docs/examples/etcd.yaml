@@ -24,6 +24,7 @@ spec:
     # The read before the list proves that the list is current.
     prelude: |
       ctl() { etcdctl --user "root:$ROOT_PASSWORD" --endpoints "$FLEET_LEADER_HOST:2379" "$@"; }
+      own() { etcdctl --user "root:$ROOT_PASSWORD" --endpoints "$FLEET_HOST:2379" "$@"; }
       member() { etcdctl --user "root:$ROOT_PASSWORD" --endpoints "$FLEET_NAME:2379" member "$@"; }
       look_up() {
         ctl get / >/dev/null && list=$(ctl member list) || exit 1
@@ -44,6 +45,15 @@ spec:
     join: until look_up; [ "$id" ] || member add "$FLEET_MEMBER" --learner --peer-urls "http://$FLEET_HOST:2380"; do sleep 1; done
     promote: until look_up; [ "${entry##* }" = false ] || ctl member promote "$id"; do sleep 1; done
     leave: until look_up; [ -z "$id" ] || member remove "$id"; do sleep 1; done
+    dump: | # The read waits until this member has every write. Only root's old password can give root a new one.
+      cd "$FLEET_BACKUP_DIR"; printf %s "$ROOT_PASSWORD" >password
+      own get /; own snapshot save snapshot.db
+    load: |
+      cd "$FLEET_BACKUP_DIR"; [ -s password ]
+      etcdctl snapshot restore snapshot.db --data-dir /data/etcd --name "$FLEET_MEMBER" \
+        --initial-cluster "$FLEET_PEERS" --initial-advertise-peer-urls "http://$FLEET_HOST:2380"
+      [ "$(cat password)" = "$ROOT_PASSWORD" ] || cp password /data/old-password
+    verify: own user get root; own endpoint hashkv --command-timeout 5m
   template:
     spec:
       automountServiceAccountToken: false
@@ -67,8 +77,11 @@ spec:
                 --listen-peer-urls http://0.0.0.0:2380 --initial-advertise-peer-urls "http://$FLEET_HOST:2380" \
                 --initial-cluster "$FLEET_PEERS" --initial-cluster-state "$FLEET_STATE" \
                 --auto-compaction-retention 1h
-          startupProbe: # A new fleet turns on authentication before any member is Ready.
-            exec: {command: [sh, -c, '[ "$FLEET_STATE" != new ] || etcdctl get / 2>&1 | grep -q "user name is empty" ||
+          startupProbe: # A new fleet turns on authentication before any member is Ready. A restored one sets root's password.
+            exec: {command: [sh, -c, 'if [ -e /data/old-password ]; then
+              etcdctl --user "root:$ROOT_PASSWORD" get / && rm /data/old-password && exit;
+              printf "%s\n" "$ROOT_PASSWORD" "$ROOT_PASSWORD" | etcdctl --user "root:$(cat /data/old-password)" user passwd root; exit 1; fi;
+              [ "$FLEET_STATE" != new ] || etcdctl get / 2>&1 | grep -q "user name is empty" ||
               { etcdctl user add root --new-user-password="${ROOT_PASSWORD:?}"; etcdctl auth enable; exit 1; }']}
             periodSeconds: 1
             timeoutSeconds: 20

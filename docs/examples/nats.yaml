@@ -32,6 +32,18 @@ spec:
       streams() { list=$(app STREAM.LIST | sed 's/{"config":{"name":"/\n/g')
         echo "$list" | head -n 1 | grep -q "\"total\":$(named '"leader":"' | wc -l),"; }
       await_no() { until streams && [ -z "$(named "$1")" ]; do sleep 1; done; }
+      client() { cat <<'END' # For backups. It is text, because `load` gives it to the members too.
+      connect() { rm -f .in .out; mkfifo .in .out; nc $1 4222 <.in >.out & exec 3>.in 4<.out; inbox=_INBOX.$RANDOM$RANDOM
+        trap "kill $! 2>/dev/null || :; wait; rm .in .out" EXIT
+        printf 'CONNECT {"verbose":false,"user":"%s","pass":"%s"}\r\nSUB %s 1\r\n' $2 $APP_PASSWORD $inbox >&3; }
+      send() { cat >.body; printf 'PUB %s %s %s\r\n' "$1" $inbox $(wc -c <.body); cat .body; printf '\r\n'; } >&3
+      receive() { while read -rt ${1:-20} kind _ _ rest <&4; do case $kind in PING*) printf 'PONG\r\n' >&3 ;; MSG)
+        set -- ${rest%?}; reply=$1; size=${2:-$1}; dd bs=1M count=$size iflag=count_bytes,fullblock status=none <&4; return
+        esac; done; false; }
+      ask() { printf %s "$2" | send "\$JS.API.STREAM.$1"; receive $3; }
+      listed() { set -- $(sed -n 's/.*"streams":\[\(.*\)]}$/\1/p' streams | tr '",' '  '); grep -q "\"total\":$#," streams && echo "$@"; }
+      END
+      }
     status: | # The leader is the meta group's. NATS shows no position, and itself elects only a member that is current.
       case $(jsz $FLEET_HOST) in *'"leader": '$me*) role=leader ;; *'"leader": "'*) role=follower ;; *) exit 1 ;; esac
       echo role=$role position=0
@@ -50,6 +62,28 @@ spec:
       for id in $(echo "$peers" | grep -Eo "\"name\":($me|\"Servernameunknown)[^}]*" | sed 's/.*"peer"://'); do
         sys SERVER.REMOVE "{\"peer_id\":$id}" | grep '"success":true'; await_no $id; done
       [ $FLEET_REASON != ScaleIn ] || await_no '"current":false'
+    dump: | # Each stream's leader sends a snapshot with the stream's consumers. An empty message ends it.
+      eval "$(client)"; cd "$FLEET_BACKUP_DIR"; connect $FLEET_HOST app; ask NAMES >streams; names=$(listed)
+      for stream in $names; do
+        ask SNAPSHOT.$stream "{\"deliver_subject\":\"$inbox.$stream\",\"chunk_size\":1048576}" >$stream.json
+        grep -q '"last_seq"' $stream.json || { cat $stream.json; exit 1; }; printf 'SUB %s %s\r\n' $inbox.$stream s$stream >&3
+        while receive || exit; [ $size != 0 ]; do printf 'PUB %s 0\r\n\r\n' $reply >&3; done >$stream.s2; done; rm .body
+    load: | # Only a running cluster can take snapshots in, so the members run this as they start, with `app` shut out.
+      eval "$(client)"; cd "$FLEET_BACKUP_DIR"; listed; mkdir /data/restore
+      [ $FLEET_MEMBER != $FLEET_NAME-0 ] || mv * /data/restore; { client; cat <<'END'; } >/data/restore/run
+      upload() { ask DELETE.$1 '' 3 >/dev/null && to=$(ask RESTORE.$1 "$(sed 's/"type":"[^"]*",//' $1.json)") && echo "$to" &&
+        until dd bs=512k count=1 status=none | send "$(echo "$to" | grep -o '\$JS[^"]*')"; [ ! -s .body ]; do receive || return; done <$1.s2 &&
+        receive 3600 | tee .answer && grep -q '"created"' .answer && [ $(last .answer) -ge $(last $1.json) ]; }
+      last() { grep -o '"last_seq":[0-9]*' $1 | cut -d : -f 2; }
+      sed -i 's/user: app/user: restore/' nats.conf
+      [ "$FLEET_REASON" != Verify ] || for n in 3 4; do # Streams with three replicas need two more servers.
+        sed "s/-0',/-$n', port: 422$n,/; s/222\('\?,\)/22$n\1/; s|/data|&/$n|" nats.conf >$n.conf; nats-server --config $n.conf & done
+      { cd restore; if [ $FLEET_MEMBER = $FLEET_NAME-0 ]
+        then for stream in $(listed); do until (connect 127.0.0.1 restore; upload $stream); do sleep 1; done; done
+        else until (connect ${FLEET_PEERS%% *} app; ask NAMES); do sleep 1; done; fi
+        cd ..; mv restore restored; sync .; sed -i 's/user: restore/user: app/' nats.conf; kill -HUP 1; rm -r restored; } &
+      END
+    verify: eval "$(client)"; cd /dev/shm; connect $FLEET_HOST app; ask NAMES >streams; listed; wget -qO- http://$FLEET_HOST:8222/healthz
   template:
     spec:
       automountServiceAccountToken: false
@@ -58,6 +92,7 @@ spec:
         - name: nats
           image: nats:2.12.4-alpine
           env: *env
+          startupProbe: {exec: {command: [test, "!", -d, /data/restore]}, periodSeconds: 1, failureThreshold: 86400}
           readinessProbe: {httpGet: {path: /healthz, port: 8222}, periodSeconds: 5, timeoutSeconds: 3}
           lifecycle: {preStop: {exec: {command: [sh, -c, kill -USR2 1; sleep 1]}}} # Hands over the streams it leads.
           resources: {requests: {cpu: 100m, memory: 256Mi}, limits: {memory: 1Gi}}
@@ -76,4 +111,5 @@ spec:
                   APP {jetstream: on, users: [{user: app, pass: '$app'}]}, SYS {users: [{user: sys, pass: '$sys'}]}}
                 cluster {name: '$FLEET_NAME', advertise: '$FLEET_HOST:6222', authorization {user: sys, pass: '$sys'}
                   port: 6222, routes: [$(printf "'nats://sys:$sys@%s:6222'\n" $FLEET_PEERS)]}" >nats.conf
+              [ ! -d restore ] || . restore/run
               exec nats-server --config nats.conf

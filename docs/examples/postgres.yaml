@@ -19,6 +19,7 @@ spec:
   hooks:
     env: [{name: PGPASSWORD, valueFrom: &patroni {secretKeyRef: {name: postgres-password, key: patroni}}}]
     prelude: |
+      bin=/usr/lib/postgresql/15/bin
       send() { curl -fsS -u "patroni:$PGPASSWORD" -X $1 "$FLEET_LEADER_HOST:8008/$2" -d "{$3}"; }
       sync_mode() { send PATCH config "\"synchronous_mode\": $1, \"synchronous_mode_strict\": $2"; }
     status: | # Only a synchronous follower can be elected, so no other gives a position.
@@ -34,6 +35,12 @@ spec:
       awaited() { psql -At "host=$FLEET_LEADER_HOST user=patroni replication=1" -c 'SHOW synchronous_standby_names'; }
       sync_mode true false; while names=$(awaited) || exit; [ "$names" = '*' ]; do sync_mode false false; sleep 1; done
       sync_mode true false
+    dump: | # With a slot, a leader could take the dump for a synchronous follower.
+      $bin/pg_basebackup -h "$FLEET_HOST" -U patroni -D "$FLEET_BACKUP_DIR/pg" --checkpoint fast --no-slot --no-sync
+    load: | # Only the first member gets the data, and the others copy it. The folder forbids them an empty database.
+      cd "$FLEET_BACKUP_DIR/pg"; mkdir /data/restored; [ "$FLEET_MEMBER" = "$FLEET_NAME-0" ] || exit 0
+      $bin/pg_verifybackup .; rm -f backup_manifest standby.signal patroni.dynamic.json; mv * /data/restored
+    verify: psql -h "$FLEET_HOST" -U patroni -d postgres -Atc 'SELECT pg_is_in_recovery()' | grep -x f
   template:
     metadata: {labels: {cluster-name: postgres-patroni}}
     spec:
@@ -57,7 +64,9 @@ spec:
             # empty disk first sees that Patroni has a list of who may be elected, since without one any member may be.
             - |
               [ -e /data/pg/global/pg_control ] || [ -e /data/pg/postmaster.opts ] || rm -rf /data/pg
-              mkdir -p /data/pg; chmod 700 /data/pg; cd /var/run/secrets/kubernetes.io/serviceaccount
+              mkdir -p /data/pg; chmod 700 /data/pg; method=initdb; [ ! -d /data/restored ] || method=restore
+              [ "$FLEET_REASON" != Verify ] || { mv /data/restored/* /data/pg; exec /usr/lib/postgresql/15/bin/postgres -D /data/pg; }
+              cd /var/run/secrets/kubernetes.io/serviceaccount
               scope=$FLEET_NAME-patroni; set -- $FLEET_PEERS; cat >/dev/shm/patroni.yaml <<END
               kubernetes: {namespace: "$(cat namespace)", labels: {}}
               restapi: {listen: "0.0.0.0:8008", connect_address: "$POD_IP:8008"}
@@ -65,11 +74,12 @@ spec:
                 bin_dir: /usr/lib/postgresql/15/bin, pgpass: /dev/shm/pgpass, basebackup: {checkpoint: fast},
                 pg_hba: [host all all all scram-sha-256, host replication patroni all scram-sha-256], use_pg_rewind: true,
                 parameters: {unix_socket_directories: '', wal_sender_timeout: 10s, wal_retrieve_retry_interval: 500ms}}
-              bootstrap: {initdb: [data-checksums, locale: C.UTF-8], dcs: {ttl: 20, loop_wait: 2, retry_timeout: 9,
+              bootstrap: {method: $method, restore: {command: "sh -c 'mv /data/restored/* /data/pg'"},
+                initdb: [data-checksums, locale: C.UTF-8], dcs: {ttl: 20, loop_wait: 2, retry_timeout: 9,
                 synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9, failsafe_mode: true,
                 maximum_lag_on_failover: $((1 << 40)), postgresql: {use_slots: false, parameters: {wal_keep_size: 1GB}}}}
               END
-              [ "$FLEET_STATE" = new ] || sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml
+              [ "$FLEET_STATE" = new ] && [ $method = initdb -o -d /data/restored/base ] || sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml
               url=https://kubernetes.default.svc/api/v1/namespaces/$(cat namespace)/configmaps/$scope-sync?fieldManager=start
               [ -e /data/pg/PG_VERSION ] || curl -sSi -X PATCH "$url" --cacert ca.crt --oauth2-bearer "$(cat token)" \
                 -H 'Content-Type: application/apply-patch+yaml' -d "{apiVersion: v1, kind: ConfigMap, metadata: {name: $scope-sync,

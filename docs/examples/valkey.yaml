@@ -42,6 +42,10 @@ spec:
       [ $FLEET_REASON = ScaleIn ] || exit 0; ! leads || exit 1; ask $FLEET_HOST remove || :
       db $FLEET_HOST config set replica-priority 0 primaryauth '' && db $FLEET_HOST client kill type primary || :
       resize ${FLEET_PEERS%% $FLEET_HOST*}
+    dump: db $FLEET_HOST --rdb "$FLEET_BACKUP_DIR/dump.rdb"
+    load: | # The server reads only its append-only file, which may begin with a dump.
+      cd "$FLEET_BACKUP_DIR"; valkey-check-rdb dump.rdb; mv dump.rdb /data/appendonly.aof
+    verify: db $FLEET_HOST dbsize
   template:
     spec:
       automountServiceAccountToken: false
