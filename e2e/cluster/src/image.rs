@@ -11,10 +11,14 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tar::{Builder, EntryType, Header, HeaderMode};
 
+use crate::{Program, Tools};
+
 mod operator;
 
 pub use operator::OperatorImage;
 
+/// The name of [`Image::restic`].
+pub const RESTIC_IMAGE: &str = "fleetwright.invalid/restic:1";
 /// ldd leaves this out for Go's position-independent binaries.
 const LOADER: &str = "/lib64/ld-linux-x86-64.so.2";
 
@@ -28,6 +32,12 @@ pub struct Image {
 }
 
 impl Image {
+    /// Stands in for restic's own image, which also has BusyBox and restic as its entry point.
+    pub async fn restic(tools: &Tools) -> Result<Self> {
+        let binaries = vec![tools.path(Program::Restic).await?];
+        Ok(Self { name: RESTIC_IMAGE.into(), entrypoint: vec!["/bin/restic".into()], binaries })
+    }
+
     pub(crate) fn write(&self, busybox: &Path, archive: &Path) -> Result<()> {
         let mut archive = Builder::new(File::create(archive)?);
         let layer = add_blob(&mut archive, "layer.v1.tar", &self.layer(busybox)?)?;

@@ -18,7 +18,7 @@ mod workdir;
 
 pub use checkout::{cargo, cargo_for_fetcher, repository_root};
 pub use control_plane::{ControlPlane, ControlPlaneOptions, Request, free_port};
-pub use image::{Image, OperatorImage};
+pub use image::{Image, OperatorImage, RESTIC_IMAGE};
 pub use network::Network;
 pub use process::{Process, Signal};
 pub use real_nodes::{HUB, PAUSE_IMAGE, RealCluster, find_program};

@@ -34,6 +34,7 @@ pub enum Program {
     /// NATS 2.9, for the stories without hooks.
     OldNats,
     SeaweedFs,
+    Restic,
     /// Also the Sentinel. Like `ValkeyCli`, it loads the machine's OpenSSL 3, as curl does.
     ValkeyServer,
     ValkeyCli,
@@ -91,6 +92,7 @@ impl Program {
             Self::Nats => (&NATS, "usr/sbin/nats-server"),
             Self::OldNats => (&OLD_NATS, "usr/sbin/nats-server"),
             Self::SeaweedFs => (&SEAWEEDFS, "bin/weed"),
+            Self::Restic => (&RESTIC, "bin/restic"),
             Self::ValkeyServer => (&VALKEY, "bin/valkey-server"),
             Self::ValkeyCli => (&VALKEY, "bin/valkey-cli"),
             Self::Patroni => (&PATRONI, ""),
@@ -232,6 +234,12 @@ const SEAWEEDFS: Package = conda(
     "4.18",
     "hfc2019e_0.conda",
     "9267bfd6eaa3b3c0fd8278f28cca98b8f63c8593b1ab02b309aad26043445288",
+);
+const RESTIC: Package = conda(
+    "restic",
+    "0.18.1",
+    "ha8f183a_0.conda",
+    "1e2d4fe6361205cc1e40282284fe616f504999368f5bed1a5791b670a63f451c",
 );
 const VALKEY: Package = conda(
     "valkey-server",
