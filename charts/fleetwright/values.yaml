@@ -24,6 +24,10 @@ keepVolumesFor: "168h"
 # Find out whether a member could come back before its Pod or disk is removed. Needs the right to read Nodes, StorageClasses and Events, and to create a Pod as a dry run.
 watchNodes: true
 
+backup:
+  # The image that backups and restores run restic in. It needs restic 0.18 or later, and BusyBox.
+  image: "restic/restic:0.18.1"
+
 applications:
   # Serve ApplicationDefinitions, and keep each Application as a Flux HelmRelease. Needs the right to write CRDs.
   enabled: false

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use fleetwright_api_types::keys::FLEET_LABEL;
+use fleetwright_api_types::keys::{FLEET_LABEL, HOOK_LABEL};
 use fleetwright_invariants::{Act, check};
 use fleetwright_proxy::{Call, Inspector};
 use jiff::Timestamp;
@@ -57,6 +57,10 @@ impl Judge {
         let options = call.body.get("deleteOptions").unwrap_or(&call.body);
         ensure!(options["preconditions"]["uid"].is_string(), "it has no UID precondition");
         let Some(target) = self.target(call).await? else { return Ok(()) };
+        // The Pod of a backup or a restore is no member.
+        if target.labels.as_ref().is_some_and(|labels| labels.contains_key(HOOK_LABEL)) {
+            return Ok(());
+        }
         let fleet = target.labels.as_ref().and_then(|labels| labels.get(FLEET_LABEL));
         let fleet = fleet.context("the object belongs to no fleet")?;
         let mut truth = Truth::read(&self.client, &call.namespace, fleet).await?;

@@ -89,6 +89,30 @@ groups:
     for: 2m
     labels:
       severity: warning
+  - alert: FleetwrightBackupTooOld
+    annotations:
+      runbook: docs/runbook.md#fleetwrightbackuptooold
+      summary: >-
+        Fleet {{ $labels.namespace }}/{{ $labels.fleet }} has no verified backup that
+        is younger than its maxAge.
+    expr: >-
+      (max by (namespace, fleet) (fleetwright_fleet_backup_overdue) == 1) unless on
+      (namespace, fleet) fleetwright_fleet_paused == 1
+    for: 5m
+    labels:
+      severity: critical
+  - alert: FleetwrightBackupFailing
+    annotations:
+      runbook: docs/runbook.md#fleetwrightbackupfailing
+      summary: >-
+        Fleet {{ $labels.namespace }}/{{ $labels.fleet }} has had its last backup fail
+        with {{ $labels.reason }}.
+    expr: >-
+      (max by (namespace, fleet, reason) (fleetwright_fleet_backup_failing)) unless
+      on (namespace, fleet) fleetwright_fleet_paused == 1
+    for: 5m
+    labels:
+      severity: warning
 - name: fleetwright.operator
   rules:
   - alert: FleetwrightNoLeader

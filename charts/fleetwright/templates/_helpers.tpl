@@ -32,6 +32,7 @@ maxConcurrentReplacements: 5
 retainReplacedVolumes: true
 keepVolumesFor: "168h"
 watchNodes: true
+backup.image: "restic/restic:0.18.1"
 applications.enabled: false
 logFormat: "json"
 extraArgs: []

@@ -51,6 +51,7 @@ spec:
             - {{ toJson $values.retainReplacedVolumes | print "--retain-replaced-volumes=" | toJson }}
             - {{ $values.keepVolumesFor | print "--keep-volumes-for=" | toJson }}
             - {{ toJson $values.watchNodes | print "--watch-nodes=" | toJson }}
+            - {{ $values.backup.image | print "--backup-image=" | toJson }}
             - {{ toJson $values.applications.enabled | print "--applications=" | toJson }}
             - {{ $values.logFormat | print "--log-format=" | toJson }}
             {{- range $values.extraArgs }}

@@ -18,6 +18,13 @@ pub const MEMBERSHIP: &str = "fleetwright.dev/membership";
 /// Annotation on a claim: `fleetwright volumes recover` gave it a volume that already held data.
 pub const RECOVERED: &str = "fleetwright.dev/recovered";
 
+/// Annotation on a claim that `restore` made: `new`, then `empty` once it has been found so, and in
+/// the end what was loaded onto it, and for which Fleet.
+pub const RESTORE: &str = "fleetwright.dev/restore";
+
+/// Annotation on a backup's Job: the `target` in the Fleet's status that it belongs to.
+pub const BACKUP_TARGET: &str = "fleetwright.dev/backup-target";
+
 /// Annotation on a member's Pod: when a person asked for it to lead.
 pub const SWITCHOVER_REQUESTED: &str = "fleetwright.dev/switchover-requested";
 

@@ -13,6 +13,7 @@
 
 mod admission;
 mod application;
+mod backup_status;
 mod bucket_standing;
 mod condition;
 mod decimal;
@@ -33,6 +34,7 @@ pub mod volume;
 
 pub use admission::crds;
 pub use application::*;
+pub use backup_status::*;
 pub use bucket_standing::{BucketStanding, Reservation};
 pub use condition::{CONDITIONS, Health};
 pub use duration::{Duration, DurationError};

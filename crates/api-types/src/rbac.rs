@@ -1,6 +1,6 @@
 //! What the operator may do: the one source of its Roles, in the chart and in tests.
 //!
-//! It needs no access to VolumeAttachments or Secrets, and cannot create a claim.
+//! It needs no access to VolumeAttachments or Secrets.
 
 use k8s_openapi::api::rbac::v1::PolicyRule;
 use kube::{CustomResourceExt, ResourceExt};
@@ -33,6 +33,10 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("batch", "jobs", "get list watch create"),
         rule("", "configmaps", "get list watch create patch"),
         rule("", "pods/log", "get"),
+        // Only fleets with `backup` or `restore` use these.
+        rule("batch", "cronjobs", "get list watch create patch delete"),
+        rule("batch", "jobs", "delete"),
+        rule("", "persistentvolumeclaims", "create"),
     ]
 }
 

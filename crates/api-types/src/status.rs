@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, VecSkipError, serde_as, skip_serializing_none};
 
-use crate::{DeletionPolicy, Hook, HookReason, Role};
+use crate::{BackupStatus, DeletionPolicy, Hook, HookReason, RestoreStatus, Role};
 
 /// The state of a Fleet as the operator last saw it.
 #[serde_as]
@@ -29,7 +29,7 @@ pub struct FleetStatus {
     pub updated_replicas: i32,
     /// The label selector of the members, for autoscalers.
     pub selector: Option<String>,
-    /// Ready, Reconciling and Stalled.
+    /// Ready, Reconciling and Stalled, and BackupCurrent for a fleet with `backup`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[serde_as(deserialize_as = "DefaultOnError<VecSkipError<_>>")]
     pub conditions: Vec<Condition>,
@@ -58,6 +58,14 @@ pub struct FleetStatus {
     pub hook: Option<HookStatus>,
     /// How many attempts at hooks have been recorded. Each gets a Job of its own.
     pub hook_attempts: Option<u32>,
+    /// The fleet's backups.
+    #[serde(default)]
+    #[serde_as(deserialize_as = "DefaultOnError")]
+    pub backup: Option<Box<BackupStatus>>,
+    /// What `restore` has done.
+    #[serde(default)]
+    #[serde_as(deserialize_as = "DefaultOnError")]
+    pub restore: Option<Box<RestoreStatus>>,
 }
 
 impl FleetStatus {

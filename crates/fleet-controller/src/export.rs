@@ -1,9 +1,9 @@
 //! What the metrics are told of a fleet.
 
-use fleetwright_api_types::{FleetStatus, Hook, Role};
+use fleetwright_api_types::{BACKUP_CURRENT, FleetStatus, Hook, Role};
 use fleetwright_fleet_planner::{Action, FleetPlan, view::FleetView};
 use fleetwright_fleet_state::{Member, Step, Wait};
-use fleetwright_metrics::{FleetFigures, Healing, MemberFigures};
+use fleetwright_metrics::{BackupFigures, FleetFigures, Healing, MemberFigures};
 
 pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, plan: &FleetPlan) -> FleetFigures {
     let notes = || plan.members.iter().flat_map(|plan| &plan.notes);
@@ -31,6 +31,14 @@ pub(crate) fn figures(fleet: &FleetView, status: &FleetStatus, plan: &FleetPlan)
         max_lag: members.as_ref().map(|(max_lag, _)| *max_lag),
         members: members.map(|(_, members)| members).unwrap_or_default(),
         failed_hook,
+        // While nothing is planned, as for an invalid spec, the condition is all there is to go by.
+        backup: status.backup.as_ref().map(|backup| BackupFigures {
+            verified_at: backup.snapshots.first().map(|it| it.time.0.as_second()),
+            is_overdue: plan.backups.is_overdue.unwrap_or_else(|| {
+                status.condition(BACKUP_CURRENT).is_some_and(|it| it.status != "True")
+            }),
+            failure: backup.last_failure().map(|it| it.result.clone()),
+        }),
         desired: fleet.replicas,
         ready: status.ready_replicas,
         updated: status.updated_replicas,

@@ -31,5 +31,5 @@ mod watches;
 
 pub use controller::run;
 pub use fleetwright_fleet_planner::Config;
-pub use observe::survey;
+pub use observe::{read_runs, survey};
 pub use request::ReplaceRequest;

@@ -31,6 +31,8 @@ pub(crate) fn make(
         .refusal()
         .or_else(|| cache.observers.refusal(&observed.fleet.key));
     let hooks_refused = refused.map(|error| Problem::of(&error, true).freezing(Freeze::Workload));
+    let backups_refused = cache.backup_coverage(&observed.fleet).refusal();
+    let backups_refused = backups_refused.filter(|_| observed.fleet.has_backups());
     FleetPlan::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),
@@ -46,6 +48,7 @@ pub(crate) fn make(
             .into_iter()
             .chain(refused_watch)
             .chain(hooks_refused)
+            .chain(backups_refused.map(|error| Problem::of(&error, true)))
             .collect(),
         tried,
         config,

@@ -1,6 +1,7 @@
 //! What the planner can ask the controller to do.
 
 use fleetwright_api_types::{BucketLocation, Quantity, Role};
+use fleetwright_backups::Write;
 use fleetwright_fleet_lifecycle::render::Companion;
 use fleetwright_fleet_state::{Object, Probe, Step};
 use fleetwright_ownership::{Footprint, Manifest};
@@ -32,6 +33,8 @@ pub enum Action {
     BeginRecreation,
     /// Writes to the StatefulSet only to have its controller look at it.
     Resync,
+    Restore(Vec<Write>),
+    Backups(Vec<Write>),
     Ask(Probe),
     Step(Step),
 }
@@ -52,6 +55,8 @@ pub enum ActionKind {
     Resize,
     BeginRecreation,
     Resync,
+    Restore,
+    Backups,
     Ask(Probe),
     Step,
 }
@@ -72,6 +77,8 @@ impl Action {
             Self::Resize(_) => ActionKind::Resize,
             Self::BeginRecreation => ActionKind::BeginRecreation,
             Self::Resync => ActionKind::Resync,
+            Self::Restore(_) => ActionKind::Restore,
+            Self::Backups(_) => ActionKind::Backups,
             Self::Ask(probe) => ActionKind::Ask(*probe),
             Self::Step(_) => ActionKind::Step,
         }

@@ -58,8 +58,10 @@ fn is_new(observed: &Observed, cached: &Companions) -> bool {
         None => Timestamp::MAX,
     };
     let is_used = |it: &ClaimView| {
-        it.recovered
-            || (it.claim.has_volume() && made.duration_since(it.claim.created) > CLOCK_SKEW)
+        let is_restored =
+            it.restore.as_ref().is_some_and(|it| it.is_loaded_for(&observed.fleet.owner.uid));
+        let is_older = made.duration_since(it.claim.created) > CLOCK_SKEW;
+        it.recovered || (it.claim.has_volume() && is_older && !is_restored)
     };
     observed.joined().is_none() && !observed.claims.values().any(|it| is_used(it))
 }

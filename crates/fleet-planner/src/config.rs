@@ -24,6 +24,8 @@ pub struct Config {
     pub keep_volumes_for: Duration,
     /// `--watch-nodes`.
     pub watch_nodes: bool,
+    /// `--backup-image`.
+    pub backup_image: String,
 }
 
 impl Config {

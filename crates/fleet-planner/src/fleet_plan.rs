@@ -12,7 +12,7 @@ use fleetwright_ownership::{Error, Failure, Standing};
 use jiff::Timestamp;
 
 use crate::{
-    Answers, Config, Problem,
+    Answers, BackupOutcome, Config, Problem,
     action::{Action, ActionKind},
     adoption::{self, Hurdle},
     bucket, companions, disks,
@@ -48,6 +48,7 @@ pub struct FleetPlan {
     /// Both are absent while the fleet has no workload of its own, and the first for a Deployment.
     pub snapshot: Option<Snapshot>,
     pub members: Option<MemberPlan>,
+    pub backups: BackupOutcome,
     /// When it may change by time alone.
     pub requeue_at: Option<Timestamp>,
 }
@@ -126,6 +127,20 @@ impl Builder<'_> {
         }
         self.plan.problems.extend(disks::conflict(self.facts.observed));
         self.workload(fleet);
+        let writes = self.plan.backups.plan_backups(self.facts, fleet);
+        if !writes.is_empty() && self.freeze() < Freeze::Disks {
+            self.offer(Action::Backups(writes));
+        }
+    }
+
+    /// Returns whether members may start.
+    fn restore(&mut self, fleet: &Fleet) -> bool {
+        let freeze = self.freeze();
+        let (writes, hold) = self.plan.backups.plan_restore(self.facts, fleet, freeze);
+        if !writes.is_empty() {
+            self.offer(Action::Restore(writes));
+        }
+        hold.map(|problem| self.plan.problems.push(problem)).is_none()
     }
 
     fn offer(&mut self, action: Action) {
@@ -173,9 +188,12 @@ impl Builder<'_> {
             (Standing::Foreign(whose), _) => Failure::NotOurs(whose),
             (Standing::Leaving, _) => Failure::Leaving,
             (standing, Some(live)) => {
-                return self.steer(fleet, live, standing == Standing::Settled, policy);
+                self.steer(fleet, live, standing == Standing::Settled, policy);
+                self.restore(fleet);
+                return;
             }
-            (_, None) => return self.create(&policy),
+            (_, None) if self.restore(fleet) => return self.create(&policy),
+            (_, None) => return,
         };
         let error = Error::new("apply", manifest.target(), failure);
         self.plan.problems.insert(0, Problem::of(&error, false));

@@ -7,6 +7,7 @@
 mod action;
 pub mod adoption;
 mod answers;
+mod backups;
 pub mod bucket;
 mod companions;
 mod config;
@@ -28,6 +29,7 @@ pub mod volumes;
 
 pub use action::{Action, ActionKind};
 pub use answers::{Answers, Diagnosis};
+pub use backups::BackupOutcome;
 pub use config::Config;
 pub use fleet_plan::{Facts, FleetPlan};
 pub use member_plan::{MemberPlan, plan_members};

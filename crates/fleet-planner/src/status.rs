@@ -1,13 +1,15 @@
 //! The Fleet's status: counts, members and the kstatus conditions.
 
-use fleetwright_api_types::{CONDITIONS, FleetStatus, Health, MemberStatus, keys::FLEET_LABEL};
+use fleetwright_api_types::{
+    BACKUP_CURRENT, CONDITIONS, FleetStatus, Health, MemberStatus, keys::FLEET_LABEL,
+};
 use fleetwright_fleet_state::{Member, Next, Ordinal, Pod, PodState, Snapshot, Wait};
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::core::Selector;
 
 use crate::{
-    FleetPlan, disks, lag,
+    FleetPlan, backups, disks, lag,
     member_plan::MemberPlan,
     memory,
     view::{Observed, PodView, WorkloadKind},
@@ -26,7 +28,11 @@ pub fn status(
     let fleet = &observed.fleet;
     let mut old = fleet.status.clone();
     // One that we wrote and no longer use makes a difference, and the apply clears it.
-    let is_ours = |it: &String| CONDITIONS.contains(&&**it) || fleet.own_conditions.contains(it);
+    let is_ours = |it: &String| {
+        CONDITIONS.contains(&&**it)
+            || fleet.own_conditions.contains(it)
+            || (it == BACKUP_CURRENT && fleet.status.backup.is_some())
+    };
     old.conditions.retain(|condition| is_ours(&condition.type_));
     old.conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
     let members = members(observed, plan);
@@ -52,6 +58,7 @@ pub fn status(
     let recalled = || memory::recall(&old, &fleet.key.name);
     let memory = plan.members.as_ref().map_or_else(recalled, |plan| plan.memory.clone());
     memory::store(&memory, &mut new, &fleet.key.name);
+    plan.backups.store(&old, &mut new);
     (new != old).then_some(new)
 }
 
@@ -228,7 +235,8 @@ pub fn announcements(old: &FleetStatus, new: &FleetStatus) -> Vec<(String, Strin
         coming.then_some((reason, member.message.clone()?))
     };
     let all = |status: &FleetStatus| -> Vec<_> {
-        stall(status).into_iter().chain(status.members.iter().filter_map(warning)).collect()
+        let members = status.members.iter().filter_map(warning);
+        stall(status).into_iter().chain(members).chain(backups::warning(status)).collect()
     };
     let known = all(old);
     all(new).into_iter().filter(|warning| !known.contains(warning)).collect()

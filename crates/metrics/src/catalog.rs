@@ -70,6 +70,13 @@ catalog! {
     HOOK_FAILING: Gauge "fleet_hook_failing" [namespace, fleet, hook]
         "1 from a hook's failure until an attempt succeeds, or it is no longer needed. Otherwise \
          absent.";
+    LAST_BACKUP: Gauge "fleet_last_backup_timestamp_seconds" [namespace, fleet]
+        "When the newest verified backup began, in Unix time. Absent until there is one.";
+    BACKUP_OVERDUE: Gauge "fleet_backup_overdue" [namespace, fleet]
+        "1 while the newest verified backup is older than backup.maxAge, or there has been none for \
+         that long, and otherwise 0. Absent without backup.";
+    BACKUP_FAILING: Gauge "fleet_backup_failing" [namespace, fleet, reason]
+        "1 from a backup's failure until one succeeds. Otherwise absent.";
     KEPT_VOLUMES: Gauge "kept_volumes" [namespace, fleet]
         "Volumes that are kept after their claim has gone. The Fleet may be gone too. Absent if \
          there is none.";

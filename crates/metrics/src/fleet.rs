@@ -28,6 +28,19 @@ pub struct FleetFigures {
     pub members: Vec<MemberFigures>,
     /// The hook whose last attempt has failed.
     pub failed_hook: Option<&'static str>,
+    /// For a fleet with `backup`.
+    pub backup: Option<BackupFigures>,
+}
+
+/// How a fleet's backups stand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct BackupFigures {
+    /// When the newest verified one began, in Unix time.
+    pub verified_at: Option<i64>,
+    /// There has been none for `maxAge`.
+    pub is_overdue: bool,
+    /// Why the last one failed, if it did.
+    pub failure: Option<String>,
 }
 
 /// What the `status` hook says of one member.

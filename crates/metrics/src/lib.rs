@@ -15,7 +15,7 @@ mod progress;
 mod server;
 
 pub use catalog::{CATALOG, Kind, Metric};
-pub use fleet::{FleetFigures, Healing, MemberFigures};
+pub use fleet::{BackupFigures, FleetFigures, Healing, MemberFigures};
 pub use metrics::Metrics;
 pub use objects::{KeptVolumes, MigrationFigures, Readiness};
 pub use progress::Activity;

@@ -83,6 +83,15 @@ impl Objects {
         page.family(catalog::HOOK_FAILING, fleets, |it| {
             Some((vec![it.figures.failed_hook?], 1.0))
         })?;
+        page.family(catalog::LAST_BACKUP, fleets, |it| {
+            Some((Vec::new(), it.figures.backup.as_ref()?.verified_at? as f64))
+        })?;
+        page.family(catalog::BACKUP_OVERDUE, fleets, |it| {
+            Some((Vec::new(), it.figures.backup.as_ref()?.is_overdue.into()))
+        })?;
+        page.family(catalog::BACKUP_FAILING, fleets, |it| {
+            Some((vec![it.figures.backup.as_ref()?.failure.as_deref()?], 1.0))
+        })?;
         page.gauge(catalog::KEPT_VOLUMES, kept, |it| it.count)?;
         page.gauge(catalog::KEPT_VOLUME_BYTES, kept, |it| it.bytes)?;
         page.gauge(catalog::STANDING_BACK, standing_back, |()| 1)?;

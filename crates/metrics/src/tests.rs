@@ -22,6 +22,11 @@ fn the_catalog_is_exactly_what_is_exported() {
         max_lag: Some(0),
         members: vec![MemberFigures { name: "queue-0".into(), role: "leader", lag: Some(0) }],
         failed_hook: Some("join"),
+        backup: Some(BackupFigures {
+            verified_at: Some(0),
+            is_overdue: true,
+            failure: Some("StoreFull".into()),
+        }),
         ..Default::default()
     });
     metrics.count_healing("shop", "queue", Healing::Refused("PeersDown"));

@@ -4,7 +4,7 @@
 use std::{collections::BTreeSet, net::SocketAddr};
 
 use clap::{ArgAction, Parser};
-use fleetwright_api_types::Duration;
+use fleetwright_api_types::{Duration, RESTIC_IMAGE};
 
 /// Completes a warning that begins with `--launcher-image`, or with its chart value.
 pub const LAUNCHER_IS_RETIRED: &str =
@@ -54,6 +54,11 @@ pub struct Flags {
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true", require_equals = true)]
     pub watch_nodes: bool,
+
+    /// The image that backups and restores run restic in. It needs restic 0.18 or later, and BusyBox.
+    #[arg(long, value_name = "IMAGE", default_value = RESTIC_IMAGE)]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub backup_image: String,
 
     /// Reconcile Migrations.
     #[arg(long, value_name = "BOOL", default_value = "true", action = ArgAction::Set)]

@@ -59,6 +59,154 @@ spec:
               adopt:
                 description: Take over an existing workload of the Fleet's name. Defaults to false.
                 type: boolean
+              backup:
+                description: >-
+                  Scheduled backups with restic. One counts once the service has started on it
+                  and answered. Needs the hooks `dump`, `load` and `verify`.
+                properties:
+                  credentialsSecret:
+                    description: >-
+                      A Secret with RESTIC_PASSWORD and the store's keys. Only restic's containers
+                      get it.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write the name of a Secret
+                      rule: self.matches(r'^(([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?)$')
+                  keep:
+                    description: Which verified snapshots stay. Without it, none is removed.
+                    properties:
+                      daily:
+                        description: The last of each of so many days.
+                        maximum: 10000.0
+                        minimum: 0.0
+                        type: integer
+                      last:
+                        description: So many of the newest. The newest always stays.
+                        maximum: 10000.0
+                        minimum: 0.0
+                        type: integer
+                      monthly:
+                        description: The last of each of so many months.
+                        maximum: 10000.0
+                        minimum: 0.0
+                        type: integer
+                      weekly:
+                        description: The last of each of so many weeks.
+                        maximum: 10000.0
+                        minimum: 0.0
+                        type: integer
+                    type: object
+                    x-kubernetes-validations:
+                    - message: say how many to keep, or remove keep to keep them all
+                      rule: >-
+                        (has(self.last) && self.last > 0) || (has(self.daily) && self.daily > 0) ||
+                        (has(self.weekly) && self.weekly > 0) || (has(self.monthly) && self.monthly > 0)
+                  maxAge:
+                    description: How old the newest verified backup may be. Defaults to `26h`.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration of 1s or more, such as 90s, 10m or 1h30m
+                      rule: >-
+                        self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
+                        duration(self) >= duration('1s')
+                  repository:
+                    description: The repository, as restic spells it. The first backup creates it.
+                    maxLength: 1024
+                    type: string
+                  resources:
+                    description: The requests and limits of restic's containers.
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          minimum: 0.0
+                          pattern: >-
+                            ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          minimum: 0.0
+                          pattern: >-
+                            ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    type: object
+                  schedule:
+                    description: When a backup starts, as in a CronJob, such as `0 2 * * *`.
+                    maxLength: 128
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write five fields such as "0 2 * * *", in quotes; a time zone goes in timeZone
+                      rule: >-
+                        self.matches(r'^( *(@[a-z]+( [0-9a-z.]+)?|[-0-9A-Za-z*?/,]+(
+                        +[-0-9A-Za-z*?/,]+){4}) *)$')
+                  scratch:
+                    description: The disk that a backup gets for the dump, and for the copy that is verified.
+                    properties:
+                      size:
+                        description: Its capacity. Defaults to twice that of a member's disks.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a quantity above 0, such as 10Gi
+                          rule: isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))
+                      storageClassName:
+                        description: Its StorageClass. Defaults to that of the first disk.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write the name of a StorageClass
+                          rule: self.matches(r'^(([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?)$')
+                    type: object
+                  timeZone:
+                    description: The IANA time zone of `schedule`. Defaults to UTC.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write an IANA time zone such as Europe/Paris
+                      rule: >-
+                        self == '' || (self.matches('^[A-Z]') && self != 'Local' &&
+                        timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0)
+                  timeout:
+                    description: How long a whole backup may take. Defaults to `6h`.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration of 1s or more, such as 90s, 10m or 1h30m
+                      rule: >-
+                        self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
+                        duration(self) >= duration('1s')
+                required:
+                - credentialsSecret
+                - repository
+                - schedule
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .repository
+                  message: take the password out; credentials go in credentialsSecret
+                  reason: FieldValueForbidden
+                  rule: "!has(self.repository) || !self.repository.matches('://[^/]*:[^/]*@')"
+                - fieldPath: .repository
+                  message: write it as restic spells it
+                  reason: FieldValueForbidden
+                  rule: self.repository != ''
+                - fieldPath: .credentialsSecret
+                  message: write the name of a Secret
+                  reason: FieldValueForbidden
+                  rule: self.credentialsSecret != ''
               bucket:
                 description: >-
                   The fleet's place in object storage, which no other Fleet may overlap. Required
@@ -287,6 +435,10 @@ spec:
                   service's own list of members. Nothing is added to the members' Pods. Not for the
                   Deployment layout.
                 properties:
+                  dump:
+                    description: Writes a consistent copy of the data of FLEET_HOST into FLEET_BACKUP_DIR.
+                    maxLength: 32768
+                    type: string
                   env:
                     description: More variables for every hook, as in a container.
                     items:
@@ -401,6 +553,12 @@ spec:
                     description: Removes FLEET_MEMBER from the service's list. Its disk is not used again.
                     maxLength: 32768
                     type: string
+                  load:
+                    description: >-
+                      Turns the files in FLEET_BACKUP_DIR into a member's disks, which it finds at
+                      their paths.
+                    maxLength: 32768
+                    type: string
                   maxLag:
                     description: How far a follower's position may trail the leader's. Defaults to 0.
                     minimum: 0.0
@@ -457,8 +615,8 @@ spec:
                     type: string
                   timeout:
                     description: >-
-                      How long a hook other than `status` may take, its Pod's start included.
-                      Defaults to `5m`.
+                      How long a hook may take, its Pod's start included. It does not limit `status`,
+                      `dump` or `load`. Defaults to `5m`.
                     maxLength: 32
                     type: string
                     x-kubernetes-validations:
@@ -466,6 +624,12 @@ spec:
                       rule: >-
                         self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
                         duration(self) >= duration('1s')
+                  verify:
+                    description: >-
+                      Exits with 0 if the service at FLEET_HOST, which was started on such disks,
+                      holds sound data.
+                    maxLength: 32768
+                    type: string
                   volumeMounts:
                     description: Where a hook finds those volumes.
                     items:
@@ -1660,6 +1824,90 @@ spec:
                   without being asked. Required for Persistent, with no default, because a wrong guess
                   loses data.
                 type: boolean
+              restore:
+                description: >-
+                  Fills the disks of a new Fleet from a backup. It does nothing to a fleet that
+                  has had disks. Needs the hook `load`.
+                properties:
+                  credentialsSecret:
+                    description: >-
+                      A Secret with RESTIC_PASSWORD and the store's keys. Defaults to
+                      `backup.credentialsSecret`.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write the name of a Secret
+                      rule: self.matches(r'^(([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?)$')
+                  ifNone:
+                    description: What happens if `latest` finds no repository, or an empty one. Defaults to Fail.
+                    enum:
+                    - Fail
+                    - StartEmpty
+                    type: string
+                  repository:
+                    description: The repository, as restic spells it. Defaults to `backup.repository`.
+                    maxLength: 1024
+                    type: string
+                  resources:
+                    description: The requests and limits of restic's containers. Defaults to `backup.resources`.
+                    properties:
+                      claims:
+                        items:
+                          properties:
+                            name:
+                              type: string
+                            request:
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        type: array
+                      limits:
+                        additionalProperties:
+                          minimum: 0.0
+                          pattern: >-
+                            ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                      requests:
+                        additionalProperties:
+                          minimum: 0.0
+                          pattern: >-
+                            ^(?<a_quantity_such_as_500m_or_2Gi>\+?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?\d+)?)$
+                          x-kubernetes-preserve-unknown-fields: true
+                        type: object
+                    type: object
+                  scratch:
+                    description: The disk that each member's download goes to. Defaults to `backup.scratch`.
+                    properties:
+                      size:
+                        description: Its capacity. Defaults to twice that of a member's disks.
+                        maxLength: 32
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a quantity above 0, such as 10Gi
+                          rule: isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))
+                      storageClassName:
+                        description: Its StorageClass. Defaults to that of the first disk.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write the name of a StorageClass
+                          rule: self.matches(r'^(([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?)$')
+                    type: object
+                  snapshot:
+                    description: The ID of a snapshot, or `latest`, the default, for the newest verified one.
+                    maxLength: 64
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write latest, or a snapshot's ID
+                      rule: self.matches(r'^((latest|[0-9a-f]{8,64})?)$')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .repository
+                  message: take the password out; credentials go in credentialsSecret
+                  reason: FieldValueForbidden
+                  rule: "!has(self.repository) || !self.repository.matches('://[^/]*:[^/]*@')"
               rollout:
                 description: How a new template or restart token reaches the members.
                 properties:
@@ -5544,11 +5792,126 @@ spec:
               message: each needs a client port, or names from spec.ports
               reason: FieldValueForbidden
               rule: "!has(self.services) || self.services.all(it, has(self.ports) && (has(it.ports) && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) : self.ports.exists(port, !has(port.peer) || !port.peer)))"
+            - fieldPath: .backup
+              message: a Bucket fleet has no disks; remove it
+              reason: FieldValueForbidden
+              rule: self.profile == 'Persistent' || !has(self.backup)
+            - fieldPath: .restore
+              message: a Bucket fleet has no disks; remove it
+              reason: FieldValueForbidden
+              rule: self.profile == 'Persistent' || !has(self.restore)
+            - fieldPath: .backup
+              message: >-
+                add hooks.dump, hooks.load and hooks.verify; a backup counts only once it is
+                verified
+              reason: FieldValueForbidden
+              rule: >-
+                (has(self.hooks) && has(self.hooks.dump) && self.hooks.dump != '' &&
+                has(self.hooks) && has(self.hooks.load) && self.hooks.load != '' && has(self.hooks) &&
+                has(self.hooks.verify) && self.hooks.verify != '') || !has(self.backup)
+            - fieldPath: .restore
+              message: add hooks.load, which fills a disk
+              reason: FieldValueForbidden
+              rule: >-
+                (has(self.hooks) && has(self.hooks.load) && self.hooks.load != '') ||
+                !has(self.restore)
+            - fieldPath: .restore
+              message: set repository and credentialsSecret
+              reason: FieldValueForbidden
+              rule: "!has(self.restore) || has(self.backup) || (has(self.restore.repository) && self.restore.repository != '' && has(self.restore.credentialsSecret) && self.restore.credentialsSecret != '')"
           status:
             description: The state of a Fleet as the operator last saw it.
             properties:
+              backup:
+                description: The fleet's backups.
+                properties:
+                  olderSnapshots:
+                    description: How many more there are than are listed.
+                    minimum: 0.0
+                    type: integer
+                  runs:
+                    description: The last few backups, the newest first, whatever became of them.
+                    items:
+                      description: One backup.
+                      properties:
+                        image:
+                          description: The image that the service ran in to verify it.
+                          type: string
+                        job:
+                          description: The name of its Job.
+                          type: string
+                        message:
+                          description: The cause of a failure or a wait, and the next step.
+                          type: string
+                        result:
+                          description: Verified, Running, or the reason why it failed.
+                          type: string
+                        size:
+                          description: The size of the dump, in bytes.
+                          minimum: 0.0
+                          type: integer
+                        snapshot:
+                          description: The ID of its snapshot.
+                          type: string
+                        time:
+                          description: When it began.
+                          format: date-time
+                          type: string
+                      required:
+                      - result
+                      - time
+                      type: object
+                    type: array
+                  since:
+                    description: Since when backups go there.
+                    format: date-time
+                    type: string
+                  snapshots:
+                    description: >-
+                      The verified snapshots that the last good backup left in the repository, the
+                      newest first.
+                    items:
+                      description: One backup.
+                      properties:
+                        image:
+                          description: The image that the service ran in to verify it.
+                          type: string
+                        job:
+                          description: The name of its Job.
+                          type: string
+                        message:
+                          description: The cause of a failure or a wait, and the next step.
+                          type: string
+                        result:
+                          description: Verified, Running, or the reason why it failed.
+                          type: string
+                        size:
+                          description: The size of the dump, in bytes.
+                          minimum: 0.0
+                          type: integer
+                        snapshot:
+                          description: The ID of its snapshot.
+                          type: string
+                        time:
+                          description: When it began.
+                          format: date-time
+                          type: string
+                      required:
+                      - result
+                      - time
+                      type: object
+                    type: array
+                  target:
+                    description: >-
+                      A digest of the repository and the Fleet's UID. The rest starts anew when it
+                      changes.
+                    type: string
+                required:
+                - since
+                - target
+                type: object
               conditions:
-                description: Ready, Reconciling and Stalled.
+                description: Ready, Reconciling and Stalled, and BackupCurrent for a fleet with `backup`.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -5812,6 +6175,50 @@ spec:
                 description: How many members exist.
                 format: int32
                 type: integer
+              restore:
+                description: What `restore` has done.
+                properties:
+                  message:
+                    description: The cause of that failure, and the next step.
+                    type: string
+                  reason:
+                    description: Why the last attempt failed, until one gets further.
+                    type: string
+                  request:
+                    description: A digest of the repository and the snapshot that were asked for.
+                    type: string
+                  since:
+                    description: When it began.
+                    format: date-time
+                    type: string
+                  snapshot:
+                    description: The ID of the snapshot that every member is loaded from.
+                    type: string
+                  snapshotTime:
+                    description: When that snapshot was taken.
+                    format: date-time
+                    type: string
+                  source:
+                    description: The namespace and name of the Fleet that took it.
+                    type: string
+                  sourceUid:
+                    description: The UID of that Fleet.
+                    type: string
+                  state:
+                    description: >-
+                      Finding or Loading, and in the end Restored, StartedEmpty, or Skipped for a
+                      fleet that has had disks.
+                    enum:
+                    - Finding
+                    - Loading
+                    - Restored
+                    - StartedEmpty
+                    - Skipped
+                    type: string
+                required:
+                - since
+                - state
+                type: object
               rollout:
                 description: The rollout that has begun and is not finished.
                 properties:

@@ -9,10 +9,10 @@ const LABEL: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const LABEL_FIX: &str = "use lower-case letters, digits and inner hyphens";
 const SERVICE_NAME: &str = "[a-z]([-a-z0-9]*[a-z0-9])?";
 const SERVICE_NAME_FIX: &str = "a Service gets this name; start with a letter, and use lower-case letters, digits and inner hyphens";
-const OBJECT_NAME: &str = "([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?";
+pub(super) const OBJECT_NAME: &str = "([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?";
 const DURATION: &str = r"0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+";
 
-const PERSISTENT: &str = "self.profile == 'Persistent'";
+pub(super) const PERSISTENT: &str = "self.profile == 'Persistent'";
 const BUCKET: &str = "self.profile == 'Bucket'";
 const ORDERED: &str =
     "self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')";
@@ -34,6 +34,7 @@ pub(super) fn rules(root: &mut Node) {
     gate(&mut spec.at("gate"));
     hooks(spec);
     services(spec);
+    super::backup::rules(spec);
     delay(&mut spec.at("healing.replacementDelay"));
     duration(&mut spec.at("keepVolumesFor"), "0s");
     spec.at("maintenance.restartToken").max_length(253);
@@ -163,10 +164,7 @@ fn disk(disk: &mut Node) {
     disk.at("name").matches(63, LABEL, LABEL_FIX);
     disk.at("mountPath").matches(255, "/[^:]*", "write an absolute path such as /data");
     disk.at("containers").max_items(64).at("[]").max_length(63);
-    disk.at("size").rule(
-        "isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",
-        "write a quantity above 0, such as 10Gi",
-    );
+    size(&mut disk.at("size"));
     disk.at("storageClassName").matches(253, OBJECT_NAME, "write the name of a StorageClass");
     // The empty name asks for no class, so it cannot stand for the default one.
     disk.fix_field(
@@ -252,7 +250,8 @@ fn hooks(spec: &mut Node) {
     spec.at("peers.format").max_length(512);
     spec.at("peers.separator").max_length(16);
     let hooks = &mut spec.at("hooks");
-    for script in ["prelude", "status", "switchover", "join", "promote", "leave"] {
+    let scripts = ["prelude", "status", "switchover", "join", "promote", "leave"];
+    for script in scripts.into_iter().chain(["dump", "load", "verify"]) {
         hooks.at(script).max_length(32 * 1024);
     }
     delay(&mut hooks.at("timeout"));
@@ -291,8 +290,19 @@ fn window(window: &mut Node) {
         "write a time from \"00:00\" to \"23:59\", in quotes",
     );
     delay(&mut window.at("duration"));
+    time_zone(&mut window.at("timeZone"));
+}
+
+pub(super) fn size(field: &mut Node) {
+    field.rule(
+        "isQuantity(self) && quantity(self).isGreaterThan(quantity('0'))",
+        "write a quantity above 0, such as 10Gi",
+    );
+}
+
+pub(super) fn time_zone(field: &mut Node) {
     // `getHours` fails on a zone that the server does not know, but takes offsets and `Local`.
-    window.at("timeZone").max_length(64).rule(
+    field.max_length(64).rule(
         "self == '' || (self.matches('^[A-Z]') && self != 'Local' \
          && timestamp('2000-01-01T00:00:00Z').getHours(self) >= 0)",
         "write an IANA time zone such as Europe/Paris",

@@ -4,6 +4,7 @@
 //! The lengths and counts are there to keep CEL within the API server's cost budget.
 
 mod application;
+mod backup;
 mod fleet;
 mod migration;
 mod schema;

@@ -40,7 +40,8 @@ pub struct Hooks {
     pub resources: Option<Value>,
     /// The account that hooks run as. Without one, they get no token.
     pub service_account_name: Option<String>,
-    /// How long a hook other than `status` may take, its Pod's start included. Defaults to `5m`.
+    /// How long a hook may take, its Pod's start included. It does not limit `status`, `dump` or
+    /// `load`. Defaults to `5m`.
     pub timeout: Option<Duration>,
     /// How far a follower's position may trail the leader's. Defaults to 0.
     pub max_lag: Option<u64>,
@@ -57,6 +58,12 @@ pub struct Hooks {
     pub promote: Option<String>,
     /// Removes FLEET_MEMBER from the service's list. Its disk is not used again.
     pub leave: Option<String>,
+    /// Writes a consistent copy of the data of FLEET_HOST into FLEET_BACKUP_DIR.
+    pub dump: Option<String>,
+    /// Turns the files in FLEET_BACKUP_DIR into a member's disks, which it finds at their paths.
+    pub load: Option<String>,
+    /// Exits with 0 if the service at FLEET_HOST, which was started on such disks, holds sound data.
+    pub verify: Option<String>,
 }
 
 impl Hooks {

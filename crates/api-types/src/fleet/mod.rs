@@ -3,6 +3,7 @@
 //! Fields hold what the user wrote, and their doc comments are what `kubectl explain` prints.
 //! A method of the same name gives the value with its default applied.
 
+mod backup;
 mod bucket;
 mod disk;
 mod gate;
@@ -20,6 +21,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    backup::{Backup, IfNone, Keep, RESTIC_IMAGE, Repository, Restore, Scratch, is_snapshot_id},
     bucket::{Bucket, BucketLocation},
     disk::{AccessMode, Disk},
     gate::Gate,
@@ -114,6 +116,12 @@ pub struct FleetSpec {
     /// More Services, such as one that reaches only the leader.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub services: Vec<FleetService>,
+    /// Scheduled backups with restic. One counts once the service has started on it and answered.
+    /// Needs the hooks `dump`, `load` and `verify`.
+    pub backup: Option<Box<Backup>>,
+    /// Fills the disks of a new Fleet from a backup. It does nothing to a fleet that has had disks.
+    /// Needs the hook `load`.
+    pub restore: Option<Box<Restore>>,
     /// Whether and when the operator repairs members.
     pub healing: Option<Healing>,
     /// Pausing, restarting, and the times at which a rollout may start.

@@ -13,7 +13,7 @@ use crate::{Duration, Quantity, json::items};
 
 type Checked = Result<(), Invalid>;
 
-fn require(holds: bool, field: &str, fix: &str) -> Checked {
+pub(super) fn require(holds: bool, field: &str, fix: &str) -> Checked {
     if holds { Ok(()) } else { Err(Invalid::new(field, fix)) }
 }
 
@@ -54,6 +54,7 @@ impl FleetSpec {
         self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
         self.check_hooks()?;
         self.check_services()?;
+        self.check_backups()?;
         self.bucket.iter().try_for_each(Bucket::validate)?;
         self.window_at(Timestamp::UNIX_EPOCH).map(drop)
     }

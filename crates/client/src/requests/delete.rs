@@ -15,6 +15,8 @@ use super::guarded_client::GuardedClient;
 pub enum Removal {
     /// With its grace period, and with its dependents.
     Graceful,
+    /// The same, for a kind that would otherwise leave its dependents, as a Job does.
+    Background,
     /// With no grace period: the object goes whether or not its process has ended.
     Forced,
     /// Leaving its dependents in place.
@@ -32,7 +34,11 @@ impl GuardedClient {
         let params = DeleteParams {
             dry_run: self.dry_run,
             grace_period_seconds: (removal == Removal::Forced).then_some(0),
-            propagation_policy: (removal == Removal::Orphan).then_some(PropagationPolicy::Orphan),
+            propagation_policy: match removal {
+                Removal::Orphan => Some(PropagationPolicy::Orphan),
+                Removal::Background => Some(PropagationPolicy::Background),
+                Removal::Graceful | Removal::Forced => None,
+            },
             preconditions: Some(Preconditions {
                 uid: Some(guard.uid.into()),
                 resource_version: guard.version.map(Into::into),

@@ -1,6 +1,7 @@
 //! Does the work that was decided, and makes no choice of its own.
 
 mod adopt;
+mod backups;
 mod bucket;
 mod event;
 mod hook;
@@ -93,6 +94,7 @@ impl<'a> Actor<'a> {
             Action::Resize(claims) => self.resize(claims).await?,
             Action::BeginRecreation => self.begin_recreation().await?,
             Action::Resync => self.resync().await?,
+            Action::Restore(writes) | Action::Backups(writes) => self.write_all(writes).await?,
             Action::Step(step) => self.take(step, plan, past_gate).await?,
             Action::Ask(_) => {}
         }

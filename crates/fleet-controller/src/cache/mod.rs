@@ -3,6 +3,7 @@
 use std::{cell::RefCell, sync::Arc};
 
 use fleetwright_api_types::{FleetRef, Reservation};
+use fleetwright_backups::Runs;
 use fleetwright_fleet_planner::{
     Problem,
     schema::{Gaps, INSTALL_CRDS},
@@ -40,6 +41,9 @@ pub(crate) struct Stores {
     pub(crate) jobs: Store<JobView>,
     pub(crate) config_maps: Store<Footprint>,
     pub(crate) observer_pods: Store<()>,
+    /// These two are watched once a fleet has `backup` or `restore`.
+    pub(crate) cron_jobs: Store<Footprint>,
+    pub(crate) run_pods: Store<fleetwright_backups::Pod>,
     pub(crate) reservations: Store<Reservation>,
     pub(crate) volumes: Store<VolumeView>,
     pub(crate) nodes: Store<NodeView>,
@@ -56,6 +60,8 @@ pub(crate) struct Cache {
     pub(crate) observers: Observers,
     /// Notified for the first fleet with hooks or `peers`.
     pub(crate) needs_hook_watches: Notify,
+    /// And for the first with `backup` or `restore`.
+    pub(crate) needs_backup_watches: Notify,
     gaps: RefCell<Gaps>,
 }
 
@@ -69,6 +75,7 @@ impl Cache {
             expiry_queue,
             observers,
             needs_hook_watches: Notify::new(),
+            needs_backup_watches: Notify::new(),
             gaps,
         }
     }
@@ -102,6 +109,7 @@ impl Cache {
             ("PodDisruptionBudget", budgets),
             ("NetworkPolicy", policies),
             ("ConfigMap", config_maps),
+            ("CronJob", &self.stores.cron_jobs),
         ];
         (kinds.into_iter())
             .flat_map(|(kind, store)| store.under(&name).into_iter().map(move |it| (kind, it)))
@@ -121,6 +129,23 @@ impl Cache {
         each.find(|it| *it != Coverage::Complete).unwrap_or(Coverage::Complete)
     }
 
+    /// The same for a fleet with `backup` or `restore`. A refusal holds up only its backups.
+    pub(crate) fn backup_coverage(&self, fleet: &FleetView) -> Coverage {
+        let found = || self.reflector.coverage_of("CronJob", Some(&fleet.key.namespace));
+        match fleet.has_backups() || fleet.has_restore() {
+            true => found().unwrap_or(Coverage::Pending),
+            false => Coverage::Complete,
+        }
+    }
+
+    fn runs(&self, fleet: &NamespacedName) -> Runs {
+        let (jobs, pods) = (self.stores.jobs.under(fleet), self.stores.run_pods.under(fleet));
+        Runs {
+            jobs: jobs.into_iter().filter_map(|(_, job)| job.run.clone()).collect(),
+            pods: pods.into_iter().map(|(_, pod)| pod).collect(),
+        }
+    }
+
     pub(crate) fn surroundings(&self, observed: &Observed) -> Surroundings {
         let node = |name: &str| self.stores.nodes.get(&NamespacedName::new("", name));
         let nodes_that = |is_so: fn(&NodeView) -> bool| {
@@ -134,6 +159,7 @@ impl Cache {
             nodes_down: nodes_that(|node| !node.ready),
             nodes_cordoned: nodes_that(NodeView::is_cordoned),
             readings: self.observers.readings(&observed.fleet.key),
+            runs: self.runs(&name_of(&observed.fleet.key)),
         }
     }
 

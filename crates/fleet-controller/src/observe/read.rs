@@ -83,6 +83,7 @@ pub(crate) async fn read(
         );
         observed.hook_job = jobs.into_iter().next().map(|job| JobView::of(job).into());
     }
+    observed.runs = super::runs::read(client, &observed).await?;
     let pods = match pods {
         Some(pods) => pods,
         None => read_pods(client, &observed, cached).await?,

@@ -28,7 +28,9 @@ pub(crate) async fn reconcile(
         Coverage::Pending => return Outcome::Postponed(None),
         coverage => coverage.refusal(),
     };
-    if context.cache.hook_coverage(&cached) == Coverage::Pending {
+    let optional =
+        [context.cache.hook_coverage(&cached), context.cache.backup_coverage(&cached.fleet)];
+    if optional.contains(&Coverage::Pending) {
         return Outcome::Postponed(None);
     }
     if let Some(left) = context.cache.observers.time_to_wait(&cached.fleet.key, cached.replicas()) {

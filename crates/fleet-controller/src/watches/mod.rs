@@ -1,5 +1,6 @@
 //! The watches that feed the cache. Nodes aside, they see only objects with our labels.
 
+mod backups;
 mod crds;
 
 use fleetwright_api_types::{
@@ -50,6 +51,7 @@ pub(crate) async fn run(client: &Client, context: &Context) {
         watch.pods(),
         watch.reservations(),
         Box::pin(watch.hooks()),
+        Box::pin(watch.backups()),
         watch.crd::<Fleet>(FLEET_CRD, &stores.crds[0]),
         watch.crd::<BucketReservation>(RESERVATION_CRD, &stores.crds[1]),
     ];
@@ -83,6 +85,12 @@ impl<'a> Watches<'a> {
                 && fleet.has_hooks_or_peers()
             {
                 cache.needs_hook_watches.notify_one();
+            }
+            if let StoreEvent::Changed(Change { new: Some(fleet), .. }) = event
+                && (fleet.has_backups() || fleet.has_restore())
+            {
+                cache.needs_hook_watches.notify_one();
+                cache.needs_backup_watches.notify_one();
             }
         })
     }

@@ -14,8 +14,7 @@ use k8s_openapi::{
         apps::v1::{Deployment, DeploymentSpec, DeploymentStrategy, RollingUpdateDeployment},
         batch::v1::{Job, JobSpec},
         core::v1::{
-            Affinity, Container, EnvVar, PodAffinityTerm, PodAntiAffinity, PodSpec,
-            WeightedPodAffinityTerm,
+            Affinity, EnvVar, PodAffinityTerm, PodAntiAffinity, PodSpec, WeightedPodAffinityTerm,
         },
     },
     apimachinery::pkg::{apis::meta::v1::LabelSelector, util::intstr::IntOrString::Int},
@@ -127,11 +126,21 @@ impl Renderer<'_> {
         let lines = [hooks.prelude.as_deref(), hooks.script(hook)].into_iter().flatten();
         let script = Vec::from_iter(lines).join("\n");
         let command = ["sh", "-c", runner, hook.name(), &script, argument].map(literal);
-        let mut container = json!(Container {
-            name: hook.name().into(),
-            command: Some(command.into()),
-            ..Default::default()
-        });
+        let mut spec = self.hook_pod_spec(hooks, members, variables, pod);
+        let container = &mut spec["containers"][0];
+        (container["name"], container["command"]) = (json!(hook.name()), json!(command));
+        json!({"metadata": {"labels": self.hook_labels(hook)}, "spec": spec})
+    }
+
+    /// The spec of a hook's Pod, whose one container has no name and no command yet.
+    pub fn hook_pod_spec(
+        &self,
+        hooks: &Hooks,
+        members: i32,
+        variables: Vec<EnvVar>,
+        pod: PodSpec,
+    ) -> Value {
+        let mut container = json!({});
         let common = [
             variable("FLEET_NAME", self.name),
             variable("FLEET_PEER_DOMAIN", &self.peer_domain()),
@@ -164,7 +173,7 @@ impl Renderer<'_> {
         FROM_THE_POD.iter().for_each(|field| spec[field] = member[field].clone());
         (spec["containers"], spec["volumes"]) =
             (json!([container]), json!(non_empty(&hooks.volumes)));
-        json!({"metadata": {"labels": self.hook_labels(hook)}, "spec": spec})
+        spec
     }
 }
 

@@ -151,7 +151,8 @@ impl<'a> Renderer<'a> {
         self.object(key, ObjectMeta::default(), json!({"spec": spec}))
     }
 
-    fn object(&self, key: ObjectKey, mut metadata: ObjectMeta, mut body: Value) -> Manifest {
+    /// An object of the fleet's, with its label.
+    pub fn object(&self, key: ObjectKey, mut metadata: ObjectMeta, mut body: Value) -> Manifest {
         metadata.labels.get_or_insert_default().extend(self.fleet_label());
         body["metadata"] = json!(metadata);
         Manifest::new(key, &self.owner, without_nulls(body))
@@ -159,7 +160,7 @@ impl<'a> Renderer<'a> {
 }
 
 /// Kubernetes expands `$(NAME)` in a variable or a command, and reads `$$` as one `$`.
-fn literal(text: &str) -> String {
+pub fn literal(text: &str) -> String {
     text.replace('$', "$$")
 }
 
@@ -176,7 +177,8 @@ pub(crate) fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>>
     Some(Vec::from_iter(items)).filter(|items| !items.is_empty())
 }
 
-pub(crate) fn without_nulls(value: Value) -> Value {
+/// Takes out the fields that are not set.
+pub fn without_nulls(value: Value) -> Value {
     match value {
         Value::Object(fields) => {
             let set = fields.into_iter().filter(|(_, value)| !value.is_null());
@@ -197,7 +199,7 @@ fn object<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
 }
 
 /// Takes the list at `key`, lets `edit` change it, and puts it back unless it is empty.
-fn edit_list(parent: &mut Value, key: &str, edit: impl FnOnce(&mut Vec<Value>)) {
+pub fn edit_list(parent: &mut Value, key: &str, edit: impl FnOnce(&mut Vec<Value>)) {
     let slot = field(parent, key);
     let mut items = if let Value::Array(items) = slot.take() { items } else { Vec::new() };
     edit(&mut items);

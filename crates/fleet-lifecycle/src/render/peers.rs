@@ -51,7 +51,8 @@ impl Renderer<'_> {
         peers.list(self.name, &self.peer_domain(), members)
     }
 
-    pub(super) fn peer_domain(&self) -> String {
+    /// The domain of the members' DNS names.
+    pub fn peer_domain(&self) -> String {
         format!("{}.{}.svc", self.fleet.peer_service_name(), self.namespace)
     }
 

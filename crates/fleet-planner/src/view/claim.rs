@@ -2,8 +2,9 @@
 
 use fleetwright_api_types::{
     Quantity,
-    keys::{FLEET_LABEL, MEMBERSHIP, RECOVERED, REPLACE_REQUESTED, REPLACING},
+    keys::{FLEET_LABEL, MEMBERSHIP, RECOVERED, REPLACE_REQUESTED, REPLACING, RESTORE},
 };
+use fleetwright_backups::Mark;
 use fleetwright_fleet_lifecycle::disks::Sizes;
 use fleetwright_fleet_state::{Claim, Intent, Membership, Request};
 use fleetwright_ownership::Owner;
@@ -24,6 +25,8 @@ pub struct ClaimView {
     pub resize_error: Option<Box<str>>,
     /// `fleetwright volumes recover` gave it its volume.
     pub recovered: bool,
+    /// How far a restore has come with it.
+    pub restore: Option<Box<Mark>>,
     fleet: Option<String>,
     owners: Vec<OwnerReference>,
 }
@@ -91,6 +94,11 @@ impl ClaimView {
             && storage(status.allocated_resources).is_none_or(|tried| Some(tried) == asked);
         Self {
             recovered: meta.annotations.as_ref().is_some_and(|all| all.contains_key(RECOVERED)),
+            restore: meta
+                .annotations
+                .as_ref()
+                .and_then(|all| Mark::read(all.get(RESTORE)?))
+                .map(Box::new),
             resize_error: resize_error.and_then(|it| it.message.as_deref()).map(Into::into),
             sizes: Sizes {
                 request: asked,

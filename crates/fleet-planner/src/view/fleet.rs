@@ -166,6 +166,16 @@ impl FleetView {
         self.asks_for_peers || self.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
     }
 
+    /// Whether it has `backup`, or may still have a CronJob.
+    pub fn has_backups(&self) -> bool {
+        self.status.backup.is_some() || self.spec.as_ref().is_ok_and(|spec| spec.backup.is_some())
+    }
+
+    /// Whether it has `restore`, or has had it.
+    pub fn has_restore(&self) -> bool {
+        self.status.restore.is_some() || self.spec.as_ref().is_ok_and(|spec| spec.restore.is_some())
+    }
+
     /// The name of the Job for the attempt that its status records. It has at most 63 characters.
     pub fn hook_job(&self) -> Option<String> {
         let (run, number) = (self.status.hook.as_ref()?, self.status.hook_attempts.unwrap_or(0));

@@ -1,5 +1,7 @@
 //! What is kept of a hook's Job.
 
+use std::sync::Arc;
+
 use fleetwright_fleet_state::{self as state, Clock, Object};
 use jiff::SignedDuration;
 use k8s_openapi::api::batch::v1::Job;
@@ -13,10 +15,13 @@ const CLOCK_SKEW: i64 = 15;
 pub struct JobView {
     pub object: Object,
     pub state: state::Job,
+    /// For the Job of a backup or a restore.
+    pub run: Option<Arc<fleetwright_backups::Job>>,
 }
 
 impl JobView {
     pub fn of(job: Job) -> Self {
+        let run = fleetwright_backups::Job::of(&job).map(Arc::new);
         let created = instant(&job.metadata.creation_timestamp).unwrap_or_default();
         let conditions = job.status.and_then(|status| status.conditions).unwrap_or_default();
         let since = |type_: &str| {
@@ -29,6 +34,6 @@ impl JobView {
         let state = (since("Complete").map(state::Job::Succeeded))
             .or_else(|| since("Failed").map(state::Job::Failed))
             .unwrap_or_else(|| state::Job::Running(Clock::after(created, allowed)));
-        Self { object: object(&job.metadata), state }
+        Self { object: object(&job.metadata), state, run }
     }
 }

@@ -6,6 +6,7 @@ use std::{
 };
 
 use fleetwright_api_types::{Hook, HookReason, Layout, MAX_REPLICAS};
+use fleetwright_backups::Runs;
 use fleetwright_fleet_state::{Membership, Object};
 use fleetwright_hooks::Readings;
 use fleetwright_ownership::{Footprint, ObjectKey};
@@ -34,6 +35,8 @@ pub struct Observed {
     pub unkept: BTreeSet<String>,
     /// The Job of the hook that the status records.
     pub hook_job: Option<Arc<JobView>>,
+    /// What an uncached read has found of [`Surroundings::runs`], while a restore may be under way.
+    pub runs: Option<Runs>,
 }
 
 /// An object to be labelled, and its UID.
@@ -56,6 +59,8 @@ pub struct Surroundings {
     pub nodes_cordoned: BTreeSet<String>,
     /// What the observer that is most to be believed has heard from the members.
     pub readings: Readings,
+    /// The Jobs and Pods of its backups and its restore.
+    pub runs: Runs,
 }
 
 /// The UID and version of each object that a read saw.
@@ -75,6 +80,7 @@ impl Observed {
             unlabelled,
             unkept,
             hook_job: None,
+            runs: None,
         }
     }
 

@@ -12,7 +12,7 @@ struct Alert {
 }
 
 /// These are silent for a paused fleet: a person is already at work on it.
-const OF_A_FLEET: [Alert; 7] = [
+const OF_A_FLEET: [Alert; 9] = [
     Alert {
         name: "FleetwrightFleetStalled",
         severity: "critical",
@@ -67,6 +67,20 @@ const OF_A_FLEET: [Alert; 7] = [
         expression: "max by (namespace, fleet, hook) (fleetwright_fleet_hook_failing)",
         lasting: "2m",
         summary: "has a {{ $labels.hook }} hook that keeps failing.",
+    },
+    Alert {
+        name: "FleetwrightBackupTooOld",
+        severity: "critical",
+        expression: "max by (namespace, fleet) (fleetwright_fleet_backup_overdue) == 1",
+        lasting: "5m",
+        summary: "has no verified backup that is younger than its maxAge.",
+    },
+    Alert {
+        name: "FleetwrightBackupFailing",
+        severity: "warning",
+        expression: "max by (namespace, fleet, reason) (fleetwright_fleet_backup_failing)",
+        lasting: "5m",
+        summary: "has had its last backup fail with {{ $labels.reason }}.",
     },
 ];
 

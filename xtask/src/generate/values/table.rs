@@ -37,6 +37,7 @@ fn operator() -> Result<Vec<Setting>> {
         flagged("retainReplacedVolumes", "retain-replaced-volumes", json!({"type": "boolean"}))?,
         flagged("keepVolumesFor", "keep-volumes-for", json!({"type": "string", "pattern": SPAN}))?,
         flagged("watchNodes", "watch-nodes", json!({"type": "boolean"}))?,
+        flagged("backup.image", "backup-image", json!({"type": "string", "minLength": 1}))?,
         Setting {
             default: json!(false),
             ..flagged("applications.enabled", "applications", json!({"type": "boolean"}))?
