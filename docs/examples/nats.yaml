@@ -77,7 +77,7 @@ spec:
       last() { grep -o '"last_seq":[0-9]*' $1 | cut -d : -f 2; }
       sed -i 's/user: app/user: restore/' nats.conf
       [ "$FLEET_REASON" != Verify ] || for n in 3 4; do # Streams with three replicas need two more servers.
-        sed "s/-0',/-$n', port: 422$n,/; s/222\('\?,\)/22$n\1/; s|/data|&/$n|" nats.conf >$n.conf; nats-server --config $n.conf & done
+        sed "1s/-0',/-$n', port: 422$n,/; s/222\('\?,\)/22$n\1/; s|/data|&/$n|" nats.conf >$n.conf; nats-server --config $n.conf & done
       { cd restore; if [ $FLEET_MEMBER = $FLEET_NAME-0 ]
         then for stream in $(listed); do until (connect 127.0.0.1 restore; upload $stream); do sleep 1; done; done
         else until (connect ${FLEET_PEERS%% *} app; ask NAMES); do sleep 1; done; fi
@@ -111,5 +111,5 @@ spec:
                   APP {jetstream: on, users: [{user: app, pass: '$app'}]}, SYS {users: [{user: sys, pass: '$sys'}]}}
                 cluster {name: '$FLEET_NAME', advertise: '$FLEET_HOST:6222', authorization {user: sys, pass: '$sys'}
                   port: 6222, routes: [$(printf "'nats://sys:$sys@%s:6222'\n" $FLEET_PEERS)]}" >nats.conf
-              [ ! -d restore ] || . restore/run
+              [ ! -d restore ] || . restore/run # The `load` hook leaves this.
               exec nats-server --config nats.conf

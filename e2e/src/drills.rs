@@ -1,6 +1,8 @@
 //! Stories in which a real service runs on real nodes and is broken on purpose: the demo and the
 //! soak. `cargo xtask` and the tests run the same code.
 
+mod backup;
+mod backup_site;
 mod demo;
 mod elections;
 mod etcd;
@@ -16,11 +18,13 @@ mod service;
 mod site;
 mod slip;
 mod soak;
+mod store;
 mod take_over;
 mod upgrade;
 mod valkey;
 
 use anyhow::{Context, Result};
+pub use backup::Backup;
 pub use demo::{Outcome, demo, simulated_demo};
 use fleetwright_cluster::Program;
 pub use ledger::{Audit, Disruption};
@@ -29,6 +33,7 @@ pub use pause::{Comparison, compare_rollouts};
 pub use service::{Member, Service, Writer};
 pub use site::{Site, start_cluster};
 pub use soak::{DRILL, Fault, Outage, Report, Step, Victim, plan, plan_with_hooks, soak};
+pub use store::{Store, curl};
 pub use take_over::take_over;
 pub use upgrade::upgrade;
 
@@ -44,5 +49,8 @@ pub fn service(name: &str) -> Result<&'static dyn Service> {
 /// What the stories need beside the nodes.
 pub fn programs() -> Vec<Program> {
     let services = SERVICES.iter().chain([&NATS_WITHOUT_HOOKS]).flat_map(|it| it.programs());
-    services.copied().chain([Program::Helm, Program::Helm4]).collect()
+    services
+        .copied()
+        .chain([Program::Helm, Program::Helm4, Program::SeaweedFs, Program::Restic])
+        .collect()
 }

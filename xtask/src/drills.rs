@@ -6,7 +6,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
-use fleetwright_e2e::drills::{self, Comparison, Fault, Service, Step, Victim};
+use fleetwright_e2e::drills::{self, Backup, Comparison, Fault, Service, Step, Store, Victim};
 
 use crate::shell::{self, block_on, until_interrupted};
 
@@ -25,6 +25,9 @@ pub(crate) struct DrillOptions {
     /// This fault, named as in the report, on the leader, in place of the usual ones. May be repeated.
     #[arg(long, value_name = "FAULT", value_parser = fault_named)]
     only: Vec<Fault>,
+    /// In place of the faults, take a backup, destroy the cluster, and restore in a new one.
+    #[arg(long, conflicts_with = "only")]
+    backup: bool,
 }
 
 #[derive(clap::Args)]
@@ -86,8 +89,28 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
 
 pub(crate) fn drill(options: &DrillOptions) -> Result<()> {
     let service = service_named(&options.service)?;
+    if options.backup {
+        return back_up_and_restore(service);
+    }
     let chosen: Vec<_> = options.only.iter().map(|it| Step::on(Victim::Leader, *it)).collect();
     play(service, if chosen.is_empty() { &drills::DRILL } else { &chosen }, true)
+}
+
+fn back_up_and_restore(service: &'static dyn Service) -> Result<()> {
+    let new_network = || block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()));
+    let first = new_network()?;
+    shell::build_binaries()?;
+    let (say, objects) = (narrator(), tempfile::tempdir()?);
+    let mut backup = on_real_nodes(&first, &say, async |cluster| {
+        let _store = Store::start(cluster.control_plane(), objects.path()).await?;
+        Backup::take(cluster, service, &say).await
+    })?;
+    say("The cluster is destroyed, with its disks. Only the store's files are left.");
+    on_real_nodes(&new_network()?, &say, async |cluster| {
+        let _store = Store::start(cluster.control_plane(), objects.path()).await?;
+        backup.change_passwords(cluster, &say).await?;
+        backup.restore(cluster, &say).await
+    })
 }
 
 pub(crate) fn soak(options: &SoakOptions) -> Result<()> {

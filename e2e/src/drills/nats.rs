@@ -132,7 +132,7 @@ fn remove_hooks(spec: &mut Value) {
         "--cluster_advertise=$(FLEET_MEMBER).$(FLEET_PEER_DOMAIN):6222",
         &format!("--routes={}", routes.join(",")),
     ];
-    let plain = json!({"command": null, "env": null, "lifecycle": null, "args": args});
+    let plain = json!({"command": null, "env": null, "lifecycle": null, "startupProbe": null, "args": args});
     json_patch::merge(&mut spec["template"]["spec"]["containers"][0], &plain);
 }
 

@@ -95,7 +95,11 @@ impl dyn Service {
     pub(super) fn manifest(&self) -> Result<Value> {
         let mut fleet = self.example()?.into_iter().find(|it| it["kind"] == "Fleet");
         let fleet = fleet.as_mut().context("the example has no Fleet")?;
-        let spec = &mut fleet["spec"];
+        self.adapt_to_tests(&mut fleet["spec"]);
+        Ok(fleet.take())
+    }
+
+    pub(super) fn adapt_to_tests(&self, spec: &mut Value) {
         let pod = &mut spec["template"]["spec"];
         pod["terminationGracePeriodSeconds"] = json!(3);
         for list in ["initContainers", "containers"] {
@@ -107,7 +111,6 @@ impl dyn Service {
             }
         }
         self.adapt(spec);
-        Ok(fleet.take())
     }
 
     fn example(&self) -> Result<Vec<Value>> {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::keys::FLEET_LABEL;
-use fleetwright_cluster::{ControlPlane, Network, RealCluster, repository_root};
+use fleetwright_cluster::{ControlPlane, Network, RESTIC_IMAGE, RealCluster, repository_root};
 use fleetwright_proxy::Proxy;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::api::{DynamicObject, ListParams, Patch};
@@ -216,6 +216,9 @@ async fn start_operator(
     let kubeconfig = plane.dir().join(format!("{namespace}-operator.kubeconfig"));
     context::save(context::anonymous(&proxy.url())?, namespace, &kubeconfig)?;
     let operator = Operator::new(&kubeconfig, namespace, plane.dir());
-    operator.start_with(&["--force-delete-delay=2s", "--peer-stability-window=5s"]).await?;
+    let restic = format!("--backup-image={RESTIC_IMAGE}");
+    operator
+        .start_with(&["--force-delete-delay=2s", "--peer-stability-window=5s", &restic])
+        .await?;
     Ok((operator, proxy))
 }

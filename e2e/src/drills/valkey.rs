@@ -28,7 +28,7 @@ impl Service for Valkey {
     }
 
     fn programs(&self) -> &'static [Program] {
-        &[Program::ValkeyServer, Program::ValkeyCli]
+        &[Program::ValkeyServer, Program::ValkeyCli, Program::ValkeyCheckRdb]
     }
 
     fn port(&self) -> u16 {
@@ -79,10 +79,11 @@ async fn check_member(member: &Member, members: &[Member]) -> Result<String> {
     let mut sentinel = Connection::open(&format!("{}:{SENTINEL_PORT}", member.ip)).await?;
     let mut expected: Vec<_> = members.iter().map(|it| it.name.as_str()).collect();
     expected.sort_unstable();
-    let primary = sentinel.ask(&["SENTINEL", "PRIMARY", NAME]).await?;
+    let (fleet, _) = member.name.rsplit_once('-').context("it has no ordinal")?;
+    let primary = sentinel.ask(&["SENTINEL", "PRIMARY", fleet]).await?;
     let leader = pod_names(&primary).next().context("the Sentinel names no leader")?;
     for (list, unlisted) in [("REPLICAS", leader), ("SENTINELS", &member.name)] {
-        let entries = sentinel.ask(&["SENTINEL", list, NAME]).await?;
+        let entries = sentinel.ask(&["SENTINEL", list, fleet]).await?;
         let mut listed: Vec<_> = pod_names(&entries).chain([unlisted]).collect();
         listed.sort_unstable();
         ensure!(listed == expected, "{list} and {unlisted} make {listed:?}");

@@ -12,6 +12,7 @@ use kube::Api;
 use kube::api::ListParams;
 use tokio::sync::Mutex;
 
+mod backups;
 mod bucket;
 
 pub(crate) fn tests() -> Tests {
@@ -28,6 +29,7 @@ pub(crate) fn tests() -> Tests {
         the_demo_loses_nothing,
         upgrading_the_operator_restarts_no_member,
         a_bucket_fleet_keeps_its_data_in_s3,
+        a_backup_is_restored_under_another_name,
         a_helm_release_is_taken_over_under_writes,
         a_short_soak_loses_nothing,
         etcd_hands_over_and_keeps_its_members,
@@ -66,6 +68,10 @@ async fn upgrading_the_operator_restarts_no_member(lab: &SharedLab) -> Result<()
 
 async fn a_bucket_fleet_keeps_its_data_in_s3(lab: &SharedLab) -> Result<()> {
     on_real_nodes(lab, bucket::story).await
+}
+
+async fn a_backup_is_restored_under_another_name(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, backups::story).await
 }
 
 async fn a_helm_release_is_taken_over_under_writes(lab: &SharedLab) -> Result<()> {
@@ -178,12 +184,7 @@ async fn start() -> Result<Lab> {
     if env::var_os("FLEETWRIGHT_SIMULATED").is_some() {
         return skip("only simulated nodes were asked for");
     }
-    let network = match RealCluster::prepare(
-        &Tools::new()?,
-        &[drills::programs(), vec![Program::SeaweedFs]].concat(),
-    )
-    .await
-    {
+    let network = match RealCluster::prepare(&Tools::new()?, &drills::programs()).await {
         Ok(network) => network,
         Err(reason) if env::var("CI").is_ok_and(|value| value == "true") => {
             bail!("{reason:#}; in CI they must")

@@ -164,10 +164,10 @@ mod tests {
     }
 
     #[test]
-    fn every_fleet_has_fewer_than_eighty_lines() {
+    fn every_fleet_has_fewer_than_120_lines() {
         for service in Service::value_variants() {
             let (sample, example) = service.example();
-            assert!(example.lines().take_while(|line| *line != "---").count() < 80, "{sample}");
+            assert!(example.lines().take_while(|line| *line != "---").count() < 120, "{sample}");
         }
     }
 

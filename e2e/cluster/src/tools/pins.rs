@@ -38,6 +38,7 @@ pub enum Program {
     /// Also the Sentinel. Like `ValkeyCli`, it loads the machine's OpenSSL 3, as curl does.
     ValkeyServer,
     ValkeyCli,
+    ValkeyCheckRdb,
     /// The root folder of an image that also has PostgreSQL and curl.
     Patroni,
 }
@@ -95,6 +96,7 @@ impl Program {
             Self::Restic => (&RESTIC, "bin/restic"),
             Self::ValkeyServer => (&VALKEY, "bin/valkey-server"),
             Self::ValkeyCli => (&VALKEY, "bin/valkey-cli"),
+            Self::ValkeyCheckRdb => (&VALKEY, "bin/valkey-check-rdb"),
             Self::Patroni => (&PATRONI, ""),
         }
     }
