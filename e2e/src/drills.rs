@@ -2,6 +2,7 @@
 //! soak. `cargo xtask` and the tests run the same code.
 
 mod backup;
+mod backup_cost;
 mod backup_site;
 mod demo;
 mod elections;
@@ -25,6 +26,7 @@ mod valkey;
 
 use anyhow::{Context, Result};
 pub use backup::Backup;
+pub use backup_cost::{BackupCost, measure_backups};
 pub use demo::{Outcome, demo, simulated_demo};
 use fleetwright_cluster::Program;
 pub use ledger::{Audit, Disruption};

@@ -1,4 +1,4 @@
-//! `cargo xtask demo`, `cargo xtask drill`, `cargo xtask pause` and `cargo xtask soak`.
+//! The tasks that run a real service: `demo`, `drill`, `pause`, `soak` and `bench-backup`.
 
 use std::num::NonZeroUsize;
 use std::time::Instant;
@@ -6,7 +6,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
-use fleetwright_e2e::drills::{self, Backup, Comparison, Fault, Service, Step, Store, Victim};
+use fleetwright_e2e::drills::{
+    self, Backup, BackupCost, Comparison, Fault, Service, Step, Store, Victim,
+};
 
 use crate::shell::{self, block_on, until_interrupted};
 
@@ -57,6 +59,16 @@ pub(crate) struct SoakOptions {
     /// Only this kind of fault, named as in the report: 'lasting drain'. May be repeated.
     #[arg(long, value_name = "FAULT", value_parser = fault_named)]
     only: Vec<Fault>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct BackupOptions {
+    /// The size of the data. A quarter of it is backed up first, to compare the memory.
+    #[arg(long, default_value_t = 1024, value_parser = clap::value_parser!(u64).range(4..=2048))]
+    mebibytes: u64,
+    /// How often the whole size is backed up in each way.
+    #[arg(long, default_value = "3")]
+    rounds: NonZeroUsize,
 }
 
 fn fault_named(name: &str) -> Result<Fault, String> {
@@ -141,6 +153,28 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
     }
     println!("\nThe Fleet lost no acknowledged write, and the StatefulSet lost {lost}.");
     println!("The leader's Service followed the elections after {followed_after:.1?}.");
+    Ok(())
+}
+
+pub(crate) fn bench_backup(options: &BackupOptions) -> Result<()> {
+    const MOST_TIMES_THE_PIPE: f64 = 1.2;
+    let (size, rounds) = (options.mebibytes, options.rounds.get());
+    let sizes = [vec![size / 4], vec![size; rounds]].concat();
+    let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
+    shell::build_binaries()?;
+    let say = narrator();
+    let measure = async |cluster: &_| drills::measure_backups(cluster, &sizes, &say).await;
+    let mut ratios = Vec::new();
+    let costs = on_real_nodes(&network, &say, measure)?;
+    println!("\n    data  uploaded     piped  ratio  peak memory");
+    for BackupCost { mebibytes, uploaded, piped, memory } in costs {
+        let (ratio, memory) = (uploaded.div_duration_f64(piped), memory / 1024);
+        println!("{mebibytes:>4} MiB{uploaded:>10?}{piped:>10?}{ratio:>7.2}{memory:>9} MiB");
+        ratios.extend((mebibytes == size).then_some(ratio));
+    }
+    ratios.sort_by(f64::total_cmp);
+    let median = ratios[rounds / 2];
+    ensure!(median <= MOST_TIMES_THE_PIPE, "the median ratio misses {MOST_TIMES_THE_PIPE}");
     Ok(())
 }
 

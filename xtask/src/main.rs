@@ -34,6 +34,8 @@ enum Task {
     Cluster(cluster::Action),
     /// Measure a release build against its targets.
     Bench(bench::Options),
+    /// Measure a backup's upload on real nodes, beside the service's own dump piped into restic.
+    BenchBackup(drills::BackupOptions),
     /// Roll, drain, scale and break a service with hooks on real nodes, and count what is lost.
     Drill(drills::DrillOptions),
     /// Measure the pause in writes while etcd is rolled, as a Fleet and as a plain StatefulSet.
@@ -51,6 +53,7 @@ impl Task {
             Task::Image(options) => image::run(options),
             Task::Cluster(action) => cluster::run(&action),
             Task::Bench(options) => bench::run(&options),
+            Task::BenchBackup(options) => drills::bench_backup(&options),
             Task::Drill(options) => drills::drill(&options),
             Task::Pause(options) => drills::pause(&options),
             Task::Soak(options) => drills::soak(&options),
