@@ -1,4 +1,4 @@
-//! `cargo xtask demo`, `cargo xtask drill`, `cargo xtask pause` and `cargo xtask soak`.
+//! The tasks that run a real service: `demo`, `drill`, `pause`, `soak` and `bench-backup`.
 
 use std::num::NonZeroUsize;
 use std::time::Instant;
@@ -6,7 +6,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
-use fleetwright_e2e::drills::{self, Comparison, Fault, Service, Step, Victim};
+use fleetwright_e2e::drills::{
+    self, Backup, BackupCost, Comparison, Fault, Service, Step, Store, Victim,
+};
 
 use crate::shell::{self, block_on, until_interrupted};
 
@@ -25,6 +27,12 @@ pub(crate) struct DrillOptions {
     /// This fault, named as in the report, on the leader, in place of the usual ones. May be repeated.
     #[arg(long, value_name = "FAULT", value_parser = fault_named)]
     only: Vec<Fault>,
+    /// In place of the faults, take a backup, destroy the cluster, and restore in a new one.
+    #[arg(long, conflicts_with = "only")]
+    backup: bool,
+    /// In place of the faults, add a disk, move to smaller ones, and try a bad configuration.
+    #[arg(long, conflicts_with_all = ["only", "backup"])]
+    changes: bool,
 }
 
 #[derive(clap::Args)]
@@ -54,6 +62,16 @@ pub(crate) struct SoakOptions {
     /// Only this kind of fault, named as in the report: 'lasting drain'. May be repeated.
     #[arg(long, value_name = "FAULT", value_parser = fault_named)]
     only: Vec<Fault>,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct BackupOptions {
+    /// The size of the data. A quarter of it is backed up first, to compare the memory.
+    #[arg(long, default_value_t = 1024, value_parser = clap::value_parser!(u64).range(4..=2048))]
+    mebibytes: u64,
+    /// How often the whole size is backed up in each way.
+    #[arg(long, default_value = "3")]
+    rounds: NonZeroUsize,
 }
 
 fn fault_named(name: &str) -> Result<Fault, String> {
@@ -86,8 +104,42 @@ pub(crate) fn demo(options: &DemoOptions) -> Result<()> {
 
 pub(crate) fn drill(options: &DrillOptions) -> Result<()> {
     let service = service_named(&options.service)?;
+    if options.backup {
+        return back_up_and_restore(service);
+    }
+    if options.changes {
+        return change_under_writes(service);
+    }
     let chosen: Vec<_> = options.only.iter().map(|it| Step::on(Victim::Leader, *it)).collect();
     play(service, if chosen.is_empty() { &drills::DRILL } else { &chosen }, true)
+}
+
+fn change_under_writes(service: &'static dyn Service) -> Result<()> {
+    let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
+    shell::build_binaries()?;
+    let say = narrator();
+    let change = async |cluster: &_| drills::changes(cluster, service, &say).await;
+    let writes = on_real_nodes(&network, &say, change)?;
+    println!("\nacknowledged  {}\nlost          {}", writes.acknowledged, writes.lost.len());
+    ensure!(writes.lost.is_empty(), "acknowledged writes were lost");
+    Ok(())
+}
+
+fn back_up_and_restore(service: &'static dyn Service) -> Result<()> {
+    let new_network = || block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()));
+    let first = new_network()?;
+    shell::build_binaries()?;
+    let (say, objects) = (narrator(), tempfile::tempdir()?);
+    let mut backup = on_real_nodes(&first, &say, async |cluster| {
+        let _store = Store::start(cluster.control_plane(), objects.path()).await?;
+        Backup::take(cluster, service, &say).await
+    })?;
+    say("The cluster is destroyed, with its disks. Only the store's files are left.");
+    on_real_nodes(&new_network()?, &say, async |cluster| {
+        let _store = Store::start(cluster.control_plane(), objects.path()).await?;
+        backup.change_passwords(cluster, &say).await?;
+        backup.restore(cluster, &say).await
+    })
 }
 
 pub(crate) fn soak(options: &SoakOptions) -> Result<()> {
@@ -118,6 +170,28 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
     }
     println!("\nThe Fleet lost no acknowledged write, and the StatefulSet lost {lost}.");
     println!("The leader's Service followed the elections after {followed_after:.1?}.");
+    Ok(())
+}
+
+pub(crate) fn bench_backup(options: &BackupOptions) -> Result<()> {
+    const MOST_TIMES_THE_PIPE: f64 = 1.2;
+    let (size, rounds) = (options.mebibytes, options.rounds.get());
+    let sizes = [vec![size / 4], vec![size; rounds]].concat();
+    let network = block_on(RealCluster::prepare(&Tools::new()?, &drills::programs()))?;
+    shell::build_binaries()?;
+    let say = narrator();
+    let measure = async |cluster: &_| drills::measure_backups(cluster, &sizes, &say).await;
+    let mut ratios = Vec::new();
+    let costs = on_real_nodes(&network, &say, measure)?;
+    println!("\n    data  uploaded     piped  ratio  peak memory");
+    for BackupCost { mebibytes, uploaded, piped, memory } in costs {
+        let (ratio, memory) = (uploaded.div_duration_f64(piped), memory / 1024);
+        println!("{mebibytes:>4} MiB{uploaded:>10?}{piped:>10?}{ratio:>7.2}{memory:>9} MiB");
+        ratios.extend((mebibytes == size).then_some(ratio));
+    }
+    ratios.sort_by(f64::total_cmp);
+    let median = ratios[rounds / 2];
+    ensure!(median <= MOST_TIMES_THE_PIPE, "the median ratio misses {MOST_TIMES_THE_PIPE}");
     Ok(())
 }
 

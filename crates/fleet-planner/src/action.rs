@@ -1,6 +1,7 @@
 //! What the planner can ask the controller to do.
 
 use fleetwright_api_types::{BucketLocation, Quantity, Role};
+use fleetwright_backups::Write;
 use fleetwright_fleet_lifecycle::{disks::ClaimTemplate, render::Companion};
 use fleetwright_fleet_state::{Object, Probe, Step};
 use fleetwright_ownership::{Footprint, Manifest, ObjectKey};
@@ -36,6 +37,8 @@ pub enum Action {
     BeginRecreation(Vec<ClaimTemplate>),
     /// Writes to the StatefulSet only to have its controller look at it.
     Resync,
+    Restore(Vec<Write>),
+    Backups(Vec<Write>),
     Ask(Probe),
     Step(Step),
 }
@@ -58,6 +61,8 @@ pub enum ActionKind {
     Resize,
     BeginRecreation,
     Resync,
+    Restore,
+    Backups,
     Ask(Probe),
     Step,
 }
@@ -80,6 +85,8 @@ impl Action {
             Self::Resize(_) => ActionKind::Resize,
             Self::BeginRecreation(_) => ActionKind::BeginRecreation,
             Self::Resync => ActionKind::Resync,
+            Self::Restore(_) => ActionKind::Restore,
+            Self::Backups(_) => ActionKind::Backups,
             Self::Ask(probe) => ActionKind::Ask(*probe),
             Self::Step(_) => ActionKind::Step,
         }

@@ -12,7 +12,7 @@ use fleetwright_ownership::{Error, Failure, Standing};
 use jiff::Timestamp;
 
 use crate::{
-    Answers, Config, Problem,
+    Answers, BackupOutcome, Config, Problem,
     action::{Action, ActionKind},
     adoption::{self, Hurdle},
     bucket, claim_templates, companions, config_maps, disks,
@@ -50,6 +50,7 @@ pub struct FleetPlan {
     pub members: Option<MemberPlan>,
     /// What the workload's template is to be rendered with.
     pub marks: RestartMarks,
+    pub backups: BackupOutcome,
     /// When it may change by time alone.
     pub requeue_at: Option<Timestamp>,
 }
@@ -131,6 +132,20 @@ impl Builder<'_> {
         self.copy_config_maps(fleet);
         self.workload(fleet);
         self.delete_copies(fleet);
+        let writes = self.plan.backups.plan_backups(self.facts, fleet);
+        if !writes.is_empty() && self.freeze() < Freeze::Disks {
+            self.offer(Action::Backups(writes));
+        }
+    }
+
+    /// Returns whether members may start.
+    fn restore(&mut self, fleet: &Fleet) -> bool {
+        let freeze = self.freeze();
+        let (writes, hold) = self.plan.backups.plan_restore(self.facts, fleet, freeze);
+        if !writes.is_empty() {
+            self.offer(Action::Restore(writes));
+        }
+        hold.map(|problem| self.plan.problems.push(problem)).is_none()
     }
 
     fn copy_config_maps(&mut self, fleet: &Fleet) {
@@ -202,9 +217,12 @@ impl Builder<'_> {
             (Standing::Foreign(whose), _) => Failure::NotOurs(whose),
             (Standing::Leaving, _) => Failure::Leaving,
             (standing, Some(live)) => {
-                return self.steer(fleet, live, standing == Standing::Settled, policy);
+                self.steer(fleet, live, standing == Standing::Settled, policy);
+                self.restore(fleet);
+                return;
             }
-            (_, None) => return self.create(&policy),
+            (_, None) if self.restore(fleet) => return self.create(&policy),
+            (_, None) => return,
         };
         let error = Error::new("apply", manifest.target(), failure);
         self.plan.problems.insert(0, Problem::of(&error, false));

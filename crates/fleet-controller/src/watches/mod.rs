@@ -1,6 +1,7 @@
 //! The watches that feed the cache. Nodes aside, they see only objects that have our labels, or
 //! that a Fleet names.
 
+mod backups;
 mod crds;
 
 use fleetwright_api_types::{
@@ -53,6 +54,7 @@ pub(crate) async fn run(client: &Client, context: &Context) {
         watch.pods(),
         watch.reservations(),
         Box::pin(watch.hooks()),
+        Box::pin(watch.backups()),
         watch.crd::<Fleet>(FLEET_CRD, &stores.crds[0]),
         watch.crd::<BucketReservation>(RESERVATION_CRD, &stores.crds[1]),
     ];
@@ -93,6 +95,12 @@ impl<'a> Watches<'a> {
                 && old != new
             {
                 cache.restart_on.renamed.notify_one();
+            }
+            if let StoreEvent::Changed(Change { new: Some(fleet), .. }) = event
+                && (fleet.has_backups() || fleet.has_restore())
+            {
+                cache.needs_hook_watches.notify_one();
+                cache.needs_backup_watches.notify_one();
             }
         })
     }

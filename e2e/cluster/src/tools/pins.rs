@@ -34,9 +34,11 @@ pub enum Program {
     /// NATS 2.9, for the stories without hooks.
     OldNats,
     SeaweedFs,
+    Restic,
     /// Also the Sentinel. Like `ValkeyCli`, it loads the machine's OpenSSL 3, as curl does.
     ValkeyServer,
     ValkeyCli,
+    ValkeyCheckRdb,
     /// The root folder of an image that also has PostgreSQL and curl.
     Patroni,
 }
@@ -91,8 +93,10 @@ impl Program {
             Self::Nats => (&NATS, "usr/sbin/nats-server"),
             Self::OldNats => (&OLD_NATS, "usr/sbin/nats-server"),
             Self::SeaweedFs => (&SEAWEEDFS, "bin/weed"),
+            Self::Restic => (&RESTIC, "bin/restic"),
             Self::ValkeyServer => (&VALKEY, "bin/valkey-server"),
             Self::ValkeyCli => (&VALKEY, "bin/valkey-cli"),
+            Self::ValkeyCheckRdb => (&VALKEY, "bin/valkey-check-rdb"),
             Self::Patroni => (&PATRONI, ""),
         }
     }
@@ -232,6 +236,12 @@ const SEAWEEDFS: Package = conda(
     "4.18",
     "hfc2019e_0.conda",
     "9267bfd6eaa3b3c0fd8278f28cca98b8f63c8593b1ab02b309aad26043445288",
+);
+const RESTIC: Package = conda(
+    "restic",
+    "0.18.1",
+    "ha8f183a_0.conda",
+    "1e2d4fe6361205cc1e40282284fe616f504999368f5bed1a5791b670a63f451c",
 );
 const VALKEY: Package = conda(
     "valkey-server",
