@@ -1,13 +1,18 @@
 //! A StatefulSet's claim templates cannot change, so it is re-created around its running Pods. This
 //! says when, and with which.
 
-use fleetwright_api_types::Disk;
-use fleetwright_fleet_lifecycle::{disks::ClaimTemplate, new_disks};
+use fleetwright_api_types::{Disk, Fleet};
+use fleetwright_fleet_lifecycle::{
+    disks::ClaimTemplate,
+    new_disks,
+    render::{Renderer, RestartMarks},
+};
 use fleetwright_fleet_state::{Freeze, Next, Snapshot, Step, Wait, Workload};
+use fleetwright_ownership::Standing;
 
 use crate::{
     Problem,
-    view::{LiveDisk, Observed},
+    view::{LiveDisk, Observed, WorkloadKind},
 };
 
 /// The disks of the spec that are not ready to be mounted: the StatefulSet or a member's Pod lacks
@@ -40,19 +45,59 @@ fn live(observed: &Observed) -> &[LiveDisk] {
     observed.workload.as_ref().map_or(&[], |workload| workload.disks())
 }
 
-/// Whether each disk has a template that is as the spec says.
-pub(crate) fn are_current(observed: &Observed) -> bool {
-    observed.fleet.disks().iter().all(|disk| {
+/// Whether each disk has a template that is as the spec says. While there are `new_disks`, only
+/// those count, so that another disk that cannot grow does not hold them up.
+pub(crate) fn are_current(observed: &Observed, new_disks: &[String]) -> bool {
+    let counts = |disk: &&Disk| new_disks.is_empty() || new_disks.contains(&disk.name);
+    observed.fleet.disks().iter().filter(counts).all(|disk| {
         find(live(observed), &disk.name).is_some_and(|it| it.template == ClaimTemplate::of(disk))
     })
 }
 
-/// Without a disk that they have mounted, members would start on what looks like no data.
-pub(crate) fn missing_disk(observed: &Observed) -> Option<Problem> {
-    let is_in_spec = |name: &String| observed.fleet.disks().iter().any(|disk| disk.name == *name);
-    let lost = live(observed).iter().find(|it| it.is_mounted && !is_in_spec(&it.template.name))?;
-    let cause = format!("spec.disks: the members use the disk {}; put it back", lost.template.name);
-    Some(Problem::invalid(cause).freezing(Freeze::Disks))
+/// A change to `spec.disks` that the running workload cannot follow.
+pub(crate) fn conflict(observed: &Observed) -> Option<Problem> {
+    let (workload, disks) = (observed.workload.as_ref()?, observed.fleet.disks());
+    let is_in_spec = |name: &String| disks.iter().any(|disk| disk.name == *name);
+    let mut mounted =
+        workload.disks().iter().filter(|it| it.is_mounted).map(|it| &it.template.name);
+    if let Some(name) = mounted.find(|name| !is_in_spec(name)) {
+        // Without it, members would start on what looks like no data.
+        let cause = format!("spec.disks: the members use the disk {name}; put it back");
+        return Some(Problem::invalid(cause).freezing(Freeze::Disks));
+    }
+    // Its mounts would be the new disk's at once, so that disk could never be set aside.
+    let is_taken = |disk: &&Disk| {
+        workload.volumes.contains(&disk.name) && find(workload.disks(), &disk.name).is_none()
+    };
+    let cause = format!(
+        "spec.disks: the members still have a volume named {}; give the new disk another name",
+        disks.iter().find(is_taken)?.name
+    );
+    Some(Problem::invalid(cause).freezing(Freeze::Workload))
+}
+
+/// New disks wait for a rollout, and the template waits for them. If it holds another change too,
+/// that may be the revert of what is rolling out, so the rollout must not go on.
+pub(crate) fn superseded_rollout(
+    observed: &Observed,
+    fleet: &Fleet,
+    marks: &RestartMarks,
+) -> Option<Problem> {
+    let live = observed.workload.as_ref()?;
+    let WorkloadKind::StatefulSet { workload, .. } = &live.kind else { return None };
+    if !workload.observed || workload.current_revision == workload.update_revision {
+        return None;
+    }
+    let new_disks = new_disks(observed);
+    let cause = format!(
+        "spec.disks: {} cannot be added during a rollout, and the template cannot change before \
+         that; remove it, and add it again once the fleet is Ready",
+        new_disks.first()?
+    );
+    let mut without = fleet.clone();
+    without.spec.disks.retain(|disk| !new_disks.contains(&disk.name));
+    let standing = Renderer::new(&without).workload(marks).standing(Some(&live.footprint));
+    (standing == Standing::Outdated).then(|| Problem::invalid(cause).freezing(Freeze::Workload))
 }
 
 /// The templates that the StatefulSet is to have now, if it has others. `all_fit`: the claims have
@@ -64,17 +109,17 @@ pub(crate) fn change(
     all_fit: bool,
 ) -> Option<Vec<ClaimTemplate>> {
     let (live, spec) = (live(observed), observed.fleet.disks());
-    let is_in_the_way = new_disks::are_in_the_way(fleet);
-    let may_follow_spec = all_fit && is_idle(fleet, next);
+    let (is_in_the_way, is_idle) = (new_disks::are_in_the_way(fleet), is_idle(fleet, next));
     let kept = live.iter().filter_map(|LiveDisk { template, is_mounted }| {
-        match spec.iter().find(|disk| disk.name == template.name) {
-            Some(disk) if may_follow_spec && (*is_mounted || !is_in_the_way) => {
-                Some(ClaimTemplate::of(disk))
-            }
-            disk => (*is_mounted || (disk.is_some() && !is_in_the_way)).then(|| template.clone()),
+        let disk = spec.iter().find(|disk| disk.name == template.name);
+        let is_new = fleet.new_disks.contains(&template.name);
+        match disk {
+            _ if !is_mounted && (disk.is_none() || is_in_the_way) => None,
+            Some(disk) if is_idle && (all_fit || is_new) => Some(ClaimTemplate::of(disk)),
+            _ => Some(template.clone()),
         }
     });
-    let is_due = may_follow_spec && *next == Next::Wait(Wait::ClaimTemplates);
+    let is_due = is_idle && *next == Next::Wait(Wait::ClaimTemplates);
     let added = spec.iter().filter(|disk| is_due && find(live, &disk.name).is_none());
     let wanted = Vec::from_iter(kept.chain(added.map(ClaimTemplate::of)));
     (!wanted.iter().eq(live.iter().map(|disk| &disk.template))).then_some(wanted)

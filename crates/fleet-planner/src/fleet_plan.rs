@@ -128,8 +128,13 @@ impl Builder<'_> {
             self.companions(fleet);
         }
         self.plan.problems.extend(disks::conflict(self.facts.observed));
-        self.plan.problems.extend(claim_templates::missing_disk(self.facts.observed));
+        self.plan.problems.extend(claim_templates::conflict(self.facts.observed));
         self.copy_config_maps(fleet);
+        self.plan.problems.extend(claim_templates::superseded_rollout(
+            self.facts.observed,
+            fleet,
+            &self.plan.marks,
+        ));
         self.workload(fleet);
         self.delete_copies(fleet);
         let writes = self.plan.backups.plan_backups(self.facts, fleet);

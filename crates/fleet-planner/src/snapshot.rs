@@ -92,7 +92,7 @@ pub(crate) fn snapshot(sources: Sources, policy: Policy, workload: Workload) -> 
         at_replacement_limit: false,
         policy,
         workload: Workload {
-            has_claim_templates: claim_templates::are_current(observed),
+            has_claim_templates: claim_templates::are_current(observed, &new_disks),
             ..workload
         },
         new_disks,

@@ -39,7 +39,8 @@ pub fn status(
     let count =
         |counts: fn(&MemberStatus) -> bool| members.iter().filter(|it| counts(it)).map(|_| 1).sum();
     let Summary { holds, reason, message } = summary(observed, plan);
-    let message: String = message.chars().take(LONGEST_MESSAGE).collect();
+    let mut message: String = message.chars().take(LONGEST_MESSAGE).collect();
+    message.extend(way_out(&fleet.key.name, plan, reason).map(|it| format!(" {it}")));
     let mut new = FleetStatus {
         observed_generation: Some(fleet.generation),
         operator_namespace: Some(operator_namespace.into()),
@@ -61,6 +62,22 @@ pub fn status(
     memory::store(&memory, &mut new, &fleet.key.name);
     plan.backups.store(&old, &mut new);
     (new != old).then_some(new)
+}
+
+/// What keeps a fix from members that are down, which the `reason` that is shown does not say.
+fn way_out(name: &str, plan: &FleetPlan, reason: &str) -> Option<String> {
+    let (fleet, members) = (plan.snapshot.as_ref()?, plan.members.as_ref()?);
+    let has_failed = members.failure.is_some() || members.notes.values().any(|note| note.blocked);
+    match (&members.next, fleet.new_disks.first()) {
+        (Next::Wait(wait @ Wait::Approval(_)), _) if reason != wait.reason() => {
+            Some(wait.message(name))
+        }
+        (_, Some(disk)) if has_failed && plan.problems.is_empty() => Some(format!(
+            "No change to the template is applied until the disk {disk} has been added, or removed \
+             from spec.disks."
+        )),
+        _ => None,
+    }
 }
 
 /// The disks that are being added, unless the workload was made with them mounted.

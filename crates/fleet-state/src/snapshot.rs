@@ -104,7 +104,8 @@ pub struct Workload {
     pub applied: bool,
     /// Its generation.
     pub generation: i64,
-    /// Its claim templates have the names, classes and sizes of `spec.disks`.
+    /// Its claim templates are as `spec.disks` says: those of the disks that are being added, or
+    /// else all.
     pub has_claim_templates: bool,
     /// Its controller has seen its spec, so the revisions are current.
     pub observed: bool,

@@ -91,9 +91,6 @@ pub enum Wait {
 }
 
 impl Wait {
-    /// The reason of a rollout that waits for `fleetwright continue`.
-    pub const AWAITING_APPROVAL: &str = "AwaitingApproval";
-
     /// One word for it, for conditions and metric labels.
     pub fn reason(&self) -> &'static str {
         match self {
@@ -101,7 +98,7 @@ impl Wait {
             Self::Frozen => "Blocked",
             Self::Workload | Self::Deployment(..) | Self::Asking(_) => "Progressing",
             Self::Window(_) => "WaitingForWindow",
-            Self::Approval(_) => Self::AWAITING_APPROVAL,
+            Self::Approval(_) => "AwaitingApproval",
             Self::ClaimTemplates | Self::AddingDisks(_) => "AddingDisks",
             Self::CannotAddDisks(..) => "InfrastructureBlocked",
             Self::NewDisksStuck(..) => "RolloutFailed",

@@ -2,8 +2,6 @@
 
 use anyhow::{Result, bail};
 use fleetwright_api_types::{FleetStatus, RolloutStatus, keys};
-use fleetwright_fleet_state::Wait;
-use kube::ResourceExt;
 
 use crate::{
     cluster::{Connection, object_name},
@@ -32,8 +30,8 @@ impl Args {
         let fleet = fleets::get(&cluster, name).await?;
         let (status, namespace) = (fleets::status_of(&fleet)?, cluster.one_namespace()?);
         let follow = format!("`fleetwright status {name} -n {namespace} --watch`");
-        let approved = fleet.annotations().get(keys::APPROVED_ROLLOUT);
-        let Some(rollout) = to_approve(&status, approved) else {
+        let pause_after = fleet.data["spec"]["rollout"]["pauseAfter"].as_i64();
+        let Some(rollout) = to_approve(&status, pause_after) else {
             bail!(Refused(format!("no rollout of {name} is waiting for approval; see {follow}")));
         };
         fleets::annotate(&cluster, name, keys::APPROVED_ROLLOUT, Some(&rollout.id())).await?;
@@ -45,12 +43,11 @@ impl Args {
     }
 }
 
-/// The rollout that waits for approval, or already has it.
-fn to_approve<'a>(status: &'a FleetStatus, approved: Option<&String>) -> Option<&'a RolloutStatus> {
-    let of_members = status.members.iter().filter_map(|member| member.reason.as_ref());
-    let mut reasons = status.conditions.iter().map(|it| &it.reason).chain(of_members);
-    let waits = reasons.any(|reason| reason == Wait::AWAITING_APPROVAL);
-    status.rollout.as_ref().filter(|rollout| waits || approved == Some(&rollout.id()))
+/// The rollout that has come as far as `pause_after`. It does not go by the reason in the status,
+/// which names a graver matter first if there is one.
+fn to_approve(status: &FleetStatus, pause_after: Option<i64>) -> Option<&RolloutStatus> {
+    let has_paused = pause_after.is_some_and(|count| count <= status.updated_replicas.into());
+    status.rollout.as_ref().filter(|_| has_paused)
 }
 
 #[cfg(test)]
@@ -60,19 +57,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_rollout_that_has_paused_is_approved() {
-        for (reason, approved, expected) in [
-            ("AwaitingApproval", "", Some("q-b/7")),
-            ("AwaitingApproval", "q-b/3", Some("q-b/7")),
-            ("WaitingForMembers", "q-b/7", Some("q-b/7")),
-            ("WaitingForMembers", "q-b/3", None),
-            ("RolloutFailed", "", None),
+    fn only_a_rollout_that_has_reached_its_pause_is_approved() {
+        let rollout = json!({"revision": "q-b", "workloadGeneration": 7});
+        for (rollout, updated, pause_after, expected) in [
+            (&rollout, 1, Some(1), Some("q-b/7")),
+            (&rollout, 1, Some(2), None),
+            (&rollout, 1, None, None),
+            (&json!(null), 3, Some(1), None),
         ] {
-            let status = json!({"rollout": {"revision": "q-b", "workloadGeneration": 7},
-                "members": [{"name": "q-0", "state": "Ready", "reason": reason}]});
-            let status = from_value(status).unwrap();
-            let id = to_approve(&status, Some(&approved.into())).map(RolloutStatus::id);
-            assert_eq!(id.as_deref(), expected, "{reason}, {approved}");
+            let status =
+                from_value(json!({"rollout": rollout, "updatedReplicas": updated})).unwrap();
+            let id = to_approve(&status, pause_after).map(RolloutStatus::id);
+            assert_eq!(id.as_deref(), expected, "{updated} of {pause_after:?}");
         }
     }
 }

@@ -4,7 +4,7 @@ use fleetwright_client::{GuardedClient, Listed};
 use fleetwright_fleet_planner::{
     Diagnosis, events,
     placement::{self, Rule},
-    view::{FleetView, NodeView},
+    view::{FleetView, NodeView, Observed},
 };
 use fleetwright_fleet_state::{self as state, Member, PodState, Prospect};
 use fleetwright_ownership::{Error, Failure, ObjectKey};
@@ -20,18 +20,18 @@ const DEFAULT_CLASS: &str = "storageclass.kubernetes.io/is-default-class";
 
 pub(super) async fn make(
     context: &Context,
-    fleet: &FleetView,
+    observed: &Observed,
     member: &Member,
     pod: &state::Pod,
 ) -> Result<Diagnosis, Error> {
-    let mut phase = pod.phase;
+    let (fleet, mut phase) = (&observed.fleet, pod.phase);
     if phase == PodState::Creating {
         let events = read_events(&context.client, fleet, pod).await?;
         let claims = member.claims.iter().flat_map(|it| it.volume.iter().chain([&it.object.name]));
         let names = claims.chain(fleet.disks().iter().map(|disk| &disk.name)).map(String::as_str);
         phase = events::explain(&events, &Vec::from_iter(names), jiff::Timestamp::now());
     }
-    let prospect = match look_around(context, fleet, member, pod, &mut phase).await {
+    let prospect = match look_around(context, observed, member, pod, &mut phase).await {
         Err(error @ Error { failure: Failure::Denied(_), .. }) => {
             Prospect::Unknown(error.to_string())
         }
@@ -59,7 +59,7 @@ async fn read_events(
 
 async fn look_around(
     Context { client, cache, config, .. }: &Context,
-    fleet: &FleetView,
+    observed: &Observed,
     member: &Member,
     pod: &state::Pod,
     phase: &mut PodState,
@@ -70,7 +70,7 @@ async fn look_around(
     let classes: Vec<StorageClass> =
         client.list(&ObjectKey::global::<StorageClass>(""), "").await?;
     let mut needed = Vec::new();
-    for name in fleet.disks().iter().map(|disk| &disk.storage_class_name) {
+    for name in observed.next_classes() {
         let is_it = |class: &&StorageClass| match name {
             Some(name) => class.name_any() == *name,
             None => class.annotations().get(DEFAULT_CLASS).is_some_and(|it| it == "true"),
@@ -82,7 +82,7 @@ async fn look_around(
             None => return Ok(Prospect::NoClass(name.clone())),
         }
     }
-    let target = fleet.child::<Pod>(&pod.object.name);
+    let target = observed.fleet.child::<Pod>(&pod.object.name);
     let gone = || Error::new("get", &target, Failure::Missing);
     let whole: Pod = client.get(&target).await?.ok_or_else(gone)?;
     let mut rules = Vec::new();

@@ -51,7 +51,7 @@ impl Prober {
                 let next_to_add = members.clone().find(|it| it.lacks_new_disk && it.is_ready());
                 for member in members.filter(|member| asks(member.ordinal)).chain(next_to_add) {
                     let Some(pod) = &member.pod else { continue };
-                    let found = diagnosis::make(context, &observed.fleet, member, pod).await?;
+                    let found = diagnosis::make(context, observed, member, pod).await?;
                     self.answers.diagnoses.insert(pod.object.uid.clone(), found);
                 }
             }

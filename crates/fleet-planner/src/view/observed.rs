@@ -118,6 +118,16 @@ impl Observed {
         self.workload.as_ref().map_or(0, |it| it.replicas)
     }
 
+    /// The class that a new claim of each disk would get. For a disk in use that is the
+    /// StatefulSet's, which can trail the spec.
+    pub fn next_classes(&self) -> impl Iterator<Item = &Option<String>> {
+        self.fleet.disks().iter().map(|disk| {
+            let mut live = self.workload.iter().flat_map(|workload| workload.disks());
+            let own = live.find(|it| it.is_mounted && it.template.name == disk.name);
+            own.map_or(&disk.storage_class_name, |it| &it.template.class)
+        })
+    }
+
     /// How many members are Ready.
     pub fn ready(&self) -> i32 {
         let is_ready = |pod: &Pod| pod.phase == PodState::Ready && pod.termination.is_none();

@@ -20,6 +20,8 @@ pub struct WorkloadView {
     pub generation: i64,
     pub replicas: i32,
     pub marks: RestartMarks,
+    /// The names of the volumes in its Pod template.
+    pub volumes: Box<[String]>,
     pub has_finalizers: bool,
     pub resynced_at: Option<Timestamp>,
     pub kind: WorkloadKind,
@@ -108,7 +110,9 @@ impl WorkloadView {
         pod: PodTemplateSpec,
         kind: WorkloadKind,
     ) -> Self {
+        let volumes = pod.spec.iter().flat_map(|spec| spec.volumes.iter().flatten());
         Self {
+            volumes: volumes.map(|volume| volume.name.clone()).collect(),
             footprint: Footprint::of(meta),
             generation: meta.generation.unwrap_or_default(),
             // Anyone who may scale the workload could otherwise size our snapshot.

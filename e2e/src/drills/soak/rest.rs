@@ -8,8 +8,8 @@ use serde_json::json;
 
 use crate::drills::Site;
 
-/// Many times as long as the `status` hook and the operator's polls take to come round.
-const QUIET_FOR: Duration = Duration::from_secs(10);
+/// Longer than the operator's slowest poll, so that no poll can fall between two such spells.
+const QUIET_FOR: Duration = Duration::from_secs(12);
 
 /// Puts a new operator in the old one's place, as an upgrade does. Fails if that disturbs a
 /// member, or if the new one does not fall silent.

@@ -3,7 +3,10 @@
 use fleetwright_e2e::{binary, prelude::*};
 
 pub(super) fn tests() -> Tests {
-    tests![each_rollout_waits_at_one_member_for_an_approval_or_a_revert]
+    tests![
+        each_rollout_waits_at_one_member_for_an_approval_or_a_revert,
+        the_fix_for_a_fleet_that_is_down_can_be_approved
+    ]
 }
 
 async fn each_rollout_waits_at_one_member_for_an_approval_or_a_revert(
@@ -32,4 +35,18 @@ async fn each_rollout_waits_at_one_member_for_an_approval_or_a_revert(
     queue.ready().await?;
     assert_eq!(queue.images().await?, [V2; 3]);
     Ok(())
+}
+
+async fn the_fix_for_a_fleet_that_is_down_can_be_approved(t: &TestContext) -> Result<()> {
+    let queue = t.persistent("queue").with(json!({"rollout": {"pauseAfter": 1}})).running().await?;
+    for ordinal in 0..3 {
+        queue.fail(ordinal, Fault::CrashLoop).await?;
+    }
+
+    queue.set_image(V2).await?;
+
+    assert!(queue.stalled("RolloutFailed").await?.contains("fleetwright continue queue"));
+    t.run(binary("fleetwright")?, &["continue", "queue"], "").await?.expect(0, &[]);
+    (0..3).for_each(|ordinal| queue.cure(ordinal));
+    queue.ready().await.map(drop)
 }

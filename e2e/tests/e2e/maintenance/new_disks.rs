@@ -6,7 +6,7 @@ use crate::crashes::kill_throughout;
 
 pub(super) fn tests() -> Tests {
     tests![
-        a_disk_of_a_class_that_does_not_exist_stops_nobody_and_can_be_taken_back,
+        a_disk_that_cannot_be_added_now_says_so_and_can_be_taken_back,
         a_member_that_loses_its_disk_meanwhile_is_healed,
     ]
     .and(tests![a_disk_is_added_one_member_at_a_time_with_a_kill_after_each_write].slow())
@@ -48,17 +48,34 @@ async fn a_disk_is_added_one_member_at_a_time_with_a_kill_after_each_write(
     Ok(())
 }
 
-async fn a_disk_of_a_class_that_does_not_exist_stops_nobody_and_can_be_taken_back(
+async fn a_disk_that_cannot_be_added_now_says_so_and_can_be_taken_back(
     t: &TestContext,
 ) -> Result<()> {
-    let queue = t.persistent("queue").running().await?;
+    let volumes = |volumes: Value| json!({"template": {"spec": {"volumes": volumes}}});
+    let log = volumes(json!([{"name": "log", "emptyDir": {}}]));
+    let queue = t.persistent("queue").with(log).running().await?;
+    let both = t.persistent("queue").with(disks(Some(Value::Null))).json()["spec"]["disks"].take();
 
-    queue.patch(disks(Some(json!("mistyped")))).await?;
-
-    assert!(queue.stalled("InfrastructureBlocked").await?.contains("StorageClass mistyped"));
+    queue.patch(json!({"disks": both, "template": {"spec": {"volumes": null}}})).await?;
+    assert!(queue.stalled("InvalidConfiguration").await?.contains("a volume named log"));
+    t.check_undisturbed().await?;
     queue.patch(disks(None)).await?;
     queue.ready().await?;
-    t.check_undisturbed().await
+    t.mark().await?;
+
+    queue.patch(disks(Some(json!("mistyped")))).await?;
+    assert!(queue.stalled("InfrastructureBlocked").await?.contains("StorageClass mistyped"));
+    t.check_undisturbed().await?;
+    queue.patch(disks(None)).await?;
+
+    queue.set_image(Fault::CrashLoop.image()).await?;
+    queue.stalled("RolloutFailed").await?;
+    queue.patch(disks(Some(Value::Null))).await?;
+    assert!(queue.stalled("RolloutFailed").await?.contains("until the disk log has been added"));
+    queue.set_image(V1).await?;
+    assert!(queue.stalled("InvalidConfiguration").await?.contains("during a rollout"));
+    queue.patch(disks(None)).await?;
+    queue.ready().await.map(drop)
 }
 
 /// With the new claim template, Kubernetes gives up at member 1 and never gets to member 3.

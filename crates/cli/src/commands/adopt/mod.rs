@@ -40,8 +40,8 @@ pub(crate) struct Args {
     /// The workload's place in object storage [default: found in its variables]
     #[arg(long, value_name = "URL")]
     bucket: Option<String>,
-    /// Make Helm forget the workload's release, so that no `helm uninstall` or `helm upgrade` can
-    /// touch it. The release's objects and records are kept
+    /// Make Helm forget the workload's release, so that `helm uninstall` cannot delete
+    /// it. The release's objects and records are kept
     #[arg(long)]
     detach_from_helm: bool,
     /// Where Helm keeps the release's records [default: the release's namespace]
