@@ -249,6 +249,111 @@ spec:
                   message: write a URL such as https://s3.example.com; credentials go in credentialsSecret
                   reason: FieldValueForbidden
                   rule: "!has(self.endpoint) || !self.endpoint.matches(r'[@\\s]')"
+              capacity:
+                description: >-
+                  Holds a scale-in that the other members have no room for, and can scale the
+                  fleet by its load.
+                properties:
+                  load:
+                    description: >-
+                      Where each member reports its load. Defaults to `load=` in the answer of
+                      `hooks.status`.
+                    properties:
+                      field:
+                        description: "The field of the answer that holds the load, as a number. Dots descend: `stats.load`."
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a key such as restoring, or raft.lag
+                          rule: self.matches(r'^([^.]+(\.[^.]+)*)$')
+                      path:
+                        description: Path to GET. It must answer 200 with JSON.
+                        maxLength: 1024
+                        type: string
+                        x-kubernetes-validations:
+                        - message: write a path such as /state
+                          rule: self.matches(r'^(/[!-~]*)$')
+                      port:
+                        description: Port on the member's Pod address.
+                        maximum: 65535.0
+                        minimum: 1.0
+                        type: integer
+                      scheme:
+                        description: >-
+                          HTTP (the default) or HTTPS. As with a readiness probe, the certificate is not
+                          verified.
+                        enum:
+                        - HTTP
+                        - HTTPS
+                        type: string
+                    required:
+                    - field
+                    - path
+                    - port
+                    type: object
+                  maxLoad:
+                    description: The most load that one member should carry. Defaults to 0.8.
+                    format: double
+                    type: number
+                    x-kubernetes-validations:
+                    - message: write a number above 0, such as 0.8
+                      rule: self > 0.0
+                  maxReplicas:
+                    description: The most members to recommend. By default the fleet is not made larger than 9.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
+                  minLoad:
+                    description: The mean load below which a member is removed. Defaults to 3/8 of `maxLoad`.
+                    format: double
+                    type: number
+                  minReplicas:
+                    description: >-
+                      The fewest members to recommend. By default the fleet is not made smaller than
+                      3.
+                    format: int32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    type: integer
+                  mode:
+                    description: >-
+                      Guard (the default) holds a scale-in that the other members have no room for.
+                      Shadow also recommends a number of members. ScaleOut adds members by that, and
+                      Automatic also removes them.
+                    enum:
+                    - Guard
+                    - Shadow
+                    - ScaleOut
+                    - Automatic
+                    type: string
+                  spread:
+                    description: "Where the load of a member that leaves lands: on all others alike (Even, the default), or on any one of them (OneMember)."
+                    enum:
+                    - Even
+                    - OneMember
+                    type: string
+                  stableFor:
+                    description: >-
+                      How long the load must stay too high or too low before that counts. Defaults to
+                      `5m`.
+                    maxLength: 32
+                    type: string
+                    x-kubernetes-validations:
+                    - message: write a duration of 0s or more, such as 90s, 10m or 1h30m
+                      rule: >-
+                        self.matches(r'^(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$') &&
+                        duration(self) >= duration('0s')
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .minLoad
+                  message: make it 0 or more, and less than maxLoad
+                  reason: FieldValueForbidden
+                  rule: "!has(self.minLoad) || (self.minLoad >= 0.0 && self.minLoad < (has(self.maxLoad) ? self.maxLoad : 0.8))"
+                - fieldPath: .minReplicas
+                  message: make it no more than maxReplicas
+                  reason: FieldValueForbidden
+                  rule: "!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas"
               deletionPolicy:
                 description: "What becomes of the disks when the Fleet is deleted: they stay (Retain, the default) or go with it (Delete)."
                 enum:
@@ -2141,6 +2246,31 @@ spec:
                             type: object
                         type: object
                       type: array
+                    dns:
+                      description: A DNSEndpoint, from which external-dns makes records.
+                      properties:
+                        names:
+                          description: >-
+                            The names that get a record. It points at the route's Gateway, or else at the
+                            Service.
+                          items:
+                            maxLength: 253
+                            pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          maxItems: 16
+                          type: array
+                          x-kubernetes-validations:
+                          - message: add at least one name
+                            rule: size(self) > 0
+                        ttl:
+                          description: >-
+                            For how many seconds a record may be cached. Defaults to the DNS provider's
+                            choice.
+                          minimum: 0.0
+                          type: integer
+                      required:
+                      - names
+                      type: object
                     name:
                       description: The Service is named after the Fleet, with a hyphen and this added.
                       maxLength: 61
@@ -2161,6 +2291,60 @@ spec:
                       - leader
                       - follower
                       type: string
+                    route:
+                      description: A Gateway API route to the first of these ports.
+                      properties:
+                        gateway:
+                          description: The Gateway to attach to.
+                          properties:
+                            name:
+                              description: The Gateway's name.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: write the name of a Gateway
+                                rule: self.matches(r'^([a-z0-9]([-.a-z0-9]*[a-z0-9])?)$')
+                            namespace:
+                              description: Its namespace. Defaults to the Fleet's.
+                              maxLength: 63
+                              type: string
+                              x-kubernetes-validations:
+                              - message: use lower-case letters, digits and inner hyphens
+                                rule: self.matches(r'^(([a-z0-9]([-a-z0-9]*[a-z0-9])?)?)$')
+                            sectionName:
+                              description: One of its listeners. Defaults to all that accept the route.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: write the name of a listener
+                                rule: self.matches(r'^(([a-z0-9]([-.a-z0-9]*[a-z0-9])?)?)$')
+                          required:
+                          - name
+                          type: object
+                        hostnames:
+                          description: The host names that the route answers to. Not for a TCPRoute.
+                          items:
+                            maxLength: 253
+                            pattern: ^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                            type: string
+                          maxItems: 16
+                          type: array
+                        kind:
+                          description: HTTPRoute (the default), GRPCRoute, TLSRoute or TCPRoute.
+                          enum:
+                          - HTTPRoute
+                          - GRPCRoute
+                          - TLSRoute
+                          - TCPRoute
+                          type: string
+                      required:
+                      - gateway
+                      type: object
+                      x-kubernetes-validations:
+                      - fieldPath: .hostnames
+                        message: a TCPRoute has none; remove them, and use dns.names
+                        reason: FieldValueForbidden
+                        rule: "!has(self.kind) || self.kind != 'TCPRoute' || !has(self.hostnames) || size(self.hostnames) == 0"
                     type:
                       description: ClusterIP (the default), NodePort or LoadBalancer.
                       enum:
@@ -2171,6 +2355,11 @@ spec:
                   required:
                   - name
                   type: object
+                  x-kubernetes-validations:
+                  - fieldPath: .dns
+                    message: a NodePort has no one address to point at; add a route, or use type LoadBalancer
+                    reason: FieldValueForbidden
+                    rule: "!has(self.dns) || has(self.route) || !has(self.type) || self.type != 'NodePort'"
                 maxItems: 16
                 type: array
                 x-kubernetes-list-map-keys:
@@ -5823,6 +6012,10 @@ spec:
               message: each needs a client port, or names from spec.ports
               reason: FieldValueForbidden
               rule: "!has(self.services) || self.services.all(it, has(self.ports) && (has(it.ports) && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) : self.ports.exists(port, !has(port.peer) || !port.peer)))"
+            - fieldPath: .capacity
+              message: add load, or a hooks.status that prints load=
+              reason: FieldValueForbidden
+              rule: "!has(self.capacity) || has(self.capacity.load) || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')"
             - fieldPath: .backup
               message: a Bucket fleet has no disks; remove it
               reason: FieldValueForbidden
@@ -5949,6 +6142,37 @@ spec:
                 required:
                 - since
                 - target
+                type: object
+              capacity:
+                description: What `spec.capacity` makes of the members' load.
+                properties:
+                  highSince:
+                    description: Since when the mean load has been above `maxLoad`.
+                    format: date-time
+                    type: string
+                  lastScaleTime:
+                    description: When that number last changed.
+                    format: date-time
+                    type: string
+                  lowSince:
+                    description: Since when it has been below `minLoad`, with room for a member to leave.
+                    format: date-time
+                    type: string
+                  message:
+                    description: Why, and what keeps the operator from acting on it.
+                    type: string
+                  reason:
+                    description: Why, in one word.
+                    type: string
+                  recommended:
+                    description: How many members the fleet should have. Absent in the mode Guard.
+                    format: int32
+                    type: integer
+                  replicas:
+                    default: 0
+                    description: The number of members that these times are about.
+                    format: int32
+                    type: integer
                 type: object
               conditions:
                 description: Ready, Reconciling and Stalled, and BackupCurrent for a fleet with `backup`.
@@ -6286,6 +6510,13 @@ spec:
                 required:
                 - revision
                 type: object
+              routes:
+                description: >-
+                  The routes and DNSEndpoints that the operator may have made, each as
+                  `KIND/NAME`.
+                items:
+                  type: string
+                type: array
               selector:
                 description: The label selector of the members, for autoscalers.
                 type: string

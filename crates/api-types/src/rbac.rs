@@ -11,6 +11,7 @@ use crate::{APPLICATION_GROUP, BucketReservation, Fleet, flux};
 pub const LEASE: &str = "fleetwright";
 
 const OURS: &str = "fleetwright.dev";
+const GATEWAY_API: &str = "gateway.networking.k8s.io";
 const MANAGE: &str = "get list watch create update patch delete";
 
 /// Needed in every namespace that holds Fleets.
@@ -34,6 +35,17 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("batch", "jobs", "get list watch create"),
         rule("", "configmaps", "get list watch create patch delete"),
         rule("", "pods/log", "get"),
+        // Only fleets with a route or DNS names use these.
+        rule(
+            GATEWAY_API,
+            "httproutes grpcroutes tlsroutes tcproutes",
+            "get list watch create patch delete",
+        ),
+        rule(GATEWAY_API, "gateways", "list watch"),
+        rule("externaldns.k8s.io", "dnsendpoints", "get list watch create patch delete"),
+        // Only fleets that scale by their load use these.
+        rule(OURS, "fleets/scale", "patch"),
+        rule("autoscaling", "horizontalpodautoscalers", "list watch"),
         // Only fleets with `backup` or `restore` use these.
         rule("batch", "cronjobs", "get list watch create patch delete"),
         rule("batch", "jobs", "delete"),

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_with::{DefaultOnError, VecSkipError, serde_as, skip_serializing_none};
 
-use crate::{BackupStatus, DeletionPolicy, Hook, HookReason, RestoreStatus, Role};
+use crate::{BackupStatus, CapacityStatus, DeletionPolicy, Hook, HookReason, RestoreStatus, Role};
 
 /// The state of a Fleet as the operator last saw it.
 #[serde_as]
@@ -61,6 +61,13 @@ pub struct FleetStatus {
     pub hook: Option<HookStatus>,
     /// How many attempts at hooks have been recorded. Each gets a Job of its own.
     pub hook_attempts: Option<u32>,
+    /// The routes and DNSEndpoints that the operator may have made, each as `KIND/NAME`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<String>,
+    /// What `spec.capacity` makes of the members' load.
+    #[serde(default)]
+    #[serde_as(deserialize_as = "DefaultOnError")]
+    pub capacity: Option<Box<CapacityStatus>>,
     /// The fleet's backups.
     #[serde(default)]
     #[serde_as(deserialize_as = "DefaultOnError")]

@@ -29,9 +29,10 @@ impl Freshness {
 
     pub(crate) fn needed_for(action: &Action) -> Self {
         match action {
-            Action::Step(_) | Action::BeginRecreation(_) | Action::SetDeletionPolicy(_) => {
-                Self::Fresh
-            }
+            Action::Step(_)
+            | Action::Scale(..)
+            | Action::BeginRecreation(_)
+            | Action::SetDeletionPolicy(_) => Self::Fresh,
             Action::KeepVolumes(changes) if changes.iter().all(|it| !it.keeps_less) => Self::Cached,
             _ => Self::Read,
         }

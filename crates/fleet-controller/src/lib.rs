@@ -11,7 +11,6 @@
 
 mod act;
 mod cache;
-mod config_maps;
 mod context;
 mod controller;
 mod expiry;
@@ -21,6 +20,7 @@ mod installs;
 mod limiter;
 mod observe;
 mod observers;
+mod on_demand;
 mod plan;
 mod probe;
 mod reconcile;

@@ -7,7 +7,7 @@ use fleetwright_fleet_planner::{
     ActionKind, Answers, Facts, FleetPlan, Problem, bucket, view::Observed,
 };
 use fleetwright_fleet_state::{Clock, Freeze, Obstacle, Prospect, Wait};
-use fleetwright_runtime::{Outcome, Urgency};
+use fleetwright_runtime::{Coverage, Outcome, Urgency};
 use jiff::Timestamp;
 
 use crate::context::Context;
@@ -16,6 +16,8 @@ use crate::context::Context;
 pub(crate) const POLL: Duration = Duration::from_secs(2);
 /// The same, while a step waits for a position that the `status` hook reports.
 const QUICK_POLL: Duration = Duration::from_millis(500);
+/// The same, for the load from which a number of members is recommended.
+const LOAD_POLL: Duration = Duration::from_secs(5);
 /// The same, where it takes requests to the API server.
 const SLOW_POLL: Duration = Duration::from_secs(10);
 
@@ -33,6 +35,8 @@ pub(crate) fn make(
     let hooks_refused = refused.map(|error| Problem::of(&error, true).freezing(Freeze::Workload));
     let backups_refused = cache.backup_coverage(&observed.fleet).refusal();
     let backups_refused = backups_refused.filter(|_| observed.fleet.has_backups());
+    let autoscalers_refused =
+        cache.autoscaler_coverage(&observed.fleet).and_then(Coverage::refusal);
     FleetPlan::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),
@@ -48,6 +52,7 @@ pub(crate) fn make(
             .into_iter()
             .chain(refused_watch)
             .chain(hooks_refused)
+            .chain(autoscalers_refused.map(|error| Problem::of(&error, true)))
             .chain(backups_refused.map(|error| Problem::of(&error, true)))
             .collect(),
         tried,
@@ -92,12 +97,15 @@ fn requeue_after(plan: &FleetPlan, now: Timestamp) -> Option<Duration> {
     let polls = waits.filter_map(poll_for).chain(diagnosed.then_some(SLOW_POLL));
     // The budget follows the gate and the lag, which change with no event.
     let steers_budget = plan.members.as_ref().is_some_and(|plan| plan.eviction.is_some());
+    let follows_load = plan.capacity.as_ref().is_some_and(|it| it.recommended.is_some());
+    let polls = polls.chain(follows_load.then_some(LOAD_POLL));
     polls.chain(steers_budget.then_some(POLL)).chain(plan.requeue_at.map(until)).min()
 }
 
 fn poll_for(wait: &Wait) -> Option<Duration> {
     match wait {
         Wait::Gate(..)
+        | Wait::NoRoom(_)
         | Wait::Unhealed(
             _,
             Obstacle::TooManyReplacements | Obstacle::StillRunning(..) | Obstacle::OutOfReach(_),

@@ -1,5 +1,7 @@
 //! A Deployment rolls by itself, one member at a time. What is left is when, and scaling in.
 
+use std::cmp::Ordering;
+
 use fleetwright_fleet_state::{
     Clock, Deployment, DeploymentSnapshot, Freeze, Next, Pod, Policy, Step, Stop, Wait, may_stop,
 };
@@ -43,7 +45,10 @@ fn next(fleet: DeploymentSnapshot, clock: &Clock) -> Next {
         Some(Err(wait @ (Wait::Window(_) | Wait::PodRefused(_)))) => Next::Wait(wait),
         Some(step) => return step.into(),
     };
-    scale(fleet, clock).map_or(held.or_else(|| members), Next::Step)
+    match scale(fleet, clock) {
+        Next::Rest | Next::Wait(Wait::Workload) => held.or_else(|| members),
+        next => next,
+    }
 }
 
 /// Kubernetes stops a member as soon as the template changes, and would mix two buckets.
@@ -58,13 +63,16 @@ fn roll(fleet: DeploymentSnapshot, clock: &Clock) -> Result<Step, Wait> {
     }
 }
 
-fn scale(fleet: DeploymentSnapshot, clock: &Clock) -> Option<Step> {
+fn scale(fleet: DeploymentSnapshot, clock: &Clock) -> Next {
     let (replicas, desired) = (fleet.workload.replicas, fleet.policy.replicas);
-    if replicas <= desired {
-        return (replicas < desired).then_some(Step::ScaleOut(desired));
+    let to = if desired == 0 { 0 } else { replicas - 1 };
+    match replicas.cmp(&desired) {
+        Ordering::Less => Next::Step(Step::ScaleOut(desired)),
+        Ordering::Equal => Next::Rest,
+        Ordering::Greater => may_stop(Stop::ScaleInDeployment(fleet), clock)
+            .map(|it| Step::ScaleIn(it.on(to)))
+            .into(),
     }
-    let permit = may_stop(Stop::ScaleInDeployment(fleet), clock).ok()?;
-    Some(Step::ScaleIn(permit.on(if desired == 0 { 0 } else { replicas - 1 })))
 }
 
 fn await_members(fleet: DeploymentSnapshot) -> Next {

@@ -103,10 +103,15 @@ fn converge(rollout: &Rollout) -> Next {
     }
     let roll = match fleet.policy.full_stop {
         true => rollout.settle().or_else(|| full_stop::next(rollout)),
-        false => rolling::move_down_member(rollout)
-            .or_else(|| rollout.settle())
-            .or_else(|| scale::shrink(rollout))
-            .or_else(|| rolling::restart_next(rollout)),
+        false => rolling::move_down_member(rollout).or_else(|| rollout.settle()).or_else(|| {
+            match scale::shrink(rollout) {
+                // That can last for days, and a fix must not wait for it.
+                full @ Next::Wait(Wait::NoRoom(_)) => {
+                    rolling::restart_next(rollout).or_else(|| full)
+                }
+                shrink => shrink.or_else(|| rolling::restart_next(rollout)),
+            }
+        }),
     };
     let roll = roll.or_else(|| new_disks::next(rollout)).or_else(|| resize::next(rollout));
     // Growth goes on beside a rollout that waits, once it is known that the rollout does wait.

@@ -39,6 +39,10 @@ pub enum Action {
     Resync,
     Restore(Vec<Write>),
     Backups(Vec<Write>),
+    /// Writes routes and DNSEndpoints, each with what the cache has of it.
+    Routes(Vec<(Companion, Option<Footprint>)>),
+    /// Sets the Fleet's own `replicas`, for this reason.
+    Scale(i32, String),
     Ask(Probe),
     Step(Step),
 }
@@ -63,6 +67,8 @@ pub enum ActionKind {
     Resync,
     Restore,
     Backups,
+    Routes,
+    Scale,
     Ask(Probe),
     Step,
 }
@@ -87,6 +93,8 @@ impl Action {
             Self::Resync => ActionKind::Resync,
             Self::Restore(_) => ActionKind::Restore,
             Self::Backups(_) => ActionKind::Backups,
+            Self::Routes(_) => ActionKind::Routes,
+            Self::Scale(..) => ActionKind::Scale,
             Self::Ask(probe) => ActionKind::Ask(*probe),
             Self::Step(_) => ActionKind::Step,
         }

@@ -12,6 +12,8 @@ pub struct Answers {
     pub gate: HashMap<String, GateAnswer>,
     pub addresses: HashMap<String, AddressAnswer>,
     pub diagnoses: HashMap<String, Diagnosis>,
+    /// What each Ready member reported, once they have been asked.
+    pub loads: Option<HashMap<String, Option<f64>>>,
     /// With the generation of the Fleet that it is about.
     pub admission: Option<(i64, Admission)>,
 }
@@ -29,6 +31,7 @@ impl Answers {
             Probe::Gate => self.gate.clear(),
             Probe::Address => self.addresses.clear(),
             Probe::Diagnosis => self.diagnoses.clear(),
+            Probe::Load => self.loads = None,
             Probe::Admission => self.admission = None,
         }
     }

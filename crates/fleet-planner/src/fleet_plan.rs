@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use fleetwright_api_types::{DeletionPolicy, Duration, Fleet, Reservation};
+use fleetwright_api_types::{CapacityStatus, DeletionPolicy, Duration, Fleet, Reservation};
+use fleetwright_capacity::Recommendation;
 use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Renderer, RestartMarks},
@@ -15,9 +16,10 @@ use crate::{
     Answers, BackupOutcome, Config, Problem,
     action::{Action, ActionKind},
     adoption::{self, Hurdle},
-    bucket, claim_templates, companions, config_maps, disks,
+    bucket, capacity, claim_templates, companions, config_maps, disks,
     member_plan::{MemberPlan, plan_members},
     resync::needs_resync,
+    routes,
     schema::CRD_OUTDATED,
     snapshot::{self, Sources},
     view::{Companions, Observed, Surroundings, WorkloadKind, WorkloadView},
@@ -51,6 +53,9 @@ pub struct FleetPlan {
     /// What the workload's template is to be rendered with.
     pub marks: RestartMarks,
     pub backups: BackupOutcome,
+    /// Absent where it was not planned, or the spec has no `capacity`.
+    pub capacity: Option<CapacityStatus>,
+    pub routes: Option<fleetwright_routes::Plan>,
     /// When it may change by time alone.
     pub requeue_at: Option<Timestamp>,
 }
@@ -141,6 +146,29 @@ impl Builder<'_> {
         if !writes.is_empty() && self.freeze() < Freeze::Disks {
             self.offer(Action::Backups(writes));
         }
+        self.routes(fleet);
+        self.scale_by_load();
+    }
+
+    fn routes(&mut self, fleet: &Fleet) {
+        let mut plan = routes::plan(self.facts, &fleet.spec);
+        if !plan.writes.is_empty() && self.freeze() < Freeze::Disks {
+            self.offer(Action::Routes(std::mem::take(&mut plan.writes)));
+        }
+        self.plan.routes = Some(plan);
+    }
+
+    fn scale_by_load(&mut self) {
+        match capacity::recommend(self.facts, &self.plan) {
+            Ok(Some(Recommendation { status, scale_to })) => {
+                if let Some((replicas, why)) = scale_to.zip(status.message.clone()) {
+                    self.offer(Action::Scale(replicas, why));
+                }
+                self.plan.capacity = Some(status);
+            }
+            Ok(None) => {}
+            Err(probe) => self.offer(Action::Ask(probe)),
+        }
     }
 
     /// Returns whether members may start.
@@ -217,7 +245,7 @@ impl Builder<'_> {
         let manifest = Renderer::new(fleet).workload(&self.plan.marks);
         let standing = manifest.standing(live.map(|live| &live.footprint));
         let policy = snapshot::policy(&fleet.spec, observed, config, clock.now());
-        let policy = Policy { freeze: self.freeze(), ..policy };
+        let policy = Policy { freeze: self.freeze(), room: capacity::room(self.facts), ..policy };
         let failure = match (standing, live) {
             (Standing::Foreign(whose), _) => Failure::NotOurs(whose),
             (Standing::Leaving, _) => Failure::Leaving,

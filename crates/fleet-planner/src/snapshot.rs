@@ -47,6 +47,7 @@ pub(crate) fn policy(
         pause_after: spec.pause_after().filter(|_| !fleet.is_approved()).map(Into::into),
         window: spec.window_at(now).unwrap_or(WindowState::OpensAt(Timestamp::MAX)),
         gate: gate.map(|proceed_after| GatePolicy { proceed_after }),
+        room: Ok(()),
         hooks: HookPolicy {
             scripts: Hook::ALL.into_iter().filter(|hook| spec.has_hook(*hook)).collect(),
             max_lag: spec.hooks.as_ref().and_then(|hooks| hooks.max_lag).unwrap_or_default(),

@@ -1,7 +1,7 @@
 //! The Fleet's status: counts, members and the kstatus conditions.
 
 use fleetwright_api_types::{
-    BACKUP_CURRENT, CONDITIONS, FleetStatus, Health, MemberStatus, keys::FLEET_LABEL,
+    BACKUP_CURRENT, CONDITIONS, FleetStatus, Health, MemberStatus, ROUTED, keys::FLEET_LABEL,
 };
 use fleetwright_fleet_state::{Member, Next, Ordinal, Pod, PodState, Snapshot, Wait};
 use jiff::Timestamp;
@@ -11,7 +11,7 @@ use kube::core::Selector;
 use crate::{
     FleetPlan, backups, claim_templates, disks, lag,
     member_plan::MemberPlan,
-    memory,
+    memory, routes,
     view::{Observed, PodView, WorkloadKind},
 };
 
@@ -32,6 +32,7 @@ pub fn status(
         CONDITIONS.contains(&&**it)
             || fleet.own_conditions.contains(it)
             || (it == BACKUP_CURRENT && fleet.status.backup.is_some())
+            || (it == ROUTED && !fleet.status.routes.is_empty())
     };
     old.conditions.retain(|condition| is_ours(&condition.type_));
     old.conditions.sort_by(|a, b| a.type_.cmp(&b.type_));
@@ -61,6 +62,10 @@ pub fn status(
     let memory = plan.members.as_ref().map_or_else(recalled, |plan| plan.memory.clone());
     memory::store(&memory, &mut new, &fleet.key.name);
     plan.backups.store(&old, &mut new);
+    routes::store(plan.routes.as_ref(), &old, &mut new, now);
+    let may_have_capacity = fleet.spec.as_ref().map_or(true, |spec| spec.capacity.is_some());
+    let capacity = plan.capacity.clone().map(Box::new).or_else(|| old.capacity.clone());
+    new.capacity = capacity.filter(|_| may_have_capacity);
     (new != old).then_some(new)
 }
 

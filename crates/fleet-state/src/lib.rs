@@ -37,7 +37,7 @@ pub use probe::{AddressAnswer, Admission, GateAnswer, Probe, Prospect};
 pub use snapshot::{Freeze, GatePolicy, Policy, Snapshot, UpdateStrategy, Workload};
 pub use step::{Next, Step};
 pub use stop::{Permit, Stop, may_stop};
-pub use wait::Wait;
+pub use wait::{NoRoom, Wait};
 
 /// A member's place in its StatefulSet.
 pub type Ordinal = i32;

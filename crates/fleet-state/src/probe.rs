@@ -13,13 +13,15 @@ pub enum Probe {
     Gate,
     /// Would the API server admit a Pod of the Fleet's template?
     Admission,
+    /// How much load does each member report at `spec.capacity.load`?
+    Load,
 }
 
 impl Probe {
     /// Whether it goes to the members themselves, and not to the API server.
     pub fn asks_members(self) -> bool {
         match self {
-            Self::Gate | Self::Address => true,
+            Self::Gate | Self::Address | Self::Load => true,
             Self::Diagnosis | Self::Admission => false,
         }
     }

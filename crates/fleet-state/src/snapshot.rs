@@ -59,6 +59,8 @@ pub struct Policy {
     pub window: WindowState,
     /// `spec.gate`.
     pub gate: Option<GatePolicy>,
+    /// What a scale-in waits for under `spec.capacity`.
+    pub room: Result<(), Wait>,
     /// `spec.hooks`.
     pub hooks: HookPolicy,
     /// `healing.mode: Observe`.

@@ -160,6 +160,7 @@ fn scale_in(fleet: &Snapshot, top: &Member, clock: &Clock) -> Result<(), Wait> {
     let others = fleet.peers_of(top).filter(counts);
     others_are_steady(fleet, top, others.clone(), clock)?;
     gate::check(fleet, others)?;
+    fleet.policy.room.clone()?;
     has_handed_over(fleet, top, HookReason::ScaleIn)
 }
 
@@ -317,5 +318,9 @@ fn scale_in_deployment(fleet: DeploymentSnapshot, clock: &Clock) -> Result<(), W
     // The last member to go must be gone, unless it is stranded past its grace period.
     let present = |pod: &Pod| pod.termination.is_none_or(|it| !clock.reached(it.deadline));
     let steady = fleet.workload.observed && fleet.count(present) <= fleet.workload.replicas;
-    if steady && fleet.ready() >= fleet.policy.replicas { Ok(()) } else { Err(Wait::Workload) }
+    if steady && fleet.ready() >= fleet.policy.replicas {
+        fleet.policy.room.clone()
+    } else {
+        Err(Wait::Workload)
+    }
 }

@@ -37,6 +37,8 @@ pub enum Wait {
     MinReady(Ordinal, Timestamp),
     /// This member has not answered as the gate requires.
     Gate(Ordinal, GateAnswer),
+    /// The members that stay may not be able to carry the load of one that leaves.
+    NoRoom(NoRoom),
     /// The plan needs the answer to this question.
     Asking(Probe),
     /// The API server refuses a member's Pod, in these words.
@@ -90,6 +92,17 @@ pub enum Wait {
     HasLeft(Ordinal, String),
 }
 
+/// Why no member may be scaled in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum NoRoom {
+    /// A member would carry more than `maxLoad`.
+    Overload,
+    /// A Ready member reports no load.
+    LoadUnknown,
+    /// The loads may not show the last change of size yet.
+    Settling,
+}
+
 impl Wait {
     /// One word for it, for conditions and metric labels.
     pub fn reason(&self) -> &'static str {
@@ -105,6 +118,7 @@ impl Wait {
             Self::Down(_) => "WaitingForMembers",
             Self::MinReady(..) => "WaitingForMinReady",
             Self::Gate(..) => "WaitingForGate",
+            Self::NoRoom(_) => "NoRoom",
             Self::PodRefused(_) => "PodRefused",
             Self::Resizing(_) => "Resizing",
             Self::ResizeStuck(..) => "InfrastructureBlocked",
@@ -213,6 +227,19 @@ impl Wait {
                 name(member),
                 gate_fault(*answer)
             ),
+            Self::NoRoom(NoRoom::Overload) => {
+                "No member is removed, because another would then carry more than \
+                 spec.capacity.maxLoad. Wait for the load to fall, or raise spec.replicas again."
+                    .into()
+            }
+            Self::NoRoom(NoRoom::LoadUnknown) => {
+                "No member is removed, because one of them reports no load. Check \
+                 spec.capacity.load, or the load= of the status hook."
+                    .into()
+            }
+            Self::NoRoom(NoRoom::Settling) => {
+                "No member is removed until the load has settled on the present ones.".into()
+            }
             Self::Asking(_) => "The operator is checking that its next step is safe.".into(),
             Self::PodRefused(why) => format!(
                 "Kubernetes refuses the members' Pods, so no running member is stopped. Change the \

@@ -12,9 +12,10 @@ const HOLDS_FOR: SignedDuration = SignedDuration::from_secs(5);
 const LINGERS_FOR: SignedDuration = SignedDuration::from_secs(15);
 
 /// The last answer for one member.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reading {
     report: Report,
+    load: Option<f64>,
     /// When it arrived.
     at: Timestamp,
     /// No run of the hook has failed since.
@@ -26,6 +27,11 @@ impl Reading {
     pub fn report(&self, since: Timestamp, now: Timestamp) -> Option<Report> {
         let holds = self.is_last && self.at > since && now.duration_since(self.at) < HOLDS_FOR;
         holds.then_some(self.report)
+    }
+
+    /// The `load` in that answer.
+    pub fn load(&self, since: Timestamp, now: Timestamp) -> Option<f64> {
+        self.report(since, now).and(self.load)
     }
 
     /// Whether it came only a moment ago.
@@ -45,10 +51,12 @@ impl Readings {
         let old = self.0.get(&ordinal).and_then(|it| it.report(Timestamp::MIN, now));
         let new = parse(answer, old.and_then(|it| it.position));
         match new {
-            Some(report) => _ = self.0.insert(ordinal, Reading { report, at: now, is_last: true }),
+            Some((report, load)) => {
+                _ = self.0.insert(ordinal, Reading { report, load, at: now, is_last: true })
+            }
             None => self.0.get_mut(&ordinal).into_iter().for_each(|it| it.is_last = false),
         }
-        old.map(|it| (it.role, it.term)) != new.map(|it| (it.role, it.term))
+        old.map(|it| (it.role, it.term)) != new.map(|(it, _)| (it.role, it.term))
     }
 
     /// The last answer for a member.
@@ -73,19 +81,19 @@ fn split<'a>(fleet: &str, line: &'a str) -> Option<(Ordinal, &'a str)> {
 }
 
 /// Anything but known keys with sound values, each given once, is no answer.
-fn parse(answer: &str, earlier_position: Option<u64>) -> Option<Report> {
-    let (mut role, mut term, mut position) = (None, None, None);
+fn parse(answer: &str, earlier_position: Option<u64>) -> Option<(Report, Option<f64>)> {
+    let (mut role, mut term, mut position, mut load) = (None, None, None, None);
     for word in answer.trim_end().strip_suffix(" exit=0")?.split_whitespace() {
         let is_first = match word.split_once('=')? {
             ("role", name) => role.replace(Role::from_name(name)?).is_none(),
             ("term", number) => term.replace(number.parse().ok()?).is_none(),
             ("position", number) => position.replace(number.parse().ok()?).is_none(),
-            ("load", number) => number.parse::<f64>().is_ok(),
+            ("load", number) => load.replace(number.parse().ok()?).is_none(),
             _ => false,
         };
         is_first.then_some(())?;
     }
-    Some(Report { role: role?, term, position, earlier_position })
+    Some((Report { role: role?, term, position, earlier_position }, load))
 }
 
 #[cfg(test)]

@@ -34,6 +34,8 @@ pub struct World {
     pub ready_says_nothing: bool,
     /// The API server would refuse a Pod of the Fleet's template.
     pub pods_refused: bool,
+    /// The other members are not known to have room for the load of one that leaves.
+    pub no_room: bool,
     /// The ordinals above the replica count that have a disk waiting for them.
     pub kept_disks: Vec<usize>,
     /// Those of them whose member has left the service.
@@ -234,6 +236,7 @@ fn scale_to(world: &World, replicas: usize) -> Result<(), Violation> {
         return Ok(());
     }
     require(replicas + 1 == world.members.len(), "a fleet scales in one member at a time")?;
+    require(!world.no_room || world.members[replicas].has_left, "no scale-in without room")?;
     stop_pod(world, replicas, false)
 }
 

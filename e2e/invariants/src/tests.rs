@@ -49,6 +49,7 @@ fn each_promise_can_be_broken() {
         (world("dRR"), Act::ForceDelete { overdue: false, may_run: false }, "grace period"),
         (world("dRR"), Act::ForceDelete { overdue: true, may_run: true }, "runs twice"),
         (World { ready_says_nothing: true, ..world("dRR") }, Act::DeleteClaim(0), "readiness"),
+        (World { no_room: true, ..world("RRR") }, Act::ScaleTo(2), "without room"),
         (World { pods_refused: true, ..world("RRR") }, Act::StopPod(2), "refused"),
         (World { kept_disks: vec![1, 2], ..world("R") }, Act::ScaleTo(3), "one at a time"),
         (world("dRR").but(0, |it| it.volume_unkept = true), Act::DeleteClaim(0), "not kept"),

@@ -146,6 +146,8 @@ impl Cluster {
                 fleet.admission = Admission::Refused(String::new());
             }
             Probe::Admission => fleet.admission = Admission::Admitted,
+            // Its fleets have no `capacity`, which can only hold a scale-in back.
+            Probe::Load => {}
         }
     }
 }

@@ -72,6 +72,20 @@ onPersistent:
   - {create: {rollout: {pauseAfter: 1, strategy: FullStop}}, field: spec.rollout.pauseAfter, says: remove it}
   - {create: {rollout: {restartOn: {configMaps: ["a,b"]}}}, field: "spec.rollout.restartOn.configMaps[0]", says: name of a}
 
+  # Routes
+  - {create: {ports: &web [{name: web, port: 80}], services: [{name: a, route: {gateway: &edge {name: edge}, hostnames: ["*.example.com"]}}]}}
+  - {create: {ports: *web, services: [{name: a, route: {gateway: *edge, kind: TCPRoute, hostnames: [a.example]}}]}, field: "spec.services[0].route.hostnames", says: has none}
+  - {create: {ports: *web, services: [{name: a, dns: {names: [a b]}}]}, field: "spec.services[0].dns.names[0]", says: should match}
+  - {create: {ports: *web, services: [{name: a, type: NodePort, dns: {names: [a.example]}}]}, field: "spec.services[0].dns", says: add a route}
+
+  # Capacity
+  - {create: {capacity: {load: &load {port: 80, path: /state, field: load}, maxLoad: 100, minLoad: 0.5}}}
+  - {create: {capacity: {}, hooks: {status: "echo role=leader load=0"}}}
+  - {create: {capacity: {mode: Shadow}}, field: spec.capacity, says: add load}
+  - {create: {capacity: {load: *load, minLoad: 0.9}}, field: spec.capacity.minLoad, says: less than maxLoad}
+  - {create: {capacity: {load: *load, maxLoad: 0}}, field: spec.capacity.maxLoad, says: above 0}
+  - {create: {capacity: {load: *load, minReplicas: 5, maxReplicas: 4}}, field: spec.capacity.minReplicas, says: no more than}
+
   # Disks
   - {create: {disks: null}, field: spec.disks, says: at least one disk}
   - {create: {disks: []}, field: spec.disks, says: at least one disk}

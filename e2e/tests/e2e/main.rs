@@ -23,6 +23,7 @@ mod ownership;
 mod plan;
 mod process;
 mod real_nodes;
+mod routes;
 mod unreadable;
 mod upgrade;
 mod volumes;
@@ -60,6 +61,7 @@ fn tests() -> Tests {
         adopt::tests(),
         plan::tests(),
         upgrade::tests().group(Group::Crds),
+        routes::tests().group(Group::Crds),
         real_nodes::tests(),
     ];
     lists.into_iter().fold(Tests::default(), Tests::and)

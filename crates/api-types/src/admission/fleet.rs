@@ -35,6 +35,7 @@ pub(super) fn rules(root: &mut Node) {
     gate(&mut spec.at("gate"));
     hooks(spec);
     services(spec);
+    capacity(spec);
     super::backup::rules(spec);
     delay(&mut spec.at("healing.replacementDelay"));
     duration(&mut spec.at("keepVolumesFor"), "0s");
@@ -235,10 +236,41 @@ fn rollout(spec: &mut Node) {
     );
 }
 
+fn endpoint(it: &mut Node) {
+    it.at("port").range(1, 65535);
+    it.at("path").matches(1024, "/[!-~]*", "write a path such as /state");
+    it.at("field").matches(253, r"[^.]+(\.[^.]+)*", "write a key such as restoring, or raft.lag");
+}
+
+fn capacity(spec: &mut Node) {
+    spec.rule_on(
+        "capacity",
+        "!has(self.capacity) || has(self.capacity.load) \
+         || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')",
+        "add load, or a hooks.status that prints load=",
+    );
+    let capacity = &mut spec.at("capacity");
+    endpoint(&mut capacity.at("load"));
+    duration(&mut capacity.at("stableFor"), "0s");
+    capacity.at("minReplicas").range(1, MAX_REPLICAS);
+    capacity.at("maxReplicas").range(1, MAX_REPLICAS);
+    capacity.at("maxLoad").rule("self > 0.0", "write a number above 0, such as 0.8");
+    capacity
+        .rule_on(
+            "minLoad",
+            "!has(self.minLoad) || (self.minLoad >= 0.0 \
+             && self.minLoad < (has(self.maxLoad) ? self.maxLoad : 0.8))",
+            "make it 0 or more, and less than maxLoad",
+        )
+        .rule_on(
+            "minReplicas",
+            "!has(self.minReplicas) || !has(self.maxReplicas) || self.minReplicas <= self.maxReplicas",
+            "make it no more than maxReplicas",
+        );
+}
+
 fn gate(gate: &mut Node) {
-    gate.at("port").range(1, 65535);
-    gate.at("path").matches(1024, "/[!-~]*", "write a path such as /state");
-    gate.at("field").matches(253, r"[^.]+(\.[^.]+)*", "write a key such as restoring, or raft.lag");
+    endpoint(gate);
     delay(&mut gate.at("proceedAfter"));
 
     // CEL cannot see `equals`, which has no type, so plain keywords must do.
@@ -279,6 +311,7 @@ fn services(spec: &mut Node) {
     let services = &mut spec.at("services");
     services.max_items(MAX_SERVICES.into()).keyed_by("name");
     services.at("[].name").matches(61, LABEL, LABEL_FIX);
+    route_and_dns(&mut services.at("[]"));
     services.at("[].ports").max_items(MAX_PORTS.into()).at("[]").max_length(63);
     spec.rule_on(
         "services",
@@ -292,6 +325,32 @@ fn services(spec: &mut Node) {
          && size(it.ports) > 0 ? it.ports.all(name, self.ports.exists(port, port.name == name)) \
          : self.ports.exists(port, !has(port.peer) || !port.peer)))",
         "each needs a client port, or names from spec.ports",
+    );
+}
+
+fn route_and_dns(entry: &mut Node) {
+    const HOST: &str = r"^(\*\.)?[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+    entry.at("route.gateway.name").matches(
+        253,
+        "[a-z0-9]([-.a-z0-9]*[a-z0-9])?",
+        "write the name of a Gateway",
+    );
+    entry.at("route.gateway.namespace").matches(63, &format!("({LABEL})?"), LABEL_FIX);
+    entry.at("route.gateway.sectionName").matches(253, OBJECT_NAME, "write the name of a listener");
+    // A pattern, since a rule for each name of each entry would cost more than the API server allows.
+    for names in ["route.hostnames", "dns.names"] {
+        entry.at(names).max_items(16).at("[]").max_length(253).schema.pattern = Some(HOST.into());
+    }
+    entry.at("dns.names").rule("size(self) > 0", "add at least one name");
+    entry.at("route").rule_on(
+        "hostnames",
+        "!has(self.kind) || self.kind != 'TCPRoute' || !has(self.hostnames) || size(self.hostnames) == 0",
+        "a TCPRoute has none; remove them, and use dns.names",
+    );
+    entry.rule_on(
+        "dns",
+        "!has(self.dns) || has(self.route) || !has(self.type) || self.type != 'NodePort'",
+        "a NodePort has no one address to point at; add a route, or use type LoadBalancer",
     );
 }
 

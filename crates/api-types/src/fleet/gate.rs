@@ -49,7 +49,7 @@ impl Gate {
 }
 
 /// A key that itself holds dots wins over descending.
-fn lookup<'a>(answer: &'a Value, field: &str) -> Option<&'a Value> {
+pub(super) fn lookup<'a>(answer: &'a Value, field: &str) -> Option<&'a Value> {
     answer.get(field).or_else(|| field.split('.').try_fold(answer, |value, key| value.get(key)))
 }
 

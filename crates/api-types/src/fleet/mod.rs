@@ -5,6 +5,7 @@
 
 mod backup;
 mod bucket;
+mod capacity;
 mod disk;
 mod gate;
 mod hooks;
@@ -12,6 +13,7 @@ mod invalid;
 mod maintenance;
 mod network;
 mod policy;
+mod route;
 mod template;
 mod validate;
 
@@ -23,6 +25,7 @@ use serde::{Deserialize, Serialize};
 pub use self::{
     backup::{Backup, IfNone, Keep, RESTIC_IMAGE, Repository, Restore, Scratch, is_snapshot_id},
     bucket::{Bucket, BucketLocation},
+    capacity::{Capacity, CapacityMode, CapacityStatus, LoadEndpoint, Spread},
     disk::{AccessMode, Disk},
     gate::{Gate, Scheme},
     hooks::{Hook, HookReason, Hooks, Peers, Role},
@@ -33,6 +36,7 @@ pub use self::{
         DeletionPolicy, ForceDelete, Healing, HealingMode, Placement, PlacementMode, RestartOn,
         Rollout, RolloutStrategy,
     },
+    route::{Dns, GatewayRef, ROUTED, Route, RouteKind},
     template::PodTemplate,
 };
 use crate::{Duration, FleetStatus, text::non_empty};
@@ -122,6 +126,8 @@ pub struct FleetSpec {
     /// Fills the disks of a new Fleet from a backup. It does nothing to a fleet that has had disks.
     /// Needs the hook `load`.
     pub restore: Option<Box<Restore>>,
+    /// Holds a scale-in that the other members have no room for, and can scale the fleet by its load.
+    pub capacity: Option<Box<Capacity>>,
     /// Whether and when the operator repairs members.
     pub healing: Option<Healing>,
     /// Pausing, restarting, and the times at which a rollout may start.
@@ -215,6 +221,11 @@ impl FleetSpec {
     pub fn progress_deadline(&self) -> Duration {
         let deadline = self.rollout.as_ref().and_then(|rollout| rollout.progress_deadline);
         deadline.unwrap_or(Duration::from_secs(600))
+    }
+
+    /// `None` without `capacity`.
+    pub fn capacity_mode(&self) -> Option<CapacityMode> {
+        self.capacity.as_ref().map(|capacity| capacity.mode())
     }
 
     pub fn pause_after(&self) -> Option<u16> {

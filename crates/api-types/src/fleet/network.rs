@@ -6,6 +6,7 @@ use k8s_openapi::api::networking::v1::NetworkPolicyPeer;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::{Dns, Route};
 use crate::text::non_empty;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -57,6 +58,10 @@ pub struct FleetService {
     /// With `spec.isolation`: more NetworkPolicy peers that may reach these ports, on any member.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub clients: Vec<NetworkPolicyPeer>,
+    /// A Gateway API route to the first of these ports.
+    pub route: Option<Route>,
+    /// A DNSEndpoint, from which external-dns makes records.
+    pub dns: Option<Dns>,
 }
 
 impl FleetService {

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use super::{
-    Bucket, Disk, FleetSpec, Gate, Hook, Invalid, Layout, MAX_CONFIG_MAPS, MAX_DISKS, MAX_PORTS,
-    MAX_SERVICES, Profile, RolloutStrategy,
+    Bucket, Capacity, Disk, FleetSpec, Gate, Hook, Invalid, Layout, MAX_CONFIG_MAPS, MAX_DISKS,
+    MAX_PORTS, MAX_SERVICES, Profile, RolloutStrategy,
 };
 use crate::{Duration, Quantity, json::items, text::is_plain_name};
 
@@ -52,6 +52,7 @@ impl FleetSpec {
         self.check_selector()?;
         self.check_delays()?;
         self.check_rollout()?;
+        self.capacity.iter().try_for_each(|capacity| self.check_capacity(capacity))?;
         self.gate.iter().try_for_each(|gate| self.check_gate(gate))?;
         self.check_hooks()?;
         self.check_services()?;
@@ -183,6 +184,17 @@ impl FleetSpec {
         require(names.iter().all(|name| is_plain_name(name)), field, "write names of ConfigMaps")
     }
 
+    fn check_capacity(&self, capacity: &Capacity) -> Checked {
+        let check = |holds, fix| require(holds, "spec.capacity", fix);
+        let has_load = capacity.load.is_some() || self.has_hook(Hook::Status);
+        check(has_load, "add load, or a hooks.status that prints load=")?;
+        let are_ordered = (0.0..capacity.max_load()).contains(&capacity.min_load());
+        check(are_ordered, "make minLoad 0 or more, and less than maxLoad")?;
+        let (least, most) = capacity.bounds(self.replicas.max(1));
+        let fit = 1 <= least && least <= most && most <= super::MAX_REPLICAS;
+        check(fit, "make minReplicas 1 or more, and no more than maxReplicas")
+    }
+
     fn check_hooks(&self) -> Checked {
         let (ordered, fix) = (self.layout() == Layout::Ordered, "use layout Ordered, or remove it");
         require(ordered || self.hooks.is_none(), "spec.hooks", fix)?;
@@ -197,6 +209,9 @@ impl FleetSpec {
         let at_most = format!("list at most {MAX_SERVICES}");
         require(self.services.len() <= MAX_SERVICES.into(), "spec.services", &at_most)?;
         check(services().all(|it| is_dns_label(&it.name)), "make each name a DNS label")?;
+        let gateways = || services().filter_map(|it| Some(&it.route.as_ref()?.gateway));
+        let mut names = gateways().flat_map(|it| it.namespace().into_iter().chain([&*it.name]));
+        check(names.all(is_plain_name), "write the name and namespace of a Gateway")?;
         check(services().all(|it| it.name != "peers"), "the name peers is taken; use another")?;
         check(unique(services().map(|it| &it.name)), "give each its own name")?;
         let knows_roles = self.has_hook(Hook::Status) || services().all(|it| it.role.is_none());

@@ -1,6 +1,8 @@
 //! Asks which kinds are served, which every account may do.
 
-use fleetwright_ownership::{Catalog, Error};
+use fleetwright_ownership::{Catalog, Error, Failure};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResourceList;
+use kube::api::ApiResource;
 
 use super::guarded_client::{GuardedClient, accepting, get_path};
 
@@ -15,6 +17,16 @@ impl GuardedClient {
             catalog.add(self.send("get", &path, accepting(AGGREGATED, get_path(path))).await?);
         }
         Ok(catalog)
+    }
+
+    /// Whether one resource is served in one version, in one small request.
+    pub async fn serves_resource(&self, resource: &ApiResource) -> Result<bool, Error> {
+        let root = if resource.group.is_empty() { "api" } else { "apis" };
+        let path = format!("/{root}/{}", resource.api_version);
+        match self.send::<APIResourceList>("get", &path, get_path(&path)).await {
+            Err(Error { failure: Failure::Missing, .. }) => Ok(false),
+            list => Ok(list?.resources.iter().any(|it| it.name == resource.plural)),
+        }
     }
 
     /// [`Catalog::serves`], as of now.

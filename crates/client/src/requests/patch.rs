@@ -20,6 +20,17 @@ impl GuardedClient {
         self.send_patch(target, None, Patch::Merge(guard.stamp(patch))).await
     }
 
+    /// Sets an object's replicas through its scale subresource.
+    pub async fn scale(
+        &self,
+        target: &ObjectKey,
+        guard: Precondition<'_>,
+        replicas: i32,
+    ) -> Result<(), Error> {
+        let patch = Patch::Merge(guard.stamp(json!({"spec": {"replicas": replicas}})));
+        self.send_patch(target, Some("scale"), patch).await.map(drop)
+    }
+
     /// Makes the object ours in one write, if it has not changed since it was read.
     pub async fn take_over(&self, handover: &Handover) -> Result<Value, Error> {
         let (guard, patch) = handover.patch();

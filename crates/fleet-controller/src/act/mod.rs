@@ -92,7 +92,9 @@ impl<'a> Actor<'a> {
             }
             Action::Reserve(place) => self.reserve(place).await?,
             Action::Adopt => self.adopt().await?,
-            Action::Companions(writes) => self.write_companions(writes).await?,
+            Action::Companions(writes) | Action::Routes(writes) => {
+                self.write_companions(writes).await?
+            }
             Action::CopyConfigMap(name, digest) => self.copy_config_map(name, digest).await?,
             Action::DeleteCopies(copies) => self.delete_copies(copies).await?,
             Action::SetRoles(roles) => self.set_roles(roles).await?,
@@ -103,8 +105,16 @@ impl<'a> Actor<'a> {
             Action::Resync => self.resync().await?,
             Action::Restore(writes) | Action::Backups(writes) => self.write_all(writes).await?,
             Action::Step(step) => self.take(step, plan, past_gate).await?,
+            Action::Scale(replicas, why) => self.scale(*replicas, why).await?,
             Action::Ask(_) => {}
         }
+        Ok(())
+    }
+
+    async fn scale(&self, replicas: i32, why: &str) -> Result<(), Error> {
+        self.client.scale(&self.fleet.owner.target, self.fleet.precondition(), replicas).await?;
+        let note = format!("Set replicas from {} to {replicas}. {why}", self.fleet.replicas);
+        self.inform("Scaled", &note, &self.fleet.version).await;
         Ok(())
     }
 

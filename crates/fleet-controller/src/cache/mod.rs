@@ -1,5 +1,7 @@
 //! The views that the watches keep, and the queues that their changes feed.
 
+pub(crate) mod optional;
+
 use std::{cell::RefCell, sync::Arc};
 
 use fleetwright_api_types::{FleetRef, Reservation};
@@ -18,7 +20,8 @@ use fleetwright_ownership::{Error, Failure, Footprint};
 use fleetwright_runtime::{Change, Coverage, Entry, NamespacedName, Reflector, Store, WorkQueue};
 use tokio::sync::Notify;
 
-use crate::{config_maps::ConfigMaps, observers::Observers};
+use self::optional::Optional;
+use crate::observers::Observers;
 
 /// What the watches of our own CRDs are called.
 pub(crate) const FLEET_CRD: &str = "the Fleet CRD";
@@ -58,7 +61,7 @@ pub(crate) struct Cache {
     /// Its one key stands for all volumes whose claim has gone.
     pub(crate) expiry_queue: WorkQueue<()>,
     pub(crate) observers: Observers,
-    pub(crate) restart_on: ConfigMaps,
+    pub(crate) optional: Optional,
     /// Notified for the first fleet with hooks, `peers` or `restartOn`.
     pub(crate) needs_hook_watches: Notify,
     /// And for the first with `backup` or `restore`.
@@ -75,7 +78,7 @@ impl Cache {
             fleet_queue,
             expiry_queue,
             observers,
-            restart_on: ConfigMaps::default(),
+            optional: Optional::default(),
             needs_hook_watches: Notify::new(),
             needs_backup_watches: Notify::new(),
             gaps,
@@ -123,7 +126,7 @@ impl Cache {
     /// How far the watches can be believed that only some fleets need.
     pub(crate) fn hook_coverage(&self, observed: &Observed) -> Coverage {
         let has_hooks = observed.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some());
-        let named = observed.fleet.restart_on().iter().map(|name| ConfigMaps::watch_of(name));
+        let named = observed.fleet.restart_on().iter().map(|name| optional::watch_of(name));
         let named = Vec::from_iter(named);
         let has_config_map = observed.has_config_map() || !named.is_empty();
         let needed = [("Job", has_hooks), ("ConfigMap", has_config_map)];
@@ -164,7 +167,9 @@ impl Cache {
             volumes_refused: self.refusal_of("PersistentVolume"),
             nodes_down: nodes_that(|node| !node.ready),
             nodes_cordoned: nodes_that(NodeView::is_cordoned),
-            config_maps: self.restart_on.digests(&observed.fleet),
+            config_maps: self.config_map_digests(&observed.fleet),
+            routes: self.routes(&observed.fleet),
+            autoscaler: self.autoscaler(&observed.fleet),
             readings: self.observers.readings(&observed.fleet.key),
             runs: self.runs(&name_of(&observed.fleet.key)),
         }

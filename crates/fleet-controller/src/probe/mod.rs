@@ -4,7 +4,9 @@ mod address;
 mod admission;
 mod diagnosis;
 mod gate;
+mod http;
 mod limits;
+mod load;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -40,6 +42,12 @@ impl Prober {
                 let Some(gate) = &spec.gate else { return Ok(()) };
                 self.answers.gate =
                     gate::ask_all(gate, observed.members().cloned().collect()).await;
+            }
+            Probe::Load => {
+                let Some(endpoint) = spec.capacity.as_ref().and_then(|it| it.load.as_ref()) else {
+                    return Ok(());
+                };
+                self.answers.loads = Some(load::ask_all(endpoint, observed).await);
             }
             Probe::Address => self.answers.addresses = address::ask_all(spec, observed).await,
             Probe::Diagnosis => {

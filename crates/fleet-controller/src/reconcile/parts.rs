@@ -124,7 +124,11 @@ impl<'a> Reconcile<'a> {
             Action::Step(step) if step.is_memory() && done.is_ok() => {
                 done = self.report(plan).await.map_err(Into::into);
             }
-            Action::Step(step) if step.rolls_or_scales() => self.prober.answers.forget(Probe::Gate),
+            Action::Step(step) if step.rolls_or_scales() => {
+                [Probe::Gate, Probe::Load]
+                    .into_iter()
+                    .for_each(|it| self.prober.answers.forget(it));
+            }
             _ => {}
         }
         if let Some(healing) = export::healing(action).filter(|_| done.is_ok()) {

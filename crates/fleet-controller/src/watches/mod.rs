@@ -3,13 +3,14 @@
 
 mod backups;
 mod crds;
+mod optional;
+mod routes;
 
 use fleetwright_api_types::{
     BucketReservation, Fleet, FleetRef, Reservation,
     keys::{FLEET_LABEL, HOOK_LABEL, HOOK_OF_LABEL},
 };
 use fleetwright_client::STASH_LABEL;
-use fleetwright_fleet_lifecycle::render::config_map_digest;
 use fleetwright_fleet_planner::view::{
     ClaimView, FleetView, JobView, NodeView, PodView, VolumeView, WorkloadView,
 };
@@ -31,7 +32,6 @@ use kube::{Client, CustomResourceExt, ResourceExt, api::ApiResource, core::Parti
 
 use crate::{
     cache::{FLEET_CRD, RESERVATION_CRD, key_of, name_of, volume_entry},
-    config_maps::{ConfigMaps, Digest, named_by},
     context::Context,
 };
 
@@ -54,6 +54,7 @@ pub(crate) async fn run(client: &Client, context: &Context) {
         watch.pods(),
         watch.reservations(),
         Box::pin(watch.hooks()),
+        Box::pin(watch.on_demand()),
         Box::pin(watch.backups()),
         watch.crd::<Fleet>(FLEET_CRD, &stores.crds[0]),
         watch.crd::<BucketReservation>(RESERVATION_CRD, &stores.crds[1]),
@@ -89,12 +90,8 @@ impl<'a> Watches<'a> {
             {
                 cache.needs_hook_watches.notify_one();
             }
-            if let StoreEvent::Changed(Change { old, new, .. }) = event
-                && let [old, new] =
-                    [old, new].map(|it| it.as_deref().map_or(&[][..], FleetView::restart_on))
-                && old != new
-            {
-                cache.restart_on.renamed.notify_one();
+            if let StoreEvent::Changed(Change { old, new, .. }) = event {
+                cache.optional.see(old.as_deref(), new.as_deref());
             }
             if let StoreEvent::Changed(Change { new: Some(fleet), .. }) = event
                 && (fleet.has_backups() || fleet.has_restore())
@@ -122,9 +119,6 @@ impl<'a> Watches<'a> {
             self.optional::<Job, _>(&cache.stores.jobs, JobView::of),
             self.optional(&cache.stores.config_maps, footprint::<ConfigMap>),
             self.observer_pods(),
-            cache.restart_on.watch_all(&cache.stores.fleets, async |name, digest| {
-                self.config_map(name, digest).await;
-            }),
             cache.observers.follow_all(self.client, &enqueue),
         );
     }
@@ -136,18 +130,6 @@ impl<'a> Watches<'a> {
     {
         let all = Watch::namespaced(self.client, &self.context.config.namespaces);
         self.reflect(all.labels(FLEET_LABEL).optional(), store, under(FLEET_LABEL, view), |_| {})
-    }
-
-    async fn config_map(self, name: NamespacedName, digest: Digest) {
-        let cache = &self.context.cache;
-        let one = Watch::<ConfigMap>::namespaced(self.client, &[name.namespace.to_string()]);
-        let one = one.only(&name.name, &ConfigMaps::watch_of(&name.name)).optional();
-        let view = |it| Some(Entry::new(config_map_digest(&it), []));
-        let enqueue_users = |_: &StoreEvent<_>| {
-            let uses_it = |fleet: &FleetView| named_by(fleet).any(|it| it == name);
-            cache.enqueue(&cache.stores.fleets.keys_of(uses_it));
-        };
-        self.reflect(one, &digest, view, enqueue_users).await;
     }
 
     /// Only those that run.

@@ -81,7 +81,9 @@ impl Renderer<'_> {
         let asks_address =
             spec.layout() == Layout::Ordered && spec.force_delete() == ForceDelete::IfSilent;
         let asked = spec.ports.iter().filter(|_| asks_address).map(|port| port.port);
-        let asked: BTreeSet<_> = asked.chain(spec.gate.iter().map(|gate| gate.port)).collect();
+        let load = spec.capacity.iter().filter_map(|it| Some(it.load.as_ref()?.port));
+        let asked =
+            BTreeSet::from_iter(asked.chain(spec.gate.iter().map(|it| it.port)).chain(load));
         let hooks = spec.hooks.iter().map(|_| NetworkPolicyPeer {
             pod_selector: Some(self.hook_selector()),
             ..Default::default()

@@ -7,7 +7,7 @@ use std::{
 
 use fleetwright_api_types::{Hook, HookReason, Layout, MAX_REPLICAS};
 use fleetwright_backups::Runs;
-use fleetwright_fleet_state::{Membership, Object, Pod, PodState};
+use fleetwright_fleet_state::{Membership, Object};
 use fleetwright_hooks::Readings;
 use fleetwright_ownership::{Footprint, ObjectKey};
 use kube::core::Selector;
@@ -59,6 +59,11 @@ pub struct Surroundings {
     pub nodes_cordoned: BTreeSet<String>,
     /// What the observer that is most to be believed has heard from the members.
     pub readings: Readings,
+    /// The name of a HorizontalPodAutoscaler that scales it, or `None` if none does. Absent while
+    /// that is not known.
+    pub autoscaler: Option<Option<String>>,
+    /// What its routes and DNS names go by.
+    pub routes: BTreeMap<fleetwright_routes::Name, fleetwright_routes::Found>,
     /// The digest of each ConfigMap in `rollout.restartOn` that exists.
     pub config_maps: BTreeMap<String, String>,
     /// The Jobs and Pods of its backups and its restore.
@@ -130,8 +135,7 @@ impl Observed {
 
     /// How many members are Ready.
     pub fn ready(&self) -> i32 {
-        let is_ready = |pod: &Pod| pod.phase == PodState::Ready && pod.termination.is_none();
-        self.members().filter(|view| is_ready(&view.pod)).map(|_| 1).sum()
+        self.members().filter(|view| view.is_ready()).map(|_| 1).sum()
     }
 
     /// The larger of the Fleet's replicas and the workload's.

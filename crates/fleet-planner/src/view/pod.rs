@@ -97,6 +97,11 @@ impl PodView {
         Pod { phase, ..self.pod.clone() }
     }
 
+    /// It is Ready, and not terminating.
+    pub fn is_ready(&self) -> bool {
+        self.pod.phase == PodState::Ready && self.pod.termination.is_none()
+    }
+
     /// Whether it could write to `place`. One that names no place could write to any.
     pub fn may_use(&self, place: &BucketLocation) -> bool {
         self.bucket.as_deref().is_none_or(|own| own == place)

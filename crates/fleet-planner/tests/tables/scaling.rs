@@ -2,7 +2,7 @@
 
 use fleetwright_fixtures::{fleet, minutes};
 use fleetwright_fleet_lifecycle::first_replicas;
-use fleetwright_fleet_state::{Freeze, PodState};
+use fleetwright_fleet_state::{Freeze, NoRoom, PodState, Wait};
 
 use crate::check;
 
@@ -85,4 +85,14 @@ fn pause_stops_scaling() {
     for replicas in [0, 2, 4] {
         check(fleet(3).paused().wants(replicas), "Paused");
     }
+}
+
+#[test]
+fn a_scale_in_waits_for_room_and_nothing_else_does() {
+    let full = || fleet(3).policy(|it| it.room = Err(Wait::NoRoom(NoRoom::Overload)));
+    check(full().wants(2), "NoRoom(Overload)");
+    check(full().wants(0), "scale to 0");
+    check(full().wants(4), "scale to 4");
+    check(full().rolling(&[]), "evict 2, partition 2");
+    check(full().wants(2).rolling(&[]), "evict 2, partition 2");
 }

@@ -1,6 +1,7 @@
 //! Planned work: gates, full stops, windows, approvals, ConfigMaps, changes to disks, and drains.
 
 mod approval;
+mod capacity;
 mod config_maps;
 mod drains;
 mod full_stop;
@@ -21,6 +22,7 @@ pub(crate) fn tests() -> Tests {
         .and(new_disks::tests())
         .and(outdated::tests())
         .and(approval::tests())
+        .and(capacity::tests())
         .and(config_maps::tests())
         .and(drains::tests())
 }

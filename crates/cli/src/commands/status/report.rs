@@ -1,7 +1,10 @@
 //! What `status` knows. This is also its JSON.
 
-use fleetwright_api_types::{DeletionPolicy, FleetStatus, Health, MemberStatus};
+use fleetwright_api_types::{
+    CapacityStatus, DeletionPolicy, FleetStatus, Health, MemberStatus, ROUTED,
+};
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{ResourceExt, api::DynamicObject};
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +28,10 @@ pub(super) struct FleetReport {
     pub(super) desired: i64,
     pub(super) ready: i32,
     pub(super) updated: i32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) capacity: Option<Box<CapacityStatus>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) routed: Option<Condition>,
     pub(super) deletion_policy: Option<DeletionPolicy>,
     pub(super) members: Vec<MemberStatus>,
 }
@@ -72,6 +79,8 @@ impl FleetReport {
             operator,
             paused_by: Pause::of(fleet),
             desired: fleet.data["spec"]["replicas"].as_i64().unwrap_or_default(),
+            capacity: status.capacity.clone(),
+            routed: status.condition(ROUTED).cloned(),
             ready: status.ready_replicas,
             updated: status.updated_replicas,
             deletion_policy: status.deletion_policy,

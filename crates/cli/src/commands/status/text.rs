@@ -37,6 +37,10 @@ fn headline(fleet: &FleetReport) -> String {
             _ => None,
         },
         Some(fleet.message.clone()).filter(|message| !message.is_empty()),
+        fleet.capacity.as_ref().and_then(|it| {
+            Some(format!("{} members are recommended. {}", it.recommended?, it.message.as_ref()?))
+        }),
+        fleet.routed.as_ref().filter(|it| it.status != "True").map(|it| it.message.clone()),
         fleet
             .paused_by
             .remedy(name, namespace)
