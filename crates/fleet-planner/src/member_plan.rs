@@ -70,7 +70,8 @@ pub fn plan_members(fleet: &Snapshot, clock: &Clock) -> MemberPlan {
             }
         }
     }
-    let healing = steps.into_iter().min_by_key(|step| !matches!(step, Step::ForceDelete(_)));
+    let steps = fleetwright_hooks::first_record(fleet).into_iter().chain(steps);
+    let healing = steps.min_by_key(|step| !matches!(step, Step::ForceDelete(_)));
     let drain = fleetwright_hooks::drain(fleet, progress.gate_closed_since.is_some(), clock);
     if let Some((ordinal, wait)) = drain.as_ref().and_then(|it| it.held.zip(it.wait.clone())) {
         notes.entry(ordinal).or_insert(Note { wait, blocked: false, replace_at: None });

@@ -20,6 +20,7 @@ pub use drain::{Drain, drain};
 use fleetwright_api_types::{Hook, Role};
 use fleetwright_fleet_state::{Clock, Freeze, Next, Snapshot, Wait};
 pub use labels::{relabel, shown_role};
+pub use membership::first_record;
 pub use readings::{Reading, Readings};
 
 /// The next step of the fleet's hooks. `others` is all that the other planners wait for.

@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{Hook, HookReason, Role};
 use fleetwright_fleet_state::{
-    Cause, Claim, Clock, HookRun, Member, Membership, PodState, Snapshot, Step, Wait,
+    Cause, Claim, Clock, Freeze, HookRun, Member, Membership, PodState, Snapshot, Step, Wait,
 };
 use jiff::SignedDuration;
 
@@ -147,10 +147,7 @@ fn note(claims: &[Claim], membership: Option<Membership>) -> Option<Step> {
 
 /// With no hook on record: keeps what is known of the list true.
 pub(crate) fn upkeep(fleet: &Snapshot, clock: &Clock) -> Option<Step> {
-    let Some(joined) = fleet.memory.joined else {
-        let needed = fleet.policy.hooks.need_membership() && has_started(fleet);
-        return needed.then(|| Step::RecordJoined(fleet.replicas()));
-    };
+    let Some(joined) = fleet.memory.joined else { return first_record(fleet) };
     if !fleet.policy.hooks.keep_members() && joined != fleet.replicas() {
         return Some(Step::RecordJoined(fleet.replicas()));
     }
@@ -167,6 +164,14 @@ pub(crate) fn upkeep(fleet: &Snapshot, clock: &Clock) -> Option<Step> {
         let run = HookRun::new(Hook::Leave, stranger.ordinal, HookReason::Replace, clock.stamp());
         Some(Step::BeginHook(run))
     })
+}
+
+/// Records the service's list for the first time. Until then a replacement would run no hook, so
+/// this goes before healing.
+pub fn first_record(fleet: &Snapshot) -> Option<Step> {
+    let may_act = !fleet.policy.paused && fleet.policy.freeze < Freeze::Disks;
+    let is_due = fleet.memory.joined.is_none() && fleet.policy.hooks.need_membership();
+    (may_act && is_due && has_started(fleet)).then(|| Step::RecordJoined(fleet.replicas()))
 }
 
 /// A member that never starts must not keep the list from ever being changed.

@@ -29,6 +29,7 @@ fn the_list_is_recorded_once_the_fleet_has_been_ready_and_the_leaders_disk_first
     check(new(), "3 have joined");
     check(new().down(2, 0).never_ready(2), "wait for [2]");
     check(new().down(2, 0).never_ready(2).wants(2), "3 have joined");
+    check(new().down(2, 1).lost(2).condemned(2, Cause::Lost).marked(2), "3 have joined");
     check(new().says(1, Follower).wants(4), "NoLeader");
     check(unnoted(), "note data-queue-1 as joined");
 }
