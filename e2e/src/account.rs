@@ -6,8 +6,7 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{Program, wait_for};
 use k8s_openapi::api::admissionregistration::v1::ValidatingAdmissionPolicyBinding;
 use k8s_openapi::api::authorization::v1::SubjectAccessReview;
-use k8s_openapi::api::rbac::v1::{ClusterRole, ClusterRoleBinding};
-use kube::{Api, Client, api::ListParams};
+use kube::{Api, Client};
 use serde_json::{Value, from_value, json};
 use tokio::sync::OnceCell;
 
@@ -16,8 +15,6 @@ use crate::{Helm, chart};
 
 /// Stands for an account's namespace in [`RENDERED`].
 const PLACEHOLDER: &str = "namespace-of-the-test";
-/// On each role and binding, and names the account's namespace.
-const TEST_LABEL: &str = "sim.fleetwright.dev/test";
 
 /// The chart's objects, as JSON text.
 static RENDERED: OnceCell<String> = OnceCell::const_new();
@@ -63,14 +60,11 @@ impl Account {
         self.grant("Role", &["applications"]).await
     }
 
-    /// Removes its rights outside namespaces. The API server goes through every ClusterRoleBinding
-    /// for each request, and `migrate` lists every ClusterRole.
-    pub(crate) async fn revoke(&self) -> Result<()> {
-        let own = ListParams::default().labels(&format!("{TEST_LABEL}={}", self.namespace));
-        let (client, how) = (|| self.client.clone(), Default::default());
-        Api::<ClusterRoleBinding>::all(client()).delete_collection(&how, &own).await?;
-        Api::<ClusterRole>::all(client()).delete_collection(&how, &own).await?;
-        Ok(())
+    /// The names of all that it may have been given of a kind.
+    pub(crate) fn names_of(&self, kind: &str) -> impl Iterator<Item = &str> {
+        let all = self.objects.iter().filter(move |it| it["kind"] == kind);
+        let names = all.filter_map(|it| it["metadata"]["name"].as_str());
+        names.filter(|name| name.ends_with(&self.namespace))
     }
 
     /// The name by which the API server knows it.
@@ -112,8 +106,7 @@ impl Account {
         for name in purposes.iter().map(|purpose| self.role(purpose)) {
             let role = self.find(kind, &name)?;
             let namespace = role["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
-            for mut object in [role.clone(), self.find(&format!("{kind}Binding"), &name)?.clone()] {
-                object["metadata"]["labels"][TEST_LABEL] = json!(self.namespace);
+            for object in [role.clone(), self.find(&format!("{kind}Binding"), &name)?.clone()] {
                 create(&self.client, namespace, object).await?;
             }
             last = Some((namespace, &role["rules"][0]));

@@ -8,12 +8,7 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_proxy::Proxy;
 use fleetwright_sim::Simulator;
 use jiff::{SignedDuration, Timestamp};
-use k8s_openapi::api::apps::v1::{Deployment, StatefulSet};
-use k8s_openapi::api::autoscaling::v2::HorizontalPodAutoscaler;
-use k8s_openapi::api::batch::v1::Job;
-use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::Client;
-use kube::api::ListParams;
 use kube::config::Kubeconfig;
 use serde_json::json;
 
@@ -68,28 +63,6 @@ impl TestContext {
             cluster,
             kubeconfig,
         })
-    }
-
-    /// Stops what runs, and leaves the namespace. Deleting one costs two requests for every kind,
-    /// several times over, and the tests that do wait for that would queue behind all others.
-    pub(crate) async fn close(self) -> Result<()> {
-        self.operator.kill();
-        self.clear::<fleetwright_api_types::Fleet>().await;
-        self.clear::<HorizontalPodAutoscaler>().await;
-        self.clear::<StatefulSet>().await;
-        self.clear::<Deployment>().await;
-        self.clear::<Job>().await;
-        self.clear::<Pod>().await;
-        self.clear::<PersistentVolumeClaim>().await;
-        self.sim.remove_volumes(&self.namespace).await?;
-        self.account.revoke().await?;
-        self.sim.remove_pool(&self.namespace).await
-    }
-
-    /// What a test's policy protects may stay.
-    async fn clear<K: user::Kind>(&self) {
-        let (all, api) = (ListParams::default(), self.api::<K>());
-        api.delete_collection(&Default::default(), &all).await.ok();
     }
 
     /// An administrator's kubeconfig, whose default namespace is this test's.

@@ -10,6 +10,7 @@
 mod account;
 mod binaries;
 mod chart;
+mod clean_up;
 mod context;
 mod detour;
 pub mod drills;

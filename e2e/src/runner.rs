@@ -21,6 +21,10 @@ use crate::suite::{Body, Skipped, Test, Tests};
 /// of them than cores. With still more, each takes more processor time, and the run takes longer.
 static SIDE_BY_SIDE: Semaphore = Semaphore::const_new(10);
 
+/// How late Linux may end a sleep, in nanoseconds. The runtimes of a few dozen Go programs each
+/// wake thousands of times a second, and with this most of those wake-ups fall together.
+const TIMER_SLACK: u64 = 2_000_000;
+
 /// What the tests of a group share. Its cluster stops when the last of them has ended.
 struct Shared {
     cluster: LazyCluster,
@@ -30,6 +34,8 @@ struct Shared {
 
 /// The `main` of the test binary. `list` is called once for each time that the tests are to run.
 pub fn run(list: fn() -> Tests) -> Result<ExitCode> {
+    // Every thread and process that starts from here on inherits it.
+    rustix::thread::set_current_timer_slack(TIMER_SLACK.try_into().ok())?;
     let repeat = std::env::var("FLEETWRIGHT_E2E_REPEAT").map_or(Ok(1), |it| it.parse());
     let repeat: usize = repeat.context("FLEETWRIGHT_E2E_REPEAT must be a number")?;
     let mut tests = (0..repeat).map(|_| list()).fold(Tests::default(), Tests::and);

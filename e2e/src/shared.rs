@@ -5,13 +5,40 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, anyhow};
+use fleetwright_api_types::Fleet;
 use fleetwright_cluster::{ControlPlane, ControlPlaneOptions, Tools, repository_root};
 use fleetwright_sim::Simulator;
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::api::Patch;
+use kube::{Api, CustomResourceExt};
+use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
 
 /// Each test's proxy records its requests, and can throttle them, so the API server need not.
 const FEWER_FILTERS: [&str; 3] =
     ["--audit-log-path=", "--audit-policy-file=", "--enable-priority-and-fairness=false"];
+
+/// The controllers that act on what the tests make. Each of the others would poll, watch and write
+/// for nothing.
+const CONTROLLERS: [&str; 17] = [
+    "clusterrole-aggregation",
+    "deployment",
+    "disruption",
+    "garbage-collector",
+    "horizontal-pod-autoscaler",
+    "job",
+    "namespace",
+    "node-lifecycle",
+    "persistentvolume-binder",
+    "persistentvolume-protection",
+    "persistentvolumeclaim-protection",
+    "pod-garbage-collector",
+    "replicaset",
+    "serviceaccount",
+    "statefulset",
+    "taint-eviction",
+    "ttl-after-finished",
+];
 
 /// A control plane with the CRDs installed and simulated nodes. It stops when dropped.
 pub struct SimulatedCluster {
@@ -23,14 +50,26 @@ pub struct SimulatedCluster {
 
 impl SimulatedCluster {
     pub async fn start() -> Result<Self> {
-        Self::start_with(&[]).await
+        // Simulated Pods have loopback addresses, which these would try to publish forever.
+        Self::start_with(&[], "*,-endpoints-controller,-endpointslice-controller").await
     }
 
-    async fn start_with(api_server_flags: &[&str]) -> Result<Self> {
+    /// Leaves out what would only cost the tests processor time.
+    async fn start_lean() -> Result<Self> {
+        let controllers = CONTROLLERS.map(|name| format!("{name}-controller")).join(",");
+        let cluster = Self::start_with(&FEWER_FILTERS, &controllers).await?;
+        // kubectl's copy of this CRD doubles it, and every operator and every scan reads it.
+        let notes = json!({"kubectl.kubernetes.io/last-applied-configuration": null});
+        let patch = Patch::Merge(json!({"metadata": {"annotations": notes}}));
+        let crds = Api::<CustomResourceDefinition>::all(cluster.control_plane.client());
+        crds.patch_metadata(Fleet::crd_name(), &Default::default(), &patch).await?;
+        Ok(cluster)
+    }
+
+    async fn start_with(api_server_flags: &[&str], controllers: &str) -> Result<Self> {
         let policies = mutating_policy_flags(Tools::new()?.kubernetes_version());
         let flags = [
-            // Simulated Pods have loopback addresses, which these would try to publish forever.
-            "--controllers=*,-endpoints-controller,-endpointslice-controller",
+            &format!("--controllers={controllers}"),
             // The simulator declares a death itself, so that a busy machine never causes one.
             "--node-monitor-grace-period=1h",
             "--horizontal-pod-autoscaler-sync-period=2s",
@@ -77,7 +116,7 @@ impl LazyCluster {
         let mut slot = self.0.lock().await;
         let outcome = match slot.take() {
             Some(outcome) => outcome,
-            None => SimulatedCluster::start_with(&FEWER_FILTERS).await.map(Arc::new),
+            None => SimulatedCluster::start_lean().await.map(Arc::new),
         };
         match slot.insert(outcome) {
             Ok(cluster) => Ok(cluster.clone()),

@@ -7,8 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::Result;
-use base64::prelude::{BASE64_STANDARD, Engine};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 
 use crate::process::output_of;
@@ -17,6 +16,7 @@ use crate::{Process, Program, Tools, wait_for};
 
 mod audit;
 mod components;
+mod etcd;
 mod pki;
 mod ports;
 
@@ -46,7 +46,7 @@ pub struct ControlPlane {
     tools: Tools,
     authority: pki::Authority,
     address: SocketAddr,
-    etcd_port: u16,
+    etcd: etcd::Etcd,
     config: Config,
     client: Client,
     kubeconfig: PathBuf,
@@ -65,7 +65,7 @@ impl ControlPlane {
         let mut plane = Self::prepare(tools, SocketAddr::new(ip, free_port()?)).await?;
         plane.write_server_files()?;
 
-        let etcd_port = plane.etcd_port;
+        let etcd_port = plane.etcd.port;
         plane
             .launch(Program::Etcd, components::etcd(etcd_port, free_port()?), &options.etcd_flags)
             .await?;
@@ -92,12 +92,16 @@ impl ControlPlane {
         workdir.write("admin.key", &admin.key)?;
         let kubeconfig = authority.kubeconfig(&format!("https://{address}"), &admin);
         let kubeconfig = workdir.write("kubeconfig", kubeconfig.to_string())?;
-        let config = read_config(&kubeconfig).await?;
+        // The API server verifies a certificate anew for each request, but only looks a token up.
+        let token = pki::new_token()?;
+        workdir.write("tokens.csv", format!("{token},{ADMIN},,{MASTERS}\n"))?;
+        let mut config = read_config(&kubeconfig).await?;
+        config.auth_info = AuthInfo { token: Some(token.into()), ..AuthInfo::default() };
         let client = Client::try_from(config.clone())?;
         let kubectl = tools.path(Program::Kubectl).await?;
         Ok(Self {
             processes: Vec::new(),
-            etcd_port: free_port()?,
+            etcd: etcd::Etcd::at(free_port()?)?,
             workdir,
             tools,
             authority,
@@ -238,12 +242,13 @@ impl ControlPlane {
 
     /// Writes an object behind the API server's back, as only an earlier Kubernetes would store it.
     pub async fn store_in_etcd(&self, key: &str, object: &serde_json::Value) -> Result<()> {
-        let [key, value] = [key, &object.to_string()].map(|it| BASE64_STANDARD.encode(it));
-        let mut curl = self.command("curl");
-        curl.args(["--fail", "--silent", "--show-error", "--noproxy", "*", "--data"]);
-        curl.arg(serde_json::json!({"key": key, "value": value}).to_string());
-        curl.arg(format!("http://127.0.0.1:{}/v3/kv/put", self.etcd_port));
-        output_of(curl).await.map(drop)
+        self.etcd.put(key, &object.to_string()).await
+    }
+
+    /// Removes objects behind the API server's back, whatever their finalizers. A key that ends in
+    /// `/` stands for all that begin with it.
+    pub async fn erase_from_etcd(&self, keys: &[String]) -> Result<()> {
+        self.etcd.erase(keys).await
     }
 
     pub fn kubectl(&self) -> tokio::process::Command {

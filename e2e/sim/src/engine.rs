@@ -21,7 +21,8 @@ use crate::nodes::renew_lease;
 use crate::provisioner::Provisioner;
 use crate::world::{Power, World};
 
-const HEARTBEAT: Duration = Duration::from_secs(10);
+/// The controller manager must be told to wait longer than this for a node.
+const HEARTBEAT: Duration = Duration::from_secs(600);
 const RETRY: Duration = Duration::from_millis(500);
 
 /// A write that brings one object to one state. It is made once, however often it is asked for.

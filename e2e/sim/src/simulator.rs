@@ -55,19 +55,6 @@ impl Simulator {
         Ok(())
     }
 
-    /// Deletes the volumes of a namespace's claims, even kept ones. Each goes once its claim has.
-    pub async fn remove_volumes(&self, namespace: &str) -> Result<()> {
-        let volumes = Api::<PersistentVolume>::all(self.client.clone());
-        for volume in volumes.list(&ListParams::default()).await? {
-            let claim = volume.spec.and_then(|spec| spec.claim_ref);
-            if claim.and_then(|it| it.namespace).is_some_and(|it| it == namespace) {
-                let name = volume.metadata.name.unwrap_or_default();
-                volumes.delete_opt(&name, &Default::default()).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// Its Pods turn unready, are evicted when their toleration ends, and never finish stopping.
     pub async fn kill_node(&self, node: &str) -> Result<()> {
         ensure!(self.engine.world().nodes.contains_key(node), "{node} is not a simulated node");

@@ -18,6 +18,7 @@ pub(super) fn api_server(address: SocketAddr, etcd_port: u16) -> Vec<String> {
     words(&format!(
         "--etcd-servers=http://127.0.0.1:{etcd_port} --bind-address={ip} --advertise-address={ip} --secure-port={port}
          --tls-cert-file=server.crt --tls-private-key-file=server.key --client-ca-file=ca.crt
+         --token-auth-file=tokens.csv
          --kubelet-client-certificate=admin.crt --kubelet-client-key=admin.key
          --kubelet-preferred-address-types=InternalIP
          --service-account-issuer=https://kubernetes.default.svc

@@ -71,6 +71,12 @@ pub(super) fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
+pub(super) fn new_token() -> Result<String> {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes)?;
+    Ok(hex::encode(bytes))
+}
+
 fn subject(name: &str, group: Option<&str>, hosts: &[&str]) -> Result<CertificateParams> {
     let mut params =
         CertificateParams::new(hosts.iter().map(ToString::to_string).collect::<Vec<_>>())?;
