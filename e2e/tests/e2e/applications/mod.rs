@@ -8,6 +8,7 @@ mod platform;
 mod releases;
 mod rounds;
 mod values;
+mod watched;
 
 use fleetwright_e2e::Tests;
 pub(crate) use platform::Platform;

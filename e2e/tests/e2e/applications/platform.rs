@@ -149,6 +149,12 @@ pub(super) fn condition<'a>(object: &'a Value, type_: &str) -> &'a Value {
     all.find(|it| it["type"] == type_).unwrap_or(&Value::Null)
 }
 
+/// Whether its Ready condition has this reason, for its present generation.
+pub(super) fn has_reached(object: &Value, reason: &str) -> bool {
+    object["status"]["observedGeneration"] == object["metadata"]["generation"]
+        && condition(object, "Ready")["reason"] == reason
+}
+
 pub(super) fn message(object: &Value) -> &str {
     condition(object, "Ready")["message"].as_str().unwrap_or_default()
 }
@@ -208,13 +214,9 @@ impl<'t> Objects<'t> {
         self.t.eventually(&format!("{} {name} {what}", self.resource.kind), check).await
     }
 
-    /// Waits until its Ready condition has this reason, for its present generation.
+    /// Waits until it [`has_reached`] this reason.
     pub(super) async fn reaches(&self, name: &str, reason: &str) -> Result<Value> {
-        self.until(name, &format!("to reach {reason}"), |it| {
-            it["status"]["observedGeneration"] == it["metadata"]["generation"]
-                && condition(it, "Ready")["reason"] == reason
-        })
-        .await
+        self.until(name, &format!("to reach {reason}"), |it| has_reached(it, reason)).await
     }
 
     pub(super) async fn ready(&self, name: &str) -> Result<Value> {

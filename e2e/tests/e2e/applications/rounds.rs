@@ -8,7 +8,8 @@ use kube::api::{DeleteParams, DynamicObject};
 use super::{
     Platform,
     flux::set_finalizer,
-    platform::{Objects, SHARD},
+    platform::{Objects, SHARD, has_reached},
+    watched::Watched,
 };
 
 const ROUNDS: usize = 200;
@@ -29,10 +30,13 @@ async fn play(
     rounds: usize,
     patch: impl AsyncFn(usize, &str) -> Result<()>,
 ) -> Result<Vec<String>> {
-    let releases = &platform.releases;
+    let (releases, applications) = (&platform.releases, Watched::start(t, &postgres.api));
     let round = async |number: usize| {
         let (name, release) = (format!("db{number}"), format!("postgres-db{number}"));
-        postgres.running(&name, json!({})).await?;
+        postgres.create(&name, json!({})).await?;
+        applications
+            .until(&name, "to be installed", |it| has_reached(it, "InstallSucceeded"))
+            .await?;
         let tenant = async {
             patch(number, &name).await?;
             let how = if number.is_multiple_of(3) {
@@ -76,16 +80,14 @@ async fn interfere(releases: &Objects<'_>, name: &str) {
 async fn two_hundred_rounds_of_patch_and_delete_orphan_nothing(t: &TestContext) -> Result<()> {
     let stage = Platform::with_postgres(t).await?;
     let (platform, postgres) = &stage;
+    let releases = Watched::start(t, &platform.releases.api);
     let patch = async |number: usize, name: &str| {
         let spec = if number % 10 < 2 { json!({"replicas": 3}) } else { json!({}) };
         postgres.patch(name, json!({"metadata": {"labels": {"round": "1"}}, "spec": spec})).await?;
         // In every other round the operator's write is sure to land before the delete.
         if number.is_multiple_of(2) {
             let landed = |it: &Value| it["metadata"]["labels"]["apps.fleetwright.dev-round"] == "1";
-            platform
-                .releases
-                .until(&format!("postgres-{name}"), "to get the label", landed)
-                .await?;
+            releases.until(&format!("postgres-{name}"), "to get the label", landed).await?;
         }
         Ok(())
     };

@@ -24,7 +24,7 @@ const MOST_WRITES: usize = 12;
 async fn a_target_that_is_deleted_during_a_run_gives_its_children_back(
     t: &TestContext,
 ) -> Result<()> {
-    let shop = Shop::open(t).await?;
+    let shop = Shop::with_plain_children(t).await?;
     let delete = async { Ok(shop.api(NEW).delete("main", &Default::default()).await.map(drop)?) };
 
     shop.disturb_large_family(delete).await?.expect(1, &["TargetDeleted"]);
@@ -47,7 +47,7 @@ async fn family(shop: &Shop<'_>, name: &str) -> Result<()> {
 /// For each write, owner and kind of deletion, kills the command in a family of its own and deletes
 /// that owner. One later run then has to give each family to the other owner.
 async fn sweep(t: &TestContext, arguments: &[&str], [old, new]: [&str; 2]) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let (background, foreground) = (DeleteParams::background(), DeleteParams::foreground());
     // No finalizer delays a foreground deletion, so that is safe while each child has both owners.
     let cases = [
@@ -127,7 +127,7 @@ async fn no_child_goes_with_an_owner_that_is_deleted_after_any_write_of_a_revert
 }
 
 async fn deleting_both_owners_deletes_the_children(t: &TestContext) -> Result<()> {
-    let shop = Shop::open(t).await?;
+    let shop = Shop::with_plain_children(t).await?;
     let delete = async {
         for kind in [OLD, NEW] {
             shop.api(kind).delete("main", &Default::default()).await?;

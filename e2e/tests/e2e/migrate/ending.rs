@@ -63,7 +63,7 @@ async fn beside_controller(
 }
 
 async fn migrated(t: &TestContext) -> Result<Shop<'_>> {
-    let shop = Shop::open(t).await?;
+    let shop = Shop::with_plain_children(t).await?;
     shop.source("main").await?;
     shop.migrate(&[]).await?.expect(0, &[]);
     Ok(shop)
@@ -150,7 +150,7 @@ async fn control_a_deletion_by_hand_runs_the_clean_up(t: &TestContext) -> Result
 }
 
 async fn finish_refuses_a_source_that_anything_still_rests_on(t: &TestContext) -> Result<()> {
-    let shop = Shop::open(t).await?;
+    let shop = Shop::with_plain_children(t).await?;
     let (parent, templated) = (shop.source("parent").await?, shop.source("templated").await?);
     shop.source("edited").await?;
     shop.create(OLD, "secret", json!({"spec": {"token": "hunter2"}})).await?;
@@ -180,7 +180,7 @@ async fn finish_refuses_a_source_that_anything_still_rests_on(t: &TestContext) -
 }
 
 async fn revert_keeps_a_target_that_was_edited_or_has_no_source(t: &TestContext) -> Result<()> {
-    let shop = Shop::open(t).await?;
+    let shop = Shop::with_plain_children(t).await?;
     for name in ["edited", "orphaned"] {
         shop.source(name).await?;
     }

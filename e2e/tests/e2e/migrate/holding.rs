@@ -131,13 +131,13 @@ async fn race(shop: &Shop<'_>, controller: &Controller<'_>) -> Result<(bool, Val
 async fn without_a_hold_keys_are_rotated_and_a_backup_fails_for_good(
     t: &TestContext,
 ) -> Result<()> {
-    let (shop, controller) = (Shop::open(t).await?, Controller::start(t).await?);
+    let (shop, controller) = (Shop::with_plain_children(t).await?, Controller::start(t).await?);
     assert_eq!(race(&shop, &controller).await?, (false, json!("Failed")));
     Ok(())
 }
 
 async fn with_a_hold_neither_happens(t: &TestContext) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
 
     assert_eq!(race(&shop, &controller).await?, (true, json!("Succeeded")));
@@ -151,7 +151,7 @@ async fn with_a_hold_neither_happens(t: &TestContext) -> Result<()> {
 }
 
 async fn it_stops_writing_when_a_controller_is_scaled_back_up(t: &TestContext) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
     let create = shop.proxy.hold(|call| call.is(Verb::Create, "clusters") && call.is_write());
@@ -172,7 +172,7 @@ async fn it_stops_writing_when_a_controller_is_scaled_back_up(t: &TestContext) -
 async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(
     t: &TestContext,
 ) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
     let is_create = |call: &Call| call.is(Verb::Create, "clusters") && call.is_write();
@@ -216,7 +216,7 @@ async fn a_controller_is_restored_after_a_failure_a_timeout_or_a_signal(
 }
 
 async fn a_broken_hold_stops_a_large_family_midway(t: &TestContext) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
 
     let output = shop.disturb_large_family(controller.scale(1)).await?;
@@ -227,7 +227,7 @@ async fn a_broken_hold_stops_a_large_family_midway(t: &TestContext) -> Result<()
 }
 
 async fn a_run_that_is_refused_restores_what_a_killed_one_held(t: &TestContext) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.source("main").await?;
     let death = shop.proxy.cut_off_after_write(1);

@@ -1,6 +1,7 @@
 //! A kill after the Nth write, for every N.
 
 use fleetwright_e2e::prelude::*;
+use k8s_openapi::api::core::v1::Secret;
 
 use super::{
     holding::Controller,
@@ -29,7 +30,7 @@ async fn kill_and_resume(shop: &Shop<'_>, nth: usize, arguments: &[&str]) -> Res
 }
 
 async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
-    let mut shop = Shop::open(t).await?;
+    let mut shop = Shop::with_plain_children(t).await?;
     let controller = Controller::held_by(&mut shop).await?;
     shop.child("more", &shop.source("main").await?).await?;
     shop.edit(OLD, "main", json!({"spec": {"token": "hunter2"}})).await?;
@@ -48,7 +49,7 @@ async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &TestContext) ->
             "{nth}"
         );
         controller.check_restored().await?;
-        t.kubectl(&["delete", "secret", "main-cluster-token"]).await?;
+        t.delete::<Secret>("main-cluster-token").await?;
         shop.edit(NEW, "main", json!({"metadata": {"finalizers": [FINALIZER]}})).await?;
 
         let revert_was_killed = kill_and_resume(&shop, nth, &["--revert"]).await?;
@@ -71,7 +72,7 @@ async fn migrate_and_revert_resume_after_a_kill_at_any_write(t: &TestContext) ->
 }
 
 async fn finish_resumes_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
-    let shop = Shop::open(t).await?;
+    let shop = Shop::with_plain_children(t).await?;
     for nth in 1..MOST_WRITES {
         let names = ["a", "b"].map(|it| format!("{it}{nth}"));
         for name in &names {

@@ -95,6 +95,16 @@ impl<'a> Shop<'a> {
         })
     }
 
+    /// For a test whose children are all of the core group or of `apps`, and that is not about
+    /// finding them. Searching the other groups would be most of each run's requests.
+    pub(super) async fn with_plain_children(t: &'a TestContext) -> Result<Self> {
+        let mut shop = Self::open(t).await?;
+        let groups = t.client.list_api_groups().await?.groups.into_iter().map(|it| it.name);
+        let others = groups.filter(|name| !["apps", GROUP].contains(&name.as_str()));
+        shop.migration["spec"]["ignoreGroups"] = others.collect();
+        Ok(shop)
+    }
+
     /// Runs `fleetwright migrate` through [`Self::proxy`].
     pub(super) async fn migrate(&self, arguments: &[&str]) -> Result<Output> {
         let arguments = [&["migrate"], arguments, &["-f-", PATIENT, &self.through_proxy]].concat();

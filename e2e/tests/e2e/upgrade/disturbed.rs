@@ -4,6 +4,7 @@ use std::cell::Cell;
 
 use fleetwright_e2e::prelude::*;
 use fleetwright_proxy::Held;
+use k8s_openapi::api::core::v1::Secret;
 
 use super::books::{Books, TOKEN_SECRET, owners_of};
 
@@ -52,9 +53,14 @@ pub(super) async fn killed_at(
     Ok(killed)
 }
 
+async fn delete_secrets(t: &TestContext) -> Result<()> {
+    t.api::<Secret>().delete_collection(&Default::default(), &Default::default()).await?;
+    Ok(())
+}
+
 async fn an_upgrade_resumes_after_a_kill_at_any_write(t: &TestContext) -> Result<()> {
     for nth in 1..MOST_WRITES {
-        t.kubectl(&["delete", "secrets", "--all"]).await?;
+        delete_secrets(t).await?;
         let books = Books::installed(t, &format!("n{nth}")).await?;
         let before = books.contents("v1alpha1").await?;
 
@@ -146,7 +152,7 @@ async fn a_write_in_the_old_shape_is_carried_over_or_refused(t: &TestContext) ->
 /// That is what an update does from a client that knows only the old shape.
 async fn a_moved_value_that_someone_removes_fails_it(t: &TestContext) -> Result<()> {
     for (label, moment) in [("bridge", seals as fn(&Call) -> bool), ("final", trims)] {
-        t.kubectl(&["delete", "secrets", "--all"]).await?;
+        delete_secrets(t).await?;
         let books = Books::installed(t, label).await?;
         let (proxy, through) = detour(t).await?;
         let through = [through.as_str(), "--allow-writers"];
