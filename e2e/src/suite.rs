@@ -37,7 +37,7 @@ pub(crate) enum Body {
 pub enum Group {
     /// Tests that keep to their own namespace. This is the default.
     Shared,
-    /// Like those, for faults and repairs. One API server would be the limit for both.
+    /// Like those, for rollouts, faults and repairs. One API server would be the limit for both.
     Healing,
     /// Like those, for owner references. Their commands list every kind, which is quicker here.
     Owners,

@@ -51,7 +51,7 @@ fn tests() -> Tests {
         ownership::tests(),
         bad_fleets::tests(),
         unreadable::tests(),
-        fleet::tests(),
+        fleet::tests().group(Group::Healing),
         crashes::tests().group(Group::Healing),
         maintenance::tests(),
         healing::tests().group(Group::Healing),
