@@ -5,13 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Result, anyhow};
-use fleetwright_api_types::Fleet;
 use fleetwright_cluster::{ControlPlane, ControlPlaneOptions, Tools, repository_root};
 use fleetwright_sim::Simulator;
-use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
-use kube::api::Patch;
-use kube::{Api, CustomResourceExt};
-use serde_json::json;
 use tokio::sync::{Mutex, OnceCell};
 
 /// Each test's proxy records its requests, and can throttle them, so the API server need not.
@@ -57,13 +52,7 @@ impl SimulatedCluster {
     /// Leaves out what would only cost the tests processor time.
     async fn start_lean() -> Result<Self> {
         let controllers = CONTROLLERS.map(|name| format!("{name}-controller")).join(",");
-        let cluster = Self::start_with(&FEWER_FILTERS, &controllers).await?;
-        // kubectl's copy of this CRD doubles it, and every operator and every scan reads it.
-        let notes = json!({"kubectl.kubernetes.io/last-applied-configuration": null});
-        let patch = Patch::Merge(json!({"metadata": {"annotations": notes}}));
-        let crds = Api::<CustomResourceDefinition>::all(cluster.control_plane.client());
-        crds.patch_metadata(Fleet::crd_name(), &Default::default(), &patch).await?;
-        Ok(cluster)
+        Self::start_with(&FEWER_FILTERS, &controllers).await
     }
 
     async fn start_with(api_server_flags: &[&str], controllers: &str) -> Result<Self> {
