@@ -30,6 +30,7 @@ reasons! {
     AccessDenied "The store refuses the keys. Correct them in the Secret that credentialsSecret names.",
     StoreUnreachable "The store does not answer. Check the repository's address, the network and the store's certificate.",
     StoreFull "The store is full. Make room in it.",
+    StoreFailed "The store answers with errors. It may be full.",
     RepositoryLocked "Another process has held the repository's lock for over half an hour. End it.",
     ResticFailed "restic failed. Its log says why.",
     LoadFailed "The load hook failed. The dump may be incomplete, or the hook wrong.",

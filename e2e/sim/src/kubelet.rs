@@ -8,14 +8,15 @@ use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod};
 use kube::api::{DeleteParams, Patch, PatchParams, Preconditions};
 use kube::runtime::reflector::{ObjectRef, Store};
 use kube::{Api, Client, ResourceExt};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::Fault;
 use crate::engine::Write;
 use crate::hook::{HOOK_LABEL, Hook};
-use crate::pod_status::{PodState, status};
+use crate::pod_status::{PodState, status, status_of_steps};
+use crate::steps::Steps;
 use crate::world::{Key, Power, World};
 
 /// Long enough that a controller which does not wait for Ready is caught at it.
@@ -31,6 +32,7 @@ struct Sandbox {
     mounted: Option<Mounted>,
     stopping_since: Option<Instant>,
     hook: Option<Hook>,
+    steps: Option<Steps>,
 }
 
 struct Mounted {
@@ -72,6 +74,7 @@ impl Kubelet {
                 None => {}
                 Some(Power::Removed) => writes.push(self.remove(pod)),
                 Some(Power::Off) => states.push((pod, PodState::Stranded)),
+                Some(Power::On) if has_steps(&pod) => writes.extend(self.run_steps(pod, world)),
                 Some(Power::On) if self.has_stopped(&pod, world) => writes.push(self.remove(pod)),
                 Some(Power::On) if pod.labels().contains_key(HOOK_LABEL) => {
                     let state = self.run_hook(&pod, world);
@@ -126,6 +129,32 @@ impl Kubelet {
         hook.exit_code().map_or(PodState::Ready, PodState::Exited)
     }
 
+    /// A Pod that is stopped fails before it goes, since its Job waits for that.
+    fn run_steps(&mut self, pod: Arc<Pod>, world: &mut World) -> Option<Write> {
+        let is_deleted = pod.metadata.deletion_timestamp.is_some();
+        let phase = pod.status.as_ref().and_then(|status| status.phase.as_deref());
+        if matches!(phase, Some("Succeeded" | "Failed")) {
+            self.sandboxes.remove(&uid(&pod));
+            return is_deleted.then(|| self.remove(pod));
+        }
+        let is_stopped = is_deleted || pod.spec.as_ref()?.active_deadline_seconds.is_some();
+        let sandbox = self.sandboxes.entry(uid(&pod)).or_default();
+        if sandbox.steps.is_none() && !is_stopped {
+            let (folder, _) = (world.folders.get(&key_of(&pod).0)?, mount(&pod, &self.claims)?);
+            let (client, changed) = (self.client.clone(), self.changed.clone());
+            sandbox.steps = Some(Steps::start(pod.clone(), client, folder, changed));
+        }
+        let states =
+            sandbox.steps.as_mut().map(|it| if is_stopped { it.kill() } else { it.states() });
+        let (states, address) = (states.unwrap_or_default(), world.address_of(key_of(&pod)));
+        let goal = format!("{states:?} {is_stopped}");
+        Some(
+            self.write_status(pod, goal, move |pod| {
+                status_of_steps(pod, &states, is_stopped, address)
+            }),
+        )
+    }
+
     /// Asks to be run again at a moment that is still to come.
     fn has_passed(&mut self, moment: Instant) -> bool {
         let passed = moment <= Instant::now();
@@ -138,12 +167,21 @@ impl Kubelet {
 
     fn report(&self, pod: Arc<Pod>, state: PodState, world: &mut World) -> Write {
         let address = world.address_of(key_of(&pod));
+        self.write_status(pod, format!("{state:?}"), move |pod| status(pod, state, address))
+    }
+
+    fn write_status(
+        &self,
+        pod: Arc<Pod>,
+        goal: String,
+        status: impl FnOnce(&Pod) -> Value + Send + 'static,
+    ) -> Write {
         let api = self.api(&pod);
-        Write::new(uid(&pod), format!("{state:?}"), async move {
+        Write::new(uid(&pod), goal, async move {
             // Transition times come from the cached Pod, so the write must fail if that is stale.
             let patch = json!({
                 "metadata": {"resourceVersion": pod.resource_version()},
-                "status": status(&pod, state, address),
+                "status": status(&pod),
             });
             let patch = Patch::Strategic(patch);
             api.patch_status(&pod.name_any(), &PatchParams::default(), &patch).await?;
@@ -193,6 +231,10 @@ fn require_quorums(states: &mut [(Arc<Pod>, PodState)], world: &World) {
             }
         }
     }
+}
+
+fn has_steps(pod: &Pod) -> bool {
+    pod.labels().get(HOOK_LABEL).is_some_and(|hook| hook == "backup" || hook == "restore")
 }
 
 fn has_process(state: PodState) -> bool {

@@ -3,7 +3,7 @@
 //! Invariants:
 //! - Only the parts of a node are played. Scheduling, binding, eviction and garbage collection are
 //!   left to the real controllers.
-//! - Only the Pods of hooks run anything.
+//! - Only the Pods of hooks, backups and restores run anything.
 //! - A fault touches one node, Pod, volume or namespace, so tests can share a cluster.
 //! - Pods on other nodes and claims of other classes are never touched.
 
@@ -14,6 +14,7 @@ mod nodes;
 mod pod_status;
 mod provisioner;
 mod simulator;
+mod steps;
 mod world;
 
 pub use nodes::{POOL, SHARED_POOL, ZONE, ZONES};

@@ -8,6 +8,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
 use crate::Fault;
+use crate::steps::{self, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PodState {
@@ -52,6 +53,37 @@ pub(crate) fn status(pod: &Pod, state: PodState, address: Ipv4Addr) -> Value {
         status["podIPs"] = json!([{"ip": address}]);
     }
     status
+}
+
+/// The same for the Pod of a backup or a restore, which `is_stopped` if it was deleted or cut short.
+pub(crate) fn status_of_steps(
+    pod: &Pod,
+    states: &[State],
+    is_stopped: bool,
+    address: Ipv4Addr,
+) -> Value {
+    let each = |(container, state): (&Container, &State)| {
+        let state = match state {
+            State::Waiting(reason) => json!({"waiting": {"reason": reason}}),
+            State::Running => json!({"running": {}}),
+            State::Exited(code, message) => {
+                json!({"terminated": {"exitCode": code, "message": message}})
+            }
+        };
+        let Container { name, image, .. } = container;
+        json!({"name": name, "image": image, "imageID": "", "ready": false, "restartCount": 0, "state": state})
+    };
+    let mut first = Vec::from_iter(steps::all(pod).into_iter().zip(states).map(each));
+    let inits = pod.spec.iter().flat_map(|it| it.init_containers.iter().flatten()).count();
+    let then = first.split_off(inits.min(first.len()));
+    let phase = match states.last() {
+        _ if states.iter().any(|it| matches!(it, State::Exited(1.., _))) => "Failed",
+        Some(State::Exited(..)) => "Succeeded",
+        _ if is_stopped => "Failed",
+        Some(State::Running) => "Running",
+        _ => "Pending",
+    };
+    json!({"phase": phase, "podIP": address, "initContainerStatuses": first, "containerStatuses": then})
 }
 
 fn phase(state: PodState) -> &'static str {

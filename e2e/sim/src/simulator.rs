@@ -1,6 +1,7 @@
 //! The handle through which nodes are added and faults are caused.
 
 use std::net::Ipv4Addr;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -105,6 +106,12 @@ impl Simulator {
     /// Makes a namespace's Pods Ready only while at least `quorum` of them run.
     pub fn require_quorum(&self, namespace: &str, quorum: usize) {
         self.engine.change(|world| world.quorums.insert(namespace.to_owned(), quorum));
+    }
+
+    /// Lets a namespace's backups and restores run. Each of their claims and Pods gets a folder of
+    /// its own name in `folder`.
+    pub fn keep_files_in(&self, namespace: &str, folder: &Path) {
+        self.engine.change(|world| world.folders.insert(namespace.to_owned(), folder.into()));
     }
 
     /// The loopback address of every Pod that has or will have this name.

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
 use std::time::Duration;
 
 /// What is wrong with a Pod's containers.
@@ -78,6 +79,8 @@ pub(crate) struct World {
     pub(crate) quorums: HashMap<String, usize>,
     /// What each hook's Pod prints, for as long as it runs.
     pub(crate) logs: HashMap<Key, tokio::sync::broadcast::WeakSender<String>>,
+    /// Where the volumes of a namespace's backups and restores are.
+    pub(crate) folders: HashMap<String, PathBuf>,
     addresses: HashMap<Key, Ipv4Addr>,
 }
 

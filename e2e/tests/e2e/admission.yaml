@@ -136,6 +136,20 @@ onPersistent:
   - {name: db, create: {<<: *client, peerServiceName: db-all, services: [{name: al}]}}
   - {create: {<<: *client, services: [{name: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}]}, field: spec.services, says: at most 63}
 
+  # Backups
+  - {create: &backed {hooks: &copying {dump: a, load: b, verify: c}, backup: &backup {schedule: "0 2 * * *", repository: "s3:https://s3.example.com:9000/b", credentialsSecret: keys}}}
+  - {create: {<<: *backed, restore: {repository: "", credentialsSecret: "", snapshot: latest, ifNone: Fail}}}
+  - {create: {hooks: *copying, backup: {<<: *backup, schedule: "@daily", timeZone: Europe/Paris, scratch: {size: 20Gi}, keep: {daily: 7}, maxAge: 26h}}}
+  - {create: {hooks: {dump: a, load: b}, backup: *backup}, field: spec.backup, says: hooks.verify}
+  - {create: {hooks: *copying, backup: {<<: *backup, schedule: "TZ=UTC 0 2 * * *"}}, field: spec.backup.schedule, says: five fields}
+  - {create: {hooks: *copying, backup: {<<: *backup, repository: ""}}, field: spec.backup.repository, says: as restic spells it}
+  - {create: {hooks: *copying, backup: {<<: *backup, repository: "rest:https://id:hunter2@example.com/"}}, field: spec.backup.repository, says: credentialsSecret}
+  - {create: {hooks: *copying, backup: {<<: *backup, keep: {last: 0}}}, field: spec.backup.keep, says: how many}
+  - {create: {hooks: {load: b}, restore: &restore {repository: /b, credentialsSecret: keys, snapshot: 0c29b341}}}
+  - {create: {restore: *restore}, field: spec.restore, says: hooks.load}
+  - {create: {hooks: *copying, restore: {repository: /b}}, field: spec.restore, says: credentialsSecret}
+  - {create: {hooks: *copying, restore: {<<: *restore, snapshot: newest}}, field: spec.restore.snapshot, says: write latest}
+
   # Windows
   - {create: {maintenance: {windows: [&night {start: "02:00", duration: 4h}]}}}
   - {create: {maintenance: {windows: [{<<: *night, days: [Saturday]}]}}, field: "windows[0].days[0]", says: '"Sat"'}
@@ -174,6 +188,7 @@ onBucket:
   - {create: {gate: *gate}, field: spec.gate, says: use layout Ordered}
   - {create: {gate: *gate, layout: Ordered}}
   - {create: {hooks: *hooks}, field: spec.hooks, says: use layout Ordered}
+  - {create: {<<: *backed, layout: Ordered}, field: spec.backup, says: no disks}
   - {create: {peers: {}}, field: spec.peers, says: use layout Ordered}
   - {create: {hooks: *hooks, peers: {}, layout: Ordered}}
   - {create: {rollout: {minReady: 10m}}, field: spec.rollout.minReady, says: shorter than progressDeadline}

@@ -5,6 +5,7 @@ mod admission;
 mod adopt;
 mod applications;
 mod audit;
+mod backups;
 mod bad_fleets;
 mod chart;
 mod check;
@@ -56,6 +57,7 @@ fn tests() -> Tests {
         maintenance::tests(),
         healing::tests().group(Group::Healing),
         hooks::tests(),
+        backups::tests(),
         volumes::tests(),
         adopt::tests(),
         plan::tests(),

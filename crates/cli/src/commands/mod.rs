@@ -3,6 +3,7 @@
 
 mod adopt;
 mod audit;
+mod backup;
 mod check;
 mod completions;
 mod crds;
@@ -79,6 +80,7 @@ commands! {
     Switchover => switchover,
     Replace => replace,
     Volumes => volumes,
+    Backup => backup,
     Plan => plan,
     Adopt => adopt,
     Crds => crds,

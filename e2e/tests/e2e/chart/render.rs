@@ -159,16 +159,19 @@ async fn without_volumes_and_nodes_the_operator_has_just_these_rights(
         "bucketreservations: get list watch create delete
          configmaps: get list watch create patch
          controllerrevisions: get list watch create delete
+         cronjobs: get list watch create patch delete
          customresourcedefinitions: get list watch
          events: create
          fleets/finalizers: update
          fleets/status: patch update
          fleets: get list watch
+         jobs: delete
          jobs: get list watch create
          leases: create
          leases: get
          leases: get update
          networkpolicies: {all}
+         persistentvolumeclaims: create
          persistentvolumeclaims: get list watch patch update delete
          poddisruptionbudgets: {all}
          pods/eviction: create

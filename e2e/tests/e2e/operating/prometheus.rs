@@ -114,8 +114,8 @@ impl<'t> Prometheus<'t> {
         }
         let (metric, alerts) = (Regex::new(r"fleetwright_\w+")?, alerts.join(" "));
         for name in BTreeSet::from_iter(metric.find_iter(&alerts).map(|it| it.as_str())) {
-            // It takes a second install. Its alert is tested on made-up series.
-            if name != "fleetwright_fleet_standing_back" {
+            // These take a second install, or a backup. Their alerts are tested on made-up series.
+            if name != "fleetwright_fleet_standing_back" && !name.contains("_backup_") {
                 self.finds(name).await?;
             }
         }
@@ -194,6 +194,9 @@ async fn alerts_wait_as_long_as_they_should(t: &TestContext) -> Result<()> {
         ("MemberLagging", vec![("fleet_member_lag", "6x40"), ("fleet_max_lag", "5x40")], Some(10)),
         ("MemberLagging", vec![("fleet_member_lag", "5x40"), ("fleet_max_lag", "5x40")], None),
         ("HookFailing", vec![("fleet_hook_failing", "1x40")], Some(2)),
+        ("BackupTooOld", vec![("fleet_backup_overdue", "1x40")], Some(5)),
+        ("BackupTooOld", vec![("fleet_backup_overdue", "0x40")], None),
+        ("BackupFailing", vec![("fleet_backup_failing", "1x40")], Some(5)),
         ("NoLeader", vec![("leader", "0x40")], Some(5)),
         ("NoLeader", vec![("leader", "1 0 0 1x40")], None),
         ("WatchRefused", vec![("refused_watches", "2x40")], Some(5)),

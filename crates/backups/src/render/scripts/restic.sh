@@ -6,15 +6,23 @@ trap '' HUP
 # restic takes its lock back if it is told to stop.
 trap 'kill "$child" 2>/dev/null; wait "$child"; exit 143' TERM
 
-# restic repeats a failing request for a quarter of an hour. This ends it after about two minutes of
-# that, or after $1 seconds in all.
+no_bucket='specified bucket does not exist'
+said() { grep -Eiq "$1" "$work/errors"; }
+
+# Whether several attempts have failed for requests that have not succeeded since.
+is_failing() {
+  awk '/returned error, retrying/ { failed[$1]++ } /operation successful/ { failed[$1] = 0 }
+    END { for (request in failed) all += failed[request]; exit all < 3 }' "$work/errors"
+}
+
+# restic repeats a failing request for a quarter of an hour. This ends it after two minutes of that,
+# or after $1 seconds in all.
 watch_over() {
-  waited=0
-  until [ "$waited" = "$1" ] ||
-    awk '/returned error, retrying/ && ++tries[$1] >= 8 { stuck = 1 } END { exit !stuck }' "$work/errors"
-  do
+  waited=0 failing=0
+  until [ "$waited" = "$1" ] || [ "$failing" = 120 ] || said "$no_bucket"; do
     sleep 1
     waited=$((waited + 1))
+    is_failing && failing=$((failing + 1)) || failing=0
   done
   kill "$child"
   sleep 10
@@ -37,8 +45,6 @@ attempt() {
   return "$code"
 }
 
-said() { grep -Eiq "$1" "$work/errors"; }
-
 give_up() {
   [ "$code" != 12 ] && ! said 'empty password' || fail WrongPassword
   [ "$code" != 11 ] || fail RepositoryLocked
@@ -46,7 +52,9 @@ give_up() {
   ! said 'no matching ID' || fail SnapshotNotFound
   ! said 'access.?denied|access.?key|signature|unauthorized|forbidden|permission denied|no credentials' ||
     fail AccessDenied
-  ! said 'dial tcp|no such host|connection re|timeout|certificate|context canceled' || fail StoreUnreachable
+  ! said 'dial tcp|no such host|connection re|timeout|certificate' || fail StoreUnreachable
+  ! said 'returned error, retrying' || fail StoreFailed
+  ! said 'context canceled' || fail StoreUnreachable
   [ "$code" != 137 ] || fail OutOfMemory
   fail ResticFailed
 }
@@ -54,7 +62,7 @@ give_up() {
 # Fails only if the store says that there is no repository. Any other trouble ends the step.
 has_repository() {
   attempt 30 --no-lock cat config && return
-  [ "$code" = 10 ] || give_up
+  [ "$code" = 10 ] || said "$no_bucket" || give_up
   return 1
 }
 

@@ -1,7 +1,24 @@
 # Uploads the dump as a snapshot of the host $1, with the tags $2.
-if ! has_repository; then
-  attempt never init || has_repository || give_up
-fi
+
+# Two fleets that create one repository at once both succeed, and the later one's configuration
+# stays. So nothing is written until the other has had its time. The earlier one's key then fits
+# nothing, and would keep restic from trying the one that does.
+create() {
+  began=$(date +%s)
+  attempt never init || said 'already' || give_up
+  sleep $(($(date +%s) - began + 1))
+  attempt 30 --no-lock cat config && return
+  stray=$(sed -n 's/.*config or key \([0-9a-f]*\) is damaged.*/\1/p' "$work/errors")
+  [ "$stray" ] || give_up
+  for first in '' "$(echo "$stray" | head -c 1)"; do
+    for digit in 0 1 2 3 4 5 6 7 8 9 a b c d e f; do
+      locked --key-hint "$first$digit" key remove "$stray"
+      said 'is damaged' || return 0
+    done
+  done
+}
+
+has_repository || create
 cd "$FLEET_BACKUP_DIR" || fail ResticFailed
 locked backup --json --quiet --force --no-scan --host "$1" --tag "$2" --time "$(cat "$work/time")" . || give_up
 id=$(field snapshot_id) size=$(field total_bytes_processed)

@@ -1,5 +1,6 @@
 //! `fleetwright plan`.
 
+mod backups;
 mod buckets;
 mod diff;
 mod members;

@@ -16,6 +16,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
+    backups,
     buckets::{self, Buckets},
     diff, members,
     report::{FleetPlan, Replicas},
@@ -93,6 +94,7 @@ impl Previewer<'_> {
         };
         if let Ok(new) = FleetSpec::deserialize(&admitted["spec"]) {
             plan.warnings = Warning::of_specs(old.as_ref(), &new);
+            plan.warnings.extend(backups::warnings(old.as_ref(), &new));
         }
         match diff::dropped("spec", &manifest["spec"], &admitted["spec"]) {
             Some(path) => {
@@ -133,6 +135,11 @@ impl Previewer<'_> {
                 let peers =
                     Companion::Wanted(renderer.config_map(fleet.spec.replicas, true).into());
                 self.companion(&peers, &renderer, plan).await?;
+            }
+            if let Some(cron_job) =
+                backups::cron_job(&self.client, &fleet, &stored["status"]).await?
+            {
+                self.companion(&cron_job, &renderer, plan).await?;
             }
             template
         };

@@ -1,7 +1,10 @@
 //! What `status` knows. This is also its JSON.
 
-use fleetwright_api_types::{DeletionPolicy, FleetStatus, Health, MemberStatus};
+use fleetwright_api_types::{
+    BACKUP_CURRENT, DeletionPolicy, FleetStatus, Health, MemberStatus, RestoreStatus,
+};
 use jiff::{SignedDuration, Timestamp};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{ResourceExt, api::DynamicObject};
 use serde::{Deserialize, Serialize};
 
@@ -27,6 +30,10 @@ pub(super) struct FleetReport {
     pub(super) updated: i32,
     pub(super) deletion_policy: Option<DeletionPolicy>,
     pub(super) members: Vec<MemberStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) backup_current: Option<Condition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) restore: Option<Box<RestoreStatus>>,
 }
 
 impl FleetReport {
@@ -75,6 +82,8 @@ impl FleetReport {
             ready: status.ready_replicas,
             updated: status.updated_replicas,
             deletion_policy: status.deletion_policy,
+            backup_current: status.condition(BACKUP_CURRENT).cloned(),
+            restore: status.restore,
             members: status.members,
         }
     }

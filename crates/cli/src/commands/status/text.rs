@@ -1,6 +1,6 @@
 //! The report for a person: a headline, a table of members, then whole sentences.
 
-use fleetwright_api_types::{DeletionPolicy, MemberStatus};
+use fleetwright_api_types::{DeletionPolicy, MemberStatus, RestoreState, RestoreStatus};
 use jiff::{SignedDuration, Timestamp};
 
 use super::report::FleetReport;
@@ -42,10 +42,33 @@ fn headline(fleet: &FleetReport) -> String {
             .remedy(name, namespace)
             .map(|remedy| format!("To end the pause, {remedy}.")),
         deletes.then(|| "Deleting this Fleet deletes its disks.".into()),
+        fleet.backup_current.as_ref().map(|it| it.message.clone()),
+        fleet.restore.as_deref().and_then(origin),
     ];
     let first =
         format!("{namespace}/{name}: {state}, {ready} of {desired} ready, {updated} updated");
     lines.into_iter().flatten().fold(first, |text, line| format!("{text}\n{}", indent(&line)))
+}
+
+/// While a restore is under way, the fleet's own message says so.
+fn origin(restore: &RestoreStatus) -> Option<String> {
+    match restore.state {
+        RestoreState::Restored => {
+            let (id, time) = (restore.snapshot.as_ref()?, restore.snapshot_time.as_ref()?.0);
+            let source = restore.source.as_ref().map(|it| format!(" of {it}")).unwrap_or_default();
+            Some(format!(
+                "Restored from snapshot {id:.8}{source}, taken {}.",
+                time.strftime("%F %T UTC")
+            ))
+        }
+        RestoreState::StartedEmpty => {
+            Some("It started empty, since restore found no snapshot.".into())
+        }
+        RestoreState::Skipped => {
+            Some("Nothing was restored, since the fleet already had disks.".into())
+        }
+        RestoreState::Finding | RestoreState::Loading => None,
+    }
 }
 
 fn members(fleet: &FleetReport, now: Timestamp) -> String {

@@ -1,0 +1,76 @@
+//! `fleetwright backup`.
+
+mod list;
+mod now;
+
+use anyhow::{Context, Result};
+use fleetwright_api_types::{BackupStatus, Fleet, FleetStatus};
+use fleetwright_backups::{Backups, Facts, history};
+use fleetwright_fleet_controller::read_runs;
+use fleetwright_fleet_state::Clock;
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::{
+    cluster::{Cluster, Connection},
+    exit::Refused,
+    fleets,
+};
+
+/// Take a backup, or list a fleet's backups
+///
+/// Neither needs the operator, once it has made the fleet's CronJob. To restore a backup, create a
+/// Fleet with spec.restore.
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  fleetwright backup now db
+  fleetwright backup list db")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Now(now::Args),
+    List(list::Args),
+}
+
+impl Args {
+    pub(crate) async fn run(self, connection: &Connection) -> Result<()> {
+        let cluster = connection.connect().await?;
+        match self.command {
+            Command::Now(args) => args.run(&cluster).await,
+            Command::List(args) => args.run(&cluster).await,
+        }
+    }
+}
+
+/// What the operator has recorded, and what the Jobs show that it has not seen yet.
+async fn read_history(cluster: &Cluster, name: &str) -> Result<BackupStatus> {
+    let stored = fleets::get(cluster, name).await?;
+    let advice = "the Fleet cannot be read; use the operator's version of this tool";
+    let spec = Deserialize::deserialize(&stored.data["spec"]).context(advice)?;
+    let status = Option::<FleetStatus>::deserialize(&stored.data["status"]).context(advice)?;
+    let fleet = Fleet { metadata: stored.metadata, spec, status: None };
+    let client = cluster.client();
+    let runs = read_runs(&client, cluster.one_namespace()?, name);
+    let facts = Facts {
+        backups: &Backups::new(&fleet, ""),
+        status: &status.unwrap_or_default(),
+        runs: &cluster.run(&format!("list the backups of {name}"), runs).await?,
+        clock: &Clock::at(Timestamp::now()),
+    };
+    Ok(history(facts)
+        .ok_or_else(|| Refused(format!("Fleet {name} has no backups; add spec.backup")))?)
+}
+
+/// In the largest binary unit of which there is at least one.
+fn size(bytes: u64) -> String {
+    let mut units = ["KiB", "MiB", "GiB", "TiB"].into_iter().zip(1..5).rev();
+    match units.find(|(_, power)| bytes >> (10 * power) > 0) {
+        Some((unit, power)) => format!("{:.1} {unit}", bytes as f64 / 1024_f64.powi(power)),
+        None => format!("{bytes} B"),
+    }
+}

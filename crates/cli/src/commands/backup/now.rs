@@ -1,0 +1,114 @@
+//! `fleetwright backup now`.
+
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use fleetwright_api_types::{BackupRecord, json::text, keys::BACKUP_TARGET};
+use fleetwright_backups::cron_job_key;
+use fleetwright_ownership::{ObjectKey, Owner};
+use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use serde_json::{Value, json};
+
+use super::{read_history, size};
+use crate::{
+    cluster::{Cluster, object_name},
+    exit::Refused,
+    fleets::{self, operator},
+    output::{self, Format},
+};
+
+const POLL: Duration = Duration::from_secs(1);
+
+/// Take a backup, and wait until it is verified
+///
+/// It exits 1 if the backup fails. The backup goes on if the command is interrupted. If another is
+/// running, this one starts after it.
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The fleet
+    #[arg(value_parser = object_name)]
+    fleet: String,
+    /// The report's format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
+}
+
+impl Args {
+    pub(super) async fn run(self, cluster: &Cluster) -> Result<()> {
+        let job = self.start(cluster).await?;
+        output::note(format_args!("Started {job}."));
+        let run = self.follow(cluster, &job.name).await?;
+        if self.output == Format::Json {
+            output::print(format_args!("{:#}", json!(run)))?;
+        }
+        if run.has_failed() {
+            bail!(Refused(format!("{}: {}", run.result, run.message.unwrap_or_default())));
+        }
+        let (id, size) = (run.snapshot.unwrap_or_default(), size(run.size.unwrap_or(0)));
+        match self.output {
+            Format::Json => Ok(()),
+            Format::Text => output::print(format_args!("Snapshot {id} ({size}) is verified.")),
+        }
+    }
+
+    /// Makes a Job of the CronJob's, as `kubectl create job --from` does.
+    async fn start(&self, cluster: &Cluster) -> Result<ObjectKey> {
+        let (namespace, name) = (cluster.one_namespace()?, &self.fleet);
+        let key = cron_job_key(namespace, name);
+        let mut cron_job = self.current_cron_job(cluster, &key).await?;
+        let mut job = cron_job["spec"]["jobTemplate"].take();
+        let owner = Owner { uid: text(&cron_job["metadata"]["uid"]).into(), target: key };
+        job["metadata"]["ownerReferences"] =
+            json!([OwnerReference { controller: Some(true), ..owner.reference() }]);
+        job["metadata"]["annotations"]["cronjob.kubernetes.io/instantiate"] = json!("manual");
+        let own = format!("{}-{:08x}", owner.target.name, getrandom::u32()?);
+        let target = ObjectKey::of::<Job>(namespace, &own);
+        cluster.run(&format!("create {target}"), cluster.client().create(&target, job)).await?;
+        Ok(target)
+    }
+
+    /// Waits until the operator has seen the spec, so that a correction just made is what runs.
+    async fn current_cron_job(&self, cluster: &Cluster, key: &ObjectKey) -> Result<Value> {
+        let name = &self.fleet;
+        loop {
+            let target = read_history(cluster, name).await?.target;
+            let fleet = fleets::get(cluster, name).await?;
+            let (status, found) = (&fleet.data["status"], cluster.get::<Value>(key).await?);
+            let template = |it: &Value| it["spec"]["jobTemplate"]["metadata"].clone();
+            let found = found.filter(|it| template(it)["annotations"][BACKUP_TARGET] == target);
+            let is_seen = status["observedGeneration"].as_i64() == fleet.metadata.generation;
+            let is_stalled = fleetwright_api_types::json::is_true(status, "Stalled");
+            let why_not = match found {
+                _ if is_seen && status["replicas"].as_i64().unwrap_or(0) == 0 => "has no members",
+                Some(cron_job) if is_seen => return Ok(cron_job),
+                None if is_seen && is_stalled => "has no CronJob for its spec.backup",
+                _ => {
+                    operator::require(cluster, name).await?;
+                    tokio::time::sleep(POLL).await;
+                    continue;
+                }
+            };
+            bail!(Refused(format!("Fleet {name} {why_not}; see `fleetwright status {name}`")));
+        }
+    }
+
+    async fn follow(&self, cluster: &Cluster, job: &str) -> Result<BackupRecord> {
+        let mut said = None;
+        loop {
+            let mut runs = read_history(cluster, &self.fleet).await?.runs.into_iter();
+            let Some(run) = runs.find(|it| it.job.as_deref() == Some(job)) else {
+                bail!(Refused(format!("Job {job} is gone, or spec.backup.repository has changed")));
+            };
+            if run.result != BackupRecord::RUNNING {
+                return Ok(run);
+            }
+            let uploaded = run.size.map(|bytes| format!("Uploaded {}; verifying it.", size(bytes)));
+            let news = run.message.or(uploaded);
+            if let Some(news) = news.as_ref().filter(|_| news != said) {
+                output::note(news);
+            }
+            said = news;
+            tokio::time::sleep(POLL).await;
+        }
+    }
+}

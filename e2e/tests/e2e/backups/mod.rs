@@ -1,0 +1,11 @@
+//! Backups and restores, with real restic on a folder. The service's data is one file.
+
+mod restoring;
+mod store;
+mod taking;
+
+use fleetwright_e2e::prelude::*;
+
+pub(crate) fn tests() -> Tests {
+    taking::tests().and(restoring::tests()).slow()
+}
