@@ -101,6 +101,8 @@ impl Backups<'_> {
         let mut pod = self.pod_with_disks(ordinal);
         pod["initContainers"] = json!([with_dump(download)]);
         pod["containers"] = json!([self.with_token(load)]);
+        // The member has no DNS record yet, and a tool such as etcdctl looks its own name up.
+        pod["hostAliases"] = json!([{"ip": "127.0.0.1", "hostnames": [host]}]);
         edit_list(&mut pod, "volumes", |all| all.push(self.scratch(repository)));
         self.restore_job(&format!("load-{ordinal}"), pod, claim_uids)
     }
