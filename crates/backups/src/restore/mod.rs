@@ -58,7 +58,9 @@ pub fn plan_restore(facts: Facts, disks: &Disks) -> RestorePlan {
     match (verdict, spec.restore.as_deref().zip(spec.restore_repository())) {
         (Verdict::Hold(hold), _) => idle(stored.cloned(), Some(hold)),
         (Verdict::Restore, Some((asked, repository))) => restore(facts, disks, asked, repository),
-        (_, asked) => idle(asked.map(|_| begin(facts, RestoreState::Skipped, None)), stopping),
+        // Until then, the claims that stand in its way may yet be deleted.
+        _ if !disks.has_workload => idle(stored.cloned(), stopping),
+        (_, asked) => idle(asked.map(|_| begin(facts, RestoreState::Skipped, None)), None),
     }
 }
 

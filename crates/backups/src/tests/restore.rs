@@ -158,10 +158,10 @@ fn no_member_starts_on_what_an_unfinished_restore_has_left() {
 fn a_fleet_that_has_had_disks_is_left_alone() {
     let cases: [(fn(&mut Restoring), &str); 8] = [
         (|it| it.disks.has_workload = true, "start Skipped"),
-        (|it| it.disks.has_run = true, "start Skipped"),
-        (|it| it.add(1, None), "start Skipped"),
-        (|it| it.add(0, Mark::read("loaded 1a x")), "start Skipped"),
-        (|it| it.add(0, Mark::read("loaded 2b x")), "start Skipped"),
+        (|it| it.disks.has_run = true, "start"),
+        (|it| it.add(1, None), "start"),
+        (|it| it.add(0, Mark::read("loaded 1a x")), "start"),
+        (|it| it.add(0, Mark::read("loaded 2b x")), "start"),
         (|it| it.add(2, None), "RestoreBlocked"),
         (|it| it.scene.fleet.spec.replicas = 0, "Restoring"),
         (|it| it.add(0, Some(Mark::Empty)), "Restoring: create db-find"),

@@ -1,5 +1,6 @@
 //! Backups and restores, with real restic on a folder. The service's data is one file.
 
+mod parent;
 mod restoring;
 mod store;
 mod taking;

@@ -44,6 +44,7 @@ async fn a_restore_resumes_after_each_write_and_never_acts_again(t: &TestContext
     let was_new = |it: &Call| it.name == "copy-peers" && it.body["data"]["FLEET_STATE"] == "new";
     assert!(t.proxy.writes().iter().any(was_new));
 
+    t.mark().await?;
     copy.lose_volume(1).await?;
     copy.replaced(1).await?;
     copy.scale(3).await?;

@@ -2,16 +2,15 @@
 
 use std::process::Stdio;
 
-use fleetwright_e2e::{Status, prelude::*};
+use fleetwright_e2e::{Group, Status, binary, prelude::*};
 use k8s_openapi::api::batch::v1::CronJob;
 
-use super::store::Store;
+use super::{parent, store::Store};
 
 pub(super) fn tests() -> Tests {
-    tests![
-        only_a_verified_backup_counts_and_none_removes_another_fleets,
-        a_backup_outlasts_a_rollout_the_operator_and_a_killed_one,
-    ]
+    let migrating = tests![a_backup_outlasts_a_rollout_a_migration_the_operator_and_a_stale_lock];
+    tests![only_a_verified_backup_counts_and_none_removes_another_fleets]
+        .and(migrating.group(Group::Owners))
 }
 
 async fn only_a_verified_backup_counts_and_none_removes_another_fleets(
@@ -48,14 +47,20 @@ async fn only_a_verified_backup_counts_and_none_removes_another_fleets(
     let newer = store.back_up("db", "2\nend\n").await?;
     assert_eq!(store.snapshots().await?, [theirs, newer]);
     db.until("to be current", |it| it.is("BackupCurrent")).await?;
-    store.cli("plan db").await?.expect(0, &[]);
+    assert!(!store.cli("plan").await?.stdout.contains("db-backup"));
+    let mut changed = store.fleet("db").json();
+    changed["spec"]["backup"]["schedule"] = json!("@daily");
+    let planned = t.run(binary("fleetwright")?, &["plan", "-f-"], &changed.to_string()).await?;
+    planned.expect(0, &["db-backup", "spec.schedule"]);
 
     db.patch(json!({"backup": null})).await?;
     t.gone::<CronJob>("db-backup").await?;
     db.until("to forget its backups", |it| it.condition("BackupCurrent").is_null()).await.map(drop)
 }
 
-async fn a_backup_outlasts_a_rollout_the_operator_and_a_killed_one(t: &TestContext) -> Result<()> {
+async fn a_backup_outlasts_a_rollout_a_migration_the_operator_and_a_stale_lock(
+    t: &TestContext,
+) -> Result<()> {
     let store = Store::new(t).await?;
     let db = store.fleet("db").running().await?;
     let settled = t.get::<CronJob>("db-backup").await?.metadata.resource_version;
@@ -69,6 +74,7 @@ async fn a_backup_outlasts_a_rollout_the_operator_and_a_killed_one(t: &TestConte
         assert_eq!(t.get::<CronJob>("db-backup").await?.metadata.resource_version, settled);
         db.set_image(V2).await?;
         db.runs(1, V2).await?;
+        parent::migrate(t, &store, &db).await?;
         t.operator.kill();
         store.put("fail-db-1", "")?;
         store.remove("hold-dump")

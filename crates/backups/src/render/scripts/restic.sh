@@ -30,11 +30,12 @@ watch_over() {
 }
 
 # Runs restic for at most $1 seconds, with no cache, so that all it reads comes from the store.
+# Its S3 client would repeat a request for minutes before restic says that it has failed.
 attempt() {
   limit=$1
   shift
   : >"$work/errors"
-  restic --no-cache "$@" >"$work/out" 2>>"$work/errors" </dev/null &
+  restic --no-cache --option s3.retries=2 "$@" >"$work/out" 2>>"$work/errors" </dev/null &
   child=$!
   watch_over "$limit" >/dev/null 2>&1 &
   watcher=$!
@@ -73,7 +74,7 @@ locked() {
   until attempt never "$@"; do
     [ "$code" = 11 ] && [ "$(date +%s)" -lt "$deadline" ] || return 1
     attempt never unlock || return
-    sleep $(($(date +%s) % 3))
+    sleep 2
   done
 }
 
