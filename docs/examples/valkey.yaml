@@ -44,8 +44,10 @@ spec:
       resize ${FLEET_PEERS%% $FLEET_HOST*}
     dump: db $FLEET_HOST --rdb "$FLEET_BACKUP_DIR/dump.rdb"
     load: | # The server reads only its append-only file, which may begin with a dump.
-      cd "$FLEET_BACKUP_DIR"; valkey-check-rdb dump.rdb; mv dump.rdb /data/appendonly.aof
-    verify: db $FLEET_HOST dbsize
+      cd "$FLEET_BACKUP_DIR"; valkey-check-rdb dump.rdb >report || { cat report; exit 1; }; mv dump.rdb /data/appendonly.aof
+    verify: |
+      keys=$(sed -n 's/.* \([0-9]*\) keys read$/\1/p' "$FLEET_BACKUP_DIR/report"); db $FLEET_HOST dbsize
+      db $FLEET_HOST info persistence | grep -w "rdb_last_load_keys_loaded:${keys:?}"
   template:
     spec:
       automountServiceAccountToken: false
