@@ -19,7 +19,7 @@ pub const MEMBERSHIP: &str = "fleetwright.dev/membership";
 pub const RECOVERED: &str = "fleetwright.dev/recovered";
 
 /// Annotation on a claim that `restore` made: `new`, then `empty` once it has been found so, and in
-/// the end what was loaded onto it, and for which Fleet.
+/// the end `loaded`. The last two name the Fleet's UID.
 pub const RESTORE: &str = "fleetwright.dev/restore";
 
 /// Annotation on a backup's Job: the `target` in the Fleet's status that it belongs to.

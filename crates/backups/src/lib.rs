@@ -23,7 +23,7 @@ use fleetwright_fleet_state::Clock;
 use fleetwright_ownership::{Footprint, Manifest, ObjectKey};
 pub use history::history;
 pub use render::{BACKUP, Backups, RESTORE, cron_job_key};
-pub use restore::{Disk, Disks, Hold, Mark, RestorePlan, plan_restore};
+pub use restore::{Disk, Disks, Hold, Mark, RestorePlan, plan_restore, stop_restore};
 pub use runs::{Job, Pod, Runs};
 use serde_json::Value;
 pub use upkeep::{BackupPlan, plan_backups};

@@ -34,7 +34,7 @@ reasons! {
     RepositoryLocked "Another process has held the repository's lock for over half an hour. End it.",
     ResticFailed "restic failed. Its log says why.",
     LoadFailed "The load hook failed. The dump may be incomplete, or the hook wrong.",
-    DiskFull "The load hook filled the disk. Raise the size of the disk, or of scratch in a backup.",
+    DiskFull "The load hook filled the disk. In a backup, raise scratch.size. In a restore, raise the disk's size and then delete its claims.",
     ServiceFailed "The service does not start on the loaded disk. The dump may be incomplete, or the load hook wrong.",
     VerifyFailed "The verify hook did not succeed within hooks.timeout. The dump may be incomplete, or the service slow to start.",
     OutOfMemory "A container was killed, most likely for lack of memory. Raise its limit.",

@@ -82,6 +82,12 @@ impl Meta {
 }
 
 impl Runs {
+    /// Whether a Job or a Pod of a restore may still touch a disk.
+    pub fn is_restoring(&self) -> bool {
+        self.jobs.iter().any(|job| !job.meta.is_backup && job.ended.is_none())
+            || self.pods.iter().any(|pod| !pod.meta.is_backup && !pod.has_ended)
+    }
+
     /// The newest Pod of `job`.
     pub(crate) fn pod_of(&self, job: &Job) -> Option<&Pod> {
         let own = self.pods.iter().filter(|pod| pod.job_uid == job.meta.uid);
@@ -170,6 +176,8 @@ impl Pod {
             let state = own.and_then(|it| it.state.clone()).unwrap_or_default();
             let is_sidecar = container.restart_policy.as_deref() == Some("Always");
             crashes |= is_sidecar && own.is_some_and(|it| it.restart_count >= RESTARTS);
+            // Once `verify` has passed, the service has done its part.
+            crashes &= container.name != Step::Prune.name();
             view.step = Some(container.name.clone());
             let waits_for = state.waiting.as_ref().and_then(|it| obstacle(it.reason.as_deref()?));
             match state.terminated {

@@ -56,8 +56,13 @@ impl BackupOutcome {
         let (observed, view) = (facts.observed, &facts.observed.fleet);
         let is_unused =
             !view.has_restore() && observed.claims.values().all(|it| it.restore.is_none());
-        if is_unused || view.paused || freeze > Freeze::Nothing {
+        if is_unused {
             return (Vec::new(), None);
+        }
+        let backups = Backups::new(fleet, &facts.config.backup_image);
+        if view.paused || freeze > Freeze::Nothing {
+            let stop = view.paused.then(|| backups::stop_restore(own(facts, &backups)));
+            return (stop.unwrap_or_default(), None);
         }
         let mut volumes = facts.surroundings.volumes.iter();
         let disks = Disks {
@@ -66,7 +71,6 @@ impl BackupOutcome {
             has_run: view.status.joined_members.is_some()
                 || volumes.any(|it| it.released && it.record.fleet_uid == view.owner.uid),
         };
-        let backups = Backups::new(fleet, &facts.config.backup_image);
         let RestorePlan { status, writes, hold } =
             backups::plan_restore(own(facts, &backups), &disks);
         self.restore = Some(status);
@@ -112,7 +116,11 @@ fn disk(facts: &Facts, view: &ClaimView) -> Option<Disk> {
         ordinal: prefixes.find_map(|prefix| ordinal_in(&object.name, &prefix))?,
         claim: object.name.clone(),
         uid: object.uid.clone(),
-        mark: view.restore.as_deref().filter(|_| !view.recovered).cloned(),
+        mark: view
+            .restore
+            .as_deref()
+            .filter(|_| !view.recovered && view.claim.membership.is_none())
+            .cloned(),
         is_going: view.claim.terminating || view.holder(&fleet.owner) == Holder::Predecessor,
     })
 }

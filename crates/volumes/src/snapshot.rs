@@ -15,6 +15,8 @@ pub struct Snapshot {
     pub pods: Vec<Object>,
     pub claims: Vec<Object>,
     pub volumes: Vec<Volume>,
+    /// A Job or a Pod of the fleet's restore has not ended.
+    pub is_restoring: bool,
 }
 
 impl Snapshot {

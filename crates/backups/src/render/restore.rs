@@ -49,10 +49,14 @@ impl Backups<'_> {
     /// The scheduler counts only Pods that run, and a volume stays where its first Pod was.
     pub(crate) fn place_job(&self, ordinal: Ordinal, claim_uids: &[&str]) -> Manifest {
         let (member, disks) = (member_template(self.fleet), &self.fleet.spec.disks);
-        let args = Vec::from_iter(disks.iter().flat_map(|it| [&*it.name, &it.mount_path]));
+        // Not at their own paths, where one may lie inside another.
+        let paths =
+            Vec::from_iter(disks.iter().map(|it| format!("/fleetwright/disks/{}", it.name)));
+        let args =
+            Vec::from_iter(disks.iter().zip(&paths).flat_map(|(it, path)| [&*it.name, path]));
         let mut check = self.hook_step(Step::Check, include_str!("scripts/check.sh"), &args, 0);
-        for disk in disks {
-            mount(&mut check, json!({"name": disk.name, "mountPath": disk.mount_path}));
+        for (disk, path) in disks.iter().zip(&paths) {
+            mount(&mut check, json!({"name": disk.name, "mountPath": path}));
         }
         let on_host = member["spec"]["hostNetwork"] == true;
         let hold = |(index, own): (usize, &Value)| {

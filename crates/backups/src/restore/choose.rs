@@ -11,8 +11,13 @@ use crate::{
 pub(super) type Refusal = (Reason, String);
 
 /// `report` lists the snapshots that the ID matches, if one `is_named`. Otherwise it has the best of
-/// each Fleet, and only those of the restoring Fleet's own name if there are any.
-pub(super) fn choose(report: &Report, is_named: bool) -> Result<&Snapshot, Refusal> {
+/// each Fleet, and only those of the restoring Fleet's own name if there are any. With `only_from`,
+/// `latest` means no Fleet of another name.
+pub(super) fn choose<'a>(
+    report: &'a Report,
+    is_named: bool,
+    only_from: Option<&str>,
+) -> Result<&'a Snapshot, Refusal> {
     let refuse = |reason: Reason| Err((reason, reason.advice().into()));
     let all = Vec::from_iter(&report.listed);
     let is_whole = report.total == Some(all.len());
@@ -26,6 +31,14 @@ pub(super) fn choose(report: &Report, is_named: bool) -> Result<&Snapshot, Refus
         }
     };
     match *candidates {
+        [only] if !is_named && only_from.is_some_and(|it| only.host.as_deref() != Some(it)) => {
+            let message = format!(
+                "The repository has only another fleet's snapshots, the newest being {}. Name it in \
+                 restore.snapshot to take it, or remove restore to start empty.",
+                describe(only)
+            );
+            Err((Reason::AmbiguousSnapshot, message))
+        }
         [only] if is_whole => Ok(only),
         [] if is_whole && is_named => refuse(Reason::SnapshotNotFound),
         [] if is_whole && report.listed.is_empty() => refuse(Reason::NoSnapshot),

@@ -1,18 +1,21 @@
 //! A fleet's claims, as a restore sees them, and whether it may go ahead.
 
-use fleetwright_api_types::text::some_of;
+use fleetwright_api_types::{keys, text::some_of};
 use fleetwright_fleet_state::Ordinal;
+use fleetwright_ownership::ObjectKey;
+use k8s_openapi::api::core::v1::PersistentVolumeClaim;
+use serde_json::json;
 
 use super::Hold;
-use crate::Facts;
+use crate::{Facts, Write};
 
 /// What a claim's annotation `fleetwright.dev/restore` says.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Mark {
     /// A restore made it. Its volume may be one that someone has set aside for that name.
     New,
-    /// It was found empty, so all that is on it can be loaded again.
-    Empty,
+    /// The Fleet with this UID found it empty, so that one may empty it again.
+    Empty(String),
     /// For the Fleet with this UID, with the contents that have this digest.
     Loaded(String, String),
 }
@@ -22,7 +25,7 @@ impl Mark {
     pub fn read(text: &str) -> Option<Self> {
         match *Vec::from_iter(text.split(' ')) {
             ["new"] => Some(Self::New),
-            ["empty"] => Some(Self::Empty),
+            ["empty", uid] => Some(Self::Empty(uid.into())),
             ["loaded", uid, contents] => Some(Self::Loaded(uid.into(), contents.into())),
             _ => None,
         }
@@ -32,10 +35,19 @@ impl Mark {
         matches!(self, Self::Loaded(uid, _) if uid == fleet_uid)
     }
 
+    pub(super) fn is_unfinished(&self) -> bool {
+        !matches!(self, Self::Loaded(..))
+    }
+
+    /// Whether the Fleet with this UID has yet to see that the disk is empty.
+    pub(super) fn needs_check(&self, fleet_uid: &str) -> bool {
+        self.is_unfinished() && !matches!(self, Self::Empty(uid) if uid == fleet_uid)
+    }
+
     pub(super) fn text(&self) -> String {
         match self {
             Self::New => "new".into(),
-            Self::Empty => "empty".into(),
+            Self::Empty(uid) => format!("empty {uid}"),
             Self::Loaded(uid, contents) => format!("loaded {uid} {contents}"),
         }
     }
@@ -50,6 +62,15 @@ pub struct Disk {
     pub mark: Option<Mark>,
     /// It is being deleted, or goes with an earlier Fleet.
     pub is_going: bool,
+}
+
+impl Disk {
+    /// The write that gives it `mark`, or takes its mark off.
+    pub(super) fn marked(&self, facts: Facts, mark: Option<&Mark>) -> Write {
+        let key = ObjectKey::of::<PersistentVolumeClaim>(facts.backups.namespace, &self.claim);
+        let patch = json!({"metadata": {"annotations": {keys::RESTORE: mark.map(Mark::text)}}});
+        Write::Patch(key, self.uid.clone(), patch)
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -73,7 +94,7 @@ pub(super) fn judge(facts: Facts, disks: &Disks) -> Verdict {
     let (spec, is_under_way) = (&facts.backups.fleet.spec, facts.status.restore.is_some());
     // No member has ever run on these.
     let is_ours = |disk: &&Disk| match &disk.mark {
-        Some(Mark::New | Mark::Empty) => true,
+        Some(mark) if mark.is_unfinished() => true,
         mark => is_under_way && mark.as_ref().is_some_and(|it| it.is_loaded_for(facts.backups.uid)),
     };
     let (ours, used): (Vec<_>, Vec<_>) = disks.all.iter().partition(is_ours);

@@ -32,11 +32,6 @@ pub(super) fn retry(facts: Facts, job: &Job, since: Timestamp) -> Option<Write> 
     facts.clock.elapsed(ended, pause).then(|| delete(facts, job))
 }
 
-/// Whether a Job or a Pod may still touch a disk.
-pub(super) fn is_busy(facts: Facts) -> bool {
-    own_jobs(facts).any(|job| job.ended.is_none()) || own_pods(facts).any(|pod| !pod.has_ended)
-}
-
 /// The writes after which the `wanted` Jobs exist, and no others but the `done`. None starts beside
 /// another's Pod. One that has ended goes too, or it could pass for the last that wrote to its disk.
 pub(super) fn converge(facts: Facts, wanted: &[Manifest], done: &[Manifest]) -> Vec<Write> {

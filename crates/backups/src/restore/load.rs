@@ -1,13 +1,13 @@
 //! Takes the claims of a restore from nothing to loaded.
 
-use fleetwright_api_types::{Repository, RestoreState, keys};
+use fleetwright_api_types::{Repository, RestoreState};
 use fleetwright_fleet_state::Ordinal;
 use fleetwright_ownership::{Manifest, ObjectKey};
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use serde_json::json;
 
 use super::{Disk, Disks, Mark, Progress, jobs};
-use crate::{Job, Write, reason::Reason, render::digest};
+use crate::{Facts, Job, Write, reason::Reason, render::digest};
 
 /// A member's claims, each with the name of its disk.
 type Member<'a> = (Ordinal, Vec<(&'a str, &'a Disk)>);
@@ -18,9 +18,13 @@ impl<'a> Progress<'a> {
         let (backups, id) = (self.facts.backups, source.1);
         let members = self.members(disks);
         if !self.writes.is_empty() {
+            // A Pod names its claim by name, and would take the new one for the old.
+            if self.facts.runs.is_restoring() {
+                self.writes = jobs::clear_away(self.facts);
+            }
             return format!("Making the claims for snapshot {id:.8}.");
         }
-        if disks.all.iter().any(|it| it.mark == Some(Mark::New)) {
+        if disks.all.iter().any(|it| needs_check(self.facts, it)) {
             self.place(&members);
             return format!("Placing the disks for snapshot {id:.8}.");
         }
@@ -32,7 +36,7 @@ impl<'a> Progress<'a> {
         let is_outdated =
             |it: &&Disk| matches!(&it.mark, Some(mark @ Mark::Loaded(..)) if *mark != loaded);
         let outdated = Vec::from_iter(disks.all.iter().filter(is_outdated));
-        outdated.iter().for_each(|disk| self.mark(disk, &Mark::Empty));
+        outdated.iter().for_each(|disk| self.mark(disk, &Mark::Empty(backups.uid.into())));
         let job = |member: &&Member| backups.load_job(source, member.0, &uids(member));
         let [wanted, ended] = [&left, &done].map(|it| Vec::from_iter(it.iter().map(job)));
         if outdated.is_empty() {
@@ -61,7 +65,8 @@ impl<'a> Progress<'a> {
                     Some(claim) => own.push((disk, claim)),
                     None => {
                         let claim = backups.claim(disk, &Mark::New.text());
-                        self.writes.push(Write::Create(self.key(&name), claim));
+                        let key = ObjectKey::of::<PersistentVolumeClaim>(backups.namespace, &name);
+                        self.writes.push(Write::Create(key, claim));
                     }
                 }
             }
@@ -79,9 +84,9 @@ impl<'a> Progress<'a> {
             let stopped = job.filter(|it| it.has_succeeded);
             self.writes.extend(stopped.and_then(|it| jobs::retry(facts, it, self.status.since.0)));
             let pod = job.and_then(|it| facts.runs.pod_of(it)).filter(|it| it.has_checked);
-            for (name, disk) in own.iter().filter(|(_, it)| it.mark == Some(Mark::New)) {
+            for (name, disk) in own.iter().filter(|(_, it)| needs_check(facts, it)) {
                 match pod.map(|it| it.report.empty_disks.iter().any(|it| it == name)) {
-                    Some(true) => self.mark(disk, &Mark::Empty),
+                    Some(true) => self.mark(disk, &Mark::Empty(facts.backups.uid.into())),
                     Some(false) => {
                         let reason = Reason::DiskNotEmpty;
                         self.note((reason, format!("{}: {}", disk.claim, reason.advice())));
@@ -107,13 +112,9 @@ impl<'a> Progress<'a> {
         }
         // A failure stands while the same Job is tried again. An obstacle that has gone does not.
         let said = self.status.message.as_deref().unwrap_or_default();
-        let stands = wanted.iter().any(|it| said.contains(&it.target().name))
-            && self
-                .status
-                .reason
-                .as_deref()
-                .and_then(Reason::named)
-                .is_some_and(Reason::ends_a_pod);
+        let reason = self.status.reason.as_deref().and_then(Reason::named);
+        let stands = reason.is_some_and(Reason::ends_a_pod)
+            && wanted.iter().any(|it| said.contains(&it.target().name));
         match first {
             Some(trouble) => self.note(trouble),
             None if stands => {}
@@ -123,13 +124,12 @@ impl<'a> Progress<'a> {
     }
 
     fn mark(&mut self, disk: &Disk, mark: &Mark) {
-        let patch = json!({"metadata": {"annotations": {keys::RESTORE: mark.text()}}});
-        self.writes.push(Write::Patch(self.key(&disk.claim), disk.uid.clone(), patch));
+        self.writes.push(disk.marked(self.facts, Some(mark)));
     }
+}
 
-    fn key(&self, claim: &str) -> ObjectKey {
-        ObjectKey::of::<PersistentVolumeClaim>(self.facts.backups.namespace, claim)
-    }
+fn needs_check(facts: Facts, disk: &Disk) -> bool {
+    disk.mark.as_ref().is_some_and(|it| it.needs_check(facts.backups.uid))
 }
 
 fn uids<'a>((_, own): &Member<'a>) -> Vec<&'a str> {

@@ -48,8 +48,13 @@ impl Hold {
 
 pub fn plan_restore(facts: Facts, disks: &Disks) -> RestorePlan {
     let (spec, stored) = (&facts.backups.fleet.spec, facts.status.restore.as_deref());
-    let idle = |status, hold| RestorePlan { status, writes: jobs::clear_away(facts), hold };
-    let stopping = (!disks.has_workload && jobs::is_busy(facts))
+    // Should members run on one of these after all, no later restore may take it for its own.
+    let is_unfinished = |it: &&Disk| it.mark.as_ref().is_some_and(Mark::is_unfinished);
+    let in_use = disks.all.iter().filter(|_| disks.has_workload).filter(is_unfinished);
+    let unmarking = in_use.map(|disk| disk.marked(facts, None));
+    let writes = jobs::clear_away(facts).into_iter().chain(unmarking).collect();
+    let idle = |status, hold| RestorePlan { status, writes, hold };
+    let stopping = (!disks.has_workload && facts.runs.is_restoring())
         .then(|| Hold::passing("Restoring", "The Pods of the restore are stopping.".into()));
     if stored.is_some_and(|it| it.state.is_over()) {
         return idle(stored.cloned(), stopping);
@@ -62,6 +67,12 @@ pub fn plan_restore(facts: Facts, disks: &Disks) -> RestorePlan {
         _ if !disks.has_workload => idle(stored.cloned(), stopping),
         (_, asked) => idle(asked.map(|_| begin(facts, RestoreState::Skipped, None)), None),
     }
+}
+
+/// The writes that stop a restore for now. A recovery pauses a fleet to put other volumes under its
+/// claims' names.
+pub fn stop_restore(facts: Facts) -> Vec<Write> {
+    jobs::clear_away(facts)
 }
 
 fn begin(facts: Facts, state: RestoreState, request: Option<String>) -> RestoreStatus {
@@ -114,8 +125,13 @@ impl Progress<'_> {
         self.writes = jobs::converge(facts, &wanted, &[]);
         let Some(job) = jobs::find(facts, &wanted[0]) else { return doing };
         let report = facts.runs.pod_of(job).map(|it| &it.report).filter(|it| it.total.is_some());
+        // A manifest that serves for the first start too does not mean whoever shares its repository.
+        let is_lenient = asked.if_none == Some(IfNone::StartEmpty);
+        let own = facts.backups.fleet.spec.backup.as_ref().map(|it| &*it.repository);
+        let only_from =
+            (is_lenient && own == Some(repository.location)).then(|| facts.backups.host());
         let chosen = match report.filter(|_| job.has_succeeded) {
-            Some(report) => choose(report, asked.snapshot().is_some()),
+            Some(report) => choose(report, asked.snapshot().is_some(), only_from.as_deref()),
             None if job.has_succeeded => {
                 Err((Reason::Interrupted, Reason::Interrupted.advice().into()))
             }
@@ -125,7 +141,7 @@ impl Progress<'_> {
             },
         };
         // Claims of an earlier attempt may be half loaded, which is not empty.
-        let may_start_empty = asked.if_none == Some(IfNone::StartEmpty) && disks.all.is_empty();
+        let may_start_empty = is_lenient && disks.all.is_empty();
         match chosen {
             Ok(snapshot) => {
                 self.advance(RestoreState::Loading);

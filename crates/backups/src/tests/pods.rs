@@ -46,6 +46,7 @@ fn the_first_container_that_has_not_succeeded_gives_the_reason() {
         (vec![ok(), ok(), ok(), waits("CrashLoopBackOff")], "verify: None Some(ServiceFailed)"),
         (vec![ok(), ok(), ok(), waits("CrashLoopBackOff"), runs()], "verify: None None"),
         (vec![ok(), ok(), ok(), exit(137, ""), ok()], "prune: None None"),
+        (vec![ok(), ok(), ok(), waits("CrashLoopBackOff"), ok()], "prune: None None"),
     ] {
         let Pod { step, failure, obstacle, .. } = view(&states);
         assert_eq!(format!("{}: {failure:?} {obstacle:?}", step.unwrap()), expected, "{states:?}");

@@ -164,7 +164,7 @@ fn a_fleet_that_has_had_disks_is_left_alone() {
         (|it| it.add(0, Mark::read("loaded 2b x")), "start"),
         (|it| it.add(2, None), "RestoreBlocked"),
         (|it| it.scene.fleet.spec.replicas = 0, "Restoring"),
-        (|it| it.add(0, Some(Mark::Empty)), "Restoring: create db-find"),
+        (|it| it.add(0, Mark::read("empty 2b")), "Restoring: create db-find"),
     ];
     for (change, expected) in cases {
         let mut it = Restoring::of(json!({}));
@@ -190,7 +190,11 @@ fn only_an_empty_repository_lets_a_fleet_start_empty_and_latest_is_never_a_guess
             format!("total 1\n{}", found('a', 1, "unverified 0a - shop/db")),
             "NoVerifiedSnapshot",
         ),
-        ("latest", format!("total 1\n{}", found('a', 1, "verified 0a - else/where")), "a0000000"),
+        (
+            "latest",
+            format!("total 1\n{}", found('a', 1, "verified 0a - else/where")),
+            "AmbiguousSnapshot",
+        ),
         ("latest", format!("total 2\n{old}"), "AmbiguousSnapshot"),
         (
             "latest",
@@ -232,4 +236,28 @@ fn by_default_an_empty_repository_starts_nothing() {
     it.next();
     it.scene.end("find", Step::Find, "total 0\n");
     it.expect(&["NoSnapshot"]);
+}
+
+#[test]
+fn a_disk_that_an_earlier_fleet_found_empty_is_looked_at_again() {
+    let mut it = Restoring::of(json!({}));
+    (0..2).for_each(|ordinal| it.add(ordinal, Mark::read("empty 2b")));
+    it.next();
+    it.scene.end("find", Step::Find, FOUND);
+    let placing = "Restoring: create db-place-0, create db-place-1";
+    it.expect(&["Restoring", "Restoring: delete db-find", placing]);
+}
+
+#[test]
+fn a_disk_that_members_have_started_on_loses_its_mark() {
+    let mut it = Restoring::half_way();
+    (it.scene.jobs, it.scene.pods, it.disks.has_workload) = (Vec::new(), Vec::new(), true);
+    it.expect(&["start Skipped: patch data-db-1", "start Skipped"]);
+}
+
+#[test]
+fn a_claim_is_not_made_again_while_a_pod_waits_for_its_name() {
+    let mut it = Restoring::half_way();
+    it.disks.all.pop();
+    it.expect(&["Restoring: delete db-load-1, delete db-load-0", "Restoring: create data-db-1"]);
 }

@@ -90,6 +90,24 @@ fn a_hook_that_does_not_do_its_work_fails_its_step() {
 }
 
 #[test]
+fn a_disk_inside_another_is_emptied_and_stays_in_place() {
+    let disk = |name: &str, path: &str| json!({"name": name, "mountPath": path, "size": "1Gi"});
+    let disks = [disk("data", "/data"), disk("wal", "/data/pg/wal/")];
+    let load = "[ \"$(find data | xargs)\" = 'data data/pg data/pg/wal' ]";
+    let fleet = fleet(json!({"disks": disks, "hooks": {"load": load}}));
+    let job = Backups::new(&fleet, "").load_job(
+        (fleet.spec.backup.as_ref().unwrap().repository(), ""),
+        0,
+        &[],
+    );
+    let folder = tempfile::tempdir().unwrap();
+    for left in ["data/pg/base", "data/pg/wal/1", "data/other"] {
+        fs::create_dir_all(folder.path().join(left)).unwrap();
+    }
+    assert_eq!(run(&job.body()["spec"]["template"]["spec"], "load", folder.path()), "");
+}
+
+#[test]
 fn only_the_stores_own_word_shows_that_there_is_no_snapshot() {
     let retry = "Stat(<config/>) returned error, retrying after 1s:";
     for (said, code, expected) in [

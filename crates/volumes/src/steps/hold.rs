@@ -1,7 +1,7 @@
 //! Keeps the operator, and if need be every member, still during a recovery.
 
 use fleetwright_api_types::{
-    keys::{PAUSED, RECOVERING},
+    keys::{HOOK_LABEL, HOOK_OF_LABEL, PAUSED, RECOVERING},
     text::is_plain_name,
 };
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,17 @@ pub(super) fn pause(planner: &RecoveryPlanner) -> Option<Step> {
     let was_paused = is_paused && before.is_none_or(|it| it.was_paused);
     let hold = json!(Hold { volume: planner.first.name().into(), was_paused }).to_string();
     Some(annotate("pause", Kind::Fleet, fleet, json!({PAUSED: "true", RECOVERING: hold})))
+}
+
+/// A Pod of a restore would empty whichever volume its claim's name leads to. A pause stops those.
+pub(super) fn await_restore(planner: &RecoveryPlanner) -> Option<Step> {
+    let fleet = &planner.recovery.first.record.fleet;
+    planner.cluster.is_restoring.then(|| {
+        Step::Wait(format!(
+            "the restore of {fleet} has not stopped; if no operator runs, `kubectl delete jobs -l \
+             {HOOK_OF_LABEL}={fleet},{HOOK_LABEL}=restore` stops it"
+        ))
+    })
 }
 
 pub(super) fn resume(planner: &RecoveryPlanner) -> Option<Step> {

@@ -61,6 +61,7 @@ impl RecoveryPlanner<'_> {
         self.recovery.moves().try_for_each(|it| check_claim(it, self.cluster))?;
         let step = ensure_namespace(&self.recovery.first.record.namespace, self.cluster)
             .or_else(|| hold::pause(self))
+            .or_else(|| hold::await_restore(self))
             .or_else(|| hold::stop_all(self))
             .or_else(|| self.each(Self::reserve))
             .or_else(|| displace::make_way(self))

@@ -85,5 +85,29 @@ async fn no_member_starts_on_a_guess_or_on_a_half_loaded_disk(t: &TestContext) -
     copy.patch(json!({"restore": {"snapshot": id}})).await?;
     copy.ready().await?;
     assert_eq!(store.read("data-copy-1/rows"), "1\nend\n");
+    recover_during_a_restore(t, &store, &db).await
+}
+
+/// The Fleet and its claim are deleted by mistake, and the manifest is applied again.
+async fn recover_during_a_restore(
+    t: &TestContext,
+    store: &Store<'_>,
+    db: &Fleet<'_>,
+) -> Result<()> {
+    let volume = db.disk(0).await?.volume;
+    db.delete().await?;
+    t.delete::<PersistentVolumeClaim>(&db.claim(0)).await?;
+    store.put("hold-load", "")?;
+    store.fleet("db").with(json!({"restore": {}, "replicas": 1})).create().await?;
+    store.ran("load db-0 Restore").await?;
+
+    t.operator.kill();
+    let recover = format!("volumes recover {volume} --yes --timeout=");
+    store.cli(&format!("{recover}3s")).await?.expect(1, &["the restore of db has not stopped"]);
+    t.operator.start().await?;
+    store.cli(&format!("{recover}240s")).await?.expect(0, &[]);
+
+    assert_eq!(db.ready().await?.json["restore"]["state"], "Skipped");
+    assert_eq!(db.disk(0).await?.volume, volume);
     Ok(())
 }

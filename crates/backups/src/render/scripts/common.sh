@@ -16,7 +16,16 @@ each_entry() {
     [ "${entry##*/}" = lost+found ] || "$2" "$entry" || return
   done
 }
-remove() { rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; }; }
+
+# One disk may be mounted inside another. `mounts` has each disk's path between colons.
+remove() {
+  case $mounts in
+    *":$1:"*) ;;
+    *":$1/"*) make_empty "$1" ;;
+    *) rm -rf "$1" 2>/dev/null || { chmod -R u+rwX "$1" && rm -rf "$1"; } ;;
+  esac
+}
+mounts=
 make_empty() { each_entry "$1" remove; }
 is_empty() { [ -r "$1" ] && [ -x "$1" ] && each_entry "$1" false; }
 

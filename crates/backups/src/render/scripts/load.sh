@@ -3,7 +3,8 @@
 load=$1
 shift
 trap 'exit 143' TERM
-for disk; do make_empty "$disk" || fail LoadFailed; done
+for disk; do mounts=$mounts:${disk%/}:; done
+for disk; do make_empty "${disk%/}" || fail LoadFailed; done
 sh -ec "$load" &
 wait "$!"
 code=$?

@@ -60,12 +60,11 @@ give_up() {
   fail ResticFailed
 }
 
+opens() { attempt 30 --no-lock cat config; }
+is_absent() { [ "$code" = 10 ] || said "$no_bucket"; }
+
 # Fails only if the store says that there is no repository. Any other trouble ends the step.
-has_repository() {
-  attempt 30 --no-lock cat config && return
-  [ "$code" = 10 ] || said "$no_bucket" || give_up
-  return 1
-}
+has_repository() { opens || { is_absent || give_up; false; }; }
 
 # Waits for other locks to go. A killed backup of this fleet had this Pod's host name, so `unlock`
 # removes its lock at once. Any other lock is stale after half an hour.

@@ -1,13 +1,15 @@
 # Uploads the dump as a snapshot of the host $1, with the tags $2.
 
 # Two fleets that create one repository at once both succeed, and the later one's configuration
-# stays. So nothing is written until the other has had its time. The earlier one's key then fits
-# nothing, and would keep restic from trying the one that does.
+# stays. So nothing is written until the other has had its time.
 create() {
   began=$(date +%s)
   attempt never init || said 'already' || give_up
   sleep $(($(date +%s) - began + 1))
-  attempt 30 --no-lock cat config && return
+}
+
+# The earlier one's key then fits nothing, and keeps restic from trying the one that does.
+remove_stray_key() {
   stray=$(sed -n 's/.*config or key \([0-9a-f]*\) is damaged.*/\1/p' "$work/errors")
   [ "$stray" ] || give_up
   for first in '' "$(echo "$stray" | head -c 1)"; do
@@ -18,7 +20,7 @@ create() {
   done
 }
 
-has_repository || create
+opens || { is_absent && create && opens; } || remove_stray_key
 cd "$FLEET_BACKUP_DIR" || fail ResticFailed
 locked backup --json --quiet --force --no-scan --host "$1" --tag "$2" --time "$(cat "$work/time")" . || give_up
 id=$(field snapshot_id) size=$(field total_bytes_processed)

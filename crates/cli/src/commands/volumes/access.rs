@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
 use fleetwright_client::{GuardedClient, Removal};
+use fleetwright_fleet_controller::read_runs;
 use fleetwright_ownership::{Error, Failure, ObjectKey, Precondition};
 use fleetwright_volumes::{Action, Kind, Object, Recovery, Snapshot, State, Volume, Write};
 use k8s_openapi::api::{
@@ -98,7 +99,15 @@ impl<'a> Access<'a> {
             self.get(Kind::StatefulSet, name),
             self.list(Kind::Pod, &labels),
         )?;
-        Ok(Snapshot { namespace, fleet, workload, pods, ..Snapshot::default() })
+        let mut is_restoring = false;
+        if fleet.as_ref().is_some_and(|it| it.0["status"]["restore"].is_object())
+            && workload.is_none()
+        {
+            let runs = read_runs(&self.client, self.namespace, name);
+            is_restoring =
+                self.cluster.run("list the Jobs of the restore", runs).await?.is_restoring();
+        }
+        Ok(Snapshot { namespace, fleet, workload, pods, is_restoring, ..Snapshot::default() })
     }
 
     /// All that the next step of a recovery rests on.
