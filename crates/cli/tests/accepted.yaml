@@ -56,3 +56,43 @@ findings:
     The rule `self.profile == 'Persistent' || (has(self.layout) && self.layout ==
     'Ordered') || !has(self.peers)` is new or changed.
   reason: It judges only fields that are new in 0.3.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "self.profile == 'Persistent' || !has(self.backup)"
+  message: "The rule `self.profile == 'Persistent' || !has(self.backup)` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "self.profile == 'Persistent' || !has(self.restore)"
+  message: "The rule `self.profile == 'Persistent' || !has(self.restore)` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "(has(self.hooks) && has(self.hooks.dump) && self.hooks.dump != '' && has(self.hooks) && has(self.hooks.load) && self.hooks.load != '' && has(self.hooks) && has(self.hooks.verify) && self.hooks.verify != '') || !has(self.backup)"
+  message: "The rule `(has(self.hooks) && has(self.hooks.dump) && self.hooks.dump != '' && has(self.hooks) && has(self.hooks.load) && self.hooks.load != '' && has(self.hooks) && has(self.hooks.verify) && self.hooks.verify != '') || !has(self.backup)` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "(has(self.hooks) && has(self.hooks.load) && self.hooks.load != '') || !has(self.restore)"
+  message: "The rule `(has(self.hooks) && has(self.hooks.load) && self.hooks.load != '') || !has(self.restore)` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "!has(self.restore) || has(self.backup) || (has(self.restore.repository) && self.restore.repository != '' && has(self.restore.credentialsSecret) && self.restore.credentialsSecret != '')"
+  message: "The rule `!has(self.restore) || has(self.backup) || (has(self.restore.repository) && self.restore.repository != '' && has(self.restore.credentialsSecret) && self.restore.credentialsSecret != '')` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.

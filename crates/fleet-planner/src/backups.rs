@@ -1,5 +1,7 @@
 //! Gives the planners of backups and restores their facts, and puts their outcome in the status.
 
+use std::sync::Arc;
+
 use fleetwright_api_types::{BACKUP_CURRENT, BackupStatus, Fleet, FleetStatus, RestoreStatus};
 use fleetwright_backups::{
     self as backups, Backups, Disk, Disks, RestorePlan, Write, cron_job_key,
@@ -9,7 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use crate::{
     Facts, Problem, companions,
-    view::{ClaimView, Holder, ordinal_in},
+    view::{ClaimView, Holder, VolumeView, ordinal_in},
 };
 
 /// What the status is to say of them. Where nothing was planned, it says what it did.
@@ -64,12 +66,16 @@ impl BackupOutcome {
             let stop = view.paused.then(|| backups::stop_restore(own(facts, &backups)));
             return (stop.unwrap_or_default(), None);
         }
-        let mut volumes = facts.surroundings.volumes.iter();
+        // The record alone does not show it: a Fleet signs the volume of an earlier one's claim that
+        // is still going.
+        let was_its_own = |it: &Arc<VolumeView>| {
+            it.released && it.record.fleet_uid == view.owner.uid && it.created > view.created
+        };
         let disks = Disks {
             all: observed.claims.values().filter_map(|it| disk(facts, it)).collect(),
             has_workload: observed.workload.is_some(),
             has_run: view.status.joined_members.is_some()
-                || volumes.any(|it| it.released && it.record.fleet_uid == view.owner.uid),
+                || facts.surroundings.volumes.iter().any(was_its_own),
         };
         let RestorePlan { status, writes, hold } =
             backups::plan_restore(own(facts, &backups), &disks);

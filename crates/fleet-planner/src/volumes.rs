@@ -148,6 +148,7 @@ mod tests {
                 retained,
                 terminating: false,
                 released: false,
+                created: Default::default(),
                 kept_until: None,
                 bytes: 0,
             });

@@ -122,7 +122,12 @@ pub(super) fn judge(facts: Facts, disks: &Disks) -> Verdict {
         None if used.len() > surplus.len() || (spec.replicas == 0 && !used.is_empty()) => {
             Verdict::Skip
         }
-        None if disks.has_run && !is_under_way && ours.is_empty() => Verdict::Skip,
+        None if disks.has_run && !is_under_way && ours.is_empty() => stall(
+            "This Fleet has had disks, so restore does not act, and none is left. Recover them with \
+             `fleetwright volumes`, create the Fleet again to restore, or remove spec.restore to \
+             start empty."
+                .into(),
+        ),
         None if spec.replicas == 0 => {
             let message = "The restore waits until spec.replicas is above 0.".into();
             Verdict::Hold(Hold::passing("Restoring", message))

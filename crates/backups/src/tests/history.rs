@@ -7,6 +7,8 @@ use serde_json::json;
 use super::{NOW, Scene, at, words};
 use crate::{condition, is_overdue, plan_backups, reason::Reason, render::Step};
 
+type Disturbance<'a> = &'a dyn Fn(&mut Scene);
+
 const HOUR: i64 = 3600;
 
 impl Scene {
@@ -101,7 +103,7 @@ fn a_backup_that_would_hold_up_the_next_is_recorded_and_then_cleared_away() {
         unplaced(it);
         it.start("other", true);
     };
-    let cases: [(&dyn Fn(&mut Scene), i64, &str, &str); 9] = [
+    let cases: [(Disturbance, i64, &str, &str); 9] = [
         (&|_| {}, HOUR, "Running", ""),
         (&stuck(Reason::ConfigError), 299, "Running", ""),
         (&stuck(Reason::ConfigError), 300, "ConfigError", "patch one"),

@@ -8,6 +8,8 @@ use crate::{Disk, Disks, Mark, Write, plan_restore, render::Step};
 
 const FOUND: &str = "total 1\nfound aaaaaaaa 2026-01-01T00:00:00Z verified 0a - shop/old\n";
 
+type Change = fn(&mut Restoring);
+
 struct Restoring {
     scene: Scene,
     disks: Disks,
@@ -141,7 +143,7 @@ fn a_volume_that_holds_files_is_never_loaded() {
 
 #[test]
 fn no_member_starts_on_what_an_unfinished_restore_has_left() {
-    let cases: [(fn(&mut Restoring), &str); 4] = [
+    let cases: [(Change, &str); 4] = [
         (|it| it.scene.fleet.spec.restore = None, "RestoreBlocked"),
         (|it| it.scene.fleet.spec.replicas = 1, "RestoreBlocked"),
         (|it| it.scene.fleet.metadata.uid = Some("2b".into()), "RestoreBlocked"),
@@ -156,9 +158,9 @@ fn no_member_starts_on_what_an_unfinished_restore_has_left() {
 
 #[test]
 fn a_fleet_that_has_had_disks_is_left_alone() {
-    let cases: [(fn(&mut Restoring), &str); 8] = [
+    let cases: [(Change, &str); 8] = [
         (|it| it.disks.has_workload = true, "start Skipped"),
-        (|it| it.disks.has_run = true, "start"),
+        (|it| it.disks.has_run = true, "RestoreBlocked"),
         (|it| it.add(1, None), "start"),
         (|it| it.add(0, Mark::read("loaded 1a x")), "start"),
         (|it| it.add(0, Mark::read("loaded 2b x")), "start"),

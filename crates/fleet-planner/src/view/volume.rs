@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::core::v1::PersistentVolume;
 use kube::ResourceExt;
 
-use super::claim::storage;
+use super::{claim::storage, meta::instant};
 
 #[derive(Debug)]
 pub struct VolumeView {
@@ -23,6 +23,7 @@ pub struct VolumeView {
     pub terminating: bool,
     /// Its claim has gone.
     pub released: bool,
+    pub created: Timestamp,
     pub kept_until: Option<Timestamp>,
     pub bytes: u64,
 }
@@ -40,6 +41,7 @@ impl VolumeView {
             retained: reclaim_policy(volume) == RETAIN,
             terminating: volume.metadata.deletion_timestamp.is_some(),
             released: phase == Some("Released"),
+            created: instant(&volume.metadata.creation_timestamp).unwrap_or_default(),
             kept_until: record.kept_until(volume),
             bytes: capacity.map_or(0, |it| it.bytes()),
             record,

@@ -41,7 +41,7 @@ attempt() {
   watcher=$!
   wait "$child"
   code=$?
-  kill "$watcher" 2>/dev/null
+  kill -s KILL "$watcher" 2>/dev/null
   cat "$work/errors" >&2
   return "$code"
 }

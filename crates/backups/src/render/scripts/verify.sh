@@ -8,7 +8,7 @@ while left=$((deadline - $(date +%s))); [ "$left" -gt 0 ]; do
   timer=$!
   wait "$hook"
   code=$?
-  kill "$timer" 2>/dev/null
+  kill -s KILL "$timer" 2>/dev/null
   [ "$code" != 0 ] || exit 0
   sleep 1
 done

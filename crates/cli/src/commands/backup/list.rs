@@ -4,9 +4,9 @@ use anyhow::Result;
 use fleetwright_api_types::{BackupRecord, BackupStatus};
 use serde_json::json;
 
-use super::{read_history, size};
+use super::{Request, read_history, size};
 use crate::{
-    cluster::{Cluster, object_name},
+    cluster::Cluster,
     output::{self, Format},
     survey::counted,
 };
@@ -14,26 +14,22 @@ use crate::{
 /// List a fleet's verified backups, and the last few that failed or are running
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The fleet
-    #[arg(value_parser = object_name)]
-    fleet: String,
-    /// The report's format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    #[command(flatten)]
+    of: Request,
 }
 
 impl Args {
     pub(super) async fn run(self, cluster: &Cluster) -> Result<()> {
-        let status = read_history(cluster, &self.fleet).await?;
+        let status = read_history(cluster, &self.of.fleet).await?;
         let (rows, older) = (rows(&status), status.older_snapshots.unwrap_or(0));
-        match self.output {
+        match self.of.output {
             Format::Json => output::print(format_args!(
                 "{:#}",
                 json!({"backups": rows, "olderSnapshots": older})
             )),
             Format::Text if rows.is_empty() => output::advise(format_args!(
                 "Fleet {0} has no backup yet; `fleetwright backup now {0}` takes one.",
-                self.fleet
+                self.of.fleet
             )),
             Format::Text => output::advise(text(&rows, &status)),
         }

@@ -12,9 +12,10 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::{
-    cluster::{Cluster, Connection},
+    cluster::{Cluster, Connection, object_name},
     exit::Refused,
     fleets,
+    output::Format,
 };
 
 /// Take a backup, or list a fleet's backups
@@ -35,6 +36,17 @@ pub(crate) struct Args {
 enum Command {
     Now(now::Args),
     List(list::Args),
+}
+
+// What both commands take.
+#[derive(clap::Args)]
+struct Request {
+    /// The fleet
+    #[arg(value_parser = object_name)]
+    fleet: String,
+    /// The report's format
+    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+    output: Format,
 }
 
 impl Args {

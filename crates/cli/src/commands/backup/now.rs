@@ -9,9 +9,9 @@ use fleetwright_ownership::{ObjectKey, Owner};
 use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use serde_json::{Value, json};
 
-use super::{read_history, size};
+use super::{Request, read_history, size};
 use crate::{
-    cluster::{Cluster, object_name},
+    cluster::Cluster,
     exit::Refused,
     fleets::{self, operator},
     output::{self, Format},
@@ -25,12 +25,8 @@ const POLL: Duration = Duration::from_secs(1);
 /// running, this one starts after it.
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// The fleet
-    #[arg(value_parser = object_name)]
-    fleet: String,
-    /// The report's format
-    #[arg(short, long, value_name = "FORMAT", default_value = "text")]
-    output: Format,
+    #[command(flatten)]
+    of: Request,
 }
 
 impl Args {
@@ -38,14 +34,14 @@ impl Args {
         let job = self.start(cluster).await?;
         output::note(format_args!("Started {job}."));
         let run = self.follow(cluster, &job.name).await?;
-        if self.output == Format::Json {
+        if self.of.output == Format::Json {
             output::print(format_args!("{:#}", json!(run)))?;
         }
         if run.has_failed() {
             bail!(Refused(format!("{}: {}", run.result, run.message.unwrap_or_default())));
         }
         let (id, size) = (run.snapshot.unwrap_or_default(), size(run.size.unwrap_or(0)));
-        match self.output {
+        match self.of.output {
             Format::Json => Ok(()),
             Format::Text => output::print(format_args!("Snapshot {id} ({size}) is verified.")),
         }
@@ -53,7 +49,7 @@ impl Args {
 
     /// Makes a Job of the CronJob's, as `kubectl create job --from` does.
     async fn start(&self, cluster: &Cluster) -> Result<ObjectKey> {
-        let (namespace, name) = (cluster.one_namespace()?, &self.fleet);
+        let (namespace, name) = (cluster.one_namespace()?, &self.of.fleet);
         let key = cron_job_key(namespace, name);
         let mut cron_job = self.current_cron_job(cluster, &key).await?;
         let mut job = cron_job["spec"]["jobTemplate"].take();
@@ -69,7 +65,7 @@ impl Args {
 
     /// Waits until the operator has seen the spec, so that a correction just made is what runs.
     async fn current_cron_job(&self, cluster: &Cluster, key: &ObjectKey) -> Result<Value> {
-        let name = &self.fleet;
+        let name = &self.of.fleet;
         loop {
             let target = read_history(cluster, name).await?.target;
             let fleet = fleets::get(cluster, name).await?;
@@ -95,7 +91,7 @@ impl Args {
     async fn follow(&self, cluster: &Cluster, job: &str) -> Result<BackupRecord> {
         let mut said = None;
         loop {
-            let mut runs = read_history(cluster, &self.fleet).await?.runs.into_iter();
+            let mut runs = read_history(cluster, &self.of.fleet).await?.runs.into_iter();
             let Some(run) = runs.find(|it| it.job.as_deref() == Some(job)) else {
                 bail!(Refused(format!("Job {job} is gone, or spec.backup.repository has changed")));
             };
