@@ -54,7 +54,6 @@ impl<'t> Store<'t> {
         let data = json!({"name": "DATA", "value": "/data"});
         let hooks = json!({
             "env": [{"name": "FOLDER", "value": self.folder}, data],
-            "timeout": "3s",
             "prelude": PRELUDE,
             "status": r#"[ "$FLEET_MEMBER" = "$FLEET_NAME-0" ] && echo role=leader || echo role=follower"#,
             "dump": r#"step dump; cp rows "$FLEET_BACKUP_DIR""#,

@@ -25,6 +25,7 @@ async fn only_a_verified_backup_counts_and_none_removes_another_fleets(
     let good = store.back_up("db", "1\nend\n").await?;
     assert!(store.read("ran").ends_with("dump db-1 Backup\nload db-0 Verify\n"));
 
+    db.patch(json!({"hooks": {"timeout": "5s"}})).await?;
     store.put("rows", "cut short")?;
     store.cli("backup now db").await?.expect(1, &["VerifyFailed", "kubectl logs job/db-backup-"]);
 
@@ -35,6 +36,7 @@ async fn only_a_verified_backup_counts_and_none_removes_another_fleets(
     store.cli("backup list db").await?.expect(0, &[&good, "6 B", V1, "Verified", "VerifyFailed"]);
     assert!(db.event("BackupFailed").await?.contains("VerifyFailed"));
 
+    db.patch(json!({"hooks": {"timeout": null}})).await?;
     db.patch(json!({"backup": {"maxAge": "1s", "credentialsSecret": "wrong-keys"}})).await?;
     store.cli("backup now db").await?.expect(1, &["WrongPassword"]);
     db.until("to be overdue", |it| it.reason_of("BackupCurrent") == "WrongPassword").await?;

@@ -75,6 +75,7 @@ async fn the_operator_starts_with_the_flags_that_the_values_give(t: &TestContext
             "--retain-replaced-volumes=true",
             "--keep-volumes-for=168h",
             "--watch-nodes=true",
+            "--backup-image=restic/restic:0.18.1",
             "--applications=false",
             "--log-format=json",
             "--launcher-image=example.com/launcher:1",
