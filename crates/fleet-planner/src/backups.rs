@@ -1,5 +1,7 @@
 //! Gives the planners of backups and restores their facts, and puts their outcome in the status.
 
+use std::sync::Arc;
+
 use fleetwright_api_types::{BACKUP_CURRENT, BackupStatus, Fleet, FleetStatus, RestoreStatus};
 use fleetwright_backups::{
     self as backups, Backups, Disk, Disks, RestorePlan, Write, cron_job_key,
@@ -9,7 +11,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use crate::{
     Facts, Problem, companions,
-    view::{ClaimView, Holder, ordinal_in},
+    view::{ClaimView, Holder, VolumeView, ordinal_in},
 };
 
 /// What the status is to say of them. Where nothing was planned, it says what it did.
@@ -56,17 +58,25 @@ impl BackupOutcome {
         let (observed, view) = (facts.observed, &facts.observed.fleet);
         let is_unused =
             !view.has_restore() && observed.claims.values().all(|it| it.restore.is_none());
-        if is_unused || view.paused || freeze > Freeze::Nothing {
+        if is_unused {
             return (Vec::new(), None);
         }
-        let mut volumes = facts.surroundings.volumes.iter();
+        let backups = Backups::new(fleet, &facts.config.backup_image);
+        if view.paused || freeze > Freeze::Nothing {
+            let stop = view.paused.then(|| backups::stop_restore(own(facts, &backups)));
+            return (stop.unwrap_or_default(), None);
+        }
+        // The record alone does not show it: a Fleet signs the volume of an earlier one's claim that
+        // is still going.
+        let was_its_own = |it: &Arc<VolumeView>| {
+            it.released && it.record.fleet_uid == view.owner.uid && it.created > view.created
+        };
         let disks = Disks {
             all: observed.claims.values().filter_map(|it| disk(facts, it)).collect(),
             has_workload: observed.workload.is_some(),
             has_run: view.status.joined_members.is_some()
-                || volumes.any(|it| it.released && it.record.fleet_uid == view.owner.uid),
+                || facts.surroundings.volumes.iter().any(was_its_own),
         };
-        let backups = Backups::new(fleet, &facts.config.backup_image);
         let RestorePlan { status, writes, hold } =
             backups::plan_restore(own(facts, &backups), &disks);
         self.restore = Some(status);
@@ -112,7 +122,11 @@ fn disk(facts: &Facts, view: &ClaimView) -> Option<Disk> {
         ordinal: prefixes.find_map(|prefix| ordinal_in(&object.name, &prefix))?,
         claim: object.name.clone(),
         uid: object.uid.clone(),
-        mark: view.restore.as_deref().filter(|_| !view.recovered).cloned(),
+        mark: view
+            .restore
+            .as_deref()
+            .filter(|_| !view.recovered && view.claim.membership.is_none())
+            .cloned(),
         is_going: view.claim.terminating || view.holder(&fleet.owner) == Holder::Predecessor,
     })
 }
