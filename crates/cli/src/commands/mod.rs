@@ -4,6 +4,7 @@
 mod adopt;
 mod approve;
 mod audit;
+mod backup;
 mod check;
 mod completions;
 mod crds;
@@ -82,6 +83,7 @@ commands! {
     Switchover => switchover,
     Replace => replace,
     Volumes => volumes,
+    Backup => backup,
     Plan => plan,
     Adopt => adopt,
     Orphan => orphan,

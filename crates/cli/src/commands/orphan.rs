@@ -113,6 +113,10 @@ fn judge(fleet: &DynamicObject) -> Result<Vec<&'static str>, String> {
     }
     let notes = [
         (
+            spec.backup.is_some(),
+            "The backup CronJob goes on as it is now, but nothing reports a backup that fails.",
+        ),
+        (
             true,
             "No member is healed any more, and a rollout can stop a member while another is down.",
         ),

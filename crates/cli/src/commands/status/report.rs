@@ -1,7 +1,8 @@
 //! What `status` knows. This is also its JSON.
 
 use fleetwright_api_types::{
-    CapacityStatus, DeletionPolicy, FleetStatus, Health, MemberStatus, ROUTED,
+    BACKUP_CURRENT, CapacityStatus, DeletionPolicy, FleetStatus, Health, MemberStatus, ROUTED,
+    RestoreStatus,
 };
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
@@ -34,6 +35,10 @@ pub(super) struct FleetReport {
     pub(super) routed: Option<Condition>,
     pub(super) deletion_policy: Option<DeletionPolicy>,
     pub(super) members: Vec<MemberStatus>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) backup_current: Option<Condition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) restore: Option<Box<RestoreStatus>>,
 }
 
 impl FleetReport {
@@ -84,6 +89,8 @@ impl FleetReport {
             ready: status.ready_replicas,
             updated: status.updated_replicas,
             deletion_policy: status.deletion_policy,
+            backup_current: status.condition(BACKUP_CURRENT).cloned(),
+            restore: status.restore,
             members: status.members,
         }
     }
