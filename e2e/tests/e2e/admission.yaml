@@ -145,7 +145,18 @@ onPersistent:
   - {create: {hooks: *copying, backup: {<<: *backup, repository: ""}}, field: spec.backup.repository, says: as restic spells it}
   - {create: {hooks: *copying, backup: {<<: *backup, repository: "rest:https://id:hunter2@example.com/"}}, field: spec.backup.repository, says: credentialsSecret}
   - {create: {hooks: *copying, backup: {<<: *backup, keep: {last: 0}}}, field: spec.backup.keep, says: how many}
+  - {create: {hooks: *copying, backup: {<<: *backup, credentialsSecret: ""}}, field: spec.backup.credentialsSecret, says: name of a Secret}
+  - {create: {hooks: *copying, backup: {<<: *backup, timeZone: Mars}}, field: spec.backup.timeZone, says: IANA}
+  - {create: {hooks: *copying, backup: {<<: *backup, maxAge: 1d}}, field: spec.backup.maxAge, says: write a duration}
+  - {create: {hooks: *copying, backup: {<<: *backup, timeout: 0s}}, field: spec.backup.timeout, says: write a duration}
+  - {create: {hooks: *copying, backup: {<<: *backup, credentialsSecret: My Keys}}, field: spec.backup.credentialsSecret, says: name of a Secret}
+  - {create: {hooks: *copying, backup: {<<: *backup, scratch: {size: "0"}}}, field: spec.backup.scratch.size, says: above 0}
+  - {create: {hooks: *copying, backup: {<<: *backup, scratch: {storageClassName: Fast}}}, field: spec.backup.scratch.storageClassName, says: StorageClass}
   - {create: {hooks: {load: b}, restore: &restore {repository: /b, credentialsSecret: keys, snapshot: 0c29b341}}}
+  - {create: {hooks: *copying, restore: {<<: *restore, credentialsSecret: My Keys}}, field: spec.restore.credentialsSecret, says: name of a Secret}
+  - {create: {hooks: *copying, restore: {<<: *restore, scratch: {size: "0"}}}, field: spec.restore.scratch.size, says: above 0}
+  - {create: {hooks: *copying, restore: {<<: *restore, scratch: {storageClassName: Fast}}}, field: spec.restore.scratch.storageClassName, says: StorageClass}
+  - {create: {hooks: *copying, restore: {<<: *restore, repository: "rest:https://id:hunter2@example.com/"}}, field: spec.restore.repository, says: credentialsSecret}
   - {create: {restore: *restore}, field: spec.restore, says: hooks.load}
   - {create: {hooks: *copying, restore: {repository: /b}}, field: spec.restore, says: credentialsSecret}
   - {create: {hooks: *copying, restore: {<<: *restore, snapshot: newest}}, field: spec.restore.snapshot, says: write latest}
@@ -189,6 +200,7 @@ onBucket:
   - {create: {gate: *gate, layout: Ordered}}
   - {create: {hooks: *hooks}, field: spec.hooks, says: use layout Ordered}
   - {create: {<<: *backed, layout: Ordered}, field: spec.backup, says: no disks}
+  - {create: {hooks: *copying, restore: *restore, layout: Ordered}, field: spec.restore, says: no disks}
   - {create: {peers: {}}, field: spec.peers, says: use layout Ordered}
   - {create: {hooks: *hooks, peers: {}, layout: Ordered}}
   - {create: {rollout: {minReady: 10m}}, field: spec.rollout.minReady, says: shorter than progressDeadline}
