@@ -96,3 +96,34 @@ findings:
   detail: "!has(self.restore) || has(self.backup) || (has(self.restore.repository) && self.restore.repository != '' && has(self.restore.credentialsSecret) && self.restore.credentialsSecret != '')"
   message: "The rule `!has(self.restore) || has(self.backup) || (has(self.restore.repository) && self.restore.repository != '' && has(self.restore.credentialsSecret) && self.restore.credentialsSecret != '')` is new or changed."
   reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  detail: "!has(oldSelf.spec.disks) || !has(self.spec.disks) || oldSelf.spec.disks.all(old, self.spec.disks.exists(disk, disk.name == old.name) || (has(oldSelf.status) && has(oldSelf.status.addingDisks) && old.name in oldSelf.status.addingDisks))"
+  message: "The rule `!has(oldSelf.spec.disks) || !has(self.spec.disks) || oldSelf.spec.disks.all(old, self.spec.disks.exists(disk, disk.name == old.name) || (has(oldSelf.status) && has(oldSelf.status.addingDisks) && old.name in oldSelf.status.addingDisks))` is new or changed."
+  reason: It allows every edit that the rule on `spec` before it allowed.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "!has(self.rollout) || !has(self.rollout.pauseAfter) || ((self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')) && !(has(self.rollout.strategy) && self.rollout.strategy == 'FullStop'))"
+  message: "The rule `!has(self.rollout) || !has(self.rollout.pauseAfter) || ((self.profile == 'Persistent' || (has(self.layout) && self.layout == 'Ordered')) && !(has(self.rollout.strategy) && self.rollout.strategy == 'FullStop'))` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec
+  detail: "!has(self.capacity) || has(self.capacity.load) || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')"
+  message: "The rule `!has(self.capacity) || has(self.capacity.load) || (has(self.hooks) && has(self.hooks.status) && self.hooks.status != '')` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
+- crd: fleets.fleetwright.dev
+  version: v1alpha1
+  rule: cel-rule-added
+  severity: breaking
+  path: spec.services[]
+  detail: "!has(self.dns) || has(self.route) || !has(self.type) || self.type != 'NodePort'"
+  message: "The rule `!has(self.dns) || has(self.route) || !has(self.type) || self.type != 'NodePort'` is new or changed."
+  reason: It refuses only a Fleet with a field that is new in 0.4.0.
