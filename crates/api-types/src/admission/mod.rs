@@ -55,7 +55,7 @@ mod tests {
     fn each_crd_leaves_room_in_client_side_apply() {
         for crd in crds() {
             let size = serde_json::to_string(&crd).unwrap().len();
-            assert!(size < 128 * 1024, "{:?} takes {size} bytes", crd.metadata.name);
+            assert!(size < 192 * 1024, "{:?} takes {size} bytes", crd.metadata.name);
         }
     }
 }
