@@ -15,10 +15,12 @@ const FEWER_FILTERS: [&str; 3] =
 
 /// The controllers that act on what the tests make. Each of the others would poll, watch and write
 /// for nothing.
-const CONTROLLERS: [&str; 17] = [
+const CONTROLLERS: [&str; 19] = [
     "clusterrole-aggregation",
+    "cronjob",
     "deployment",
     "disruption",
+    "ephemeral-volume",
     "garbage-collector",
     "horizontal-pod-autoscaler",
     "job",

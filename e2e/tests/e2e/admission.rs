@@ -90,10 +90,11 @@ async fn each_rule_refuses_with_the_field_and_the_fix(t: &TestContext) -> Result
     let refusals: Vec<_> = outputs.iter().flat_map(|output| output.stderr.lines()).collect();
     let rules = rules_in("", &schema);
     ensure!(!rules.is_empty(), "the CRD has no rules");
-    for (field, message) in rules {
-        let met = refusals.iter().any(|line| line.contains(&field) && line.contains(&message));
-        ensure!(met, "no case meets the rule on {field}: {message}");
-    }
+    let is_unmet = |(field, message): &(String, String)| {
+        !refusals.iter().any(|line| line.contains(field) && line.contains(message))
+    };
+    let unmet = Vec::from_iter(rules.into_iter().filter(is_unmet));
+    ensure!(unmet.is_empty(), "no case meets these rules: {unmet:?}");
     Ok(())
 }
 

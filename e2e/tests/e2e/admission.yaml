@@ -76,6 +76,10 @@ onPersistent:
   - {create: {ports: &web [{name: web, port: 80}], services: [{name: a, route: {gateway: &edge {name: edge}, hostnames: ["*.example.com"]}}]}}
   - {create: {ports: *web, services: [{name: a, route: {gateway: *edge, kind: TCPRoute, hostnames: [a.example]}}]}, field: "spec.services[0].route.hostnames", says: has none}
   - {create: {ports: *web, services: [{name: a, dns: {names: [a b]}}]}, field: "spec.services[0].dns.names[0]", says: should match}
+  - {create: {ports: *web, services: [{name: a, route: {gateway: {name: "a b"}}}]}, field: "spec.services[0].route.gateway.name", says: name of a Gateway}
+  - {create: {ports: *web, services: [{name: a, route: {gateway: {name: edge, namespace: A}}}]}, field: "spec.services[0].route.gateway.namespace", says: lower-case}
+  - {create: {ports: *web, services: [{name: a, route: {gateway: {name: edge, sectionName: A}}}]}, field: "spec.services[0].route.gateway.sectionName", says: a listener}
+  - {create: {ports: *web, services: [{name: a, dns: {names: []}}]}, field: "spec.services[0].dns.names", says: at least one}
   - {create: {ports: *web, services: [{name: a, type: NodePort, dns: {names: [a.example]}}]}, field: "spec.services[0].dns", says: add a route}
 
   # Capacity
@@ -83,6 +87,7 @@ onPersistent:
   - {create: {capacity: {}, hooks: {status: "echo role=leader load=0"}}}
   - {create: {capacity: {mode: Shadow}}, field: spec.capacity, says: add load}
   - {create: {capacity: {load: *load, minLoad: 0.9}}, field: spec.capacity.minLoad, says: less than maxLoad}
+  - {create: {capacity: {load: *load, stableFor: soon}}, field: spec.capacity.stableFor, says: write a duration}
   - {create: {capacity: {load: *load, maxLoad: 0}}, field: spec.capacity.maxLoad, says: above 0}
   - {create: {capacity: {load: *load, minReplicas: 5, maxReplicas: 4}}, field: spec.capacity.minReplicas, says: no more than}
 

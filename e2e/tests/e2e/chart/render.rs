@@ -158,14 +158,19 @@ async fn without_volumes_and_nodes_the_operator_has_just_these_rights(
     let all = "get list watch create update patch delete";
     let expected = format!(
         "bucketreservations: get list watch create delete
-         configmaps: get list watch create patch
+         configmaps: get list watch create patch delete
          controllerrevisions: get list watch create delete
          cronjobs: get list watch create patch delete
          customresourcedefinitions: get list watch
+         dnsendpoints: get list watch create patch delete
          events: create
          fleets/finalizers: update
+         fleets/scale: patch
          fleets/status: patch update
          fleets: get list watch
+         gateways: list watch
+         horizontalpodautoscalers: list watch
+         httproutes grpcroutes tlsroutes tcproutes: get list watch create patch delete
          jobs: delete
          jobs: get list watch create
          leases: create
