@@ -70,8 +70,16 @@ impl RealCluster {
             _dns: start_dns(&plane).await?,
             plane,
         };
+        cluster.authorize_nodes_by_role().await?;
         cluster.boot_all().await.inspect_err(|_| cluster.plane.keep_logs())?;
         Ok(cluster)
+    }
+
+    /// The node authorizer may learn of a new Pod later than its kubelet does. A kubelet that is
+    /// refused the Pod's claim waits so long to ask again that a short replacement delay runs out.
+    async fn authorize_nodes_by_role(&self) -> Result<()> {
+        let (role, group) = ("--clusterrole=system:node", "--group=system:nodes");
+        self.kubectl(&["create", "clusterrolebinding", "nodes", role, group]).await
     }
 
     async fn boot_all(&self) -> Result<()> {
