@@ -35,8 +35,10 @@ pub(crate) fn make(
     let hooks_refused = refused.map(|error| Problem::of(&error, true).freezing(Freeze::Workload));
     let backups_refused = cache.backup_coverage(&observed.fleet).refusal();
     let backups_refused = backups_refused.filter(|_| observed.fleet.has_backups());
-    let autoscalers_refused =
-        cache.autoscaler_coverage(&observed.fleet).and_then(Coverage::refusal);
+    let autoscalers_refused = cache
+        .optional
+        .autoscaler_coverage(&observed.fleet, &cache.reflector)
+        .and_then(Coverage::refusal);
     FleetPlan::of(&Facts {
         observed,
         companions: cache.companions(&observed.fleet.key),

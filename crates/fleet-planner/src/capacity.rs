@@ -2,9 +2,9 @@
 
 use fleetwright_api_types::{Capacity, CapacityMode, Layout};
 use fleetwright_capacity::{self as capacity, Hold, Load, Recommendation};
-use fleetwright_fleet_state::{Next, Probe, Wait};
+use fleetwright_fleet_state::{Probe, Wait};
 
-use crate::{Facts, FleetPlan, view::PodView};
+use crate::{Facts, view::PodView};
 
 /// What a scale-in waits for.
 pub(crate) fn room(facts: &Facts) -> Result<(), Wait> {
@@ -14,17 +14,13 @@ pub(crate) fn room(facts: &Facts) -> Result<(), Wait> {
 }
 
 /// Nothing without `spec.capacity`. An error if the members have yet to be asked.
-pub(crate) fn recommend(facts: &Facts, plan: &FleetPlan) -> Result<Option<Recommendation>, Probe> {
+pub(crate) fn recommend(facts: &Facts, is_at_rest: bool) -> Result<Option<Recommendation>, Probe> {
     let Some(spec) = spec(facts) else { return Ok(None) };
     let loads = match loads(facts, spec) {
         Some(loads) => loads,
         None if spec.mode() == CapacityMode::Guard => slots(facts, |_| Load::Unknown),
         None => return Err(Probe::Load),
     };
-    let is_at_rest =
-        plan.members.as_ref().is_some_and(|it| it.next == Next::Rest && it.notes.is_empty())
-            && plan.problems.iter().all(|problem| problem.freeze == Default::default())
-            && !facts.observed.fleet.paused;
     let hold = match &facts.surroundings.autoscaler {
         Some(Some(name)) => Some(Hold::Autoscaler(name.clone())),
         Some(None) if is_at_rest => None,

@@ -1,19 +1,17 @@
 //! Everything that a fleet needs, in order, and the first piece of it that can be done.
 
-use std::collections::BTreeMap;
-
-use fleetwright_api_types::{CapacityStatus, DeletionPolicy, Duration, Fleet, Reservation};
+use fleetwright_api_types::{CapacityStatus, DeletionPolicy, Duration, Fleet};
 use fleetwright_capacity::Recommendation;
 use fleetwright_fleet_lifecycle::{
     deployment, first_replicas,
     render::{Renderer, RestartMarks},
 };
-use fleetwright_fleet_state::{Clock, Deployment, Freeze, Next, Policy, Snapshot, Workload};
+use fleetwright_fleet_state::{Deployment, Freeze, Next, Policy, Snapshot, Workload};
 use fleetwright_ownership::{Error, Failure, Standing};
 use jiff::Timestamp;
 
 use crate::{
-    Answers, BackupOutcome, Config, Problem,
+    BackupOutcome, Facts, Problem,
     action::{Action, ActionKind},
     adoption::{self, Hurdle},
     bucket, capacity, claim_templates, companions, config_maps, disks,
@@ -22,26 +20,9 @@ use crate::{
     routes,
     schema::CRD_OUTDATED,
     snapshot::{self, Sources},
-    view::{Companions, Observed, Surroundings, WorkloadKind, WorkloadView},
+    view::{WorkloadKind, WorkloadView},
     volumes,
 };
-
-/// All that a decision rests on.
-pub struct Facts<'a> {
-    pub observed: &'a Observed,
-    pub companions: Companions,
-    pub surroundings: Surroundings,
-    /// The reservations that [`bucket::concerns`] the fleet.
-    pub reservations: Vec<Reservation>,
-    pub answers: &'a Answers,
-    pub at_replacement_limit: bool,
-    /// Problems of the operator as a whole.
-    pub problems: Vec<Problem>,
-    /// The kinds of action that are over for this reconcile, and the problem of each that failed.
-    pub tried: &'a BTreeMap<ActionKind, Option<Problem>>,
-    pub config: &'a Config,
-    pub clock: &'a Clock,
-}
 
 #[derive(Debug, Default)]
 pub struct FleetPlan {
@@ -159,7 +140,11 @@ impl Builder<'_> {
     }
 
     fn scale_by_load(&mut self) {
-        match capacity::recommend(self.facts, &self.plan) {
+        let rests = |plan: &MemberPlan| plan.next == Next::Rest && plan.notes.is_empty();
+        let is_at_rest = self.plan.members.as_ref().is_some_and(rests)
+            && self.freeze() == Freeze::Nothing
+            && !self.facts.observed.fleet.paused;
+        match capacity::recommend(self.facts, is_at_rest) {
             Ok(Some(Recommendation { status, scale_to })) => {
                 if let Some((replicas, why)) = scale_to.zip(status.message.clone()) {
                     self.offer(Action::Scale(replicas, why));

@@ -36,7 +36,6 @@ pub(super) fn rules(root: &mut Node) {
     hooks(spec);
     services(spec);
     capacity(spec);
-    super::backup::rules(spec);
     delay(&mut spec.at("healing.replacementDelay"));
     duration(&mut spec.at("keepVolumesFor"), "0s");
     spec.at("maintenance.restartToken").max_length(253);

@@ -20,7 +20,10 @@ pub fn crds() -> Vec<CustomResourceDefinition> {
     vec![
         crd::<ApplicationDefinition>(application::rules),
         crd::<BucketReservation>(reservation_rules),
-        crd::<Fleet>(fleet::rules),
+        crd::<Fleet>(|root| {
+            fleet::rules(root);
+            backup::rules(&mut root.at("spec"));
+        }),
         crd::<Migration>(migration::rules),
     ]
 }

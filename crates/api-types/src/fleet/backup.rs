@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{FleetSpec, Invalid, Profile, template::slim_schema, validate::require};
+use super::template::slim_schema;
 use crate::{Duration, Quantity, text::non_empty};
 
 /// The image that restic runs in, unless the operator is given another.
@@ -124,53 +124,6 @@ impl Restore {
     pub fn snapshot(&self) -> Option<&str> {
         non_empty(&self.snapshot).filter(|id| *id != "latest")
     }
-}
-
-impl FleetSpec {
-    /// The repository of `restore`, with the defaults that `backup` gives it.
-    pub fn restore_repository(&self) -> Option<Repository<'_>> {
-        let (own, usual) = (self.restore.as_ref()?, self.backup.as_deref().map(Backup::repository));
-        Some(Repository {
-            location: non_empty(&own.repository).or(usual.map(|it| it.location))?,
-            credentials_secret: non_empty(&own.credentials_secret)
-                .or(usual.map(|it| it.credentials_secret))?,
-            scratch: own.scratch.as_ref().or(usual.and_then(|it| it.scratch)),
-            resources: own.resources.as_ref().or(usual.and_then(|it| it.resources)),
-        })
-    }
-
-    pub(super) fn check_backups(&self) -> Result<(), Invalid> {
-        let hooks = self.hooks.as_deref();
-        let [dump, load, verify] =
-            hooks.map_or([false; 3], |it| [&it.dump, &it.load, &it.verify].map(is_set));
-        let whole = |it: Repository| !it.location.is_empty() && !it.credentials_secret.is_empty();
-        let (has_disks, no_disks) =
-            (self.profile == Profile::Persistent, "a Bucket fleet has no disks; remove it");
-        let incomplete = "set repository and credentialsSecret";
-        if let Some(backup) = &self.backup {
-            let check = |holds, fix| require(holds, "spec.backup", fix);
-            check(has_disks, no_disks)?;
-            check(dump && load && verify, "add hooks.dump, hooks.load and hooks.verify")?;
-            check(whole(backup.repository()), incomplete)?;
-            let shortest = backup.max_age().min(backup.timeout());
-            check(shortest >= Duration::from_secs(1), "make maxAge and timeout 1s or more")?;
-        }
-        if let Some(restore) = &self.restore {
-            let check = |holds, fix| require(holds, "spec.restore", fix);
-            check(has_disks, no_disks)?;
-            check(load, "add hooks.load")?;
-            check(self.restore_repository().is_some_and(whole), incomplete)?;
-            check(
-                restore.snapshot().is_none_or(is_snapshot_id),
-                "write latest, or a snapshot's ID",
-            )?;
-        }
-        Ok(())
-    }
-}
-
-fn is_set(script: &Option<String>) -> bool {
-    non_empty(script).is_some()
 }
 
 /// Whether `text` is the ID of a snapshot, whole or as short as restic prints it.

@@ -181,6 +181,18 @@ impl Fleet {
 }
 
 impl FleetSpec {
+    /// The repository of `restore`, with the defaults that `backup` gives it.
+    pub fn restore_repository(&self) -> Option<Repository<'_>> {
+        let (own, usual) = (self.restore.as_ref()?, self.backup.as_deref().map(Backup::repository));
+        Some(Repository {
+            location: non_empty(&own.repository).or(usual.map(|it| it.location))?,
+            credentials_secret: non_empty(&own.credentials_secret)
+                .or(usual.map(|it| it.credentials_secret))?,
+            scratch: own.scratch.as_ref().or(usual.and_then(|it| it.scratch)),
+            resources: own.resources.as_ref().or(usual.and_then(|it| it.resources)),
+        })
+    }
+
     pub fn replicated(&self) -> bool {
         self.replicated == Some(true)
     }

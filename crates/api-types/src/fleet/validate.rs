@@ -7,13 +7,17 @@ use serde_json::Value;
 
 use super::{
     Bucket, Capacity, Disk, FleetSpec, Gate, Hook, Invalid, Layout, MAX_CONFIG_MAPS, MAX_DISKS,
-    MAX_PORTS, MAX_SERVICES, Profile, RolloutStrategy,
+    MAX_PORTS, MAX_SERVICES, Profile, Repository, RolloutStrategy, is_snapshot_id,
 };
-use crate::{Duration, Quantity, json::items, text::is_plain_name};
+use crate::{
+    Duration, Quantity,
+    json::items,
+    text::{is_plain_name, non_empty},
+};
 
 type Checked = Result<(), Invalid>;
 
-pub(super) fn require(holds: bool, field: &str, fix: &str) -> Checked {
+fn require(holds: bool, field: &str, fix: &str) -> Checked {
     if holds { Ok(()) } else { Err(Invalid::new(field, fix)) }
 }
 
@@ -193,6 +197,36 @@ impl FleetSpec {
         let (least, most) = capacity.bounds(self.replicas.max(1));
         let fit = 1 <= least && least <= most && most <= super::MAX_REPLICAS;
         check(fit, "make minReplicas 1 or more, and no more than maxReplicas")
+    }
+
+    fn check_backups(&self) -> Checked {
+        let is_set = |script| non_empty(script).is_some();
+        let hooks = self.hooks.as_deref();
+        let [dump, load, verify] =
+            hooks.map_or([false; 3], |it| [&it.dump, &it.load, &it.verify].map(is_set));
+        let whole = |it: Repository| !it.location.is_empty() && !it.credentials_secret.is_empty();
+        let (has_disks, no_disks) =
+            (self.profile == Profile::Persistent, "a Bucket fleet has no disks; remove it");
+        let incomplete = "set repository and credentialsSecret";
+        if let Some(backup) = &self.backup {
+            let check = |holds, fix| require(holds, "spec.backup", fix);
+            check(has_disks, no_disks)?;
+            check(dump && load && verify, "add hooks.dump, hooks.load and hooks.verify")?;
+            check(whole(backup.repository()), incomplete)?;
+            let shortest = backup.max_age().min(backup.timeout());
+            check(shortest >= Duration::from_secs(1), "make maxAge and timeout 1s or more")?;
+        }
+        if let Some(restore) = &self.restore {
+            let check = |holds, fix| require(holds, "spec.restore", fix);
+            check(has_disks, no_disks)?;
+            check(load, "add hooks.load")?;
+            check(self.restore_repository().is_some_and(whole), incomplete)?;
+            check(
+                restore.snapshot().is_none_or(is_snapshot_id),
+                "write latest, or a snapshot's ID",
+            )?;
+        }
+        Ok(())
     }
 
     fn check_hooks(&self) -> Checked {

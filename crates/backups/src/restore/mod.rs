@@ -6,6 +6,7 @@
 
 mod choose;
 mod disks;
+mod hold;
 mod jobs;
 mod load;
 
@@ -13,10 +14,13 @@ use fleetwright_api_types::{IfNone, Repository, Restore, RestoreState, RestoreSt
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::json;
 
-pub use self::disks::{Disk, Disks, Mark};
 use self::{
     choose::{Refusal, choose},
     disks::{Verdict, judge},
+};
+pub use self::{
+    disks::{Disk, Disks, Mark},
+    hold::Hold,
 };
 use crate::{Facts, Write, reason::Reason, render::digest};
 
@@ -26,24 +30,6 @@ pub struct RestorePlan {
     pub writes: Vec<Write>,
     /// Why no member may start.
     pub hold: Option<Hold>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub struct Hold {
-    pub reason: &'static str,
-    pub message: String,
-    /// It needs a person.
-    pub stalls: bool,
-}
-
-impl Hold {
-    fn passing(reason: &'static str, message: String) -> Self {
-        Self { reason, message, stalls: false }
-    }
-
-    fn stall(reason: &'static str, message: String) -> Self {
-        Self { reason, message, stalls: true }
-    }
 }
 
 pub fn plan_restore(facts: Facts, disks: &Disks) -> RestorePlan {

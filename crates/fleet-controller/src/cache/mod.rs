@@ -167,9 +167,9 @@ impl Cache {
             volumes_refused: self.refusal_of("PersistentVolume"),
             nodes_down: nodes_that(|node| !node.ready),
             nodes_cordoned: nodes_that(NodeView::is_cordoned),
-            config_maps: self.config_map_digests(&observed.fleet),
-            routes: self.routes(&observed.fleet),
-            autoscaler: self.autoscaler(&observed.fleet),
+            config_maps: self.optional.config_map_digests(&observed.fleet),
+            routes: self.optional.routes(&observed.fleet, &self.reflector),
+            autoscaler: self.optional.autoscaler(&observed.fleet, &self.reflector),
             readings: self.observers.readings(&observed.fleet.key),
             runs: self.runs(&name_of(&observed.fleet.key)),
         }

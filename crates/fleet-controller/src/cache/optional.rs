@@ -8,10 +8,9 @@ use std::{
 use fleetwright_api_types::CapacityMode;
 use fleetwright_fleet_planner::view::FleetView;
 use fleetwright_routes::{Found, Kind, Name, Seen};
-use fleetwright_runtime::{Coverage, NamespacedName, Store};
+use fleetwright_runtime::{Coverage, NamespacedName, Reflector, Store};
 use kube::api::ApiResource;
 
-use super::{Cache, name_of};
 use crate::on_demand::OnDemand;
 
 pub(crate) const AUTOSCALERS: &str = "HorizontalPodAutoscaler";
@@ -70,25 +69,18 @@ impl Optional {
         self.autoscalers.see(old, new);
         self.routes.see(old, new);
     }
-}
 
-/// What the watch of one ConfigMap is called.
-pub(crate) fn watch_of(config_map: &str) -> String {
-    format!("ConfigMap {config_map}")
-}
-
-impl Cache {
     pub(super) fn config_map_digests(&self, fleet: &FleetView) -> BTreeMap<String, String> {
-        let all = self.optional.config_maps.of(fleet).into_iter();
+        let all = self.config_maps.of(fleet).into_iter();
         all.filter_map(|(it, store)| Some((it.name.to_string(), store?.get(&it)?.to_string())))
             .collect()
     }
 
-    pub(super) fn routes(&self, fleet: &FleetView) -> BTreeMap<Name, Found> {
-        let watches = BTreeMap::from_iter(self.optional.routes.of(fleet));
+    pub(super) fn routes(&self, fleet: &FleetView, reflector: &Reflector) -> BTreeMap<Name, Found> {
+        let watches = BTreeMap::from_iter(self.routes.of(fleet));
         let find = |Name { kind, namespace, name }: &Name| {
             let watch = watches.get(&(*kind, namespace.clone()))?.as_ref()?;
-            let coverage = self.reflector.coverage_of(&kind.to_string(), Some(namespace));
+            let coverage = reflector.coverage_of(&kind.to_string(), Some(namespace));
             match (watch.served.borrow().clone(), coverage) {
                 (Served::No, _) => Some(Found::NoCrd),
                 (Served::As(_), Some(Coverage::Refused(error))) => Some(Found::Refused(error)),
@@ -106,14 +98,28 @@ impl Cache {
     }
 
     /// Nothing, for a fleet that the operator does not scale.
-    pub(crate) fn autoscaler_coverage(&self, fleet: &FleetView) -> Option<Coverage> {
-        let (namespace, _) = self.optional.autoscalers.of(fleet).pop()?;
-        self.reflector.coverage_of(AUTOSCALERS, Some(&namespace))
+    pub(crate) fn autoscaler_coverage(
+        &self,
+        fleet: &FleetView,
+        reflector: &Reflector,
+    ) -> Option<Coverage> {
+        let (namespace, _) = self.autoscalers.of(fleet).pop()?;
+        reflector.coverage_of(AUTOSCALERS, Some(&namespace))
     }
 
-    pub(super) fn autoscaler(&self, fleet: &FleetView) -> Option<Option<String>> {
-        self.autoscaler_coverage(fleet).filter(|it| *it == Coverage::Complete)?;
-        let store = self.optional.autoscalers.of(fleet).pop()?.1?;
-        Some(store.under(&name_of(&fleet.key)).pop().map(|(it, _)| it.name.to_string()))
+    pub(super) fn autoscaler(
+        &self,
+        fleet: &FleetView,
+        reflector: &Reflector,
+    ) -> Option<Option<String>> {
+        self.autoscaler_coverage(fleet, reflector).filter(|it| *it == Coverage::Complete)?;
+        let store = self.autoscalers.of(fleet).pop()?.1?;
+        let name = NamespacedName::new(&fleet.key.namespace, &fleet.key.name);
+        Some(store.under(&name).pop().map(|(it, _)| it.name.to_string()))
     }
+}
+
+/// What the watch of one ConfigMap is called.
+pub(crate) fn watch_of(config_map: &str) -> String {
+    format!("ConfigMap {config_map}")
 }

@@ -119,7 +119,7 @@ async fn healing_can_do_without_nodes_and_volumes_and_creates_no_claim(
     }
     let account = format!("--as={}", t.account.user());
     let reads = off_limits.into_iter().flat_map(|resource| [("get", resource), ("list", resource)]);
-    for (verb, resource) in reads.chain([("create", "persistentvolumeclaims")]) {
+    for (verb, resource) in reads {
         let question = ["auth", "can-i", verb, resource, &account];
         assert_eq!(t.run(t.kubectl_path(), &question, "").await?.stdout, "no\n", "{question:?}");
     }

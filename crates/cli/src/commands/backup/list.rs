@@ -4,7 +4,7 @@ use anyhow::Result;
 use fleetwright_api_types::{BackupRecord, BackupStatus};
 use serde_json::json;
 
-use super::{Request, read_history, size};
+use super::history::{Request, read_history, size};
 use crate::{
     cluster::Cluster,
     output::{self, Format},

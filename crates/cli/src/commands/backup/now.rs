@@ -9,7 +9,7 @@ use fleetwright_ownership::{ObjectKey, Owner};
 use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use serde_json::{Value, json};
 
-use super::{Request, read_history, size};
+use super::history::{Request, read_history, size};
 use crate::{
     cluster::Cluster,
     exit::Refused,
