@@ -39,7 +39,7 @@ spec:
       $bin/pg_basebackup -h "$FLEET_HOST" -U patroni -D "$FLEET_BACKUP_DIR/pg" --checkpoint fast --no-slot --no-sync
     load: | # Only the first member gets the data, and the others copy it. The folder forbids them an empty database.
       cd "$FLEET_BACKUP_DIR/pg"; mkdir /data/restored; [ "$FLEET_MEMBER" = "$FLEET_NAME-0" ] || exit 0
-      $bin/pg_verifybackup .; rm -f backup_manifest standby.signal patroni.dynamic.json; mv * /data/restored
+      $bin/pg_verifybackup .; rm -f backup_manifest standby.signal patroni.dynamic.json; cd ..; mv pg /data/restored
     verify: psql -h "$FLEET_HOST" -U patroni -d postgres -Atc 'SELECT pg_is_in_recovery()' | grep -x f
   template:
     metadata: {labels: {cluster-name: postgres-patroni}}
@@ -65,7 +65,10 @@ spec:
             - |
               [ -e /data/pg/global/pg_control ] || [ -e /data/pg/postmaster.opts ] || rm -rf /data/pg
               mkdir -p /data/pg; chmod 700 /data/pg; method=initdb; [ ! -d /data/restored ] || method=restore
-              [ "$FLEET_REASON" != Verify ] || { mv /data/restored/* /data/pg; exec /usr/lib/postgresql/15/bin/postgres -D /data/pg; }
+              [ "$method $FLEET_STATE $FLEET_MEMBER" != "restore new $FLEET_NAME-0" ] || [ ! -d /data/pg.failed ] ||
+                mv -T /data/pg.failed /data/restored/pg # Patroni puts the data there when a first start fails.
+              restore='chmod 700 /data/restored/pg && mv -T /data/restored/pg /data/pg'
+              [ "$FLEET_REASON" != Verify ] || { sh -c "$restore"; exec /usr/lib/postgresql/15/bin/postgres -D /data/pg; }
               cd /var/run/secrets/kubernetes.io/serviceaccount
               scope=$FLEET_NAME-patroni; set -- $FLEET_PEERS; cat >/dev/shm/patroni.yaml <<END
               kubernetes: {namespace: "$(cat namespace)", labels: {}}
@@ -74,12 +77,12 @@ spec:
                 bin_dir: /usr/lib/postgresql/15/bin, pgpass: /dev/shm/pgpass, basebackup: {checkpoint: fast},
                 pg_hba: [host all all all scram-sha-256, host replication patroni all scram-sha-256], use_pg_rewind: true,
                 parameters: {unix_socket_directories: '', wal_sender_timeout: 10s, wal_retrieve_retry_interval: 500ms}}
-              bootstrap: {method: $method, restore: {command: "sh -c 'mv /data/restored/* /data/pg'"},
+              bootstrap: {method: $method, restore: {command: "sh -c '$restore'"},
                 initdb: [data-checksums, locale: C.UTF-8], dcs: {ttl: 20, loop_wait: 2, retry_timeout: 9,
                 synchronous_mode: true, synchronous_mode_strict: $(($# > 1)), synchronous_node_count: 9, failsafe_mode: true,
                 maximum_lag_on_failover: $((1 << 40)), postgresql: {use_slots: false, parameters: {wal_keep_size: 1GB}}}}
               END
-              [ "$FLEET_STATE" = new ] && [ $method = initdb -o -d /data/restored/base ] || sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml
+              [ "$FLEET_STATE" = new ] && [ $method = initdb -o -d /data/restored/pg ] || sed -i '/^bootstrap/,$d' /dev/shm/patroni.yaml
               url=https://kubernetes.default.svc/api/v1/namespaces/$(cat namespace)/configmaps/$scope-sync?fieldManager=start
               [ -e /data/pg/PG_VERSION ] || curl -sSi -X PATCH "$url" --cacert ca.crt --oauth2-bearer "$(cat token)" \
                 -H 'Content-Type: application/apply-patch+yaml' -d "{apiVersion: v1, kind: ConfigMap, metadata: {name: $scope-sync,
