@@ -12,6 +12,9 @@ pub const HOOK_LABEL: &str = "fleetwright.dev/hook";
 /// Label on a hook's Pod: the Fleet's name. [`FLEET_LABEL`] would make it a member.
 pub const HOOK_OF_LABEL: &str = "fleetwright.dev/hook-of";
 
+/// Label on a backup's Pod once it has its dump: the Fleet's name. `isolation` then refuses it.
+pub const ISOLATED_FROM_LABEL: &str = "fleetwright.dev/isolated-from";
+
 /// Label on the Secret, Jobs and Pods of an entry in `spec.credentials`: its name.
 pub const CREDENTIAL_LABEL: &str = "fleetwright.dev/credential";
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use fleetwright_api_types::keys::{BACKUP_TARGET, HOOK_LABEL};
+use fleetwright_api_types::keys::{BACKUP_TARGET, HOOK_LABEL, ISOLATED_FROM_LABEL};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::{batch::v1 as batch, core::v1 as core};
 use kube::{ResourceExt, api::ObjectMeta};
@@ -65,6 +65,8 @@ pub struct Pod {
     /// Why it does not go on, though it has not failed.
     pub(crate) obstacle: Option<Reason>,
     pub(crate) has_checked: bool,
+    pub(crate) has_dumped: bool,
+    pub(crate) is_isolated: bool,
     pub(crate) report: Report,
 }
 
@@ -160,6 +162,7 @@ impl Pod {
             job_uid: job.map(|it| it.uid.clone()).unwrap_or_default(),
             is_scheduled: spec.node_name.is_some(),
             has_ended: matches!(status.phase.as_deref(), Some("Succeeded" | "Failed")),
+            is_isolated: pod.labels().contains_key(ISOLATED_FROM_LABEL),
             is_cut_short: spec.active_deadline_seconds.is_some(),
             since: status.start_time.as_ref().map_or(meta.created, |it| it.0),
             meta,
@@ -205,6 +208,7 @@ impl Pod {
         self.since = end.finished_at.as_ref().map_or(self.since, |it| it.0.max(self.since));
         if end.exit_code == 0 {
             self.has_checked |= step == Some(Step::Check);
+            self.has_dumped |= step == Some(Step::Dump);
             self.report.failure = None;
             return true;
         }

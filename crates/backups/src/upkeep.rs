@@ -1,6 +1,6 @@
-//! Keeps the CronJob current, and clears away the backups that would stand in the next one's way.
+//! Keeps the CronJob current, isolates each backup, and clears away those that would hold up the next.
 
-use fleetwright_api_types::BackupStatus;
+use fleetwright_api_types::{BackupStatus, keys::ISOLATED_FROM_LABEL};
 use fleetwright_ownership::{Footprint, ObjectKey, Owner, Standing};
 use jiff::SignedDuration;
 use k8s_openapi::api::{batch::v1 as batch, core::v1 as core};
@@ -40,7 +40,7 @@ pub fn plan_backups(
         let writes = Vec::from_iter(ours.map(|it| Write::Delete(key, it.uid.clone())));
         return BackupPlan { status: ours.and(stored).cloned(), writes };
     };
-    let mut writes = Vec::new();
+    let mut writes = isolate(facts);
     if stored.is_some() && cron_job.standing(live) != Standing::Settled {
         writes.push(Write::Apply(cron_job.into(), live.cloned()));
     }
@@ -48,6 +48,18 @@ pub fn plan_backups(
     // What a Job shows is stored before it goes.
     writes.extend(tidying.into_iter().filter(|_| stored == Some(&status)));
     BackupPlan { status: Some(status), writes }
+}
+
+/// Only `dump` has any business with the members.
+fn isolate(Facts { backups, runs, .. }: Facts) -> Vec<Write> {
+    let pods = runs.pods.iter().filter(|_| backups.fleet.spec.isolation.is_some());
+    let due = pods.filter(|pod| pod.has_dumped && !pod.is_isolated && !pod.has_ended);
+    due.map(|pod| {
+        let key = ObjectKey::of::<core::Pod>(backups.namespace, &pod.meta.name);
+        let label = json!({"metadata": {"labels": {ISOLATED_FROM_LABEL: backups.name}}});
+        Write::Patch(key, pod.meta.uid.clone(), label)
+    })
+    .collect()
 }
 
 fn tidy(facts: Facts) -> Vec<Write> {

@@ -5,6 +5,8 @@ use std::process::Stdio;
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::BACKUP_CURRENT;
 use fleetwright_cluster::{Image, RealCluster};
+use k8s_openapi::api::networking::v1::NetworkPolicy;
+use kube::core::Selector;
 use serde_json::{Value, json};
 use tokio::process::Command;
 
@@ -88,11 +90,29 @@ impl<'a> BackupSite<'a> {
             Ok(())
         };
         self.site.eventually("the backup to be reported", is_current).await?;
+        self.check_isolation(run["job"].as_str().context("the backup has no Job")?).await?;
         let list = self.fleetwright(&["backup", "list", self.fleet]).await?;
         let id = format!("{snapshot:.8}");
         ensure!(list.lines().any(|it| it.contains(&id) && it.contains("Verified")), "{list}");
         list.lines().for_each(|line| say(&format!("  {line}")));
         Ok(snapshot.into())
+    }
+
+    /// These nodes enforce no NetworkPolicy, so this asks the API server whom the policy selects.
+    async fn check_isolation(&self, job: &str) -> Result<()> {
+        let policy = self.kubectl(&["get", "networkpolicy", self.fleet, "-ojson"]).await?;
+        let policy: NetworkPolicy = serde_json::from_str(&policy)?;
+        let rules = policy.spec.into_iter().flat_map(|spec| spec.ingress).flatten();
+        let mut admitted = String::new();
+        for peer in rules.flat_map(|rule| rule.from).flatten() {
+            let selector = Selector::try_from(peer.pod_selector.unwrap_or_default())?;
+            admitted +=
+                &self.kubectl(&["get", "pods", "-oname", &format!("-l={selector}")]).await?;
+        }
+        ensure!(admitted.contains("-observer-") && !admitted.contains(job), "it admits {admitted}");
+        let log = self.kubectl(&["logs", &format!("job/{job}"), "-c=download"]).await?;
+        ensure!(!log.contains("No operator has isolated"), "the copy did not wait: {log}");
+        Ok(())
     }
 
     /// The `verify` hook plays a service that has found a member's address in its data.

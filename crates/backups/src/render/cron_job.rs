@@ -1,6 +1,10 @@
 //! The CronJob, whose Pod dumps, uploads, downloads, loads, starts, verifies and prunes.
 
-use fleetwright_api_types::{Backup, Keep, RestoreStatus, json::text, keys::BACKUP_TARGET};
+use fleetwright_api_types::{
+    Backup, Keep, RestoreStatus,
+    json::text,
+    keys::{BACKUP_TARGET, ISOLATED_FROM_LABEL},
+};
 use fleetwright_fleet_lifecycle::render::edit_list;
 use fleetwright_ownership::Manifest;
 use serde_json::{Value, json};
@@ -8,8 +12,11 @@ use serde_json::{Value, json};
 use super::{
     BACKUP, Backups, IMAGE_VARIABLE, Step, cron_job_key,
     service::{RESOLV_CONF, folder_of},
-    steps::{SCRATCH, set_variables, with_dump},
+    steps::{SCRATCH, mount, set_variables, with_dump},
 };
+
+const LABELS: &str = "fleetwright-labels";
+const LABELS_DIR: &str = "/fleetwright/labels";
 
 impl Backups<'_> {
     /// The CronJob for a service of so many `members`, if the Fleet has `backup`. With none, it is
@@ -54,15 +61,13 @@ impl Backups<'_> {
             &[&self.host(), &tags.join(",")],
         );
         set_variables(&mut upload, &[(IMAGE_VARIABLE, &image)]);
+        let mut download = restic(Step::Download, include_str!("scripts/download.sh"), &[]);
+        let labels = self.fleet.spec.isolation.is_some().then(|| show_isolation(&mut download));
         let on_scratch = |disk: &str| json!({"name": SCRATCH, "subPath": folder_of(disk)});
         let before = [
             self.dump_step(members),
             with_dump(upload),
-            self.with_sockets(with_dump(restic(
-                Step::Download,
-                include_str!("scripts/download.sh"),
-                &[],
-            ))),
+            self.with_sockets(with_dump(download)),
             self.confine(self.load_step(on_scratch, 1)),
         ];
         let flags = backup.keep.map(keep_flags).unwrap_or_default();
@@ -74,7 +79,7 @@ impl Backups<'_> {
         let prune = restic(Step::Prune, include_str!("scripts/prune.sh"), &args);
         pod["containers"] = json!([self.with_sockets(prune)]);
         edit_list(&mut pod, "volumes", |all| {
-            all.extend(service.volumes.into_iter().chain([self.scratch(repository)]));
+            all.extend(service.volumes.into_iter().chain([self.scratch(repository)]).chain(labels));
         });
         // restic takes a lock of its own host for stale if that process is gone. So this name must
         // be this Fleet's alone, and two of its backups must never run at once. The schedule and
@@ -141,6 +146,16 @@ impl Backups<'_> {
         let image = all.iter().find(serves).or(all.first()).map_or("", |it| text(&it["image"]));
         image.replace(|c: char| !c.is_ascii_alphanumeric() && !"-._/:@".contains(c), "_")
     }
+}
+
+/// Lets `container` see whether its Pod is isolated yet. Returns the volume that this takes.
+fn show_isolation(container: &mut Value) -> Value {
+    set_variables(container, &[("FLEETWRIGHT_LABELS", LABELS_DIR)]);
+    mount(container, json!({"name": LABELS, "mountPath": LABELS_DIR}));
+    let label = format!("metadata.labels['{ISOLATED_FROM_LABEL}']");
+    let file =
+        json!({"path": "isolated-from", "fieldRef": {"apiVersion": "v1", "fieldPath": label}});
+    json!({"name": LABELS, "downwardAPI": {"items": [file]}})
 }
 
 fn keep_flags(keep: Keep) -> Vec<String> {

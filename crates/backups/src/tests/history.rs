@@ -126,6 +126,24 @@ fn a_backup_that_would_hold_up_the_next_is_recorded_and_then_cleared_away() {
 }
 
 #[test]
+fn a_backup_is_isolated_once_it_has_its_dump() {
+    let cases: [(_, Disturbance, _); 5] = [
+        (json!({}), &|_| {}, "patch one"),
+        (json!(null), &|_| {}, ""),
+        (json!({}), &|it| it.pod("one").has_dumped = false, ""),
+        (json!({}), &|it| it.pod("one").is_isolated = true, ""),
+        (json!({}), &|it| it.pod("one").has_ended = true, ""),
+    ];
+    for (isolation, disturb, writes) in cases {
+        let mut scene = Scene::of(json!({"isolation": isolation}));
+        scene.start("one", true);
+        scene.pod("one").has_dumped = true;
+        disturb(&mut scene);
+        assert_eq!(scene.reconcile(), writes);
+    }
+}
+
+#[test]
 fn the_reason_outlasts_the_pod_that_was_ended_for_it() {
     let mut scene = Scene::of(json!({}));
     scene.start("one", true);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fleetwright_api_types::{
     FleetService, ForceDelete, Layout, Port, Role, ServiceRole,
-    keys::{OPERATOR_LABEL, ROLE_LABEL},
+    keys::{ISOLATED_FROM_LABEL, OPERATOR_LABEL, ROLE_LABEL},
 };
 use fleetwright_ownership::{Manifest, ObjectKey};
 use k8s_openapi::{
@@ -14,7 +14,7 @@ use k8s_openapi::{
             NetworkPolicyIngressRule, NetworkPolicyPeer, NetworkPolicyPort, NetworkPolicySpec,
         },
     },
-    apimachinery::pkg::util::intstr::IntOrString::Int,
+    apimachinery::pkg::{apis::meta::v1::LabelSelectorRequirement, util::intstr::IntOrString::Int},
 };
 use kube::api::ObjectMeta;
 use serde_json::json;
@@ -100,11 +100,24 @@ impl Renderer<'_> {
             admit(clients, spec.client_ports().map(|port| port.port)),
             admit(vec![operator], asked.into_iter()),
         ];
-        let (ingress, policy_types) = (
-            non_empty(rules.into_iter().chain(of_services).flatten()),
-            Some(vec!["Ingress".into()]),
-        );
+        let mut ingress = non_empty(rules.into_iter().chain(of_services).flatten());
+        if spec.backup.is_some() {
+            let peers =
+                ingress.iter_mut().flatten().flat_map(|rule| rule.from.iter_mut().flatten());
+            peers.filter(|peer| peer.ip_block.is_none()).for_each(|peer| self.refuse_copies(peer));
+        }
+        let policy_types = Some(vec!["Ingress".into()]);
         Some(NetworkPolicySpec { pod_selector, policy_types, ingress, egress: None })
+    }
+
+    /// A policy cannot deny, so each peer must leave out the Pods in which a backup is verified.
+    fn refuse_copies(&self, peer: &mut NetworkPolicyPeer) {
+        let selector = peer.pod_selector.get_or_insert_default();
+        selector.match_expressions.get_or_insert_default().push(LabelSelectorRequirement {
+            key: ISOLATED_FROM_LABEL.into(),
+            operator: "NotIn".into(),
+            values: Some(vec![self.name.into()]),
+        });
     }
 }
 

@@ -1,6 +1,7 @@
 //! Backups and restores, with real restic on a folder. The service's data is one file.
 
 mod broken_stores;
+mod kills;
 mod parent;
 mod restoring;
 mod store;
@@ -9,5 +10,5 @@ mod taking;
 use fleetwright_e2e::prelude::*;
 
 pub(crate) fn tests() -> Tests {
-    taking::tests().and(restoring::tests()).and(broken_stores::tests()).slow()
+    taking::tests().and(restoring::tests()).and(broken_stores::tests()).and(kills::tests()).slow()
 }

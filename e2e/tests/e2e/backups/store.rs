@@ -11,12 +11,13 @@ use tokio::process::Command;
 const REPOSITORY: &str = "it's $(FLEET_NAME) `here` $$";
 const PASSWORD: &str = "only-for-this-test";
 
-/// A file named `hold-HOOK` holds a hook, and one named `fail-MEMBER` fails it.
+/// A file named `hold-HOOK` holds a hook, `kill-HOOK` kills its container, and `fail-MEMBER` fails it.
 const PRELUDE: &str = r#"
 cd "$FOLDER"
 step() {
   echo "$1 $FLEET_MEMBER $FLEET_REASON" >>ran
   while [ -e "hold-$1" ]; do sleep 0.1; done
+  [ ! -e "kill-$1" ] || kill -s KILL 0
   [ ! -e "fail-$FLEET_MEMBER" ] || { echo secret-output | tee /dev/stderr >>"$FLEETWRIGHT_REPORT"; exit 1; }
 }"#;
 
@@ -27,15 +28,20 @@ const SERVICE: &str =
 pub(super) struct Store<'t> {
     t: &'t TestContext,
     pub(super) folder: PathBuf,
-    restic: PathBuf,
+    pub(super) restic: PathBuf,
 }
 
 impl<'t> Store<'t> {
-    /// The Secret `keys` opens the repository, and `wrong-keys` does not.
+    /// The Secret `keys` opens the repository, and `wrong-keys` does not. With either, a program
+    /// in the test's folder takes the place of any other.
     pub(super) async fn new(t: &'t TestContext) -> Result<Self> {
         let (folder, restic) = (t.own_folder()?, Tools::new()?.path(Program::Restic).await?);
         t.sim.keep_files_in(&t.namespace, &folder);
-        let path = format!("{}:/usr/bin:/bin", restic.parent().context("no folder")?.display());
+        let path = format!(
+            "{}:{}:/usr/bin:/bin",
+            folder.display(),
+            restic.parent().context("no folder")?.display()
+        );
         for (name, password) in [("keys", PASSWORD), ("wrong-keys", "guess")] {
             let data = json!({"RESTIC_PASSWORD": password, "PATH": path});
             let metadata = json!({"name": name});
@@ -58,7 +64,7 @@ impl<'t> Store<'t> {
             "status": r#"[ "$FLEET_MEMBER" = "$FLEET_NAME-0" ] && echo role=leader || echo role=follower"#,
             "dump": r#"step dump; cp rows "$FLEET_BACKUP_DIR""#,
             "load": r#"[ -z "$(ls -A "$DATA")" ]; mv "$FLEET_BACKUP_DIR/rows" "$DATA"; step load"#,
-            "verify": r#"grep -x "new $FLEET_HOST" "$FLEET_BACKUP_DIR/../disk-data/answer""#,
+            "verify": r#"[ ! -e kill-verify ] || step verify; grep -x "new $FLEET_HOST" "$FLEET_BACKUP_DIR/../disk-data/answer""#,
         });
         let backup = json!({
             "schedule": "0 0 29 2 *",
@@ -114,7 +120,12 @@ impl<'t> Store<'t> {
 
     /// The IDs of all snapshots, the oldest first.
     pub(super) async fn snapshots(&self) -> Result<Vec<String>> {
-        let output = self.restic().args(["snapshots", "--json", "--no-lock"]).output().await?;
+        self.snapshots_with(&[]).await
+    }
+
+    pub(super) async fn snapshots_with(&self, flags: &[&str]) -> Result<Vec<String>> {
+        let list = ["snapshots", "--json", "--no-lock"];
+        let output = self.restic().args(list).args(flags).output().await?;
         let all: Vec<Value> = serde_json::from_slice(&output.stdout)?;
         Ok(all.iter().filter_map(|it| it["short_id"].as_str().map(Into::into)).collect())
     }

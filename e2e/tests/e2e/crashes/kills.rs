@@ -81,10 +81,12 @@ pub(crate) async fn kill_throughout(
 
 /// Names a write that is made again unless the next one follows it: a warning comes before its
 /// status, a member's stop before the partition that lets it through, and the saving of a volume
-/// or a StatefulSet right before the step that needs it, as a Secret does before its Job. Each is fatal only once.
+/// or a StatefulSet right before the step that needs it, as a Secret does before its Job, and
+/// the move of the leader's Service before that of its label. Each is fatal only once.
 fn repeated_after_a_kill(call: &Call) -> Option<String> {
     match call.resource.as_str() {
         "events" => Some(call.body["reason"].to_string()),
+        "services" if call.body["kind"].is_null() => Some(call.body["spec"].to_string()),
         "pods/eviction" | "pods" | "persistentvolumes" | "controllerrevisions" | "secrets" => {
             Some(format!("{:?} {} {}", call.verb, call.resource, call.name))
         }

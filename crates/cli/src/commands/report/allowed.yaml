@@ -8,7 +8,7 @@ parts:
     {name, namespace, uid, generation, creationTimestamp, deletionTimestamp, finalizers,
      ownerReferences: {kind, name, uid, controller},
      labels: {fleetwright.dev/fleet, fleetwright.dev/role, fleetwright.dev/hook, fleetwright.dev/hook-of,
-              controller-revision-hash, pod-template-hash, app.kubernetes.io/version,
+              fleetwright.dev/isolated-from, controller-revision-hash, pod-template-hash, app.kubernetes.io/version,
               topology.kubernetes.io/zone},
      annotations: {fleetwright.dev/paused: omit, fleetwright.dev/restarted-at: omit,
                    fleetwright.dev/approved-rollout, fleetwright.dev/membership, fleetwright.dev/restore,
