@@ -33,7 +33,8 @@ spec:
         *'"location"'*) echo role=leader term=$(number timeline) position=$(number location) ;;
         *) echo role=follower $(curl -fso /dev/null "$FLEET_HOST:8008/sync" && echo position=$(number replayed_location)) ;;
       esac
-    switchover: 'send POST switchover "\"leader\": \"$FLEET_LEADER\", \"candidate\": \"$FLEET_MEMBER\""'
+    switchover: | # Naming the successor costs two seconds, and at the end of a rollout any follower will do.
+      send POST switchover "\"leader\": \"$FLEET_LEADER\"$([ $FLEET_REASON = Rollout ] || echo ", \"candidate\": \"$FLEET_MEMBER\"")"
     promote: sync_mode true true
     leave: | # The last member commits alone. If it already waits for a dead follower, only leaving the mode ends that.
       set -- $FLEET_PEERS; [ "$FLEET_REASON $#" = "ScaleIn 2" ] || exit 0; trap '[ $? = 0 ] || sync_mode true true' EXIT

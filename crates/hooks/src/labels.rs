@@ -1,20 +1,11 @@
 //! The role that each member is shown to have, in status and on its Pod's label.
 
 use fleetwright_api_types::{Hook, Role};
-use fleetwright_fleet_state::{Job, Member, Object, Snapshot};
+use fleetwright_fleet_state::{Member, Object, Snapshot};
 
 /// One slow answer must not take a member out of its Service, so a role outlasts it for a moment.
 pub fn shown_role(fleet: &Snapshot, member: &Member) -> Option<Role> {
-    let lingers = member.answered_lately && !is_handing_over(fleet, member);
-    fleet.role_of(member).or_else(|| uncontested(fleet, member).filter(|_| lingers))
-}
-
-/// Such a leader is not slow but stopping. If its label went only just before its successor's came,
-/// kube-proxy would apply the first change and hold the second back for a second.
-fn is_handing_over(fleet: &Snapshot, member: &Member) -> bool {
-    member.labelled == Some(Role::Leader)
-        && fleet.memory.hook.as_ref().is_some_and(|run| run.hook == Hook::Switchover)
-        && matches!(fleet.hook_job, Some(Job::Running(_)))
+    fleet.role_of(member).or_else(|| uncontested(fleet, member).filter(|_| member.answered_lately))
 }
 
 /// The role on the label of a member that gives no answer, unless another now says that it leads.

@@ -98,7 +98,7 @@ impl<'a> Actor<'a> {
             }
             Action::CopyConfigMap(name, digest) => self.copy_config_map(name, digest).await?,
             Action::DeleteCopies(copies) => self.delete_copies(copies).await?,
-            Action::SetRoles(roles) => self.set_roles(roles).await?,
+            Action::SetRoles(roles) => self.set_roles(roles, plan).await?,
             Action::SetBudget(budget, seen) => self.client.ensure(budget, seen.as_ref()).await?,
             Action::CreateWorkload(replicas) => self.apply_workload(*replicas, plan).await?,
             Action::Resize(claims) => self.resize(claims).await?,

@@ -64,10 +64,11 @@ fn a_label_outlasts_a_slow_answer_and_a_blind_observer() {
 }
 
 #[test]
-fn a_leader_that_falls_silent_in_a_switchover_loses_its_label_at_once() {
+fn a_leader_that_falls_silent_in_a_switchover_keeps_its_label_until_another_leads() {
     let lately = |it: Fleet, n| it.member(n, |it| it.answered_lately = true);
     let during = |hook, job| led().each(lately).due(hook, 0, HookReason::Rollout).job(job, 60);
-    labels(during(Hook::Switchover, Job::Running).silent(2), "2=");
+    labels(during(Hook::Switchover, Job::Running).silent(2), "");
+    labels(during(Hook::Switchover, Job::Running).silent(2).says(0, Role::Leader), "2= 0=leader");
     labels(during(Hook::Switchover, Job::Running).silent(1), "");
     labels(during(Hook::Switchover, Job::Running).each(Fleet::silent), "");
     labels(during(Hook::Switchover, Job::Failed).silent(2), "");

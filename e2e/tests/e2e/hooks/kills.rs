@@ -1,13 +1,43 @@
 //! Kills the operator after each write of each change that runs hooks.
 
+use fleetwright_api_types::keys::FLEET_LABEL;
 use fleetwright_e2e::prelude::*;
 
-use super::service::Db;
+use super::service::{Db, is_leader};
 use crate::crashes::kill_throughout;
 
 pub(super) fn tests() -> Tests {
-    tests![scaling_survives_a_kill_after_each_write, a_replacement_survives_a_kill_after_each_write]
-        .slow()
+    tests![
+        scaling_survives_a_kill_after_each_write,
+        a_replacement_survives_a_kill_after_each_write,
+        the_leaders_service_moves_in_one_write_and_survives_a_kill_after_it,
+    ]
+    .slow()
+}
+
+async fn the_leaders_service_moves_in_one_write_and_survives_a_kill_after_it(
+    t: &TestContext,
+) -> Result<()> {
+    let db = Db::running(t, t.persistent("db")).await?;
+    t.operator.kill();
+    db.elect(0)?;
+    let death =
+        t.proxy.cut_off_after(1, |it| it.is(Verb::Patch, "pods") || it.is(Verb::Patch, "services"));
+    t.operator.start().await?;
+    death.caught(1).await?;
+    t.last_write_landed(&t.proxy).await?;
+    t.operator.kill();
+    t.proxy.reconnect();
+
+    let by_name = json!({FLEET_LABEL: "db", "statefulset.kubernetes.io/pod-name": "db-0"});
+    assert_eq!(t.json::<Service>("db-rw").await?["spec"]["selector"], by_name);
+    assert!(is_leader(&db.fleet.pod(2).await?));
+
+    t.operator.start().await?;
+    db.led_by(0).await?;
+    db.service_selects_by_role().await?;
+    assert_eq!(db.fleet.history().await?.most(is_leader), 1);
+    Ok(())
 }
 
 async fn scaling_survives_a_kill_after_each_write(t: &TestContext) -> Result<()> {

@@ -1,6 +1,5 @@
 //! Following the leader, and moving it.
 
-use fleetwright_api_types::keys::{FLEET_LABEL, ROLE_LABEL};
 use fleetwright_e2e::prelude::*;
 use fleetwright_e2e::{Status, binary};
 use jiff::Timestamp;
@@ -19,12 +18,12 @@ async fn the_label_follows_an_election_and_a_settled_fleet_causes_no_request(
     t: &TestContext,
 ) -> Result<()> {
     let db = Db::running(t, t.persistent("db")).await?;
-    let selector = t.json::<Service>("db-rw").await?["spec"]["selector"].take();
-    assert_eq!(selector, json!({FLEET_LABEL: "db", ROLE_LABEL: "leader"}));
+    db.service_selects_by_role().await?;
 
     db.elect(0)?;
     db.led_by(0).await?;
     assert!(is_leader(&db.fleet.pod(0).await?));
+    db.service_selects_by_role().await?;
     let switchover =
         t.run(binary("fleetwright")?, &["switchover", "db", "1", "--timeout=4m"], "").await?;
     switchover.expect(0, &["db-1 leads"]);

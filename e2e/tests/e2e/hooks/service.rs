@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use fleetwright_api_types::keys::ROLE_LABEL;
+use fleetwright_api_types::keys::{FLEET_LABEL, ROLE_LABEL};
 use fleetwright_e2e::prelude::*;
 use fleetwright_e2e::{Manifest, Status};
 
@@ -21,6 +21,7 @@ put() { echo "$2" >"$1.new"; mv "$1.new" "$1"; }
 ran() { echo "$1 $FLEET_MEMBER $FLEET_REASON" >>ran; }"#;
 
 pub(super) struct Db<'t> {
+    t: &'t TestContext,
     pub(super) fleet: Fleet<'t>,
     folder: PathBuf,
 }
@@ -28,7 +29,7 @@ pub(super) struct Db<'t> {
 impl<'t> Db<'t> {
     /// A fleet `db` of three, led by its top member.
     pub(super) async fn running(t: &'t TestContext, manifest: Manifest<'t>) -> Result<Self> {
-        let db = Self { fleet: t.fleet("db"), folder: t.folder().join(&t.namespace) };
+        let db = Self { t, fleet: t.fleet("db"), folder: t.folder().join(&t.namespace) };
         fs::create_dir(&db.folder)?;
         (0..3).try_for_each(|ordinal| db.put(&db.fleet.member(ordinal), "follower"))?;
         db.elect(2)?;
@@ -84,6 +85,16 @@ impl<'t> Db<'t> {
         let name = self.fleet.member(ordinal);
         let leads = |it: &Status| it.is("Ready") && it.member(&name)["role"] == "leader";
         self.fleet.until(&format!("to be led by {name}"), leads).await
+    }
+
+    /// Waits until `db-rw` has the selector that it rests at.
+    pub(super) async fn service_selects_by_role(&self) -> Result<()> {
+        let selects = async || {
+            let selector = &self.t.json::<Service>("db-rw").await?["spec"]["selector"];
+            ensure!(*selector == json!({FLEET_LABEL: "db", ROLE_LABEL: "leader"}), "{selector}");
+            Ok(())
+        };
+        self.t.eventually("the Service to select by role", selects).await
     }
 
     pub(super) async fn set_hook(&self, hook: &str, script: Value) -> Result<Value> {
