@@ -23,6 +23,6 @@ jobs:
             /usr/local/cargo/registry
             target
           key: ${{ runner.os }}-${{ hashFiles('**/Cargo.lock', 'e2e/cluster/src/tools/pins.rs') }}
-      # Hosted runners have cgroup v2 only, so the tests on real nodes are reported as skipped there.
-      # On a Debian 12 runner with root and cgroup v1, leave the option out.
+      # This container may not make namespaces or cgroups, so the tests on real nodes are reported as skipped.
+      # On a Debian 12 runner with root, leave the option out.
       - run: .ci/run --simulated

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::cgroups::Cgroups;
+use super::cgroups::{Cgroups, Layout, ROOT};
 use crate::process::output_of;
 use crate::workdir::Workdir;
 use crate::{Process, wait_for};
@@ -56,11 +56,12 @@ impl Machine {
         let holder = Process::spawn_after(&holder, log_prefix.with_extension("log"), |id| {
             cgroups.admit(id)
         })?;
-        let machine = Self { holder, cgroups, log_prefix };
+        let mut machine = Self { holder, cgroups, log_prefix };
         wait_for(&format!("the namespaces of {name}"), Duration::from_secs(120), || async {
             machine.is_apart()
         })
         .await?;
+        machine.cgroups.delegate()?;
         machine.mount_disk(disk).await?;
         machine.mount_cgroups().await?;
         machine.mask_settings(disk).await?;
@@ -96,11 +97,14 @@ impl Machine {
         // Covering the real machine's mounts is not enough: kubelet reads the mount table.
         self.run("umount", ["-n", "--lazy", "/sys"]).await?;
         self.run("mount", ["-n", "-t", "sysfs", "sysfs", "/sys"]).await?;
-        self.run("mount", ["-n", "-t", "tmpfs", "tmpfs", "/sys/fs/cgroup"]).await?;
-        for (controller, hierarchy) in &self.cgroups.hierarchies {
-            let target = format!("/sys/fs/cgroup/{controller}");
+        let Layout::V1(hierarchies) = &self.cgroups.layout else {
+            return self.run("mount", ["-n", "-t", "cgroup2", "cgroup2", ROOT]).await;
+        };
+        self.run("mount", ["-n", "-t", "tmpfs", "tmpfs", ROOT]).await?;
+        for it in hierarchies {
+            let target = format!("{ROOT}/{}", it.controller);
             fs::create_dir(self.file(&target))?;
-            self.run("mount", ["-n", "-t", "cgroup", "-o", hierarchy, "cgroup", &target]).await?;
+            self.run("mount", ["-n", "-t", "cgroup", "-o", &it.option, "cgroup", &target]).await?;
         }
         Ok(())
     }
