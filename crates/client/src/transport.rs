@@ -31,6 +31,8 @@ use crate::{
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// Keeps a load balancer from dropping a quiet watch.
 const KEEPALIVE: Duration = Duration::from_secs(30);
+/// For each connection. A read buffer never shrinks, and by default grows to 400 KiB.
+const LARGEST_BUFFER: usize = 32 << 10;
 
 type Pool = legacy::Client<HttpsConnector<Dialer>, Body>;
 
@@ -68,7 +70,8 @@ impl ClientConfig {
             None => Dialer::new(tcp.map_response(MaybeHttpsStream::Http).map_err(Into::into)),
         };
         let mut builder = legacy::Client::builder(TokioExecutor::new());
-        Ok(builder.pool_timer(TokioTimer::new()).build(self.secure(dialer, tls)?))
+        builder.pool_timer(TokioTimer::new()).http1_max_buf_size(LARGEST_BUFFER);
+        Ok(builder.build(self.secure(dialer, tls)?))
     }
 
     /// Adds TLS to the connections that `dialer` opens to an `https://` address.

@@ -16,6 +16,7 @@ mod queue;
 mod reconciler;
 mod reflector;
 mod signal;
+mod source;
 mod store;
 mod watch;
 

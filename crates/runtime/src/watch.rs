@@ -1,28 +1,30 @@
 //! Which objects to watch.
 
-use std::fmt::Debug;
+use std::marker::PhantomData;
 
-use fleetwright_client::Listed;
 use k8s_openapi::NamespaceResourceScope;
 use kube::{
-    Api, Client, Resource, api::ApiResource, core::DynamicResourceScope, runtime::watcher::Config,
+    Client, Resource, api::ApiResource, core::DynamicResourceScope, runtime::watcher::Config,
 };
 use serde::de::DeserializeOwned;
+
+use crate::source::Source;
 
 /// A watch that has silently stalled is noticed when this has passed, plus five seconds.
 const WATCH_SECONDS: u32 = 55;
 
 /// A type that objects are parsed into on their way to a view.
-pub trait Watched: Resource + Clone + DeserializeOwned + Debug + Send + 'static {}
-impl<K: Resource + Clone + DeserializeOwned + Debug + Send + 'static> Watched for K {}
+pub trait Watched: Resource + DeserializeOwned + 'static {}
+impl<K: Resource + DeserializeOwned + 'static> Watched for K {}
 
 /// The objects of one kind, in some namespaces or, if none are named, in all.
 pub struct Watch<K> {
     pub(crate) kind: String,
-    /// One for each namespace, or one for all.
-    pub(crate) apis: Vec<(Option<String>, Api<Listed<K>>)>,
-    pub(crate) config: Config,
+    /// Each is a namespace, or stands for all.
+    pub(crate) scopes: Vec<Option<String>>,
+    pub(crate) source: Source,
     pub(crate) optional: bool,
+    parsed_as: PhantomData<K>,
 }
 
 impl<K: Watched> Watch<K> {
@@ -31,7 +33,7 @@ impl<K: Watched> Watch<K> {
     where
         K: Resource<DynamicType = ()>,
     {
-        Self::new(&K::kind(&()), &[], |_| Api::all(client.clone()))
+        Self::new(client, &[], ApiResource::erase::<K>(&()))
     }
 
     /// A namespaced kind.
@@ -39,10 +41,7 @@ impl<K: Watched> Watch<K> {
     where
         K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
     {
-        Self::new(&K::kind(&()), namespaces, |namespace| match namespace {
-            Some(namespace) => Api::namespaced(client.clone(), namespace),
-            None => Api::all(client.clone()),
-        })
+        Self::new(client, namespaces, ApiResource::erase::<K>(&()))
     }
 
     /// A kind that has no type of its own.
@@ -50,41 +49,48 @@ impl<K: Watched> Watch<K> {
     where
         K: Resource<DynamicType = ApiResource, Scope = DynamicResourceScope>,
     {
-        Self::new(&resource.kind, namespaces, |namespace| match namespace {
-            Some(namespace) => Api::namespaced_with(client.clone(), namespace, resource),
-            None => Api::all_with(client.clone(), resource),
-        })
+        Self::new(client, namespaces, resource.clone())
     }
 
-    fn new(
-        kind: &str,
-        namespaces: &[String],
-        api: impl Fn(Option<&str>) -> Api<Listed<K>>,
-    ) -> Self {
-        let scopes = namespaces.iter().map(|it| Some(it.as_str()));
-        let scopes = scopes.chain(namespaces.is_empty().then_some(None));
+    fn new(client: &Client, namespaces: &[String], resource: ApiResource) -> Self {
+        let scopes = namespaces.iter().cloned().map(Some);
         Self {
-            kind: kind.into(),
-            apis: scopes.map(|scope| (scope.map(Into::into), api(scope))).collect(),
-            config: Config::default().timeout(WATCH_SECONDS),
+            kind: resource.kind.clone(),
+            scopes: scopes.chain(namespaces.is_empty().then_some(None)).collect(),
+            source: Source {
+                client: client.clone(),
+                resource,
+                config: Config::default().timeout(WATCH_SECONDS),
+                only_metadata: K::metadata_api(),
+                managed_fields: true,
+            },
             optional: false,
+            parsed_as: PhantomData,
         }
     }
 
     /// Only the objects that match this label selector.
-    pub fn labels(self, selector: &str) -> Self {
-        Self { config: self.config.labels(selector), ..self }
+    pub fn labels(mut self, selector: &str) -> Self {
+        self.source.config.label_selector = Some(selector.into());
+        self
     }
 
     /// Only the object of this name. Messages and the reflector then know the watch as `called`.
-    pub fn only(self, name: &str, called: &str) -> Self {
-        let config = self.config.fields(&format!("metadata.name={name}"));
-        Self { config, kind: called.into(), ..self }
+    pub fn only(mut self, name: &str, called: &str) -> Self {
+        self.source.config.field_selector = Some(format!("metadata.name={name}"));
+        Self { kind: called.into(), ..self }
     }
 
     /// Lists so many objects at a time, and not 500.
-    pub fn page_size(self, size: u32) -> Self {
-        Self { config: self.config.page_size(size), ..self }
+    pub fn page_size(mut self, size: u32) -> Self {
+        self.source.config.page_size = Some(size);
+        self
+    }
+
+    /// For a kind whose view does not read `managedFields`.
+    pub fn without_managed_fields(mut self) -> Self {
+        self.source.managed_fields = false;
+        self
     }
 
     /// A refusal of it is left out of [`Reflector::coverage`](crate::Reflector::coverage), and so

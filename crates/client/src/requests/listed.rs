@@ -1,6 +1,6 @@
-//! Keeps one object that cannot be parsed from spoiling the list or watch that it is in.
+//! Keeps the objects of a list or a watch as text, until each is needed.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, marker::PhantomData, ops::Range};
 
 use kube::{Resource, api::ObjectMeta};
 use serde::{
@@ -11,10 +11,16 @@ use serde_json::value::RawValue;
 
 /// An object of a list or a watch.
 ///
-/// Kubernetes stores some that we cannot parse, and anyone who may write an object can make it so.
-/// kube's `DeserializeGuard` does not help: it buffers the whole object, and parses all its metadata.
+/// Kubernetes stores some that we cannot parse, and one of those must not spoil its list. A page of
+/// parsed objects would also take ten times the memory.
 #[derive(Clone, Debug)]
-pub struct Listed<K>(Result<K, Box<ObjectMeta>>);
+pub struct Listed<K> {
+    /// Only its name and version.
+    meta: ObjectMeta,
+    text: String,
+    managed_fields: Option<Range<usize>>,
+    kind: PhantomData<fn() -> K>,
+}
 
 /// An object that cannot be parsed. The parser's own message is left out, as it may quote a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,36 +31,62 @@ pub struct Listed<K>(Result<K, Box<ObjectMeta>>);
 pub struct Unreadable(String);
 
 impl<K> Listed<K> {
-    /// The object, if it could be parsed.
-    pub fn read(self) -> Result<K, Unreadable> {
-        self.0.map_err(|meta| {
-            let parts: Vec<_> = meta.namespace.into_iter().chain(meta.name).collect();
+    /// The same text, to be read as another type.
+    pub fn cast<L>(self) -> Listed<L> {
+        let Self { meta, text, managed_fields, .. } = self;
+        Listed { meta, text, managed_fields, kind: PhantomData }
+    }
+
+    /// The object, if it can be parsed.
+    pub fn read(self) -> Result<K, Unreadable>
+    where
+        K: DeserializeOwned,
+    {
+        serde_json::from_str(&self.text).map_err(|_| {
+            let parts: Vec<_> = self.meta.namespace.into_iter().chain(self.meta.name).collect();
             Unreadable(parts.join("/"))
         })
     }
+
+    /// Leaves out `managedFields`, which take longer to parse than all the rest.
+    pub fn drop_managed_fields(&mut self) {
+        if let Some(place) = self.managed_fields.take() {
+            self.text.replace_range(place, "null");
+        }
+    }
 }
 
-impl<'de, K: DeserializeOwned> Deserialize<'de> for Listed<K> {
+impl<'de, K> Deserialize<'de> for Listed<K> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        struct Head {
-            metadata: Identity,
-        }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Identity {
-            namespace: Option<String>,
-            name: Option<String>,
-            resource_version: Option<String>,
-        }
-        let text = Box::<RawValue>::deserialize(deserializer)?;
-        if let Ok(object) = serde_json::from_str(text.get()) {
-            return Ok(Self(Ok(object)));
-        }
-        let Head { metadata } = serde_json::from_str(text.get()).map_err(D::Error::custom)?;
-        let Identity { namespace, name, resource_version } = metadata;
-        Ok(Self(Err(ObjectMeta { namespace, name, resource_version, ..Default::default() }.into())))
+        let text = String::from(Box::<str>::from(Box::<RawValue>::deserialize(deserializer)?));
+        let (meta, managed_fields) = identify(&text).map_err(D::Error::custom)?;
+        Ok(Self { meta, text, managed_fields, kind: PhantomData })
     }
+}
+
+/// The object's name and version, and where in `text` its `managedFields` are.
+fn identify(text: &str) -> serde_json::Result<(ObjectMeta, Option<Range<usize>>)> {
+    #[derive(Deserialize)]
+    struct Head<'a> {
+        #[serde(borrow)]
+        metadata: Identity<'a>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Identity<'a> {
+        namespace: Option<String>,
+        name: Option<String>,
+        resource_version: Option<String>,
+        #[serde(borrow)]
+        managed_fields: Option<&'a RawValue>,
+    }
+    let Identity { namespace, name, resource_version, managed_fields } =
+        serde_json::from_str::<Head>(text)?.metadata;
+    let place = managed_fields.map(RawValue::get).map(|part| {
+        let start = part.as_ptr().addr() - text.as_ptr().addr();
+        start..start + part.len()
+    });
+    Ok((ObjectMeta { namespace, name, resource_version, ..Default::default() }, place))
 }
 
 impl<K: Resource> Resource for Listed<K> {
@@ -82,11 +114,11 @@ impl<K: Resource> Resource for Listed<K> {
     }
 
     fn meta(&self) -> &ObjectMeta {
-        self.0.as_ref().map_or_else(|meta| &**meta, K::meta)
+        &self.meta
     }
 
     fn meta_mut(&mut self) -> &mut ObjectMeta {
-        self.0.as_mut().map_or_else(|meta| &mut **meta, K::meta_mut)
+        &mut self.meta
     }
 }
 
@@ -124,6 +156,18 @@ mod tests {
         let read: Vec<_> = list.into_iter().map(|it| it.read().map(|it| it.name_any())).collect();
         let unreadable = |name: &str| Err(Unreadable(name.into()));
         assert_eq!(read, [unreadable("shop/deep"), Ok("fine".into()), unreadable("shop/late")]);
+    }
+
+    #[test]
+    fn only_the_objects_own_managed_fields_are_dropped() {
+        let mut whole = object("é", "2020-01-01T00:00:00Z", 1);
+        whole["data"] = whole["metadata"].clone();
+        let mut listed: Object = serde_json::from_str(&format!("{whole:#}")).unwrap();
+
+        listed.drop_managed_fields();
+
+        whole["metadata"].as_object_mut().unwrap().remove("managedFields");
+        assert_eq!(json!(listed.read().unwrap()), whole);
     }
 
     #[test]

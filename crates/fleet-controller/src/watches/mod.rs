@@ -35,8 +35,8 @@ use crate::{
     context::Context,
 };
 
-/// A page of whole objects is the largest thing that the operator ever holds.
-const PAGE_SIZE: u32 = 25;
+/// Each watch holds a page while it lists, and all list at once.
+const PAGE_SIZE: u32 = 100;
 
 type Running<'a> = LocalBoxFuture<'a, ()>;
 
@@ -46,7 +46,7 @@ pub(crate) async fn run(client: &Client, context: &Context) {
         watch.fleets(),
         watch.children::<StatefulSet, _>(&stores.stateful_sets, WorkloadView::of_stateful_set),
         watch.children::<Deployment, _>(&stores.deployments, WorkloadView::of_deployment),
-        watch.children(&stores.claims, ClaimView::of),
+        watch.claims(),
         watch.children(&stores.services, footprint::<Service>),
         watch.children(&stores.budgets, footprint::<PodDisruptionBudget>),
         watch.children(&stores.policies, footprint::<NetworkPolicy>),
@@ -107,7 +107,13 @@ impl<'a> Watches<'a> {
     where
         K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
     {
-        self.labelled(FLEET_LABEL, store, view, |_| {})
+        self.reflect(self.labelled(FLEET_LABEL), store, under(FLEET_LABEL, view), |_| {})
+    }
+
+    fn claims(self) -> Running<'a> {
+        let ours = self.labelled(FLEET_LABEL).without_managed_fields();
+        let view = under(FLEET_LABEL, ClaimView::of);
+        self.reflect(ours, &self.context.cache.stores.claims, view, |_| {})
     }
 
     /// These begin only once a fleet needs them, so that other fleets need no more rights.
@@ -128,15 +134,13 @@ impl<'a> Watches<'a> {
     where
         K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
     {
-        let all = Watch::namespaced(self.client, &self.context.config.namespaces);
-        self.reflect(all.labels(FLEET_LABEL).optional(), store, under(FLEET_LABEL, view), |_| {})
+        self.reflect(self.labelled(FLEET_LABEL).optional(), store, under(FLEET_LABEL, view), |_| {})
     }
 
     /// Only those that run.
     fn observer_pods(self) -> Running<'a> {
-        let Context { cache, config, .. } = self.context;
-        let all = Watch::<Pod>::namespaced(self.client, &config.namespaces);
-        let all = all.labels(&format!("{HOOK_LABEL}=status")).optional();
+        let cache = &self.context.cache;
+        let all = self.labelled(&format!("{HOOK_LABEL}=status")).optional();
         let view = |pod: Pod| {
             let fleet = NamespacedName::new(&pod.namespace()?, pod.labels().get(HOOK_OF_LABEL)?);
             let pod = PodView::of(pod).pod;
@@ -152,13 +156,15 @@ impl<'a> Watches<'a> {
     }
 
     fn stashes(self) -> Running<'a> {
-        let view = drop::<PartialObjectMeta<ControllerRevision>>;
-        self.labelled(STASH_LABEL, &self.context.cache.stores.stashes, view, |_| {})
+        let view = under(STASH_LABEL, drop::<PartialObjectMeta<ControllerRevision>>);
+        self.reflect(self.labelled(STASH_LABEL), &self.context.cache.stores.stashes, view, |_| {})
     }
 
     fn pods(self) -> Running<'a> {
         let Context { cache, unused, .. } = self.context;
-        self.labelled::<Pod, _>(FLEET_LABEL, &cache.stores.pods, PodView::of, |event| match event {
+        let ours = self.labelled(FLEET_LABEL).without_managed_fields();
+        self.reflect(ours, &cache.stores.pods, under(FLEET_LABEL, PodView::of), |event| match event
+        {
             StoreEvent::Listing => unused.forget_all(),
             StoreEvent::Changed(Change { keys, new: Some(pod), .. }) => {
                 keys.iter().for_each(|fleet| unused.see_pod(&key_of(fleet), pod));
@@ -175,7 +181,8 @@ impl<'a> Watches<'a> {
 
     fn volumes(self) -> Running<'a> {
         let Context { cache, config, .. } = self.context;
-        let ours = Watch::global(self.client).labels(FLEET_LABEL).optional();
+        let ours =
+            Watch::global(self.client).labels(FLEET_LABEL).optional().without_managed_fields();
         let view = |it: PersistentVolume| {
             VolumeView::of(&it).filter(|it| config.serves(&it.record.namespace)).map(volume_entry)
         };
@@ -189,7 +196,7 @@ impl<'a> Watches<'a> {
     fn nodes(self) -> Running<'a> {
         let (cache, all) = (&self.context.cache, Watch::<Node>::global(self.client).optional());
         let view = |it| Some(Entry::new(NodeView::of(it), []));
-        self.reflect(all, &cache.stores.nodes, view, |event| {
+        self.reflect(all.without_managed_fields(), &cache.stores.nodes, view, |event| {
             if let StoreEvent::Changed(change) = event {
                 cache.on_node(change);
             }
@@ -210,19 +217,11 @@ impl<'a> Watches<'a> {
         })
     }
 
-    /// The objects that have `label`, each under the fleet that this names.
-    fn labelled<K, T>(
-        self,
-        label: &'static str,
-        store: &'a Store<T>,
-        view: fn(K) -> T,
-        on_event: impl Fn(&StoreEvent<T>) + 'a,
-    ) -> Running<'a>
+    fn labelled<K>(self, selector: &str) -> Watch<K>
     where
         K: Watched<DynamicType = (), Scope = NamespaceResourceScope>,
     {
-        let ours = Watch::namespaced(self.client, &self.context.config.namespaces).labels(label);
-        self.reflect(ours, store, under(label, view), on_event)
+        Watch::namespaced(self.client, &self.context.config.namespaces).labels(selector)
     }
 
     /// Keeps `store` current, and after `on_event` enqueues the fleets that the event bears on.

@@ -1,37 +1,30 @@
 //! Lists and watches objects into stores, and knows how far those can be believed.
 
+mod list_watch;
+mod sink;
+
 use std::{
     cell::RefCell,
-    collections::HashSet,
-    panic::{AssertUnwindSafe, catch_unwind},
-    pin::pin,
     rc::{Rc, Weak},
     sync::Arc,
-    time::Duration,
 };
 
-use fleetwright_client::Listed;
-use fleetwright_metrics::{Activity, Metrics};
-use fleetwright_ownership::{Error, Failure};
+use fleetwright_metrics::Metrics;
+use fleetwright_ownership::Error;
 use futures::{
-    FutureExt, StreamExt,
+    FutureExt,
     future::{LocalBoxFuture, join_all},
 };
-use kube::{
-    Api, ResourceExt,
-    runtime::{WatchStreamExt, watcher, watcher::Event},
-};
-use tokio::time::{Instant, sleep, sleep_until};
 
+use self::{
+    list_watch::ListWatch,
+    sink::{Sink, Views},
+};
 use crate::{
-    store::{Change, Entry, NamespacedName, Store},
+    source::Source,
+    store::{Change, Entry, Store},
     watch::{Watch, Watched},
 };
-
-const FIRST_PAUSE_WHEN_REFUSED: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE_WHEN_REFUSED: Duration = Duration::from_secs(5);
-/// After a refusal, a watch must last this long to show that it is now allowed as well as the list.
-const PROBATION: Duration = Duration::from_secs(1);
 
 /// How far a store can be believed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -95,18 +88,23 @@ impl Reflector {
         view: impl Fn(K) -> Option<Entry<T>> + 'a,
         on_event: impl Fn(StoreEvent<T>) + 'a,
     ) -> LocalBoxFuture<'a, ()> {
-        let Watch { kind, apis, config, optional } = watch;
-        let watches: Vec<_> = apis
-            .into_iter()
-            .map(|(scope, api)| (self.register(&kind, scope, optional), api))
-            .collect();
+        let Watch { kind, scopes, source, optional, .. } = watch;
+        let statuses = scopes.into_iter().map(|it| self.register(&kind, it, optional)).collect();
+        let (view, on_event, metrics) = (Box::new(view), Box::new(on_event), self.metrics.clone());
+        self.run(source, statuses, Box::new(Views { kind, store, view, on_event, metrics }))
+    }
+
+    fn run<'a>(
+        &self,
+        source: Source,
+        statuses: Vec<Rc<Status>>,
+        sink: Box<dyn Sink + 'a>,
+    ) -> LocalBoxFuture<'a, ()> {
         let explain = self.explain;
         let run = async move {
-            let (config, view, on_event) = (&config, &view, &on_event);
-            let each = watches.iter().map(|(status, api)| {
-                ListWatch { api, config, status, store, view, on_event }.run(explain)
-            });
-            join_all(each).await;
+            let each =
+                statuses.iter().map(|status| ListWatch { source: &source, status, sink: &*sink });
+            join_all(each.map(|it| it.run(explain))).await;
         };
         run.boxed_local()
     }
@@ -166,131 +164,6 @@ impl Drop for Status {
     fn drop(&mut self) {
         self.set(Coverage::Pending);
     }
-}
-
-/// The lists and watches of one kind, in one namespace or in all.
-struct ListWatch<'a, K, T> {
-    api: &'a Api<Listed<K>>,
-    config: &'a watcher::Config,
-    status: &'a Status,
-    store: &'a Store<T>,
-    view: &'a dyn Fn(K) -> Option<Entry<T>>,
-    on_event: &'a dyn Fn(StoreEvent<T>),
-}
-
-impl<K: Watched, T> ListWatch<'_, K, T> {
-    /// A refused watch begins anew with a list, because nothing else would show that it runs again.
-    async fn run(self, explain: fn(&Error) -> String) {
-        let mut pause = FIRST_PAUSE_WHEN_REFUSED;
-        loop {
-            let refusal = self.until_refused().await;
-            if self.status.refusal().as_ref() != Some(&refusal) {
-                tracing::warn!(namespace = self.status.namespace, "{}", explain(&refusal));
-                pause = FIRST_PAUSE_WHEN_REFUSED;
-            }
-            self.set_coverage(Coverage::Refused(refusal));
-            sleep(pause).await;
-            pause = LONGEST_PAUSE_WHEN_REFUSED.min(2 * pause);
-        }
-    }
-
-    async fn until_refused(&self) -> Error {
-        let Status { kind, metrics, .. } = self.status;
-        let mut events = pin!(watcher(self.api.clone(), self.config.clone()).default_backoff());
-        let (mut listed, mut listing, mut proven_at) = (HashSet::new(), None, None);
-        loop {
-            let event = tokio::select! {
-                Some(event) = events.next() => event,
-                () = sleep_until(proven_at.unwrap_or_else(Instant::now)), if proven_at.is_some() => {
-                    proven_at = None;
-                    self.set_coverage(Coverage::Complete);
-                    continue;
-                }
-            };
-            let goes_on = matches!(event, Ok(Event::Init | Event::InitApply(_)));
-            let begin = || metrics.begin(format!("the list of {kind}"));
-            listing = goes_on.then(|| listing.take().unwrap_or_else(begin));
-            listing.iter().for_each(Activity::advance);
-            match event {
-                Ok(Event::Init) => {
-                    listed.clear();
-                    (self.on_event)(StoreEvent::Listing);
-                }
-                Ok(Event::InitApply(object)) => _ = listed.insert(self.apply(object)),
-                Ok(Event::InitDone) => {
-                    self.keep_only(&std::mem::take(&mut listed));
-                    match self.status.refusal().filter(|it| it.failure != Failure::Missing) {
-                        Some(_) => proven_at = Some(Instant::now() + PROBATION),
-                        None => self.set_coverage(Coverage::Complete),
-                    }
-                }
-                Ok(Event::Apply(object)) => _ = self.apply(object),
-                Ok(Event::Delete(object)) => {
-                    let change = self.store.put(name_of(&object), None);
-                    let deleted = self.entry_of(object).map(|it| it.view);
-                    (self.on_event)(StoreEvent::Changed(Change { deleted, ..change }));
-                }
-                Err(error) => match refusal(kind, &error) {
-                    Some(refusal) => return refusal,
-                    None => tracing::warn!(kind, "{error}; trying again"),
-                },
-            }
-        }
-    }
-
-    fn apply(&self, object: Listed<K>) -> NamespacedName {
-        let name = name_of(&object);
-        (self.on_event)(StoreEvent::Changed(self.store.put(name.clone(), self.entry_of(object))));
-        name
-    }
-
-    fn keep_only(&self, listed: &HashSet<NamespacedName>) {
-        for name in self.store.names() {
-            if self.status.covers(&name.namespace) && !listed.contains(&name) {
-                (self.on_event)(StoreEvent::Changed(self.store.put(name, None)));
-            }
-        }
-        (self.on_event)(StoreEvent::Listed);
-    }
-
-    /// An object that cannot be read counts as absent. That is safe, since a write needs an uncached
-    /// read, which fails on it.
-    fn entry_of(&self, object: Listed<K>) -> Option<Entry<T>> {
-        let Status { kind, metrics, .. } = self.status;
-        let object = object.read().inspect_err(|why| tracing::warn!("{kind} {why}")).ok()?;
-        let viewed = catch_unwind(AssertUnwindSafe(|| (self.view)(object)));
-        viewed.inspect_err(|_| metrics.panicked(kind)).ok()?
-    }
-
-    fn set_coverage(&self, coverage: Coverage) {
-        let Status { kind, namespace, .. } = self.status;
-        if coverage == Coverage::Complete && self.status.refusal().is_some() {
-            tracing::info!(namespace, "can watch {kind} now");
-        }
-        if self.status.set(coverage) {
-            (self.on_event)(StoreEvent::CoverageChanged(namespace.as_deref()));
-        }
-    }
-}
-
-fn name_of(object: &impl ResourceExt) -> NamespacedName {
-    NamespacedName::new(&object.namespace().unwrap_or_default(), &object.name_any())
-}
-
-/// The error, if only a person can mend it.
-fn refusal(kind: &str, error: &watcher::Error) -> Option<Error> {
-    let error = match error {
-        watcher::Error::InitialListFailed(error) => Error::from_kube("list", kind, error),
-        watcher::Error::WatchStartFailed(error) | watcher::Error::WatchFailed(error) => {
-            Error::from_kube("watch", kind, error)
-        }
-        watcher::Error::WatchError(status) => {
-            Error::from_kube("watch", kind, &kube::Error::Api(status.clone()))
-        }
-        watcher::Error::NoResourceVersion => return None,
-    };
-    matches!(error.failure, Failure::Denied(_) | Failure::Refused(_) | Failure::Missing)
-        .then_some(error)
 }
 
 #[cfg(test)]

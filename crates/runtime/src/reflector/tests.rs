@@ -1,8 +1,14 @@
-use std::{collections::VecDeque, sync::Mutex, time::SystemTime};
+use std::{
+    collections::VecDeque,
+    sync::Mutex,
+    time::{Duration, SystemTime},
+};
 
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{Client, client::Body};
+use kube::{Client, ResourceExt, client::Body};
 use serde_json::{Value, json};
+use tokio::time::sleep;
 use tower::{BoxError, service_fn};
 
 use super::*;
