@@ -5,10 +5,11 @@ use std::{rc::Rc, sync::Arc, time::Duration};
 use fleetwright_api_types::FleetRef;
 use fleetwright_fleet_planner::Config;
 use fleetwright_metrics::Metrics;
-use fleetwright_runtime::{Attempt, Outcome, Reconciler, Urgency};
+use fleetwright_runtime::{Attempt, Coverage, Outcome, Reconciler, Urgency};
 use tracing::Instrument;
 
 use crate::{
+    cache::name_of,
     context::Context,
     expiry::Expiry,
     plan,
@@ -44,6 +45,12 @@ impl Reconciler for Controller {
 
     async fn reconcile(&self, key: &FleetRef, state: &mut State, attempt: Attempt<'_>) -> Outcome {
         let Context { cache, limiter, metrics, unused, client, .. } = &*self.0;
+        let exists = cache.stores.fleets.get(&name_of(key)).is_some();
+        if exists && cache.reflector.coverage(&key.namespace) == Coverage::Pending {
+            return Outcome::Postponed(None);
+        }
+        // A settled fleet's reconcile waits for nothing, so thousands would run before an urgent one.
+        tokio::task::yield_now().await;
         let Some(cached) = cache.observe(key) else {
             drop(attempt);
             *state = State::default();

@@ -64,9 +64,16 @@ pub(crate) struct CacheLag {
 }
 
 impl CacheLag {
-    /// How much longer to wait for an event that a watch owes, if one does.
-    pub(crate) fn time_to_wait(&self, cached: &Versions, now: Instant) -> Option<Duration> {
-        self.awaited_until?.checked_duration_since(now).filter(|_| cached.lags_behind(&self.seen))
+    /// How much longer to wait for an event that a watch owes, if one does. Versions cannot show
+    /// that the cache `lacks_created`.
+    pub(crate) fn time_to_wait(
+        &self,
+        cached: &Versions,
+        lacks_created: bool,
+        now: Instant,
+    ) -> Option<Duration> {
+        let left = self.awaited_until?.checked_duration_since(now);
+        left.filter(|_| lacks_created || cached.lags_behind(&self.seen))
     }
 
     /// Whether a reconcile can begin from the cache. What the last one saw is then forgotten.
@@ -135,7 +142,11 @@ mod tests {
         ] {
             let mut lag = CacheLag { seen: at("5"), ..CacheLag::default() };
             lag.note_end(failed, end);
-            assert_eq!(lag.time_to_wait(&at(cached), end + ms(later)), wait.map(ms));
+            assert_eq!(lag.time_to_wait(&at(cached), false, end + ms(later)), wait.map(ms));
+            assert_eq!(
+                lag.time_to_wait(&at(cached), true, end + ms(later)).is_some(),
+                later < 1000
+            );
             assert_eq!(lag.take_caught_up(&at(cached)), caught_up);
         }
     }

@@ -65,6 +65,9 @@ pub(crate) fn make(
 
 /// A fleet is urgent when the cache shows healing to be due.
 pub(crate) fn urgency(context: &Context, cached: &Observed) -> Urgency {
+    if !cached.may_need_healing() {
+        return Urgency::Routine(None);
+    }
     // Companions are costly to render, and have no bearing on the plan.
     let skipped = BTreeMap::from([(ActionKind::Companions, None)]);
     let plan = make(context, cached, None, &skipped, &Answers::default());
@@ -85,9 +88,9 @@ pub(crate) fn sets_roles(
         && action().is_some_and(|action| action.kind() == ActionKind::Roles)
 }
 
-/// How a reconcile ends whose last plan had no action.
-pub(crate) fn outcome(plan: &FleetPlan) -> Outcome {
-    let after = requeue_after(plan, Timestamp::now());
+/// How a reconcile ends whose last plan had no action, and whose status may be due in a while.
+pub(crate) fn outcome(plan: &FleetPlan, status_due: Option<Duration>) -> Outcome {
+    let after = requeue_after(plan, Timestamp::now()).into_iter().chain(status_due).min();
     if plan.problems.is_empty() { Outcome::Done(after) } else { Outcome::Failed(after) }
 }
 

@@ -32,7 +32,8 @@ const FEW_MEMBERS: i32 = 9;
 /// workload takes no step, so its Pods are read with the rest.
 ///
 /// `cached` must come from watches that run. Only names are taken from it: those of scaled-in
-/// members, which the spec no longer gives.
+/// members, which the spec no longer gives. And for a new fleet it is believed that there is no Pod
+/// and no stash, since only a workload of the Fleet's could have left one so lately.
 pub(crate) async fn read(
     client: &GuardedClient,
     key: &FleetRef,
@@ -47,17 +48,24 @@ pub(crate) async fn read(
         let pods = async {
             match it.workload {
                 Some(_) => Ok(None),
+                None if it.is_new() => Ok(Some(Vec::new())),
                 None => read_pods(client, it, expected).await.map(Some),
             }
         };
         let claims = read_claims(client, it, expected);
-        Ok(Some((it, try_join!(read_workload(client, &it.fleet), claims, pods)?)))
+        let workload = read_workload(client, &it.fleet, !it.is_new());
+        Ok(Some((it, try_join!(workload, claims, pods)?)))
     };
     let (Some(stored), early) = try_join!(client.get(&target), early)? else { return Ok(None) };
     let fleet = Arc::new(FleetView::of(stored));
     let has_same_spec =
         |it: &FleetView| (&it.owner, it.generation) == (&fleet.owner, fleet.generation);
-    let (mut observed, claims, pods) = match early.filter(|(it, _)| has_same_spec(&it.fleet)) {
+    let early = early.filter(|(it, (workload, claims, _))| {
+        let is_still_new =
+            it.fleet.version == fleet.version && workload.workload.is_none() && claims.is_empty();
+        has_same_spec(&it.fleet) && (is_still_new || !it.is_new())
+    });
+    let (mut observed, claims, pods) = match early {
         Some((expected, (workload, claims, pods))) => {
             let observed = Observed { fleet, ..workload };
             let are_all =
@@ -65,7 +73,7 @@ pub(crate) async fn read(
             let pods = pods.filter(|_| are_all && observed.workload.is_none());
             (observed, are_all.then_some(claims), pods)
         }
-        None => (read_workload(client, &fleet).await?, None, None),
+        None => (read_workload(client, &fleet, true).await?, None, None),
     };
     let cached = cached.filter(|_| can_go_by_name(&observed));
     observed.claims = match claims {
@@ -99,11 +107,16 @@ fn can_go_by_name(observed: &Observed) -> bool {
         && fleet.status.deletion_policy.is_none_or(|it| it == fleet.deletion_policy)
 }
 
-async fn read_workload(client: &GuardedClient, fleet: &Arc<FleetView>) -> Result<Observed, Error> {
+async fn read_workload(
+    client: &GuardedClient,
+    fleet: &Arc<FleetView>,
+    may_be_stashed: bool,
+) -> Result<Observed, Error> {
     let mut observed = Observed::of(fleet.clone());
     let target = observed.fleet.workload();
     let layout = observed.fleet.layout();
-    let stashed = async { Ok(layout == Layout::Ordered && client.is_stashed(&target).await?) };
+    let may_be_stashed = may_be_stashed && layout == Layout::Ordered;
+    let stashed = async { Ok(may_be_stashed && client.is_stashed(&target).await?) };
     (observed.workload_json, observed.stashed) = try_join!(client.get(&target), stashed)?;
     let view = |json: &Value| match layout {
         Layout::Ordered => parse::<StatefulSet>(json, &target).map(WorkloadView::of_stateful_set),

@@ -1,5 +1,6 @@
 //! One reconcile of one fleet: observe, plan and act until there is nothing to do, then say why.
 
+mod first_start;
 mod parts;
 mod tried;
 
@@ -37,7 +38,8 @@ pub(crate) async fn reconcile(
         return Outcome::Postponed(Some(left));
     }
     // An event that a watch still owes will save a read. Healing does not wait for it.
-    if let Some(left) = state.lag.time_to_wait(&cached.versions(), started)
+    let awaits_workload = state.gave_way && cached.workload.is_none();
+    if let Some(left) = state.lag.time_to_wait(&cached.versions(), awaits_workload, started)
         && let Urgency::Routine(due) = plan::urgency(context, &cached)
     {
         return Outcome::Postponed(Some(due.map_or(left, |due| due.min(left))));
@@ -79,11 +81,11 @@ async fn settle(fleet: &mut Reconcile<'_>, mut attempt: Attempt<'_>) -> Result<O
                     return Ok(Outcome::Done(Some(plan::POLL)));
                 }
             }
-            None => match fleet.report(&plan).await {
+            None => match fleet.conclude(&plan).await {
                 Err(Error { failure: Failure::Stale | Failure::Missing, .. }) => {
                     fleet.freshness = Freshness::Outdated;
                 }
-                reported => return reported.map(|()| plan::outcome(&plan)),
+                outcome => return outcome,
             },
         }
     }

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeSet, ops::ControlFlow};
 
+use fleetwright_api_types::FleetStatus;
 use fleetwright_fleet_planner::{
     self as planner, Action, ActionKind, FleetPlan, Problem, view::Observed,
 };
@@ -12,7 +13,7 @@ use fleetwright_runtime::{Attempt, Outcome, Priority};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::tried::Tried;
+use super::{first_start::FirstStart, tried::Tried};
 use crate::{
     act::{Actor, Undone},
     context::Context,
@@ -28,6 +29,7 @@ pub(crate) struct State {
     pub(super) lag: CacheLag,
     /// The last reconcile ended on its write to the workload, so this one must reach the status.
     pub(super) gave_way: bool,
+    first_start: Option<FirstStart>,
     /// The UIDs of the Lost claims that have had their warning.
     warned: BTreeSet<String>,
     /// The fleet is left to another install, and that has been said.
@@ -124,6 +126,9 @@ impl<'a> Reconcile<'a> {
             Action::Step(step) if step.is_memory() && done.is_ok() => {
                 done = self.report(plan).await.map_err(Into::into);
             }
+            Action::CreateWorkload(_) if self.observed.is_new() => {
+                self.state.first_start = Some(FirstStart::of(self.observed.fleet.generation));
+            }
             Action::Step(step) if step.rolls_or_scales() => {
                 [Probe::Gate, Probe::Load]
                     .into_iter()
@@ -138,8 +143,23 @@ impl<'a> Reconcile<'a> {
         self.note(action.kind(), done);
     }
 
-    /// Sets the fleet's metrics, and writes its status if that has changed.
-    pub(super) async fn report(&mut self, plan: &FleetPlan) -> Result<(), Error> {
+    /// Reports a plan that has no action, and says when the fleet is next due.
+    pub(super) async fn conclude(&mut self, plan: &FleetPlan) -> Result<Outcome, Error> {
+        let (changed, stored) = (self.status(plan), &self.observed.fleet.status);
+        let start = &mut self.state.first_start;
+        start.take_if(|it| !it.goes_on(changed.as_ref().unwrap_or(stored)));
+        let wait = (start.as_mut().filter(|_| plan.problems.is_empty()))
+            .and_then(|it| it.time_to_wait(stored, changed.as_ref(), Instant::now()));
+        self.publish(changed.filter(|_| wait.is_none())).await?;
+        Ok(plan::outcome(plan, wait))
+    }
+
+    async fn report(&mut self, plan: &FleetPlan) -> Result<(), Error> {
+        self.publish(self.status(plan)).await
+    }
+
+    /// Sets the fleet's metrics, and returns its status if that has changed.
+    fn status(&self, plan: &FleetPlan) -> Option<FleetStatus> {
         let Context { cache, metrics, config, .. } = self.context;
         let changed =
             planner::status(&self.observed, plan, &config.operator_namespace, Timestamp::now());
@@ -147,13 +167,16 @@ impl<'a> Reconcile<'a> {
         // First, so that an alert can fire although the status cannot be written.
         let figures = export::figures(fleet, changed.as_ref().unwrap_or(&fleet.status), plan);
         metrics.set_fleet(&fleet.key.namespace, &fleet.key.name, Some(figures));
-        let changed = changed.filter(|new| !cache.gaps().hide_difference(&fleet.status, new));
+        changed.filter(|new| !cache.gaps().hide_difference(&fleet.status, new))
+    }
+
+    async fn publish(&mut self, changed: Option<FleetStatus>) -> Result<(), Error> {
         let actor = Actor::new(self.context, &self.observed);
         actor.warn_of_lost_disks(&mut self.state.warned).await;
         if let Some(status) = &changed {
             let stored = actor.write_status(status).await?;
             let version = stored["metadata"]["resourceVersion"].as_str().unwrap_or_default();
-            self.state.lag.seen.note(&fleet.owner.uid, version);
+            self.state.lag.seen.note(&self.observed.fleet.owner.uid, version);
         }
         Ok(())
     }

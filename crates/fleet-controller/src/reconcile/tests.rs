@@ -60,6 +60,19 @@ async fn a_new_fleet_is_read_before_it_is_written_and_then_gives_way() {
 }
 
 #[tokio::test]
+async fn pods_and_the_stash_go_unread_only_for_a_fleet_that_is_new_to_the_api_server_too() {
+    for (version, is_read) in [("1", false), ("2", true)] {
+        let mut stored = testing::fleet();
+        stored["metadata"]["resourceVersion"] = json!(version);
+        let server = Server { fleet: Some(stored), ..Server::default() };
+        check(server.clone(), testing::fleet(), State::default()).await;
+        let kinds = ["statefulsets", "persistentvolumeclaims", "pods", "controllerrevisions"];
+        let found = kinds.map(|it| server.requests.lock().unwrap().contains(&format!("GET {it}")));
+        assert_eq!(found, [true, true, is_read, is_read]);
+    }
+}
+
+#[tokio::test]
 async fn a_fleet_that_gave_way_last_time_goes_on_to_its_status() {
     let mut state = State::default();
     state.gave_way = true;

@@ -7,7 +7,7 @@ use std::{
 
 use fleetwright_api_types::{Hook, HookReason, Layout, MAX_REPLICAS};
 use fleetwright_backups::Runs;
-use fleetwright_fleet_state::{Membership, Object};
+use fleetwright_fleet_state::{Claim, Membership, Object};
 use fleetwright_hooks::Readings;
 use fleetwright_ownership::{Footprint, ObjectKey};
 use kube::core::Selector;
@@ -143,6 +143,26 @@ impl Observed {
         self.members().filter(|view| view.is_ready()).map(|_| 1).sum()
     }
 
+    /// Tells, without a plan, the many fleets that healing and role labels have nothing to do for.
+    pub fn may_need_healing(&self) -> bool {
+        let is_in_question = |claim: &Claim| {
+            claim.lost || claim.terminating || claim.intent.is_some() || claim.request.is_some()
+        };
+        self.pods.iter().any(|view| !view.is_ready() || view.role.is_some())
+            || self.claims.values().any(|view| is_in_question(&view.claim))
+            || !self.fleet.status.replacements.is_empty()
+            || self.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
+    }
+
+    /// Whether no operator has reported on the Fleet, and nothing of it or a namesake is known.
+    pub fn is_new(&self) -> bool {
+        self.fleet.status.conditions.is_empty()
+            && self.workload.is_none()
+            && !self.stashed
+            && self.pods.is_empty()
+            && self.claims.is_empty()
+    }
+
     /// The larger of the Fleet's replicas and the workload's.
     pub fn most_members(&self) -> i32 {
         self.fleet.replicas.max(self.replicas())
@@ -221,7 +241,39 @@ impl Versions {
 
 #[cfg(test)]
 mod tests {
+    use fleetwright_api_types::keys::{REPLACE_REQUESTED, REPLACING, ROLE_LABEL};
+    use serde_json::{from_value, json};
+
     use super::*;
+
+    #[test]
+    fn only_a_fleet_with_nothing_amiss_needs_no_plan_to_rule_out_healing() {
+        let (none, time) = (|| json!({}), "2026-01-01T00:00:00Z");
+        let marked = |key: &str| json!({"metadata": {"annotations": {key: "{}"}}});
+        let deleted = || json!({"metadata": {"deletionTimestamp": time}});
+        let replacement = json!({"ordinal": 0, "cause": "Down", "startedAt": time, "disks": []});
+        for (status, pod, claim, expected) in [
+            (none(), none(), none(), false),
+            (none(), json!({"status": {}}), none(), true),
+            (none(), deleted(), none(), true),
+            (none(), json!({"metadata": {"labels": {ROLE_LABEL: "leader"}}}), none(), true),
+            (none(), none(), json!({"status": {"phase": "Lost"}}), true),
+            (none(), none(), deleted(), true),
+            (none(), none(), marked(REPLACING), true),
+            (none(), none(), marked(REPLACE_REQUESTED), true),
+            (json!({"replacements": [replacement]}), none(), none(), true),
+        ] {
+            let mut ready =
+                json!({"status": {"conditions": [{"type": "Ready", "status": "True"}]}});
+            ready.as_object_mut().unwrap().extend(pod.as_object().unwrap().clone());
+            let fleet = from_value(json!({"metadata": {}, "status": status})).unwrap();
+            let mut observed = Observed::of(FleetView::of(fleet).into());
+            observed.pods.push(PodView::of(from_value(ready).unwrap()).into());
+            let view = ClaimView::of(from_value(claim.clone()).unwrap());
+            observed.claims.insert("data-db-0".into(), view.into());
+            assert_eq!(observed.may_need_healing(), expected, "{status} {pod} {claim}");
+        }
+    }
 
     #[test]
     fn a_missing_object_may_be_gone_so_no_event_is_owed_for_it() {
