@@ -21,7 +21,7 @@ pub(crate) struct Options {
 }
 
 pub(crate) fn run(Options { repository, tag, output }: Options) -> Result<()> {
-    let folder = shell::build_static(&shell::gnu_target())?;
+    let folder = shell::build_static(&shell::gnu_target(), &[])?;
     let path = output.unwrap_or(shell::target_folder()?.join("fleetwright-image.tar"));
     let image = OperatorImage { repository, tag, folder, compress: true };
     let digest = image.write(&path)?;

@@ -51,18 +51,12 @@ pub(crate) fn build_binaries() -> Result<()> {
     run(cargo().args(["build", "--workspace", "--bin=fleetwright-operator", "--bin=fleetwright"]))
 }
 
-/// Builds optimised binaries, and returns their folder.
-pub(crate) fn build_release(binaries: &[&str]) -> Result<PathBuf> {
-    let binaries = binaries.iter().map(|name| format!("--bin={name}"));
-    run(cargo().args(["build", "--release", "--locked", "--workspace"]).args(binaries))?;
-    Ok(target_folder()?.join("release"))
-}
-
-/// Builds the operator and the command line so that they load no library, and returns their folder.
-pub(crate) fn build_static(target: &str) -> Result<PathBuf> {
+/// Builds the operator, the command line and `more` so that they load no library, and returns their
+/// folder.
+pub(crate) fn build_static(target: &str, more: &[&str]) -> Result<PathBuf> {
     let mut build = cargo();
     build.args(["build", "--release", "--locked", "--workspace", "--target", target]);
-    build.args(OperatorImage::BINARIES.map(|name| format!("--bin={name}")));
+    build.args(OperatorImage::BINARIES.iter().chain(more).map(|name| format!("--bin={name}")));
     run(build.arg(format!("--config=target.{target}.rustflags=['-Ctarget-feature=+crt-static']")))?;
     Ok(target_folder()?.join(target).join("release"))
 }

@@ -24,6 +24,8 @@ pub use audit::Request;
 pub use ports::free_port;
 
 const ADMIN: &str = "admin";
+/// A second administrator, who has a token as a Pod does, and whose requests can be told apart.
+pub const TOKEN_USER: &str = "token-user";
 const MASTERS: &str = "system:masters";
 const START_LIMIT: Duration = Duration::from_secs(300);
 
@@ -90,11 +92,14 @@ impl ControlPlane {
         let admin = authority.issue(ADMIN, Some(MASTERS), &[])?;
         workdir.write("admin.crt", &admin.certificate)?;
         workdir.write("admin.key", &admin.key)?;
-        let kubeconfig = authority.kubeconfig(&format!("https://{address}"), &admin);
-        let kubeconfig = workdir.write("kubeconfig", kubeconfig.to_string())?;
+        let mut text = authority.kubeconfig(&format!("https://{address}"), &admin);
+        let kubeconfig = workdir.write("kubeconfig", text.to_string())?;
         // The API server verifies a certificate anew for each request, but only looks a token up.
-        let token = pki::new_token()?;
-        workdir.write("tokens.csv", format!("{token},{ADMIN},,{MASTERS}\n"))?;
+        let (token, second) = (pki::new_token()?, pki::new_token()?);
+        let users = format!("{token},{ADMIN},,{MASTERS}\n{second},{TOKEN_USER},,{MASTERS}\n");
+        workdir.write("tokens.csv", users)?;
+        text["users"][0]["user"] = serde_json::json!({"token": second});
+        workdir.write(TOKEN_USER, text.to_string())?;
         let mut config = read_config(&kubeconfig).await?;
         config.auth_info = AuthInfo { token: Some(token.into()), ..AuthInfo::default() };
         let client = Client::try_from(config.clone())?;
@@ -172,6 +177,11 @@ impl ControlPlane {
     /// An administrator's kubeconfig file.
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    /// The kubeconfig file of [`TOKEN_USER`].
+    pub fn token_kubeconfig(&self) -> PathBuf {
+        self.dir().join(TOKEN_USER)
     }
 
     /// A configuration for any user, with at most one group.

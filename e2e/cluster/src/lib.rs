@@ -17,7 +17,7 @@ mod wait;
 mod workdir;
 
 pub use checkout::{cargo, cargo_for_fetcher, repository_root};
-pub use control_plane::{ControlPlane, ControlPlaneOptions, Request, free_port};
+pub use control_plane::{ControlPlane, ControlPlaneOptions, Request, TOKEN_USER, free_port};
 pub use image::{Image, OperatorImage, RESTIC_IMAGE};
 pub use network::Network;
 pub use process::{Process, Signal};

@@ -44,14 +44,17 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let growth = format!("for each, over {few} fleets'");
     Ok(vec![
         measure("creation: time", "s", None, &|_, large| large.operator * count as f64),
-        measure("creation: over a bare client's", "times", Some(1.5), &|_, large| {
+        measure("creation: over a bare client's", "times", Some(1.2), &|_, large| {
             large.operator / large.bare
         }),
-        measure(&format!("creation time {growth}"), "times", Some(1.0), &|small, large| {
+        measure(&format!("creation time {growth}"), "times", None, &|small, large| {
             large.operator / small.operator
         }),
         measure(&format!("a bare client's {growth}"), "times", None, &|small, large| {
             large.bare / small.bare
+        }),
+        measure("creation: growth over a bare client's", "times", Some(1.1), &|small, large| {
+            (large.operator / small.operator) / (large.bare / small.bare)
         }),
     ])
 }
@@ -78,13 +81,16 @@ async fn by_operator(bench: &Bench, count: usize) -> Result<f64> {
 /// Kubernetes has the same Pods and volumes to make meanwhile.
 async fn by_bare_client(count: usize) -> Result<f64> {
     let cluster = SimulatedCluster::start().await?;
-    let (client, mut objects) = (cluster.control_plane.client(), Vec::new());
-    for fleet in create_fleets(&client, count).await? {
-        objects.extend(objects_of(&serde_json::from_value(fleet)?));
-    }
+    let client = cluster.control_plane.client();
+    let objects = objects_of_all(create_fleets(&client, count).await?)?;
     let started = Instant::now();
     tokio::try_join!(apply_all(&client, objects), await_objects(&client, count))?;
     Ok(started.elapsed().as_secs_f64())
+}
+
+pub(super) fn objects_of_all(fleets: Vec<Value>) -> Result<Vec<Value>> {
+    let fleets: Vec<Fleet> = serde_json::from_value(fleets.into())?;
+    Ok(fleets.iter().flat_map(objects_of).collect())
 }
 
 /// As the operator sends them, and in its order.

@@ -9,7 +9,9 @@ use kube::Client;
 use serde_json::{Value, json};
 
 use super::{
-    Bench, Measure, healing,
+    Bench, Measure,
+    creation::objects_of_all,
+    healing,
     stage::{self, Operator, PATIENCE, api, apply_all},
 };
 
@@ -66,10 +68,12 @@ pub(super) async fn idle(bench: &Bench) -> Result<Vec<Measure>> {
 pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (count, few) = (bench.fleets, bench.fleets.div_ceil(10));
     let small = Start::of(bench, &SimulatedCluster::start().await?, few).await?.0;
+    let bare = [by_bare_client(few).await?, by_bare_client(count).await?];
     let cluster = SimulatedCluster::start().await?;
     let (start, operator) = Start::of(bench, &cluster, count).await?;
     let mut measures = settled(&operator).await?;
     let first_peak = operator.peak_mebibytes().await?;
+    eprintln!("Its peak was {first_peak:.1} MiB");
     drop(operator);
 
     eprintln!("Restarting the operator");
@@ -82,19 +86,27 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
 
     let scale = count as f64 / few as f64;
     let growth = |of: fn(&Start) -> f64| of(&start) / of(&small) / scale;
+    let time_growth = growth(|it| it.time.as_secs_f64());
+    let bare_growth = bare[1].div_duration_f64(bare[0]) / scale;
     measures.extend([
-        Measure::new("peak memory", peak, "MiB", Some(48.0)),
+        Measure::new("peak memory", peak, "MiB", Some(40.0)),
         Measure::new(
-            "until Ready: requests for each fleet",
+            "until Ready: requests for each, volumes aside",
             start.requests as f64 / count as f64,
             "",
-            None,
+            Some(14.0),
         ),
         Measure::new(
             format!("time until Ready for each, over {few} fleets'"),
-            growth(|it| it.time.as_secs_f64()),
+            time_growth,
             "times",
-            Some(1.0),
+            None,
+        ),
+        Measure::new(
+            "until Ready: growth over a bare client's",
+            time_growth / bare_growth,
+            "times",
+            Some(1.1),
         ),
         Measure::new(
             format!("processor time for each, over {few} fleets'"),
@@ -136,13 +148,28 @@ impl Start {
         create_fleets(&client, count).await?;
         let started = Instant::now();
         let operator = Operator::start(bench, plane, &[]).await?;
-        await_ready(&client).await?;
+        await_all(&client, FLEETS, "Fleet", is_ready).await?;
         let time = started.elapsed();
+        eprintln!("They were Ready after {time:.0?}");
         operator.await_quiet().await?;
-        let (requests, added_mebibytes) =
-            (operator.requests()?.len(), operator.peak_mebibytes().await? - idle_mebibytes);
+        let requests = operator.requests()?;
+        let requests = requests.iter().filter(|it| !it.uri.contains("/persistentvolumes")).count();
+        let added_mebibytes = operator.peak_mebibytes().await? - idle_mebibytes;
         Ok((Self { requests, time, cpu_time: operator.cpu_time()?, added_mebibytes }, operator))
     }
+}
+
+/// The time until the members are Ready, of fleets whose objects a bare client writes.
+async fn by_bare_client(count: usize) -> Result<Duration> {
+    let cluster = SimulatedCluster::start().await?;
+    let client = cluster.control_plane.client();
+    let objects = objects_of_all(create_fleets(&client, count).await?)?;
+    let started = Instant::now();
+    apply_all(&client, objects).await?;
+    let is_ready = |set: &Value| set["status"]["readyReplicas"] == set["spec"]["replicas"];
+    await_all(&client, "apps/v1", "StatefulSet", is_ready).await?;
+    eprintln!("A bare client's {count} were Ready after {:.0?}", started.elapsed());
+    Ok(started.elapsed())
 }
 
 pub(super) async fn create_fleets(client: &Client, count: usize) -> Result<Vec<Value>> {
@@ -155,12 +182,17 @@ pub(super) fn is_ready(fleet: &Value) -> bool {
         && conditions.any(|it| it["type"] == "Ready" && it["status"] == "True")
 }
 
-/// Asks for one fleet at a time, so that waiting costs the API server little.
-async fn await_ready(client: &Client) -> Result<()> {
-    let fleets = api(client, FLEETS, "Fleet", "default")?;
-    for fleet in fleets.list_metadata(&Default::default()).await? {
-        let name = fleet.metadata.name.context("it has no name")?;
-        let ready = || async { Ok(is_ready(&json!(fleets.get(&name).await?)).then_some(())) };
+/// Asks for one object at a time, so that waiting costs the API server little.
+pub(super) async fn await_all(
+    client: &Client,
+    api_version: &str,
+    kind: &str,
+    is_ready: fn(&Value) -> bool,
+) -> Result<()> {
+    let all = api(client, api_version, kind, "default")?;
+    for object in all.list_metadata(&Default::default()).await? {
+        let name = object.metadata.name.context("it has no name")?;
+        let ready = || async { Ok(is_ready(&json!(all.get(&name).await?)).then_some(())) };
         wait_for(&format!("{name} to be Ready"), PATIENCE, ready).await?;
     }
     Ok(())

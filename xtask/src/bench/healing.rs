@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use fleetwright_cluster::wait_for;
+use fleetwright_cluster::{Request, wait_for};
 use fleetwright_e2e::{SimulatedCluster, V2};
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::{Api, api::DeleteParams};
@@ -53,10 +53,7 @@ pub(super) async fn while_rolling(
         let mut deletes = operator.requests()?;
         deletes.retain(|it| it.verb == "delete");
         let lateness = |(name, deadline): &(String, Timestamp)| {
-            let delete = deletes.iter().find(|it| {
-                it.uri.split('?').next().is_some_and(|it| it.ends_with(&format!("/pods/{name}")))
-            })?;
-            Some(delete.received.duration_since(*deadline).as_secs_f64())
+            Some(deletion_of(name, &deletes)?.duration_since(*deadline).as_secs_f64())
         };
         Ok(deadlines.iter().map(lateness).collect::<Option<Vec<_>>>())
     };
@@ -69,4 +66,11 @@ pub(super) async fn while_rolling(
         Measure::new("healing: deadline to write, median", percentile(50), "s", None),
         Measure::new("healing: deadline to write, 99th percentile", percentile(99), "s", Some(1.0)),
     ])
+}
+
+/// When the API server was first asked to delete a Pod.
+pub(super) fn deletion_of(pod: &str, requests: &[Request]) -> Option<Timestamp> {
+    let is_its =
+        |uri: &str| uri.split('?').next().is_some_and(|it| it.ends_with(&format!("/pods/{pod}")));
+    requests.iter().find(|it| it.verb == "delete" && is_its(&it.uri)).map(|it| it.received)
 }

@@ -4,7 +4,7 @@ use std::{process::Command, time::Instant};
 
 use anyhow::{Result, ensure};
 use fleetwright_api_types::keys;
-use fleetwright_cluster::repository_root;
+use fleetwright_cluster::{TOKEN_USER, repository_root};
 use futures::{StreamExt, TryStreamExt, stream};
 use kube::{Client, api::Patch};
 use serde_json::{Value, json};
@@ -17,7 +17,6 @@ use super::{
 const CHILDREN: usize = 8;
 /// As many as a migration has in flight.
 const SOURCES_AT_ONCE: usize = 8;
-const USER: &str = "measured-migration";
 
 pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (plane, count) = (stage::plane_with("garbage-collector-controller").await?, bench.fleets);
@@ -36,7 +35,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     command
         .args(["migrate", "--namespace=measured", "-o=json", "-f"])
         .arg(example.join("migration.yaml"));
-    command.env("KUBECONFIG", plane.kubeconfig_for(USER, &["system:masters"])?);
+    command.env("KUBECONFIG", plane.token_kubeconfig());
     let output = bench.folder.path().join("migration.json");
     let cost = process::measure(&mut command, &output)?;
     let report: Value = serde_json::from_slice(&std::fs::read(output)?)?;
@@ -46,7 +45,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
         "it did not finish: {report}"
     );
 
-    let requests = plane.requests_by(USER)?;
+    let requests = plane.requests_by(TOKEN_USER)?;
     let writes = requests.iter().filter(|it| it.is_write()).count();
     ensure!(
         writes == count * (2 * CHILDREN + 9),

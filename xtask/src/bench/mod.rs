@@ -6,10 +6,12 @@ mod check;
 mod creation;
 mod fleets;
 mod healing;
+mod lost_node;
 mod migrate;
 mod process;
 mod rollout;
 mod stage;
+mod stored;
 mod upgrade;
 
 use std::{cmp::Ordering, num::NonZeroUsize, path::PathBuf, process::Command};
@@ -22,7 +24,7 @@ use crate::shell::{self, block_on, until_interrupted};
 
 type Suite = fn(&Bench) -> Result<Vec<Measure>>;
 
-const SUITES: [(&str, Suite); 8] = [
+const SUITES: [(&str, Suite); 10] = [
     ("check-schemas", check::schemas),
     ("check-objects", check::objects),
     ("migrate", |bench| block_on(until_interrupted(migrate::many(bench)))),
@@ -31,6 +33,8 @@ const SUITES: [(&str, Suite); 8] = [
     ("rollout", |bench| block_on(until_interrupted(rollout::paced(bench)))),
     ("fleets-creation", |bench| block_on(until_interrupted(creation::many(bench)))),
     ("fleets-running", |bench| block_on(until_interrupted(fleets::many(bench)))),
+    ("fleets-stored", |bench| block_on(until_interrupted(stored::many(bench)))),
+    ("lost-node", |bench| block_on(until_interrupted(lost_node::heal(bench)))),
 ];
 
 #[derive(clap::Args)]
@@ -100,9 +104,10 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     Ok(())
 }
 
-/// The baselines and the simulated nodes run in this program, and a slow baseline would flatter.
+/// Builds as a release is built. The baselines and the simulated nodes run in this program, and a
+/// slow baseline would flatter.
 fn run_optimised() -> Result<()> {
-    let folder = shell::build_release(&["fleetwright", "fleetwright-operator", "xtask"])?;
+    let folder = shell::build_static(&shell::gnu_target(), &["xtask"])?;
     shell::run(Command::new(folder.join("xtask")).args(std::env::args_os().skip(1)))
 }
 

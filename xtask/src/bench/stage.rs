@@ -9,9 +9,12 @@ use std::{
 
 use anyhow::{Context, Result, bail, ensure};
 use fleetwright_cluster::{
-    ControlPlane, ControlPlaneOptions, Process, Request, free_port, repository_root, wait_for,
+    ControlPlane, ControlPlaneOptions, Process, Request, TOKEN_USER, free_port, repository_root,
+    wait_for,
 };
+use fleetwright_ownership::MANAGER;
 use futures::{StreamExt, TryStreamExt, stream};
+use k8s_openapi::jiff::Timestamp;
 use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
@@ -28,8 +31,7 @@ use super::{Bench, process};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(3600);
 /// As many as the operator has in flight for routine work.
-const WRITES_AT_ONCE: usize = 16;
-const OPERATOR: &str = "measured-operator";
+pub(super) const WRITES_AT_ONCE: usize = 16;
 
 /// The operator with the chart's flags, straight at the API server.
 pub(super) struct Operator<'a> {
@@ -38,6 +40,7 @@ pub(super) struct Operator<'a> {
     port: u16,
     /// How many requests earlier ones had made.
     earlier: usize,
+    pub(super) started: Timestamp,
 }
 
 impl<'a> Operator<'a> {
@@ -47,25 +50,26 @@ impl<'a> Operator<'a> {
         plane: &'a ControlPlane,
         flags: &[&str],
     ) -> Result<Self> {
-        let earlier = plane.requests_by(OPERATOR)?.len();
+        let earlier = plane.requests_by(TOKEN_USER)?.len();
         let leases = api(&plane.client(), "coordination.k8s.io/v1", "Lease", "default")?;
         leases.delete_opt("fleetwright", &Default::default()).await?;
         let mut command = Command::new(&bench.operator);
-        command.env("KUBECONFIG", plane.kubeconfig_for(OPERATOR, &["system:masters"])?);
+        command.env("KUBECONFIG", plane.token_kubeconfig());
         let port = free_port()?;
         command.arg(format!("--listen=127.0.0.1:{port}"));
         command
             .args(["--log-format=json", "--migrations=false", "--applications=false"])
             .args(flags);
+        let started = Timestamp::now();
         let process = Process::spawn(&command, plane.dir().join("operator.log"))?;
         let leads = || async { Ok(leases.get_opt("fleetwright").await?) };
         wait_for("the operator to lead", Duration::from_secs(60), leads).await?;
-        Ok(Self { plane, process, port, earlier })
+        Ok(Self { plane, process, port, earlier, started })
     }
 
     /// As the API server saw them, but for watches and the lease.
     pub(super) fn requests(&self) -> Result<Vec<Request>> {
-        let all = self.plane.requests_by(OPERATOR)?.into_iter().skip(self.earlier);
+        let all = self.plane.requests_by(TOKEN_USER)?.into_iter().skip(self.earlier);
         Ok(all.filter(|it| it.verb != "watch" && !it.uri.contains("/leases")).collect())
     }
 
@@ -80,6 +84,16 @@ impl<'a> Operator<'a> {
             }
         }
         bail!("the operator never came to rest")
+    }
+
+    /// Waits until it has used next to no processor time for a second.
+    pub(super) async fn await_idle(&self) -> Result<()> {
+        let is_idle = || async {
+            let before = self.cpu_time()?;
+            tokio::time::sleep(Duration::from_secs(1)).await;
+            Ok((self.cpu_time()? - before < Duration::from_millis(50)).then_some(()))
+        };
+        wait_for("the operator to be idle", PATIENCE, is_idle).await
     }
 
     /// Reads its metrics as Prometheus would, which takes it memory and time.
@@ -141,12 +155,16 @@ pub(super) async fn apply_all(
     client: &Client,
     objects: impl IntoIterator<Item = Value>,
 ) -> Result<Vec<Value>> {
-    let apply = async |object: Value| {
-        let (name, params) = (object["metadata"]["name"].as_str(), PatchParams::apply("bench"));
-        let api = api_of(client, &object)?;
-        Ok(json!(api.patch(name.unwrap_or_default(), &params, &Patch::Apply(&object)).await?))
-    };
-    stream::iter(objects).map(apply).buffered(WRITES_AT_ONCE).try_collect().await
+    let writes = stream::iter(objects).map(async |object| apply(client, &object).await);
+    writes.buffered(WRITES_AT_ONCE).try_collect().await
+}
+
+/// What a Fleet controls is written in the operator's name, so that the operator finds it settled.
+pub(super) async fn apply(client: &Client, object: &Value) -> Result<Value> {
+    let Value::String(name) = &object["metadata"]["name"] else { bail!("{object} has no name") };
+    let is_a_fleets = object["metadata"]["ownerReferences"][0]["kind"] == "Fleet";
+    let params = PatchParams::apply(if is_a_fleets { MANAGER } else { "bench" });
+    Ok(json!(api_of(client, object)?.patch(name, &params, &Patch::Apply(object)).await?))
 }
 
 /// Waits until `count` objects of a kind have the label.

@@ -48,7 +48,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let out = options.output.as_deref().unwrap_or(&usual);
     ensure!(!out.exists(), "{} exists; remove it, or name another with -o", out.display());
     let folder =
-        options.binaries.clone().map_or_else(|| shell::build_static(&options.target), Ok)?;
+        options.binaries.clone().map_or_else(|| shell::build_static(&options.target, &[]), Ok)?;
     let own = Cli::new(&options.target, folder.join("fleetwright"))?;
     fs::create_dir_all(out)?;
 
