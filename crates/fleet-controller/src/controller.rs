@@ -22,7 +22,8 @@ struct Controller(Rc<Context>);
 /// Reconciles Fleets until it is dropped, which stops every write at once.
 pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
     let context = Rc::new(Context::new(client.clone(), config, metrics.clone()));
-    let (cache, watches) = (&context.cache, watches::run(&client, &context));
+    let page_size = watches::page_size(&context).await;
+    let (cache, watches) = (&context.cache, watches::run(&client, &context, page_size));
     tokio::join!(
         cache.fleet_queue.run(Rc::new(Controller(context.clone())), metrics.clone(), watches),
         cache.expiry_queue.run(Rc::new(Expiry(context.clone())), metrics, async {}),

@@ -5,7 +5,10 @@ use std::pin::pin;
 use fleetwright_ownership::{Error, ObjectKey};
 use futures::{Stream, TryStreamExt, stream};
 use kube::{api::ListParams, core::ListMeta};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::{
+    Deserialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
 use serde_json::Value;
 
 use super::guarded_client::GuardedClient;
@@ -78,6 +81,14 @@ impl GuardedClient {
         view: impl Fn(Value) -> T,
     ) -> Result<Vec<T>, Error> {
         self.collect(sibling, ListParams::default(), view).await
+    }
+
+    /// The API server's estimate of how many objects of `sibling`'s kind its namespace has, or all.
+    pub async fn count(&self, sibling: &ObjectKey) -> Result<usize, Error> {
+        let request = sibling.requests().list_metadata(&ListParams::default().limit(1));
+        let page: Page<IgnoredAny> = self.send("list", &sibling.resource.plural, request).await?;
+        let rest = page.metadata.remaining_item_count.and_then(|it| usize::try_from(it).ok());
+        Ok(rest.unwrap_or_default() + page.into_items().len())
     }
 
     async fn collect<K: DeserializeOwned, T>(

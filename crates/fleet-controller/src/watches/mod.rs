@@ -4,6 +4,7 @@
 mod backups;
 mod crds;
 mod optional;
+mod paging;
 mod routes;
 
 use fleetwright_api_types::{
@@ -30,18 +31,16 @@ use k8s_openapi::{
 };
 use kube::{Client, CustomResourceExt, ResourceExt, api::ApiResource, core::PartialObjectMeta};
 
+pub(crate) use self::paging::page_size;
 use crate::{
     cache::{FLEET_CRD, RESERVATION_CRD, key_of, name_of, volume_entry},
     context::Context,
 };
 
-/// Each watch holds a page while it lists, and all list at once.
-const PAGE_SIZE: u32 = 100;
-
 type Running<'a> = LocalBoxFuture<'a, ()>;
 
-pub(crate) async fn run(client: &Client, context: &Context) {
-    let (watch, stores) = (Watches { client, context }, &context.cache.stores);
+pub(crate) async fn run(client: &Client, context: &Context, page_size: u32) {
+    let (watch, stores) = (Watches { client, context, page_size }, &context.cache.stores);
     let mut all = vec![
         watch.fleets(),
         watch.children::<StatefulSet, _>(&stores.stateful_sets, WorkloadView::of_stateful_set),
@@ -68,6 +67,7 @@ pub(crate) async fn run(client: &Client, context: &Context) {
 struct Watches<'a> {
     client: &'a Client,
     context: &'a Context,
+    page_size: u32,
 }
 
 impl<'a> Watches<'a> {
@@ -233,7 +233,7 @@ impl<'a> Watches<'a> {
         on_event: impl Fn(&StoreEvent<T>) + 'a,
     ) -> Running<'a> {
         let Context { cache, metrics, .. } = self.context;
-        cache.reflector.reflect(watch.page_size(PAGE_SIZE), store, view, move |event| {
+        cache.reflector.reflect(watch.page_size(self.page_size), store, view, move |event| {
             on_event(&event);
             match event {
                 StoreEvent::Changed(change) => cache.enqueue(&change.keys),
