@@ -17,13 +17,15 @@ fn too_deep() -> Value {
 
 async fn patch(t: &TestContext, object: &str, path: &str, value: Value) -> Result<()> {
     let patch = json!([{"op": "add", "path": path, "value": value}]).to_string();
-    t.kubectl(&["patch", object, "--type=json", "-p", &patch]).await.map(drop)
+    let mut command = vec!["patch", object, "--type=json", "-p", &patch];
+    command.extend(path.starts_with("/status").then_some("--subresource=status"));
+    t.kubectl(&command).await.map(drop)
 }
 
 async fn an_unreadable_fleet_or_pod_stops_no_other_fleet(t: &TestContext) -> Result<()> {
     let small = |name| t.persistent(name).with(json!({"replicas": 1}));
     let (odd, queue) = (small("odd").running().await?, small("queue").running().await?);
-    let (overhead, time) = ("/spec/template/spec/overhead", "/metadata/managedFields/0/time");
+    let (overhead, time) = ("/spec/template/spec/overhead", "/status/startTime");
     patch(t, "fleet/odd", overhead, json!({"cpu": too_deep()})).await?;
     patch(t, "pod/queue-0", time, json!("9999-12-31T23:59:59Z")).await?;
 
@@ -37,7 +39,7 @@ async fn an_unreadable_fleet_or_pod_stops_no_other_fleet(t: &TestContext) -> Res
         assert!(log.contains(&format!("{}/{name} cannot be parsed", t.namespace)), "{log}");
     }
 
-    patch(t, "pod/queue-0", "/metadata/managedFields", json!([{}])).await?;
+    patch(t, "pod/queue-0", time, json!("2026-01-01T00:00:00Z")).await?;
     patch(t, "fleet/odd", overhead, Value::Null).await?;
     for fleet in [odd, queue, other] {
         fleet.patch(json!({"replicas": 2})).await?;

@@ -11,7 +11,10 @@ use kube::{
 };
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::{Coverage, Status, sink::Sink};
+use super::{
+    coverage::{Coverage, Status},
+    sink::Sink,
+};
 use crate::{
     source::{Object, Source},
     store::NamespacedName,

@@ -1,5 +1,6 @@
 //! Lists and watches objects into stores, and knows how far those can be believed.
 
+mod coverage;
 mod list_watch;
 mod sink;
 
@@ -16,45 +17,17 @@ use futures::{
     future::{LocalBoxFuture, join_all},
 };
 
+pub use self::{coverage::Coverage, sink::StoreEvent};
 use self::{
+    coverage::Status,
     list_watch::ListWatch,
     sink::{Sink, Views},
 };
 use crate::{
     source::Source,
-    store::{Change, Entry, Store},
+    store::{Entry, Store},
     watch::{Watch, Watched},
 };
-
-/// How far a store can be believed.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Coverage {
-    /// Its first list has not ended.
-    Pending,
-    /// It follows the cluster.
-    Complete,
-    /// Its watch lacks a permission or a CRD.
-    Refused(Error),
-}
-
-impl Coverage {
-    /// Why its watch is refused, if it is.
-    pub fn refusal(self) -> Option<Error> {
-        if let Self::Refused(error) = self { Some(error) } else { None }
-    }
-}
-
-/// What a watch reports, once the store shows it.
-pub enum StoreEvent<'a, T> {
-    /// A list begins. What happened since the last event may never be reported.
-    Listing,
-    /// An object has come, changed or gone. A list reports each of its objects.
-    Changed(Change<T>),
-    /// A list has ended, and whatever it lacked has been removed.
-    Listed,
-    /// The coverage of this namespace, or of all, has changed.
-    CoverageChanged(Option<&'a str>),
-}
 
 /// Runs the watches of one controller.
 pub struct Reflector {
@@ -62,15 +35,6 @@ pub struct Reflector {
     explain: fn(&Error) -> String,
     /// By kind, so that the same refusal is reported each time.
     statuses: RefCell<Vec<Weak<Status>>>,
-}
-
-/// Of the watch of one kind in one namespace or in all, for as long as that runs.
-struct Status {
-    kind: String,
-    namespace: Option<String>,
-    optional: bool,
-    coverage: RefCell<Coverage>,
-    metrics: Arc<Metrics>,
 }
 
 impl Reflector {
@@ -139,30 +103,6 @@ impl Reflector {
         let place = statuses.partition_point(|it| it.upgrade().is_some_and(|it| *it.kind <= *kind));
         statuses.insert(place, Rc::downgrade(&status));
         status
-    }
-}
-
-impl Status {
-    fn covers(&self, namespace: &str) -> bool {
-        self.namespace.as_deref().is_none_or(|own| own == namespace)
-    }
-
-    fn refusal(&self) -> Option<Error> {
-        self.coverage.borrow().clone().refusal()
-    }
-
-    /// Returns whether that is a change.
-    fn set(&self, coverage: Coverage) -> bool {
-        let count = |it: &Coverage| i64::from(matches!(it, Coverage::Refused(_)));
-        let old = self.coverage.replace(coverage.clone());
-        self.metrics.add_refused_watches(count(&coverage) - count(&old));
-        old != coverage
-    }
-}
-
-impl Drop for Status {
-    fn drop(&mut self) {
-        self.set(Coverage::Pending);
     }
 }
 

@@ -7,12 +7,23 @@ use std::{
 
 use fleetwright_metrics::Metrics;
 
-use super::StoreEvent;
 use crate::{
     source::Object,
     store::{Change, Entry, NamespacedName, Store},
     watch::Watched,
 };
+
+/// What a watch reports, once the store shows it.
+pub enum StoreEvent<'a, T> {
+    /// A list begins. What happened since the last event may never be reported.
+    Listing,
+    /// An object has come, changed or gone. A list reports each of its objects.
+    Changed(Change<T>),
+    /// A list has ended, and whatever it lacked has been removed.
+    Listed,
+    /// The coverage of this namespace, or of all, has changed.
+    CoverageChanged(Option<&'a str>),
+}
 
 /// All of a watch that depends on its kind.
 pub(super) trait Sink {

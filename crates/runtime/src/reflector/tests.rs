@@ -12,6 +12,7 @@ use tokio::time::sleep;
 use tower::{BoxError, service_fn};
 
 use super::*;
+use crate::store::Change;
 
 /// A server that gives these answers in order and then none, and the queries that it was sent.
 fn server(answers: Vec<(u16, String)>) -> (Client, Arc<Mutex<Vec<String>>>) {
