@@ -238,21 +238,23 @@ impl Builder<'_> {
 
     fn workload(&mut self, fleet: &Fleet) {
         let Facts { observed, config, clock, .. } = *self.facts;
-        let live = observed.workload.as_deref();
-        let manifest = Renderer::new(fleet).workload(&self.plan.marks);
-        let standing = manifest.standing(live.map(|live| &live.footprint));
         let policy = snapshot::policy(&fleet.spec, observed, config, clock.now());
         let policy = Policy { freeze: self.freeze(), room: capacity::room(self.facts), ..policy };
-        let failure = match (standing, live) {
-            (Standing::Foreign(whose), _) => Failure::NotOurs(whose),
-            (Standing::Leaving, _) => Failure::Leaving,
-            (standing, Some(live)) => {
+        let Some(live) = observed.workload.as_deref() else {
+            if self.restore(fleet) {
+                self.create(&policy);
+            }
+            return;
+        };
+        let manifest = Renderer::new(fleet).workload(&self.plan.marks);
+        let failure = match manifest.standing(Some(&live.footprint)) {
+            Standing::Foreign(whose) => Failure::NotOurs(whose),
+            Standing::Leaving => Failure::Leaving,
+            standing => {
                 self.steer(fleet, live, standing == Standing::Settled, policy);
                 self.restore(fleet);
                 return;
             }
-            (_, None) if self.restore(fleet) => return self.create(&policy),
-            (_, None) => return,
         };
         let error = Error::new("apply", manifest.target(), failure);
         self.plan.problems.insert(0, Problem::of(&error, false));

@@ -70,18 +70,21 @@ type Action = [&'static str; 2];
 const FORCE_DELETE: Action = ["ForceDelete", "Stranded"];
 const REPLACE: &str = "Replace";
 
+#[derive(Default)]
 pub(crate) struct Fleet {
     pub(crate) figures: FleetFigures,
-    pub(crate) actions: BTreeMap<Action, u64>,
+    actions: BTreeMap<Action, u64>,
     pub(crate) refusals: BTreeMap<&'static str, u64>,
 }
 
 impl Fleet {
     /// Actions start at 0, because `increase()` cannot see the first of a series that starts at 1.
-    pub(crate) fn new() -> Self {
+    pub(crate) fn actions(&self) -> BTreeMap<Action, u64> {
         let replacements = ["Down", "Lost", "Requested", "Forced"].map(|cause| [REPLACE, cause]);
-        let actions = replacements.into_iter().chain([FORCE_DELETE]).map(|it| (it, 0)).collect();
-        Self { figures: FleetFigures::default(), actions, refusals: BTreeMap::new() }
+        let zeros = replacements.into_iter().chain([FORCE_DELETE]).map(|it| (it, 0));
+        let mut all = BTreeMap::from_iter(zeros);
+        all.extend(&self.actions);
+        all
     }
 
     pub(crate) fn set(&mut self, figures: FleetFigures) {

@@ -14,7 +14,7 @@ use prometheus::{
 
 use crate::{
     catalog::{self, BUILD, Metric},
-    fleet::{Fleet, FleetFigures, Healing},
+    fleet::{FleetFigures, Healing},
     objects::{KeptVolumes, MigrationFigures, Objects, Readiness},
     page::Page,
     progress::{Activity, Progress},
@@ -90,7 +90,7 @@ impl Metrics {
     pub fn set_fleet(&self, namespace: &str, name: &str, figures: Option<FleetFigures>) {
         let (fleets, key) = (&mut self.objects.lock().fleets, [namespace.into(), name.into()]);
         match figures {
-            Some(figures) => fleets.entry(key).or_insert_with(Fleet::new).set(figures),
+            Some(figures) => fleets.entry(key).or_default().set(figures),
             None => drop(fleets.remove(&key)),
         }
     }
@@ -98,7 +98,7 @@ impl Metrics {
     /// Counts what healing has done to a Fleet, or declined to do.
     pub fn count_healing(&self, namespace: &str, name: &str, healing: Healing) {
         let key = [namespace.into(), name.into()];
-        self.objects.lock().fleets.entry(key).or_insert_with(Fleet::new).count(healing);
+        self.objects.lock().fleets.entry(key).or_default().count(healing);
     }
 
     /// Sets the kept volumes of every Fleet that has any, by namespace and name.

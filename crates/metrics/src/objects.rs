@@ -64,7 +64,7 @@ impl Objects {
             Some((Vec::new(), left.as_secs_f64()))
         })?;
         page.family(catalog::HEALING_ACTIONS, fleets, |it| {
-            it.actions.iter().map(|(action, count)| (action.to_vec(), *count as f64))
+            it.actions().into_iter().map(|(action, count)| (action.to_vec(), count as f64))
         })?;
         page.family(catalog::HEALING_REFUSALS, fleets, |it| {
             it.refusals.iter().map(|(reason, count)| (vec![*reason], *count as f64))

@@ -17,7 +17,7 @@ pub trait Reconciler: 'static {
     type State: Default;
 
     /// How many keys of each [`Priority`] are reconciled at once.
-    const CONCURRENCY: usize = 16;
+    const CONCURRENCY: usize = 8;
     /// The longest pause after a failure.
     const LONGEST_BACKOFF: Duration;
 

@@ -77,6 +77,9 @@ impl FleetView {
             parsed.as_ref().ok().and_then(|it| members_bucket(it, &key.namespace)).map(Box::new);
         let asks_for_peers = parsed.as_ref().is_ok_and(needs_config_map);
         let template = parsed.as_mut().map(|it| it.template.0.take()).unwrap_or_default();
+        let mut status: FleetStatus = serde_json::from_value(status).unwrap_or_default();
+        status.members.shrink_to_fit();
+        status.conditions.shrink_to_fit();
         Self {
             owner: Owner {
                 target: ObjectKey::of::<Fleet>(&key.namespace, &key.name),
@@ -87,7 +90,7 @@ impl FleetView {
             generation: meta.generation.unwrap_or_default(),
             created: instant(&meta.creation_timestamp).unwrap_or_default(),
             deleting: meta.deletion_timestamp.is_some(),
-            status: serde_json::from_value(status).unwrap_or_default(),
+            status,
             own_conditions: own_conditions(&meta),
             replicas: serde_json::from_value(spec["replicas"].clone()).unwrap_or_default(),
             deletion_policy: serde_json::from_value(spec["deletionPolicy"].clone())

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
     sync::Arc,
 };
 
@@ -74,9 +75,10 @@ pub struct Surroundings {
     pub credential_outcome: Option<fleetwright_credentials::Outcome>,
 }
 
-/// The UID and version of each object that a read saw.
+/// The version of each object that a read saw, by a hash of its UID, since every fleet that waits
+/// holds one of these.
 #[derive(Debug, Default)]
-pub struct Versions(BTreeMap<String, u64>);
+pub struct Versions(BTreeMap<u64, u64>);
 
 impl Observed {
     pub fn of(fleet: Arc<FleetView>) -> Self {
@@ -225,7 +227,8 @@ impl Observed {
 
 impl Versions {
     pub fn note(&mut self, uid: &str, version: &str) {
-        self.0.insert(uid.into(), version.parse().unwrap_or(0));
+        let hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(uid);
+        self.0.insert(hash, version.parse().unwrap_or(0));
     }
 
     /// Whether this has every object of `earlier`, and none at an older version.
@@ -278,7 +281,9 @@ mod tests {
     #[test]
     fn a_missing_object_may_be_gone_so_no_event_is_owed_for_it() {
         let versions = |all: &[(&str, u64)]| {
-            Versions(all.iter().map(|(uid, version)| (uid.to_string(), *version)).collect())
+            let mut versions = Versions::default();
+            all.iter().for_each(|(uid, version)| versions.note(uid, &version.to_string()));
+            versions
         };
         let read = versions(&[("a", 5), ("b", 5)]);
         for (cached, caught_up, lags) in [
