@@ -30,7 +30,7 @@ use tokio::{
 use super::{Bench, process};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(3600);
-/// As many as the operator has in flight for routine work.
+/// Twice the operator's places for routine work, so that the baseline is not held back.
 pub(super) const WRITES_AT_ONCE: usize = 16;
 
 /// The operator with the chart's flags, straight at the API server.
