@@ -143,3 +143,6 @@ pub const NEVER_PRUNED: (&str, &str) =
 
 /// Label and value on the operator's own Pods, by which a NetworkPolicy admits them to a gate.
 pub const OPERATOR_LABEL: (&str, &str) = ("app.kubernetes.io/name", "fleetwright");
+
+/// Kubernetes puts this label on each Pod of a StatefulSet.
+pub const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";

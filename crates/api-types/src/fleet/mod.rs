@@ -296,7 +296,7 @@ impl FleetSpec {
     pub fn member_selector(&self) -> Option<LabelSelector> {
         let mut selector = self.selector()?.clone();
         let key = match self.layout() {
-            Layout::Ordered => "statefulset.kubernetes.io/pod-name",
+            Layout::Ordered => crate::keys::POD_NAME_LABEL,
             Layout::Deployment => "pod-template-hash",
         };
         let exists =

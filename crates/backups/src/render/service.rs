@@ -2,6 +2,7 @@
 //! of one member that has nothing of the real one's.
 
 use fleetwright_api_types::json::{items, keys, text};
+use fleetwright_api_types::keys::POD_NAME_LABEL;
 use fleetwright_fleet_lifecycle::render::{edit_list, literal};
 use serde_json::{Value, json};
 
@@ -106,7 +107,7 @@ impl Backups<'_> {
         let value = match entry.and_then(|it| it.split_once("['")) {
             None if path == "metadata.name" => &member,
             None => return,
-            Some((_, "statefulset.kubernetes.io/pod-name")) => &member,
+            Some((_, POD_NAME_LABEL)) => &member,
             Some((_, "apps.kubernetes.io/pod-index")) => "0",
             Some((map, key)) => text(&metadata[map][key]),
         };

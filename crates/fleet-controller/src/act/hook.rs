@@ -2,7 +2,7 @@
 
 use fleetwright_api_types::{
     Hook, HookReason, Role, ServiceRole,
-    keys::{ROLE_LABEL, SWITCHOVER_REQUESTED},
+    keys::{POD_NAME_LABEL, ROLE_LABEL, SWITCHOVER_REQUESTED},
 };
 use fleetwright_fleet_lifecycle::render::Renderer;
 use fleetwright_fleet_planner::FleetPlan;
@@ -13,9 +13,6 @@ use k8s_openapi::api::core::v1::{Pod, Service};
 use serde_json::json;
 
 use super::Actor;
-
-/// Kubernetes puts this label on each Pod of a StatefulSet.
-const POD_NAME_LABEL: &str = "statefulset.kubernetes.io/pod-name";
 
 impl Actor<'_> {
     /// It ends at the first failure, since a later label may rest on an earlier one's removal.

@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::HashMap};
 
 use fleetwright_api_types::json::{controller, is_true, name, text};
+use fleetwright_api_types::keys::POD_NAME_LABEL;
 use fleetwright_client::GuardedClient;
 use fleetwright_fleet_lifecycle::adopt::Found;
 use fleetwright_ownership::{Error, ObjectKey};
@@ -80,6 +81,6 @@ fn essence(template: &Value) -> Value {
 }
 
 fn ordinal(pod: &Value) -> Option<i32> {
-    let name = pod["metadata"]["labels"]["statefulset.kubernetes.io/pod-name"].as_str()?;
+    let name = pod["metadata"]["labels"][POD_NAME_LABEL].as_str()?;
     name.rsplit('-').next()?.parse().ok()
 }
