@@ -1,6 +1,13 @@
 //! Rollouts of revisions that work.
 
+use std::collections::BTreeMap;
+use std::pin::pin;
+
 use fleetwright_e2e::prelude::*;
+use futures::TryStreamExt;
+use k8s_openapi::api::apps::v1::ReplicaSet;
+use kube::Api;
+use kube::api::{ObjectList, WatchEvent};
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -83,6 +90,8 @@ async fn an_ordered_bucket_fleet_rolls_from_the_highest_ordinal(t: &TestContext)
 
 async fn a_deployment_rolls_one_member_at_a_time_without_surge(t: &TestContext) -> Result<()> {
     let web = t.bucket("web").running().await?;
+    let sets = Api::<ReplicaSet>::namespaced(t.client.clone(), &t.namespace);
+    let before = sets.list(&Default::default()).await?;
 
     web.set_image(V2).await?;
     web.ready().await?;
@@ -92,8 +101,31 @@ async fn a_deployment_rolls_one_member_at_a_time_without_surge(t: &TestContext) 
     let history = web.history().await?;
     assert_eq!(history.started_on(V2).len(), 6);
     assert_eq!(history.fewest_available(), 2);
-    assert_eq!(history.most(|pod| !pod.is_terminating()), 3);
+    assert_eq!(most_replicas_since(&sets, before).await?, 3);
     Ok(())
+}
+
+/// The most Pods that the ReplicaSets ever asked for together, which is what `maxSurge` limits.
+/// Each ReplicaSet acts on its own, so a new Pod may be created just before the old one is deleted.
+async fn most_replicas_since(
+    sets: &Api<ReplicaSet>,
+    before: ObjectList<ReplicaSet>,
+) -> Result<i32> {
+    let by_name = |sets: Vec<ReplicaSet>| -> BTreeMap<_, _> {
+        sets.into_iter().map(|set| (set.name_any(), set.spec.replicas)).collect()
+    };
+    let last = by_name(sets.list(&Default::default()).await?.items);
+    let version = before.metadata.resource_version.unwrap_or_default();
+    let mut changes = pin!(sets.watch(&Default::default(), &version).await?);
+    let (mut replicas, mut most) = (by_name(before.items), 0);
+    while replicas != last {
+        let change = changes.try_next().await?.context("the watch of ReplicaSets ended")?;
+        if let WatchEvent::Added(set) | WatchEvent::Modified(set) = change {
+            replicas.extend(by_name(vec![set]));
+            most = most.max(replicas.values().flatten().sum());
+        }
+    }
+    Ok(most)
 }
 
 async fn a_down_member_goes_first_and_the_rest_wait_for_it(t: &TestContext) -> Result<()> {

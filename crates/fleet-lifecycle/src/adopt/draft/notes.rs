@@ -80,8 +80,7 @@ impl Drafter<'_> {
                 spec["strategy"]["rollingUpdate"].is_object()
                     && spec["strategy"]["rollingUpdate"]
                         != json!({"maxSurge": 0, "maxUnavailable": 1}),
-                "A rollout stops one member before it starts the next: maxSurge becomes 0, and \
-                 maxUnavailable 1.",
+                "A rollout replaces one member at a time: maxSurge becomes 0, and maxUnavailable 1.",
             ),
             (
                 spec["updateStrategy"]["rollingUpdate"]["partition"].as_i64() > Some(0),
