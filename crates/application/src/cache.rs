@@ -205,8 +205,8 @@ impl Cache {
     /// The Applications whose release would have this name. Prefixes can overlap.
     fn claimants(&self, release: &NamespacedName) -> Vec<Key> {
         let claimant = |WatchedKind { kind, applications, .. }: &WatchedKind| {
-            let name = release.name.strip_prefix(kind.prefix()?)?;
-            let name = NamespacedName::new(&release.namespace, name);
+            let name = release.name().strip_prefix(kind.prefix()?)?;
+            let name = NamespacedName::new(release.namespace(), name);
             applications.get(&name).map(|_| key(kind, &name))
         };
         self.kinds.borrow().values().filter_map(claimant).collect()
@@ -216,7 +216,7 @@ impl Cache {
     fn enqueue_all(&self) {
         self.queue.enqueue_known(|_| true);
         for definition in self.definitions.names() {
-            self.queue.enqueue(Key::Definition(definition.name.to_string()));
+            self.queue.enqueue(Key::Definition(definition.name().to_string()));
         }
         for WatchedKind { kind, applications, .. } in self.kinds.borrow().values() {
             applications.names().iter().for_each(|name| self.queue.enqueue(key(kind, name)));
@@ -232,8 +232,8 @@ fn key(kind: &Served, application: &NamespacedName) -> Key {
     Key::Application {
         crd: kind.meta.name.clone(),
         kind: kind.resource.kind.clone(),
-        namespace: application.namespace.to_string(),
-        name: application.name.to_string(),
+        namespace: application.namespace().to_string(),
+        name: application.name().to_string(),
     }
 }
 

@@ -40,7 +40,8 @@ pub struct Readiness {
 /// What the leader knows of each object, by the values of the labels that name it.
 #[derive(Default)]
 pub(crate) struct Objects {
-    pub(crate) fleets: BTreeMap<[String; 2], Fleet>,
+    /// Boxed, since about half of a tree's slots stay empty.
+    pub(crate) fleets: BTreeMap<[String; 2], Box<Fleet>>,
     pub(crate) kept: BTreeMap<[String; 2], KeptVolumes>,
     pub(crate) standing_back: BTreeMap<[String; 2], ()>,
     pub(crate) migrations: BTreeMap<[String; 1], MigrationFigures>,

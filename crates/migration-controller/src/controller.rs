@@ -40,7 +40,7 @@ async fn watch(Context { kube, migrations, queue, orphaned, metrics, .. }: &Cont
             _ => return,
         }
         queue.enqueue_known(|_| true);
-        migrations.names().iter().for_each(|it| queue.enqueue(it.name.to_string()));
+        migrations.names().iter().for_each(|it| queue.enqueue(it.name().to_string()));
     };
     let all = Watch::dynamic(kube, &[], &ApiResource::erase::<Migration>(&()));
     let view = |object| Some(Entry::new(Stored::of(&object), []));

@@ -35,10 +35,11 @@ impl Owner {
 
     /// Whether `reference` is to an earlier object of the owner's kind and name.
     pub fn succeeds(&self, reference: &OwnerReference) -> bool {
-        let ObjectKey { resource, name, .. } = &self.target;
-        let group = reference.api_version.rsplit_once('/').map_or("", |(group, _)| group);
-        (group, &reference.kind, &reference.name) == (&resource.group, &resource.kind, name)
-            && reference.uid != self.uid
+        self.replaces(&Controller::of(reference))
+    }
+
+    fn replaces(&self, other: &Controller) -> bool {
+        *other.uid != self.uid && other.object == Controller::of(&self.reference()).object
     }
 }
 
@@ -118,10 +119,25 @@ pub struct Footprint {
     pub version: String,
     /// When it was created.
     pub created: Option<Time>,
-    controller: Option<OwnerReference>,
+    controller: Option<Controller>,
     terminating: bool,
     digest: Option<String>,
     fields: Option<FieldSet>,
+}
+
+/// What a controller reference says, in half its memory.
+#[derive(Clone, Debug, PartialEq)]
+struct Controller {
+    uid: Box<str>,
+    /// `GROUP/KIND NAME`.
+    object: Box<str>,
+}
+
+impl Controller {
+    fn of(OwnerReference { api_version, kind, name, uid, .. }: &OwnerReference) -> Self {
+        let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
+        Self { uid: uid.as_str().into(), object: format!("{group}/{kind} {name}").as_str().into() }
+    }
 }
 
 impl Footprint {
@@ -137,7 +153,7 @@ impl Footprint {
             uid: meta.uid.clone().unwrap_or_default(),
             version: meta.resource_version.clone().unwrap_or_default(),
             created: meta.creation_timestamp.clone(),
-            controller: owners.find(|owner| owner.controller == Some(true)).cloned(),
+            controller: owners.find(|owner| owner.controller == Some(true)).map(Controller::of),
             terminating: meta.deletion_timestamp.is_some(),
             digest: meta.annotations.as_ref().and_then(|all| all.get(APPLIED)).cloned(),
             fields: applied.and_then(|it| Some(FieldSet::of(&it.fields_v1.as_ref()?.0))),
@@ -151,7 +167,7 @@ impl Footprint {
 
     /// Whether `owner` controls the object, and it is not being deleted.
     pub fn is_controlled_by(&self, owner: &Owner) -> bool {
-        !self.terminating && self.controller.as_ref().is_some_and(|it| it.uid == owner.uid)
+        !self.terminating && self.controller.as_ref().is_some_and(|it| *it.uid == owner.uid)
     }
 
     /// Whether we have ever applied it. One that was just taken over has not been.
@@ -162,9 +178,10 @@ impl Footprint {
     /// Why `owner` may not write the object. One that we applied and that was orphaned is ours.
     fn barrier(&self, owner: &Owner) -> Option<Standing> {
         match &self.controller {
-            Some(other) if owner.succeeds(other) => Some(Standing::Leaving),
-            Some(other) if other.uid != owner.uid => {
-                Some(Standing::Foreign(format!("belongs to {} {}", other.kind, other.name)))
+            Some(other) if owner.replaces(other) => Some(Standing::Leaving),
+            Some(other) if *other.uid != owner.uid => {
+                let (_, kind_and_name) = other.object.split_once('/').unwrap_or_default();
+                Some(Standing::Foreign(format!("belongs to {kind_and_name}")))
             }
             None if self.digest.is_none() => {
                 Some(Standing::Foreign("was not made by Fleetwright".into()))

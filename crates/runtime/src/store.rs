@@ -7,28 +7,24 @@ use std::{
     sync::Arc,
 };
 
-/// Names an object of a known kind.
+/// Names an object of a known kind, as `NAMESPACE/NAME`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NamespacedName {
-    /// Empty for a cluster-scoped object.
-    pub namespace: Rc<str>,
-    /// Its name.
-    pub name: Rc<str>,
-}
+pub struct NamespacedName(Rc<str>);
 
 impl NamespacedName {
     /// `namespace` is empty for a cluster-scoped object.
     pub fn new(namespace: &str, name: &str) -> Self {
-        Self { namespace: namespace.into(), name: name.into() }
+        Self([namespace, name].join("/").into())
     }
 
-    fn share_text_with(&mut self, other: &Self) {
-        for (own, other) in [(&mut self.namespace, &other.namespace), (&mut self.name, &other.name)]
-        {
-            if own == other {
-                *own = other.clone();
-            }
-        }
+    /// Empty for a cluster-scoped object.
+    pub fn namespace(&self) -> &str {
+        self.0.split_once('/').unwrap_or_default().0
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        self.0.split_once('/').unwrap_or_default().1
     }
 }
 
@@ -104,15 +100,15 @@ impl<T> Store<T> {
     }
 
     /// Stores or removes an object. A controller calls this to see its own write before the watch does.
-    pub fn put(&self, mut name: NamespacedName, mut entry: Option<Entry<T>>) -> Change<T> {
+    pub fn put(&self, name: NamespacedName, mut entry: Option<Entry<T>>) -> Change<T> {
         let (mut objects, mut index) = (self.objects.borrow_mut(), self.index.borrow_mut());
-        // Neighbours mostly have one namespace and one key, and an object is often its own key.
+        // A key's text is kept once: neighbours mostly have one key, and an object is often its own.
         let (before, after) = (objects.range(..&name).next_back(), objects.range(&name..).next());
-        let neighbours = || before.into_iter().chain(after);
-        neighbours().for_each(|(other, _)| name.share_text_with(other));
         for key in entry.iter_mut().flat_map(|it| &mut it.keys) {
-            let known = neighbours().flat_map(|(_, it)| &it.keys);
-            known.chain([&name]).for_each(|other| key.share_text_with(other));
+            let known = before.into_iter().chain(after).flat_map(|(_, it)| &it.keys);
+            if let Some(same) = [&name].into_iter().chain(known).find(|it| *it == key) {
+                *key = same.clone();
+            }
         }
         let old = objects.remove(&name);
         for key in old.iter().flat_map(|it| &it.keys) {

@@ -99,7 +99,7 @@ impl Cache {
         observed.stashed = !stores.stashes.under(name).is_empty();
         observed.pods = stores.pods.under(name).into_iter().map(|(_, pod)| pod).collect();
         let claims = stores.claims.under(name).into_iter();
-        observed.claims = claims.map(|(it, claim)| (it.name.to_string(), claim)).collect();
+        observed.claims = claims.map(|(it, claim)| (it.name().to_string(), claim)).collect();
         let job = |name: &str| stores.jobs.get(&NamespacedName::new(&key.namespace, name));
         observed.hook_job = observed.fleet.hook_job().as_deref().and_then(job);
         observed.credential_job = observed.fleet.credential_job().and_then(job);
@@ -122,7 +122,7 @@ impl Cache {
         (kinds.into_iter())
             .flat_map(|(kind, store)| store.under(&name).into_iter().map(move |it| (kind, it)))
             .chain(observer)
-            .map(|(kind, (it, footprint))| ((kind, it.name.to_string()), footprint))
+            .map(|(kind, (it, footprint))| ((kind, it.name().to_string()), footprint))
             .collect()
     }
 
@@ -242,7 +242,7 @@ impl Cache {
         let is_cordoned = change.old.iter().chain(&change.new).any(|it| it.is_cordoned());
         self.enqueue(&self.stores.pods.keys_of(|it| {
             it.pod.phase != PodState::Ready
-                || (is_cordoned && it.pod.node.as_deref() == Some(&change.name.name))
+                || (is_cordoned && it.pod.node.as_deref() == Some(change.name.name()))
         }));
     }
 
@@ -261,7 +261,7 @@ pub(crate) fn name_of(fleet: &FleetRef) -> NamespacedName {
 }
 
 pub(crate) fn key_of(fleet: &NamespacedName) -> FleetRef {
-    FleetRef { namespace: fleet.namespace.to_string(), name: fleet.name.to_string() }
+    FleetRef { namespace: fleet.namespace().to_string(), name: fleet.name().to_string() }
 }
 
 fn explain(refusal: &Error) -> String {

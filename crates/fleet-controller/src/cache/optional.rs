@@ -72,7 +72,7 @@ impl Optional {
 
     pub(super) fn config_map_digests(&self, fleet: &FleetView) -> BTreeMap<String, String> {
         let all = self.config_maps.of(fleet).into_iter();
-        all.filter_map(|(it, store)| Some((it.name.to_string(), store?.get(&it)?.to_string())))
+        all.filter_map(|(it, store)| Some((it.name().to_string(), store?.get(&it)?.to_string())))
             .collect()
     }
 
@@ -115,7 +115,7 @@ impl Optional {
         self.autoscaler_coverage(fleet, reflector).filter(|it| *it == Coverage::Complete)?;
         let store = self.autoscalers.of(fleet).pop()?.1?;
         let name = NamespacedName::new(&fleet.key.namespace, &fleet.key.name);
-        Some(store.under(&name).pop().map(|(it, _)| it.name.to_string()))
+        Some(store.under(&name).pop().map(|(it, _)| it.name().to_string()))
     }
 }
 

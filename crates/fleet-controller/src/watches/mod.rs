@@ -150,7 +150,7 @@ impl<'a> Watches<'a> {
         self.reflect(all, &cache.stores.observer_pods, view, |event| {
             if let StoreEvent::Changed(Change { name, keys, new, .. }) = event {
                 keys.iter()
-                    .for_each(|it| cache.observers.see(key_of(it), &name.name, new.is_some()));
+                    .for_each(|it| cache.observers.see(key_of(it), name.name(), new.is_some()));
             }
         })
     }

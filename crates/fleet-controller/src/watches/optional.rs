@@ -20,8 +20,8 @@ impl Watches<'_> {
 
     async fn config_map(self, name: NamespacedName, store: &Store<String>) {
         let cache = &self.context.cache;
-        let one = Watch::<ConfigMap>::namespaced(self.client, &[name.namespace.to_string()]);
-        let one = one.only(&name.name, &watch_of(&name.name)).optional();
+        let one = Watch::<ConfigMap>::namespaced(self.client, &[name.namespace().to_string()]);
+        let one = one.only(name.name(), &watch_of(name.name())).optional();
         let view = |it| Some(Entry::new(config_map_digest(&it), []));
         let enqueue_users = |_: &StoreEvent<_>| {
             let fleets = &cache.stores.fleets;

@@ -151,7 +151,7 @@ impl<'a> Renderer<'a> {
     }
 
     fn manifest(&self, key: ObjectKey, spec: Value) -> Manifest {
-        self.object(key, ObjectMeta::default(), json!({"spec": spec}))
+        self.object(key, ObjectMeta::default(), Value::from_iter([("spec", spec)]))
     }
 
     /// An object of the fleet's, with its label.
@@ -182,15 +182,17 @@ pub(crate) fn non_empty<T>(items: impl IntoIterator<Item = T>) -> Option<Vec<T>>
 }
 
 /// Takes out the fields that are not set.
-pub fn without_nulls(value: Value) -> Value {
-    match value {
+pub fn without_nulls(mut value: Value) -> Value {
+    let clean = |inner: &mut Value| *inner = without_nulls(inner.take());
+    match &mut value {
         Value::Object(fields) => {
-            let set = fields.into_iter().filter(|(_, value)| !value.is_null());
-            set.map(|(name, value)| (name, without_nulls(value))).collect()
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(clean);
         }
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        scalar => scalar,
+        Value::Array(items) => items.iter_mut().for_each(clean),
+        _ => {}
     }
+    value
 }
 
 /// The object at `key`, made if `parent` has none. `parent` too is made an object if it is not.

@@ -69,7 +69,8 @@ impl Renderer<'_> {
             }
         });
         self.place(&mut pod);
-        json!({"metadata": self.pod_metadata(&own["metadata"], live, &asked.join(",")), "spec": pod})
+        let metadata = self.pod_metadata(&own["metadata"], live, &asked.join(","));
+        Value::from_iter([("metadata", metadata), ("spec", pod)])
     }
 
     fn pod_metadata(&self, own: &Value, live: &RestartMarks, variables: &str) -> Value {

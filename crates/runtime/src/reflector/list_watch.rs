@@ -67,7 +67,7 @@ impl ListWatch<'_> {
             match event {
                 Ok(Event::Init) => {
                     unlisted = BTreeSet::from_iter(self.sink.names());
-                    unlisted.retain(|name| self.status.covers(&name.namespace));
+                    unlisted.retain(|name| self.status.covers(name.namespace()));
                     self.sink.list_begins();
                 }
                 Ok(Event::InitApply(object)) => {

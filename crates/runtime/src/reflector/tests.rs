@@ -71,9 +71,9 @@ async fn events(reflector: &Reflector, watch: Watch<ConfigMap>, count: usize) ->
     let describe = |event: StoreEvent<()>| match event {
         StoreEvent::Listing => "listing".into(),
         StoreEvent::Listed => "listed".into(),
-        StoreEvent::Changed(Change { name, new: Some(_), .. }) => format!("+{}", name.name),
-        StoreEvent::Changed(Change { name, deleted: Some(_), .. }) => format!("x{}", name.name),
-        StoreEvent::Changed(Change { name, .. }) => format!("-{}", name.name),
+        StoreEvent::Changed(Change { name, new: Some(_), .. }) => format!("+{}", name.name()),
+        StoreEvent::Changed(Change { name, deleted: Some(_), .. }) => format!("x{}", name.name()),
+        StoreEvent::Changed(Change { name, .. }) => format!("-{}", name.name()),
         StoreEvent::CoverageChanged(_) => {
             let own = reflector.coverage_of("ConfigMap", None).unwrap();
             let word = |it| if it == Coverage::Complete { "complete" } else { "refused" };
