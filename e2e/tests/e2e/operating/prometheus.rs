@@ -109,8 +109,12 @@ impl<'t> Prometheus<'t> {
         let alerts = queries(&read_chart_file("alerts.yaml")?);
         assert!(!panels.is_empty() && !alerts.is_empty());
         for panel in panels {
-            self.finds(&panel.replace("$namespace", &self.t.namespace).replace("$fleet", ".*"))
-                .await?;
+            let panel = panel.replace("$namespace", &self.t.namespace).replace("$fleet", ".*");
+            match panel.contains("_backup_") {
+                // No fleet here has a backup, so Prometheus need only accept the query.
+                true => drop(self.query(&panel).await?),
+                false => self.finds(&panel).await?,
+            }
         }
         let (metric, alerts) = (Regex::new(r"fleetwright_\w+")?, alerts.join(" "));
         for name in BTreeSet::from_iter(metric.find_iter(&alerts).map(|it| it.as_str())) {

@@ -18,7 +18,7 @@ const TOTALS: [Panel; 4] = [
 ];
 
 #[rustfmt::skip]
-const GRAPHS: [Panel; 18] = [
+const GRAPHS: [Panel; 20] = [
     ["Members not Ready", "none", FLEET,
         "max by (namespace, fleet) (clamp_min(fleetwright_fleet_desired_members{*} \
          - fleetwright_fleet_ready_members{*}, 0))"],
@@ -40,6 +40,10 @@ const GRAPHS: [Panel; 18] = [
         "sum by (action, reason) (increase(fleetwright_fleet_healing_actions_total{*}[1h]))"],
     ["Repairs held back since the leader started", "none", "{{reason}}",
         "sum by (reason) (fleetwright_fleet_healing_refusals_total{*})"],
+    ["Age of the newest verified backup", "s", FLEET,
+        "time() - max by (namespace, fleet) (fleetwright_fleet_last_backup_timestamp_seconds{*})"],
+    ["Failing backups", "none", "{{namespace}}/{{fleet}}: {{reason}}",
+        "max by (namespace, fleet, reason) (fleetwright_fleet_backup_failing{*})"],
     ["Kept volumes", "none", FLEET, "max by (namespace, fleet) (fleetwright_kept_volumes{*})"],
     ["Capacity of kept volumes", "bytes", FLEET,
         "max by (namespace, fleet) (fleetwright_kept_volume_bytes{*})"],
