@@ -38,7 +38,7 @@ pub use demo::{Outcome, demo, simulated_demo};
 use fleetwright_cluster::Program;
 pub use ledger::{Audit, Disruption};
 pub use nats::NATS_WITHOUT_HOOKS;
-pub use pause::{Comparison, compare_rollouts};
+pub use pause::{Comparison, Round, compare_rollouts};
 pub use service::{Member, Service, Writer};
 pub use site::{Site, start_cluster};
 pub use soak::{DRILL, Fault, Outage, Report, Step, Victim, plan, plan_with_hooks, soak};

@@ -197,12 +197,12 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
     let compare = async |cluster: &_| drills::compare_rollouts(cluster, service, rounds).await;
     let Comparison { rounds, lost, followed_after } =
         on_real_nodes(&network, &narrator(), compare)?;
-    println!(
-        "\nround  Fleet: failed writes  longest pause  StatefulSet: failed writes  longest pause"
-    );
+    println!("\nFailed writes, and the longest pause:");
+    println!("round{:>18}{:>20}{:>18}", "Fleet", "Fleet, any member", "StatefulSet");
     for (number, round) in (1..).zip(rounds) {
-        let [(a, b), (c, d)] = round.map(|it| (it.failed, it.longest_pause.as_millis()));
-        println!("{number:>5}{a:>22}{b:>12} ms{c:>28}{d:>12} ms");
+        let [fleet, any_member, set] = [round.fleet, round.any_member, round.set]
+            .map(|it| format!("{}, {} ms", it.failed, it.longest_pause.as_millis()));
+        println!("{number:>5}{fleet:>18}{any_member:>20}{set:>18}");
     }
     println!("\nThe Fleet lost no acknowledged write, and the StatefulSet lost {lost}.");
     println!("The leader's Service followed the elections after {followed_after:.1?}.");

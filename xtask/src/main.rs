@@ -41,7 +41,7 @@ enum Task {
     BenchBackup(drills::BackupOptions),
     /// Roll, drain, scale and break a service with hooks on real nodes, and count what is lost.
     Drill(drills::DrillOptions),
-    /// Measure the pause in writes while etcd is rolled, as a Fleet and as a plain StatefulSet.
+    /// Measure the pause in writes while a service is rolled, as a Fleet and as a plain StatefulSet.
     Pause(drills::PauseOptions),
     /// Put a service through many faults on real nodes, and count what is lost.
     Soak(drills::SoakOptions),

@@ -52,10 +52,18 @@ pub struct Disruption {
 impl Ledger {
     pub(super) async fn open(service: &'static dyn Service, address: &str) -> Result<Self> {
         within(REQUEST_TIMEOUT, service.prepare(address)).await?;
+        Ok(Self::start(service, address.to_owned(), 0))
+    }
+
+    /// A second client of the same service, whose numbers the first will never reach.
+    pub(super) fn second(&self, address: String) -> Self {
+        Self::start(self.service, address, u32::MAX.into())
+    }
+
+    fn start(service: &'static dyn Service, address: String, first: u64) -> Self {
         let (sender, acks) = watch::channel(Vec::new());
-        let mut writer = JoinSet::new();
-        writer.spawn(write_forever(service, address.to_owned(), sender));
-        Ok(Self { service, address: address.to_owned(), acks, writer })
+        let writer = JoinSet::from_iter([write_forever(service, address.clone(), first, sender)]);
+        Self { service, address, acks, writer }
     }
 
     pub(super) fn service(&self) -> &'static dyn Service {
@@ -103,12 +111,13 @@ async fn within<T>(limit: Duration, request: impl Future<Output = Result<T>>) ->
 async fn write_forever(
     service: &'static dyn Service,
     address: String,
+    first: u64,
     acks: watch::Sender<Vec<Ack>>,
 ) {
     let mut pace = interval(WRITE_INTERVAL);
     pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut connection: Option<Box<dyn Writer>> = None;
-    for number in 0.. {
+    for number in first.. {
         pace.tick().await;
         if let Some(writer) = &mut connection
             && within(WRITE_TIMEOUT, writer.write(number)).await.is_ok()

@@ -17,12 +17,23 @@ const REST: Duration = Duration::from_secs(5);
 /// What the Fleet's client and the StatefulSet's went through.
 #[derive(Debug)]
 pub struct Comparison {
-    /// For each round, the Fleet's rollout and the StatefulSet's.
-    pub rounds: Vec<[Disruption; 2]>,
+    pub rounds: Vec<Round>,
     /// The acknowledged writes that the StatefulSet lost.
     pub lost: usize,
     /// For each move of the Fleet's `NAME-rw`, the time since the election. The shortest is first.
     pub followed_after: Vec<Duration>,
+}
+
+/// One rollout of each.
+#[derive(Debug)]
+pub struct Round {
+    /// For a client of `NAME-rw`.
+    pub fleet: Disruption,
+    /// In the same rollout, for a client that tries every Ready member. It waits for no Service to
+    /// move, so this is what the service's own change of leader costs.
+    pub any_member: Disruption,
+    /// For such a client of the StatefulSet.
+    pub set: Disruption,
 }
 
 /// Rolls each of the two so many times, in turn. Fails if the Fleet loses a write.
@@ -37,26 +48,30 @@ pub async fn compare_rollouts(
     let mut of_set = plain::start(service, &set).await?;
     let endpoints = Endpoints::watch(&fleet, service.name());
     let elections = Elections::watch(&fleet, service, fleet.replicas().await?);
+    let of_any_member = of_fleet.second(format!("{}:{}", fleet.address().await?, service.port()));
     let mut results = Vec::new();
     for _ in 0..rounds {
-        let roll_fleet = async || {
-            fleet.restart().await?;
-            settled(&fleet, &of_fleet).await.map(drop)
-        };
-        let roll_set = async || plain::roll(&set, &of_set).await;
-        results.push([measure(&of_fleet, roll_fleet).await?, measure(&of_set, roll_set).await?]);
+        let started = rest().await;
+        fleet.restart().await?;
+        settled(&fleet, &of_fleet).await?;
+        let [fleet, any_member] =
+            [&of_fleet, &of_any_member].map(|it| it.disruption_since(started));
+        let started = rest().await;
+        plain::roll(&set, &of_set).await?;
+        results.push(Round { fleet, any_member, set: of_set.disruption_since(started) });
     }
+    drop(of_any_member);
     let lost = lost_writes(&fleet, &mut of_fleet).await?;
     ensure!(lost == 0, "the Fleet lost {lost} acknowledged writes");
     let followed_after = elections.delays(&endpoints.moves());
     Ok(Comparison { rounds: results, lost: lost_writes(&set, &mut of_set).await?, followed_after })
 }
 
-async fn measure(ledger: &Ledger, roll: impl AsyncFnOnce() -> Result<()>) -> Result<Disruption> {
+/// Returns when it began.
+async fn rest() -> Instant {
     let started = Instant::now();
     tokio::time::sleep(REST).await;
-    roll().await?;
-    Ok(ledger.disruption_since(started))
+    started
 }
 
 async fn lost_writes(site: &Site, ledger: &mut Ledger) -> Result<usize> {
