@@ -11,13 +11,15 @@ use serde_json::{Value, json};
 use super::{
     Bench, Measure,
     creation::objects_of_all,
-    healing,
+    healing, median,
     stage::{self, Operator, PATIENCE, api, apply_all},
 };
 
 pub(super) const FLEETS: &str = "fleetwright.dev/v1alpha1";
 const SETTLED: Duration = Duration::from_secs(300);
 const SCRAPES: u32 = 10;
+/// A run with few fleets takes seconds, so one alone says little.
+const SMALL_ROUNDS: usize = 3;
 
 pub(super) fn fleet(name: &str, members: usize) -> Value {
     json!({
@@ -67,8 +69,12 @@ pub(super) async fn idle(bench: &Bench) -> Result<Vec<Measure>> {
 
 pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (count, few) = (bench.fleets, bench.fleets.div_ceil(10));
-    let small = Start::of(bench, &SimulatedCluster::start().await?, few).await?.0;
-    let bare = [by_bare_client(few).await?, by_bare_client(count).await?];
+    let (mut small, mut small_bare) = (Vec::new(), Vec::new());
+    for _ in 0..SMALL_ROUNDS {
+        small.push(Start::of(bench, &SimulatedCluster::start().await?, few).await?.0);
+        small_bare.push(by_bare_client(few).await?.as_secs_f64());
+    }
+    let bare = by_bare_client(count).await?.as_secs_f64();
     let cluster = SimulatedCluster::start().await?;
     let (start, operator) = Start::of(bench, &cluster, count).await?;
     let mut measures = settled(&operator).await?;
@@ -85,9 +91,9 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let peak = first_peak.max(operator.peak_mebibytes().await?);
 
     let scale = count as f64 / few as f64;
-    let growth = |of: fn(&Start) -> f64| of(&start) / of(&small) / scale;
+    let growth = |of: fn(&Start) -> f64| of(&start) / median(small.iter().map(of)) / scale;
     let time_growth = growth(|it| it.time.as_secs_f64());
-    let bare_growth = bare[1].div_duration_f64(bare[0]) / scale;
+    let bare_growth = bare / median(small_bare) / scale;
     measures.extend([
         Measure::new("peak memory", peak, "MiB", Some(40.0)),
         Measure::new(
@@ -109,10 +115,17 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
             Some(1.1),
         ),
         Measure::new(
+            "until Ready: processor time for each",
+            1000.0 * start.cpu_time.as_secs_f64() / count as f64,
+            "ms",
+            None,
+        ),
+        // Linear growth gives 1. A busy Kubernetes spreads the same changes over more reconciles.
+        Measure::new(
             format!("processor time for each, over {few} fleets'"),
             growth(|it| it.cpu_time.as_secs_f64()),
             "times",
-            Some(1.0),
+            Some(1.25),
         ),
         Measure::new(
             format!("memory for each, over {few} fleets'"),

@@ -1,4 +1,4 @@
-//! `fleetwright migrate` beside a bare client that makes the same writes.
+//! `fleetwright migrate` beside a bare client that sends the same dry runs and writes.
 
 use std::{process::Command, time::Instant};
 
@@ -6,7 +6,10 @@ use anyhow::{Result, ensure};
 use fleetwright_api_types::keys;
 use fleetwright_cluster::{TOKEN_USER, repository_root};
 use futures::{StreamExt, TryStreamExt, stream};
-use kube::{Client, api::Patch};
+use kube::{
+    Client,
+    api::{Patch, PatchParams, PostParams},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -26,6 +29,10 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     populate(&client, "measured", count).await?;
 
     let started = Instant::now();
+    let tries =
+        stream::iter(&families).map(|(source, children)| try_bare(&client, source, children));
+    tries.buffer_unordered(SOURCES_AT_ONCE).try_collect::<()>().await?;
+    let dry_runs = started.elapsed();
     let moves =
         stream::iter(&families).map(|(source, children)| move_bare(&client, source, children));
     moves.buffer_unordered(SOURCES_AT_ONCE).try_collect::<()>().await?;
@@ -47,16 +54,18 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
 
     let requests = plane.requests_by(TOKEN_USER)?;
     let writes = requests.iter().filter(|it| it.is_write()).count();
+    let tried = requests.iter().filter(|it| it.uri.contains("dryRun=")).count();
     ensure!(
-        writes == count * (2 * CHILDREN + 9),
-        "it made {writes} writes, and the bare client others"
+        [tried, writes] == [3, 9].map(|on_owners| count * (2 * CHILDREN + on_owners)),
+        "it sent {tried} dry runs and {writes} writes, and the bare client others"
     );
     let scans = requests.iter().filter(|it| {
         it.verb == "list" && it.uri.contains("/configmaps") && !it.uri.contains("continue=")
     });
     let figures = [
         ("time", cost.elapsed.as_secs_f64(), "s", None),
-        ("over a bare client's", cost.elapsed.div_duration_f64(bare), "times", Some(1.5)),
+        ("over a bare client's", cost.elapsed.div_duration_f64(bare), "times", Some(1.25)),
+        ("over its writes alone", cost.elapsed.div_duration_f64(bare - dry_runs), "times", None),
         // One to find the children, and one to show that each has moved.
         ("scans", scans.count() as f64, "", Some(2.0)),
         ("memory", cost.mebibytes, "MiB", None),
@@ -100,45 +109,77 @@ async fn populate(
 }
 
 async fn patch(client: &Client, object: &Value, patch: Value) -> Result<()> {
+    send_patch(client, object, patch, &PatchParams::default()).await
+}
+
+async fn send_patch(
+    client: &Client,
+    object: &Value,
+    patch: Value,
+    params: &PatchParams,
+) -> Result<()> {
     let (api, name) =
         (api_of(client, object)?, object["metadata"]["name"].as_str().unwrap_or_default());
     match patch.get("status") {
-        Some(_) => api.patch_status(name, &Default::default(), &Patch::Merge(patch)).await?,
-        None => api.patch(name, &Default::default(), &Patch::Merge(patch)).await?,
+        Some(_) => api.patch_status(name, params, &Patch::Merge(patch)).await?,
+        None => api.patch(name, params, &Patch::Merge(patch)).await?,
     };
     Ok(())
 }
 
-async fn move_bare(client: &Client, source: &Value, children: &[Value]) -> Result<()> {
-    let annotate = |key: &str| json!({"metadata": {"annotations": {key: "x"}}});
-    let finalizers = |names: &[&str]| json!({"metadata": {"finalizers": names}});
-    patch(client, source, finalizers(&[keys::SOURCE_PROTECTION])).await?;
+async fn create_target(client: &Client, source: &Value, dry_run: bool) -> Result<Value> {
     let target = json!({"apiVersion": source["apiVersion"], "kind": "Cluster",
         "metadata": {"name": source["metadata"]["name"], "namespace": source["metadata"]["namespace"],
             "finalizers": [keys::TARGET_PROTECTION]},
         "spec": {"size": 3, "superuser": true, "clusterID": "default"}});
-    let target = json!(
-        api_of(client, &target)?
-            .create(&Default::default(), &serde_json::from_value(target)?)
-            .await?
-    );
-    patch(client, &target, json!({"status": {"phase": "Running"}})).await?;
-    patch(client, &target, annotate(keys::MIGRATED_FROM)).await?;
-    patch(client, source, annotate(keys::MIGRATION_TARGET)).await?;
-    let mut both = json!([reference(&target)[0], reference(source)[0]]);
+    let params = PostParams { dry_run, ..Default::default() };
+    Ok(json!(api_of(client, &target)?.create(&params, &serde_json::from_value(target)?).await?))
+}
+
+fn annotation(key: &str) -> Value {
+    json!({"metadata": {"annotations": {key: "x"}}})
+}
+
+fn condition() -> Value {
+    json!({"status": {"conditions": [{"type": "Migrated", "status": "True"}]}})
+}
+
+/// The patches that make a child name both owners, and then the target alone.
+fn child_patches(source: &Value, target: &Value) -> [Value; 2] {
+    let mut both = json!([reference(target)[0], reference(source)[0]]);
     both[1]["controller"] = json!(false);
-    for child in children {
-        patch(client, child, json!({"metadata": {"ownerReferences": both}})).await?;
+    [both, reference(target)].map(|owners| json!({"metadata": {"ownerReferences": owners}}))
+}
+
+async fn try_bare(client: &Client, source: &Value, children: &[Value]) -> Result<()> {
+    let dry_run = PatchParams::default().dry_run();
+    let target = create_target(client, source, true).await?;
+    for patch in [annotation(keys::MIGRATED_TO), condition()] {
+        send_patch(client, source, patch, &dry_run).await?;
     }
-    patch(
-        client,
-        source,
-        json!({"status": {"conditions": [{"type": "Migrated", "status": "True"}]}}),
-    )
-    .await?;
-    patch(client, source, annotate(keys::MIGRATED_TO)).await?;
     for child in children {
-        patch(client, child, json!({"metadata": {"ownerReferences": reference(&target)}})).await?;
+        for patch in child_patches(source, &target) {
+            send_patch(client, child, patch, &dry_run).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn move_bare(client: &Client, source: &Value, children: &[Value]) -> Result<()> {
+    let finalizers = |names: &[&str]| json!({"metadata": {"finalizers": names}});
+    patch(client, source, finalizers(&[keys::SOURCE_PROTECTION])).await?;
+    let target = create_target(client, source, false).await?;
+    patch(client, &target, json!({"status": {"phase": "Running"}})).await?;
+    patch(client, &target, annotation(keys::MIGRATED_FROM)).await?;
+    patch(client, source, annotation(keys::MIGRATION_TARGET)).await?;
+    let [shared, moved] = child_patches(source, &target);
+    for child in children {
+        patch(client, child, shared.clone()).await?;
+    }
+    patch(client, source, condition()).await?;
+    patch(client, source, annotation(keys::MIGRATED_TO)).await?;
+    for child in children {
+        patch(client, child, moved.clone()).await?;
     }
     patch(client, source, finalizers(&[])).await?;
     patch(client, &target, finalizers(&[])).await
