@@ -146,13 +146,11 @@ impl Observed {
     }
 
     /// Tells, without a plan, the many fleets that healing and role labels have nothing to do for.
-    /// The members of a fleet that has no status yet are only starting.
     pub fn may_need_healing(&self) -> bool {
         let is_in_question = |claim: &Claim| {
             claim.lost || claim.terminating || claim.intent.is_some() || claim.request.is_some()
         };
-        let is_reported = !self.fleet.status.conditions.is_empty();
-        self.pods.iter().any(|view| (is_reported && !view.is_ready()) || view.role.is_some())
+        self.pods.iter().any(|view| !view.is_ready() || view.role.is_some())
             || self.claims.values().any(|view| is_in_question(&view.claim))
             || !self.fleet.status.replacements.is_empty()
             || self.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
@@ -257,14 +255,10 @@ mod tests {
         let marked = |key: &str| json!({"metadata": {"annotations": {key: "{}"}}});
         let deleted = || json!({"metadata": {"deletionTimestamp": time}});
         let replacement = json!({"ordinal": 0, "cause": "Down", "startedAt": time, "disks": []});
-        let condition = json!({"type": "Ready", "status": "True", "reason": "", "message": "",
-            "lastTransitionTime": time});
-        let reported = || json!({"conditions": [condition]});
         for (status, pod, claim, expected) in [
-            (reported(), none(), none(), false),
-            (none(), json!({"status": {}}), none(), false),
-            (reported(), json!({"status": {}}), none(), true),
-            (reported(), deleted(), none(), true),
+            (none(), none(), none(), false),
+            (none(), json!({"status": {}}), none(), true),
+            (none(), deleted(), none(), true),
             (none(), json!({"metadata": {"labels": {ROLE_LABEL: "leader"}}}), none(), true),
             (none(), none(), json!({"status": {"phase": "Lost"}}), true),
             (none(), none(), deleted(), true),
