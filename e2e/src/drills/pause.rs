@@ -30,7 +30,7 @@ pub struct Round {
     /// For a client of `NAME-rw`.
     pub fleet: Disruption,
     /// In the same rollout, for a client that tries every Ready member. It waits for no Service to
-    /// move, so this is what the service's own change of leader costs.
+    /// move, so the service's own change of leader costs at most this.
     pub any_member: Disruption,
     /// For such a client of the StatefulSet.
     pub set: Disruption,

@@ -46,10 +46,10 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let growth = format!("for each, over {few} fleets'");
     Ok(vec![
         measure("creation: time", "s", None, &|_, large| large.operator * count as f64),
-        measure("creation: over a client's that reads first", "times", Some(1.2), &|_, large| {
+        measure("creation: over a client's that reads first", "times", None, &|_, large| {
             large.operator / large.reading
         }),
-        measure("creation: over a bare client's", "times", None, &|_, large| {
+        measure("creation: over a bare client's", "times", Some(1.2), &|_, large| {
             large.operator / large.bare
         }),
         measure("creation: the first client's over the bare one's", "times", None, &|_, large| {

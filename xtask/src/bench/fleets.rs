@@ -120,12 +120,11 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
             "ms",
             None,
         ),
-        // Linear growth gives 1. A busy Kubernetes spreads the same changes over more reconciles.
         Measure::new(
             format!("processor time for each, over {few} fleets'"),
             growth(|it| it.cpu_time.as_secs_f64()),
             "times",
-            Some(1.25),
+            Some(1.0),
         ),
         Measure::new(
             format!("memory for each, over {few} fleets'"),

@@ -64,8 +64,13 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     });
     let figures = [
         ("time", cost.elapsed.as_secs_f64(), "s", None),
-        ("over a bare client's", cost.elapsed.div_duration_f64(bare), "times", Some(1.25)),
-        ("over its writes alone", cost.elapsed.div_duration_f64(bare - dry_runs), "times", None),
+        ("over a bare client's", cost.elapsed.div_duration_f64(bare), "times", None),
+        (
+            "over its writes alone",
+            cost.elapsed.div_duration_f64(bare - dry_runs),
+            "times",
+            Some(1.5),
+        ),
         // One to find the children, and one to show that each has moved.
         ("scans", scans.count() as f64, "", Some(2.0)),
         ("memory", cost.mebibytes, "MiB", None),

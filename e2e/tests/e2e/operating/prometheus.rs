@@ -103,7 +103,8 @@ impl<'t> Prometheus<'t> {
             .await
     }
 
-    /// Each panel has something to show, and each metric that an alert names has a series.
+    /// Each panel has something to show, and each metric that an alert names has a series, but for
+    /// those of backups.
     async fn check_queries(&self) -> Result<()> {
         let panels = queries(&read_chart_file("dashboard.json")?);
         let alerts = queries(&read_chart_file("alerts.yaml")?);
