@@ -29,7 +29,12 @@ const OBJECTS: [(&str, &str, &str, usize); 3] = [
 struct Times {
     operator: f64,
     bare: f64,
-    /// A bare client that first makes the operator's reads.
+}
+
+struct Round {
+    small: Times,
+    large: Times,
+    /// Seconds for each of the many fleets, for a bare client that first makes the operator's reads.
     reading: f64,
 }
 
@@ -37,32 +42,36 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (count, few) = (bench.fleets, bench.fleets.div_ceil(10));
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
-        rounds.push((Times::of(bench, few).await?, Times::of(bench, count).await?));
+        let (small, large) = (Times::of(bench, few).await?, Times::of(bench, count).await?);
+        rounds.push(Round {
+            small,
+            large,
+            reading: by_reading_client(count).await? / count as f64,
+        });
     }
-    let measure = |name: &str, unit, target, of: &dyn Fn(&Times, &Times) -> f64| {
-        let value = median(rounds.iter().map(|(small, large)| of(small, large)));
-        Measure::new(format!("{count} fleets, {name}"), value, unit, target)
+    let measure = |name: &str, unit, target, of: &dyn Fn(&Round) -> f64| {
+        Measure::new(format!("{count} fleets, {name}"), median(rounds.iter().map(of)), unit, target)
     };
     let growth = format!("for each, over {few} fleets'");
     Ok(vec![
-        measure("creation: time", "s", None, &|_, large| large.operator * count as f64),
-        measure("creation: over a client's that reads first", "times", None, &|_, large| {
-            large.operator / large.reading
+        measure("creation: time", "s", None, &|it| it.large.operator * count as f64),
+        measure("creation: over a client's that reads first", "times", None, &|it| {
+            it.large.operator / it.reading
         }),
-        measure("creation: over a bare client's", "times", Some(1.2), &|_, large| {
-            large.operator / large.bare
+        measure("creation: over a bare client's", "times", Some(1.2), &|it| {
+            it.large.operator / it.large.bare
         }),
-        measure("creation: the first client's over the bare one's", "times", None, &|_, large| {
-            large.reading / large.bare
+        measure("creation: the first client's over the bare one's", "times", None, &|it| {
+            it.reading / it.large.bare
         }),
-        measure(&format!("creation time {growth}"), "times", None, &|small, large| {
-            large.operator / small.operator
+        measure(&format!("creation time {growth}"), "times", None, &|it| {
+            it.large.operator / it.small.operator
         }),
-        measure(&format!("a bare client's {growth}"), "times", None, &|small, large| {
-            large.bare / small.bare
+        measure(&format!("a bare client's {growth}"), "times", None, &|it| {
+            it.large.bare / it.small.bare
         }),
-        measure("creation: growth over a bare client's", "times", Some(1.1), &|small, large| {
-            (large.operator / small.operator) / (large.bare / small.bare)
+        measure("creation: growth over a bare client's", "times", Some(1.1), &|it| {
+            (it.large.operator / it.small.operator) / (it.large.bare / it.small.bare)
         }),
     ])
 }
@@ -70,13 +79,10 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
 impl Times {
     async fn of(bench: &Bench, count: usize) -> Result<Self> {
         let (operator, bare) = (by_operator(bench, count).await?, by_bare_client(count).await?);
-        let reading = by_reading_client(count).await?;
         eprintln!(
-            "{count} fleets took the operator {operator:.1} s, a bare client {bare:.1} s, and one \
-             that reads first {reading:.1} s"
+            "{count} fleets took the operator {operator:.1} s, and a bare client {bare:.1} s"
         );
-        let [operator, bare, reading] = [operator, bare, reading].map(|it| it / count as f64);
-        Ok(Self { operator, bare, reading })
+        Ok(Self { operator: operator / count as f64, bare: bare / count as f64 })
     }
 }
 
