@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Display,
-    io::{self, Write},
+    io::{self, BufWriter, Write},
 };
 
 use anyhow::{Context, Result};
@@ -27,17 +27,30 @@ pub(crate) struct ReaderGone;
 
 /// Writes a result, and a line break, to standard output.
 pub(crate) fn print(text: impl Display) -> Result<()> {
-    match writeln!(io::stdout(), "{}", printable(text)) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
-        written => written.context("cannot write to standard output"),
-    }
+    written(writeln!(io::stdout(), "{}", printable(text)))
 }
 
-/// Writes a report for a program: as YAML if that is the format, and otherwise as JSON.
+/// Writes a report for a program: as YAML if that is the format, and otherwise as JSON. It is
+/// written piece by piece, since the whole text can be larger than everything else in memory.
 pub(crate) fn data(format: Format, report: &impl Serialize) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, Printable(io::stdout().lock()));
     match format {
-        Format::Yaml => print(yaml(report)?),
-        Format::Json | Format::Text => print(serde_json::to_string_pretty(report)?),
+        Format::Yaml => match serde_saphyr::to_io_writer(&mut out, report) {
+            Err(serde_saphyr::ser::Error::IO { error }) => written(Err(error))?,
+            serialized => serialized?,
+        },
+        Format::Json | Format::Text => match serde_json::to_writer_pretty(&mut out, report) {
+            Err(error) if error.is_io() => written(Err(error.into()))?,
+            serialized => written(serialized.map(|()| writeln!(out))?)?,
+        },
+    }
+    written(out.flush())
+}
+
+fn written(result: io::Result<()>) -> Result<()> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
+        result => result.context("cannot write to standard output"),
     }
 }
 
@@ -49,9 +62,8 @@ pub(crate) fn next_data(format: Format, report: &impl Serialize) -> Result<()> {
     }
 }
 
-/// It goes by way of JSON, so that the two formats cannot differ in what they hold.
 pub(crate) fn yaml(report: &impl Serialize) -> Result<String> {
-    let text = serde_saphyr::to_string(&serde_json::to_value(report)?)?;
+    let text = serde_saphyr::to_string(report)?;
     Ok(text.strip_suffix('\n').unwrap_or(&text).into())
 }
 
@@ -100,6 +112,19 @@ pub(crate) fn time(time: Timestamp, now: Timestamp) -> String {
 /// Text from the cluster must not steer the terminal.
 fn printable(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+/// Makes text [`printable`]. Each write must end with a whole character.
+struct Printable<W>(W);
+
+impl<W: Write> Write for Printable<W> {
+    fn write(&mut self, text: &[u8]) -> io::Result<usize> {
+        self.0.write_all(printable(String::from_utf8_lossy(text)).as_bytes()).map(|()| text.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
 }
 
 #[cfg(test)]

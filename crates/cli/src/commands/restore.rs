@@ -1,9 +1,13 @@
 //! `fleetwright restore`.
 
-use std::{fmt::Write, io::IsTerminal, path::PathBuf};
+use std::{cell::Cell, io::IsTerminal, path::PathBuf};
 
 use anyhow::{Result, ensure};
-use fleetwright_migration::{Restore, Reversal};
+use fleetwright_migration::{Error, Restore, Reversal};
+use serde::{
+    Serialize, Serializer,
+    ser::{self, SerializeSeq},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -75,35 +79,21 @@ impl Args {
 
     /// Returns how many objects are left alone. There can be too many reversals to keep.
     fn show(&self, restore: &Restore) -> Result<usize> {
-        let (is_text, mut left) = (self.flags.output == Format::Text, 0);
-        let mut objects = String::new();
-        for crd in restore.crds() {
-            if is_text {
+        let objects = Objects { args: self, restore, left_alone: Cell::new(0) };
+        if self.flags.output == Format::Text {
+            for crd in restore.crds() {
                 output::print(format_args!("{crd}: gets its old schema back"))?;
+                objects.of(crd).try_for_each(|it| output::print(self.text(&it?)))?;
             }
-            for reversal in restore.reversals(crd) {
-                let reversal = reversal?;
-                left += usize::from(reversal.left_alone.is_some());
-                match is_text {
-                    true => output::print(self.text(&reversal))?,
-                    false => write!(objects, "{},", self.json(&reversal))?,
-                }
-            }
-        }
-        if is_text {
             output::note(
                 "An old value can widen a privilege again. --show-values prints the values.",
             );
         } else {
-            let (crds, objects) = (Value::from_iter(restore.crds()), objects.trim_end_matches(','));
-            let json = format!(r#"{{"crds":{crds},"objects":[{objects}]}}"#);
-            match self.flags.output {
-                Format::Yaml => output::data(Format::Yaml, &json.parse::<Value>()?)?,
-                _ => output::print(json)?,
-            }
+            let report = Report { crds: restore.crds().collect(), objects: &objects };
+            output::data(self.flags.output, &report)?;
         }
         restore.warning.as_ref().inspect(|it| output::note(format_args!("warning: {it}")));
-        Ok(left)
+        Ok(objects.left_alone.get())
     }
 
     fn json(&self, reversal: &Reversal) -> Value {
@@ -125,5 +115,37 @@ impl Args {
         let left = reversal.left_alone.iter().map(|why| format!("left alone: {why}"));
         let head = format!("  {}", reversal.object);
         back.chain(removed).chain(left).fold(head, |text, line| format!("{text}\n    {line}"))
+    }
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    crds: Vec<&'a str>,
+    objects: &'a Objects<'a>,
+}
+
+/// Works out each reversal as it is written.
+struct Objects<'a> {
+    args: &'a Args,
+    restore: &'a Restore<'a>,
+    left_alone: Cell<usize>,
+}
+
+impl Objects<'_> {
+    fn of(&self, crd: &str) -> impl Iterator<Item = Result<Reversal, Error>> {
+        self.restore.reversals(crd).inspect(|reversal| {
+            let is_left = reversal.as_ref().is_ok_and(|it| it.left_alone.is_some());
+            self.left_alone.update(|count| count + usize::from(is_left));
+        })
+    }
+}
+
+impl Serialize for Objects<'_> {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        let mut list = out.serialize_seq(None)?;
+        for reversal in self.restore.crds().flat_map(|crd| self.of(crd)) {
+            list.serialize_element(&self.args.json(&reversal.map_err(ser::Error::custom)?))?;
+        }
+        list.end()
     }
 }

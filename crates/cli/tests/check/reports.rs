@@ -28,6 +28,13 @@ fn json_has_each_removed_field_and_each_topmost_lost_value() {
 }
 
 #[test]
+fn yaml_holds_what_the_json_does() {
+    let folder = Folder::new();
+    let yaml = folder.check(&format!("{ALL} -o yaml")).stdout;
+    assert_eq!(serde_saphyr::from_str::<serde_json::Value>(&yaml).unwrap(), folder.json(ALL));
+}
+
+#[test]
 fn text_folds_descendants_under_their_parent() {
     let expected = "\
 shops.example.com v1

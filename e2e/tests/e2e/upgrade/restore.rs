@@ -80,6 +80,8 @@ async fn with_no_terminal_it_needs_yes(t: &TestContext) -> Result<()> {
     output.expect(1, &["no terminal", "--yes"]);
     let report: Value = serde_json::from_str(&output.stdout)?;
     assert_eq!(report["objects"][1]["broughtBack"], json!([{"path": "spec.admin"}]));
+    let as_yaml = books.run(&["restore", &books.path("backup")], &["-o=yaml"]).await?;
+    assert_eq!(serde_saphyr::from_str::<Value>(&as_yaml.stdout)?, report);
     books.check_upgraded().await
 }
 

@@ -9,12 +9,9 @@ mod live;
 mod release;
 mod rules;
 
-use std::{
-    io::{self, BufWriter, Write},
-    path::Path,
-};
+use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fleetwright_schema_check::{Report, Requirement};
 
 pub(crate) use self::{args::Args, input::read_crds, rules::read_rules};
@@ -102,17 +99,6 @@ fn print(report: &Report, format: Format) -> Result<()> {
         Format::Text => output::print(report.text()),
         Format::Markdown => output::print(report.markdown()),
         Format::Yaml => output::data(output::Format::Yaml, report),
-        Format::Json => match write_json(report) {
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Err(ReaderGone.into()),
-            written => written.context("cannot write to standard output"),
-        },
+        Format::Json => output::data(output::Format::Json, report),
     }
-}
-
-/// Finding by finding: the whole text can be larger than everything else in memory.
-fn write_json(report: &Report) -> io::Result<()> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
-    serde_json::to_writer_pretty(&mut out, report)?;
-    writeln!(out)?;
-    out.flush()
 }
