@@ -8,6 +8,7 @@ mod capacity;
 mod changes;
 mod credentials;
 mod demo;
+mod direct;
 mod elections;
 mod etcd;
 mod leader;

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_cluster::{ControlPlane, Network, Program, RealCluster, Tools};
 use fleetwright_e2e::SimulatedCluster;
 use fleetwright_e2e::drills::{
-    self, Backup, BackupCost, Comparison, Curve, Fault, Service, Step, Store, Victim,
+    self, Backup, BackupCost, Comparison, Curve, Fault, Round, Service, Step, Store, Victim,
 };
 
 use crate::shell::{self, block_on, until_interrupted};
@@ -197,13 +197,20 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
     let compare = async |cluster: &_| drills::compare_rollouts(cluster, service, rounds).await;
     let Comparison { rounds, lost, followed_after } =
         on_real_nodes(&network, &narrator(), compare)?;
-    println!("\nFailed writes, and the longest pause:");
-    println!("round{:>18}{:>20}{:>18}", "Fleet", "Fleet, any member", "StatefulSet");
-    for (number, round) in (1..).zip(rounds) {
-        let [fleet, any_member, set] = [round.fleet, round.any_member, round.set]
-            .map(|it| format!("{}, {} ms", it.failed, it.longest_pause.as_millis()));
-        println!("{number:>5}{fleet:>18}{any_member:>20}{set:>18}");
-    }
+    let row = |name: &str, of: &dyn Fn(&Round) -> u128| {
+        let mut figures = Vec::from_iter(rounds.iter().map(of));
+        let each = String::from_iter(figures.iter().map(|it| format!("{it:>7}")));
+        figures.sort();
+        println!("{name:<48}{:>7}{each}", figures[figures.len() / 2]);
+    };
+    println!("\n{:>55}   each round", "median");
+    row("Failed writes: Fleet", &|it| it.fleet.failed.into());
+    row("Failed writes: StatefulSet", &|it| it.set.failed.into());
+    row("Longest pause in ms: Fleet", &|it| it.fleet.longest_pause.as_millis());
+    row("Longest pause in ms: StatefulSet", &|it| it.set.longest_pause.as_millis());
+    row("Longest pause in ms: StatefulSet, untouched", &|it| it.untouched.as_millis());
+    row("No member takes a write, in ms: Fleet", &|it| it.leaderless[0].as_millis());
+    row("No member takes a write, in ms: StatefulSet", &|it| it.leaderless[1].as_millis());
     println!("\nThe Fleet lost no acknowledged write, and the StatefulSet lost {lost}.");
     println!("The leader's Service followed the elections after {followed_after:.1?}.");
     Ok(())

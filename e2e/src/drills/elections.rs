@@ -2,11 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use futures::StreamExt;
-use k8s_openapi::api::core::v1::Pod;
-use kube::runtime::WatchStreamExt;
-use kube::runtime::reflector::{self, ObjectRef};
-use kube::runtime::watcher::watcher;
+use kube::runtime::reflector::ObjectRef;
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, timeout};
@@ -25,9 +21,8 @@ pub(super) struct Elections {
 
 impl Elections {
     pub(super) fn watch(site: &Site, service: &'static dyn Service, members: usize) -> Self {
-        let ((sender, won), (pods, writer)) = (watch::channel(Vec::new()), reflector::store());
-        let events = watcher(site.api::<Pod>(), Default::default()).default_backoff();
-        let mut tasks = JoinSet::from_iter([events.reflect(writer).for_each(|_| async {})]);
+        let ((sender, won), mut tasks) = (watch::channel(Vec::new()), JoinSet::new());
+        let pods = site.follow_pods(&mut tasks);
         for ordinal in 0..members {
             let member = ObjectRef::new(&service.member(ordinal)).within(site.namespace());
             let (pods, sender) = (pods.clone(), sender.clone());

@@ -6,13 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
-use tokio::time::{MissedTickBehavior, interval, timeout};
+use tokio::time::{sleep, timeout};
 
 use super::service::{Member, Service, Writer};
 
 /// Bounds the load at 50 writes a second.
-const WRITE_INTERVAL: Duration = Duration::from_millis(20);
-const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
+pub(super) const WRITE_INTERVAL: Duration = Duration::from_millis(20);
+pub(super) const WRITE_TIMEOUT: Duration = Duration::from_secs(1);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 const AUDIT_TIMEOUT: Duration = Duration::from_secs(180);
 
@@ -21,6 +21,7 @@ pub(super) struct Ledger {
     service: &'static dyn Service,
     address: String,
     acks: watch::Receiver<Vec<Ack>>,
+    pace: watch::Sender<Duration>,
     writer: JoinSet<()>,
 }
 
@@ -52,18 +53,16 @@ pub struct Disruption {
 impl Ledger {
     pub(super) async fn open(service: &'static dyn Service, address: &str) -> Result<Self> {
         within(REQUEST_TIMEOUT, service.prepare(address)).await?;
-        Ok(Self::start(service, address.to_owned(), 0))
+        let ((sender, acks), pace) =
+            (watch::channel(Vec::new()), watch::Sender::new(WRITE_INTERVAL));
+        let writes = write_forever(service, address.to_owned(), pace.subscribe(), sender);
+        let writer = JoinSet::from_iter([writes]);
+        Ok(Self { service, address: address.to_owned(), acks, pace, writer })
     }
 
-    /// A second client of the same service, whose numbers the first will never reach.
-    pub(super) fn second(&self, address: String) -> Self {
-        Self::start(self.service, address, u32::MAX.into())
-    }
-
-    fn start(service: &'static dyn Service, address: String, first: u64) -> Self {
-        let (sender, acks) = watch::channel(Vec::new());
-        let writer = JoinSet::from_iter([write_forever(service, address.clone(), first, sender)]);
-        Self { service, address, acks, writer }
+    /// Changes the time from one write to the next.
+    pub(super) fn write_every(&self, interval: Duration) {
+        self.pace.send_replace(interval);
     }
 
     pub(super) fn service(&self) -> &'static dyn Service {
@@ -111,14 +110,12 @@ async fn within<T>(limit: Duration, request: impl Future<Output = Result<T>>) ->
 async fn write_forever(
     service: &'static dyn Service,
     address: String,
-    first: u64,
+    pace: watch::Receiver<Duration>,
     acks: watch::Sender<Vec<Ack>>,
 ) {
-    let mut pace = interval(WRITE_INTERVAL);
-    pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let mut connection: Option<Box<dyn Writer>> = None;
-    for number in first.. {
-        pace.tick().await;
+    for number in 0.. {
+        let next = sleep(*pace.borrow());
         if let Some(writer) = &mut connection
             && within(WRITE_TIMEOUT, writer.write(number)).await.is_ok()
         {
@@ -126,6 +123,7 @@ async fn write_forever(
         } else {
             connection = within(WRITE_TIMEOUT, service.connect(&address)).await.ok();
         }
+        next.await;
     }
 }
 

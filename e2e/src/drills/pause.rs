@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use fleetwright_cluster::RealCluster;
 
+use super::direct::DirectClients;
 use super::elections::Elections;
 use super::leader::Endpoints;
 use super::ledger::{Disruption, Ledger};
@@ -13,6 +14,8 @@ use super::{Service, Site, plain};
 
 /// The length of the pause between two rollouts, so that the last election is over.
 const REST: Duration = Duration::from_secs(5);
+/// Short enough to show a third of the shortest pause that a StatefulSet causes.
+const WRITE_INTERVAL: Duration = Duration::from_millis(5);
 
 /// What the Fleet's client and the StatefulSet's went through.
 #[derive(Debug)]
@@ -29,11 +32,13 @@ pub struct Comparison {
 pub struct Round {
     /// For a client of `NAME-rw`.
     pub fleet: Disruption,
-    /// In the same rollout, for a client that tries every Ready member. It waits for no Service to
-    /// move, so the service's own change of leader costs at most this.
-    pub any_member: Disruption,
-    /// For such a client of the StatefulSet.
+    /// For a client of a Service of the StatefulSet's Ready members.
     pub set: Disruption,
+    /// The longest pause of that client while only the Fleet rolled. It is what the machine costs.
+    pub untouched: Duration,
+    /// The longest time in the Fleet's rollout, and in the StatefulSet's, in which no member took a
+    /// write. It is what the service's own change of leader costs.
+    pub leaderless: [Duration; 2],
 }
 
 /// Rolls each of the two so many times, in turn. Fails if the Fleet loses a write.
@@ -47,20 +52,27 @@ pub async fn compare_rollouts(
     let mut of_fleet = service.start(cluster, &fleet).await?;
     let mut of_set = plain::start(service, &set).await?;
     let endpoints = Endpoints::watch(&fleet, service.name());
-    let elections = Elections::watch(&fleet, service, fleet.replicas().await?);
-    let of_any_member = of_fleet.second(format!("{}:{}", fleet.address().await?, service.port()));
+    let members = fleet.replicas().await?;
+    let elections = Elections::watch(&fleet, service, members);
+    let direct = [&fleet, &set].map(|site| DirectClients::start(site, service, members));
+    [&of_fleet, &of_set].into_iter().for_each(|it| it.write_every(WRITE_INTERVAL));
     let mut results = Vec::new();
     for _ in 0..rounds {
         let started = rest().await;
         fleet.restart().await?;
         settled(&fleet, &of_fleet).await?;
-        let [fleet, any_member] =
-            [&of_fleet, &of_any_member].map(|it| it.disruption_since(started));
+        let [fleet, untouched] = [&of_fleet, &of_set].map(|it| it.disruption_since(started));
+        let in_fleet = direct[0].longest_pause_since(started);
         let started = rest().await;
         plain::roll(&set, &of_set).await?;
-        results.push(Round { fleet, any_member, set: of_set.disruption_since(started) });
+        results.push(Round {
+            fleet,
+            set: of_set.disruption_since(started),
+            untouched: untouched.longest_pause,
+            leaderless: [in_fleet, direct[1].longest_pause_since(started)],
+        });
     }
-    drop(of_any_member);
+    drop(direct);
     let lost = lost_writes(&fleet, &mut of_fleet).await?;
     ensure!(lost == 0, "the Fleet lost {lost} acknowledged writes");
     let followed_after = elections.delays(&endpoints.moves());

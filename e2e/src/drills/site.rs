@@ -7,10 +7,14 @@ use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::keys::FLEET_LABEL;
 use fleetwright_cluster::{ControlPlane, Network, RESTIC_IMAGE, RealCluster, repository_root};
 use fleetwright_proxy::Proxy;
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::{PersistentVolumeClaim, Pod, Service};
 use kube::api::{DynamicObject, ListParams, Patch};
+use kube::runtime::reflector::{self, Store};
+use kube::runtime::{WatchStreamExt, watcher::watcher};
 use kube::{Api, Client};
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 use crate::fleet::fleets;
 use crate::inspector::inspector;
@@ -124,6 +128,14 @@ impl Site {
     pub async fn pods(&self) -> Result<Vec<Pod>> {
         let ours = ListParams::default().labels(&format!("{FLEET_LABEL}={}", self.fleet));
         Ok(self.api::<Pod>().list(&ours).await?.items)
+    }
+
+    /// The namespace's Pods, kept current for as long as `tasks` run.
+    pub(super) fn follow_pods(&self, tasks: &mut JoinSet<()>) -> Store<Pod> {
+        let (pods, writer) = reflector::store();
+        let events = watcher(self.api::<Pod>(), Default::default()).default_backoff();
+        tasks.spawn(events.reflect(writer).for_each(|_| async {}));
+        pods
     }
 
     /// The claim of a member's disk `data`.

@@ -34,7 +34,12 @@ impl Connection {
     /// The first column of each row. It returns once the transaction has ended.
     pub(super) async fn query(&mut self, sql: &str) -> Result<Vec<String>> {
         self.send(b"Q", &[sql.as_bytes(), b"\0"]).await?;
-        self.rows().await
+        let rows = self.rows().await;
+        if rows.is_err() {
+            // The end of this answer would otherwise pass for the whole of the next.
+            self.rows().await?;
+        }
+        rows
     }
 
     async fn rows(&mut self) -> Result<Vec<String>> {
