@@ -114,12 +114,17 @@ fn printable(text: impl Display) -> String {
     text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
 }
 
-/// Makes text [`printable`]. Each write must end with a whole character.
+/// Makes JSON and YAML [`printable`], which themselves escape only the control characters of ASCII.
+/// Each write must end with a whole character.
 struct Printable<W>(W);
 
 impl<W: Write> Write for Printable<W> {
     fn write(&mut self, text: &[u8]) -> io::Result<usize> {
-        self.0.write_all(printable(String::from_utf8_lossy(text)).as_bytes()).map(|()| text.len())
+        match text.is_ascii() {
+            true => self.0.write_all(text)?,
+            false => self.0.write_all(printable(String::from_utf8_lossy(text)).as_bytes())?,
+        }
+        Ok(text.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -146,5 +151,12 @@ mod tests {
     #[test]
     fn escape_sequences_are_defused() {
         assert_eq!(printable("a\x1b[2J\r\nb"), "a\u{fffd}[2J\u{fffd}\nb");
+        for text in ["\x1b[2J\r", "\u{9b}2J"] {
+            let mut out = Printable(Vec::new());
+            serde_json::to_writer(&mut out, text).unwrap();
+            serde_saphyr::to_io_writer(&mut out, &format!("{text}\nb")).unwrap();
+            let written = String::from_utf8(out.0).unwrap();
+            assert_eq!(printable(&written), written);
+        }
     }
 }

@@ -4,8 +4,9 @@ mod grouping;
 mod markdown;
 mod text;
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
+use indexmap::IndexSet;
 use serde::{Serialize, Serializer, ser::SerializeStruct};
 use serde_json::Value;
 
@@ -18,8 +19,7 @@ use crate::{Accepted, Finding, Rule, Severity};
 #[derive(Debug, Default)]
 pub struct Report {
     entries: Vec<Entry>,
-    texts: Vec<Arc<str>>,
-    text_ids: HashMap<Arc<str>, Text>,
+    texts: IndexSet<Box<str>>,
     values: HashMap<usize, Value>,
     unseen: Vec<String>,
     objects: usize,
@@ -160,13 +160,8 @@ impl Report {
     }
 
     fn intern(&mut self, text: &str) -> Text {
-        if let Some(id) = self.text_ids.get(text) {
-            return *id;
-        }
-        let (id, text) = (self.texts.len() as Text, Arc::<str>::from(text));
-        self.texts.push(text.clone());
-        self.text_ids.insert(text, id);
-        id
+        let known = self.texts.get_index_of(text);
+        known.unwrap_or_else(|| self.texts.insert_full(text.into()).0) as Text
     }
 }
 
