@@ -24,7 +24,7 @@ pub trait Reconciler: 'static {
     /// The label `kind` of a key's metrics.
     fn kind(key: &Self::Key) -> &'static str;
 
-    /// Asked of a key that waits for a place, and again when it has been enqueued meanwhile.
+    /// Asked of a key that waits for a place, and again each time that it is enqueued meanwhile.
     fn urgency(&self, _key: &Self::Key) -> Urgency {
         Urgency::Routine(None)
     }

@@ -10,7 +10,7 @@ use futures::FutureExt;
 use tokio::{
     sync::Notify,
     task::{LocalSet, spawn_local},
-    time::{Instant, sleep, sleep_until},
+    time::{Instant, sleep},
 };
 
 use crate::{
@@ -19,9 +19,6 @@ use crate::{
     reconciler::{Attempt, Outcome, Reconciler, Urgency},
     signal::Signal,
 };
-
-/// Changes this close together cause one question about a waiting key's urgency, which is costly.
-const BURST: Duration = Duration::from_millis(250);
 
 /// The keys that are to be reconciled. A clone is the same queue.
 #[derive(Clone)]
@@ -137,9 +134,7 @@ impl<R: Reconciler> Worker<R> {
         let places = &self.places;
         let urgent = async {
             while let Urgency::Routine(ask_again) = self.reconciler.urgency(key) {
-                let earliest = Instant::now() + ask_again.unwrap_or(BURST).min(BURST);
                 signal.next(ask_again).await;
-                sleep_until(earliest).await;
             }
             places.take(Priority::Urgent).await
         };

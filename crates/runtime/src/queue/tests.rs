@@ -36,8 +36,6 @@ impl Begun {
 struct Puppet {
     begun: mpsc::UnboundedSender<Begun>,
     urgent: Cell<Key>,
-    /// How often it was asked about urgency.
-    asked: Cell<u32>,
 }
 
 impl Reconciler for Puppet {
@@ -52,7 +50,6 @@ impl Reconciler for Puppet {
 
     fn urgency(&self, key: &Key) -> Urgency {
         assert_ne!(*key, "panics while it waits");
-        self.asked.update(|count| count + 1);
         if *key == self.urgent.get() { Urgency::Urgent } else { Urgency::Routine(None) }
     }
 
@@ -108,7 +105,7 @@ impl Harness {
 
 async fn check(test: impl AsyncFnOnce(Harness)) {
     let (sender, begun) = mpsc::unbounded_channel();
-    let puppet = Rc::new(Puppet { begun: sender, urgent: "".into(), asked: 0.into() });
+    let puppet = Rc::new(Puppet { begun: sender, urgent: "".into() });
     let (queue, metrics) = (WorkQueue::default(), Arc::new(Metrics::new(Duration::MAX).unwrap()));
     let run = queue.run(puppet.clone(), metrics.clone(), async {});
     tokio::select! {
@@ -211,22 +208,6 @@ async fn a_key_that_becomes_urgent_passes_those_that_wait() {
         let _urgent = t.start("c").await;
         busy.end(Outcome::Done(None));
         t.next("b").await;
-    })
-    .await;
-}
-
-#[tokio::test]
-async fn a_burst_of_changes_causes_one_question_about_urgency_which_sees_the_last_of_them() {
-    check(async |mut t| {
-        let (_busy, began) = (t.start("a").await, Instant::now());
-        for _ in 0..100 {
-            t.queue.enqueue("b");
-            t.assert_quiet().await;
-        }
-        t.puppet.urgent.set("b");
-        t.start("b").await;
-        let bursts = began.elapsed().div_duration_f64(BURST) as u32;
-        assert!((2..=1 + bursts).contains(&t.puppet.asked.get()), "{:?}", t.puppet.asked);
     })
     .await;
 }
