@@ -12,14 +12,14 @@ watch() {
   trap 'quick=10 pause=' WINCH
   trap 'quick=0' URG
   while :; do
-    [ "$quick" = 0 ] && seconds=1 || seconds=0.2 quick=$((quick - 1))
+    [ "$quick" -le 0 ] && seconds=1 || seconds=0.2 quick=$((quick - 1))
     sleep "$seconds" &
     pause=$!
     answer=$(setsid sh -c "$once" status "$1" | head -c 1000)
     # shellcheck disable=SC2086
     echo "status $FLEET_MEMBER:" $answer
     case $answer in
-      *role=leader*) led=1; [ "$quick" = 0 ] || kill -s URG 0 ;;
+      *role=leader*) led=1; [ "$quick" -le 0 ] || kill -s URG 0 ;;
       *) [ -z "$led" ] || kill -s WINCH 0; led= ;;
     esac
     [ -z "$pause" ] || wait "$pause"
