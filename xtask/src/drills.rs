@@ -11,6 +11,7 @@ use fleetwright_e2e::drills::{
     self, Backup, BackupCost, Comparison, Curve, Fault, Round, Service, Step, Store, Victim,
 };
 
+use crate::bench::median;
 use crate::shell::{self, block_on, until_interrupted};
 
 #[derive(clap::Args)]
@@ -198,10 +199,8 @@ pub(crate) fn pause(options: &PauseOptions) -> Result<()> {
     let Comparison { rounds, lost, followed_after } =
         on_real_nodes(&network, &narrator(), compare)?;
     let row = |name: &str, of: &dyn Fn(&Round) -> u128| {
-        let mut figures = Vec::from_iter(rounds.iter().map(of));
-        let each = String::from_iter(figures.iter().map(|it| format!("{it:>7}")));
-        figures.sort();
-        println!("{name:<48}{:>7}{each}", figures[figures.len() / 2]);
+        let each = String::from_iter(rounds.iter().map(|it| format!("{:>7}", of(it))));
+        println!("{name:<48}{:>7}{each}", median(rounds.iter().map(of)));
     };
     println!("\n{:>55}   each round", "median");
     row("Failed writes: Fleet", &|it| it.fleet.failed.into());
@@ -232,9 +231,7 @@ pub(crate) fn bench_backup(options: &BackupOptions) -> Result<()> {
         println!("{mebibytes:>4} MiB{uploaded:>10?}{piped:>10?}{ratio:>7.2}{memory:>9} MiB");
         ratios.extend((mebibytes == size).then_some(ratio));
     }
-    ratios.sort_by(f64::total_cmp);
-    let median = ratios[rounds / 2];
-    ensure!(median <= MOST_TIMES_THE_PIPE, "the median ratio misses {MOST_TIMES_THE_PIPE}");
+    ensure!(median(ratios) <= MOST_TIMES_THE_PIPE, "the median ratio misses {MOST_TIMES_THE_PIPE}");
     Ok(())
 }
 

@@ -62,7 +62,7 @@ pub(crate) fn next_data(format: Format, report: &impl Serialize) -> Result<()> {
     }
 }
 
-pub(crate) fn yaml(report: &impl Serialize) -> Result<String> {
+fn yaml(report: &impl Serialize) -> Result<String> {
     let text = serde_saphyr::to_string(report)?;
     Ok(text.strip_suffix('\n').unwrap_or(&text).into())
 }

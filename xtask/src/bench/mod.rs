@@ -111,7 +111,7 @@ fn run_optimised() -> Result<()> {
     shell::run(Command::new(folder.join("xtask")).args(std::env::args_os().skip(1)))
 }
 
-fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> T {
+pub(crate) fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) -> T {
     let mut values = Vec::from_iter(values);
     values.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
     values[values.len() / 2]

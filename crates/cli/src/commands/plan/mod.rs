@@ -55,14 +55,15 @@ impl Args {
         let manifests = self.read()?;
         let cluster = connection.connect().await?;
         let plans = self.plan(&cluster, manifests).await?;
-        output::print(match self.output {
-            Format::Json => serde_json::to_string_pretty(&BTreeMap::from([("fleets", &plans)]))?,
-            Format::Yaml => output::yaml(&BTreeMap::from([("fleets", &plans)]))?,
+        match self.output {
             Format::Text if plans.is_empty() => {
-                format!("There is no fleet in {}.", cluster.scope())
+                output::print(format_args!("There is no fleet in {}.", cluster.scope()))?;
             }
-            Format::Text => plans.iter().map(FleetPlan::text).collect::<Vec<_>>().join("\n\n"),
-        })?;
+            Format::Text => {
+                output::print(plans.iter().map(FleetPlan::text).collect::<Vec<_>>().join("\n\n"))?;
+            }
+            format => output::data(format, &BTreeMap::from([("fleets", &plans)]))?,
+        }
         let refused = plans.iter().any(|fleet| fleet.refused.is_some());
         ensure!(!refused, Refused("a Fleet would be refused; the report says why".into()));
         let restarts = plans.iter().any(|fleet| !fleet.restarts.is_empty());
