@@ -47,9 +47,10 @@ spec:
     status: | # The leader is the meta group's. NATS shows no position, and itself elects only a member that is current.
       case $(jsz $FLEET_HOST) in *'"leader": '$me*) role=leader ;; *'"leader": "'*) role=follower ;; *) exit 1 ;; esac
       echo role=$role position=0
-    switchover: | # NATS picks the successor at random. Any will do, unless a person has asked for this one.
-      until jsz $FLEET_HOST | grep -q '"leader": '$me; do
-        sys META.LEADER.STEPDOWN && [ $FLEET_REASON != Request ] && break; sleep 1; done
+    switchover: | # The leader's streams go with it. Left to pick, NATS could give them to a member that restarts next.
+      to='{"placement":{"preferred":'$(wget -qO- http://$FLEET_HOST:8222/varz | grep -om 1 $me'[0-9]*"')'}}'; streams || :
+      for stream in $(named '"num_replicas":[2-5],.*"leader":"'$FLEET_LEADER-); do app STREAM.LEADER.STEPDOWN.$stream $to || :; done
+      sys META.LEADER.STEPDOWN $to
     join: echo A server adds itself when it starts.
     promote: await_no $me'[0-9]*","current":false'
     leave: |
