@@ -23,7 +23,7 @@ spec:
     env: &env [{name: VALKEYCLI_AUTH, valueFrom: {secretKeyRef: {name: valkey-password, key: password}}}]
     prelude: |
       db() { valkey-cli -e -t 1 -h "$@"; }; ask() { db $1 -p 26379 sentinel $2 $FLEET_NAME $3; }
-      leads() { ask $FLEET_HOST get-primary-addr-by-name | grep -qxF $FLEET_HOST; }
+      leads() { ask ${1:-$FLEET_HOST} get-primary-addr-by-name | grep -qxF $FLEET_HOST; }
       rank() { ! db $1 config get replica-priority | grep -qx $2 || db $1 config set replica-priority $3; }
       knows() { db $1 -p 26379 info sentinel | grep -qw "slaves=$(($2 - 1)),sentinels=$2"; }
       resize() { half=$(($# / 2)); set -- $(for h; do ! db $h ping >&2 || echo $h; done); [ $# -gt $half ]; for h; do
@@ -32,10 +32,11 @@ spec:
       fail() { printf '%s\n' "$*" >&2; exit 1; }; acl_on() { h=$1; shift; db $h acl "$@" && db $h acl save; } # For credentials.
       acl() { acl_on $FLEET_HOST "$@"; ok=true # Users are not replicated. The leader names any member that has only just joined.
         for h in $FLEET_PEERS $(db $FLEET_HOST role | grep -F $FLEET_PEER_DOMAIN); do acl_on $h "$@" || ok=false; done; $ok; }
-    status: |
+    status: | # A server leads only if a Sentinel names it. If its own one hangs, another is asked.
       info=$(db $FLEET_HOST info replication); at=${info#*master_repl_offset:}; at=position=${at%%[!0-9]*}
-      case $info in *role:master*) leads;; *link_status:up*) echo role=follower $at; exit;; *) echo role=follower; exit;; esac
-      echo role=leader $at term=$(ask $FLEET_HOST primary | sed -n '/^config-epoch$/{n;p;}')
+      case $info in *role:master*) ;; *link_status:up*) echo role=follower $at; exit;; *) echo role=follower; exit;; esac
+      for h in $FLEET_HOST ${FLEET_PEERS#$FLEET_HOST}; do view=$(timeout 1 valkey-cli -e -h $h -p 26379 sentinel primary $FLEET_NAME) && break; done
+      leads $h; echo role=leader $at term=$(echo "$view" | sed -n '/^config-epoch$/{n;p;}')
     switchover: | # Sentinel picks the replica with the lowest priority above 0.
       for h in $FLEET_PEERS; do rank $h 1 100; done; trap 'rank $FLEET_HOST 1 100' EXIT; rank $FLEET_HOST 100 1
       for try in $(seq 45); do sleep 1; ! leads || exit 0

@@ -71,6 +71,12 @@ impl Endpoints {
         }
     }
 
+    /// Since it first had an endpoint.
+    pub(super) fn has_been_empty(&self) -> bool {
+        let seen = self.seen.borrow();
+        seen.iter().map(|(_, pods)| pods).skip_while(|it| it.is_empty()).any(Vec::is_empty)
+    }
+
     /// Each time that the Service began to send clients to another member, and that member.
     pub(super) fn moves(&self) -> Vec<(Instant, String)> {
         let seen = self.seen.borrow();

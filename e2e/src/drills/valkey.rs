@@ -1,6 +1,7 @@
 //! The manual's Valkey example, and a client that writes as the example's header says.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use fleetwright_cluster::Program;
@@ -72,6 +73,13 @@ impl Service for Valkey {
             Ok(role.first().is_some_and(|role| role == "master"))
         })
     }
+}
+
+/// Makes a member's Sentinel hold every request, and returns once it answers again.
+pub(super) async fn pause_sentinel(member: &Member, pause: Duration) -> Result<()> {
+    let mut sentinel = Connection::open(&format!("{}:{SENTINEL_PORT}", member.ip)).await?;
+    sentinel.ask(&["CLIENT", "PAUSE", &pause.as_millis().to_string(), "ALL"]).await?;
+    sentinel.ask(&["PING"]).await.map(drop)
 }
 
 /// Checks one member's Sentinel and server against `members`, and returns whom it takes to lead.

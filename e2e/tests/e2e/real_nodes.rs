@@ -35,6 +35,7 @@ pub(crate) fn tests() -> Tests {
         a_short_soak_loses_nothing,
         etcd_hands_over_and_keeps_its_members,
         valkey_hands_over_and_keeps_its_members,
+        valkey_keeps_its_leader_while_a_sentinel_hangs,
         postgres_hands_over_and_keeps_its_members,
         nats_hands_over_and_keeps_its_members,
         the_network_has_no_route_out,
@@ -113,6 +114,10 @@ async fn etcd_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
 
 async fn valkey_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
     short_drill(lab, "valkey").await
+}
+
+async fn valkey_keeps_its_leader_while_a_sentinel_hangs(lab: &SharedLab) -> Result<()> {
+    on_real_nodes(lab, drills::hung_sentinel).await
 }
 
 async fn postgres_hands_over_and_keeps_its_members(lab: &SharedLab) -> Result<()> {
