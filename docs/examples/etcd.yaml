@@ -1,7 +1,7 @@
 # etcd: three members, each with a disk of its own. It needs the Secret etcd-password, with the key `password`.
 # Pods in the same namespace connect to port 2379 of the Service NAME-rw as `root`, without TLS.
 # The image is the last of etcd 3.4 that has a shell. For a later release, copy etcd and etcdctl
-# into a Debian or Alpine image. Tested with conda-forge's etcd 3.4.16 and busybox, not this image.
+# into a Debian or Alpine image. Tested with Debian's etcd 3.4.23 and busybox, not this image.
 apiVersion: fleetwright.dev/v1alpha1
 kind: Fleet
 metadata:

@@ -3,11 +3,11 @@
 use std::{fs, process::Command, thread, time::Instant};
 
 use anyhow::{Context, Result, anyhow};
-use fleetwright_cluster::{Tools, cargo, cargo_for_fetcher};
+use fleetwright_cluster::{Program, Tools, cargo, cargo_for_fetcher, repository_root};
 use tempfile::NamedTempFile;
 
 use crate::{
-    shell,
+    shell, sources,
     timing::{self, Stopwatch, Timed},
 };
 
@@ -51,6 +51,7 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     if options.filter.is_none() {
         step("format", check_format)?;
         step("packaging", crate::packaging::check)?;
+        step("scripts and workflows", lint_scripts)?;
         step("clippy", || lint_workspace().and_then(|()| lint(&mut cargo_for_fetcher("clippy"))))?;
         step("generated files", || shell::run(shell::xtask()?.args(["gen-crds", "--check"])))?;
     }
@@ -142,6 +143,19 @@ fn cargo_test(Options { filter, simulated, kubernetes, .. }: &Options) -> Comman
 fn check_format() -> Result<()> {
     shell::run(cargo().args(["fmt", "--all", "--check"]))?;
     shell::run(cargo_for_fetcher("fmt").arg("--check"))
+}
+
+fn lint_scripts() -> Result<()> {
+    let (root, tools) = (repository_root(), Tools::new()?);
+    let path = |program| shell::block_on(tools.path(program));
+    let (shellcheck, mut scripts) = (path(Program::ShellCheck)?, vec![root.join(".ci/run")]);
+    for folder in ["crates", "e2e/src"] {
+        scripts.extend(sources::files(&root.join(folder), "sh")?);
+    }
+    shell::run(Command::new(&shellcheck).args(scripts))?;
+    let workflows = sources::entries(&root.join(".github/workflows"))?;
+    let mut actionlint = Command::new(path(Program::Actionlint)?);
+    shell::run(actionlint.arg("-shellcheck").arg(shellcheck).args(workflows))
 }
 
 /// Cargo checks again only the crates that changed, and those that use them. Naming them with `-p`

@@ -16,6 +16,7 @@ mod image;
 mod packaging;
 mod release;
 mod shell;
+mod sources;
 mod timing;
 
 /// Tasks for working on Fleetwright.

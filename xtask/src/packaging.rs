@@ -3,11 +3,13 @@
 //! `cargo package` would show that too, at the price of building everything again.
 
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Path};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use fleetwright_cluster::repository_root;
 use regex::Regex;
+
+use crate::sources::{entries, files};
 
 /// A file that the compiler is told to read, with its path if that is spelled out.
 const INCLUDE: &str = r#"(?:\binclude(?:_str|_bytes)?!\s*\(|#\[path\s*=)\s*(?:"([^"]*)")?"#;
@@ -15,7 +17,7 @@ const INCLUDE: &str = r#"(?:\binclude(?:_str|_bytes)?!\s*\(|#\[path\s*=)\s*(?:"(
 pub(crate) fn check() -> Result<()> {
     let mut findings = String::new();
     for package in entries(&repository_root().join("crates"))? {
-        for source in sources(&package.join("src"))? {
+        for source in files(&package.join("src"), "rs")? {
             let text = fs::read_to_string(&source)?;
             for reach in reaches_out(source.strip_prefix(&package)?, &text)? {
                 findings += &format!("\n  {}: {reach}", source.display());
@@ -53,24 +55,6 @@ fn stays_inside(path: &Path) -> bool {
         Component::RootDir | Component::Prefix(_) => None,
     });
     depth.is_some()
-}
-
-fn sources(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut found = Vec::new();
-    for path in entries(folder)? {
-        if path.is_dir() {
-            found.extend(sources(&path)?);
-        } else if path.extension().is_some_and(|it| it == "rs") {
-            found.push(path);
-        }
-    }
-    Ok(found)
-}
-
-fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries =
-        fs::read_dir(folder).with_context(|| format!("cannot list {}", folder.display()))?;
-    entries.map(|entry| Ok(entry?.path())).collect()
 }
 
 #[cfg(test)]

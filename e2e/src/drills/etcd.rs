@@ -33,7 +33,7 @@ impl Service for Etcd {
     }
 
     fn programs(&self) -> &'static [Program] {
-        &[Program::Etcd, Program::Etcdctl]
+        &[Program::EtcdServer, Program::Etcdctl]
     }
 
     fn port(&self) -> u16 {
@@ -41,9 +41,15 @@ impl Service for Etcd {
     }
 
     fn adapt(&self, spec: &mut Value) {
-        // On a busy machine, a login at the usual cost outlasts the client's patience.
-        let env = spec["template"]["spec"]["containers"][0]["env"].as_array_mut();
-        env.into_iter().for_each(|it| it.push(json!({"name": "ETCD_BCRYPT_COST", "value": "4"})));
+        let settings = [
+            // On a busy machine, a login at the usual cost outlasts the client's patience.
+            json!({"name": "ETCD_BCRYPT_COST", "value": "4"}),
+            // A new member then starts from a snapshot, as it does in any cluster of some age.
+            json!({"name": "ETCD_SNAPSHOT_COUNT", "value": "200"}),
+        ];
+        if let Some(env) = spec["template"]["spec"]["containers"][0]["env"].as_array_mut() {
+            env.extend(settings);
+        }
     }
 
     fn passwords(&self) -> Value {

@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use fleetwright_cluster::{ControlPlane, OperatorImage, wait_for};
+use fleetwright_cluster::{ControlPlane, OperatorImage, Program, wait_for};
 use fleetwright_e2e::{Output, SimulatedCluster, binary, prelude::*, script};
 use std::time::Duration;
 
@@ -46,24 +46,32 @@ async fn each_file_of_a_release_installs() -> Result<()> {
     script(plane, folder.path(), &build).await?.expect(0, &[]);
 
     let user = User { plane, folder: &release };
-    the_archive_is_what_the_checksums_and_krew_say(&user).await?;
+    the_archive_installs_by_hand_and_with_krew(&user).await?;
     the_binary_installs_and_upgrades(&user).await?;
     users_with_the_default_roles_can_use_fleets(&user).await?;
     uninstall_leaves_the_fleets_and_no_right(&user).await?;
     the_plain_manifest_and_the_charts_install(&user).await
 }
 
-async fn the_archive_is_what_the_checksums_and_krew_say(user: &User<'_>) -> Result<()> {
+async fn the_archive_installs_by_hand_and_with_krew(user: &User<'_>) -> Result<()> {
     let read = |file| fs::read_to_string(user.folder.join(file));
-    let krew: Value = serde_saphyr::from_str(&read("fleetwright.yaml")?)?;
-    let [uri, sum, bin] =
-        ["uri", "sha256", "bin"].map(|it| krew["spec"]["platforms"][0][it].as_str().unwrap_or("?"));
+    let manifest: Value = serde_saphyr::from_str(&read("fleetwright.yaml")?)?;
+    let uri = manifest["spec"]["platforms"][0]["uri"].as_str().unwrap_or_default();
     let archive = uri.strip_prefix("https://example.com/v/").context("the URL is another")?;
-    let as_krew = format!(
-        "sha256sum --check SHA256SUMS; echo '{sum}  {archive}' | sha256sum --check; tar -xf {archive}
-         ln -s {bin} kubectl-fleetwright; PATH=$PWD:$PATH kubectl fleetwright --version"
+    let by_hand = format!("sha256sum --check SHA256SUMS; tar -xf {archive}; fleetwright --version");
+    let version = format!("fleetwright {VERSION}");
+    user.run(&by_hand).await?.expect(0, &["install.yaml: OK", &version]);
+
+    // With `--archive` and without its check for upgrades, krew makes no connection.
+    let krew = user.plane.tools().path(Program::Krew).await?;
+    let with_krew = format!(
+        "export KREW_ROOT=$PWD/krew KREW_NO_UPGRADE_CHECK=1 PATH=$PWD/krew/bin:$PATH
+         '{}' install --manifest fleetwright.yaml --archive {archive}
+         kubectl fleetwright --version; kubectl fleetwright --help",
+        krew.display()
     );
-    user.run(&as_krew).await?.expect(0, &["install.yaml: OK", &format!("fleetwright {VERSION}")]);
+    user.run(&with_krew).await?.expect(0, &[&version, "Usage: kubectl fleetwright"]);
+
     let sbom: Value = serde_json::from_str(&read("sbom.cdx.json")?)?;
     let lists = |name: &str| {
         sbom["components"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == name))

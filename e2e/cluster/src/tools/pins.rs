@@ -5,7 +5,10 @@ use anyhow::{Context, Result};
 /// A program, or a folder of them, that [`Tools`](super::Tools) can fetch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Program {
+    /// For the control plane, which must run on any distribution.
     Etcd,
+    /// For the example.
+    EtcdServer,
     Etcdctl,
     ApiServer,
     ControllerManager,
@@ -14,6 +17,9 @@ pub enum Program {
     /// Helm 3.
     Helm,
     Helm4,
+    Krew,
+    ShellCheck,
+    Actionlint,
     Prometheus,
     Promtool,
     Kubelet,
@@ -69,13 +75,17 @@ impl Program {
         const LIBRARIES: &str = "usr/lib/x86_64-linux-gnu";
         match self {
             Self::Etcd => (&ETCD, "bin/etcd"),
-            Self::Etcdctl => (&ETCD, "bin/etcdctl"),
+            Self::EtcdServer => (&ETCD_SERVER, "usr/bin/etcd"),
+            Self::Etcdctl => (&ETCD_CLIENT, "usr/bin/etcdctl"),
             Self::ApiServer => (&kubernetes.server, "bin/kube-apiserver"),
             Self::ControllerManager => (&kubernetes.server, "bin/kube-controller-manager"),
             Self::Scheduler => (&kubernetes.server, "bin/kube-scheduler"),
             Self::Kubectl => (&kubernetes.client, "bin/kubectl"),
             Self::Helm => (&HELM_3, "bin/helm"),
             Self::Helm4 => (&HELM_4, "bin/helm"),
+            Self::Krew => (&KREW, "bin/kubectl-krew"),
+            Self::ShellCheck => (&SHELLCHECK, "bin/shellcheck"),
+            Self::Actionlint => (&ACTIONLINT, "bin/actionlint"),
             Self::Prometheus => (&PROMETHEUS, "usr/bin/prometheus"),
             Self::Promtool => (&PROMETHEUS, "usr/bin/promtool"),
             Self::Kubelet => (&kubernetes.node, "bin/kubelet"),
@@ -219,6 +229,24 @@ const HELM_4: Package = conda(
     "h519d9b9_0.conda",
     "3ffe57d53a8e727ac8c896efad0c2cd334bda2aa9d79332a0b63beccbbff693b",
 );
+const KREW: Package = conda(
+    "kubectl-krew",
+    "0.5.0",
+    "ha8f183a_0.conda",
+    "ca15d767c8079871c4beba9a3c424fc93d0ff181ed9531186c5f4cd83c30ff70",
+);
+const SHELLCHECK: Package = conda(
+    "shellcheck",
+    "0.11.0",
+    "ha770c72_1.conda",
+    "09335c4ce927c3c47ffbe4f13c18b21cc0bf7b661dba8f7caba699f9e9f26bf3",
+);
+const ACTIONLINT: Package = conda(
+    "actionlint",
+    "1.7.12",
+    "h8bc977c_0.conda",
+    "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+);
 const COREDNS: Package = conda(
     "coredns",
     "1.8.4",
@@ -264,6 +292,17 @@ const BUSYBOX: Package = debian(
     "busybox-static",
     "1:1.35.0-4+deb12u1+b1",
     "3d3fdbe91d4660c873e14b092c213fe81c1da6362daa236eb25d0171eb108744",
+);
+/// conda-forge's refuses every login on a member that has started from a snapshot.
+const ETCD_SERVER: Package = debian(
+    "etcd-server",
+    "3.4.23-4+b4",
+    "3a9445d4560ad6de1c375756b2a17d97713df44cbd20a658c871fe108af7ef5d",
+);
+const ETCD_CLIENT: Package = debian(
+    "etcd-client",
+    "3.4.23-4+b4",
+    "db3a484d5d924b50bf71f459ee544ecd7b11c25dc2f6becc0c50352d67299cc8",
 );
 /// Debian 12's can forget a new member of a stream when the stream's leader changes.
 const NATS: Package = Package {

@@ -9,6 +9,7 @@ for admin in $admins; do
   fails "$refused" get "$admin" taken
 done
 
+# shellcheck disable=SC2016
 for scope in "read';" 'read"' '$(true)' '*' "$(printf 'read\nall')"; do
   fails 'is no scope' grant odd "$odd_password" "$scope"
 done

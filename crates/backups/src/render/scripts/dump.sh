@@ -3,6 +3,7 @@
 dump=$1 status=$2 members=$3 max_lag=$4 patience=$5
 trap 'exit 143' TERM
 # As in the observer, an answer may take three seconds.
+# shellcheck disable=SC2016
 once='(sleep 3; kill -s KILL 0) >/dev/null 2>&1 &
 sh -ec "$1"; echo " exit=$?"; trap "" TERM; kill -s TERM 0'
 
@@ -11,7 +12,7 @@ aim_at() { export FLEET_MEMBER="$FLEET_NAME-$1" FLEET_HOST="$FLEET_NAME-$1.$FLEE
 # Sets role, term and position. The role is empty if the member gives no answer.
 ask() {
   aim_at "$1"
-  role= term=0 position=
+  role='' term=0 position=''
   answer=$(setsid sh -c "$once" status "$status" | head -c 1000)
   case $answer in *' exit=0') ;; *) return ;; esac
   set -f
@@ -28,7 +29,7 @@ ask() {
 
 # Of two leaders the higher term wins, and with equal terms neither does.
 find_leader() {
-  leader= best=-1 n=0
+  leader='' best=-1 n=0
   while [ "$n" -lt "$members" ]; do
     ask "$n"
     if [ "$role" = leader ] && [ "$term" -ge "$best" ]; then
@@ -74,7 +75,7 @@ choose() {
 }
 
 # A rollout can take away each member in turn, and a lone member for a while.
-first=0 failed= failures=0
+first=0 failed='' failures=0
 while :; do
   make_empty "$FLEET_BACKUP_DIR" || fail DumpFailed
   date -u '+%Y-%m-%d %H:%M:%S' >"$FLEETWRIGHT_WORK/time"
