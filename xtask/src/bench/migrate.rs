@@ -56,7 +56,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let writes = requests.iter().filter(|it| it.is_write()).count();
     let tried = requests.iter().filter(|it| it.uri.contains("dryRun=")).count();
     ensure!(
-        [tried, writes] == [3, 9].map(|on_owners| count * (2 * CHILDREN + on_owners)),
+        [tried, writes] == [CHILDREN + 4, 2 * CHILDREN + 9].map(|each| count * each),
         "it sent {tried} dry runs and {writes} writes, and the bare client others"
     );
     let scans = requests.iter().filter(|it| {
@@ -162,12 +162,11 @@ async fn try_bare(client: &Client, source: &Value, children: &[Value]) -> Result
     for patch in [annotation(keys::MIGRATED_TO), condition()] {
         send_patch(client, source, patch, &dry_run).await?;
     }
+    let [shared, moved] = child_patches(source, &target);
     for child in children {
-        for patch in child_patches(source, &target) {
-            send_patch(client, child, patch, &dry_run).await?;
-        }
+        send_patch(client, child, shared.clone(), &dry_run).await?;
     }
-    Ok(())
+    send_patch(client, &children[0], moved, &dry_run).await
 }
 
 async fn move_bare(client: &Client, source: &Value, children: &[Value]) -> Result<()> {

@@ -1,6 +1,6 @@
 //! Gives children to their new owner, in two writes each.
 
-use std::rc::Rc;
+use std::{collections::HashSet, rc::Rc};
 
 use fleetwright_api_types::text::some_of;
 use fleetwright_client::retry_on_conflict;
@@ -149,16 +149,25 @@ impl Pass<'_> {
         Ok(())
     }
 
-    /// Sends both writes of each child as a dry run.
+    /// Sends the writes of each child as dry runs.
+    ///
+    /// The second write only takes away from the first, which needs the same rights. Kubernetes
+    /// itself allows that for all objects of a kind or for none, so one child stands for its kind
+    /// unless a webhook or a policy may tell them apart.
     pub(super) async fn try_children(
         &self,
         child_index: &ChildIndex,
         transfer: &Transfer,
     ) -> Result<(), Fault> {
-        let dry_run = self.dry_run();
+        let (dry_run, mut kinds) = (self.dry_run(), HashSet::new());
         for child in self.due(child_index, transfer, Stage::Moved) {
-            for stage in [Stage::Shared, Stage::Moved] {
-                dry_run.reparent(child, transfer, stage).await?;
+            dry_run.reparent(child, transfer, Stage::Shared).await?;
+            let resource = &child.address.resource;
+            if kinds.insert((&resource.group, &resource.plural))
+                || child_index.admission.may_judge(&resource.plural)
+                || transfer.has_reached(&child.meta, Stage::Shared)
+            {
+                dry_run.reparent(child, transfer, Stage::Moved).await?;
             }
         }
         Ok(())

@@ -6,14 +6,16 @@
 //! Each step is one write that the next pass can see, so a pass may be killed at any point.
 //!
 //! Invariants:
-//! - Each write that the API server can try is sent as a dry run before a pair's first write, and
-//!   what a write stored is compared with what was sent.
+//! - Each write that the API server can try is sent as a dry run before a pair's first write,
+//!   unless an earlier dry run has given its answer.
+//! - What a write stored is compared with what was sent.
 //! - While children move, both owners have a finalizer, and no child loses its old owner before
 //!   every child names the new one.
 //! - A child is only ever given to an owner that was just read alive.
 //! - A source or target is removed only without its dependents, after a scan that saw everything.
 //! - A run moves each child once. One that comes back is reported.
 
+mod admission;
 mod child_index;
 mod children;
 mod confirm;

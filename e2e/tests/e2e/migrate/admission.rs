@@ -1,15 +1,16 @@
-//! Mutating webhooks that undo part of what a migration writes.
+//! Webhooks and policies that refuse or undo part of what a migration writes.
 
 use fleetwright_e2e::{Webhook, prelude::*};
 
 use super::{
     holding::Controller,
-    shop::{GROUP, NEW, OLD, Shop},
+    shop::{GROUP, NEW, OLD, Shop, reference},
 };
 
 pub(super) fn tests() -> Tests {
     tests![
         what_a_dry_run_shows_stops_a_source_before_any_write,
+        a_refusal_of_the_last_write_to_the_last_child_is_found_before_any_write,
         what_only_a_write_shows_fails_every_run_until_it_is_stored,
         a_revert_or_a_finish_that_admission_would_undo_writes_nothing,
     ]
@@ -74,6 +75,54 @@ async fn what_a_dry_run_shows_stops_a_source_before_any_write(t: &TestContext) -
         })
         .await?;
     shop.migrate_nothing(&[]).await?.expect(1, &["admission changes the replicas"]);
+    Ok(())
+}
+
+/// Each has a kind of child that no other test's webhook names.
+async fn a_refusal_of_the_last_write_to_the_last_child_is_found_before_any_write(
+    t: &TestContext,
+) -> Result<()> {
+    const RBAC: &str = "rbac.authorization.k8s.io";
+    let shop = Shop::open(t).await?;
+    for (name, api_version, kind) in
+        [("webhook", "v1".into(), "LimitRange"), ("policy", format!("{RBAC}/v1"), "Role")]
+    {
+        let owners = [reference(&shop.source(name).await?, true)];
+        for name in ["first", "last"] {
+            let metadata = json!({"name": name, "ownerReferences": owners});
+            t.create(json!({"apiVersion": api_version, "kind": kind, "metadata": metadata}))
+                .await?;
+        }
+    }
+    let _webhook = t
+        .webhook("", &["limitranges"], |request, child| {
+            let is_left = child["metadata"]["ownerReferences"].to_string().contains(OLD);
+            (request["name"] != "last" || is_left).then_some(()).ok_or("the webhook says no".into())
+        })
+        .await?;
+    let (api_version, name) = ("admissionregistration.k8s.io/v1", json!({"name": t.namespace}));
+    let rule = json!({"apiGroups": [RBAC], "apiVersions": ["*"], "operations": ["UPDATE"], "resources": ["roles"]});
+    let here = json!({"matchLabels": {"kubernetes.io/metadata.name": t.namespace}});
+    let expression = format!(
+        "request.name != 'last' || object.metadata.ownerReferences.exists(it, it.kind == '{OLD}')"
+    );
+    t.create(
+        json!({"apiVersion": api_version, "kind": "ValidatingAdmissionPolicy", "metadata": name,
+        "spec": {"matchConstraints": {"resourceRules": [rule], "namespaceSelector": here},
+            "validations": [{"expression": expression, "message": "the policy says no"}]}}),
+    )
+    .await?;
+    t.create(json!({"apiVersion": api_version, "kind": "ValidatingAdmissionPolicyBinding", "metadata": name,
+        "spec": {"policyName": t.namespace, "validationActions": ["Deny"]}}))
+        .await?;
+    let disown = r#"-p={"metadata":{"ownerReferences":[]}}"#;
+    t.eventually("the policy to hold", async || {
+        let patch = ["patch", "role/last", "--type=merge", "--dry-run=server", disown];
+        t.kubectl(&patch).await.err().context("it allows the write")
+    })
+    .await?;
+
+    shop.migrate_nothing(&[]).await?.expect(1, &["the webhook says no", "the policy says no"]);
     Ok(())
 }
 
