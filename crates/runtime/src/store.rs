@@ -58,8 +58,8 @@ pub struct Change<T> {
 /// The views of one kind. Whatever it returns is in the order of the objects' names.
 pub struct Store<T> {
     objects: RefCell<BTreeMap<NamespacedName, Entry<T>>>,
-    /// Pairs of a key and an object.
-    index: RefCell<BTreeSet<(NamespacedName, NamespacedName)>>,
+    /// The same views, by a key and the object's name.
+    index: RefCell<BTreeMap<(NamespacedName, NamespacedName), Arc<T>>>,
 }
 
 impl<T> Default for Store<T> {
@@ -95,13 +95,23 @@ impl<T> Store<T> {
     pub fn under(&self, key: &NamespacedName) -> Vec<(NamespacedName, Arc<T>)> {
         let index = self.index.borrow();
         let pairs = index.range((key.clone(), NamespacedName::default())..);
-        let names = pairs.take_while(|(it, _)| it == key).map(|(_, name)| name);
-        names.filter_map(|name| Some((name.clone(), self.get(name)?))).collect()
+        let pairs = pairs.take_while(|((it, _), _)| it == key);
+        pairs.map(|((_, name), view)| (name.clone(), view.clone())).collect()
     }
 
     /// Stores or removes an object. A controller calls this to see its own write before the watch does.
     pub fn put(&self, name: NamespacedName, mut entry: Option<Entry<T>>) -> Change<T> {
         let (mut objects, mut index) = (self.objects.borrow_mut(), self.index.borrow_mut());
+        // Most changes leave the keys as they are.
+        if let Some((new, old)) = entry.as_ref().zip(objects.get_mut(&name))
+            && new.keys == old.keys
+        {
+            index
+                .extend(old.keys.iter().map(|key| ((key.clone(), name.clone()), new.view.clone())));
+            let (keys, new) = (old.keys.iter().cloned().collect(), new.view.clone());
+            let old = std::mem::replace(&mut old.view, new.clone());
+            return Change { name, keys, old: Some(old), new: Some(new), deleted: None };
+        }
         // A key's text is kept once: neighbours mostly have one key, and an object is often its own.
         let (before, after) = (objects.range(..&name).next_back(), objects.range(&name..).next());
         for key in entry.iter_mut().flat_map(|it| &mut it.keys) {
@@ -114,7 +124,9 @@ impl<T> Store<T> {
         for key in old.iter().flat_map(|it| &it.keys) {
             index.remove(&(key.clone(), name.clone()));
         }
-        index.extend(entry.iter().flat_map(|it| &it.keys).map(|key| (key.clone(), name.clone())));
+        if let Some(Entry { view, keys }) = &entry {
+            index.extend(keys.iter().map(|key| ((key.clone(), name.clone()), view.clone())));
+        }
         let keys = old.iter().chain(&entry).flat_map(|it| &it.keys).cloned().collect();
         let new = entry.as_ref().map(|it| it.view.clone());
         objects.extend(entry.map(|entry| (name.clone(), entry)));
