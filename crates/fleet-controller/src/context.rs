@@ -7,7 +7,8 @@ use fleetwright_fleet_planner::Config;
 use fleetwright_metrics::Metrics;
 
 use crate::{
-    cache::Cache, installs::Installs, limiter::ReplacementLimiter, unused::UnusedReservations,
+    cache::Cache, installs::Installs, limiter::ReplacementLimiter, observe::FreeNames,
+    reconcile::Starting, unused::UnusedReservations,
 };
 
 pub(crate) struct Context {
@@ -16,6 +17,8 @@ pub(crate) struct Context {
     pub(crate) cache: Cache,
     pub(crate) limiter: ReplacementLimiter,
     pub(crate) installs: Installs,
+    pub(crate) free_names: FreeNames,
+    pub(crate) starting: Starting,
     pub(crate) unused: UnusedReservations,
     pub(crate) metrics: Arc<Metrics>,
 }
@@ -27,6 +30,8 @@ impl Context {
             cache: Cache::new(metrics.clone()),
             limiter: ReplacementLimiter::new(config.max_concurrent_replacements),
             installs: Installs::default(),
+            free_names: FreeNames::default(),
+            starting: Starting::default(),
             unused: UnusedReservations::default(),
             config,
             metrics,

@@ -6,6 +6,7 @@ use fleetwright_api_types::FleetRef;
 use fleetwright_fleet_planner::Config;
 use fleetwright_metrics::Metrics;
 use fleetwright_runtime::{Attempt, Coverage, Outcome, Reconciler, Urgency};
+use tokio::time::Instant;
 use tracing::Instrument;
 
 use crate::{
@@ -39,9 +40,19 @@ impl Reconciler for Controller {
         "Fleet"
     }
 
+    fn delay(&self, key: &FleetRef, state: &State) -> Option<Duration> {
+        state.throttle()?.delay(&self.0.cache.observe(key)?, Instant::now())
+    }
+
     /// A Fleet that is gone is urgent too, since its replacements still count towards the limit.
-    fn urgency(&self, key: &FleetRef) -> Urgency {
-        self.0.cache.observe(key).map_or(Urgency::Urgent, |cached| plan::urgency(&self.0, &cached))
+    fn urgency(&self, key: &FleetRef, state: &State) -> Urgency {
+        match self.0.cache.observe(key) {
+            None => Urgency::Urgent,
+            Some(cached) if state.throttle().is_some_and(|it| it.is_routine(&cached)) => {
+                Urgency::Routine(None)
+            }
+            Some(cached) => plan::urgency(&self.0, &cached),
+        }
     }
 
     async fn reconcile(&self, key: &FleetRef, state: &mut State, attempt: Attempt<'_>) -> Outcome {

@@ -5,7 +5,7 @@
 //! - A Fleet has one reconcile at a time, so healing and rolling never act at once.
 //! - The cache only says whether there is work. Every write but status and the keeping of a
 //!   volume follows an uncached read, and no other request comes between that read and a planner's
-//!   step.
+//!   step. Many new fleets may share the read that finds their names free.
 //! - Nothing that a decision rests on lives only in this process, except what lets a reservation go,
 //!   and the new password of a rotation, which begins again without it.
 //! - A settled fleet causes no request, though its members may be asked for their roles or at the gate.

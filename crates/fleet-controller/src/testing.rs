@@ -52,6 +52,8 @@ pub(crate) struct Server {
     pub(crate) fleet: Option<Value>,
     /// A method, and the status that each of its requests gets, the Fleet's own aside.
     pub(crate) fails: Option<(&'static str, u16)>,
+    /// How many objects each list says that it has left out.
+    pub(crate) unlisted: usize,
     /// The method and resource of each request.
     pub(crate) requests: Arc<Mutex<Vec<String>>>,
 }
@@ -79,7 +81,9 @@ impl Server {
         match (method, &place[..], self.fails) {
             ("GET", ["fleets", _], _) => self.fleet.clone().map_or(failure(404), |it| (200, it)),
             (_, _, Some((failing, code))) if failing == method => failure(code),
-            ("GET", [_], _) => (200, json!({"metadata": {}, "items": []})),
+            ("GET", [_], _) => {
+                (200, json!({"metadata": {"remainingItemCount": self.unlisted}, "items": []}))
+            }
             ("GET", ..) => failure(404),
             _ => (200, json!({"metadata": {"resourceVersion": "2"}})),
         }

@@ -24,8 +24,14 @@ pub trait Reconciler: 'static {
     /// The label `kind` of a key's metrics.
     fn kind(key: &Self::Key) -> &'static str;
 
+    /// How much longer a key that was enqueued may gather changes, before it waits for a place. Asked
+    /// again each time that it is enqueued meanwhile.
+    fn delay(&self, _key: &Self::Key, _state: &Self::State) -> Option<Duration> {
+        None
+    }
+
     /// Asked of a key that waits for a place, and again each time that it is enqueued meanwhile.
-    fn urgency(&self, _key: &Self::Key) -> Urgency {
+    fn urgency(&self, _key: &Self::Key, _state: &Self::State) -> Urgency {
         Urgency::Routine(None)
     }
 

@@ -6,15 +6,15 @@ use anyhow::Result;
 use fleetwright_api_types::{Fleet, keys::FLEET_LABEL};
 use fleetwright_e2e::SimulatedCluster;
 use fleetwright_fleet_lifecycle::render::{Companion, Renderer, RestartMarks};
-use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
-use kube::{Client, ResourceExt, api::GroupVersionKind};
+use futures::future::try_join_all;
+use kube::{Client, api::GroupVersionKind};
 use serde_json::Value;
 
 use super::{
     Bench, Measure,
-    fleets::{FLEETS, create_fleets},
+    fleets::create_fleets,
     median,
-    stage::{Operator, WRITES_AT_ONCE, api, apply, apply_all, await_count},
+    stage::{Operator, apply_all, await_count},
 };
 
 const ROUNDS: usize = 3;
@@ -34,8 +34,6 @@ struct Times {
 struct Round {
     small: Times,
     large: Times,
-    /// Seconds for each of the many fleets, for a bare client that first makes the operator's reads.
-    reading: f64,
 }
 
 pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
@@ -43,11 +41,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let mut rounds = Vec::new();
     for _ in 0..ROUNDS {
         let (small, large) = (Times::of(bench, few).await?, Times::of(bench, count).await?);
-        rounds.push(Round {
-            small,
-            large,
-            reading: by_reading_client(count).await? / count as f64,
-        });
+        rounds.push(Round { small, large });
     }
     let measure = |name: &str, unit, target, of: &dyn Fn(&Round) -> f64| {
         Measure::new(format!("{count} fleets, {name}"), median(rounds.iter().map(of)), unit, target)
@@ -55,14 +49,8 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let growth = format!("for each, over {few} fleets'");
     Ok(vec![
         measure("creation: time", "s", None, &|it| it.large.operator * count as f64),
-        measure("creation: over a client's that reads first", "times", None, &|it| {
-            it.large.operator / it.reading
-        }),
         measure("creation: over a bare client's", "times", Some(1.2), &|it| {
             it.large.operator / it.large.bare
-        }),
-        measure("creation: the first client's over the bare one's", "times", None, &|it| {
-            it.reading / it.large.bare
         }),
         measure(&format!("creation time {growth}"), "times", None, &|it| {
             it.large.operator / it.small.operator
@@ -104,34 +92,6 @@ async fn by_bare_client(count: usize) -> Result<f64> {
     let objects = objects_of_all(create_fleets(&client, count).await?)?;
     let started = Instant::now();
     tokio::try_join!(apply_all(&client, objects), await_objects(&client, count))?;
-    Ok(started.elapsed().as_secs_f64())
-}
-
-/// It reads the Fleet, its workload and its claims first, as the operator must so that no member
-/// starts on a disk that belongs to something else.
-async fn by_reading_client(count: usize) -> Result<f64> {
-    let cluster = SimulatedCluster::start().await?;
-    let client = cluster.control_plane.client();
-    let fleets: Vec<Fleet> = serde_json::from_value(create_fleets(&client, count).await?.into())?;
-    let fleets = Vec::from_iter(fleets.iter().map(|it| (it.name_any(), objects_of(it))));
-    let read = async |api_version, kind, name: String| {
-        anyhow::Ok(api(&client, api_version, kind, "default")?.get_opt(&name).await?)
-    };
-    let create = async |(name, objects): (String, Vec<Value>)| {
-        let claims =
-            (0..3).map(|n| read("v1", "PersistentVolumeClaim", format!("data-{name}-{n}")));
-        let others =
-            [read(FLEETS, "Fleet", name.clone()), read("apps/v1", "StatefulSet", name.clone())];
-        try_join_all(claims.chain(others)).await?;
-        for object in &objects {
-            apply(&client, object).await?;
-        }
-        Ok(())
-    };
-    let started = Instant::now();
-    let all =
-        stream::iter(fleets).map(create).buffer_unordered(WRITES_AT_ONCE / 2).try_collect::<()>();
-    tokio::try_join!(all, await_objects(&client, count))?;
     Ok(started.elapsed().as_secs_f64())
 }
 

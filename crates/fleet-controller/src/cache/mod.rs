@@ -128,11 +128,10 @@ impl Cache {
 
     /// How far the watches can be believed that only some fleets need.
     pub(crate) fn hook_coverage(&self, observed: &Observed) -> Coverage {
-        let has_hooks = observed.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some());
         let named = observed.fleet.restart_on().iter().map(|name| optional::watch_of(name));
         let named = Vec::from_iter(named);
         let has_config_map = observed.has_config_map() || !named.is_empty();
-        let needed = [("Job", has_hooks), ("ConfigMap", has_config_map)];
+        let needed = [("Job", observed.fleet.has_hooks()), ("ConfigMap", has_config_map)];
         let needed = needed.into_iter().chain(named.iter().map(|watch| (&**watch, true)));
         let namespace = Some(&*observed.fleet.key.namespace);
         let mut each = needed.filter(|(_, is_needed)| *is_needed).map(|(kind, _)| {

@@ -99,7 +99,7 @@ pub(crate) async fn read(
 }
 
 /// A change of deletion policy must reach every claim, whatever the cache has missed.
-fn can_go_by_name(observed: &Observed) -> bool {
+pub(super) fn can_go_by_name(observed: &Observed) -> bool {
     let fleet = &observed.fleet;
     fleet.spec.is_ok()
         && fleet.layout() == Layout::Ordered

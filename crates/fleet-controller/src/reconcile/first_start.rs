@@ -5,7 +5,10 @@ use std::time::Duration;
 use fleetwright_api_types::FleetStatus;
 use tokio::time::Instant;
 
-/// How long the status may trail members that are being made, placed and started.
+use super::throttle::{Starting, Throttle};
+
+/// How long the status may trail members that are being made, placed and started, unless the
+/// [`Throttle`] allows longer.
 const PROGRESS_WAITS: Duration = Duration::from_secs(5);
 /// The same, once one has become Ready, since the status is what remembers that.
 const READINESS_WAITS: Duration = Duration::from_secs(1);
@@ -15,11 +18,12 @@ pub(super) struct FirstStart {
     generation: i64,
     /// Since when the stored status has been behind.
     behind_since: Option<Instant>,
+    pub(super) throttle: Throttle,
 }
 
 impl FirstStart {
-    pub(super) fn of(generation: i64) -> Self {
-        Self { generation, behind_since: None }
+    pub(super) fn of(generation: i64, starting: &Starting) -> Self {
+        Self { generation, behind_since: None, throttle: Throttle::among(starting) }
     }
 
     pub(super) fn goes_on(&self, status: &FleetStatus) -> bool {
@@ -37,7 +41,8 @@ impl FirstStart {
         let since = self.behind_since.take().unwrap_or(now);
         let new = new.filter(|new| self.goes_on(stored) && is_only_progress(stored, new))?;
         let is_same = new.ready_replicas == stored.ready_replicas;
-        let due = since + if is_same { PROGRESS_WAITS } else { READINESS_WAITS };
+        let progress_waits = PROGRESS_WAITS.max(self.throttle.pause());
+        let due = since + if is_same { progress_waits } else { READINESS_WAITS };
         self.behind_since = (now < due).then_some(since);
         self.behind_since.map(|_| due - now)
     }
@@ -87,7 +92,8 @@ mod tests {
             ("True", json!({"joinedMembers": 3}), [None; 4]),
             ("True", json!({"members": [scheduled]}), [None; 4]),
         ] {
-            let (mut start, new) = (FirstStart::of(1), status(holds, changes));
+            let (mut start, new) =
+                (FirstStart::of(1, &Starting::default()), status(holds, changes));
             let found = [0, 2, 5, 6].map(|second| {
                 let now = began + Duration::from_secs(second);
                 start.time_to_wait(&stored, Some(&new), now).map(|it| it.as_secs())
@@ -99,6 +105,13 @@ mod tests {
     #[test]
     fn the_first_status_is_written_at_once() {
         let (stored, new) = (FleetStatus::default(), status("True", json!({})));
-        assert_eq!(FirstStart::of(1).time_to_wait(&stored, Some(&new), Instant::now()), None);
+        assert_eq!(
+            FirstStart::of(1, &Starting::default()).time_to_wait(
+                &stored,
+                Some(&new),
+                Instant::now()
+            ),
+            None
+        );
     }
 }

@@ -2,6 +2,7 @@
 
 mod first_start;
 mod parts;
+mod throttle;
 mod tried;
 
 use std::ops::ControlFlow;
@@ -12,7 +13,7 @@ use fleetwright_runtime::{Attempt, Coverage, Outcome, Urgency};
 use tokio::time::Instant;
 
 use self::parts::Reconcile;
-pub(crate) use self::parts::State;
+pub(crate) use self::{parts::State, throttle::Starting};
 use crate::{context::Context, freshness::Freshness, plan};
 
 /// Bounds a reconcile, so that a fleet that fights another writer gives way and backs off.
@@ -50,7 +51,7 @@ pub(crate) async fn reconcile(
 
     let failed = settled.is_err() || fleet.tried.has_failures();
     context.metrics.reconciled("Fleet", started.elapsed(), failed);
-    fleet.state.lag.note_end(settled.is_err(), Instant::now());
+    fleet.note_end(&settled);
     settled.unwrap_or_else(|error| {
         tracing::warn!("{error}; trying again");
         Outcome::Failed(None)

@@ -13,7 +13,7 @@ use fleetwright_runtime::{Attempt, Outcome, Priority};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{first_start::FirstStart, tried::Tried};
+use super::{first_start::FirstStart, throttle::Throttle, tried::Tried};
 use crate::{
     act::{Actor, Undone},
     context::Context,
@@ -29,11 +29,17 @@ pub(crate) struct State {
     pub(super) lag: CacheLag,
     /// The last reconcile ended on its write to the workload, so this one must reach the status.
     pub(super) gave_way: bool,
-    first_start: Option<FirstStart>,
+    first_start: Option<Box<FirstStart>>,
     /// The UIDs of the Lost claims that have had their warning.
     warned: BTreeSet<String>,
     /// The fleet is left to another install, and that has been said.
     stands_back: bool,
+}
+
+impl State {
+    pub(crate) fn throttle(&self) -> Option<&Throttle> {
+        self.first_start.as_ref().map(|it| &it.throttle)
+    }
 }
 
 /// A reconcile that is under way.
@@ -127,7 +133,9 @@ impl<'a> Reconcile<'a> {
                 done = self.report(plan).await.map_err(Into::into);
             }
             Action::CreateWorkload(_) if self.observed.is_new() => {
-                self.state.first_start = Some(FirstStart::of(self.observed.fleet.generation));
+                let generation = self.observed.fleet.generation;
+                self.state.first_start =
+                    Some(FirstStart::of(generation, &self.context.starting).into());
             }
             Action::Step(step) if step.rolls_or_scales() => {
                 [Probe::Gate, Probe::Load]
@@ -154,6 +162,14 @@ impl<'a> Reconcile<'a> {
         Ok(plan::outcome(plan, wait))
     }
 
+    pub(super) fn note_end(self, ended: &Result<Outcome, Error>) {
+        let now = Instant::now();
+        self.state.lag.note_end(ended.is_err(), now);
+        if let Some(start) = &mut self.state.first_start {
+            start.throttle.note_end(&self.observed, ended.as_ref().ok().copied(), now);
+        }
+    }
+
     async fn report(&mut self, plan: &FleetPlan) -> Result<(), Error> {
         self.publish(self.status(plan)).await
     }
@@ -177,6 +193,9 @@ impl<'a> Reconcile<'a> {
             let stored = actor.write_status(status).await?;
             let version = stored["metadata"]["resourceVersion"].as_str().unwrap_or_default();
             self.state.lag.seen.note(&self.observed.fleet.owner.uid, version);
+            if let Some(start) = &mut self.state.first_start {
+                start.throttle.note_status(version);
+            }
         }
         Ok(())
     }
@@ -188,9 +207,15 @@ impl<'a> Reconcile<'a> {
 
     /// Returns whether the Fleet still exists. If it may not be read, that is reported.
     async fn read(&mut self) -> Result<bool, Error> {
-        let (Context { client, config, .. }, started) = (self.context, Instant::now());
+        let Context { client, cache, config, free_names, .. } = self.context;
         let (key, watched) =
             (&self.observed.fleet.key, self.refused_watch.is_none().then_some(&self.observed));
+        if watched.is_some() && free_names.confirm(client, cache, &self.observed).await {
+            self.state.lag.seen = self.observed.versions();
+            self.freshness = Freshness::Read;
+            return Ok(true);
+        }
+        let started = Instant::now();
         let read = observe::read(client, key, watched, config.retain_replaced_volumes).await;
         if let Err(error @ Error { failure: Failure::Denied(_), .. }) = &read {
             let problems = vec![Problem::of(error, true)];

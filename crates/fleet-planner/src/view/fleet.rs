@@ -176,9 +176,13 @@ impl FleetView {
         self.disks().iter().map(|disk| self.claim_name(disk, ordinal)).collect()
     }
 
+    pub fn has_hooks(&self) -> bool {
+        self.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
+    }
+
     /// Whether it has hooks, or may need a ConfigMap.
     pub fn has_hooks_or_peers(&self) -> bool {
-        self.asks_for_peers || self.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
+        self.asks_for_peers || self.has_hooks()
     }
 
     /// Whether it has `backup`, or may still have a CronJob.

@@ -153,7 +153,7 @@ impl Observed {
         self.pods.iter().any(|view| !view.is_ready() || view.role.is_some())
             || self.claims.values().any(|view| is_in_question(&view.claim))
             || !self.fleet.status.replacements.is_empty()
-            || self.fleet.spec.as_ref().is_ok_and(|spec| spec.hooks.is_some())
+            || self.fleet.has_hooks()
     }
 
     /// Whether no operator has reported on the Fleet, and nothing of it or a namesake is known.

@@ -131,9 +131,12 @@ impl<R: Reconciler> Worker<R> {
         signal: &Signal,
         failures: u32,
     ) -> Outcome {
+        while let Some(delay) = self.reconciler.delay(key, state) {
+            signal.next(Some(delay)).await;
+        }
         let places = &self.places;
         let urgent = async {
-            while let Urgency::Routine(ask_again) = self.reconciler.urgency(key) {
+            while let Urgency::Routine(ask_again) = self.reconciler.urgency(key, state) {
                 signal.next(ask_again).await;
             }
             places.take(Priority::Urgent).await

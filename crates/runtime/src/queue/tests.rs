@@ -36,6 +36,7 @@ impl Begun {
 struct Puppet {
     begun: mpsc::UnboundedSender<Begun>,
     urgent: Cell<Key>,
+    delayed: Cell<Key>,
 }
 
 impl Reconciler for Puppet {
@@ -48,7 +49,11 @@ impl Reconciler for Puppet {
         "Puppet"
     }
 
-    fn urgency(&self, key: &Key) -> Urgency {
+    fn delay(&self, key: &Key, _: &Self::State) -> Option<Duration> {
+        (*key == self.delayed.get()).then_some(Duration::MAX)
+    }
+
+    fn urgency(&self, key: &Key, _: &Self::State) -> Urgency {
         assert_ne!(*key, "panics while it waits");
         if *key == self.urgent.get() { Urgency::Urgent } else { Urgency::Routine(None) }
     }
@@ -105,7 +110,7 @@ impl Harness {
 
 async fn check(test: impl AsyncFnOnce(Harness)) {
     let (sender, begun) = mpsc::unbounded_channel();
-    let puppet = Rc::new(Puppet { begun: sender, urgent: "".into() });
+    let puppet = Rc::new(Puppet { begun: sender, urgent: "".into(), delayed: "".into() });
     let (queue, metrics) = (WorkQueue::default(), Arc::new(Metrics::new(Duration::MAX).unwrap()));
     let run = queue.run(puppet.clone(), metrics.clone(), async {});
     tokio::select! {
@@ -113,6 +118,21 @@ async fn check(test: impl AsyncFnOnce(Harness)) {
         () = sleep(Duration::from_secs(60)) => panic!("a reconcile never began"),
         () = test(Harness { queue: queue.clone(), puppet, metrics, begun }) => {}
     }
+}
+
+#[tokio::test]
+async fn a_delayed_key_holds_no_place_and_is_asked_again_at_each_change() {
+    check(async |mut t| {
+        t.puppet.delayed.set("a");
+        t.queue.enqueue("a");
+        t.start("b").await.end(Outcome::Done(None));
+        t.queue.enqueue("a");
+        t.assert_quiet().await;
+        t.puppet.delayed.set("");
+        t.start("a").await.end(Outcome::Done(None));
+        t.assert_quiet().await;
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -9,6 +9,7 @@ pub(super) fn tests() -> Tests {
         a_foreign_write_to_a_claim_survives_a_race_with_ours,
         a_foreign_service_of_the_same_name_is_left_alone,
         a_foreign_workload_of_the_same_name_is_left_alone,
+        foreign_objects_are_found_for_many_new_fleets_at_once,
         a_foreign_object_that_appears_at_the_last_moment_is_left_alone,
         a_foreign_network_policy_is_not_removed,
     ]
@@ -161,6 +162,42 @@ async fn a_foreign_workload_of_the_same_name_is_left_alone(t: &TestContext) -> R
     queue.reconciled().await?;
     assert!(t.proxy.writes().iter().all(|write| write.resource != "statefulsets"));
     t.check_undisturbed().await
+}
+
+async fn foreign_objects_are_found_for_many_new_fleets_at_once(t: &TestContext) -> Result<()> {
+    t.operator.kill();
+    let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "backup"}});
+    let uid = t.create(owner).await?.uid();
+    let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "backup", "uid": uid});
+    let labels = json!({"app": "legacy"});
+    let pod = json!({"metadata": {"labels": labels},
+        "spec": {"containers": [{"name": "legacy", "image": "legacy:1"}]}});
+    // Whichever fleet is first asks for the list and waits for it, so each has something to find.
+    let names = Vec::from_iter((0..16).map(|n| format!("queue{n}")));
+    for (name, is_claim) in names.iter().zip([true, false].into_iter().cycle()) {
+        t.create(match is_claim {
+            true => json!({"apiVersion": "v1", "kind": "PersistentVolumeClaim",
+                "metadata": {"name": format!("data-{name}-2"), "ownerReferences": [owner]},
+                "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}}),
+            false => json!({"apiVersion": "apps/v1", "kind": "StatefulSet", "metadata": {"name": name},
+                "spec": {"replicas": 0, "selector": {"matchLabels": labels}, "template": pod}}),
+        })
+        .await?;
+        t.persistent(name).create().await?;
+    }
+
+    t.operator.start().await?;
+
+    let reasons = ["StorageIdentityConflict", "InfrastructureBlocked"].into_iter().cycle();
+    for (name, reason) in names.iter().zip(reasons) {
+        t.fleet(name).stalled(reason).await?;
+    }
+    assert!(t.proxy.writes().iter().all(|write| write.resource != "statefulsets"));
+    let lists_all = |call: &Call| {
+        call.is(Verb::List, "persistentvolumeclaims") && !call.query.contains("labelSelector")
+    };
+    assert!(t.proxy.calls().iter().any(lists_all));
+    Ok(())
 }
 
 async fn a_foreign_object_that_appears_at_the_last_moment_is_left_alone(
