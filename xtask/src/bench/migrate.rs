@@ -13,15 +13,28 @@ use kube::{
 use serde_json::{Value, json};
 
 use super::{
-    Bench, Measure, process,
+    Bench, Measure, median, process,
     stage::{self, api_of, apply_all},
 };
 
 const CHILDREN: usize = 8;
 /// As many as a migration has in flight.
 const SOURCES_AT_ONCE: usize = 8;
+const ROUNDS: usize = 3;
 
 pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push(round(bench).await?);
+    }
+    let middle = |(index, first): (usize, &Measure)| {
+        let value = median(rounds.iter().map(|it| it[index].value));
+        Measure::new(&first.name, value, first.unit, first.target)
+    };
+    Ok(rounds[0].iter().enumerate().map(middle).collect())
+}
+
+async fn round(bench: &Bench) -> Result<Vec<Measure>> {
     let (plane, count) = (stage::plane_with("garbage-collector-controller").await?, bench.fleets);
     let (client, example) = (plane.client(), repository_root().join("docs/migration-example"));
     plane.install_crds(example.join("crds.yaml")).await?;
@@ -45,6 +58,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     command.env("KUBECONFIG", plane.token_kubeconfig());
     let output = bench.folder.path().join("migration.json");
     let cost = process::measure(&mut command, &output)?;
+    eprintln!("It took {:.1?}, and the bare client's writes {:.1?}", cost.elapsed, bare - dry_runs);
     let report: Value = serde_json::from_slice(&std::fs::read(output)?)?;
     let report = &report["migrations"][0];
     ensure!(
