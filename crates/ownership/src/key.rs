@@ -10,7 +10,7 @@ use kube::{
 use serde_json::{Value, json};
 
 /// The kind and name of one object.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct ObjectKey {
     /// Its kind.
     pub resource: ApiResource,

@@ -18,8 +18,8 @@ pub(super) struct Cost {
 
 /// Runs to the end, with standard output going to a file.
 ///
-/// The kernel keeps the peak, but only while the process lives, so it is read every millisecond,
-/// and every ten in a long run.
+/// The kernel keeps the peak, but only while the process lives, so it is read every millisecond
+/// at first. That takes processor time from the program, so a long run is read every ten.
 pub(super) fn measure(command: &mut Command, output: &Path) -> Result<Cost> {
     command.stdout(File::create(output)?).stderr(Stdio::null());
     let start = Instant::now();
@@ -27,11 +27,8 @@ pub(super) fn measure(command: &mut Command, output: &Path) -> Result<Cost> {
     let mut kibibytes = 0.0;
     while child.try_wait()?.is_none() {
         kibibytes = peak(child.id()).unwrap_or(kibibytes);
-        std::thread::sleep(Duration::from_millis(if start.elapsed().as_secs() < 10 {
-            1
-        } else {
-            10
-        }));
+        let (shortest, longest) = (Duration::from_millis(1), Duration::from_millis(10));
+        std::thread::sleep((start.elapsed() / 500).clamp(shortest, longest));
     }
     let succeeded = child.wait()?.success();
     Ok(Cost { succeeded, elapsed: start.elapsed(), mebibytes: kibibytes / 1024.0 })

@@ -1,9 +1,9 @@
-//! Which resources the cluster's admission webhooks and policies may judge.
+//! Whether the dry run for one child gives the answer for others, which webhooks and policies rule out.
 
-use std::collections::HashSet;
+use std::{cell::RefCell, collections::HashSet};
 
 use fleetwright_client::GuardedClient;
-use fleetwright_ownership::{Catalog, Kind};
+use fleetwright_ownership::{Catalog, Kind, ObjectKey};
 use futures::future::try_join_all;
 use serde_json::Value;
 
@@ -16,6 +16,8 @@ const GROUP: &str = "admissionregistration.k8s.io";
 pub(super) struct Admission {
     /// What the rules name, without subresources. Absent if they could not be read.
     resources: Option<HashSet<String>>,
+    /// The kinds and namespaces in which a child may lose its old owner, as keys without a name.
+    allowed: RefCell<HashSet<ObjectKey>>,
 }
 
 impl Admission {
@@ -23,12 +25,26 @@ impl Admission {
         let kinds = catalog.stored().filter(|kind| kind.resource.group == GROUP);
         let list = async |kind: &Kind| client.list_with(&kind.target(None, ""), resources).await;
         let lists = try_join_all(kinds.map(list)).await.ok().filter(|lists| !lists.is_empty());
-        Self { resources: lists.map(|lists| lists.into_iter().flatten().flatten().collect()) }
+        let resources = lists.map(|lists| lists.into_iter().flatten().flatten().collect());
+        Self { resources, ..Self::default() }
     }
 
-    pub(super) fn may_judge(&self, plural: &str) -> bool {
+    pub(super) fn note_allowed(&self, child: &ObjectKey) {
+        self.allowed.borrow_mut().insert(without_name(child));
+    }
+
+    pub(super) fn has_allowed_like(&self, child: &ObjectKey) -> bool {
+        !self.may_judge(&child.resource.plural)
+            && self.allowed.borrow().contains(&without_name(child))
+    }
+
+    fn may_judge(&self, plural: &str) -> bool {
         self.resources.as_ref().is_none_or(|all| all.contains(plural) || all.contains("*"))
     }
+}
+
+fn without_name(child: &ObjectKey) -> ObjectKey {
+    ObjectKey { name: String::new(), ..child.clone() }
 }
 
 /// Of a webhook configuration or a policy. A binding can only narrow its policy.
@@ -41,6 +57,7 @@ fn resources(object: Value) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use k8s_openapi::api::core::v1::{ConfigMap, Pod, Secret};
     use serde_json::json;
 
     use super::*;
@@ -59,11 +76,27 @@ mod tests {
             let webhooks = json!({"webhooks": [{}, {"rules": rules}]});
             let policy = json!({"spec": {"matchConstraints": {"resourceRules": rules}}});
             for object in [webhooks, policy] {
-                let admission =
-                    Admission { resources: Some(HashSet::from_iter(resources(object))) };
+                let resources = Some(HashSet::from_iter(resources(object)));
+                let admission = Admission { resources, ..Admission::default() };
                 assert_eq!(admission.may_judge("configmaps"), expected, "{names}");
             }
         }
         assert!(Admission::default().may_judge("configmaps"));
+    }
+
+    #[test]
+    fn a_child_stands_for_those_of_its_kind_and_namespace() {
+        let admission =
+            Admission { resources: Some(["pods".into()].into()), ..Admission::default() };
+        admission.note_allowed(&ObjectKey::of::<ConfigMap>("shop", "a"));
+        admission.note_allowed(&ObjectKey::of::<Pod>("shop", "a"));
+        for (child, expected) in [
+            (ObjectKey::of::<ConfigMap>("shop", "b"), true),
+            (ObjectKey::of::<ConfigMap>("other", "b"), false),
+            (ObjectKey::of::<Secret>("shop", "b"), false),
+            (ObjectKey::of::<Pod>("shop", "b"), false),
+        ] {
+            assert_eq!(admission.has_allowed_like(&child), expected, "{child}");
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! Gives children to their new owner, in two writes each.
 
-use std::{collections::HashSet, rc::Rc};
+use std::rc::Rc;
 
 use fleetwright_api_types::text::some_of;
 use fleetwright_client::retry_on_conflict;
@@ -153,21 +153,19 @@ impl Pass<'_> {
     ///
     /// The second write only takes away from the first, which needs the same rights. Kubernetes
     /// itself allows that for all objects of a kind or for none, so one child stands for its kind
-    /// unless a webhook or a policy may tell them apart.
+    /// and namespace, unless a webhook or a policy may tell them apart.
     pub(super) async fn try_children(
         &self,
         child_index: &ChildIndex,
         transfer: &Transfer,
     ) -> Result<(), Fault> {
-        let (dry_run, mut kinds) = (self.dry_run(), HashSet::new());
+        let (dry_run, admission) = (self.dry_run(), &child_index.admission);
         for child in self.due(child_index, transfer, Stage::Moved) {
             dry_run.reparent(child, transfer, Stage::Shared).await?;
-            let resource = &child.address.resource;
-            if kinds.insert((&resource.group, &resource.plural))
-                || child_index.admission.may_judge(&resource.plural)
-                || transfer.has_reached(&child.meta, Stage::Shared)
-            {
+            let is_first_write = transfer.has_reached(&child.meta, Stage::Shared);
+            if is_first_write || !admission.has_allowed_like(&child.address) {
                 dry_run.reparent(child, transfer, Stage::Moved).await?;
+                admission.note_allowed(&child.address);
             }
         }
         Ok(())
