@@ -96,18 +96,23 @@ impl GuardedClient {
         PostParams { dry_run: self.dry_run, field_manager: Some(self.manager.into()) }
     }
 
+    pub(super) fn patch_params(&self, validation: ValidationDirective) -> PatchParams {
+        PatchParams {
+            dry_run: self.dry_run,
+            force: false,
+            field_manager: Some(self.manager.into()),
+            field_validation: Some(validation),
+        }
+    }
+
     pub(super) async fn send_patch(
         &self,
         target: &ObjectKey,
         subresource: Option<&str>,
         patch: Patch<Value>,
     ) -> Result<Value, Error> {
-        let params = PatchParams {
-            dry_run: self.dry_run,
-            force: matches!(patch, Patch::Apply(_)),
-            field_manager: Some(self.manager.into()),
-            field_validation: Some(ValidationDirective::Strict),
-        };
+        let force = matches!(patch, Patch::Apply(_));
+        let params = PatchParams { force, ..self.patch_params(ValidationDirective::Strict) };
         let request = match subresource {
             Some(name) => target.requests().patch_subresource(name, &target.name, &params, &patch),
             None => target.requests().patch(&target.name, &params, &patch),

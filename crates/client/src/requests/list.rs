@@ -91,27 +91,6 @@ impl GuardedClient {
         Ok(rest.unwrap_or_default() + page.into_items().len())
     }
 
-    /// The names of all objects of `sibling`'s kind in its namespace.
-    pub async fn names(&self, sibling: &ObjectKey) -> Result<Vec<String>, Error> {
-        #[derive(Deserialize)]
-        struct Item {
-            metadata: Name,
-        }
-        #[derive(Deserialize)]
-        struct Name {
-            name: String,
-        }
-        let fetch = |params: ListParams| {
-            let request = sibling.requests().list_metadata(&params);
-            self.send::<Page<Item>>("list", &sibling.resource.plural, request)
-        };
-        let names = |page: Page<Item>| page.into_items().into_iter().map(|it| it.metadata.name);
-        pages(ListParams::default(), fetch)
-            .map_ok(|page| Vec::from_iter(names(page)))
-            .try_concat()
-            .await
-    }
-
     async fn collect<K: DeserializeOwned, T>(
         &self,
         sibling: &ObjectKey,

@@ -10,6 +10,7 @@ mod graph;
 mod guarded_client;
 mod list;
 mod listed;
+mod metadata;
 mod patch;
 mod recreate;
 mod scan;
