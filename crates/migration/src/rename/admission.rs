@@ -3,9 +3,10 @@
 use std::{cell::RefCell, collections::HashSet};
 
 use fleetwright_client::GuardedClient;
-use fleetwright_ownership::{Catalog, Kind, ObjectKey};
+use fleetwright_ownership::{Kind, ObjectKey};
 use futures::future::try_join_all;
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use crate::object::items;
 
@@ -14,33 +15,38 @@ const GROUP: &str = "admissionregistration.k8s.io";
 /// It goes by a resource's name alone. Groups, operations and selectors could only rule more out.
 #[derive(Default)]
 pub(super) struct Admission {
-    /// What the rules name, without subresources. Absent if they could not be read.
-    resources: Option<HashSet<String>>,
+    /// What the rules name, without subresources. Read when first needed, and absent if that failed.
+    resources: OnceCell<Option<HashSet<String>>>,
     /// The kinds and namespaces in which a child may lose its old owner, as keys without a name.
     allowed: RefCell<HashSet<ObjectKey>>,
 }
 
 impl Admission {
-    pub(super) async fn read(client: &GuardedClient, catalog: &Catalog) -> Self {
-        let kinds = catalog.stored().filter(|kind| kind.resource.group == GROUP);
-        let list = async |kind: &Kind| client.list_with(&kind.target(None, ""), resources).await;
-        let lists = try_join_all(kinds.map(list)).await.ok().filter(|lists| !lists.is_empty());
-        let resources = lists.map(|lists| lists.into_iter().flatten().flatten().collect());
-        Self { resources, ..Self::default() }
-    }
-
     pub(super) fn note_allowed(&self, child: &ObjectKey) {
         self.allowed.borrow_mut().insert(without_name(child));
     }
 
-    pub(super) fn has_allowed_like(&self, child: &ObjectKey) -> bool {
-        !self.may_judge(&child.resource.plural)
-            && self.allowed.borrow().contains(&without_name(child))
+    pub(super) async fn has_allowed_like(&self, client: &GuardedClient, child: &ObjectKey) -> bool {
+        self.is_like_allowed(self.resources.get_or_init(|| read(client)).await.as_ref(), child)
     }
 
-    fn may_judge(&self, plural: &str) -> bool {
-        self.resources.as_ref().is_none_or(|all| all.contains(plural) || all.contains("*"))
+    fn is_like_allowed(&self, named: Option<&HashSet<String>>, child: &ObjectKey) -> bool {
+        !may_judge(named, &child.resource.plural)
+            && self.allowed.borrow().contains(&without_name(child))
     }
+}
+
+/// The resources that webhooks and policies name, if they can be read.
+async fn read(client: &GuardedClient) -> Option<HashSet<String>> {
+    let catalog = client.catalog().await.ok()?;
+    let kinds = catalog.stored().filter(|kind| kind.resource.group == GROUP);
+    let list = async |kind: &Kind| client.list_with(&kind.target(None, ""), resources).await;
+    let lists = try_join_all(kinds.map(list)).await.ok().filter(|lists| !lists.is_empty())?;
+    Some(lists.into_iter().flatten().flatten().collect())
+}
+
+fn may_judge(named: Option<&HashSet<String>>, plural: &str) -> bool {
+    named.is_none_or(|all| all.contains(plural) || all.contains("*"))
 }
 
 fn without_name(child: &ObjectKey) -> ObjectKey {
@@ -76,18 +82,16 @@ mod tests {
             let webhooks = json!({"webhooks": [{}, {"rules": rules}]});
             let policy = json!({"spec": {"matchConstraints": {"resourceRules": rules}}});
             for object in [webhooks, policy] {
-                let resources = Some(HashSet::from_iter(resources(object)));
-                let admission = Admission { resources, ..Admission::default() };
-                assert_eq!(admission.may_judge("configmaps"), expected, "{names}");
+                let named = HashSet::from_iter(resources(object));
+                assert_eq!(may_judge(Some(&named), "configmaps"), expected, "{names}");
             }
         }
-        assert!(Admission::default().may_judge("configmaps"));
+        assert!(may_judge(None, "configmaps"));
     }
 
     #[test]
     fn a_child_stands_for_those_of_its_kind_and_namespace() {
-        let admission =
-            Admission { resources: Some(["pods".into()].into()), ..Admission::default() };
+        let (admission, named) = (Admission::default(), ["pods".into()].into());
         admission.note_allowed(&ObjectKey::of::<ConfigMap>("shop", "a"));
         admission.note_allowed(&ObjectKey::of::<Pod>("shop", "a"));
         for (child, expected) in [
@@ -96,7 +100,7 @@ mod tests {
             (ObjectKey::of::<Secret>("shop", "b"), false),
             (ObjectKey::of::<Pod>("shop", "b"), false),
         ] {
-            assert_eq!(admission.has_allowed_like(&child), expected, "{child}");
+            assert_eq!(admission.is_like_allowed(Some(&named), &child), expected, "{child}");
         }
     }
 }

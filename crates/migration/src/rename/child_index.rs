@@ -12,7 +12,6 @@ use futures::future::try_join_all;
 use serde_json::Value;
 
 use super::{
-    admission::Admission,
     kinds::lists_of,
     pair::Pair,
     pass::Pass,
@@ -37,8 +36,6 @@ pub(super) struct ChildIndex {
     templates: HashMap<String, Vec<String>>,
     /// Whether every kind was searched.
     pub(super) is_whole: bool,
-    /// What may judge a write to a child.
-    pub(super) admission: Admission,
 }
 
 impl ChildIndex {
@@ -90,7 +87,6 @@ impl Pass<'_> {
         let owners: HashSet<_> = owners.map(Object::uid).collect();
         let extent = Extent { namespaces: spec.namespaces(), ignored_groups: spec.ignore_groups() };
         let catalog = client.catalog().await?;
-        child_index.admission = Admission::read(client, &catalog).await;
         let mut stateful_sets = None;
         let gaps = client.scan(&catalog, extent, |kind, mut meta| {
             if (&*kind.resource.group, &*kind.resource.kind) == ("apps", "StatefulSet") {

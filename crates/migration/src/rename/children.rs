@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use fleetwright_api_types::text::some_of;
 use fleetwright_client::retry_on_conflict;
-use fleetwright_ownership::{Failure, Precondition};
+use fleetwright_ownership::Failure;
 
 use super::{
+    admission::Admission,
     child_index::{Child, ChildIndex},
     pair::Pair,
     pass::{ATTEMPTS, Pass},
@@ -141,7 +142,7 @@ impl Pass<'_> {
                 if moved.is_ok() {
                     self.run.written.borrow_mut().insert(written(child, &transfer, stage));
                 }
-                result = result.and(moved);
+                result = result.and(moved.map(drop));
             }
         }
         result?;
@@ -157,26 +158,30 @@ impl Pass<'_> {
     pub(super) async fn try_children(
         &self,
         child_index: &ChildIndex,
+        admission: &Admission,
         transfer: &Transfer,
     ) -> Result<(), Fault> {
-        let (dry_run, admission) = (self.dry_run(), &child_index.admission);
+        let dry_run = self.dry_run();
         for child in self.due(child_index, transfer, Stage::Moved) {
             dry_run.reparent(child, transfer, Stage::Shared).await?;
             let is_first_write = transfer.has_reached(&child.meta, Stage::Shared);
-            if is_first_write || !admission.has_allowed_like(&child.address) {
-                dry_run.reparent(child, transfer, Stage::Moved).await?;
+            if !is_first_write && admission.has_allowed_like(&self.client, &child.address).await {
+                continue;
+            }
+            if dry_run.reparent(child, transfer, Stage::Moved).await? {
                 admission.note_allowed(&child.address);
             }
         }
         Ok(())
     }
 
+    /// Returns whether it wrote, which it does not to a child that is gone or has got there.
     async fn reparent(
         &self,
         child: &Child,
         transfer: &Transfer,
         stage: Stage,
-    ) -> Result<(), Fault> {
+    ) -> Result<bool, Fault> {
         let address = &child.address;
         let write = async |is_retry| {
             let live = match is_retry {
@@ -188,19 +193,20 @@ impl Pass<'_> {
             if wanted == before {
                 return Ok(None);
             }
-            match self.client.patch(address, live.precondition(), wanted.patch_of(&before)).await {
+            let patch = wanted.patch_of(&before);
+            match self.client.patch_metadata(address, live.precondition(), patch).await {
                 Err(error) if error.failure == Failure::Missing => Ok(None),
                 stored => stored.map(|stored| Some((stored, before, wanted))),
             }
         };
         let written = retry_on_conflict(ATTEMPTS, write).await?;
-        let Some((stored, before, wanted)) = written else { return Ok(()) };
-        if transfer.is_stored(&wanted, &stored.owners()) {
-            return Ok(());
+        let Some((stored, before, wanted)) = written else { return Ok(false) };
+        if transfer.is_stored(&wanted, &stored.owner_references) {
+            return Ok(true);
         }
         // A child that was left with neither owner would be found by no later scan.
         self.client
-            .patch(address, Precondition::as_read(&stored), before.patch_of(&wanted))
+            .patch_metadata(address, stored.precondition(), before.patch_of(&wanted))
             .await?;
         let why = format!(
             "admission changes the owner references that are written to {address}. Make the \

@@ -4,6 +4,7 @@ use fleetwright_api_types::keys;
 use serde_json::Value;
 
 use super::{
+    admission::Admission,
     child_index::ChildIndex,
     judge::Step,
     pair::Pair,
@@ -54,7 +55,7 @@ impl Pass<'_> {
     pub(super) async fn dry_run_targets(&self) -> Result<(Vec<Pair>, Vec<Value>), Error> {
         let (mut pairs, orphans) = self.list().await?;
         let dry_run_target = async |pair: &mut Pair| self.dry_run_target(pair).await;
-        self.each("trying the targets", &mut pairs, |_| true, dry_run_target).await?;
+        self.try_each("trying the targets", &mut pairs, |_| true, dry_run_target).await?;
         Ok((pairs, orphans))
     }
 
@@ -67,8 +68,9 @@ impl Pass<'_> {
             // One child that cannot move is no reason to leave the others with a deleted source.
             !pair.source.is_terminating() && (pair.is_new() || (goes_forward && is_due))
         };
-        self.each("trying the children", &mut pairs, has_work, async |pair| {
-            self.try_move(pair, &child_index).await.inspect_err(|_| {
+        let admission = Admission::default();
+        self.try_each("trying the children", &mut pairs, has_work, async |pair| {
+            self.try_move(pair, &child_index, &admission).await.inspect_err(|_| {
                 pair.is_stuck = true;
                 if pair.is_new() {
                     pair.dry_run = None;
@@ -80,7 +82,12 @@ impl Pass<'_> {
     }
 
     /// Sends each write that follows the target's as a dry run.
-    async fn try_move(&self, pair: &Pair, child_index: &ChildIndex) -> Result<(), Fault> {
+    async fn try_move(
+        &self,
+        pair: &Pair,
+        child_index: &ChildIndex,
+        admission: &Admission,
+    ) -> Result<(), Fault> {
         let planned = pair.dry_run.as_ref().map(|it| &it.stored);
         let Some(target) = pair.target.as_ref().or(planned) else { return Ok(()) };
         let (link, mark) = (Link::to(&self.run.spec.to, target).text(), self.mark_of(&pair.source));
@@ -101,7 +108,8 @@ impl Pass<'_> {
             protect(Side::Target, &mut existing, &[(keys::MIGRATED_FROM, &*origin)]).await?;
         }
         dry_run.set_condition(&mut source, Some(&mark)).await?;
-        self.try_children(child_index, &Transfer::new(Side::Target, &source, Some(target))).await
+        let transfer = Transfer::new(Side::Target, &source, Some(target));
+        self.try_children(child_index, admission, &transfer).await
     }
 
     /// A mark says that the source can go, so it is taken off one that a child depends on again.

@@ -23,6 +23,8 @@ use crate::{
 };
 
 const PAIRS_AT_ONCE: usize = 8;
+/// A dry run stores nothing, so neither etcd nor any watcher has to keep up with it.
+const DRY_RUNS_AT_ONCE: usize = 32;
 /// How often one write is tried against other writers.
 pub(super) const ATTEMPTS: usize = 20;
 
@@ -111,6 +113,28 @@ impl<'a> Pass<'a> {
         chosen: impl Fn(&Pair) -> bool,
         work: impl AsyncFn(&mut Pair) -> Result<(), Fault>,
     ) -> Result<(), Error> {
+        self.visit(PAIRS_AT_ONCE, stage, pairs, chosen, work).await
+    }
+
+    /// Like [`Self::each`], for work that sends only dry runs.
+    pub(super) async fn try_each(
+        &self,
+        stage: &'static str,
+        pairs: &mut [Pair],
+        chosen: impl Fn(&Pair) -> bool,
+        work: impl AsyncFn(&mut Pair) -> Result<(), Fault>,
+    ) -> Result<(), Error> {
+        self.visit(DRY_RUNS_AT_ONCE, stage, pairs, chosen, work).await
+    }
+
+    async fn visit(
+        &self,
+        at_once: usize,
+        stage: &'static str,
+        pairs: &mut [Pair],
+        chosen: impl Fn(&Pair) -> bool,
+        work: impl AsyncFn(&mut Pair) -> Result<(), Fault>,
+    ) -> Result<(), Error> {
         let pairs: Vec<_> = pairs.iter_mut().filter(|pair| chosen(pair)).collect();
         let (all, work) = (pairs.len(), &work);
         if all > 0 {
@@ -123,7 +147,7 @@ impl<'a> Pass<'a> {
             }
             Ok::<_, Error>(())
         });
-        let mut visits = visits.buffer_unordered(PAIRS_AT_ONCE).enumerate();
+        let mut visits = visits.buffer_unordered(at_once).enumerate();
         while let Some((index, visited)) = visits.next().await {
             visited?;
             (self.progress)(Progress {

@@ -4,6 +4,7 @@ use fleetwright_api_types::keys;
 use serde_json::Value;
 
 use super::{
+    admission::Admission,
     child_index::ChildIndex,
     pair::Pair,
     pass::Pass,
@@ -18,10 +19,13 @@ impl Pass<'_> {
     pub(super) async fn revert(&self, is_plan: bool) -> Result<Report, Error> {
         let (mut pairs, orphans) = self.list_for_revert().await?;
         let mut child_index = self.child_index(&pairs).await?;
+        let admission = Admission::default();
         let try_revert = async |pair: &mut Pair| {
-            self.try_revert(pair, &child_index).await.inspect_err(|_| pair.is_stuck = true)
+            self.try_revert(pair, &child_index, &admission)
+                .await
+                .inspect_err(|_| pair.is_stuck = true)
         };
-        self.each("trying the way back", &mut pairs, |it| self.is_ours(it), try_revert).await?;
+        self.try_each("trying the way back", &mut pairs, |it| self.is_ours(it), try_revert).await?;
         if is_plan {
             for pair in &mut pairs {
                 note_deleted_source(pair);
@@ -78,7 +82,12 @@ impl Pass<'_> {
     }
 
     /// Sends each write of the way back as a dry run.
-    async fn try_revert(&self, pair: &Pair, child_index: &ChildIndex) -> Result<(), Fault> {
+    async fn try_revert(
+        &self,
+        pair: &Pair,
+        child_index: &ChildIndex,
+        admission: &Admission,
+    ) -> Result<(), Fault> {
         let dry_run = self.dry_run();
         let copy = || Pair::new(pair.source.clone(), pair.target.clone());
         dry_run.unmark(&mut copy(), child_index).await?;
@@ -87,7 +96,7 @@ impl Pass<'_> {
             return Ok(());
         }
         if let Some(transfer) = self.transfer(pair) {
-            self.try_children(child_index, &transfer).await?;
+            self.try_children(child_index, admission, &transfer).await?;
         }
         match check_removable(pair, child_index) {
             Err(_) => Ok(()),
