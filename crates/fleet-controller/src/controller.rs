@@ -41,7 +41,8 @@ impl Reconciler for Controller {
     }
 
     fn delay(&self, key: &FleetRef, state: &State) -> Option<Duration> {
-        state.throttle()?.delay(&self.0.cache.observe(key)?, Instant::now())
+        let throttle = state.throttle().filter(|it| !it.pause().is_zero())?;
+        throttle.delay(&self.0.cache.observe(key)?, Instant::now())
     }
 
     /// A Fleet that is gone is urgent too, since its replacements still count towards the limit.

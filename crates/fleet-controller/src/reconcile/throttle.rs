@@ -30,7 +30,15 @@ struct Reconciled {
     ended: Instant,
     requeue_after: Option<Duration>,
     fleet_version: String,
-    volumes_and_ready: (usize, i32),
+    counts: Counts,
+}
+
+/// A change in any of these is more than progress.
+#[derive(PartialEq)]
+struct Counts {
+    volumes: usize,
+    ready: i32,
+    terminating: usize,
 }
 
 impl Throttle {
@@ -50,14 +58,14 @@ impl Throttle {
                 ended,
                 requeue_after,
                 fleet_version: saw.fleet.version.clone(),
-                volumes_and_ready: volumes_and_ready(saw),
+                counts: Counts::of(saw),
             }),
             _ => None,
         };
     }
 
     /// How long progress may go unreported.
-    pub(super) fn pause(&self) -> Duration {
+    pub(crate) fn pause(&self) -> Duration {
         // One clone is the controller's.
         match Rc::strong_count(&self.starting.0) - 1 {
             ..=BURST => Duration::ZERO,
@@ -67,12 +75,13 @@ impl Throttle {
         }
     }
 
-    /// How much longer the next reconcile can wait. It waits past no deadline, and not at all for an
-    /// edit, a volume that must be kept, or a member that is Ready or no longer is.
+    /// How much longer the next reconcile can wait. It waits past no deadline that the last one knew,
+    /// and not at all for an edit, a volume that must be kept, a Pod that is being deleted, or a member
+    /// that is Ready or no longer is.
     pub(crate) fn delay(&self, cached: &Observed, now: Instant) -> Option<Duration> {
         let last = self.last.as_ref().filter(|last| {
             [&last.fleet_version, &self.written].contains(&&cached.fleet.version)
-                && last.volumes_and_ready == volumes_and_ready(cached)
+                && last.counts == Counts::of(cached)
         })?;
         let pause = self.pause().min(last.requeue_after.unwrap_or(Duration::MAX));
         Some(pause.saturating_sub(now - last.ended)).filter(|left| !left.is_zero())
@@ -87,8 +96,14 @@ impl Throttle {
     }
 }
 
-fn volumes_and_ready(observed: &Observed) -> (usize, i32) {
-    (observed.claims.values().filter(|it| it.claim.has_volume()).count(), observed.ready())
+impl Counts {
+    fn of(observed: &Observed) -> Self {
+        Self {
+            volumes: observed.claims.values().filter(|it| it.claim.has_volume()).count(),
+            ready: observed.ready(),
+            terminating: observed.pods.iter().filter(|it| it.pod.termination.is_some()).count(),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -107,7 +122,8 @@ mod tests {
         fleet["spec"]["hooks"] = json!(is("hooks").then(|| json!({"status": "role"})));
         let mut observed = Observed::of(FleetView::of(from_value(fleet).unwrap()).into());
         let ready = json!({"type": "Ready", "status": if is("ready") { "True" } else { "False" }});
-        let pod = json!({"metadata": {"name": "queue-0"}, "status": {"conditions": [ready]},
+        let deleted = is("deleted").then_some("2026-01-01T00:00:00Z");
+        let pod = json!({"metadata": {"name": "queue-0", "deletionTimestamp": deleted}, "status": {"conditions": [ready]},
             "spec": {"containers": [], "nodeName": is("placed").then_some("a")}});
         observed.pods.push(PodView::of(from_value(pod).unwrap()).into());
         let claim = json!({"spec": {"volumeName": is("bound").then_some("pv")}});
@@ -129,6 +145,7 @@ mod tests {
             (200, done(Some(1)), "", "placed", None, true),
             (200, done(None), "", "edited", None, true),
             (200, done(None), "", "bound", None, true),
+            (200, done(None), "", "deleted", None, true),
             (200, done(None), "", "ready", None, false),
             (200, done(None), "ready", "", None, false),
             (200, done(None), "hooks", "hooks placed", None, false),
