@@ -8,7 +8,7 @@ use fleetwright_metrics::Metrics;
 
 use crate::{
     cache::Cache, installs::Installs, limiter::ReplacementLimiter, observe::FreeNames,
-    reconcile::Starting, unused::UnusedReservations,
+    throttle::Starting, unused::UnusedReservations,
 };
 
 pub(crate) struct Context {

@@ -29,6 +29,7 @@ mod reconcile;
 mod request;
 #[cfg(test)]
 mod testing;
+mod throttle;
 mod unused;
 mod watches;
 

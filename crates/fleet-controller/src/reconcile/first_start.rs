@@ -5,7 +5,7 @@ use std::time::Duration;
 use fleetwright_api_types::FleetStatus;
 use tokio::time::Instant;
 
-use super::throttle::{Starting, Throttle};
+use crate::throttle::{Starting, Throttle};
 
 /// How long the status may trail members that are being made, placed and started, unless the
 /// [`Throttle`] allows longer.

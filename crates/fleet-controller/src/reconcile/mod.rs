@@ -2,7 +2,6 @@
 
 mod first_start;
 mod parts;
-mod throttle;
 mod tried;
 
 use std::ops::ControlFlow;
@@ -13,7 +12,7 @@ use fleetwright_runtime::{Attempt, Coverage, Outcome, Urgency};
 use tokio::time::Instant;
 
 use self::parts::Reconcile;
-pub(crate) use self::{parts::State, throttle::Starting};
+pub(crate) use self::parts::State;
 use crate::{context::Context, freshness::Freshness, plan};
 
 /// Bounds a reconcile, so that a fleet that fights another writer gives way and backs off.

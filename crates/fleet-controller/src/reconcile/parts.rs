@@ -13,7 +13,7 @@ use fleetwright_runtime::{Attempt, Outcome, Priority};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-use super::{first_start::FirstStart, throttle::Throttle, tried::Tried};
+use super::{first_start::FirstStart, tried::Tried};
 use crate::{
     act::{Actor, Undone},
     context::Context,
@@ -21,6 +21,7 @@ use crate::{
     freshness::{CacheLag, Freshness},
     installs, observe, plan,
     probe::Prober,
+    throttle::Throttle,
 };
 
 /// What a fleet keeps between reconciles. Losing it costs a read, and nothing else.

@@ -42,16 +42,16 @@ struct Counts {
 }
 
 impl Throttle {
-    pub(super) fn among(starting: &Starting) -> Self {
+    pub(crate) fn among(starting: &Starting) -> Self {
         let (last, written, had_ready_member) = Default::default();
         Self { starting: starting.clone(), last, written, had_ready_member }
     }
 
-    pub(super) fn note_status(&mut self, version: &str) {
+    pub(crate) fn note_status(&mut self, version: &str) {
         self.written = version.into();
     }
 
-    pub(super) fn note_end(&mut self, saw: &Observed, outcome: Option<Outcome>, ended: Instant) {
+    pub(crate) fn note_end(&mut self, saw: &Observed, outcome: Option<Outcome>, ended: Instant) {
         self.had_ready_member |= saw.ready() > 0;
         self.last = match outcome {
             Some(Outcome::Done(requeue_after)) if !saw.fleet.has_hooks() => Some(Reconciled {
