@@ -19,7 +19,7 @@ pub(crate) async fn page_size(Context { client, config, .. }: &Context) -> u32 {
 }
 
 fn for_fleets(count: usize) -> u32 {
-    (count / 20).clamp(50, 500) as u32
+    (count.saturating_sub(500) / 10).clamp(50, 1000) as u32
 }
 
 #[cfg(test)]
@@ -27,6 +27,6 @@ mod tests {
     #[test]
     fn pages_grow_with_the_fleets_between_two_limits() {
         let sizes = [0, 1_000, 4_000, 10_000, usize::MAX].map(super::for_fleets);
-        assert_eq!(sizes, [50, 50, 200, 500, 500]);
+        assert_eq!(sizes, [50, 50, 350, 950, 1000]);
     }
 }
