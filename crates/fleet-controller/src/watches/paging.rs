@@ -18,6 +18,7 @@ pub(crate) async fn page_size(Context { client, config, .. }: &Context) -> u32 {
     for_fleets(counts.into_iter().flatten().max().unwrap_or_default())
 }
 
+/// Up to 1,000 fleets get the smallest pages, which save memory while the lists are still short.
 fn for_fleets(count: usize) -> u32 {
     (count.saturating_sub(500) / 10).clamp(50, 1000) as u32
 }
