@@ -23,15 +23,19 @@ impl Store {
         let credentials = json!([{"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}]);
         let user = json!({"name": "fleet", "credentials": credentials, "actions": ["Admin", "Read", "Write"]});
         fs::write(folder.join("users.json"), json!({"identities": [user]}).to_string())?;
-        fs::copy(plane.tools().path(Program::SeaweedFs).await?, folder.join("weed"))?;
-        // It puts sockets with fixed names in /tmp, so it gets its own folder there.
-        let script = r#"mount -n --bind . /tmp && cd /tmp && exec ./weed "$@""#;
+        // It puts sockets with fixed names in /tmp, so it gets its own folder there, which may hide
+        // the program. The shell copies that, since a child that another thread of ours forked
+        // meanwhile would hold the copy open for writing, and so keep it from being run.
+        let script = r#"cp -f "$0" weed && mount -n --bind . /tmp && cd /tmp && exec ./weed "$@""#;
+        let program = plane.tools().path(Program::SeaweedFs).await?;
         let mut weed = Command::new("unshare");
-        weed.args(["--mount", "sh", "-c", script, "sh"]).current_dir(folder).env_remove("TMPDIR");
+        weed.args(["--mount", "sh", "-c", script]).arg(program);
+        weed.current_dir(folder).env_remove("TMPDIR");
         weed.args(["server", "-dir=.", "-s3", "-s3.config=users.json", "-master.telemetry=false"]);
         weed.args(["-master.volumeSizeLimitMB=1024", "-volume.max=32", &format!("-ip={HUB}")]);
         let process = Process::spawn(&weed, plane.dir().join("seaweedfs.log"))?;
         let has_bucket = || async {
+            process.ensure_running()?;
             let bucket = Self::url("data");
             if Self::signed(&["--head", &bucket]).await.is_err() {
                 Self::signed(&["-X", "PUT", &bucket]).await?;
