@@ -21,6 +21,8 @@ const STRANDED_AFTER: SignedDuration = SignedDuration::from_mins(5);
 pub struct BackupPlan {
     pub status: Option<BackupStatus>,
     pub writes: Vec<Write>,
+    /// The CronJob is what the spec calls for.
+    pub is_settled: bool,
 }
 
 /// `members` is 0 while the fleet has none. `live` is the CronJob.
@@ -38,16 +40,17 @@ pub fn plan_backups(
         let key = cron_job_key(backups.namespace, backups.name);
         let ours = live.filter(|it| it.is_controlled_by(owner));
         let writes = Vec::from_iter(ours.map(|it| Write::Delete(key, it.uid.clone())));
-        return BackupPlan { status: ours.and(stored).cloned(), writes };
+        return BackupPlan { status: ours.and(stored).cloned(), writes, is_settled: false };
     };
     let mut writes = isolate(facts);
-    if stored.is_some() && cron_job.standing(live) != Standing::Settled {
+    let is_settled = cron_job.standing(live) == Standing::Settled;
+    if stored.is_some() && !is_settled {
         writes.push(Write::Apply(cron_job.into(), live.cloned()));
     }
     let tidying = tidy(facts);
     // What a Job shows is stored before it goes.
     writes.extend(tidying.into_iter().filter(|_| stored == Some(&status)));
-    BackupPlan { status: Some(status), writes }
+    BackupPlan { status: Some(status), writes, is_settled }
 }
 
 /// Only `dump` has any business with the members.

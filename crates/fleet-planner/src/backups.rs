@@ -37,9 +37,12 @@ impl BackupOutcome {
         let members = if observed.replicas() == 0 { 0 } else { observed.peer_count() };
         let plan = backups::plan_backups(own(facts, &backups), members, live, &view.owner);
         let judged = plan.status.as_ref().zip(fleet.spec.backup.as_ref().map(|it| it.max_age()));
+        let old = view.status.condition(BACKUP_CURRENT);
+        // It tells `backup now` which spec a Job of the CronJob would run.
+        let generation = plan.is_settled.then_some(view.generation);
         let condition = judged.map(|(status, max_age)| Condition {
-            observed_generation: Some(view.generation),
-            ..backups::condition(status, max_age, view.status.condition(BACKUP_CURRENT), clock)
+            observed_generation: generation.or_else(|| old?.observed_generation),
+            ..backups::condition(status, max_age, old, clock)
         });
         self.is_overdue =
             judged.map(|(status, max_age)| backups::is_overdue(status, max_age, clock));

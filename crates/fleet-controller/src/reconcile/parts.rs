@@ -225,6 +225,9 @@ impl<'a> Reconcile<'a> {
         let Some(observed) = read? else { return Ok(false) };
         self.state.lag.seen = observed.versions();
         self.freshness = Freshness::of_read(started.elapsed());
+        if observed.fleet.generation != self.observed.fleet.generation {
+            self.tried.note_new_spec();
+        }
         self.observed = observed;
         Ok(true)
     }

@@ -40,6 +40,12 @@ impl Tried {
         self.kinds.insert(kind, problem);
     }
 
+    /// The status will name the new spec, so all that it needs must be tried. Scaling is how the
+    /// operator itself changes a spec, and once is enough.
+    pub(super) fn note_new_spec(&mut self) {
+        self.kinds.retain(|kind, _| *kind == ActionKind::Scale);
+    }
+
     pub(super) fn succeeded(&self, kind: ActionKind) -> bool {
         self.kinds.get(&kind) == Some(&None)
     }

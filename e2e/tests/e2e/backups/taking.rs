@@ -9,8 +9,12 @@ use super::{parent, store::Store};
 
 pub(super) fn tests() -> Tests {
     let migrating = tests![a_backup_outlasts_a_rollout_a_migration_the_operator_and_a_stale_lock];
-    tests![only_a_verified_backup_counts_and_none_removes_another_fleets]
-        .and(migrating.group(Group::Owners))
+    tests![
+        only_a_verified_backup_counts_and_none_removes_another_fleets,
+        a_backup_that_is_asked_for_has_the_newest_spec,
+        a_spec_that_changes_midway_is_carried_out_before_it_is_reported,
+    ]
+    .and(migrating.group(Group::Owners))
 }
 
 async fn only_a_verified_backup_counts_and_none_removes_another_fleets(
@@ -58,6 +62,54 @@ async fn only_a_verified_backup_counts_and_none_removes_another_fleets(
     db.patch(json!({"backup": null})).await?;
     t.gone::<CronJob>("db-backup").await?;
     db.until("to forget its backups", |it| it.condition("BackupCurrent").is_null()).await.map(drop)
+}
+
+fn writes_the_cron_job(call: &Call) -> bool {
+    call.is(Verb::Patch, "cronjobs")
+}
+
+async fn a_backup_that_is_asked_for_has_the_newest_spec(t: &TestContext) -> Result<()> {
+    let store = Store::new(t).await?;
+    let db = store.fleet("db").with(json!({"replicas": 1})).running().await?;
+    store.back_up("db", "1\nend\n").await?;
+
+    let outage = t.proxy.inject(Trouble::Status(503), usize::MAX, writes_the_cron_job);
+    db.patch(json!({"backup": {"credentialsSecret": "wrong-keys"}})).await?;
+    db.reason("Retrying").await?;
+    let early = store.cli("backup now db --timeout 1s").await?;
+    early.expect(1, &["not done after"]);
+    assert!(!early.stderr.contains("Started"), "{}", early.stderr);
+
+    // A fleet that needs a person is the last that should go without a backup.
+    let refusal = t.proxy.inject(Trouble::Status(403), usize::MAX, writes_the_cron_job);
+    outage.withdraw();
+    db.stalled("InfrastructureBlocked").await?;
+    store.cli("backup now db").await?.expect(0, &["an earlier spec", "is verified"]);
+
+    refusal.withdraw();
+    db.patch(json!({"backup": {"maxAge": "1h"}})).await?;
+    store.cli("backup now db").await?.expect(1, &["WrongPassword"]);
+    Ok(())
+}
+
+async fn a_spec_that_changes_midway_is_carried_out_before_it_is_reported(
+    t: &TestContext,
+) -> Result<()> {
+    let store = Store::new(t).await?;
+    let db = store.fleet("db").with(json!({"replicas": 1})).running().await?;
+    let held = t.proxy.hold(writes_the_cron_job);
+    db.patch(json!({"backup": {"schedule": "0 1 29 2 *"}})).await?;
+    held.arrived().await?;
+    db.patch(json!({"backup": {"schedule": "0 2 29 2 *"}})).await?;
+    held.release();
+    let generation = json!(db.get().await?.metadata.generation);
+    db.until("to see the change", |it| it.json["observedGeneration"] == generation).await?;
+
+    let writes = t.proxy.writes();
+    let mut earlier =
+        writes.iter().take_while(|it| it.body["status"]["observedGeneration"] != generation);
+    assert!(earlier.any(|it| it.body["spec"]["schedule"] == "0 2 29 2 *"));
+    Ok(())
 }
 
 async fn a_backup_outlasts_a_rollout_a_migration_the_operator_and_a_stale_lock(

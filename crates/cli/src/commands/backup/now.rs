@@ -3,7 +3,11 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use fleetwright_api_types::{BackupRecord, json::text, keys::BACKUP_TARGET};
+use fleetwright_api_types::{
+    BACKUP_CURRENT, BackupRecord,
+    json::{is_true, items, text},
+    keys::BACKUP_TARGET,
+};
 use fleetwright_backups::cron_job_key;
 use fleetwright_ownership::{ObjectKey, Owner};
 use k8s_openapi::{api::batch::v1::Job, apimachinery::pkg::apis::meta::v1::OwnerReference};
@@ -59,7 +63,7 @@ impl Args {
         let (namespace, name) = (cluster.one_namespace()?, &self.of.fleet);
         let key = cron_job_key(namespace, name);
         let mut cron_job =
-            self.waiting.limit(async |_| self.current_cron_job(cluster, &key).await).await?;
+            self.waiting.limit(async |it| self.current_cron_job(cluster, &key, it).await).await?;
         let mut job = cron_job["spec"]["jobTemplate"].take();
         let owner = Owner { uid: text(&cron_job["metadata"]["uid"]).into(), target: key };
         job["metadata"]["ownerReferences"] =
@@ -71,8 +75,13 @@ impl Args {
         Ok(target)
     }
 
-    /// Waits until the operator has seen the spec, so that a correction just made is what runs.
-    async fn current_cron_job(&self, cluster: &Cluster, key: &ObjectKey) -> Result<Value> {
+    /// Waits until the CronJob has the Fleet's spec, so that a correction just made is what runs.
+    async fn current_cron_job(
+        &self,
+        cluster: &Cluster,
+        key: &ObjectKey,
+        progress: &Progress,
+    ) -> Result<Value> {
         let name = &self.of.fleet;
         loop {
             let target = read_history(cluster, name).await?.target;
@@ -80,14 +89,26 @@ impl Args {
             let (status, found) = (&fleet.data["status"], cluster.get::<Value>(key).await?);
             let template = |it: &Value| it["spec"]["jobTemplate"]["metadata"].clone();
             let found = found.filter(|it| template(it)["annotations"][BACKUP_TARGET] == target);
-            let is_seen = status["observedGeneration"].as_i64() == fleet.metadata.generation;
-            let is_stalled = fleetwright_api_types::json::is_true(status, "Stalled");
+            let is_of_spec =
+                |it: &Value| it["observedGeneration"].as_i64() == fleet.metadata.generation;
+            let mut conditions = items(&status["conditions"]).iter();
+            let has_spec = conditions.any(|it| it["type"] == BACKUP_CURRENT && is_of_spec(it));
+            let is_seen = is_of_spec(status);
+            let is_stalled = is_true(status, "Stalled");
             let why_not = match found {
                 _ if is_seen && status["replicas"].as_i64().unwrap_or(0) == 0 => "has no members",
-                Some(cron_job) if is_seen => return Ok(cron_job),
+                Some(cron_job) if has_spec => return Ok(cron_job),
+                Some(cron_job) if is_seen && is_stalled => {
+                    output::note(format_args!(
+                        "warning: Fleet {name} is stalled, so this backup runs with an earlier \
+                         spec; see `fleetwright status {name}`"
+                    ));
+                    return Ok(cron_job);
+                }
                 None if is_seen && is_stalled => "has no CronJob for its spec.backup",
                 _ => {
                     operator::require(cluster, name).await?;
+                    progress.say(format!("Waiting for the operator to update {key}."));
                     tokio::time::sleep(POLL).await;
                     continue;
                 }
