@@ -81,4 +81,15 @@ mod tests {
             assert_eq!(found, over, "{kind:?} after {failures} failures");
         }
     }
+
+    #[test]
+    fn a_new_spec_reopens_every_kind_but_scaling() {
+        let mut tried = Tried::after(0);
+        let invalid = Error::new("apply", "it", Failure::Invalid("no such port".into()));
+        tried.note(ActionKind::Companions, Err(invalid.into()));
+        tried.note(ActionKind::Resize, Ok(()));
+        tried.note(ActionKind::Scale, Ok(()));
+        tried.note_new_spec();
+        assert_eq!(Vec::from_iter(tried.kinds.into_keys()), [ActionKind::Scale]);
+    }
 }

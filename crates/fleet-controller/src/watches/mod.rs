@@ -18,7 +18,7 @@ use fleetwright_fleet_planner::view::{
 use fleetwright_fleet_state::PodState;
 use fleetwright_ownership::Footprint;
 use fleetwright_runtime::{Change, Entry, NamespacedName, Store, StoreEvent, Watch, Watched};
-use futures::future::{LocalBoxFuture, join_all};
+use futures::{StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use k8s_openapi::{
     NamespaceResourceScope,
     api::{
@@ -60,7 +60,8 @@ pub(crate) async fn run(client: &Client, context: &Context, page_size: u32) {
     ];
     all.extend(context.config.retain_replaced_volumes.then(|| watch.volumes()));
     all.extend(context.config.watch_nodes.then(|| watch.nodes()));
-    join_all(all).await;
+    // Unlike `join_all`, this polls only the watches that have something new.
+    FuturesUnordered::from_iter(all).collect().await
 }
 
 #[derive(Clone, Copy)]
