@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use fleetwright_api_types::{
     BACKUP_CURRENT, BackupRecord,
-    json::{is_true, items, text},
+    json::{condition, is_true, text},
     keys::BACKUP_TARGET,
 };
 use fleetwright_backups::cron_job_key;
@@ -91,8 +91,7 @@ impl Args {
             let found = found.filter(|it| template(it)["annotations"][BACKUP_TARGET] == target);
             let is_of_spec =
                 |it: &Value| it["observedGeneration"].as_i64() == fleet.metadata.generation;
-            let mut conditions = items(&status["conditions"]).iter();
-            let has_spec = conditions.any(|it| it["type"] == BACKUP_CURRENT && is_of_spec(it));
+            let has_spec = is_of_spec(condition(status, BACKUP_CURRENT));
             let is_seen = is_of_spec(status);
             let is_stalled = is_true(status, "Stalled");
             let why_not = match found {
