@@ -6,7 +6,10 @@
 use std::fmt::Debug;
 
 use fleetwright_client::Listed;
-use futures::{StreamExt, TryStreamExt, stream::BoxStream};
+use futures::{
+    FutureExt, StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use kube::{
     Api, Client, Resource,
     api::{ApiResource, DynamicObject},
@@ -16,6 +19,7 @@ use kube::{
         watcher::{Config, Event},
     },
 };
+use tokio::{sync::mpsc, task::unconstrained};
 
 pub(crate) type Object = Listed<DynamicObject>;
 type Events = BoxStream<'static, watcher::Result<Event<Object>>>;
@@ -31,10 +35,12 @@ pub(crate) struct Source {
 impl Source {
     /// Lists and watches one namespace, or all. It never ends.
     pub(crate) fn events(&self, namespace: Option<&str>) -> Events {
-        match self.only_metadata {
+        let events = match self.only_metadata {
             true => self.events_as::<PartialObjectMeta<DynamicObject>>(namespace),
             false => self.events_as::<DynamicObject>(namespace),
-        }
+        };
+        // A page, and the event that begins the list.
+        read_ahead(events, self.config.page_size.unwrap_or_default() as usize + 1)
     }
 
     fn events_as<K>(&self, namespace: Option<&str>) -> Events
@@ -65,4 +71,24 @@ impl Source {
         });
         events.boxed()
     }
+}
+
+/// Reads the first list up to `most` events ahead, so that the API server prepares its next page while
+/// we parse the last one.
+fn read_ahead(mut events: Events, most: usize) -> Events {
+    let (sender, mut receiver) = mpsc::channel(most);
+    let list = async move {
+        while let Some(event) = events.next().await {
+            let is_last = matches!(event, Ok(Event::InitDone));
+            if sender.send(event).await.is_err() || is_last {
+                break;
+            }
+        }
+        events
+    };
+    // The task ends when the handle is dropped.
+    let (list, rest) = list.remote_handle();
+    // Were it to yield partway through a page, that page would be parsed before the next request.
+    tokio::spawn(unconstrained(list));
+    stream::poll_fn(move |task| receiver.poll_recv(task)).chain(rest.flatten_stream()).boxed()
 }

@@ -107,6 +107,25 @@ async fn lists_are_paged_and_a_watch_has_a_time_limit() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn the_next_page_is_asked_for_before_one_is_stored_and_no_more_than_that() {
+    let names = Vec::from_iter((0..1200).map(|it| it.to_string()));
+    let names = Vec::from_iter(names.iter().map(String::as_str));
+    let (client, queries) = server(names.chunks(300).map(|it| page(it, "more")).collect());
+    let (reflector, store) = (reflector(), Store::<()>::default());
+    let watch = Watch::<ConfigMap>::namespaced(&client, &[]).page_size(300);
+    let mut run = reflector.reflect(watch, &store, |_| Some(Entry::new((), [])), |_| {});
+
+    // Only the list goes on, while nothing is stored.
+    assert!(futures::poll!(&mut run).is_pending());
+    sleep(Duration::from_secs(1)).await;
+
+    assert_eq!((store.names().len(), queries.lock().unwrap().len()), (0, 2));
+    drop(run);
+    sleep(Duration::from_secs(1)).await;
+    assert_eq!(queries.lock().unwrap().len(), 2, "the list outlives its watch");
+}
+
 #[tokio::test]
 async fn a_refused_watch_is_counted_and_its_next_list_removes_what_has_gone() {
     let (client, _) = server(vec![page(&["a", "b"], ""), denied(), page(&["b"], "")]);
