@@ -17,7 +17,8 @@ use super::{
     stage::{Operator, apply_all, await_count},
 };
 
-const ROUNDS: usize = 3;
+/// On a shared host, the ratio of one round can be off by a fifth.
+const ROUNDS: usize = 7;
 /// What the operator makes for one fleet, and how many of each.
 const OBJECTS: [(&str, &str, &str, usize); 3] = [
     ("", "v1", "Service", 2),
@@ -39,8 +40,9 @@ struct Round {
 pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let (count, few) = (bench.fleets, bench.fleets.div_ceil(10));
     let mut rounds = Vec::new();
-    for _ in 0..ROUNDS {
-        let (small, large) = (Times::of(bench, few).await?, Times::of(bench, count).await?);
+    for round in 0..ROUNDS {
+        let small = Times::of(bench, few, round).await?;
+        let large = Times::of(bench, count, round).await?;
         rounds.push(Round { small, large });
     }
     let measure = |name: &str, unit, target, of: &dyn Fn(&Round) -> f64| {
@@ -65,8 +67,14 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
 }
 
 impl Times {
-    async fn of(bench: &Bench, count: usize) -> Result<Self> {
-        let (operator, bare) = (by_operator(bench, count).await?, by_bare_client(count).await?);
+    /// They take turns to go first, so that neither always finds the machine as the other left it.
+    async fn of(bench: &Bench, count: usize, round: usize) -> Result<Self> {
+        let (operator, bare) = if round.is_multiple_of(2) {
+            (by_operator(bench, count).await?, by_bare_client(count).await?)
+        } else {
+            let bare = by_bare_client(count).await?;
+            (by_operator(bench, count).await?, bare)
+        };
         eprintln!(
             "{count} fleets took the operator {operator:.1} s, and a bare client {bare:.1} s"
         );

@@ -25,7 +25,8 @@ use super::{
 };
 
 const MEMBERS: usize = 3;
-const RESTARTS: usize = 3;
+/// The API server's processor time for the same lists can double from one round to the next.
+const RESTARTS: usize = 7;
 /// The operator's default.
 const KEEP_FOR: &str = "168h";
 /// The lists that are not empty, and whether the operator asks only for their metadata.
