@@ -17,7 +17,7 @@ use super::{
     stage::{Operator, apply_all, await_count},
 };
 
-/// On a shared host, the ratio of one round can be off by a fifth.
+/// On a shared host, the ratio of one round can be off by half.
 const ROUNDS: usize = 7;
 /// What the operator makes for one fleet, and how many of each.
 const OBJECTS: [(&str, &str, &str, usize); 3] = [

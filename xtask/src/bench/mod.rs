@@ -25,16 +25,16 @@ use crate::shell::{self, block_on, until_interrupted};
 type Suite = fn(&Bench) -> Result<Vec<Measure>>;
 
 const SUITES: [(&str, Suite); 10] = [
+    ("idle", |bench| block_on(until_interrupted(fleets::idle(bench)))),
+    ("fleets-running", |bench| block_on(until_interrupted(fleets::many(bench)))),
+    ("fleets-creation", |bench| block_on(until_interrupted(creation::many(bench)))),
+    ("fleets-stored", |bench| block_on(until_interrupted(stored::many(bench)))),
+    ("rollout", |bench| block_on(until_interrupted(rollout::paced(bench)))),
+    ("lost-node", |bench| block_on(until_interrupted(lost_node::heal(bench)))),
     ("check-schemas", check::schemas),
     ("check-objects", check::objects),
     ("migrate", |bench| block_on(until_interrupted(migrate::many(bench)))),
     ("upgrade", |bench| block_on(until_interrupted(upgrade::many(bench)))),
-    ("idle", |bench| block_on(until_interrupted(fleets::idle(bench)))),
-    ("rollout", |bench| block_on(until_interrupted(rollout::paced(bench)))),
-    ("fleets-creation", |bench| block_on(until_interrupted(creation::many(bench)))),
-    ("fleets-running", |bench| block_on(until_interrupted(fleets::many(bench)))),
-    ("fleets-stored", |bench| block_on(until_interrupted(stored::many(bench)))),
-    ("lost-node", |bench| block_on(until_interrupted(lost_node::heal(bench)))),
 ];
 
 #[derive(clap::Args)]
@@ -49,7 +49,7 @@ pub(crate) struct Options {
     output: Format,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Format {
     Text,
     Json,
@@ -97,9 +97,15 @@ pub(crate) fn run(options: &Options) -> Result<()> {
     let mut measures = Vec::new();
     for (name, suite) in suites {
         eprintln!("Measuring {name}");
-        measures.extend(suite(&bench).context(*name)?);
+        let new = suite(&bench).context(*name)?;
+        if options.output == Format::Text {
+            new.iter().for_each(print_line);
+        }
+        measures.extend(new);
     }
-    print(&measures, options.output);
+    if options.output == Format::Json {
+        print_json(&measures);
+    }
     ensure!(measures.iter().all(Measure::is_met), "a measure misses its target");
     Ok(())
 }
@@ -117,22 +123,16 @@ pub(crate) fn median<T: Copy + PartialOrd>(values: impl IntoIterator<Item = T>) 
     values[values.len() / 2]
 }
 
-fn print(measures: &[Measure], format: Format) {
-    match format {
-        Format::Json => {
-            let entry = |it: &Measure| {
-                json!({"name": it.name, "value": it.value, "unit": it.unit, "target": it.target,
-                    "met": it.is_met()})
-            };
-            println!("{:#}", json!({"measures": Vec::from_iter(measures.iter().map(entry))}));
-        }
-        Format::Text => {
-            for measure @ Measure { name, value, unit, target } in measures {
-                let verdict = if measure.is_met() { "met" } else { "MISSED" };
-                let target =
-                    target.map(|it| format!("at most {it}: {verdict}")).unwrap_or_default();
-                println!("{name:<64} {value:>8.2} {unit:<5} {target}");
-            }
-        }
-    }
+fn print_json(measures: &[Measure]) {
+    let entry = |it: &Measure| {
+        json!({"name": it.name, "value": it.value, "unit": it.unit, "target": it.target,
+            "met": it.is_met()})
+    };
+    println!("{:#}", json!({"measures": Vec::from_iter(measures.iter().map(entry))}));
+}
+
+fn print_line(measure @ Measure { name, value, unit, target }: &Measure) {
+    let verdict = if measure.is_met() { "met" } else { "MISSED" };
+    let target = target.map(|it| format!("at most {it}: {verdict}")).unwrap_or_default();
+    println!("{name:<64} {value:>8.2} {unit:<5} {target}");
 }

@@ -1,7 +1,7 @@
 //! What the suites that need a cluster share: an operator to measure, and a bare client.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     pin::pin,
     process::Command,
     time::{Duration, Instant},
@@ -31,7 +31,7 @@ use super::{Bench, process};
 
 pub(super) const PATIENCE: Duration = Duration::from_secs(3600);
 /// Twice the operator's places for routine work, so that the baseline is not held back.
-pub(super) const WRITES_AT_ONCE: usize = 16;
+pub(super) const WRITES_AT_ONCE: usize = 32;
 
 /// The operator with the chart's flags, straight at the API server.
 pub(super) struct Operator<'a> {
@@ -155,8 +155,10 @@ pub(super) async fn apply_all(
     client: &Client,
     objects: impl IntoIterator<Item = Value>,
 ) -> Result<Vec<Value>> {
-    let writes = stream::iter(objects).map(async |object| apply(client, &object).await);
-    writes.buffered(WRITES_AT_ONCE).try_collect().await
+    let write = async |(at, object)| anyhow::Ok((at, apply(client, &object).await?));
+    // In order, one slow write would keep the later ones from being sent.
+    let writes = stream::iter(objects).enumerate().map(write).buffer_unordered(WRITES_AT_ONCE);
+    Ok(writes.try_collect::<BTreeMap<_, _>>().await?.into_values().collect())
 }
 
 /// What a Fleet controls is written in the operator's name, so that the operator finds it settled.
