@@ -34,10 +34,17 @@ pub async fn run(client: kube::Client, config: Config, metrics: Arc<Metrics>) {
 impl Reconciler for Controller {
     type Key = FleetRef;
     type State = State;
+    const CONCURRENCY: usize = 16;
     const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 
     fn kind(_: &FleetRef) -> &'static str {
         "Fleet"
+    }
+
+    /// A new fleet mostly waits for its Services' addresses. Any other has more to read, and each
+    /// request that is open takes the memory of a connection.
+    fn places(&self, key: &FleetRef) -> u32 {
+        if self.0.cache.observe(key).is_some_and(|it| it.is_new()) { 1 } else { 2 }
     }
 
     fn delay(&self, key: &FleetRef, state: &State) -> Option<Duration> {

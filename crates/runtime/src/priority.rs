@@ -22,7 +22,7 @@ impl Places {
         Self(std::array::from_fn(|_| Semaphore::new(for_each_priority)))
     }
 
-    pub(crate) async fn take(&self, priority: Priority) -> Option<SemaphorePermit<'_>> {
-        self.0[priority as usize].acquire().await.ok()
+    pub(crate) async fn take(&self, priority: Priority, count: u32) -> Option<SemaphorePermit<'_>> {
+        self.0[priority as usize].acquire_many(count).await.ok()
     }
 }

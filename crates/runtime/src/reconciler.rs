@@ -16,13 +16,18 @@ pub trait Reconciler: 'static {
     /// What a key keeps between reconciles. A panic drops it, as a restart would.
     type State: Default;
 
-    /// How many keys of each [`Priority`] are reconciled at once.
+    /// How many places each [`Priority`] has.
     const CONCURRENCY: usize = 8;
     /// The longest pause after a failure.
     const LONGEST_BACKOFF: Duration;
 
     /// The label `kind` of a key's metrics.
     fn kind(key: &Self::Key) -> &'static str;
+
+    /// How many places a key's next reconcile takes. It must not be more than there are.
+    fn places(&self, _key: &Self::Key) -> u32 {
+        1
+    }
 
     /// How much longer a key that was enqueued may gather changes, before it waits for a place. Asked
     /// again each time that it is enqueued meanwhile.
@@ -72,6 +77,7 @@ pub struct Attempt<'a> {
     /// How many reconciles in a row have failed before this one.
     pub failures: u32,
     pub(crate) place: Option<SemaphorePermit<'a>>,
+    pub(crate) count: u32,
     pub(crate) places: &'a Places,
     pub(crate) signal: &'a Signal,
 }
@@ -81,7 +87,7 @@ impl<'a> Attempt<'a> {
     pub async fn step_aside<T>(&mut self, wait: impl Future<Output = T>, priority: Priority) -> T {
         self.place = None;
         let output = wait.await;
-        self.place = self.places.take(priority).await;
+        self.place = self.places.take(priority, self.count).await;
         output
     }
 

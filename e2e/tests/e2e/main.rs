@@ -33,6 +33,9 @@ mod volumes;
 
 use fleetwright_e2e::{Group, Tests};
 
+/// How many places each priority has in the queue of Fleets. A new Fleet takes one, any other two.
+const PLACES: usize = 16;
+
 fn main() -> anyhow::Result<std::process::ExitCode> {
     fleetwright_e2e::run(tests)
 }

@@ -134,20 +134,21 @@ impl<R: Reconciler> Worker<R> {
         while let Some(delay) = self.reconciler.delay(key, state) {
             signal.next(Some(delay)).await;
         }
-        let places = &self.places;
+        let (places, count) = (&self.places, self.reconciler.places(key));
+        let priority = if failures > 0 { Priority::Retry } else { Priority::Routine };
         let urgent = async {
             while let Urgency::Routine(ask_again) = self.reconciler.urgency(key, state) {
                 signal.next(ask_again).await;
             }
-            places.take(Priority::Urgent).await
+            places.take(Priority::Urgent, count).await
         };
         let place = tokio::select! {
             biased;
-            it = places.take(if failures > 0 { Priority::Retry } else { Priority::Routine }) => it,
+            it = places.take(priority, count) => it,
             it = urgent => it,
         };
         signal.raised.set(false);
-        let attempt = Attempt { failures, place, places, signal };
+        let attempt = Attempt { failures, place, count, places, signal };
         // Boxed, so that a key that is idle or waits does not hold the memory of a reconcile.
         Box::pin(self.reconciler.reconcile(key, state, attempt)).await
     }

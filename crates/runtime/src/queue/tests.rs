@@ -42,11 +42,15 @@ struct Puppet {
 impl Reconciler for Puppet {
     type Key = Key;
     type State = u32;
-    const CONCURRENCY: usize = 1;
+    const CONCURRENCY: usize = 2;
     const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 
     fn kind(_: &Key) -> &'static str {
         "Puppet"
+    }
+
+    fn places(&self, key: &Key) -> u32 {
+        if key.starts_with("small") { 1 } else { 2 }
     }
 
     fn delay(&self, key: &Key, _: &Self::State) -> Option<Duration> {
@@ -131,6 +135,24 @@ async fn a_delayed_key_holds_no_place_and_is_asked_again_at_each_change() {
         t.puppet.delayed.set("");
         t.start("a").await.end(Outcome::Done(None));
         t.assert_quiet().await;
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_key_that_takes_more_places_waits_for_them_and_is_not_overtaken() {
+    check(async |mut t| {
+        let (first, second) = (t.start("small 1").await, t.start("small 2").await);
+        t.queue.enqueue("large");
+        t.queue.enqueue("small 3");
+        t.assert_quiet().await;
+        first.end(Outcome::Done(None));
+        t.assert_quiet().await;
+        second.end(Outcome::Done(None));
+        let large = t.next("large").await;
+        t.assert_quiet().await;
+        large.end(Outcome::Done(None));
+        t.next("small 3").await;
     })
     .await;
 }

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use fleetwright_e2e::prelude::*;
 
+use crate::PLACES;
+
 pub(super) fn tests() -> Tests {
     tests![
         trouble_that_begins_while_every_place_is_taken_is_healed,
@@ -17,10 +19,10 @@ async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &TestContex
     let is_routine = |call: &Call| call.is(Verb::Get, "fleets") && call.name != "queue";
     let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, is_routine);
     // Each keeps a place until its request times out, and four times as many wait as there are places.
-    for number in 0..40 {
+    for number in 0..5 * PLACES {
         t.bucket(&format!("routine-{number}")).create().await?;
     }
-    stuck.caught(8).await?;
+    stuck.caught(PLACES).await?;
 
     queue.hang_on_stop(1);
     t.delete::<Pod>("queue-1").await?;
@@ -28,7 +30,7 @@ async fn trouble_that_begins_while_every_place_is_taken_is_healed(t: &TestContex
     queue.event("MemberForceDeleted").await?;
     let served: BTreeSet<_> =
         t.proxy.calls().into_iter().filter(is_routine).map(|it| it.name).collect();
-    assert!(served.len() < 40, "it had to wait for all before it");
+    assert!(served.len() < 5 * PLACES, "it had to wait for all before it");
     Ok(())
 }
 
@@ -40,11 +42,11 @@ async fn fleets_that_keep_failing_hold_up_no_other(t: &TestContext) -> Result<()
     let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, is_failing);
     // No request may begin to time out while the others are still being created.
     t.operator.kill();
-    for number in 0..8 {
+    for number in 0..PLACES {
         t.bucket(&format!("failing-{number}")).create().await?;
     }
     t.operator.start().await?;
-    stuck.caught(8).await?;
+    stuck.caught(PLACES).await?;
     let turn = t.proxy.hold(|call| call.is(Verb::Get, "fleets") && call.name == "web");
 
     t.bucket("web").create().await?;

@@ -6,6 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::api::events::v1::Event;
 
 use super::gate_server::{Gates, PATH, Reply};
+use crate::PLACES;
 
 pub(super) fn tests() -> Tests {
     tests![
@@ -235,7 +236,7 @@ async fn a_slow_answer_keeps_the_gate_closed(t: &TestContext) -> Result<()> {
     check_replies(t, &[(half, SILENT), (Reply::Later, SILENT)]).await.map(drop)
 }
 
-/// Of the eight places, one is left for the gated fleet and the fleet that waits behind it.
+/// Two places are left for the gated fleet and the fleet that waits behind it.
 async fn a_slow_gate_holds_up_no_other_fleet(t: &TestContext) -> Result<()> {
     let reads = |prefix: &'static str| {
         move |call: &Call| call.is(Verb::Get, "fleets") && call.name.starts_with(prefix)
@@ -247,10 +248,10 @@ async fn a_slow_gate_holds_up_no_other_fleet(t: &TestContext) -> Result<()> {
     let queue = t.persistent("queue").with(spec).running().await?;
     gates.set(0, Reply::Later);
     let stuck = t.proxy.inject(Trouble::Timeout, usize::MAX, reads("stuck-"));
-    for number in 0..7 {
+    for number in 0..PLACES - 2 {
         t.bucket(&format!("stuck-{number}")).create().await?;
     }
-    stuck.caught(7).await?;
+    stuck.caught(PLACES - 2).await?;
     let last_place = t.proxy.hold(reads("ahead"));
     t.bucket("ahead").create().await?;
     last_place.arrived().await?;
