@@ -3,7 +3,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
-    fleetwright.dev/version: "0.6.4"
+    fleetwright.dev/version: "0.6.5"
   name: fleets.fleetwright.dev
 spec:
   group: fleetwright.dev

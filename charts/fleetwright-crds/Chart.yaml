@@ -3,5 +3,5 @@ apiVersion: v2
 name: fleetwright-crds
 description: Fleetwright's CRDs, as a release of their own. Uninstalling it keeps them
 type: application
-version: 0.6.4
-appVersion: "0.6.4"
+version: 0.6.5
+appVersion: "0.6.5"

@@ -3,5 +3,5 @@ apiVersion: v2
 name: fleetwright
 description: An operator that rolls, scales and heals replicated stateful services
 type: application
-version: 0.6.4
-appVersion: "0.6.4"
+version: 0.6.5
+appVersion: "0.6.5"

@@ -5,7 +5,7 @@ metadata:
   annotations:
     argocd.argoproj.io/sync-options: Prune=false,Delete=false
     fleetwright.dev/managed-by: fleetwright-crds
-    fleetwright.dev/version: "0.6.4"
+    fleetwright.dev/version: "0.6.5"
     helm.sh/resource-policy: keep
   name: fleets.fleetwright.dev
 spec:

@@ -104,7 +104,7 @@ app.kubernetes.io/managed-by: {{ toJson .Release.Service }}
 {{- range $path, $_ := .Files.Glob "files/crds/*.yaml" -}}
   {{- with base $path | trimSuffix ".yaml" | lookup "apiextensions.k8s.io/v1" "CustomResourceDefinition" "" -}}
     {{- $theirs := dig "metadata" "annotations" "fleetwright.dev/version" "" . | regexFind "^[0-9]+[.][0-9]+[.][0-9]+(-[-.0-9A-Za-z]+)?" -}}
-    {{- if lt ((semver ($theirs | default "0.0.0")).Compare (semver "0.6.4")) 0 }}older{{ end -}}
+    {{- if lt ((semver ($theirs | default "0.0.0")).Compare (semver "0.6.5")) 0 }}older{{ end -}}
   {{- end -}}
 {{- end -}}
 {{- end }}

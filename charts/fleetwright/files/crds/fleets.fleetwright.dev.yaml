@@ -3,7 +3,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   annotations:
-    fleetwright.dev/version: "0.6.4"
+    fleetwright.dev/version: "0.6.5"
     helm.sh/hook: pre-install
     helm.sh/hook-delete-policy: hook-failed
   name: fleets.fleetwright.dev
