@@ -146,22 +146,36 @@ impl ControlPlane {
     ) -> Result<()> {
         let mut command = Command::new(self.tools.path(program).await?);
         command.args(flags).args(extra).current_dir(self.dir());
-        // Trades memory for the CPU that small machines lack.
-        command.env("GOGC", "400");
+        // Trades memory for the CPU that small machines lack. Without the limit, an API server with
+        // 10,000 fleets grows past 20 GiB.
+        command.env("GOGC", "400").env("GOMEMLIMIT", "12GiB");
         self.processes
             .push(Process::spawn(&command, self.dir().join(format!("{}.log", program.name())))?);
         Ok(())
     }
 
     async fn wait_until_served(&self, path: &str) -> Result<()> {
-        let served_or_dead = || async {
-            if let Err(death) = self.processes.iter().try_for_each(Process::ensure_running) {
-                return Ok(Some(Err(death)));
-            }
+        let served = || async {
             self.client.request_text(http::Request::get(path).body(Vec::new())?).await?;
-            Ok(Some(Ok(())))
+            Ok(Some(()))
         };
-        wait_for(&format!("the API server to serve {path}"), START_LIMIT, served_or_dead).await?
+        self.wait_for(&format!("the API server to serve {path}"), START_LIMIT, served).await
+    }
+
+    /// Like [`wait_for`], but fails at once if one of the control plane's programs has ended.
+    pub async fn wait_for<T, F: Future<Output = Result<Option<T>>>>(
+        &self,
+        what: &str,
+        limit: Duration,
+        check: impl Fn() -> F,
+    ) -> Result<T> {
+        let found_or_dead = || async {
+            match self.processes.iter().try_for_each(Process::ensure_running) {
+                Ok(()) => Ok(check().await?.map(Ok)),
+                Err(death) => Ok(Some(Err(death))),
+            }
+        };
+        wait_for(what, limit, found_or_dead).await?
     }
 
     /// An administrator's client. It works for as long as the runtime that started the cluster.

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use fleetwright_cluster::{Request, wait_for};
+use fleetwright_cluster::Request;
 use fleetwright_e2e::{SimulatedCluster, V2};
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::{Api, api::DeleteParams};
@@ -57,7 +57,8 @@ pub(super) async fn while_rolling(
         };
         Ok(deadlines.iter().map(lateness).collect::<Option<Vec<_>>>())
     };
-    let mut lateness = wait_for("every force delete", PATIENCE, healed).await?;
+    let mut lateness =
+        cluster.control_plane.wait_for("every force delete", PATIENCE, healed).await?;
     lateness.sort_by(f64::total_cmp);
     ensure!(lateness[0] >= 0.0, "a Pod was force-deleted before its deadline");
     let percentile = |share: usize| lateness[(lateness.len() * share).div_ceil(100) - 1];

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use fleetwright_api_types::{keys::FLEET_LABEL, volume::VolumeRecord};
-use fleetwright_cluster::{ControlPlane, wait_for};
+use fleetwright_cluster::ControlPlane;
 use futures::{StreamExt, TryStreamExt, future::try_join_all, stream};
 use k8s_openapi::{api::core::v1::Pod, jiff::Timestamp};
 use kube::{
@@ -51,7 +51,7 @@ pub(super) async fn many(bench: &Bench) -> Result<Vec<Measure>> {
     let operator = Operator::start(bench, &plane, &[]).await?;
     let fleets = api(&client, FLEETS, "Fleet", "default")?;
     let reported = || async { Ok(is_ready(&json!(fleets.get("f0").await?)).then_some(())) };
-    wait_for("the first report", Duration::from_secs(900), reported).await?;
+    plane.wait_for("the first report", Duration::from_secs(900), reported).await?;
     operator.await_quiet().await?;
     let writes = operator.requests()?.iter().filter(|it| it.is_write()).count();
     ensure!(writes == count, "it made {writes} writes, so the fleets were not stored as settled");
@@ -96,7 +96,7 @@ async fn restart(bench: &Bench, plane: &ControlPlane, victim: &str) -> Result<(f
 
     let operator = Operator::start(bench, plane, &healing::FLAGS).await?;
     let gone = || async { Ok(pods.get_opt(victim).await?.is_none().then_some(())) };
-    wait_for("the force delete", PATIENCE, gone).await?;
+    plane.wait_for("the force delete", PATIENCE, gone).await?;
     operator.await_idle().await?;
     let deleted =
         healing::deletion_of(victim, &operator.requests()?).context("it deleted nothing")?;
